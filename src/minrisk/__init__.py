@@ -1,0 +1,63 @@
+"""Learn from counts and decide at the least expected cost.
+
+The names in `__all__` are the public interface. Each loads on first use, so that a mail
+delivery or `minrisk --help` never pays for NumPy.
+"""
+
+TYPE_CHECKING = False  # spares the import of `typing`; type checkers take it as true
+if TYPE_CHECKING:
+    from minrisk.decision import Loss
+    from minrisk.errors import MinriskError, MinriskWarning
+    from minrisk.mail.filter import MailFilter
+    from minrisk.rates.beta import Beta
+    from minrisk.rates.compare import compare
+    from minrisk.rates.gamma import Gamma
+    from minrisk.rates.shrink import shrink
+    from minrisk.table.estimator import BayesClassifier, load
+    from minrisk.theory.joint import Joint
+    from minrisk.theory.problem import Problem
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BayesClassifier",
+    "Beta",
+    "Gamma",
+    "Joint",
+    "Loss",
+    "MailFilter",
+    "MinriskError",
+    "MinriskWarning",
+    "Problem",
+    "compare",
+    "load",
+    "shrink",
+]
+
+_MODULES = {
+    "BayesClassifier": "table.estimator",
+    "Beta": "rates.beta",
+    "Gamma": "rates.gamma",
+    "Joint": "theory.joint",
+    "Loss": "decision",
+    "MailFilter": "mail.filter",
+    "MinriskError": "errors",
+    "MinriskWarning": "errors",
+    "Problem": "theory.problem",
+    "compare": "rates.compare",
+    "load": "table.estimator",
+    "shrink": "rates.shrink",
+}
+
+
+def __getattr__(name: str) -> object:
+    from importlib import import_module
+
+    if name not in _MODULES:
+        raise AttributeError(f"module 'minrisk' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"minrisk.{_MODULES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,40 @@
+"""Writing a file so that a failure leaves the earlier one intact."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedWriter
+
+from minrisk.errors import MinriskError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[BufferedWriter]:
+    """Yield a file beside `path` that takes its place once the block ends without an error.
+
+    A new file gets `mode` less the umask; an existing one keeps its permissions.
+    """
+    if os.path.exists(path) and not os.path.isfile(path):
+        # A device or a pipe, such as /dev/stdout, can be written but must not be replaced.
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    target = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(target), f".minrisk-{os.urandom(6).hex()}.tmp")
+    try:
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    except OSError as error:
+        raise MinriskError(f"Cannot write {os.fspath(path)}: {error.strerror}.") from None
+    try:
+        with open(descriptor, "wb") as file:
+            with suppress(FileNotFoundError):
+                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except BaseException:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+        raise

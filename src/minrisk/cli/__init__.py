@@ -1,0 +1,106 @@
+"""The `minrisk` command: finds the chosen command's module, runs it, and words its failures.
+
+A command's module has `configure(parser)`, `run(arguments)` and an `EXAMPLE`; its docstring is
+its description. `run` may return an exit status. A module whose ordinary statuses carry meaning
+sets `FAILURE_STATUS`, which then stands for every failure, a bad flag or a crash included.
+"""
+
+import argparse
+import os
+import sys
+import warnings
+from importlib import import_module
+from types import ModuleType
+
+from minrisk import __version__
+from minrisk.errors import MinriskError, MinriskWarning, hint, printable, quoted
+
+COMMANDS = {
+    "fit": "learn a model from a labelled table",
+    "decide": "add the cheapest decision, its risk and the probabilities to each row",
+    "evaluate": "measure what a model's decisions cost on rows that it has not seen",
+    "explain": "show the evidence behind a row's decision",
+    "show": "describe a model",
+    "update": "add more labelled rows to a model",
+    "merge": "add models together",
+    "example": "write out a table to try things on",
+    "rate": "estimate a rate from counts",
+    "compare": "find the best of several variants",
+    "bayes": "work through Bayes' rule as a table",
+    "theory": "find the best rule for known distributions",
+    "mail": "filter spam",
+}
+
+_OVERVIEW = """\
+usage: minrisk COMMAND ...
+
+Learn from counts and decide at the least expected cost.
+
+commands:
+{commands}
+
+example:
+  minrisk fit loans.csv --target outcome --cost bad good 5 -o model.json
+  minrisk decide model.json applications.csv -o decided.csv
+
+`minrisk COMMAND --help` describes a command, and `minrisk --version` prints the version."""
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run one command, and return the exit status."""
+    name, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if name in ("-h", "--help", "help"):
+        lines = (f"  {command:<10}{summary}" for command, summary in COMMANDS.items())
+        print(_OVERVIEW.format(commands="\n".join(lines)))
+        return 0
+    if name == "--version":
+        print(f"minrisk {__version__}")
+        return 0
+    if name not in COMMANDS:
+        _say("error", f"There is no command {quoted(name)}. {hint(name, COMMANDS)}")
+        return 2
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", MinriskWarning)
+        warnings.showwarning = lambda message, *_, **__: _say("warning", str(message))
+        return _run(name, import_module(f"minrisk.cli.{name}"), rest)
+
+
+def _run(name: str, command: ModuleType, argv: list[str]) -> int:
+    failure: int | None = getattr(command, "FAILURE_STATUS", None)
+    parser = argparse.ArgumentParser(
+        prog=f"minrisk {name}",
+        description=command.__doc__,
+        epilog=f"example:\n{command.EXAMPLE}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,  # an abbreviation would break as soon as a similar flag is added
+    )
+    command.configure(parser)
+    try:
+        status: int = command.run(parser.parse_args(argv)) or 0
+        sys.stdout.flush()
+    except SystemExit as stop:
+        return (failure or 2) if stop.code else 0
+    except KeyboardInterrupt:
+        return failure or 130
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return failure or 141
+    except Exception as error:
+        if failure is None and not isinstance(error, MinriskError | OSError | MemoryError):
+            raise
+        _say("error", _cause(error))
+        return failure or 1
+    return status
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return "Out of memory."
+    return str(error) if isinstance(error, MinriskError) else repr(error)
+
+
+def _say(severity: str, message: str) -> None:
+    print(f"minrisk: {severity}: {printable(message)}", file=sys.stderr)

@@ -1,0 +1,71 @@
+"""What commands print: results on stdout, notes and progress on stderr.
+
+Everything passes through `printable`, and nothing is read as markup, so users' text stays text.
+"""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from minrisk.errors import printable
+
+_WIDEST_TABLE = 10_000  # a figure is never cut or wrapped to fit the terminal
+
+
+def say(line: str = "") -> None:
+    """Print one line of the result."""
+    print(printable(line))
+
+
+def note(line: str) -> None:
+    """Print one line about the work, apart from the result."""
+    print(printable(line), file=sys.stderr)
+
+
+def print_table(
+    header: Sequence[object], rows: Iterable[Sequence[object]], align: str = "l"
+) -> None:
+    """Print a table. `align` has an `l` or `r` per column; any further columns go right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, side in zip(header, align.ljust(len(header), "r"), strict=False):
+        table.add_column(Text(printable(name)), justify="left" if side == "l" else "right")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=_WIDEST_TABLE, highlight=False).print(table)
+
+
+def print_json(figures: Any) -> None:
+    """Print strict JSON: arrays become lists, and NaN and the infinities become null."""
+    print(json.dumps(_plain(figures), indent=2, allow_nan=False, default=str))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, float], None]]:
+    """Yield `report(stage, share done)`, which draws a bar where stderr is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _stage, _share: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda stage, share: bar.update(task, description=stage, completed=share)

@@ -1,0 +1,65 @@
+"""What minrisk raises, and the wording that its messages share."""
+
+from collections.abc import Iterable
+
+_LONGEST_QUOTE = 60
+_LONGEST_LIST = 8
+
+
+class MinriskError(ValueError):
+    """Input that minrisk cannot use. The message names the cause and the way out."""
+
+
+class MinriskWarning(UserWarning):
+    """Input that minrisk used, but that deserves a look."""
+
+
+def warn(message: str) -> None:
+    """Issue a `MinriskWarning`."""
+    import warnings
+
+    warnings.warn(message, MinriskWarning, stacklevel=3)
+
+
+def printable(text: object) -> str:
+    r"""Spell out control characters, so that users' text cannot steer a terminal.
+
+    >>> print(printable("red\x1b[31m\n"))
+    red\x1b[31m\n
+    """
+    return "".join(
+        c if c.isprintable() or c in "\xa0\u200c\u200d\u3000" else ascii(c)[1:-1] for c in str(text)
+    )
+
+
+def quoted(value: object) -> str:
+    """A user's value as it appears in a message: in quotes, and cut if it is long."""
+    text = str(value)
+    return f"'{printable(text[:_LONGEST_QUOTE])}{'...' if len(text) > _LONGEST_QUOTE else ''}'"
+
+
+def listed(values: Iterable[object]) -> str:
+    """The first few values, quoted, and how many more there are."""
+    values = list(values)
+    more = len(values) - _LONGEST_LIST
+    return ", ".join(map(quoted, values[:_LONGEST_LIST])) + (f" and {more} more" * (more > 0))
+
+
+def counted(number: float, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+
+
+def hint(typed: object, known: Iterable[object]) -> str:
+    """The way out of a misspelt name: the nearest known one, or else the choices.
+
+    >>> hint("god", ["bad", "good"])
+    "Did you mean 'good'?"
+    """
+    from difflib import get_close_matches
+
+    names = {str(name).casefold(): name for name in known}
+    nearest = get_close_matches(str(typed).casefold()[:_LONGEST_QUOTE], names, n=1)
+    if nearest:
+        return f"Did you mean {quoted(names[nearest[0]])}?"
+    return f"Choose from {listed(names.values())}."
