@@ -1,0 +1,49 @@
+"""Hot loops: compiled by Numba, and spread over the cores by plain threads.
+
+Numba's own parallel mode is left alone, since its thread pools do not all survive a fork or a
+call from two threads at once, and scikit-learn and Dask do both.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, TypeVar, cast
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_ROWS_WORTH_A_THREAD = 16_384
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile `function` on its first call, and keep the result on disk where that is allowed."""
+    import numba
+
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(_Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # a read-only install with no home folder has nowhere to cache
+        return cast(_Function, numba.njit(**options)(function))
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    """`work` on every item, on all cores, with the results in order."""
+    items = list(items)
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(min(cores(), len(items))) as pool:
+        return list(pool.map(work, items))
+
+
+def in_threads(work: Callable[[slice], _Result], rows: int) -> list[_Result]:
+    """`work` on consecutive slices of `rows` rows: one slice per core, if there are enough rows."""
+    pieces = max(1, min(cores(), rows // _ROWS_WORTH_A_THREAD))
+    edges = [rows * piece // pieces for piece in range(pieces + 1)]
+    return map_in_threads(work, (slice(*ends) for ends in pairwise(edges)))
