@@ -1,0 +1,41 @@
+"""The flags that every command which reads a table shares."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from minrisk.files import Table
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that settle what a file leaves open."""
+    group = parser.add_argument_group("reading files")
+    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook that has several")
+    group.add_argument(
+        "--encoding", metavar="NAME", help="the encoding of a text file, such as cp1250"
+    )
+    group.add_argument(
+        "--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,"
+    )
+    group.add_argument(
+        "--date-order", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day or month first"
+    )
+
+
+def open_data(
+    paths: Sequence[str], arguments: argparse.Namespace, expect: Sequence[str] = ()
+) -> Table:
+    """Open `paths` as one table, as the reading flags say. `expect` helps to find the header."""
+    from minrisk.files import open_table
+
+    return open_table(
+        paths,
+        sheet=arguments.sheet,
+        encoding=arguments.encoding,
+        decimal=arguments.decimal,
+        date_order=arguments.date_order,
+        expect=expect,
+    )

@@ -1,0 +1,12 @@
+"""Tables in and out, as people save them: CSV, TSV, Excel, Parquet and JSON Lines.
+
+Cells are read as they stand. What a column means is for the caller to decide, by asking a
+`Batch` for its numbers, dates, levels or texts.
+"""
+
+from minrisk.files.batch import Batch
+from minrisk.files.names import find_column, match_columns
+from minrisk.files.table import Part, Table, open_table
+from minrisk.files.writing import write_table
+
+__all__ = ["Batch", "Part", "Table", "find_column", "match_columns", "open_table", "write_table"]

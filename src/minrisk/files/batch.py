@@ -1,0 +1,264 @@
+"""Some rows of a table, which know where they came from and how their file spells things."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from minrisk.errors import MinriskError, quoted
+from minrisk.files import cells, limits
+from minrisk.files.cells import Floats, Levels, Positions, Reading
+from minrisk.files.names import find_column
+from minrisk.files.notation import Notation, settle
+
+
+@dataclass(frozen=True)
+class Backing:
+    """What a batch can still get from the block of the file that it was read from."""
+
+    full_rows: Callable[[Positions], pl.DataFrame] | None = None
+    json_lines: pl.Series | None = None  # each row's own line
+    mixed_cells: Mapping[str, pl.DataFrame] | None = None  # a sheet's columns, split by type
+
+
+class Batch:
+    """Rows with their cells as they were, in `frame`, and readers that interpret a column.
+
+    >>> batch = Batch(pl.DataFrame({"pay": ["$1,200.50", "n/a", "lots"]}))
+    >>> values, misfits = batch.numbers("pay")
+    >>> values.tolist(), batch.where(misfits[0])
+    ([1200.5, nan, nan], 'row 2')
+    """
+
+    def __init__(
+        self,
+        frame: pl.DataFrame,
+        *,
+        file: str | NDArray[np.object_] = "",
+        rows: NDArray[np.intp] | None = None,
+        notations: Mapping[str, Notation] | None = None,
+        backing: Backing | None = None,
+        done: float = 1.0,
+    ) -> None:
+        self.frame = frame
+        self.done = done  # the share of the table that has been read
+        self.backing = backing or Backing()
+        self._rows = np.arange(frame.height) if rows is None else rows
+        self._files = np.broadcast_to(np.asarray(file, dtype=object), self._rows.shape)
+        self._notations = notations or {}
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "backing": Backing()}
+
+    def where(self, position: int | np.integer[Any]) -> str:
+        """A row's place, for a message: as a spreadsheet shows it, or from 0 in a frame."""
+        file, row = self._files[position], self._rows[position]
+        return f"{file}, row {row}" if file else f"row {row}"
+
+    def take(self, positions: ArrayLike) -> Batch:
+        """The rows at `positions`, or where a mask is true."""
+        chosen = self._positions(positions)
+        return self._subset(self.frame[chosen], chosen)
+
+    def full_rows(self, positions: ArrayLike) -> Batch:
+        """The rows at `positions` with all of the table's columns, read or not."""
+        if self.backing.full_rows is None:
+            return self.take(positions)
+        chosen = self._positions(positions)
+        return self._subset(self.backing.full_rows(chosen), chosen)
+
+    def _positions(self, positions: ArrayLike) -> Positions:
+        chosen = np.asarray(positions)
+        return np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
+
+    def _subset(self, frame: pl.DataFrame, chosen: Positions) -> Batch:
+        return Batch(
+            _detached(frame) if 2 * len(chosen) < len(self) else frame,
+            file=self._files[chosen],
+            rows=self._rows[chosen],
+            notations=self._notations,
+            done=self.done,
+        )
+
+    @staticmethod
+    def concat(batches: Iterable[Batch]) -> Batch:
+        """The rows of all the batches, in order, even if they come from unlike files."""
+        return _join(list(batches))
+
+    def numbers(self, column: str) -> tuple[Floats, Positions]:
+        """The column's numbers, NaN where there is none, and where its cells do not fit."""
+        problem = "may have a decimal mark or a thousands separator"
+        return self._certain(column, self._numbers(column), problem, "--decimal . or --decimal ,")
+
+    def dates(self, column: str) -> tuple[Floats, Positions]:
+        """The column's days since 1970, NaN where there is none, and where its cells do not fit."""
+        problem = "may have the day or the month first"
+        return self._certain(column, self._dates(column), problem, "--date-order dmy or mdy")
+
+    def levels(self, column: str) -> Levels:
+        """Each row's position among the column's distinct values (-1 if missing), and those."""
+        found, notation = self._cells(column), self._notation(column)
+        return cells.levels(found, notation.decimal, notation.date_order)
+
+    def texts(self, column: str) -> pl.Series:
+        """The column as free text, with null for missing."""
+        return cells.texts(self._cells(column))
+
+    def _numbers(self, column: str) -> Reading:
+        return cells.numbers(self._cells(column), self._notation(column).decimal)
+
+    def _dates(self, column: str) -> Reading:
+        return cells.dates(self._cells(column), self._notation(column).date_order)
+
+    def _certain(
+        self, column: str, reading: Reading, problem: str, flags: str
+    ) -> tuple[Floats, Positions]:
+        """Refuse an ambiguous cell, unless its column is mostly something else anyway."""
+        values, misfits, ambiguous = reading
+        unreadable = len(misfits) - len(ambiguous)
+        if len(ambiguous) and len(ambiguous) + np.isfinite(values).sum() > unreadable:
+            first = int(ambiguous[0])
+            way_out = f"Give {flags}" if self._files[first] else "Convert the column first"
+            cell = self.texts(column)[first]
+            raise MinriskError(
+                f"{self.where(first)}, column {quoted(column)}: {quoted(cell)} {problem}, "
+                f"and the first rows do not show which. {way_out}"
+            )
+        return values, misfits
+
+    def _cells(self, column: str) -> pl.Series:
+        found = self.frame.get_column(column, default=None)
+        if found is None:
+            found = self.frame[find_column(column, self.frame.columns)]
+        if not cells.is_readable(found.dtype):
+            raise MinriskError(
+                f"The column {quoted(column)} holds {found.dtype.base_type()} values, which are "
+                "not numbers, dates or text. Convert it, or leave it out."
+            )
+        return found
+
+    def _notation(self, column: str) -> Notation:
+        """As the file settled it; a frame's column has only its own cells to go by."""
+        found = self._cells(column)
+        if found.name in self._notations:
+            return self._notations[found.name]
+        if not cells.holds_text(found.dtype):
+            return Notation(".")
+        head = found.head(limits.HEAD_ROWS).cast(pl.String)
+        if not head.str.contains(r"[0-9](?:,[0-9]|[/-][0-9]{1,2}[/-])").any():
+            return Notation(".")
+        return settle(head.to_frame(), Notation(), usual_mark=".")[found.name]
+
+
+class _Mixed(Batch):
+    """Rows from files that differ in types or notation, so that each piece is read its own way.
+
+    `order` gives each row's position in the pieces laid end to end.
+    """
+
+    def __init__(self, pieces: Sequence[Batch], order: Positions) -> None:
+        self.pieces, self.order = pieces, order
+        self.done, self.backing = max(piece.done for piece in pieces), Backing()
+        self._rows = np.concatenate([piece._rows for piece in pieces])[order]
+        self._files = np.concatenate([piece._files for piece in pieces])[order]
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:  # type: ignore[override]
+        schemas = [piece.frame.schema for piece in self.pieces]
+        unlike = [name for name in schemas[0] if len({schema[name] for schema in schemas}) > 1]
+        frames = [
+            piece.frame.with_columns(cells.as_text(piece._cells(name)) for name in unlike)
+            for piece in self.pieces
+        ]
+        return pl.concat(frames, how="diagonal")[self.order]
+
+    def take(self, positions: ArrayLike) -> Batch:
+        kept, order = np.unique(self.order[self._positions(positions)], return_inverse=True)
+        pieces, start = [], 0
+        for piece in self.pieces:
+            pieces.append(piece.take(kept[(kept >= start) & (kept < start + len(piece))] - start))
+            start += len(piece)
+        return _Mixed(pieces, order)
+
+    def levels(self, column: str) -> Levels:
+        codes, values, start = [], [], 0
+        for own_codes, own_values in (piece.levels(column) for piece in self.pieces):
+            codes.append(np.where(own_codes < 0, own_codes, own_codes + start))
+            values.append(own_values)
+            start += len(own_values)
+        return cells.recode(np.concatenate(codes)[self.order], pl.concat(values))
+
+    def texts(self, column: str) -> pl.Series:
+        return pl.concat([piece.texts(column) for piece in self.pieces]).gather(self.order)
+
+    def _numbers(self, column: str) -> Reading:
+        return self._in_order([piece._numbers(column) for piece in self.pieces])
+
+    def _dates(self, column: str) -> Reading:
+        return self._in_order([piece._dates(column) for piece in self.pieces])
+
+    def _in_order(self, readings: list[Reading]) -> Reading:
+        values, misfits, ambiguous = zip(*readings, strict=True)
+        starts = np.cumsum([0, *map(len, values)])
+
+        def moved(positions: Sequence[Positions]) -> Positions:
+            joined = np.concatenate([own + at for own, at in zip(positions, starts, strict=False)])
+            return np.flatnonzero(np.isin(self.order, joined))
+
+        return Reading(np.concatenate(values)[self.order], moved(misfits), moved(ambiguous))
+
+
+def _join(batches: list[Batch]) -> Batch:
+    """Stack the pieces that read alike, and keep the others apart."""
+    if len(batches) < 2:
+        return batches[0] if batches else Batch(pl.DataFrame())
+    pieces: list[Batch] = []
+    orders, start = [], 0
+    for batch in batches:
+        own = batch.pieces if isinstance(batch, _Mixed) else [batch]
+        orders.append(start + (batch.order if isinstance(batch, _Mixed) else np.arange(len(batch))))
+        pieces += own
+        start += sum(map(len, own))
+    leaders: list[Batch] = []
+    groups = []
+    for piece in pieces:
+        alike = (i for i, leader in enumerate(leaders) if _read_alike(piece, leader))
+        groups.append(next(alike, len(leaders)))
+        if groups[-1] == len(leaders):
+            leaders.append(piece)
+    stacks = [
+        _stack([piece for piece, own in zip(pieces, groups, strict=True) if own == group])
+        for group in range(len(leaders))
+    ]
+    if len(stacks) == 1:
+        return stacks[0]
+    regrouped = np.argsort(np.repeat(groups, [len(piece) for piece in pieces]), kind="stable")
+    return _Mixed(stacks, np.argsort(regrouped)[np.concatenate(orders)])
+
+
+def _read_alike(one: Batch, other: Batch) -> bool:
+    return one._notations == other._notations and one.frame.schema == other.frame.schema
+
+
+def _stack(pieces: list[Batch]) -> Batch:
+    return Batch(
+        pl.concat([piece.frame for piece in pieces], rechunk=True),
+        file=np.concatenate([piece._files for piece in pieces]),
+        rows=np.concatenate([piece._rows for piece in pieces]),
+        notations=pieces[0]._notations,
+        done=pieces[-1].done,
+    )
+
+
+def _detached(frame: pl.DataFrame) -> pl.DataFrame:
+    """A copy of the text, which would otherwise keep alive the buffers of all the rows left out."""
+    return frame.with_columns(pl.col(pl.String) + "")

@@ -1,0 +1,184 @@
+"""One column's cells as numbers, dates, levels or texts, whatever their type in the file."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from minrisk.files.dates import MAY_BE_DATE, MICROSECONDS_A_DAY, iso_dates, read_dates
+from minrisk.files.notation import MARKS, ORDERS
+from minrisk.files.numerals import one_spelling, read_numbers, read_plain_numbers
+
+Floats = NDArray[np.float64]
+Positions = NDArray[np.intp]
+Levels = tuple[NDArray[np.int32], pl.Series]
+
+_MARKERS = (
+    r"|na|n/a|n\.a\.?|-?nan|nat|null|<na>|\\n|\(null\)|\(blank\)"
+    r"|#(?:n/a|na|nv|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|error!)"
+)
+_MISSING = rf"(?i)^(?:{_MARKERS})$"
+# These may be answers in a column of words, but not in one of numbers or dates.
+_NO_VALUE = rf"(?i)^(?:{_MARKERS}|none|missing|\?|\.{{1,3}}|-+|–|—)$"
+_MAY_BE_NUMBER = r"^.{0,8}[0-9].{0,60}$"
+_NONE: Positions = np.empty(0, np.intp)
+
+
+class Reading(NamedTuple):
+    """Values, with NaN for the cells that are missing, do not fit, or read in two ways."""
+
+    values: Floats
+    misfits: Positions = _NONE
+    ambiguous: Positions = _NONE
+
+
+def is_readable(dtype: pl.DataType) -> bool:
+    """Whether cells of this type are single values."""
+    return not (dtype.is_nested() or dtype in (pl.Binary, pl.Object))
+
+
+def numbers(cells: pl.Series, mark: str | None) -> Reading:
+    """The cells as numbers."""
+    if isinstance(cells.dtype, pl.Duration):
+        cells = cells.dt.total_microseconds() / 1e6
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        values = _floats(cells)
+        infinite = np.flatnonzero(np.isinf(values))
+        values[infinite] = np.nan
+        return Reading(values, infinite)
+    text = as_text(cells)
+    values = _floats(read_plain_numbers(text, mark))
+    return _read_rest(text, values, _MAY_BE_NUMBER, read_numbers, (mark,) if mark else MARKS)
+
+
+def dates(cells: pl.Series, order: str | None) -> Reading:
+    """The cells as days since 1970."""
+    if isinstance(cells.dtype, pl.Date | pl.Datetime):
+        return Reading(_days(cells.dt.epoch("us")))
+    return _read_rest(
+        as_text(cells),
+        np.full(len(cells), np.nan),
+        MAY_BE_DATE,
+        lambda text, order: pl.Series(_days(read_dates(text, order))),
+        (order,) if order else ORDERS,
+    )
+
+
+def _days(microseconds: pl.Series) -> Floats:
+    return _floats(microseconds) / MICROSECONDS_A_DAY
+
+
+def _floats(cells: pl.Series) -> Floats:
+    return cells.cast(pl.Float64).to_numpy(writable=True)
+
+
+def _read_rest(
+    text: pl.Series,
+    values: Floats,
+    sieve: str,
+    read: Callable[[pl.Series, str], pl.Series],
+    notations: tuple[str, ...],
+) -> Reading:
+    """Fill the gaps in `values`, reading each distinct cell once in each possible notation."""
+    gaps = ~np.isfinite(values)
+    if np.count_nonzero(gaps) == text.null_count():
+        return Reading(values)
+    rest = np.flatnonzero(gaps & text.is_not_null().to_numpy())
+    codes, distinct = factorise(text.gather(rest))
+    distinct = _trimmed(distinct)
+    readings = np.full((len(notations), len(distinct)), np.nan)
+    likely = distinct.str.contains(sieve).arg_true().to_numpy()
+    if len(likely):
+        readings[:, likely] = [_floats(read(distinct.gather(likely), way)) for way in notations]
+        readings[np.isinf(readings)] = np.nan
+    low, high = np.fmin.reduce(readings), np.fmax.reduce(readings)
+    found = np.where(low == high, low, np.nan)
+    values[rest] = found[codes]
+    misfit = np.isnan(found) & ~distinct.str.contains(_NO_VALUE).to_numpy()
+    return Reading(values, rest[misfit[codes]], rest[(low < high)[codes]])
+
+
+def levels(cells: pl.Series, mark: str | None, order: str | None) -> Levels:
+    """Each cell's position among the distinct values, which are spelled one way; -1 if missing."""
+    codes, distinct = factorise(cells)
+    spelled = _canonical(as_text(distinct), mark if holds_text(cells.dtype) else ".", order)
+    if spelled.equals(distinct, check_dtypes=True):
+        return codes, spelled
+    return recode(codes, spelled)
+
+
+def recode(codes: NDArray[np.int32], values: pl.Series) -> Levels:
+    """The same levels, where `values` may hold repeats and nulls."""
+    merged, distinct = factorise(values)
+    return np.append(merged, np.int32(-1))[codes], distinct
+
+
+def factorise(cells: pl.Series) -> Levels:
+    """Each cell's position among the distinct cells, in order of appearance; -1 for null."""
+    if cells.null_count() == len(cells):
+        return np.full(len(cells), -1, np.int32), pl.Series(dtype=pl.String)
+    if holds_text(cells.dtype):
+        # Categories of its own, which go when it does: the global ones would grow for ever.
+        coded = cells.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+        seen = coded.unique(maintain_order=True).drop_nulls()
+        places = np.full(len(seen) + 1, -1, np.int32)
+        places[seen.to_physical().to_numpy()] = np.arange(len(seen))
+        return places.take(coded.to_physical().fill_null(len(seen)).to_numpy()), seen.cast(
+            pl.String
+        )
+    if cells.dtype.is_decimal():
+        return factorise(as_text(cells))
+    distinct = cells.unique(maintain_order=True).drop_nulls()
+    numbered = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
+    return cells.replace_strict(distinct, numbered, default=-1).to_numpy(writable=True), distinct
+
+
+def _canonical(text: pl.Series, mark: str | None, order: str | None) -> pl.Series:
+    text = texts(text)
+    # Most levels are words, and spare the work below.
+    if not text.str.contains(r"(?i)[0-9]|^(?:true|false)$").any():
+        return text
+    cell = pl.col("cell")
+    truth = pl.when(cell.str.contains("(?i)^(?:true|false)$")).then(cell.str.to_lowercase())
+    respelled = [truth]
+    if text.str.contains(r"^[-−]?[0-9.,]*[.,eE][-+]?[0-9]+$|^−|^-0$").any():
+        respelled.append(_agreed([one_spelling(cell, way) for way in ([mark] if mark else MARKS)]))
+    # Only whole dates with a full year: `10-12-14` or `20240301` may as well be a code.
+    dated = text.str.contains(MAY_BE_DATE) & text.str.contains("[0-9]{4}")
+    dated &= text.str.contains(r"\w\W+\w+\W+\w")
+    if dated.any():
+        candidates = text.set(~dated.fill_null(False), None)
+        ways = [order] if order else ORDERS
+        respelled.append(_agreed([pl.lit(iso_dates(read_dates(candidates, way))) for way in ways]))
+    return text.to_frame("cell").select(pl.coalesce(*respelled, cell)).to_series()
+
+
+def _agreed(readings: list[pl.Expr]) -> pl.Expr:
+    """The one reading that a cell has, or null if it has none or two."""
+    return pl.when((readings[0] == readings[-1]).fill_null(True)).then(pl.coalesce(readings))
+
+
+def texts(cells: pl.Series) -> pl.Series:
+    """The cells as trimmed text, with null for missing."""
+    text = _trimmed(as_text(cells)).str.normalize("NFC")
+    return text.set(text.str.contains(_MISSING).fill_null(False), None)
+
+
+def _trimmed(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars()
+
+
+def holds_text(dtype: pl.DataType) -> bool:
+    """Whether cells of this type are text."""
+    return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells of any readable type as text."""
+    if isinstance(cells.dtype, pl.Datetime):
+        return iso_dates(cells.dt.epoch("us"))
+    if isinstance(cells.dtype, pl.Duration):
+        return cells.dt.to_string("iso")
+    return cells.cast(pl.String)

@@ -1,0 +1,103 @@
+"""Dates as people write them: `2024-03-01T09:30Z`, `1/3/24`, `1 Mar 2024`, `March 1st, 2024`."""
+
+import polars as pl
+
+MICROSECONDS_A_DAY = 86_400_000_000
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: str(number)
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3])
+} | {"sept": "9"}
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\.?"
+_DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?P<year>[0-9]{4}|[0-9]{2})"
+_FULL_YEAR = r"(?P<year>[12][0-9]{3})"
+_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+"
+_TIME = (
+    r"(?:t|,?\s+(?:at )?)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
+    r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?\s*(?P<half>[ap]m)?"
+    r"\s*(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>[0-9]{2}):?(?P<minutes>[0-9]{2})?)?$"
+)
+# Dots need a full year or padding, or version numbers such as 1.2.10 would pass for dates.
+_DOTTED = r"^(?:[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{4}|[0-9]{2}\.[0-9]{2}\.[0-9]{2})$"
+_EITHER_ORDER = r"^([0-9]{1,2})[-/]([0-9]{1,2})[-/](?:[0-9]{4}|[0-9]{2})(?:$|[\sT,])"
+_ONE_READING = (
+    r"(?P<year>[0-9]{4})[-/.年](?P<month>[0-9]{1,2})[-/.月](?P<day>[0-9]{1,2})日?",
+    rf"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
+    rf"{_MONTH}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
+    rf"{_FULL_YEAR}[-/ ]{_MONTH}[-/ ]{_DAY}",
+    r"(?P<year>(?:19|20)[0-9]{2})(?P<month>[0-9]{2})(?P<day>[0-9]{2})",
+    rf"{_FULL_YEAR}-(?P<month>[0-9]{{2}})(?P<day>)",
+    rf"{_MONTH}[- ]{_FULL_YEAR}(?P<day>)",
+)
+_FIRST_TWO_DIGIT_YEAR = 1969  # as in POSIX
+
+# A quick sieve, so that a column of words or plain numbers costs one pass.
+MAY_BE_DATE = (
+    r"^[0-9]{1,4}[-/.年] ?[0-9]{1,2}[-/.月] ?[0-9]|^[12][0-9]{3}-[01][0-9]$|^(?:19|20)[0-9]{6}$"
+    rf"|(?i)^.{{0,16}}(?:{'|'.join(name[:3] for name in _MONTH_NAMES.split())}).{{0,8}}[0-9]"
+)
+
+
+def shows_order(cells: pl.Expr, order: str) -> pl.Expr:
+    """Whether a cell is a date in this order of day and month, and in no other."""
+    first, second = (cells.str.extract(_EITHER_ORDER, group).cast(pl.Int32) for group in (1, 2))
+    day, month = (first, second) if order == "dmy" else (second, first)
+    return day.is_between(13, 31) & month.is_between(1, 12)
+
+
+def read_dates(cells: pl.Series, order: str) -> pl.Series:
+    """Trimmed text as microseconds since 1970, in UTC if it has an offset; else null.
+
+    >>> days = read_dates(pl.Series(["2/1/1970 12:00", "Jan 3rd, 1970", "30/2/1970"]), "dmy")
+    >>> (days / MICROSECONDS_A_DAY).to_list()
+    [1.5, 2.0, None]
+    """
+    text = cells.str.to_lowercase().str.replace(_WEEKDAY, "")
+    dates = text.str.replace(_TIME, "")
+    distinct = dates.unique()
+    days = dates.replace_strict(distinct, _days(distinct, order), return_dtype=pl.Int64)
+    return days * MICROSECONDS_A_DAY + _time_of_day(text)
+
+
+def _days(dates: pl.Series, order: str) -> pl.Series:
+    first, second = ("day", "month") if order == "dmy" else ("month", "day")
+    by_order = rf"(?P<{first}>[0-9]{{1,2}})[-/](?P<{second}>[0-9]{{1,2}})[-/]{_YEAR}"
+    dotted = rf"(?P<day>[0-9]+)\. ?(?P<month>[0-9]+)\. ?{_YEAR}"  # day first, wherever it is used
+    date = pl.col("date")
+    readings = [_day_number(date, spelling) for spelling in (by_order, *_ONE_READING)]
+    readings.append(pl.when(date.str.contains(_DOTTED)).then(_day_number(date, dotted)))
+    return dates.to_frame("date").select(pl.coalesce(readings)).to_series()
+
+
+def _day_number(date: pl.Expr, spelling: str) -> pl.Expr:
+    parts = date.str.extract_groups(f"^{spelling}$").struct
+    year, start = parts["year"].cast(pl.Int32), _FIRST_TWO_DIGIT_YEAR
+    year = pl.when(year < 100).then(start + (year - start) % 100).otherwise(year)
+    iso = pl.format(
+        "{}-{}-{}", year, parts["month"].replace(_MONTHS), parts["day"].replace("", "1")
+    )
+    return iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
+
+
+def _time_of_day(text: pl.Series) -> pl.Series:
+    def field(name: str) -> pl.Expr:
+        return pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
+
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(field("hour"))
+    hour = hour.otherwise(field("hour") % 12 + 12 * (half == "pm").cast(pl.Int32))
+    offset = (field("hours") * 60 + field("minutes")) * pl.format("{}1", "sign").cast(pl.Int32)
+    seconds = (hour * 60 + field("minute") - offset.fill_null(0)) * 60 + field("second")
+    micros = pl.when(field("hour") <= 24).then((seconds * 1e6).round().cast(pl.Int64))
+    return text.str.extract_groups(_TIME).struct.unnest().select(micros).to_series()
+
+
+def iso_dates(moments: pl.Series) -> pl.Series:
+    """Microseconds since 1970 as ISO text, with the time left off at midnight."""
+    text = moments.cast(pl.Datetime("us")).dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+    return text.str.strip_suffix(" 00:00:00")

@@ -1,0 +1,259 @@
+"""CSV and its relatives, handed to Polars a block at a time."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from minrisk.errors import MinriskError, counted, quoted, warn
+from minrisk.files import layout, limits
+from minrisk.files.batch import Backing, Batch
+from minrisk.files.cells import Positions
+from minrisk.files.dialect import ANNOUNCEMENT, NO_SEPARATOR, Dialect, sniff
+from minrisk.files.notation import settle
+from minrisk.files.records import Records
+from minrisk.files.source import Options, Source, Style, reading
+from minrisk.files.text import Text
+
+_FOOTER_BYTES = 1 << 16
+
+
+class Span(NamedTuple):
+    """Whole records of a file, which make one batch."""
+
+    start: int
+    length: int
+    first_row: int
+    done: float
+    tidy_rows: int = 0  # if every record is a strictly quoted row of the table, how many there are
+
+
+class Delimited(Source):
+    """A file of separated values, with its layout settled from its head."""
+
+    def __init__(self, text: Text, options: Options) -> None:
+        self.file, self._text = text.file, text
+        self._spans: list[Span] | None = None  # known after one pass
+        self._warned: set[str] = set()
+        start = len(text.bom.encode())
+        self._dialect = sniff(text.head, start, text.is_all_head)
+        announced = ANNOUNCEMENT.match(text.head, start)
+        header = self._find_header(announced.end() if announced else start, options.expect)
+        self._width = len(header)
+        records = Records(text.head[self._start :] or b"\n", self._dialect)
+        head = self._parse(records.stretches(np.flatnonzero(records.filled())), range(self._width))
+        used = [name or _has_text(cells) for name, cells in zip(header, head, strict=True)]
+        self.places = layout.name_columns(self.file.name, header, [*map(bool, used)])
+        self._unused = sorted(set(range(self._width)) - set(self.places.values()))
+        separator = self._dialect.separator
+        # Beside commas a point is the decimal mark; beside anything else, either may be.
+        usual = "." if separator in (",", NO_SEPARATOR) else None
+        self.notations = settle(self._named(head, list(self.places)), options.notation, usual)
+        marks = Counter(notation.decimal or "." for notation in self.notations.values())
+        self.style = Style(
+            format="tsv" if separator == "\t" and ".csv" not in self.file.name.lower() else "csv",
+            separator="," if separator == NO_SEPARATOR else separator,
+            quotes=self._dialect.quotes,
+            decimal=marks.most_common(1)[0][0],
+            encoding=text.encoding,
+            newline=text.newline,
+            preamble=text.bom + (f"sep={separator}{text.newline}" if announced else ""),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_spans": None}
+
+    def _find_header(self, start: int, expect: Sequence[str]) -> list[str]:
+        numbered = enumerate(self._dialect.rows(self._text.head, start), 1)
+        rows = list(islice((row for row in numbered if any(row[1].cells)), layout.HEADER_ROWS))
+        if not rows:
+            raise MinriskError(f"{self.file.name} is empty.")
+        cells = [row.cells for _, row in rows]
+        found = layout.find_header(cells, expect)
+        if self._dialect.separator == "," and layout.is_one_column(cells, found, expect):
+            self._dialect = Dialect(NO_SEPARATOR)
+            return self._find_header(start, expect)
+        number, header = rows[found]
+        if len(header.cells) > limits.COLUMNS:
+            raise MinriskError(f"{self.file.name} has over {limits.COLUMNS:,} columns, the limit.")
+        self._start, self._first_row = header.end, number + 1
+        line_start = self._text.head.rfind(b"\n", 0, header.end - 1) + 1
+        self._header_line = self._text.head[max(line_start, start) : header.end]
+        return header.cells
+
+    def pieces(self) -> Sequence[Span | None]:
+        if not self._text.seekable:
+            return [None]
+        if self._spans is None:
+            for _ in self._blocks():
+                pass
+        return self._spans or []
+
+    def batches(self, columns: Sequence[str], piece: Span | None) -> Iterator[Batch]:
+        spans = [piece] if piece else self._spans
+        if spans is None:
+            for span, records, kept in self._blocks():
+                yield self._batch(columns, span, records, kept)
+        for span in spans or []:
+            yield self._reread(columns, span)
+
+    def _blocks(self) -> Iterator[tuple[Span, Records, Positions]]:
+        """Cut the file between records, and find the table's rows among them."""
+        spans, rest, start, row = [], b"", self._start, self._first_row
+        for block, done in self._text.blocks(start):
+            lines = rest + block
+            records = Records(lines, self._dialect)
+            count = len(records) if done == 1 else _before_tail(records)
+            unfinished = len(lines) - records.length(len(records))
+            if records.bad_quote or unfinished > (0 if done == 1 else limits.ROW_BYTES):
+                raise MinriskError(
+                    f"{self._where(row + len(records))}: a quote is opened and never closed. "
+                    "Close it, or double it inside a quoted cell."
+                )
+            span = Span(start, records.length(count), row, done)
+            if count:
+                kept = self._table_rows(records, count, span)
+                tidy = len(kept) == count and records.data is lines
+                spans.append(span._replace(tidy_rows=count * tidy))
+                yield span, records, kept
+            rest, start, row = lines[span.length :], start + span.length, row + count
+        if self._text.seekable:
+            self._spans = spans
+
+    def _reread(self, columns: Sequence[str], span: Span) -> Batch:
+        lines = self._text.lines_at(span.start, span.length) if span.length > 1 else b"\n"
+        if not span.tidy_rows:
+            records = Records(lines, self._dialect)
+            return self._batch(
+                columns, span, records, self._table_rows(records, len(records), span)
+            )
+
+        def full_rows(chosen: Positions) -> pl.DataFrame:
+            return self._read(Records(lines, self._dialect).stretches(chosen), list(self.places))
+
+        rows = np.arange(span.first_row, span.first_row + span.tidy_rows)
+        return self._wrap(self._read([lines], columns, rows), rows, span, Backing(full_rows))
+
+    def _batch(
+        self, columns: Sequence[str], span: Span, records: Records, kept: Positions
+    ) -> Batch:
+        def full_rows(chosen: Positions) -> pl.DataFrame:
+            return self._read(records.stretches(kept[chosen]), list(self.places))
+
+        rows = span.first_row + kept
+        frame = self._read(records.stretches(kept), columns, rows)
+        return self._wrap(frame, rows, span, Backing(full_rows))
+
+    def _wrap(self, frame: pl.DataFrame, rows: Positions, span: Span, backing: Backing) -> Batch:
+        return Batch(
+            frame,
+            file=self.file.name,
+            rows=rows,
+            notations=self.notations,
+            backing=backing if frame.width < len(self.places) else None,
+            done=span.done,
+        )
+
+    def _table_rows(self, records: Records, count: int, span: Span) -> Positions:
+        """Which of the first `count` records are rows of the table, rather than gaps or notes."""
+        wanted = records.filled()
+        repeats = records.equal_to(self._header_line) if self._width > 1 else []
+        if len(repeats):
+            wanted[repeats] = False
+            self._warn_once(
+                "repeat", span.first_row + repeats[0], "left out a repeat of the header"
+            )
+        kept = np.flatnonzero(wanted[:count])
+        if span.done == 1:
+            tail = _tail(records, kept)
+            rows, numbers = [records.cells(i) for i in tail], (span.first_row + tail).tolist()
+            footer = layout.footer_length(rows, numbers, self.file.name, len(self.places))
+            kept = kept[: len(kept) - footer]
+        self._check_widths(records, kept, span.first_row)
+        return kept
+
+    def _check_widths(self, records: Records, kept: Positions, first_row: int) -> None:
+        widths = records.widths[kept]
+        for record in kept[widths > self._width]:
+            extra = [cell for cell in records.cells(record)[self._width :] if cell]
+            if extra or records.widths[record] > limits.COLUMNS:
+                raise MinriskError(
+                    f"{self._where(first_row + record)} has {records.widths[record]:,} cells, but "
+                    f"the header has {self._width:,}. Put quotes around any cell that holds "
+                    f"{quoted(self._dialect.separator)}."
+                )
+        needed = max(self.places.values()) + 1
+        for record in kept[widths < needed][:1]:
+            cells = counted(records.widths[record], "cell")
+            problem = f"{cells} where the header has {needed:,}; the last are taken as missing"
+            self._warn_once("short", first_row + record, problem)
+
+    def _warn_once(self, kind: str, row: int, problem: str) -> None:
+        if kind not in self._warned:
+            self._warned.add(kind)
+            warn(f"{self._where(row)}: {problem}, here and in any later row like it.")
+
+    def _where(self, row: int) -> str:
+        return f"{self.file.name}, row {row}"
+
+    def _read(
+        self,
+        stretches: Sequence[bytes | memoryview],
+        columns: Sequence[str],
+        rows: Positions | None = None,
+    ) -> pl.DataFrame:
+        frame = self._parse(stretches, sorted({*map(self.places.get, columns), *self._unused}))  # type: ignore[type-var, arg-type]
+        for place in self._unused if rows is not None else ():
+            if _has_text(frame[str(place)]):
+                first = frame[str(place)].str.strip_chars().ne("").arg_true()[0]
+                raise MinriskError(
+                    f"{self._where(rows[first])} has a value in column {place + 1}, "  # type: ignore[index]
+                    "which has no name. Name the column in the header."
+                )
+        return self._named(frame, columns)
+
+    def _named(self, frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+        named = frame[:, [frame.get_column_index(str(self.places[name])) for name in columns]]
+        named.columns = list(columns)
+        return named
+
+    def _parse(
+        self, stretches: Sequence[bytes | memoryview], places: Sequence[int]
+    ) -> pl.DataFrame:
+        # A header of our own sets the width, and keeps a first cell like `x^` from passing for zlib.
+        names = [str(place) for place in range(self._width)]
+        data = b"".join([f"{self._dialect.separator.join(names)}\n".encode(), *stretches])
+        with reading(self.file, "CSV"):
+            try:
+                return pl.read_csv(
+                    data,
+                    columns=list(places) if len(places) < len(names) else None,
+                    schema=dict.fromkeys(names, pl.String),
+                    separator=self._dialect.separator,
+                    quote_char='"' if self._dialect.quotes else None,
+                    truncate_ragged_lines=True,
+                    extra_columns="ignore",
+                )
+            except pl.exceptions.ComputeError as error:
+                if "utf-8" in str(error).lower():
+                    raise self._text.undecodable(self.file.name) from None
+                raise
+
+
+def _has_text(cells: pl.Series) -> bool:
+    return bool(cells.str.strip_chars().ne("").any())
+
+
+def _tail(records: Records, filled: Positions) -> Positions:
+    """The last few filled records, which may turn out to be a footer."""
+    last = filled[-layout.FOOTER_ROWS :]
+    return last[records.starts[last] >= records.ends[-1] - _FOOTER_BYTES] if len(last) else last
+
+
+def _before_tail(records: Records) -> int:
+    """How many records to give out now. The tail waits, so that the last block has all of it."""
+    tail = _tail(records, np.flatnonzero(records.filled()))
+    return int(tail[0]) if len(tail) else len(records)

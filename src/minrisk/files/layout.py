@@ -1,0 +1,120 @@
+"""Where the table is among the rows of a sheet or a text file: below a title, above a total."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from minrisk.errors import MinriskError, quoted, warn
+from minrisk.files.names import loose
+from minrisk.files.source import check_width
+
+Cells = Sequence[str]
+
+HEADER_ROWS = 60  # filled rows among which the header is sought
+FOOTER_ROWS = 8  # filled rows at the end that may be totals or notes
+
+_FIGURE = re.compile(r"\W{0,3}\d[\d\W]*(?:[eE][-+]?\d+)?")
+_TOTAL = re.compile(
+    r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totaal|totale|average|mean)\s*:?", re.IGNORECASE
+)
+_NOTE = re.compile(
+    r"(?:sources?|notes?)\s*:|(?:generated|exported|printed|downloaded)(?::| on| at| by| from| \d)"
+    r"|end of (?:report|file|data)|©|# |\(?\d[\d,]* (?:rows?|records?)\b",
+    re.IGNORECASE,
+)
+
+
+def find_header(rows: Sequence[Cells], expect: Sequence[str]) -> int:
+    """The position of the header among the first filled rows."""
+    counts = [_filled(row) for row in rows]
+    # The second widest, since one ragged row must not make the header look like a title.
+    usual = sorted(counts)[-2 if len(counts) > 2 else -1]
+    wide = [
+        i
+        for i, row in enumerate(rows)
+        if 2 * counts[i] > usual or (usual == 2 and not row[0] and _filled(rows[-1][:1]) > 0)
+    ]
+    wanted = {loose(name) for name in expect}
+    hits = {i: len(wanted.intersection(map(loose, rows[i]))) for i in wide} if wanted else {}
+    if any(hits.values()):
+        wide = [i for i in wide if hits[i] == max(hits.values())]
+    first = next((i for i in wide if not _is_remark(rows[i])), wide[0])
+    if counts[first] + (not rows[first][0]) >= usual:
+        return first
+    # A narrow first row is a note if a wider row of names follows, and else has blank names.
+    fuller = next((i for i in wide if counts[i] >= usual), first)
+    return fuller if fuller > first and _names_columns(rows[fuller], rows[fuller + 1 :]) else first
+
+
+def _filled(row: Cells) -> int:
+    return sum(map(bool, row))
+
+
+def _is_remark(row: Cells) -> bool:
+    """`Exported:,2024-03-01`, or a comment with a separator in it."""
+    cells = [cell for cell in row if cell]
+    keyed = len(cells) == 2 and cells[0].endswith(":") and not cells[1].endswith(":")
+    return keyed or (cells[0].startswith("# ") and not cells[0].startswith("# of "))
+
+
+def _names_columns(row: Cells, below: Sequence[Cells]) -> bool:
+    """Whether a row has no figures, and no cell that comes again in its column."""
+    return not any(map(_FIGURE.fullmatch, row)) and not any(
+        cell and cell == under for other in below for cell, under in zip(row, other, strict=False)
+    )
+
+
+def is_one_column(rows: Sequence[Cells], header: int, expect: Sequence[str]) -> bool:
+    """Whether what looks like a title is the name of the only column, whose cells have commas."""
+    if header == 0 or len(rows[0]) > 1:
+        return False
+    wanted = {loose(name) for name in expect}
+    named = loose(rows[0][0]) in wanted and wanted.isdisjoint(map(loose, rows[header]))
+    return named or (len(rows[header]) == 2 and all(map(_FIGURE.fullmatch, rows[header])))
+
+
+def name_columns(file: str, header: Cells, used: Sequence[bool]) -> dict[str, int]:
+    """The position of each column that has a name or is `used`.
+
+    A nameless first column, such as pandas' index, is called "". Others go by their position.
+    """
+    check_width(file, len(header))
+    places = [i for i, name in enumerate(header) if name or used[i]]
+    names = [header[i] or ("" if i == places[0] else f"column {i + 1}") for i in places]
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise MinriskError(
+                f"{file} has {count} columns named {quoted(name)}. The header must give each "
+                "column a name of its own."
+            )
+    return dict(zip(names, places, strict=True))
+
+
+def footer_length(rows: Sequence[Cells], numbers: Sequence[int], file: str, width: int) -> int:
+    """How many of the last filled rows are totals or notes. Leaving them out earns a warning."""
+    start = len(rows)
+    while width > 1 and start > 0:
+        set_apart = start > 1 and numbers[start - 1] > numbers[start - 2] + 1
+        if not (_is_note(rows[start - 1], set_apart, width) or _is_total(rows[:start])):
+            break
+        start -= 1
+    for row, number in zip(rows[start:], numbers[start:], strict=True):
+        text = quoted(next(filter(None, row), ""))
+        warn(f"{file}, row {number}: left out {text}, as a total or a note below the table.")
+    return len(rows) - start
+
+
+def _is_note(row: Cells, set_apart: bool, width: int) -> bool:
+    cells = [cell for cell in row if cell]
+    if len(cells) != 1:
+        return False
+    alone = width > 2 and " " in cells[0] and (set_apart or len(row) == 1)
+    return alone or _NOTE.match(cells[0]) is not None
+
+
+def _is_total(rows: Sequence[Cells]) -> bool:
+    """Whether the last row is the word Total and figures, and that word is not also data above."""
+    label, *rest = [cell for cell in rows[-1] if cell] or [""]
+    if not (_TOTAL.fullmatch(label) and all(map(_FIGURE.fullmatch, rest))):
+        return False
+    return not any(label in row for row in rows[:-1])

@@ -1,0 +1,11 @@
+"""How much is read at a time, and the most that a file may ask for."""
+
+BATCH_BYTES = 16 << 20
+HEAD_BYTES = 1 << 20  # how much of a text file settles its layout and notation
+HEAD_ROWS = 10_000  # the same, for a Parquet file or a frame
+
+COLUMNS = 50_000
+ROW_BYTES = 16 << 20
+JSON_DEPTH = 100
+WORKBOOK_BYTES = 1 << 30  # unpacked
+SHEET_CELLS = 30_000_000  # from A1 to the last filled row and column

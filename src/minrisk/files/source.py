@@ -1,0 +1,111 @@
+"""What every format's reader has in common."""
+
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from minrisk.errors import MinriskError
+from minrisk.files import limits
+from minrisk.files.batch import Batch
+from minrisk.files.notation import Notation
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user has said about the files."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    notation: Notation = field(default_factory=Notation)
+    expect: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a file was saved, so that an output can be saved in the same way."""
+
+    format: str = "csv"  # or "tsv" or "jsonl"
+    separator: str = ","
+    quotes: bool = True
+    decimal: str = "."
+    encoding: str = "utf-8"
+    newline: str = "\n"
+    preamble: str = ""  # a byte-order mark, or a `sep=;` line
+
+
+class File:
+    """A file that can be read many times. Standard input and pipes are copied to make one."""
+
+    def __init__(self, path: str) -> None:
+        self.name, self.path = path, os.path.abspath(path)
+        if path == "-":
+            self.name = "standard input"
+            self._spool(sys.stdin.buffer)
+        elif not os.path.isfile(path):
+            with self.open() as pipe:
+                self._spool(pipe)
+        self.size = os.path.getsize(self.path)
+
+    def _spool(self, stream: BinaryIO) -> None:
+        descriptor, self.path = tempfile.mkstemp(prefix="minrisk-")
+        weakref.finalize(self, os.unlink, self.path)
+        with open(descriptor, "wb") as copy:
+            shutil.copyfileobj(stream, copy)
+
+    def open(self) -> BinaryIO:
+        """The file's bytes."""
+        try:
+            return open(self.path, "rb")
+        except OSError as error:
+            raise MinriskError(f"Cannot read {self.name}: {error.strerror}.") from None
+
+
+class Source(ABC):
+    """One opened file. It pickles small, so that a worker can read a piece of it."""
+
+    file: File
+    places: dict[str, Any]  # where the file keeps each of the table's columns
+    notations: Mapping[str, Notation]
+    style = Style()
+
+    def pieces(self) -> Sequence[Any]:
+        """Small values that split the rows, in order. None stands for the whole file."""
+        return [None]
+
+    @abstractmethod
+    def batches(self, columns: Sequence[str], piece: Any) -> Iterator[Batch]:
+        """The rows of one piece, each batch with the share of the file that is done."""
+
+    def rename(self, own_names: Mapping[str, str]) -> None:
+        """Take the table's names, in its order, given this file's name for each."""
+        self.places = {name: self.places[own] for name, own in own_names.items()}
+        self.notations = {name: self.notations[own] for name, own in own_names.items()}
+
+
+def check_width(file: str, columns: int) -> None:
+    """Refuse a table with too many columns."""
+    if columns > limits.COLUMNS:
+        raise MinriskError(f"{file} has {columns:,} columns; the limit is {limits.COLUMNS:,}.")
+
+
+@contextmanager
+def reading(file: File, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Word a library's failure as damage to the file."""
+    try:
+        yield
+    except MinriskError:
+        raise
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *errors) as error:
+        cause = str(error).partition("\n")[0][:100]
+        raise MinriskError(
+            f"Cannot read {file.name} as {kind}; it may be damaged or cut short ({cause})."
+        ) from None

@@ -1,0 +1,144 @@
+"""A text file as UTF-8 lines, whatever its compression, encoding and line ends."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from minrisk.errors import MinriskError, quoted, warn
+from minrisk.files import limits
+from minrisk.files.source import File, reading
+
+_GUESSES = ["cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_HEADS_SEARCHED = 64  # for a first letter outside ASCII, which is what shows an encoding
+
+
+class Text:
+    """`head` holds the first lines; `blocks` gives them all. Every line ends with LF."""
+
+    def __init__(self, file: File, encoding: str | None) -> None:
+        self.file = file
+        with file.open() as raw:
+            self._gzipped = raw.read(2) == b"\x1f\x8b"
+        with self._bytes() as (stream, _):
+            start = stream.read(limits.HEAD_BYTES)
+            self.encoding = _known(encoding) if encoding else self._guess(start, stream)
+        text = start.decode(self.encoding, "replace")
+        if "\0" in text[:1024]:
+            raise MinriskError(
+                f"{file.name} is not a table that minrisk reads: CSV, TSV, Excel, Parquet or "
+                "JSON Lines. If it is text, give --encoding."
+            )
+        self.bom = "\ufeff" if text.startswith("\ufeff") else ""
+        self.newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
+        self._bare_returns = text.count("\r") > 2 * text.count("\n")
+        self.seekable = self.encoding == "utf-8" and not (self._gzipped or self._bare_returns)
+        self.head, done = next(self.blocks(size=limits.HEAD_BYTES))
+        self.is_all_head = done == 1
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "head": b""}
+
+    def _guess(self, start: bytes, stream: Any) -> str:
+        later = islice(iter(lambda: stream.read(limits.HEAD_BYTES), b""), _HEADS_SEARCHED)
+        sample = (
+            next((more for more in later if not more.isascii()), b"") if start.isascii() else b""
+        )
+        sample = sample or start
+        if b"\0" not in start[:1024] and _is_utf8(sample):
+            return "utf-8"
+        from charset_normalizer import from_bytes
+
+        guess = from_bytes(sample, cp_isolation=_GUESSES, threshold=1.0).best()
+        if guess is None:
+            raise MinriskError(
+                f"{self.file.name} is not a table in UTF-8, UTF-16 or cp1252. "
+                "If it is text, give --encoding."
+            )
+        if not guess.bom:
+            warn(
+                f"Reading {self.file.name} as {guess.encoding}. If that is wrong, give --encoding."
+            )
+        return _known(guess.encoding)
+
+    @contextmanager
+    def _bytes(self) -> Iterator[tuple[Any, Any]]:
+        with reading(self.file, "text", EOFError, zlib.error), self.file.open() as raw:
+            yield gzip.GzipFile(fileobj=raw) if self._gzipped else raw, raw
+
+    def blocks(self, start: int = 0, size: int | None = None) -> Iterator[tuple[bytes, float]]:
+        """Whole lines from byte `start` on, with the share done, which is 1 only at the end."""
+        with self._bytes() as (stream, raw):
+            if not self.seekable:
+                newline = None if self._bare_returns else "\n"
+                stream = io.TextIOWrapper(stream, self.encoding, newline=newline)
+            try:
+                stream.seek(start) if self.seekable else self._skip(stream, start)
+                ahead = _utf8(stream.read(1))
+                while True:
+                    body = _utf8(stream.read(size or limits.BATCH_BYTES))
+                    end = _utf8(stream.readline(limits.ROW_BYTES))
+                    block, ahead = b"".join([ahead, body, end]), _utf8(stream.read(1))
+                    if not ahead:
+                        break
+                    if not block.endswith(b"\n"):
+                        raise self.too_long(self.file.name)
+                    yield block, min(raw.tell() / self.file.size, 0.999)
+            except UnicodeError:
+                raise self.undecodable(self.file.name) from None
+            yield block if block.endswith(b"\n") else block + b"\n", 1.0
+
+    @staticmethod
+    def _skip(stream: Any, start: int) -> None:
+        while start > 0 and (line := stream.readline(limits.ROW_BYTES)):
+            start -= len(line.encode())
+
+    def lines_at(self, start: int, length: int) -> bytes:
+        """A stretch of a `seekable` file that `blocks` has given before."""
+        with self._bytes() as (stream, _):
+            stream.seek(start)
+            lines: bytes = stream.read(length)
+            if len(lines) < length - 1 or stream.seek(0, io.SEEK_END) != self.file.size:
+                raise MinriskError(f"{self.file.name} changed while it was being read. Try again.")
+        return lines if len(lines) == length else lines + b"\n"
+
+    def undecodable(self, where: str) -> MinriskError:
+        """The error for bytes that are not in the file's encoding."""
+        return MinriskError(
+            f"{where}: some text is not {self.encoding}. Give --encoding, such as cp1252."
+        )
+
+    @staticmethod
+    def too_long(where: str) -> MinriskError:
+        """The error for a row past the limit."""
+        return MinriskError(
+            f"{where}: a row is longer than {limits.ROW_BYTES >> 20} MB, the limit."
+        )
+
+
+def _utf8(lines: str | bytes) -> bytes:
+    return lines.encode() if isinstance(lines, str) else lines
+
+
+def _is_utf8(sample: bytes) -> bool:
+    """Whether a sample is UTF-8, allowing for a letter cut in two at either end."""
+    inner = sample.lstrip(bytes(range(0x80, 0xC0))) if len(sample) >= limits.HEAD_BYTES else sample
+    try:
+        codecs.utf_8_decode(inner, "strict", len(sample) < limits.HEAD_BYTES)
+    except UnicodeError:
+        return False
+    return True
+
+
+def _known(encoding: str) -> str:
+    try:
+        b"test".decode(encoding, "replace")
+    except (LookupError, ValueError):
+        raise MinriskError(
+            f"There is no encoding {quoted(encoding)}. Try utf-8, utf-16, cp1252 or cp1250."
+        ) from None
+    return codecs.lookup(encoding).name.removesuffix("-sig")
