@@ -28,9 +28,10 @@ class Loss:
     """What each action costs under each true class: `costs[true class][action]`.
 
     By label, a cell left out costs 0 if the decision is right and 1 if it is wrong. By position,
-    rows and columns follow the sorted classes, and further columns are further actions.
+    rows and columns follow the order of the classes, and further columns are further actions.
     An amount is a number, or `"COLUMN"` or `"COLUMN*FACTOR"` for a cost that varies by row; a
-    negative amount is a gain. `actions` adds actions that cost the same under every class.
+    negative amount is a gain. `actions` adds further actions, each with its cost under any class
+    that `costs` does not mention, or with None where `costs` must mention every class.
 
     >>> loss = Loss({"bad": {"good": 5}}, actions={"review": 0.5})
     >>> loss.risks([0.25, 0.75], classes=["bad", "good"]).tolist()
@@ -44,18 +45,19 @@ class Loss:
         costs: Mapping[Any, Mapping[Any, float | str]]
         | Iterable[Iterable[float | str]]
         | None = None,
-        actions: Mapping[Any, float | str] | None = None,
+        actions: Mapping[Any, float | str | None] | None = None,
     ) -> None:
         if actions is not None and not isinstance(actions, Mapping):
             raise MinriskError("actions must map each name to its cost, as in {'review': 40}.")
         self._actions = {
-            name: _amount(cost, f"the action {quoted(name)}")
+            name: None if cost is None else _amount(cost, f"the action {quoted(name)}")
             for name, cost in (actions or {}).items()
         }
         self._cells: dict[tuple[Any, Any], Amount] = {}
         self._rows: list[list[Amount]] | None = None
-        if hasattr(costs, "to_dict") and hasattr(costs, "index"):  # pandas: keep its labels
-            costs = costs.to_dict("index")  # type: ignore[union-attr]
+        if hasattr(costs, "columns"):
+            costs, further = _frame_costs(costs)
+            self._actions = {**dict.fromkeys(further), **self._actions}
         if isinstance(costs, Mapping):
             self._cells = _labelled_cells(costs)
         elif costs is not None:
@@ -74,13 +76,22 @@ class Loss:
         """
         import numpy as np
 
-        table = np.asarray(probabilities, dtype=float)
+        table = np.array(probabilities, dtype=float, ndmin=1)
+        if not ((table >= 0).all() and (abs(table.sum(axis=-1) - 1) < 1e-3).all()):
+            raise MinriskError("Each row of probabilities must be at least 0 and add up to 1.")
         costs = Costs(self, range(table.shape[-1]) if classes is None else classes)
         if table.shape[-1] != len(costs.classes):
             raise MinriskError(
                 f"Expected a probability for each of {len(costs.classes)} classes, "
                 f"got {table.shape[-1]}."
             )
+        for name in costs.columns:
+            if columns is not None and name in columns:
+                values = np.asarray(columns[name], dtype=float)
+                if not np.isfinite(values).all():
+                    raise MinriskError(f"The column {quoted(name)} must hold only finite numbers.")
+                if values.ndim and table.ndim > 1 and values.shape != table.shape[:-1]:
+                    raise MinriskError(f"The column {quoted(name)} needs one value for each row.")
         return costs.risks(table, columns)
 
     def threshold(self, priors: Priors) -> float:
@@ -88,12 +99,12 @@ class Loss:
 
         `priors` is a pair, or for a loss given by label a mapping from class to prior.
         """
-        priors = priors if isinstance(priors, Mapping) else dict(enumerate(priors))
-        return Costs(self, list(priors)).threshold(class_priors(priors, list(priors)))
+        classes = list(_by_label(priors) or range(2))
+        return Costs(self, classes).threshold(class_priors(priors, classes))
 
-    def _arguments(self) -> tuple[Any, dict[Any, float | str]]:
+    def _arguments(self) -> tuple[Any, dict[Any, float | str | None]]:
         """The `costs` and `actions` that would build this loss again."""
-        actions = {name: _spelled(cost) for name, cost in self._actions.items()}
+        actions = {name: cost and _spelled(cost) for name, cost in self._actions.items()}
         if self._rows is not None:
             return [[_spelled(cost) for cost in row] for row in self._rows], actions
         costs: dict[Any, dict[Any, float | str]] = {}
@@ -157,9 +168,11 @@ class Costs:
             (i, j): cost
             for i in range(len(self.classes))
             for j, cost in enumerate(loss._actions.values(), first)
+            if cost is not None
         }
         for i, row in enumerate(loss._rows or []):
             given.update({(i, j): cost for j, cost in enumerate(row)})
+        named = set()
         for (true, action), cost in loss._cells.items():
             i = find(true, self.classes, "A cost names the true class {}, which is not a class.")
             j = find(
@@ -167,17 +180,23 @@ class Costs:
                 self.actions,
                 "A cost names the action {}, which is neither a class nor a declared action.",
             )
+            if (i, j) in named:
+                raise MinriskError(f"The cost of {_deciding(action, true)} is given twice.")
+            named.add((i, j))
             given[i, j] = cost
         return given
 
     def _default(self, true: int, action: int) -> Amount:
-        if true != action and self.columns:
-            raise MinriskError(
-                f"Give the cost of deciding {quoted(self.actions[action])} when the truth is "
-                f"{quoted(self.classes[true])}: beside costs from the column "
-                f"{quoted(self.columns[0])}, a default of 1 would mean nothing."
-            )
-        return float(true != action), None
+        if action < len(self.classes) and (true == action or not self.columns):
+            return float(true != action), None
+        reason = (
+            f"beside costs from the column {quoted(self.columns[0])}, a default of 1 would mean "
+            "nothing"
+            if self.columns
+            else "a further action has no default"
+        )
+        cell = _deciding(self.actions[action], self.classes[true])
+        raise MinriskError(f"Give the cost of {cell}: {reason}.")
 
     def factors(self, column: str | None) -> list[list[float]]:
         """The part of the matrix that `column` multiplies; for None, the fixed part."""
@@ -204,6 +223,19 @@ class Costs:
             values = np.asarray(columns[name], dtype=float)[..., None]
             risks = risks + values * (probabilities @ np.array(self.factors(name)))
         return risks
+
+    def minimised_by(
+        self, rule: str, priors: Sequence[float]
+    ) -> tuple[list[float], list[list[float]]]:
+        """The priors and the loss under which `rule` is the choice of least risk.
+
+        Each row of that loss is lowered until its best action costs 0, which changes no choice.
+        """
+        classes = range(len(self.classes))
+        if check_rule(rule) == "risk":
+            return list(priors), [_lowered(row) for row in self.matrix()]
+        priors = [1 / len(classes) for _ in classes] if rule == "ml" else priors
+        return list(priors), [[float(i != j) for j in classes] for i in classes]
 
     def _regrets(self) -> tuple[float, float]:
         """What the wrong decision costs beyond the right one, under each of two classes."""
@@ -232,7 +264,7 @@ class Costs:
     def threshold(self, priors: Sequence[float]) -> float:
         """The ratio p(x|first) / p(x|second) above which the first class beats the second."""
         first, second = self._regrets()
-        return second * priors[1] / (first * priors[0]) if priors[0] else math.inf
+        return second / first * (priors[1] / priors[0]) if priors[0] else math.inf
 
 
 def check_rule(rule: str) -> str:
@@ -275,9 +307,11 @@ def class_priors(
     >>> class_priors({"b": 0.5}, ["a", "b", "c"], shares=[0.3, 0.6, 0.1])
     [0.375, 0.5, 0.125]
     """
-    if isinstance(priors, Mapping):
+    if (labelled := _by_label(priors)) is not None:
         problem = "A prior names {}, which is not a class."
-        given = {find(name, classes, problem): value for name, value in priors.items()}
+        given = {find(name, classes, problem): value for name, value in labelled.items()}
+        if len(given) < len(labelled):
+            raise MinriskError(f"Two of the priors for {listed(labelled)} name the same class.")
     else:
         given = dict(enumerate(priors)) if isinstance(priors, Iterable) else {0: priors}
         if len(given) != len(classes):
@@ -285,18 +319,26 @@ def class_priors(
                 f"Expected {len(classes)} priors, for {listed(classes)}, but got {len(given)}."
             )
     for i, value in given.items():
-        if not hasattr(value, "__float__") or not 0 <= value <= 1:
+        number = None if isinstance(value, str) else _number(value)
+        if number is None or not 0 <= number <= 1:
             raise MinriskError(
                 f"The prior of {quoted(classes[i])} is {quoted(value)}; it must be from 0 to 1."
             )
-    rest = {i: shares[i] if shares else 1.0 for i in range(len(classes)) if i not in given}
+    rest = {i: 0.0 if shares is None else shares[i] for i in range(len(classes)) if i not in given}
+    if not any(rest.values()):
+        rest = dict.fromkeys(rest, 1.0)
     total = math.fsum(given.values())
     if total > 1 + 1e-6 or (not rest and total < 1 - 1e-6):
         raise MinriskError(f"The priors add up to {total:.6g}; they must add up to 1.")
-    if not rest:
-        return [float(given[i]) / total for i in range(len(classes))]
-    scale = max(1 - total, 0.0) / (math.fsum(rest.values()) or 1.0)
-    return [rest[i] * scale if i in rest else float(given[i]) for i in range(len(classes))]
+    if not rest or total > 1:
+        return [float(given.get(i, 0)) / total for i in range(len(classes))]
+    scale = (1 - total) / math.fsum(rest.values())
+    return [float(rest[i] * scale if i in rest else given[i]) for i in range(len(classes))]
+
+
+def _by_label(values: Any) -> dict[Any, Any] | None:
+    """A mapping or a pandas series as a dictionary; None for values that come by position."""
+    return dict(values.items()) if hasattr(values, "items") else None
 
 
 def find(name: Any, labels: Sequence[Any], problem: str) -> int:
@@ -309,9 +351,11 @@ def find(name: Any, labels: Sequence[Any], problem: str) -> int:
 
 def _position(name: Any, labels: Sequence[Any]) -> int | None:
     """Match by value, then by text, so that a typed `1` or `true` finds the label 1 or True."""
+    labels = labels.tolist() if hasattr(labels, "tolist") else labels
     if name in labels:
         return labels.index(name)
     for position, label in enumerate(labels):
+        label = label.item() if hasattr(label, "item") else label  # a NumPy scalar
         spellings = {str(label)}
         if isinstance(label, bool):
             spellings |= {str(label).lower(), str(label).upper()}
@@ -325,20 +369,33 @@ def _position(name: Any, labels: Sequence[Any]) -> int | None:
 def _labelled_cells(costs: Mapping[Any, Any]) -> dict[tuple[Any, Any], Amount]:
     cells = {}
     for true, row in costs.items():
-        if not isinstance(row, Mapping):
+        if not hasattr(row, "items"):
             raise MinriskError(
                 f"The costs of the true class {quoted(true)} must map each action to an amount, "
                 "as in {'bad': {'good': 5}}."
             )
         for action, cost in row.items():
-            where = f"deciding {quoted(action)} when the truth is {quoted(true)}"
-            cells[true, action] = _amount(cost, where)
+            cells[true, action] = _amount(cost, _deciding(action, true))
     return cells
+
+
+def _frame_costs(frame: Any) -> tuple[Any, list[Any]]:
+    """A pandas frame's costs, and the further actions among its columns."""
+    if not hasattr(frame, "index"):
+        raise MinriskError("This frame has no row labels. Give the loss as rows or as a mapping.")
+    classes, actions = list(frame.index), list(frame.columns)
+    if classes == [*range(len(classes))] and actions == [*range(len(actions))]:
+        return frame.to_numpy().tolist(), []  # pandas made these labels up
+    if len(set(classes)) < len(classes) or len(set(actions)) < len(actions):
+        raise MinriskError("The loss names a class or an action twice.")
+    # Where a class has no column, a column that is no class may be its misspelling.
+    further = [a for a in actions if a not in classes] if set(classes) <= set(actions) else []
+    return frame.to_dict("index"), further
 
 
 def _positional_rows(costs: Any) -> list[list[Amount]]:
     try:
-        table = [] if isinstance(costs, str) else [list(row) for row in costs]
+        table = [[] if isinstance(row, str | Mapping) else list(row) for row in costs]
     except TypeError:
         table = []
     if not table or {len(row) for row in table} != {max(len(table), len(table[0]))}:
@@ -381,3 +438,12 @@ def _spelled(cost: Amount) -> float | str:
     factor, column = cost
     number = int(factor) if factor.is_integer() and abs(factor) < 1e15 else factor
     return number if column is None else f"{column}*{number!r}"
+
+
+def _deciding(action: Any, true: Any) -> str:
+    return f"deciding {quoted(action)} when the truth is {quoted(true)}"
+
+
+def _lowered(row: list[float]) -> list[float]:
+    least = min(row)
+    return [cost - least for cost in row]

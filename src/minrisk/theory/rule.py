@@ -1,0 +1,65 @@
+"""A decision rule that stays exact far out in the tails, and knows when it cannot tell."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp
+
+from minrisk.decision import Costs, choose, posterior
+
+Floats: TypeAlias = NDArray[np.float64]
+
+ROUNDING = 4 * float(np.finfo(float).eps)  # what a few operations lose, relative to their terms
+_NEAR_UNDERFLOW = 1e-280
+
+
+class Verdict(NamedTuple):
+    """What a rule makes of each of some points."""
+
+    actions: NDArray[np.intp]
+    excess: Floats  # [point, action]: log of the action's regret over the least; NaN if unknown
+    noise: Floats  # [point, 1]: the excess up to which an action ties with the best
+
+
+class Rule:
+    """One of the four rules, over just the classes that can sway it."""
+
+    def __init__(self, name: str, costs: Costs, priors: Sequence[float]) -> None:
+        weights, regrets = map(np.array, costs.minimised_by(name, priors))
+        self.classes = np.flatnonzero((weights > 0) & regrets.any(axis=1))
+        self.priors: Floats = weights[self.classes]
+        self.regrets: Floats = regrets[self.classes]
+
+    def weigh(self, log_likelihoods: Floats, noise: Floats | float = 0.0) -> Verdict:
+        """Decide each row, given how far off each log-likelihood may be. Ties go to the earlier."""
+        with np.errstate(all="ignore"):
+            probabilities = posterior(log_likelihoods, self.priors)
+            log_regrets = self._log_regrets(log_likelihoods, probabilities)
+            least = log_regrets.min(axis=1, keepdims=True)
+            excess = np.where(log_regrets == least, 0.0, log_regrets - least)
+            inherited = np.where(probabilities > 0, probabilities * noise, 0.0)
+        tie = inherited.sum(axis=1, keepdims=True)
+        tie += ROUNDING * (1 + np.abs(np.where(np.isfinite(least), least, 0.0)))
+        actions = choose("risk", log_likelihoods, probabilities, np.maximum(excess, tie))
+        return Verdict(actions, excess, tie)
+
+    def _log_regrets(self, log_likelihoods: Floats, probabilities: Floats) -> Floats:
+        regrets = probabilities @ self.regrets
+        logs: Floats = np.log(regrets)
+        # Where the likeliest class is indifferent, classes whose posterior underflows decide.
+        faint = (regrets < _NEAR_UNDERFLOW).sum(axis=1) > 1
+        if faint.any():
+            joint = log_likelihoods[faint] + np.log(self.priors)
+            joint -= joint.max(axis=1, keepdims=True)
+            for action, column in enumerate(self.regrets.T):
+                logs[faint, action] = logsumexp(joint + np.log(column), axis=1)
+        return logs
+
+    def contest(self, action: int, other: int) -> tuple[int, int] | None:
+        """The class that speaks for each of two actions, if no third class has a say."""
+        saving = self.regrets[:, other] - self.regrets[:, action]
+        if (saving > 0).sum() == (saving < 0).sum() == 1:
+            return int(saving.argmax()), int(saving.argmin())
+        return None

@@ -1,0 +1,101 @@
+"""Gaussian classes in several dimensions: their likelihoods, surfaces and overlap."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from minrisk.errors import MinriskError, quoted
+from minrisk.theory.quadratic_form import QuadraticForm
+from minrisk.theory.rule import ROUNDING, Floats
+
+
+class Gaussian:
+    """One class's mean and covariance."""
+
+    def __init__(self, name: Any, mean: Any, covariance: Any) -> None:
+        self.mean: Floats = np.array(mean, dtype=float, ndmin=1)
+        self.covariance: Floats = np.array(covariance, dtype=float, ndmin=2)
+        if not np.isfinite(self.mean).all():
+            raise MinriskError(f"The mean of {quoted(name)} must be finite.")
+        try:
+            self.root: Floats = linalg.cholesky(self.covariance, lower=True)
+        except ValueError:
+            raise MinriskError(
+                f"The covariance of {quoted(name)} is not positive definite. Check its entries, "
+                "and leave out any measurement that the others determine."
+            ) from None
+        sds = np.sqrt(self.covariance.diagonal())
+        if (np.abs(self.covariance - self.covariance.T) > 1e-8 * np.outer(sds, sds)).any():
+            raise MinriskError(f"The covariance of {quoted(name)} must be symmetric.")
+        self.log_volume = float(np.log(self.root.diagonal()).sum())
+
+    def whitened(self, displacements: Floats) -> Floats:
+        return linalg.solve_triangular(self.root, displacements.T, lower=True).T
+
+    def solve(self, right: Floats) -> Floats:
+        """The inverse of the covariance, times `right`."""
+        return linalg.cho_solve((self.root, True), right)
+
+
+class Space:
+    """Some Gaussian classes over the same measurements."""
+
+    def __init__(self, classes: Iterable[Gaussian]) -> None:
+        self.classes = list(classes)
+        sizes = sorted({len(c.mean) for c in self.classes})
+        if len(sizes) > 1:
+            raise MinriskError(
+                f"Every class needs the same measurements, but one has {sizes[0]} and another "
+                f"{sizes[-1]}."
+            )
+        self.dimension = sizes[0]
+
+    def only(self, positions: Iterable[int]) -> "Space":
+        return Space(self.classes[i] for i in positions)
+
+    def log_densities(self, x: Floats, offset: Floats | float = 0.0) -> Floats:
+        """[point, class], at `x + offset`."""
+        logs = [
+            -np.square(c.whitened((x - c.mean) + offset)).sum(axis=1) / 2 - c.log_volume
+            for c in self.classes
+        ]
+        return np.column_stack(logs) - self.dimension * math.log(math.tau) / 2
+
+    def evidence(self, x: Floats, offset: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        """Log-likelihoods, and how far off each may be."""
+        logs = self.log_densities(x, offset)
+        return logs, ROUNDING * np.abs(logs)
+
+
+def log_ratio(first: Gaussian, second: Gaussian) -> tuple[Floats, Floats, float]:
+    """A, w and c such that log p(x|second) − log p(x|first) = x·Ax + w·x + c."""
+    # Written in the differences between the classes, so that what they share cancels exactly.
+    squares = first.solve(second.solve(second.covariance - first.covariance).T)
+    squares = (squares + squares.T) / 4
+    shift = second.mean - first.mean
+    pull = second.solve(shift)
+    constant = first.mean @ squares @ first.mean - pull @ (first.mean + second.mean) / 2
+    constant += first.log_volume - second.log_volume
+    return squares + 0.0, pull - 2 * squares @ first.mean + 0.0, float(constant)
+
+
+def log_ratio_under(truth: Gaussian, other: Gaussian) -> QuadraticForm:
+    """The distribution of log p(x|other) − log p(x|truth), where x comes from `truth`."""
+    # Along these axes `other` has unit covariance, and `truth` has independent variances.
+    growth, axes = linalg.eigh(truth.covariance - other.covariance, other.covariance)
+    growth[np.abs(growth) < ROUNDING * np.abs(growth).max()] = 0.0
+    sds = np.linalg.norm(truth.root.T @ axes, axis=0)
+    shift = (truth.mean - other.mean) @ axes
+    constant = truth.log_volume - other.log_volume - shift @ shift / 2
+    return QuadraticForm(-growth / 2, -shift * sds, float(constant))
+
+
+def separation(first: Gaussian, second: Gaussian) -> tuple[float, float]:
+    """The Mahalanobis distance under the mean covariance, and the Bhattacharyya distance."""
+    pooled = Gaussian("both", first.mean, (first.covariance + second.covariance) / 2)
+    mahalanobis = math.hypot(*pooled.whitened(second.mean - first.mean))
+    unlike = pooled.log_volume - (first.log_volume + second.log_volume) / 2
+    return mahalanobis, mahalanobis * mahalanobis / 8 + max(unlike, 0.0)
