@@ -1,0 +1,1 @@
+"""Rates from counts: their posteriors, their comparison, and shrinkage across groups."""

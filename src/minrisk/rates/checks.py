@@ -1,0 +1,135 @@
+"""Users' numbers as arrays of floats, or an error that names the argument and the position."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from minrisk.errors import MinriskError, quoted
+from minrisk.rates.arrays import Floats
+
+LARGEST = 1e15  # doubles count exactly up to 9e15
+SMALLEST = 1e-30
+WIDEST_EXPOSURE = 1e30
+LONGEST_PREDICTIVE = 1_000_000
+LARGEST_PREDICTIVE = 20_000_000
+
+
+def spelled(number: float) -> str:
+    """A number as a message shows it."""
+    return "NaN" if np.isnan(number) else f"{number:.15g}"
+
+
+def first(wrong: NDArray[np.bool_]) -> tuple[tuple[int, ...], str]:
+    """The index of the first wrong value, and that index as it is written after a name."""
+    index = tuple(np.argwhere(wrong)[0].tolist())
+    return index, str(list(index)) if index else ""
+
+
+def require(name: str, values: Floats, valid: Any, rule: str) -> Floats:
+    """The values, if all are valid."""
+    if not valid.all():
+        index, position = first(~valid)
+        raise MinriskError(f"{name}{position} is {spelled(values[index])}, but must be {rule}.")
+    return values
+
+
+def numbers(name: str, values: Any) -> Floats:
+    """A private copy as floats, so that small integer types cannot wrap. None of them is NaN."""
+    if values is None:
+        raise MinriskError(f"{name} is missing.")
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError
+        floats = np.array(values, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise MinriskError(
+            f"{name} must be a number or an array of numbers, not {quoted(values)}."
+        ) from None
+    if isinstance(values, np.ma.MaskedArray):
+        floats[np.ma.getmaskarray(values)] = np.nan
+    return require(name, floats, ~np.isnan(floats), "a number")
+
+
+def counts(name: str, values: Any) -> Floats:
+    """Whole numbers from 0 up."""
+    found = numbers(name, values)
+    valid = (found >= 0) & (found <= LARGEST) & (found == np.floor(found))
+    return require(name, found, valid, f"a whole number from 0 to {LARGEST:g}")
+
+
+def positives(name: str, values: Any, largest: float = LARGEST) -> Floats:
+    """Numbers that can be a distribution's parameters."""
+    found = numbers(name, values)
+    require(name, found, found > 0, "above 0")
+    valid = (found >= SMALLEST) & (found <= largest)
+    return require(name, found, valid, f"from {SMALLEST:g} to {largest:g}")
+
+
+def shares(name: str, values: Any) -> Floats:
+    """Numbers strictly between 0 and 1."""
+    found = numbers(name, values)
+    return require(name, found, (found > 0) & (found < 1), "above 0 and below 1")
+
+
+def single(name: str, values: Floats) -> float:
+    """One number, where an array would make no sense."""
+    if values.ndim:
+        raise MinriskError(f"{name} must be one number, not an array.")
+    return float(values)
+
+
+def together(**arrays: ArrayLike) -> tuple[Floats, ...]:
+    """The arrays, broadcast to one shape."""
+    try:
+        return tuple(np.broadcast_arrays(*arrays.values()))
+    except ValueError:
+        shapes = ", ".join(f"{name} {np.shape(values)}" for name, values in arrays.items())
+        raise MinriskError(f"These shapes do not match: {shapes}.") from None
+
+
+def successes_in_trials(successes: Any, trials: Any) -> tuple[Floats, Floats]:
+    """Counts of one shape, with no more successes than trials."""
+    k, n = together(successes=counts("successes", successes), trials=counts("trials", trials))
+    if (k > n).any():
+        index, position = first(k > n)
+        raise MinriskError(
+            f"successes{position} is {spelled(k[index])}, "
+            f"which is more than the {spelled(n[index])} of trials{position}."
+        )
+    return k, n
+
+
+def events_in_exposure(events: Any, exposure: Any) -> tuple[Floats, Floats]:
+    """Counts and exposures of one shape, with no event that took no exposure."""
+    k, t = together(events=counts("events", events), exposure=numbers("exposure", exposure))
+    require("exposure", t, t >= 0, "0 or more")
+    require("exposure", t, (t > 0) | (k == 0), "above 0 where there are events")
+    positives("exposure", np.where(t == 0, 1, t), WIDEST_EXPOSURE)
+    return k, t
+
+
+def are_events(successes: Any, trials: Any, events: Any, exposure: Any) -> bool:
+    """Whether the counts given are events in an exposure, rather than successes in trials."""
+    of_events = events is not None or exposure is not None
+    if of_events == (successes is not None or trials is not None):
+        raise MinriskError("Give either successes and trials, or events and exposure.")
+    return of_events
+
+
+def future_counts(name: str, most: Any, groups: int) -> Floats:
+    """The counts 0 to `most`, if a predictive distribution that long is within the limits."""
+    last = single(name, counts(name, most))
+    if last > LONGEST_PREDICTIVE or (last + 1) * groups > LARGEST_PREDICTIVE:
+        raise MinriskError(
+            f"{name} is {last:,.0f}, but a prediction reaches at most {LONGEST_PREDICTIVE:,}, "
+            f"and holds at most {LARGEST_PREDICTIVE:,} chances over all groups. Ask for fewer."
+        )
+    return np.arange(last + 1)
+
+
+def belief(low: Floats, high: Floats, level: Any) -> tuple[Floats, Floats, Floats]:
+    """The two ends of a belief, and the chance that it leaves beyond each."""
+    low, high, level = together(low=low, high=high, level=shares("level", level))
+    require("high", high, high > low, "above low")
+    return low, high, (1 - level) / 2

@@ -1,0 +1,168 @@
+"""What `Beta` and `Gamma` share: everything that follows from the distribution of the offset."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minrisk.rates import checks
+from minrisk.rates.arrays import (
+    Floats,
+    find_root,
+    log_density,
+    log_expit,
+    log_tail,
+    plain,
+    quantile,
+)
+
+Values = Any
+"""A float for one rate, and an array for several."""
+
+
+class Distribution(ABC):
+    """What is known about a rate, or about an array of rates. It never changes.
+
+    The first prior is kept apart from the total counts, so that the way in which the updates
+    were split leaves no trace.
+    """
+
+    _prior: tuple[Floats, Floats]
+    _count: Floats  # successes or events
+    _size: Floats  # trials or exposure
+
+    def _hold(self, prior: tuple[Floats, Floats], count: ArrayLike = 0.0, size: Any = 0.0) -> Self:
+        _, self._count, self._size = checks.together(prior=prior[0], counts=count, sizes=size)
+        self._prior = prior
+        return self
+
+    def _plus(self, count: Floats, size: Floats) -> Self:
+        """After further counts, which are taken on trust and need not be whole."""
+        checks.together(prior=self._count, counts=count)
+        return object.__new__(type(self))._hold(self._prior, self._count + count, self._size + size)
+
+    @property
+    @abstractmethod
+    def _parameters(self) -> tuple[Floats, Floats]:
+        """The two numbers that the constructor takes. Rates rank by their ratio."""
+
+    @property
+    @abstractmethod
+    def _shapes(self) -> tuple[Floats, Floats]:
+        """The a and b of the offset's distribution."""
+
+    @abstractmethod
+    def _offset(self, x: Floats) -> Floats:
+        """The offset of a rate, which is infinite at and beyond the ends of its range."""
+
+    @abstractmethod
+    def _rate(self, offset: Floats) -> Floats:
+        """The rate at an offset."""
+
+    @property
+    @abstractmethod
+    def mean(self) -> Values:
+        """The expected rate."""
+
+    @abstractmethod
+    def logpdf(self, x: ArrayLike) -> Values:
+        """The log of the density at x."""
+
+    def __repr__(self) -> str:
+        shown = (
+            np.array2string(values, separator=", ", threshold=8)
+            if values.ndim
+            else checks.spelled(float(values))
+            for values in self._parameters
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def pdf(self, x: ArrayLike) -> Values:
+        """The density at x."""
+        with np.errstate(over="ignore"):
+            return plain(np.exp(self.logpdf(x)))
+
+    def cdf(self, x: ArrayLike) -> Values:
+        """The chance that the rate is below x."""
+        return plain(np.exp(self.logcdf(x)))
+
+    def sf(self, x: ArrayLike) -> Values:
+        """The chance that the rate is above x."""
+        return plain(np.exp(self.logsf(x)))
+
+    def logcdf(self, x: ArrayLike) -> Values:
+        """The log of `cdf`, which stays exact long after the chance itself has rounded to 0."""
+        return plain(log_tail(*self._shapes, self._offset(self._argument("x", x))))
+
+    def logsf(self, x: ArrayLike) -> Values:
+        """The log of `sf`."""
+        a, b = self._shapes
+        return plain(log_tail(b, a, -self._offset(self._argument("x", x))))
+
+    def ppf(self, q: ArrayLike) -> Values:
+        """The quantile: the rate that has the chance q below it."""
+        q = self._argument("q", q)
+        checks.require("q", q, (q >= 0) & (q <= 1), "from 0 to 1")
+        return plain(self._rate(quantile(*self._shapes, q)))
+
+    def interval(self, level: ArrayLike = 0.95) -> tuple[Values, Values]:
+        """The (low, high) that holds the rate with the chance `level`, with equal tails."""
+        tail = (1 - checks.shares("level", self._argument("level", level))) / 2
+        return self._ends(tail, tail)
+
+    def hdi(self, level: ArrayLike = 0.95) -> list[tuple[Values, Values]]:
+        """The shortest region that holds the rate with the chance `level`: a list of (low, high).
+
+        A U-shaped density has two pieces; in an array that has one, the other rates' second
+        piece is NaN. A flat density has no shortest region, and gets the central one.
+        """
+        level = checks.shares("level", self._argument("level", level))
+        a, b, level = np.broadcast_arrays(*self._shapes, level)
+        hollow = (a < 1) & (b < 1)
+        tails = np.where(hollow, level, 1 - level)
+        split = np.where(a == b, 0.0, np.where(a < b, -np.inf, np.inf))
+        turning = (hollow | ((a > 1) & (b > 1))) & (a != b)
+        if turning.any():
+            split[turning] = _split_at_equal_density(a[turning], b[turning], tails[turning])
+        low, high = self._ends(*_shared_out(tails, split))
+        if not hollow.any():
+            return [(low, high)]
+        return [
+            (plain(np.where(hollow, 0, low)), plain(np.where(hollow, low, high))),
+            (plain(np.where(hollow, high, np.nan)), plain(np.where(hollow, 1, np.nan))),
+        ]
+
+    def _ends(self, below: Floats, above: Floats) -> tuple[Values, Values]:
+        a, b = self._shapes
+        return plain(self._rate(quantile(a, b, below))), plain(self._rate(-quantile(b, a, above)))
+
+    def _argument(self, name: str, values: ArrayLike) -> Floats:
+        found = checks.numbers(name, values)
+        checks.together(rates=self._count, **{name: found})
+        return found
+
+    def _sample_shape(self, size: int | None) -> tuple[int, ...]:
+        if size is None:
+            return self._count.shape
+        return (*self._count.shape, int(checks.single("size", checks.counts("size", size))))
+
+
+def _shared_out(tails: Floats, split: Floats) -> tuple[Floats, Floats]:
+    """The lower and upper tails that add up to `tails`, and whose ratio has the log `split`."""
+    return tails * np.exp(log_expit(split)), tails * np.exp(log_expit(-split))
+
+
+def _split_at_equal_density(a: Floats, b: Floats, tails: Floats) -> Floats:
+    def log_height(a: Floats, b: Floats, tail: Floats) -> Floats:
+        offset = quantile(a, b, tail)
+        log_odds = offset + np.log(a / b)
+        return log_density(a, b, offset) - log_expit(log_odds) - log_expit(-log_odds)
+
+    def imbalance(squashed: Floats, a: Floats, b: Floats, tails: Floats) -> Floats:
+        below, above = _shared_out(tails, np.sinh(squashed))
+        return np.arcsinh(log_height(a, b, below) - log_height(b, a, above))
+
+    # Past these ends one tail is under 1e-280, and its limit is as good as 0.
+    squashed = find_root(imbalance, -7.17, 7.17, a, b, tails, within=1e-11)
+    return np.where(np.abs(squashed) < 7.17, np.sinh(squashed), np.copysign(np.inf, squashed))

@@ -1,0 +1,205 @@
+"""The Beta distribution on the logit scale, one number at a time.
+
+A rate x is held as its *offset*, logit(x) - log(a/b). On that scale every Beta is smooth and
+log-concave with its peak at 0, rates next to 0 and to 1 keep all their digits, and negating the
+offset swaps a with b. As b grows without bound, the offset becomes that of a Gamma.
+
+These functions run as plain Python or compiled (see `arrays`), so they must never overflow,
+divide by zero or take the log of 0: Python would raise where compiled code carries on.
+"""
+
+from math import asinh, exp, expm1, inf, log, log1p, pi, sinh, sqrt
+from typing import Any
+
+NEAR_PEAK = 0.01  # nearer than this, the two terms of the drop cancel and a series takes over
+LARGEST_EXPONENT = 700.0
+_EPSILON = 1e-16
+
+
+def drop_near_peak(a: Any, b: Any, offset: Any) -> Any:
+    """The Taylor series of `_drop`, from a Bernoulli trial's cumulants. Takes arrays too."""
+    p, q = a / (a + b), b / (a + b)
+    series = (q - p) * (1 - 12 * p * q) / 120 + offset * (1 - 30 * p * q * (1 - 4 * p * q)) / 720
+    series = 1 / 2 + offset * ((q - p) / 6 + offset * ((1 - 6 * p * q) / 24 + offset * series))
+    return a * q * offset * offset * series
+
+
+def _drop(a: float, b: float, offset: float) -> float:
+    """How far the log density lies below its peak."""
+    if abs(offset) < NEAR_PEAK:
+        return float(drop_near_peak(a, b, offset))
+    if a > b:
+        a, b, offset = b, a, -offset
+    capped = min(offset, LARGEST_EXPONENT)
+    return (a + b) * log1p(a / (a + b) * expm1(capped)) - a * capped + b * (offset - capped)
+
+
+def _stirling_error(a: float) -> float:
+    """log Γ(a) less Stirling's formula for it."""
+    raised, product = a, 1.0
+    while raised < 10:
+        product *= raised / (a + 10)
+        raised += 1
+    r = 1 / (raised * raised)
+    series = 1 / 1680 - r * (1 / 1188 - r * (691 / 360360 - r / 156))
+    error = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * series))) / raised
+    if raised == a:
+        return error
+    steps = raised - a
+    return error + (a - 0.5) * log(raised / a) + steps * (log(raised / (a + 10)) - 1) - log(product)
+
+
+def _log_peak(a: float, b: float) -> float:
+    errors = _stirling_error(a + b) - _stirling_error(a) - _stirling_error(b)
+    return log(a * (b / (a + b)) / (2 * pi)) / 2 + errors
+
+
+def _point(a: float, b: float, offset: float) -> tuple[float, float, float]:
+    """The rate, its complement, and the slope of the log density, none by subtraction."""
+    p, q = a / (a + b), b / (a + b)
+    shrunk, lost = exp(-abs(offset)), -expm1(-abs(offset))
+    x, y = (p * shrunk, q) if offset < 0 else (p, q * shrunk)
+    slope = a * q * lost / (x + y)
+    return x / (x + y), y / (x + y), slope if offset < 0 else -slope
+
+
+def _turn(a: float, b: float) -> float:
+    """The offset below which the lower tail's fraction converges, and above which the upper's."""
+    return log1p(1 / a) - log1p(1 / b)
+
+
+def _fraction(a: float, b: float, x: float, y: float, slope: float) -> float:
+    """Density over lower tail: DiDonato and Morris's continued fraction, by Steed's method."""
+    total = term = a * (slope + 1) / (a + 1)
+    m, ratio, inverse = 0.0, 0.0, 1 / (a + 1)
+    while abs(term) > _EPSILON * abs(total):
+        m += 1
+        following = 1 / (a + 2 * m + 1)
+        w = m * (b - m) * x * inverse
+        numerator = (a + (m - 1)) * inverse * ((a + b + (m - 1)) * x) * w
+        denominator = m + w + (a + m) * following * (slope + 1 + m * (1 + y))
+        previous, ratio = ratio, 1 / (denominator + numerator * ratio)
+        term = numerator * ratio * (-previous * term if m > 1 else 1.0)
+        total += term
+        inverse = following
+    return total
+
+
+def _log_sliver(a: float, b: float, offset: float, log_peak: float) -> float:
+    """The upper tail where a is so small that 1 less the lower tail would lose its digits.
+
+    It is the tail beyond the turn, plus a binomial series for the mass up to the turn.
+    """
+    turn = _turn(a, b)
+    x, y, slope = _point(a, b, turn)
+    log_share = offset - turn - log(y + x * exp(offset - turn))  # of the rate to that at the turn
+    n, coefficient, between = 0.0, 1.0, 0.0
+    while abs(coefficient) > _EPSILON:
+        between -= coefficient * expm1((a + n) * log_share) / (a + n)
+        n += 1
+        coefficient *= (n - b) * x / n
+    beyond = 1 / _fraction(b, a, y, x, -slope)
+    return log_peak - _drop(a, b, turn) + log(beyond + between * exp(-b * log1p(-x)))
+
+
+def _log_tail(a: float, b: float, offset: float, log_peak: float) -> tuple[float, float]:
+    """The logs of the lower tail and of the density."""
+    x, y, slope = _point(a, b, offset)
+    log_density = log_peak - _drop(a, b, offset)
+    lower = offset < (0.0 if min(a, b) >= 1 else _turn(a, b))
+    if not lower:
+        a, b, x, y, slope, offset = b, a, y, x, -slope, -offset
+    near = log_density - log(_fraction(a, b, x, y, slope))
+    if near < -0.01:
+        return (near if lower else log1p(-exp(near))), log_density
+    far = min(_log_sliver(a, b, offset, log_peak), -_EPSILON)
+    return (log1p(-exp(far)) if lower else far), log_density
+
+
+def _first_guess(a: float, b: float, log_p: float) -> float:
+    """A lower quantile, roughly, by Abramowitz and Stegun's 26.2.23 and 26.5.22."""
+    if min(a, b) < 1:
+        return _turn(a, b) + (log_p / a if a < 1 else -log(-log_p))
+    t = sqrt(-2 * log_p)
+    z = t - (2.515517 + t * (0.802853 + t * 0.010328)) / (
+        1 + t * (1.432788 + t * (0.189269 + t * 0.001308))
+    )
+    r, s = 1 / (2 * a - 1), 1 / (2 * b - 1)
+    h, bend = 2 / (r + s), (z * z - 3) / 6
+    return 2 * ((s - r) * (bend + 5 / 6 - 2 / (3 * h)) - z * sqrt(h + bend) / h)
+
+
+def _refined(a: float, b: float, offset: float, newton: float) -> tuple[float, float]:
+    """Newton's step carried to the fourth order, and its size against the density's own scale."""
+    x, y, s = _point(a, b, offset)
+    bend = (a + b) * x * y
+    third = (2 * s * s + bend) / 6
+    fourth = (bend * (y - x) - s * (6 * s * s + 7 * bend)) / 24
+    step = newton * (1 + newton * (newton * (third + newton * fourth) - s / 2))
+    return step, abs(newton) * (abs(s) + sqrt(bend) + 1)
+
+
+def _lower_quantile(a: float, b: float, p: float) -> float:
+    """The offset with a chance p, at most a half, below it."""
+    if p == 0:
+        return -inf
+    log_p, log_peak = log(p), _log_peak(a, b)
+    low, high = -2000 / min(a, 1.0), 2000 / min(b, 1.0)
+    offset = max(low, _first_guess(a, b, log_p))
+    for attempt in range(200):
+        log_tail, log_density = _log_tail(a, b, offset, log_peak)
+        gap = log_p - log_tail
+        low, high = (offset, high) if gap > 0 else (low, offset)
+        reach = exp(min(log_tail - log_density, LARGEST_EXPONENT))
+        step = gap * reach
+        if abs(gap) < 0.5:
+            refined, size = _refined(a, b, offset, expm1(gap) * reach)
+            if size < 0.003 or abs(step) < 1e-15 * abs(offset):
+                return offset + (refined if size < 0.003 else step)
+            if size < 1:
+                step = refined
+        offset += step
+        # Bisect when a step leaves the bracket, and every other time once progress is slow.
+        if not low < offset < high or (attempt > 6 and attempt % 2 == 1):
+            offset = sinh((asinh(low) + asinh(high)) / 2)
+    return offset
+
+
+def log_densities(a: Any, b: Any, offsets: Any, out: Any) -> None:
+    """Fill `out` with the log density of each offset."""
+    for i in range(len(out)):
+        out[i] = _log_peak(a[i], b[i]) - _drop(a[i], b[i], offsets[i])
+
+
+def log_tails(a: Any, b: Any, offsets: Any, out: Any) -> None:
+    """Fill `out` with the log of the chance below each offset."""
+    for i in range(len(out)):
+        if abs(offsets[i]) == inf:
+            out[i] = min(offsets[i], 0.0)
+        else:
+            out[i] = _log_tail(a[i], b[i], offsets[i], _log_peak(a[i], b[i]))[0]
+
+
+def quantiles(a: Any, b: Any, chances: Any, out: Any) -> None:
+    """Fill `out` with the offset that has each chance below it."""
+    for i in range(len(out)):
+        if chances[i] <= 0.5:
+            out[i] = _lower_quantile(a[i], b[i], chances[i])
+        else:
+            out[i] = -_lower_quantile(b[i], a[i], 1 - chances[i])
+
+
+HELPERS = (
+    drop_near_peak,
+    _drop,
+    _stirling_error,
+    _log_peak,
+    _point,
+    _turn,
+    _fraction,
+    _log_sliver,
+    _log_tail,
+    _first_guess,
+    _refined,
+    _lower_quantile,
+)
