@@ -5,9 +5,10 @@ call from two threads at once, and scikit-learn and Dask do both.
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, TypeVar, cast
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -35,11 +36,7 @@ def cores() -> int:
 
 def map_in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
     """`work` on every item, on all cores, with the results in order."""
-    items = list(items)
-    if len(items) < 2:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(min(cores(), len(items))) as pool:
-        return list(pool.map(work, items))
+    return list(stream_in_threads(work, items))
 
 
 def in_threads(work: Callable[[slice], _Result], rows: int) -> list[_Result]:
@@ -47,3 +44,22 @@ def in_threads(work: Callable[[slice], _Result], rows: int) -> list[_Result]:
     pieces = max(1, min(cores(), rows // _ROWS_WORTH_A_THREAD))
     edges = [rows * piece // pieces for piece in range(pieces + 1)]
     return map_in_threads(work, (slice(*ends) for ends in pairwise(edges)))
+
+
+def stream_in_threads(
+    work: Callable[[_Item], _Result], items: Iterable[_Item]
+) -> Iterator[_Result]:
+    """`work` on every item, in order, drawing items only as cores come free."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:
+        yield from map(work, first)
+        return
+    with ThreadPoolExecutor(cores()) as pool:
+        running = deque(pool.submit(work, first.pop(0)) for _ in range(2))
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > cores():
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
