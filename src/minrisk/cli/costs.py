@@ -4,13 +4,13 @@ import argparse
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from minrisk.cli.numbers import allow_negative_values, number, number_or_none
+from minrisk.cli.numbers import allow_negative_values, amount, number
 from minrisk.decision import Loss
 from minrisk.errors import MinriskError, quoted
 
 
 def add_cost_flags(parser: argparse.ArgumentParser) -> None:
-    """Add `--cost` and `--action`."""
+    """Add `--cost`, `--action` and `--loss`."""
     allow_negative_values(parser)
     flags = parser.add_argument_group(
         "costs", "A right decision costs 0 and a wrong one 1, unless these say otherwise."
@@ -30,10 +30,21 @@ def add_cost_flags(parser: argparse.ArgumentParser) -> None:
         metavar=("NAME", "AMOUNT"),
         help="a further action, such as a review, and its cost under any class (repeatable)",
     )
+    flags.add_argument(
+        "--loss",
+        metavar="MATRIX.csv",
+        help="all costs as a table: true classes down the first column, actions across the header",
+    )
 
 
 def loss_from(arguments: argparse.Namespace) -> Loss | None:
     """The loss that the flags give, or None where there are none."""
+    if arguments.loss is not None:
+        if arguments.cost or arguments.action:
+            raise MinriskError("Give costs by --loss, or by --cost and --action, but not both.")
+        from minrisk.cli.matrix import read_loss
+
+        return read_loss(arguments.loss)
     if not arguments.cost and not arguments.action:
         return None
     cells, actions = arguments.cost or [], arguments.action or []
@@ -42,10 +53,10 @@ def loss_from(arguments: argparse.Namespace) -> Loss | None:
     costs: dict[str, dict[str, float | str]] = {}
     for true, action, text in cells:
         what = f"The cost of deciding {quoted(action)} when the truth is {quoted(true)}"
-        costs.setdefault(true, {})[action] = _amount(text, what)
+        costs.setdefault(true, {})[action] = amount(text, what)
     return Loss(
         costs,
-        {name: _amount(text, f"The cost of the action {quoted(name)}") for name, text in actions},
+        {name: amount(text, f"The cost of the action {quoted(name)}") for name, text in actions},
     )
 
 
@@ -86,16 +97,3 @@ def refuse_repeats(flag: str, uses: Iterable[Sequence[str]], keys: int = 1) -> N
     for names, count in Counter(tuple(use[:keys]) for use in uses).items():
         if count > 1:
             raise MinriskError(f"{flag} {' '.join(map(quoted, names))} is given twice. Keep one.")
-
-
-def _amount(text: str, what: str) -> float | str:
-    """A typed number, `COLUMN`, `COLUMN*FACTOR` or `FACTOR*COLUMN`, spelled as `Loss` takes it."""
-    if (value := number_or_none(text, what)) is not None:
-        return value
-    head, star, tail = (part.strip() for part in text.rpartition("*"))
-    for column, typed in ((head, tail), (tail, head)) if star else ():
-        if (factor := number_or_none(typed, what)) is not None:
-            return f"{column}*{factor!r}"
-    if star or not any(character.isalpha() for character in text):
-        raise MinriskError(f"{what} is {quoted(text)}. Give a number, COLUMN or COLUMN*FACTOR.")
-    return text

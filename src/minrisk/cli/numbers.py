@@ -68,3 +68,16 @@ def _decimal(text: str, what: str) -> float | None:
     # Moving the point in decimal makes 7% the same double as 0.07, which dividing does not.
     _, digits, exponent = Decimal(body).as_tuple()
     return float(Decimal((sign == "-", digits, int(exponent) - 2 * percent)))
+
+
+def amount(text: str, what: str) -> float | str:
+    """A typed number, `COLUMN`, `COLUMN*FACTOR` or `FACTOR*COLUMN`, spelled as `Loss` takes it."""
+    if (value := number_or_none(text, what)) is not None:
+        return value
+    head, star, tail = (part.strip() for part in text.rpartition("*"))
+    for column, typed in ((head, tail), (tail, head)) if star else ():
+        if (factor := number_or_none(typed, what)) is not None:
+            return f"{column}*{factor!r}"
+    if star or not any(character.isalpha() for character in text):
+        raise MinriskError(f"{what} is {quoted(text)}. Give a number, COLUMN or COLUMN*FACTOR.")
+    return text

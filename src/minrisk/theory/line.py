@@ -14,7 +14,7 @@ _NEAR = np.concatenate([np.sinh(np.linspace(0, 5, 100)), np.geomspace(80, 1e6, 3
 _FAR = np.concatenate([np.geomspace(1e3, 1e20, 120), np.geomspace(1e21, 1e100, 80)])
 _TOWARD_AN_END = np.concatenate([np.geomspace(1, 1e-17, 80), np.geomspace(1e-18, 1e-300, 95)])
 _LARGEST_COUNT = 2.0**52
-_FAINT = -600  # a log density this low may be beaten by one that has underflowed
+_FAINT = -70  # a log density this low may be beaten by one that SciPy has rounded to 0
 
 
 class Line:
@@ -46,7 +46,7 @@ class Line:
         standard = logs + np.log([c.scale for c in self.classes])
         logs[np.any(lost, axis=0) & (standard.max(axis=1) < _FAINT)] = np.nan
         sizes = np.maximum(np.abs(logs), np.abs(standard))
-        return logs, ROUNDING * (1 + sizes) + [c.roughness for c in self.classes]
+        return logs, ROUNDING * (1 + sizes) + np.column_stack([c.jitter(x) for c in self.classes])
 
     def masses(self, boundaries: Sequence[Point]) -> Floats:
         """[class, region]."""

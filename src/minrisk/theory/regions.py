@@ -109,8 +109,9 @@ def _real_runs(line: Line, rule: Rule, x: Floats, verdict: Verdict) -> list[slic
 
 
 def _probability(line: Line, rule: Rule, x: Floats) -> float:
-    """The probability of the stretch that the points `x` span."""
-    return float(rule.priors @ line.masses([np.nextafter(x[0], -np.inf), x[-1]])[:, 1])
+    """Roughly, the probability of the stretch that the points `x` span."""
+    density = np.exp(line.log_densities(x)) @ rule.priors
+    return float(np.minimum(density[:-1], density[1:]) @ np.diff(x) + line.discrete * density.max())
 
 
 def _boundary(line: Line, rule: Rule, low: float, high: float, pair: tuple[int, int]) -> Point:

@@ -18,6 +18,7 @@ Point: TypeAlias = Fraction | float
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 _LONGEST_SUM = 100_000
+_MOST_TERMS = 10_000_000
 _LOG_SMALLEST_NORMAL, _LOG_SMALLEST = -708, -746
 
 
@@ -31,6 +32,8 @@ class Univariate:
         kinds = {kind.__name__ for kind in type(standard.dist if frozen else standard).__mro__}
         self.gaussian = "norm_gen" in kinds
         self.discrete = not kinds.isdisjoint({"rv_discrete", "DiscreteDistribution"})
+        summed = getattr(stats.rv_discrete, "_cdf", None)
+        self._adds_terms = frozen and getattr(type(standard.dist), "_cdf", 0) is summed
         self._log_density = standard.logpmf if self.discrete else standard.logpdf
         self._sf = standard.sf if frozen else standard.ccdf
         self._quantile = standard.ppf if frozen else standard.icdf
@@ -69,12 +72,16 @@ class Univariate:
         faint = (standard > _LOG_SMALLEST) & (standard < _LOG_SMALLEST_NORMAL)
         return (faint | np.isneginf(standard)) & (self.ends[0] < x) & (x < self.ends[1])
 
+    def jitter(self, x: Floats) -> Floats:
+        """How far off the log density is where large terms, such as log x!, cancel within it."""
+        if not self.discrete:
+            return np.full(len(x), self._jitter_in_bulk)
+        counts = 3 + np.abs(x - self.loc) * (not self.listed_values.size)
+        return np.asarray(ROUNDING * counts * np.log(counts))
+
     @cached_property
-    def roughness(self) -> float:
-        """How much the log density jitters, as it does where large terms cancel within it."""
+    def _jitter_in_bulk(self) -> float:
         low, _, high = self._quartiles
-        if self.discrete:
-            return 8 * ROUNDING * (1 + abs(high)) * math.log(3 + abs(high))
         values = self._log_density(low + (high - low) * (0.37 + 1e-10 * np.arange(32)))
         return float(np.nan_to_num(np.abs(np.diff(values, 2)).max()))
 
@@ -84,6 +91,11 @@ class Univariate:
         z = np.array([_nearest_double(cut) for cut in cuts])
         if self.discrete and not self.listed_values.size:
             z = np.floor(z)
+        if self._adds_terms and ((z > _MOST_TERMS) & (z < self._ends[1])).any():
+            raise MinriskError(
+                f"A boundary lies past {_MOST_TERMS:,}, too far out for SciPy, which has no "
+                f"formula for the tails of {self._standard.dist.name} and adds them term by term."
+            )
         below = np.concatenate([[0], self._standard.cdf(z), [1]])
         above = np.concatenate([[1], self._sf(z), [0]])
         masses = between_tails(below, above)
