@@ -127,18 +127,18 @@ class Batch:
         unreadable = len(misfits) - len(ambiguous)
         if len(ambiguous) and len(ambiguous) + np.isfinite(values).sum() > unreadable:
             first = int(ambiguous[0])
-            way_out = f"Give {flags}" if self._files[first] else "Convert the column first"
+            way_out = f"Give {flags}" if self._files[first] else "Convert the column"
             cell = self.texts(column)[first]
             raise MinriskError(
                 f"{self.where(first)}, column {quoted(column)}: {quoted(cell)} {problem}, "
-                f"and the first rows do not show which. {way_out}"
+                f"and the first rows do not show which. {way_out} to settle it."
             )
         return values, misfits
 
     def _cells(self, column: str) -> pl.Series:
-        found = self.frame.get_column(column, default=None)
+        found: pl.Series | None = self.frame.get_column(column, default=None)
         if found is None:
-            found = self.frame[find_column(column, self.frame.columns)]
+            found = self.frame.get_column(find_column(column, self.frame.columns))
         if not cells.is_readable(found.dtype):
             raise MinriskError(
                 f"The column {quoted(column)} holds {found.dtype.base_type()} values, which are "

@@ -7,9 +7,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from minrisk.files.dates import MAY_BE_DATE, MICROSECONDS_A_DAY, iso_dates, read_dates
+from minrisk.files.dates import (
+    MAY_BE_DATE,
+    MICROSECONDS_A_DAY,
+    iso_dates,
+    read_dates,
+    read_plain_dates,
+)
 from minrisk.files.notation import MARKS, ORDERS
-from minrisk.files.numerals import one_spelling, read_numbers, read_plain_numbers
+from minrisk.files.numerals import one_spelling, only, read_numbers, read_plain_numbers, shortest
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
@@ -22,7 +28,9 @@ _MARKERS = (
 _MISSING = rf"(?i)^(?:{_MARKERS})$"
 # These may be answers in a column of words, but not in one of numbers or dates.
 _NO_VALUE = rf"(?i)^(?:{_MARKERS}|none|missing|\?|\.{{1,3}}|-+|–|—)$"
-_MAY_BE_NUMBER = r"^.{0,8}[0-9].{0,60}$"
+_MAY_BE_NUMBER = r"^\D{0,8}\d"
+_LONGEST_VALUE = 400  # bytes; a float has at most 309 digits before its point
+_SPACES = " \t\r\n\v\f\x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _NONE: Positions = np.empty(0, np.intp)
 
 
@@ -57,13 +65,13 @@ def dates(cells: pl.Series, order: str | None) -> Reading:
     """The cells as days since 1970."""
     if isinstance(cells.dtype, pl.Date | pl.Datetime):
         return Reading(_days(cells.dt.epoch("us")))
-    return _read_rest(
-        as_text(cells),
-        np.full(len(cells), np.nan),
-        MAY_BE_DATE,
-        lambda text, order: pl.Series(_days(read_dates(text, order))),
-        (order,) if order else ORDERS,
-    )
+    text = as_text(cells)
+    values = _days(read_plain_dates(text))
+    return _read_rest(text, values, MAY_BE_DATE, _read_days, (order,) if order else ORDERS)
+
+
+def _read_days(text: pl.Series, order: str) -> pl.Series:
+    return pl.Series(_days(read_dates(text, order)))
 
 
 def _days(microseconds: pl.Series) -> Floats:
@@ -89,7 +97,9 @@ def _read_rest(
     codes, distinct = factorise(text.gather(rest))
     distinct = _trimmed(distinct)
     readings = np.full((len(notations), len(distinct)), np.nan)
-    likely = distinct.str.contains(sieve).arg_true().to_numpy()
+    likely = np.flatnonzero(
+        distinct.str.contains(sieve) & (distinct.str.len_bytes() < _LONGEST_VALUE)
+    )
     if len(likely):
         readings[:, likely] = [_floats(read(distinct.gather(likely), way)) for way in notations]
         readings[np.isinf(readings)] = np.nan
@@ -103,7 +113,12 @@ def _read_rest(
 def levels(cells: pl.Series, mark: str | None, order: str | None) -> Levels:
     """Each cell's position among the distinct values, which are spelled one way; -1 if missing."""
     codes, distinct = factorise(cells)
-    spelled = _canonical(as_text(distinct), mark if holds_text(cells.dtype) else ".", order)
+    if holds_text(cells.dtype) or cells.dtype.is_decimal():
+        spelled = _canonical(distinct, mark if holds_text(cells.dtype) else ".", order)
+    elif distinct.dtype.is_float():
+        spelled = shortest(distinct.fill_nan(None))
+    else:
+        spelled = as_text(distinct)
     if spelled.equals(distinct, check_dtypes=True):
         return codes, spelled
     return recode(codes, spelled)
@@ -137,37 +152,39 @@ def factorise(cells: pl.Series) -> Levels:
 
 def _canonical(text: pl.Series, mark: str | None, order: str | None) -> pl.Series:
     text = texts(text)
-    # Most levels are words, and spare the work below.
-    if not text.str.contains(r"(?i)[0-9]|^(?:true|false)$").any():
+    # Most levels are plain words or whole numbers, and spare the work below.
+    if not text.str.contains(r"[0-9]\W|[-−.,][0-9]|\xa0|(?i)^(?:true|false)$").any():
         return text
-    cell = pl.col("cell")
-    truth = pl.when(cell.str.contains("(?i)^(?:true|false)$")).then(cell.str.to_lowercase())
-    respelled = [truth]
+    text = text.str.replace_all("\xa0", " ", literal=True)
+    truth = text.str.contains("(?i)^(?:true|false)$")
+    if truth.any():
+        text = only(text, truth).str.to_lowercase().fill_null(text)
     if text.str.contains(r"^[-−]?[0-9.,]*[.,eE][-+]?[0-9]+$|^−|^-0$").any():
-        respelled.append(_agreed([one_spelling(cell, way) for way in ([mark] if mark else MARKS)]))
+        text = _agreed([one_spelling(text, way) for way in ([mark] if mark else MARKS)], text)
     # Only whole dates with a full year: `10-12-14` or `20240301` may as well be a code.
-    dated = text.str.contains(MAY_BE_DATE) & text.str.contains("[0-9]{4}")
-    dated &= text.str.contains(r"\w\W+\w+\W+\w")
-    if dated.any():
-        candidates = text.set(~dated.fill_null(False), None)
+    dated = text.str.contains(r"[0-9]{4}\W+\w+\W+\w|\w\W+\w+\W+[0-9]{4}")
+    if dated.any() and (dated := dated & text.str.contains(MAY_BE_DATE)).any():
         ways = [order] if order else ORDERS
-        respelled.append(_agreed([pl.lit(iso_dates(read_dates(candidates, way))) for way in ways]))
-    return text.to_frame("cell").select(pl.coalesce(*respelled, cell)).to_series()
+        text = _agreed([iso_dates(read_dates(only(text, dated), way)) for way in ways], text)
+    return text
 
 
-def _agreed(readings: list[pl.Expr]) -> pl.Expr:
-    """The one reading that a cell has, or null if it has none or two."""
-    return pl.when((readings[0] == readings[-1]).fill_null(True)).then(pl.coalesce(readings))
+def _agreed(readings: list[pl.Series], otherwise: pl.Series) -> pl.Series:
+    """The one reading that each cell has, or `otherwise` where it has none or two."""
+    first, last = readings[0], readings[-1]
+    return only(first.fill_null(last), first == last).fill_null(otherwise)
 
 
 def texts(cells: pl.Series) -> pl.Series:
     """The cells as trimmed text, with null for missing."""
-    text = _trimmed(as_text(cells)).str.normalize("NFC")
-    return text.set(text.str.contains(_MISSING).fill_null(False), None)
+    text = _trimmed(as_text(cells))
+    if text.str.contains(r"[^\x00-\u02ff]").any():  # below these, all text is composed already
+        text = text.str.normalize("NFC")
+    return only(text, ~text.str.contains(_MISSING))
 
 
 def _trimmed(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars()
+    return text.str.strip_chars(_SPACES)
 
 
 def holds_text(dtype: pl.DataType) -> bool:

@@ -1,6 +1,10 @@
 """Dates as people write them: `2024-03-01T09:30Z`, `1/3/24`, `1 Mar 2024`, `March 1st, 2024`."""
 
+import re
+
 import polars as pl
+
+from minrisk.files.numerals import only
 
 MICROSECONDS_A_DAY = 86_400_000_000
 
@@ -24,7 +28,9 @@ _TIME = (
 )
 # Dots need a full year or padding, or version numbers such as 1.2.10 would pass for dates.
 _DOTTED = r"^(?:[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{4}|[0-9]{2}\.[0-9]{2}\.[0-9]{2})$"
-_EITHER_ORDER = r"^([0-9]{1,2})[-/]([0-9]{1,2})[-/](?:[0-9]{4}|[0-9]{2})(?:$|[\sT,])"
+_EITHER_ORDER = (
+    r"^(?:[A-Za-z]+\.?,?\s+)?([0-9]{1,2})[-/]([0-9]{1,2})[-/](?:[0-9]{4}|[0-9]{2})(?:$|[\sTt,])"
+)
 _ONE_READING = (
     r"(?P<year>[0-9]{4})[-/.年](?P<month>[0-9]{1,2})[-/.月](?P<day>[0-9]{1,2})日?",
     rf"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
@@ -34,20 +40,39 @@ _ONE_READING = (
     rf"{_FULL_YEAR}-(?P<month>[0-9]{{2}})(?P<day>)",
     rf"{_MONTH}[- ]{_FULL_YEAR}(?P<day>)",
 )
+_ISO_DAY, _ISO_TIME = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}", "[0-9]{2}:[0-9]{2}:[0-5][0-9]"
+_PLAIN = {
+    _ISO_DAY: "%Y-%m-%d",
+    f"{_ISO_DAY} {_ISO_TIME}": "%Y-%m-%d %H:%M:%S",
+    f"{_ISO_DAY}T{_ISO_TIME}": "%Y-%m-%dT%H:%M:%S",
+    f"{_ISO_DAY}T{_ISO_TIME}Z": "%Y-%m-%dT%H:%M:%SZ",
+}
 _FIRST_TWO_DIGIT_YEAR = 1969  # as in POSIX
 
 # A quick sieve, so that a column of words or plain numbers costs one pass.
 MAY_BE_DATE = (
-    r"^[0-9]{1,4}[-/.年] ?[0-9]{1,2}[-/.月] ?[0-9]|^[12][0-9]{3}-[01][0-9]$|^(?:19|20)[0-9]{6}$"
+    r"^(?:[A-Za-z]+\.?,?\s+)?[0-9]{1,4}[-/.年] ?[0-9]{1,2}[-/.月] ?[0-9]|^[12][0-9]{3}-[01][0-9]$|^(?:19|20)[0-9]{6}$"
     rf"|(?i)^.{{0,16}}(?:{'|'.join(name[:3] for name in _MONTH_NAMES.split())}).{{0,8}}[0-9]"
 )
 
 
-def shows_order(cells: pl.Expr, order: str) -> pl.Expr:
-    """Whether a cell is a date in this order of day and month, and in no other."""
+def fits_orders(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """For cells such as `13/2/2024`, whether the day may be first, and whether the month may."""
     first, second = (cells.str.extract(_EITHER_ORDER, group).cast(pl.Int32) for group in (1, 2))
-    day, month = (first, second) if order == "dmy" else (second, first)
-    return day.is_between(13, 31) & month.is_between(1, 12)
+    return (
+        first.is_between(1, 31) & second.is_between(1, 12),
+        first.is_between(1, 12) & second.is_between(1, 31),
+    )
+
+
+def read_plain_dates(cells: pl.Series) -> pl.Series:
+    """The quick way through a column of one ISO spelling. It leaves null whatever is not that."""
+    first = cells.drop_nulls().first()
+    for shape, spelling in _PLAIN.items():
+        if re.fullmatch(shape, str(first)):
+            plain = only(cells, cells.str.contains(f"^{shape}$"))
+            return plain.str.to_datetime(spelling, strict=False, cache=False).dt.epoch("us")
+    return pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
 
 
 def read_dates(cells: pl.Series, order: str) -> pl.Series:
@@ -68,20 +93,24 @@ def _days(dates: pl.Series, order: str) -> pl.Series:
     first, second = ("day", "month") if order == "dmy" else ("month", "day")
     by_order = rf"(?P<{first}>[0-9]{{1,2}})[-/](?P<{second}>[0-9]{{1,2}})[-/]{_YEAR}"
     dotted = rf"(?P<day>[0-9]+)\. ?(?P<month>[0-9]+)\. ?{_YEAR}"  # day first, wherever it is used
-    date = pl.col("date")
-    readings = [_day_number(date, spelling) for spelling in (by_order, *_ONE_READING)]
-    readings.append(pl.when(date.str.contains(_DOTTED)).then(_day_number(date, dotted)))
-    return dates.to_frame("date").select(pl.coalesce(readings)).to_series()
+    spellings = {rf"^{spelling}$": rf"^{spelling}$" for spelling in (by_order, *_ONE_READING)}
+    days = pl.repeat(None, len(dates), dtype=pl.Int64, eager=True)
+    for shape, spelling in (spellings | {_DOTTED: dotted}).items():
+        fits = dates.str.contains(shape)
+        if fits.any():
+            days = days.fill_null(_day_numbers(only(dates, fits), spelling))
+    return days
 
 
-def _day_number(date: pl.Expr, spelling: str) -> pl.Expr:
-    parts = date.str.extract_groups(f"^{spelling}$").struct
-    year, start = parts["year"].cast(pl.Int32), _FIRST_TWO_DIGIT_YEAR
-    year = pl.when(year < 100).then(start + (year - start) % 100).otherwise(year)
+def _day_numbers(dates: pl.Series, spelling: str) -> pl.Series:
+    year, start = pl.col("year").cast(pl.Int32), _FIRST_TWO_DIGIT_YEAR
+    short = pl.col("year").str.len_bytes() == 2
+    year = pl.when(short).then(start + (year - start) % 100).when(year >= 1000).then(year)
     iso = pl.format(
-        "{}-{}-{}", year, parts["month"].replace(_MONTHS), parts["day"].replace("", "1")
+        "{}-{}-{}", year, pl.col("month").replace(_MONTHS), pl.col("day").replace("", "1")
     )
-    return iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
+    parts = dates.str.extract_groups(spelling).struct.unnest()
+    return parts.select(iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)).to_series()
 
 
 def _time_of_day(text: pl.Series) -> pl.Series:
@@ -89,8 +118,8 @@ def _time_of_day(text: pl.Series) -> pl.Series:
         return pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
 
     half = pl.col("half")
-    hour = pl.when(half.is_null()).then(field("hour"))
-    hour = hour.otherwise(field("hour") % 12 + 12 * (half == "pm").cast(pl.Int32))
+    afternoon = 12 * (half == "pm").cast(pl.Int32)
+    hour = pl.when(half.is_null()).then(field("hour")).otherwise(field("hour") % 12 + afternoon)
     offset = (field("hours") * 60 + field("minutes")) * pl.format("{}1", "sign").cast(pl.Int32)
     seconds = (hour * 60 + field("minute") - offset.fill_null(0)) * 60 + field("second")
     micros = pl.when(field("hour") <= 24).then((seconds * 1e6).round().cast(pl.Int64))

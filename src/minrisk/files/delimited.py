@@ -19,6 +19,7 @@ from minrisk.files.source import Options, Source, Style, reading
 from minrisk.files.text import Text
 
 _FOOTER_BYTES = 1 << 16
+_MOST_CELLS_PADDED = 1 << 25  # in a batch: short rows under a wide header could fill the memory
 
 
 class Span(NamedTuple):
@@ -44,20 +45,23 @@ class Delimited(Source):
         header = self._find_header(announced.end() if announced else start, options.expect)
         self._width = len(header)
         records = Records(text.head[self._start :] or b"\n", self._dialect)
-        head = self._parse(records.stretches(np.flatnonzero(records.filled())), range(self._width))
-        used = [name or _has_text(cells) for name, cells in zip(header, head, strict=True)]
-        self.places = layout.name_columns(self.file.name, header, [*map(bool, used)])
+        first = records.filled[: limits.HEAD_BYTES // self._width]
+        head = self._parse(records.stretches(first), range(self._width))
+        used = [
+            bool(name) or _has_text(cells).any() for name, cells in zip(header, head, strict=True)
+        ]
+        self.places = layout.name_columns(self.file.name, header, used)
         self._unused = sorted(set(range(self._width)) - set(self.places.values()))
         separator = self._dialect.separator
         # Beside commas a point is the decimal mark; beside anything else, either may be.
         usual = "." if separator in (",", NO_SEPARATOR) else None
         self.notations = settle(self._named(head, list(self.places)), options.notation, usual)
-        marks = Counter(notation.decimal or "." for notation in self.notations.values())
+        marks = Counter(notation.decimal for notation in self.notations.values())
         self.style = Style(
             format="tsv" if separator == "\t" and ".csv" not in self.file.name.lower() else "csv",
             separator="," if separator == NO_SEPARATOR else separator,
             quotes=self._dialect.quotes,
-            decimal=marks.most_common(1)[0][0],
+            decimal="," if marks[","] > marks["."] else ".",
             encoding=text.encoding,
             newline=text.newline,
             preamble=text.bom + (f"sep={separator}{text.newline}" if announced else ""),
@@ -103,8 +107,8 @@ class Delimited(Source):
     def _blocks(self) -> Iterator[tuple[Span, Records, Positions]]:
         """Cut the file between records, and find the table's rows among them."""
         spans, rest, start, row = [], b"", self._start, self._first_row
-        for block, done in self._text.blocks(start):
-            lines = rest + block
+        for pieces, done in self._text.blocks(start):
+            lines = b"".join([rest, *pieces])
             records = Records(lines, self._dialect)
             count = len(records) if done == 1 else _before_tail(records)
             unfinished = len(lines) - records.length(len(records))
@@ -124,49 +128,46 @@ class Delimited(Source):
             self._spans = spans
 
     def _reread(self, columns: Sequence[str], span: Span) -> Batch:
-        lines = self._text.lines_at(span.start, span.length) if span.length > 1 else b"\n"
-        if not span.tidy_rows:
-            records = Records(lines, self._dialect)
-            return self._batch(
-                columns, span, records, self._table_rows(records, len(records), span)
-            )
-
-        def full_rows(chosen: Positions) -> pl.DataFrame:
-            return self._read(Records(lines, self._dialect).stretches(chosen), list(self.places))
-
-        rows = np.arange(span.first_row, span.first_row + span.tidy_rows)
-        return self._wrap(self._read([lines], columns, rows), rows, span, Backing(full_rows))
+        lines = self._text.lines_at(span.start, span.length)
+        if span.tidy_rows and len(columns) == len(self.places):
+            rows = span.first_row + np.arange(span.tidy_rows)
+            return self._wrap(self._read([lines], columns, rows), rows, span, None)
+        records = Records(lines, self._dialect)
+        return self._batch(columns, span, records, self._table_rows(records, len(records), span))
 
     def _batch(
         self, columns: Sequence[str], span: Span, records: Records, kept: Positions
     ) -> Batch:
-        def full_rows(chosen: Positions) -> pl.DataFrame:
-            return self._read(records.stretches(kept[chosen]), list(self.places))
-
         rows = span.first_row + kept
-        frame = self._read(records.stretches(kept), columns, rows)
-        return self._wrap(frame, rows, span, Backing(full_rows))
 
-    def _wrap(self, frame: pl.DataFrame, rows: Positions, span: Span, backing: Backing) -> Batch:
+        def full_rows(chosen: Positions) -> pl.DataFrame:
+            return self._read(records.stretches(kept[chosen]), list(self.places), rows[chosen])
+
+        frame = self._read(records.stretches(kept), columns, rows)
+        whole = len(columns) == len(self.places)
+        return self._wrap(frame, rows, span, None if whole else Backing(full_rows))
+
+    def _wrap(
+        self, frame: pl.DataFrame, rows: Positions, span: Span, backing: Backing | None
+    ) -> Batch:
         return Batch(
             frame,
             file=self.file.name,
             rows=rows,
             notations=self.notations,
-            backing=backing if frame.width < len(self.places) else None,
+            backing=backing,
             done=span.done,
         )
 
     def _table_rows(self, records: Records, count: int, span: Span) -> Positions:
         """Which of the first `count` records are rows of the table, rather than gaps or notes."""
-        wanted = records.filled()
-        repeats = records.equal_to(self._header_line) if self._width > 1 else []
-        if len(repeats):
-            wanted[repeats] = False
+        kept = records.filled[: np.searchsorted(records.filled, count)]
+        repeats = records.equal_to(self._header_line)
+        if len(repeats) and self._width > 1:
+            kept = kept[~np.isin(kept, repeats)]
             self._warn_once(
                 "repeat", span.first_row + repeats[0], "left out a repeat of the header"
             )
-        kept = np.flatnonzero(wanted[:count])
         if span.done == 1:
             tail = _tail(records, kept)
             rows, numbers = [records.cells(i) for i in tail], (span.first_row + tail).tolist()
@@ -189,6 +190,10 @@ class Delimited(Source):
         for record in kept[widths < needed][:1]:
             cells = counted(records.widths[record], "cell")
             problem = f"{cells} where the header has {needed:,}; the last are taken as missing"
+            if len(kept) * needed - widths.sum() > _MOST_CELLS_PADDED:
+                raise MinriskError(
+                    f"{self._where(first_row + record)} has {cells}, but the header has {needed:,}."
+                )
             self._warn_once("short", first_row + record, problem)
 
     def _warn_once(self, kind: str, row: int, problem: str) -> None:
@@ -200,17 +205,14 @@ class Delimited(Source):
         return f"{self.file.name}, row {row}"
 
     def _read(
-        self,
-        stretches: Sequence[bytes | memoryview],
-        columns: Sequence[str],
-        rows: Positions | None = None,
+        self, stretches: Sequence[bytes | memoryview], columns: Sequence[str], rows: Positions
     ) -> pl.DataFrame:
-        frame = self._parse(stretches, sorted({*map(self.places.get, columns), *self._unused}))  # type: ignore[type-var, arg-type]
-        for place in self._unused if rows is not None else ():
-            if _has_text(frame[str(place)]):
-                first = frame[str(place)].str.strip_chars().ne("").arg_true()[0]
+        places = [self.places[name] for name in columns]
+        frame = self._parse(stretches, sorted([*places, *self._unused]))
+        for place in self._unused:
+            for stray in _has_text(frame[str(place)]).arg_true().head(1):
                 raise MinriskError(
-                    f"{self._where(rows[first])} has a value in column {place + 1}, "  # type: ignore[index]
+                    f"{self._where(rows[stray])} has a value in column {place + 1}, "
                     "which has no name. Name the column in the header."
                 )
         return self._named(frame, columns)
@@ -223,7 +225,7 @@ class Delimited(Source):
     def _parse(
         self, stretches: Sequence[bytes | memoryview], places: Sequence[int]
     ) -> pl.DataFrame:
-        # A header of our own sets the width, and keeps a first cell like `x^` from passing for zlib.
+        # Our own header sets the width, and keeps a first cell like `x^` from passing for zlib.
         names = [str(place) for place in range(self._width)]
         data = b"".join([f"{self._dialect.separator.join(names)}\n".encode(), *stretches])
         with reading(self.file, "CSV"):
@@ -243,8 +245,8 @@ class Delimited(Source):
                 raise
 
 
-def _has_text(cells: pl.Series) -> bool:
-    return bool(cells.str.strip_chars().ne("").any())
+def _has_text(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().ne("")
 
 
 def _tail(records: Records, filled: Positions) -> Positions:
@@ -255,5 +257,5 @@ def _tail(records: Records, filled: Positions) -> Positions:
 
 def _before_tail(records: Records) -> int:
     """How many records to give out now. The tail waits, so that the last block has all of it."""
-    tail = _tail(records, np.flatnonzero(records.filled()))
+    tail = _tail(records, records.filled)
     return int(tail[0]) if len(tail) else len(records)

@@ -36,13 +36,15 @@ class Dialect:
     def rows(self, lines: bytes, start: int = 0) -> Iterator[Row]:
         """Rows of trimmed cells. This is for a few rows only: Polars reads the rest."""
         cell = self._pattern(rb"(?:QUOTED|(?P<bare>[^SEP\n]*+))(?:(?P<last>\n)|SEP)")
-        cells = []
+        cells: list[str] = []
         for match in cell.finditer(lines, start):
             text = (
                 match["bare"] if match["inside"] is None else match["inside"].replace(b'""', b'"')
             )
-            if len(cells) <= limits.COLUMNS:
-                cells.append(text.decode(errors="replace").strip().strip("\ufeff\x1a"))
+            cells.append(text.decode(errors="replace").strip().strip("\ufeff\x1a"))
+            if len(cells) > limits.COLUMNS:
+                yield Row(cells, len(lines))
+                return
             if match["last"]:
                 yield Row(cells, match.end())
                 cells = []

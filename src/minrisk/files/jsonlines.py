@@ -15,11 +15,10 @@ from minrisk.files import limits
 from minrisk.files.batch import Backing, Batch
 from minrisk.files.cells import Positions
 from minrisk.files.notation import Notation, settle
-from minrisk.files.source import Options, Source, Style, check_width
+from minrisk.files.source import POLARS_FAILURES, Options, Source, Style, check_width
 from minrisk.files.text import Text
 
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
-_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _CELLS_A_BATCH = 1 << 23  # where rows leave most keys out, the table dwarfs the file
 
 
@@ -60,7 +59,8 @@ class JsonLines(Source):
 
     def _blocks(self) -> Iterator[tuple[Span, bytes]]:
         start, row = len(self._text.bom.encode()), 1
-        for block, done in self._text.blocks(start):
+        for pieces, done in self._text.blocks(start):
+            block = b"".join(pieces)
             yield Span(start, len(block), row, done), block
             start, row = start + len(block), row + block.count(b"\n")
 
@@ -95,29 +95,31 @@ class JsonLines(Source):
         """The lines that are not blank, and their numbers."""
         try:
             lines = pl.Series([block.decode()]).str.split("\n")[0].str.strip_chars()
-        except UnicodeError as error:
-            row = first_row + block.count(b"\n", 0, error.start)  # type: ignore[attr-defined]
+        except UnicodeDecodeError as error:
+            row = first_row + block.count(b"\n", 0, error.start)
             raise self._text.undecodable(f"{self.file.name}, row {row}") from None
         filled = np.flatnonzero((lines != "").to_numpy())
         return lines[filled], filled + first_row
 
     def _keys(self, lines: pl.Series, rows: Positions) -> list[str]:
-        openings = sum(lines.str.count_matches(bracket, literal=True) for bracket in "[{")
-        for i in (pl.Series(openings) > limits.JSON_DEPTH).arg_true():
+        openings = lines.str.count_matches(r"[\[{]")
+        for i in (openings > limits.JSON_DEPTH).arg_true():
             if _depth(lines[i]) > limits.JSON_DEPTH:
                 raise MinriskError(
                     f"{self.file.name}, row {rows[i]}: values are nested more than "
                     f"{limits.JSON_DEPTH} deep, the limit."
                 )
-        with suppress(*_FAILURES):
-            return pl.scan_ndjson(_joined(lines), infer_schema_length=None).collect_schema().names()
+        if lines.str.starts_with("{").all():
+            with suppress(*POLARS_FAILURES):
+                found = pl.scan_ndjson(_joined(lines), infer_schema_length=None)
+                return found.collect_schema().names()
         return list({key: None for row in self._objects(lines, rows) for key in row})
 
     def _read(self, lines: pl.Series, rows: Positions, columns: Sequence[str]) -> pl.DataFrame:
         schema = dict.fromkeys((self.places[name] for name in columns), pl.String)
         try:
             frame = pl.read_ndjson(_joined(lines), schema=schema)
-        except _FAILURES:
+        except POLARS_FAILURES:
             cells = [
                 [_as_text(row.get(key)) for key in schema] for row in self._objects(lines, rows)
             ]

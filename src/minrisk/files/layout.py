@@ -13,13 +13,13 @@ Cells = Sequence[str]
 HEADER_ROWS = 60  # filled rows among which the header is sought
 FOOTER_ROWS = 8  # filled rows at the end that may be totals or notes
 
-_FIGURE = re.compile(r"\W{0,3}\d[\d\W]*(?:[eE][-+]?\d+)?")
+_FIGURE = re.compile(r"\W{0,3}\d[\d\W]*+(?:[eE][-+]?\d+)?")
 _TOTAL = re.compile(
-    r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totaal|totale|average|mean)\s*:?", re.IGNORECASE
+    r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totaal|totale)\s*:?", re.IGNORECASE
 )
 _NOTE = re.compile(
     r"(?:sources?|notes?)\s*:|(?:generated|exported|printed|downloaded)(?::| on| at| by| from| \d)"
-    r"|end of (?:report|file|data)|©|# |\(?\d[\d,]* (?:rows?|records?)\b",
+    r"|end of (?:report|file|data)|©|# |```|\(?\d[\d,]* (?:rows?|records?)\b",
     re.IGNORECASE,
 )
 
@@ -29,21 +29,28 @@ def find_header(rows: Sequence[Cells], expect: Sequence[str]) -> int:
     counts = [_filled(row) for row in rows]
     # The second widest, since one ragged row must not make the header look like a title.
     usual = sorted(counts)[-2 if len(counts) > 2 else -1]
-    wide = [
-        i
-        for i, row in enumerate(rows)
-        if 2 * counts[i] > usual or (usual == 2 and not row[0] and _filled(rows[-1][:1]) > 0)
-    ]
-    wanted = {loose(name) for name in expect}
-    hits = {i: len(wanted.intersection(map(loose, rows[i]))) for i in wide} if wanted else {}
-    if any(hits.values()):
-        wide = [i for i in wide if hits[i] == max(hits.values())]
-    first = next((i for i in wide if not _is_remark(rows[i])), wide[0])
-    if counts[first] + (not rows[first][0]) >= usual:
+    # A header may leave its corner blank, over an index or the labels of a matrix.
+    counts = [n + (not row[0] and bool(rows[-1][0])) for n, row in zip(counts, rows, strict=True)]
+    wide = [i for i, count in enumerate(counts) if 2 * count > usual]
+    first, *later = _with_most_expected(rows, wide, expect) or wide
+    if counts[first] >= max(usual, 2) and not _is_remark(rows[first]):
         return first
-    # A narrow first row is a note if a wider row of names follows, and else has blank names.
-    fuller = next((i for i in wide if counts[i] >= usual), first)
-    return fuller if fuller > first and _names_columns(rows[fuller], rows[fuller + 1 :]) else first
+    # What remains is a note if a fuller row of names follows, and else a header with blanks.
+    for i in later:
+        if counts[i] >= max(usual, 2) and not _is_remark(rows[i]):
+            return i if _names_columns(rows, i) else first
+    return first
+
+
+def _with_most_expected(rows: Sequence[Cells], wide: list[int], expect: Sequence[str]) -> list[int]:
+    """The rows with the most expected names, leaving out data that happens to hold one."""
+    wanted = {loose(name) for name in expect}
+    hits = {
+        i: len(wanted.intersection(map(loose, filter(None, row))))
+        for i, row in enumerate(rows if wanted else ())
+        if (i in wide or _filled(row) > 1) and (i <= wide[0] or _names_columns(rows, i))
+    }
+    return [i for i, count in hits.items() if count and count == max(hits.values())]
 
 
 def _filled(row: Cells) -> int:
@@ -54,13 +61,17 @@ def _is_remark(row: Cells) -> bool:
     """`Exported:,2024-03-01`, or a comment with a separator in it."""
     cells = [cell for cell in row if cell]
     keyed = len(cells) == 2 and cells[0].endswith(":") and not cells[1].endswith(":")
-    return keyed or (cells[0].startswith("# ") and not cells[0].startswith("# of "))
+    return keyed or cells[0].startswith("#")
 
 
-def _names_columns(row: Cells, below: Sequence[Cells]) -> bool:
-    """Whether a row has no figures, and no cell that comes again in its column."""
+def _names_columns(rows: Sequence[Cells], position: int) -> bool:
+    """Whether a row has no figures, and no cell that another row has in the same column."""
+    row = rows[position]
     return not any(map(_FIGURE.fullmatch, row)) and not any(
-        cell and cell == under for other in below for cell, under in zip(row, other, strict=False)
+        cell and cell == beside
+        for other in rows
+        if other != row and 2 * _filled(other) > _filled(row)
+        for cell, beside in zip(row, other, strict=False)
     )
 
 

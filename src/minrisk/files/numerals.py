@@ -2,16 +2,19 @@
 
 import polars as pl
 
-_SIGN = r"[-+−–]"
+# Full-width forms, the true minus sign, and the marks that set the direction of writing.
+_FULL_WIDTH = {chr(ord(c) + 0xFEE0): c for c in "0123456789.,+-%"}
+_LOOKALIKES = _FULL_WIDTH | {"−": "-", "\u200e": "", "\u200f": ""}
+_SIGN = r"[-+–]"
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|kr\\.?|zł|Kč"
 _CURRENCY = rf"(?:(?:US|[ACR])?\p{{Sc}}|{_CODES})"
 _DIGITS = r"[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?[.,]?"
-_EXPONENT = r"[eE][-+−]?[0-9]{1,3}"
+_EXPONENT = r"[eE][-+]?[0-9]{1,3}"
 _AMOUNT = rf"(?:{_CURRENCY}\s*)?{_DIGITS}(?:{_EXPONENT})?(?:\s*{_CURRENCY}|\s*%)?"  # without a sign
 _NUMBER = (
     rf"^(?:(?:{_SIGN}\s?)?{_AMOUNT}|{_CURRENCY}\s*{_SIGN}\s*{_DIGITS}"
     rf"|(?:{_CURRENCY}\s*)?\(\s*{_AMOUNT}\s*\)(?:\s*{_CURRENCY})?"
-    rf"|{_DIGITS}[.,][0-9]+-)$"  # a ledger's trailing minus; `65-` alone is a range
+    rf"|{_DIGITS}-)$"  # a ledger's trailing minus
 )
 
 
@@ -23,20 +26,20 @@ def _grammar(mark: str) -> str:
     return rf"^(?:{whole})(?:[{mark}][0-9]*)?$"
 
 
-def _digits(cells: pl.Expr) -> pl.Expr:
-    return pl.when(cells.str.contains(_NUMBER)).then(cells.str.extract(f"({_DIGITS})"))
+def _digits(cells: pl.Series) -> pl.Series:
+    """The digits of the cells that may be numbers, with the marks between them."""
+    return only(cells, cells.str.contains(_NUMBER)).str.extract(_DIGITS, 0)
 
 
-def plain_digits(digits: pl.Expr, mark: str) -> pl.Expr:
-    """`1.234,5` as `1234.5`; null where the digits make no number under this decimal mark."""
-    plain = digits.str.replace_all(rf"[^0-9{mark}]", "").str.replace(",", ".", literal=True)
-    return pl.when(digits.str.contains(_grammar(mark))).then(plain)
+def only(cells: pl.Series, wanted: pl.Series) -> pl.Series:
+    """The cells, with null in place of those that are not wanted."""
+    return cells.set(~wanted.fill_null(True), None)
 
 
-def shows_mark(cells: pl.Expr, mark: str) -> pl.Expr:
-    """Whether a cell is a number under this decimal mark, and under no other."""
-    digits, other = _digits(cells), "," if mark == "." else "."
-    return digits.str.contains(_grammar(mark)) & ~digits.str.contains(_grammar(other))
+def fits_marks(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Whether each cell is a number with a decimal point, and whether with a decimal comma."""
+    digits = _digits(cells.str.replace_many(_LOOKALIKES))
+    return digits.str.contains(_grammar(".")), digits.str.contains(_grammar(","))
 
 
 def read_numbers(cells: pl.Series, mark: str) -> pl.Series:
@@ -45,37 +48,43 @@ def read_numbers(cells: pl.Series, mark: str) -> pl.Series:
     >>> read_numbers(pl.Series(["1.234,5 €", "(2)", "7%", "1.5"]), ",").to_list()
     [1234.5, -2.0, 0.07, None]
     """
-    cell = pl.col("cell")
-    power = cell.str.extract(f"[0-9.,]({_EXPONENT})").str.replace("−", "-").str.slice(1)
+    cells = cells.str.replace_many(_LOOKALIKES)
+    digits = _digits(cells)
+    digits = only(digits, digits.str.contains(_grammar(mark))).str.replace_all(f"[^0-9{mark}]", "")
+    power = cells.str.extract(_EXPONENT, 0).str.slice(1).cast(pl.Int32).fill_null(0)
     # A percent moves the exponent, since 7 / 100 and 0.07 need not be the same float.
-    power = power.cast(pl.Int32).fill_null(0) - 2 * cell.str.contains("%").cast(pl.Int32)
-    size = pl.format("{}e{}", plain_digits(pl.col("digits"), mark), power)
-    sign = pl.when(cell.str.contains(r"^[^0-9]*[-−–(]|-$")).then(-1).otherwise(1)
-    parts = cells.to_frame("cell").with_columns(digits=_digits(cell))
-    return parts.select(sign * size.cast(pl.Float64, strict=False)).to_series()
+    power -= 2 * cells.str.contains("%", literal=True).cast(pl.Int32)
+    size = digits.str.replace(",", ".", literal=True) + "e" + power.cast(pl.String)
+    negative = cells.str.contains(r"^[^0-9]*[-–(]|-$").cast(pl.Int32)
+    return size.cast(pl.Float64, strict=False) * (1 - 2 * negative)
 
 
 def read_plain_numbers(cells: pl.Series, mark: str | None) -> pl.Series:
     """The quick way through cells such as `-12.5`. It leaves null whatever needs more care."""
     if mark != ".":
-        cells = cells.to_frame("cell").select(_unless_doubtful(pl.col("cell"), mark)).to_series()
+        cells = only(cells, ~cells.str.contains(".", literal=True))
+    if mark == ",":
+        cells = cells.str.replace(",", ".", literal=True)
     return cells.cast(pl.Float64, strict=False)
 
 
-def _unless_doubtful(cell: pl.Expr, mark: str | None) -> pl.Expr:
-    pointless = pl.when(~cell.str.contains(".", literal=True))
-    return pointless.then(cell.str.replace(",", ".", literal=True) if mark else cell)
+def one_spelling(cells: pl.Series, mark: str) -> pl.Series:
+    """Bare numerals spelled one way, and null for all else, codes such as `007` included.
 
-
-def one_spelling(cells: pl.Expr, mark: str) -> pl.Expr:
-    """Bare numerals spelled one way, and null for all else, codes such as `007` included."""
-    digits = plain_digits(cells.str.extract(r"^[-−]?((?:[1-9][0-9.,]*|0|0?[.,][0-9]+))$"), mark)
-    signed = pl.when(cells.str.contains("^[-−]")).then("-" + digits).otherwise(digits)
+    >>> one_spelling(pl.Series(["1,50", "1.000", "007", "12E3"]), ",").to_list()
+    ['1.5', '1000', None, None]
+    """
+    group = "," if mark == "." else "."
+    whole = rf"0?|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+"
     # An exponent needs its sign, as programs write it: `12E3` is more often a code.
-    scientific = cells.str.extract(rf"^(-?[1-9](?:[{mark}][0-9]+)?[eE][-+][0-9]+)$")
-    value = pl.coalesce(signed, scientific.str.replace(",", ".")).cast(pl.Float64, strict=False)
-    whole = signed.str.extract(r"^(-?[1-9][0-9]*)(?:\.0+)?$")  # as text: it may pass 2**53
-    spelled = value.cast(pl.String).str.strip_suffix(".0").str.replace("^-0$", "0")
-    return pl.coalesce(
-        whole, pl.when(~cells.str.contains("[.,]$") & value.is_finite()).then(spelled)
-    )
+    bare = cells.str.contains(rf"^[-−]?(?:{whole})(?:[{mark}][0-9]+)?(?:[eE][-+][0-9]+)?$")
+    plain = only(cells, bare).str.replace_many({group: "", mark: ".", "−": "-"})
+    values = plain.cast(pl.Float64, strict=False)
+    too_long = plain.str.contains(r"^-?[0-9]{16,}(?:\.0+)?$").fill_null(False)  # for a float
+    spelled = shortest(only(values, values.is_finite()))
+    return plain.str.replace(r"\..*", "").zip_with(too_long, spelled) if too_long.any() else spelled
+
+
+def shortest(floats: pl.Series) -> pl.Series:
+    """Floats as text, with whole numbers spelled as integers are."""
+    return floats.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")

@@ -5,6 +5,7 @@ that it skips. Knowing the records first gives the same rows whichever columns a
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +33,9 @@ class Records:
             self.data, self.bad_quote = dialect.requoted(lines)
             quotes = self._quotes()
         self._bytes = np.frombuffer(self.data, np.uint8)
-        self._line_ends = find(self._bytes, _LF)
-        self.ends = self._line_ends[np.searchsorted(quotes, self._line_ends) % 2 == 0] + 1
+        self._line_ends = _find(self._bytes, _LF)
+        unquoted = np.searchsorted(quotes, self._line_ends) % 2 == 0 if len(quotes) else ...
+        self.ends = self._line_ends[unquoted] + 1
         self.starts = np.append(0, self.ends)[:-1]
         self.widths = np.diff(self._separators_before_ends(quotes), prepend=0) + 1
 
@@ -43,7 +45,7 @@ class Records:
     def _quotes(self) -> Positions:
         if not self._dialect.quotes or _QUOTE not in self.data:
             return np.empty(0, np.intp)
-        return find(np.frombuffer(self.data, np.uint8), _QUOTE)
+        return _find(np.frombuffer(self.data, np.uint8), _QUOTE)
 
     def _strictly_quoted(self, quotes: Positions) -> bool:
         """Whether every other quote starts a cell and the rest end one, or are doubled."""
@@ -72,17 +74,18 @@ class Records:
         if count == 0 or self.data is self._lines:
             return int(self.ends[count - 1]) if count else 0
         line = np.searchsorted(self._line_ends, self.ends[count - 1] - 1)
-        return int(find(np.frombuffer(self._lines, np.uint8), _LF)[line]) + 1
+        return int(_find(np.frombuffer(self._lines, np.uint8), _LF)[line]) + 1
 
-    def filled(self) -> Mask:
-        """Which records hold more than separators and spaces."""
+    @cached_property
+    def filled(self) -> Positions:
+        """The records that hold more than separators and spaces."""
         blank = _among(_BLANKS + bytes([self._separator]))
-        second = np.minimum(self.starts + 1, self.ends - 1)
-        filled = ~(blank[self._bytes[self.starts]] & blank[self._bytes[second]])
-        if not filled.all():
-            before = _counter(self._bytes, lambda data: ~blank.take(data))
-            filled = before(self.ends) > before(self.starts)
-        return filled
+        doubtful = np.flatnonzero(blank.take(self._bytes.take(self.starts)))
+        second = np.minimum(self.starts[doubtful] + 1, self.ends[doubtful] - 1)
+        if not blank[self._bytes[second]].any():
+            return np.arange(len(self))
+        before = _counter(self._bytes, lambda data: ~blank.take(data))
+        return np.flatnonzero(before(self.ends) > before(self.starts))
 
     def equal_to(self, line: bytes) -> Positions:
         """The records that are exactly `line`."""
@@ -108,14 +111,16 @@ class Records:
         return [view[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
-def find(data: Bytes, byte: int) -> Positions:
+def _find(data: Bytes, byte: int) -> Positions:
     """Where `byte` occurs. Working on a piece that fits the cache is several times as fast."""
     steps = range(0, len(data) + 1, _CACHE_BYTES)
     return np.concatenate([np.flatnonzero(data[i : i + _CACHE_BYTES] == byte) + i for i in steps])
 
 
 def _among(members: bytes) -> Mask:
-    return np.isin(np.arange(256), list(members))
+    table = np.zeros(256, bool)
+    table[list(members)] = True
+    return table
 
 
 def _counter(data: Bytes, test: Callable[[Bytes], Mask]) -> Callable[[Positions], Positions]:

@@ -18,6 +18,8 @@ from minrisk.files import limits
 from minrisk.files.batch import Batch
 from minrisk.files.notation import Notation
 
+POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
 
 @dataclass(frozen=True)
 class Options:
@@ -100,11 +102,10 @@ def check_width(file: str, columns: int) -> None:
 @contextmanager
 def reading(file: File, kind: str, *errors: type[Exception]) -> Iterator[None]:
     """Word a library's failure as damage to the file."""
+    failures: tuple[type[BaseException], ...] = (*POLARS_FAILURES, OSError, *errors)
     try:
         yield
-    except MinriskError:
-        raise
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *errors) as error:
+    except failures as error:
         cause = str(error).partition("\n")[0][:100]
         raise MinriskError(
             f"Cannot read {file.name} as {kind}; it may be damaged or cut short ({cause})."

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -68,10 +69,9 @@ class Table:
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         """The rows, with all columns or only the given ones. No rows make one empty batch."""
         empty = True
-        for whole in self._files:
-            for batch in whole.batches(columns):
-                empty = False
-                yield batch
+        for batch in _one_ahead(batch for whole in self._files for batch in whole.batches(columns)):
+            empty = False
+            yield batch
         if empty:
             names = _resolved(columns, self._files[0].source)
             yield Batch(pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
@@ -98,7 +98,7 @@ def open_table(
         raise MinriskError(f"The decimal mark is '.' or ',', not {quoted(decimal)}.")
     if date_order not in (None, *ORDERS):
         raise MinriskError(f"The order of a date is 'dmy' or 'mdy', not {quoted(date_order)}.")
-    given = [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [*map(os.fspath, paths)]
+    given = [os.fspath(path) for path in ([paths] if isinstance(paths, str) else paths)]
     if not given:
         raise MinriskError("Name at least one file to read.")
     options = Options(sheet, encoding, Notation(decimal, date_order), tuple(expect))
@@ -106,6 +106,15 @@ def open_table(
     name = "standard input" if given[0] == "-" else given[0]
     more = f" and {len(given) - 1} more" if len(given) > 1 else ""
     return Table(name + more, [_open(file, options) for file in files])
+
+
+def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Read the next batch while the caller works on this one."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
 
 
 def _files_in(path: str) -> list[str]:

@@ -37,7 +37,8 @@ class Text:
         self.newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
         self._bare_returns = text.count("\r") > 2 * text.count("\n")
         self.seekable = self.encoding == "utf-8" and not (self._gzipped or self._bare_returns)
-        self.head, done = next(self.blocks(size=limits.HEAD_BYTES))
+        pieces, done = next(self.blocks(size=limits.HEAD_BYTES))
+        self.head = b"".join(pieces)
         self.is_all_head = done == 1
 
     def __getstate__(self) -> dict[str, Any]:
@@ -70,39 +71,51 @@ class Text:
         with reading(self.file, "text", EOFError, zlib.error), self.file.open() as raw:
             yield gzip.GzipFile(fileobj=raw) if self._gzipped else raw, raw
 
-    def blocks(self, start: int = 0, size: int | None = None) -> Iterator[tuple[bytes, float]]:
-        """Whole lines from byte `start` on, with the share done, which is 1 only at the end."""
+    def blocks(
+        self, start: int = 0, size: int | None = None
+    ) -> Iterator[tuple[list[bytes], float]]:
+        """Whole lines from byte `start` on, with the share done, which is 1 only at the end.
+
+        A block comes in pieces, so that a caller with more to add copies it only once.
+        """
         with self._bytes() as (stream, raw):
             if not self.seekable:
                 newline = None if self._bare_returns else "\n"
                 stream = io.TextIOWrapper(stream, self.encoding, newline=newline)
             try:
-                stream.seek(start) if self.seekable else self._skip(stream, start)
+                self._skip(stream, start)
                 ahead = _utf8(stream.read(1))
                 while True:
                     body = _utf8(stream.read(size or limits.BATCH_BYTES))
                     end = _utf8(stream.readline(limits.ROW_BYTES))
-                    block, ahead = b"".join([ahead, body, end]), _utf8(stream.read(1))
+                    pieces, ahead = [ahead, body, end], _utf8(stream.read(1))
+                    ended = (end or body or pieces[0]).endswith(b"\n")
                     if not ahead:
                         break
-                    if not block.endswith(b"\n"):
-                        raise self.too_long(self.file.name)
-                    yield block, min(raw.tell() / self.file.size, 0.999)
+                    if not ended:
+                        raise MinriskError(
+                            f"{self.file.name} has a row of over {limits.ROW_BYTES >> 20} MB, "
+                            "the limit."
+                        )
+                    yield pieces, min(raw.tell() / self.file.size, 0.999)
             except UnicodeError:
                 raise self.undecodable(self.file.name) from None
-            yield block if block.endswith(b"\n") else block + b"\n", 1.0
+            yield pieces if ended else [*pieces, b"\n"], 1.0
 
-    @staticmethod
-    def _skip(stream: Any, start: int) -> None:
-        while start > 0 and (line := stream.readline(limits.ROW_BYTES)):
-            start -= len(line.encode())
+    def _skip(self, stream: Any, start: int) -> None:
+        if self.seekable:
+            stream.seek(start)
+            return
+        # A character is at most four bytes, so this never reads past `start`.
+        while start > 0 and (text := stream.read(start // 4 or 1)):
+            start -= len(text.encode())
 
     def lines_at(self, start: int, length: int) -> bytes:
         """A stretch of a `seekable` file that `blocks` has given before."""
         with self._bytes() as (stream, _):
             stream.seek(start)
             lines: bytes = stream.read(length)
-            if len(lines) < length - 1 or stream.seek(0, io.SEEK_END) != self.file.size:
+            if stream.seek(0, io.SEEK_END) != self.file.size:
                 raise MinriskError(f"{self.file.name} changed while it was being read. Try again.")
         return lines if len(lines) == length else lines + b"\n"
 
@@ -110,13 +123,6 @@ class Text:
         """The error for bytes that are not in the file's encoding."""
         return MinriskError(
             f"{where}: some text is not {self.encoding}. Give --encoding, such as cp1252."
-        )
-
-    @staticmethod
-    def too_long(where: str) -> MinriskError:
-        """The error for a row past the limit."""
-        return MinriskError(
-            f"{where}: a row is longer than {limits.ROW_BYTES >> 20} MB, the limit."
         )
 
 

@@ -95,20 +95,19 @@ def _choose_sheet(book: Any, file: File, options: Options) -> tuple[str, pl.Data
                 f"{file.name} has no sheet {quoted(options.sheet)}. {hint(options.sheet, names)}"
             )
         return name, _cells(book, name, "string")
-    filled, fitting = [], {}
+    filled: list[str] = []
+    fitting: list[str] = []
     for name in names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if sheet.width and (sheet.visible == "visible" or len(names) == 1):
-            filled.append(name)
             text = sheet.to_polars()
-            if len(filled) == 1:
-                first = text
-            if options.expect and _has_columns(text, options.expect):
-                fitting[name] = text if not fitting else None
-    if len(filled) == 1:
-        return filled[0], first
-    if len(fitting) == 1:
-        return fitting.popitem()
+            fits = bool(options.expect) and _has_columns(text, options.expect)
+            if fits or not filled:
+                best = name, text
+            filled.append(name)
+            fitting += [name] * fits
+    if len(filled) == 1 or len(fitting) == 1:
+        return best
     if not filled:
         raise MinriskError(f"{file.name} is empty.")
     raise MinriskError(

@@ -181,7 +181,7 @@ class _Printed(io.RawIOBase):
 
 @contextmanager
 def _replacing(name: str) -> Iterator[IO[bytes]]:
-    """`replacing`, except that closing a failed draft on a full disk cannot hide the first error."""
+    """`replacing`, but closing a failed draft on a full disk cannot hide the first error."""
     try:
         with replacing(name) as stream:
             yield stream
