@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from minrisk.cli.numbers import amount
+from minrisk.cli.numbers import amount, number_or_none
 from minrisk.decision import Loss
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import Batch, match_columns, open_table
@@ -22,6 +22,8 @@ def read_loss(path: str) -> Loss:
     """The loss that a table spells. A header that is no class is a further action."""
     batch = _small_table(path)
     corner, *headers = batch.frame.columns
+    if number_or_none(corner, f"The first cell of {path}") is not None:
+        raise MinriskError(f"{path} starts with the number {corner}, not with labels. {_LAYOUT}")
     if _NAMES_ACTIONS.match(corner) and not _NAMES_TRUTH.search(corner):
         raise MinriskError(f"The first column of {path} is headed {quoted(corner)}. {_LAYOUT}")
     classes = _classes(batch, corner)

@@ -1,5 +1,6 @@
 """Classes on the number line: their likelihoods, and where it is worth looking at them."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -66,8 +67,8 @@ class Line:
             if not c.discrete and not c.gaussian:  # it may have several peaks
                 points.append(c.quantiles(np.linspace(0.01, 0.99, 50)))
         for end in self.ends:
-            steps = widest.spread * _TOWARD_AN_END
-            points += [end - steps, end + steps, np.nextafter(end, [-np.inf, np.inf])]
+            steps = np.append(widest.spread * _TOWARD_AN_END, 4 * ROUNDING * end)
+            points += [end - steps, end + steps]
         listed = [c.listed_values for c in self.classes]
         return np.union1d(self.observable(np.concatenate(points)), np.concatenate(listed))
 
@@ -76,4 +77,9 @@ class Line:
         x = x[np.isfinite(x)]
         if self.discrete:
             return np.round(x[np.abs(x) < _LARGEST_COUNT])
-        return x[~np.isin(x, self.ends)]  # the density at an end itself is a convention
+        # Right at the end of a support, rounding decides whether a point is inside it.
+        for c in self.classes:
+            for end in filter(math.isfinite, c.ends):
+                blur = 2 * ROUNDING * max(abs(end), abs(c.loc)) + 1e-300 * max(c.scale, 1e-7)
+                x = x[np.abs(x - end) > min(blur, 1e-3 * c.spread)]
+        return x

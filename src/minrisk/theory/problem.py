@@ -18,10 +18,10 @@ from minrisk.theory.line import Line
 from minrisk.theory.regions import Regions, find_regions
 from minrisk.theory.rule import Floats, Rule
 from minrisk.theory.space import Gaussian, Space, separation
-from minrisk.theory.surfaces import DRAWS, divide
+from minrisk.theory.surfaces import divide, draws
 from minrisk.theory.univariate import Univariate
 
-MOST_CLASSES = 200
+MOST_CLASSES = 100
 
 
 class Problem:
@@ -170,7 +170,9 @@ class Problem:
         if len(means) == 1:
             return float(means[0]), 0.0
         # Replicates that all missed a rare event agree, yet say no more than one draw is worth.
-        one_draw = (np.ptp(amounts, axis=1) * self.priors).max() / (len(means) * DRAWS)
+        one_draw = (np.ptp(amounts, axis=1) * self.priors).max() / (
+            len(means) * draws(len(amounts))
+        )
         return float(means.mean()), float(max(stats.sem(means), one_draw))
 
     def _threshold(self, rule: str) -> float | None:

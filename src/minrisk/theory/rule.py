@@ -46,7 +46,7 @@ class Rule:
         return Verdict(actions, excess, tie)
 
     def _log_regrets(self, log_likelihoods: Floats, probabilities: Floats) -> Floats:
-        regrets = probabilities @ self.regrets
+        regrets = (self.regrets.T @ probabilities.T).T  # by columns, which reduce far faster
         logs: Floats = np.log(regrets)
         # Where the likeliest class is indifferent, classes whose posterior underflows decide.
         faint = (regrets < _NEAR_UNDERFLOW).sum(axis=1) > 1

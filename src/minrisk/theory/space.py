@@ -30,10 +30,11 @@ class Gaussian:
         sds = np.sqrt(self.covariance.diagonal())
         if (np.abs(self.covariance - self.covariance.T) > 1e-8 * np.outer(sds, sds)).any():
             raise MinriskError(f"The covariance of {quoted(name)} must be symmetric.")
+        self._whitener = linalg.solve_triangular(self.root, np.eye(len(sds)), lower=True)
         self.log_volume = float(np.log(self.root.diagonal()).sum())
 
     def whitened(self, displacements: Floats) -> Floats:
-        return linalg.solve_triangular(self.root, displacements.T, lower=True).T
+        return np.asarray(self._whitener @ displacements.T).T
 
     def solve(self, right: Floats) -> Floats:
         """The inverse of the covariance, times `right`."""
@@ -62,7 +63,7 @@ class Space:
             -np.square(c.whitened((x - c.mean) + offset)).sum(axis=1) / 2 - c.log_volume
             for c in self.classes
         ]
-        return np.column_stack(logs) - self.dimension * math.log(math.tau) / 2
+        return np.array(logs).T - self.dimension * math.log(math.tau) / 2
 
     def evidence(self, x: Floats, offset: Floats | float = 0.0) -> tuple[Floats, Floats]:
         """Log-likelihoods, and how far off each may be."""
@@ -86,11 +87,15 @@ def log_ratio_under(truth: Gaussian, other: Gaussian) -> QuadraticForm:
     """The distribution of log p(x|other) − log p(x|truth), where x comes from `truth`."""
     # Along these axes `other` has unit covariance, and `truth` has independent variances.
     growth, axes = linalg.eigh(truth.covariance - other.covariance, other.covariance)
-    growth[np.abs(growth) < ROUNDING * np.abs(growth).max()] = 0.0
     sds = np.linalg.norm(truth.root.T @ axes, axis=0)
     shift = (truth.mean - other.mean) @ axes
     constant = truth.log_volume - other.log_volume - shift @ shift / 2
-    return QuadraticForm(-growth / 2, -shift * sds, float(constant))
+    return QuadraticForm(_chopped(-growth / 2), _chopped(-shift * sds), float(constant))
+
+
+def _chopped(values: Floats) -> Floats:
+    """With 0 for what rounding has left along an axis that tells nothing."""
+    return np.where(np.abs(values) < 8 * ROUNDING * np.abs(values).max(), 0.0, values)
 
 
 def separation(first: Gaussian, second: Gaussian) -> tuple[float, float]:

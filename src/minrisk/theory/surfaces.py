@@ -14,8 +14,7 @@ from minrisk.theory.rule import Floats, Rule
 from minrisk.theory.space import Space, log_ratio, log_ratio_under
 from minrisk.theory.univariate import Univariate, between_tails
 
-REPLICATES = 16
-DRAWS = 2**14  # for each class, in each replicate
+_REPLICATES = 16
 
 
 class Division(NamedTuple):
@@ -72,15 +71,20 @@ def _divide_two(space: Space, rule: Rule, names: list[Any]) -> Division:
     return Division(surfaces, actions, confusions)
 
 
+def draws(classes: int) -> int:
+    """How many points a replicate takes from each class: a power of two, fewer among many."""
+    return 1 << max(7, min(14, 19 - (classes**2).bit_length()))
+
+
 def _sampled_confusions(space: Space, rule: Rule, width: int, seed: int) -> Floats:
     """Independent estimates, each from its own scrambled Sobol points."""
     generator = np.random.default_rng(seed)
     swaying = space.only(rule.classes)
-    confusions = np.zeros((REPLICATES, len(space.classes), width))
+    confusions = np.zeros((_REPLICATES, len(space.classes), width))
     for confusion in confusions:
         sobol = stats.qmc.MultivariateNormalQMC(np.zeros(space.dimension), seed=generator)
-        z = sobol.random(DRAWS)
+        z = sobol.random(draws(len(space.classes)))
         for row, truth in zip(confusion, space.classes, strict=True):
             actions = rule.weigh(*swaying.evidence(truth.mean, z @ truth.root.T)).actions
-            row += np.bincount(actions, minlength=width) / DRAWS
+            row += np.bincount(actions, minlength=width) / len(z)
     return confusions
