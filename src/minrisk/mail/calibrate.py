@@ -1,0 +1,119 @@
+"""From the two scores to P(spam): a Bayesian logistic regression, in Laplace's approximation."""
+
+import math
+from collections.abc import Mapping, Sequence
+from operator import mul
+from typing import NamedTuple
+
+from minrisk.mail.parallel import spread
+from minrisk.mail.score import LABELS, Scores, Weights, logistic
+from minrisk.mail.tokens import Ids
+
+Vector = Sequence[float]
+Matrix = Sequence[Vector]
+
+MAX_EXAMPLES = 10_000  # three coefficients gain nothing from more
+
+# The prior on (header slope, body slope, intercept): slopes near 0.5 and near each other.
+_TIE = 30.0
+_PRIOR_MEAN = (0.5, 0.5, 0.0)
+_PRIOR_PRECISION = ((1 + _TIE, -_TIE, 0.0), (-_TIE, 1 + _TIE, 0.0), (0.0, 0.0, 0.01))
+_MAX_STEPS = 100
+
+
+class Example(NamedTuple):
+    """A message's label and its tokens."""
+
+    label: str
+    ids: Ids
+
+
+class Calibration(NamedTuple):
+    """The coefficients of the log odds of spam, and how uncertain they are."""
+
+    coefficients: Vector
+    covariance: Matrix
+
+    def probability(self, scores: Scores) -> float:
+        """P(spam), averaged over the coefficients: nearer 1/2 the less has been learned."""
+        x = (*scores, 1.0)
+        variance = _dot(x, _times(self.covariance, x))
+        return logistic(_dot(self.coefficients, x) / math.sqrt(1 + math.pi * variance / 8))
+
+    def spelled(self) -> str:
+        """The twelve numbers, as `read_calibration` takes them."""
+        return " ".join(repr(x) for row in (self.coefficients, *self.covariance) for x in row)
+
+
+def read_calibration(text: str) -> Calibration:
+    """The inverse of `Calibration.spelled`. Raises ValueError for anything else."""
+    numbers = [float(word) for word in text.split()]
+    if len(numbers) != 12 or not all(abs(number) < 1e6 for number in numbers):
+        raise ValueError("a calibration has twelve numbers of moderate size")
+    covariance = [numbers[3:6], numbers[6:9], numbers[9:]]
+    if min(covariance[0][0], _cofactor(covariance, 2, 2), _determinant(covariance)) <= 0:
+        raise ValueError("a covariance is positive definite")
+    return Calibration(numbers[:3], covariance)
+
+
+def calibrate(
+    examples: Sequence[Example], tallies: Mapping[int, int], messages: int
+) -> Calibration:
+    """Fit to learned messages, each scored with its own counts left out."""
+    weights = {label: Weights(messages, without=label) for label in LABELS}
+    scores = spread(lambda some: [weights[y].scores(ids, tallies) for y, ids in some], examples)
+    return fit(scores, [label == "spam" for label, _ in examples])
+
+
+def fit(scores: Sequence[Scores], is_spam: Sequence[bool]) -> Calibration:
+    """Find the posterior's mode by Newton's method, and its curvature there."""
+    spam = sum(is_spam)
+    # Platt's targets: n clean examples of a class justify odds of n + 1 to 1, and no more.
+    targets = [(spam + 1) / (spam + 2) if y else 1 / (len(is_spam) - spam + 2) for y in is_spam]
+    rows = [(*pair, 1.0) for pair in scores]
+    columns = [[row[i] for row in rows] for i in range(3)]
+    coefficients = [0.0, 0.0, 0.0]
+    for _ in range(_MAX_STEPS):
+        fitted = [logistic(_dot(coefficients, row)) for row in rows]
+        errors = [target - p for target, p in zip(targets, fitted, strict=True)]
+        pull = _times(_PRIOR_PRECISION, _plus(_PRIOR_MEAN, coefficients, -1))
+        covariance = _inverse(_precision(columns, fitted))
+        step = _times(covariance, _plus(_times(columns, errors), pull))
+        size = max(map(abs, step))
+        coefficients = _plus(coefficients, step, 1 / max(1, size))  # a full step may overshoot
+        if size < 1e-6:
+            break
+    return Calibration(coefficients, covariance)
+
+
+def _precision(columns: Matrix, fitted: Vector) -> Matrix:
+    variances = [p * (1 - p) for p in fitted]
+    return [
+        _plus(prior, _times(columns, list(map(mul, column, variances))))
+        for column, prior in zip(columns, _PRIOR_PRECISION, strict=True)
+    ]
+
+
+def _dot(a: Vector, b: Vector) -> float:
+    total: float = sum(map(mul, a, b))
+    return total
+
+
+def _plus(a: Vector, b: Vector, factor: float = 1) -> list[float]:
+    return [x + factor * y for x, y in zip(a, b, strict=True)]
+
+
+def _times(matrix: Matrix, vector: Vector) -> list[float]:
+    return [_dot(row, vector) for row in matrix]
+
+
+def _cofactor(m: Matrix, i: int, j: int) -> float:
+    return m[i - 2][j - 2] * m[i - 1][j - 1] - m[i - 2][j - 1] * m[i - 1][j - 2]
+
+
+def _determinant(m: Matrix) -> float:
+    return _dot(m[0], [_cofactor(m, 0, j) for j in range(3)])
+
+
+def _inverse(m: Matrix) -> Matrix:
+    return [[_cofactor(m, j, i) / _determinant(m) for j in range(3)] for i in range(3)]

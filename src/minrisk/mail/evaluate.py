@@ -1,0 +1,144 @@
+"""Cross-validation on a user's own mail. The store is neither read nor changed."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+
+from minrisk.errors import MinriskError, counted
+from minrisk.mail.calibrate import MAX_EXAMPLES, Example, calibrate, fit
+from minrisk.mail.engine import Engine
+from minrisk.mail.model import NO_OPINION, Clue, Cutoffs, Model
+from minrisk.mail.parallel import batches, spread
+from minrisk.mail.score import LABELS, ONE
+from minrisk.mail.tokens import every_id
+
+FOLDS = 5
+_STRONGEST = 15  # tokens of each class
+_KEPT_WHOLE = 200  # messages of each class, from which the strongest tokens are read as text
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Each distinct message's label, and its probability of spam while it was held out."""
+
+    labels: list[str]
+    probabilities: list[float]
+    lost_cost: float  # of a good message judged spam, beyond that of delivering it
+    missed_cost: float  # of a spam delivered, beyond that of stopping it
+    cutoffs: Cutoffs
+    strongest: list[Clue]  # from the most spammy to the most hammy
+    model: str
+
+    def verdicts(self, label: str) -> dict[str, int]:
+        """How many messages of this label got each verdict."""
+        counts = Counter(self.cutoffs.judge(p).verdict for p in self.sorted_probabilities(label))
+        return {verdict: counts[verdict] for verdict in ("ham", "unsure", "spam")}
+
+    @property
+    def cost(self) -> float:
+        """The total cost of the mistakes, given that unsure mail is delivered."""
+        missed = self.labels.count("spam") - self.verdicts("spam")["spam"]
+        return self.lost_cost * self.verdicts("ham")["spam"] + self.missed_cost * missed
+
+    @property
+    def auc(self) -> float:
+        """The chance that a spam scores above a good message, with a tie counting half."""
+        ham, spam = map(self.sorted_probabilities, LABELS)
+        below = sum(bisect_left(ham, p) + bisect_right(ham, p) for p in spam) / 2
+        return below / (len(ham) * len(spam))
+
+    def sorted_probabilities(self, label: str) -> list[float]:
+        return sorted(p for p, y in zip(self.probabilities, self.labels, strict=True) if y == label)
+
+
+def cross_validate(engine: Engine, messages: Iterable[tuple[bytes, str]]) -> Evaluation:
+    """Judge each fifth of the labelled messages by a filter that has learned the rest."""
+    examples, sample = _read(engine, messages)
+    sizes = Counter(example.label for example in examples)
+    if min(sizes[label] for label in LABELS) < FOLDS:
+        raise MinriskError(
+            f"Cross-validation needs at least {FOLDS} different messages of each class, but got "
+            f"{counted(sizes['ham'], 'good message')} and {sizes['spam']:,} spam."
+        )
+    everything, all_messages = _tallies(examples)
+    by_label = sorted(range(len(examples)), key=lambda i: examples[i].label)
+    probabilities = [NO_OPINION] * len(examples)
+    for fold in range(FOLDS):
+        held_out = by_label[fold::FOLDS]
+        model = _model_without(set(held_out), examples, everything, all_messages, engine.model)
+        for i in held_out:
+            if (probability := model.probability(examples[i].ids)) is not None:
+                probabilities[i] = probability
+    (kept, lost), (missed, stopped) = engine.costs.matrix()
+    return Evaluation(
+        labels=[example.label for example in examples],
+        probabilities=probabilities,
+        lost_cost=lost - kept,
+        missed_cost=missed - stopped,
+        cutoffs=engine.cutoffs,
+        strongest=_strongest(
+            engine, Model(engine.model, all_messages, everything, fit([], [])), sample
+        ),
+        model=engine.model,
+    )
+
+
+def _read(
+    engine: Engine, messages: Iterable[tuple[bytes, str]]
+) -> tuple[list[Example], list[bytes]]:
+    """The distinct messages in the order of their identities, and a random sample of them whole."""
+
+    def prepare(some: Sequence[tuple[bytes, str]]) -> list[tuple[bytes, Example]]:
+        return [(engine.marks.identity(m), Example(y, engine.tokens(m).ids())) for m, y in some]
+
+    examples: dict[bytes, Example] = {}
+    whole: dict[str, dict[bytes, bytes]] = {label: {} for label in LABELS}
+    for batch in batches(messages, lambda message: len(message[0])):
+        for (data, label), (identity, example) in zip(batch, spread(prepare, batch), strict=True):
+            if data.strip():
+                examples[identity], whole[label][identity] = example, data
+        whole = {label: dict(sorted(whole[label].items())[:_KEPT_WHOLE]) for label in LABELS}
+    sample = [data for label in LABELS for data in whole[label].values()]
+    return [examples[identity] for identity in sorted(examples)], sample
+
+
+def _tallies(examples: Sequence[Example]) -> tuple[dict[int, int], int]:
+    """The tally of each token, and that of the messages."""
+    tallies: dict[int, int] = {}
+    for label in LABELS:
+        for token, count in Counter(every_id(ids for y, ids in examples if y == label)).items():
+            tallies[token] = tallies.get(token, 0) + count * ONE[label]
+    return tallies, sum(ONE[example.label] for example in examples)
+
+
+def _model_without(
+    held_out: set[int], examples: list[Example], tallies: dict[int, int], messages: int, name: str
+) -> Model:
+    """The model that a store would give had it never learned the `held_out` examples."""
+    taken, taken_messages = _tallies([examples[i] for i in held_out])
+    tallies, messages = tallies.copy(), messages - taken_messages
+    for token, tally in taken.items():
+        if left := tallies.pop(token) - tally:
+            tallies[token] = left
+    training = [example for i, example in enumerate(examples) if i not in held_out]
+    needed = training[:MAX_EXAMPLES] if name == "auto" else []
+    return Model(name, messages, tallies, calibrate(needed, tallies, messages))
+
+
+def _strongest(engine: Engine, model: Model, sample: list[bytes]) -> list[Clue]:
+    clues = model.clues(
+        {token for data in sample for group in engine.tokens(data) for token in group}
+    )
+    # Tokens with the same counts mostly say the same thing, so the shortest stands for them all.
+    by_counts = {(c.ham, c.spam): c for c in sorted(clues, key=lambda clue: -len(clue.token))}
+    spammy, hammy = (
+        nlargest(_STRONGEST, (c for c in by_counts.values() if c.weight * sign > 0), key=_strength)
+        for sign in (1, -1)
+    )
+    return spammy + hammy[::-1]
+
+
+def _strength(clue: Clue) -> float:
+    return abs(clue.weight)

@@ -1,0 +1,129 @@
+"""Configuration, in bogofilter's files and with its keys, for both commands."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from minrisk.errors import MinriskError, hint, quoted
+from minrisk.mail.marks import Marks
+
+SYSTEM_FILE = "/etc/bogofilter.cf"
+
+DEFAULTS = {
+    "bogofilter_dir": "",
+    "wordlist": "",
+    "user_config_file": "~/.bogofilter.cf",
+    "spam_cutoff": "",
+    "ham_cutoff": "",
+    "thresh_update": "0",
+    "spam_header_name": Marks().field,
+    "spam_header_place": "",
+    "spam_subject_tag": "",
+    "unsure_subject_tag": "",
+    "spamicity_tags": "Spam, Ham, Unsure",
+    "spamicity_formats": "%0.6f, %0.6f, %0.6f",
+    "header_format": "%h: %c, tests=bogofilter, spamicity=%p, version=%v",
+    "terse": "no",
+    "terse_format": "%1.1c %f",
+    "log_header_format": "%h: %c, spamicity=%p, version=%v",
+    "log_update_format": "register-%r, %w words, %m messages",
+    "stats_in_header": "yes",
+    "syslog_tag": "",
+}
+# These tune bogofilter's own score and database. They are accepted, and have no effect.
+IGNORED_KEYS = """robs robx min_dev sp_esf ns_esf unicode charset_default block_on_subnets
+    replace_nonascii_characters timestamp db_cachesize db_transaction db_log_autoremove
+    db_txn_durable min_token_len max_token_len max_multi_token_len multi_token_count token_count
+    token_count_min token_count_max""".split()  # noqa: SIM905
+
+_YES, _NO = ("yes", "y", "true", "t", "on", "1"), ("no", "n", "false", "f", "off", "0")
+
+
+class Settings(dict[str, str]):
+    """Every key's value as text, checked as it is set."""
+
+    def __init__(self) -> None:
+        super().__init__(DEFAULTS)
+
+    def set(self, key: str, value: str, where: str) -> None:
+        """Set a key, in either spelling. `where` opens the message if it cannot be."""
+        key = key.lower().replace("-", "_")
+        if key in IGNORED_KEYS:
+            return
+        if key not in DEFAULTS:
+            advice = hint(key, [*DEFAULTS, *IGNORED_KEYS])
+            raise MinriskError(f"{where}: there is no setting {quoted(key)}. {advice}")
+        if wanted := _unmet(key, value):
+            raise MinriskError(f"{where}: {key} must be {wanted}, not {quoted(value)}.")
+        if key != "wordlist" or _precedence(value) < _precedence(self[key]):
+            self[key] = value
+
+    def read(self, path: str) -> None:
+        """Apply a file of `key = value` lines."""
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            for number, line in enumerate(file, 1):
+                if line := line.partition("#")[0].strip():
+                    key, value = [*re.split(r"\s*=\s*|\s+", line, maxsplit=1), ""][:2]
+                    self.set(key, value, f"{path}, line {number}")
+
+    def is_on(self, key: str) -> bool:
+        return self[key].lower() in _YES
+
+    def number(self, key: str) -> float | None:
+        return float(self[key]) if self[key] else None
+
+    def marks(self) -> Marks:
+        keys = ("spam_header_name", "spam_header_place", "spam_subject_tag", "unsure_subject_tag")
+        return Marks(*(self[key] for key in keys))
+
+    def directory(self) -> str:
+        """Where the store is: beside a configured word list, or else by the usual rules."""
+        usual = self["bogofilter_dir"] or os.environ.get("BOGOFILTER_DIR") or "~/.bogofilter"
+        beside = os.path.dirname(_listed(self["wordlist"])[2]) if self["wordlist"] else ""
+        return os.path.abspath(os.path.join(*map(os.path.expanduser, (usual, beside))))
+
+
+def load_settings(
+    files: Iterable[str] | None = None, overrides: Iterable[tuple[str, str]] = ()
+) -> Settings:
+    """The settings of `files`, or of the system's and the user's, and then the `overrides`."""
+    settings, overrides = Settings(), list(overrides)
+    if files is None:
+        if os.path.exists(SYSTEM_FILE):
+            settings.read(SYSTEM_FILE)
+        own = os.path.expanduser((settings | dict(overrides))["user_config_file"])
+        files = [own] if os.path.exists(own) else []
+    for path in files:
+        settings.read(path)
+    if "bogofilter_dir" in dict(overrides):
+        settings["wordlist"] = ""  # a directory given outright beats a file's word lists
+    for key, value in overrides:
+        settings.set(key, value, "The command line")
+    return settings
+
+
+def _listed(value: str) -> list[str]:
+    return [item.strip() for item in value.split(",")]
+
+
+def _precedence(wordlist: str) -> float:
+    """A word list's rank. bogofilter learns into the regular list that ranks lowest."""
+    return int(_listed(wordlist)[3]) if wordlist.lower().startswith("r") else float("inf")
+
+
+def _unmet(key: str, value: str) -> str | None:
+    """What the value of `key` must be, if `value` is not that."""
+    if key in ("spam_cutoff", "ham_cutoff", "thresh_update"):
+        try:
+            return None if 0 <= float(value) <= 1 else "from 0 to 1"
+        except ValueError:
+            return "a number from 0 to 1"
+    if key in ("terse", "stats_in_header") and value.lower() not in _YES + _NO:
+        return "yes or no"
+    if key == "spam_header_name" and not re.fullmatch("[!-9;-~]+", value):
+        return "a field's name, without spaces or a colon"
+    if key in ("spamicity_tags", "spamicity_formats") and value.count(",") not in (1, 2):
+        return "a list of two or three, for spam, ham and unsure"
+    if key == "wordlist" and not re.fullmatch(r"(?i)[ri][^,]*,[^,]*,[^,]+,\s*\d{1,9}", value):
+        return "TYPE,NAME,FILE,RANK"
+    return None

@@ -1,0 +1,276 @@
+"""The SQLite file that holds what has been learned.
+
+`messages` is the record, and `tokens` is always exactly its sum. That is what makes forgetting
+exact, and lets a dump hold the messages alone.
+"""
+
+import os
+import sqlite3
+import sys
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
+
+from minrisk.errors import MinriskError
+from minrisk.mail.calibrate import (
+    MAX_EXAMPLES,
+    Calibration,
+    Example,
+    calibrate,
+    fit,
+    read_calibration,
+)
+from minrisk.mail.score import LABELS, ONE
+from minrisk.mail.tokens import Ids, every_id
+
+FILE_NAME = "minrisk.sqlite"
+FORMAT = 1
+LOCK_WAIT_SECONDS = 20
+
+_APPLICATION_ID = int.from_bytes(b"mnrk")
+_REFIT_SHARE = 0.05
+_SCHEMA = (
+    "CREATE TABLE tokens (id INTEGER PRIMARY KEY, ham INTEGER NOT NULL, spam INTEGER NOT NULL)",
+    """CREATE TABLE messages (
+        identity BLOB NOT NULL PRIMARY KEY, label TEXT NOT NULL, automatic INTEGER NOT NULL,
+        day INTEGER NOT NULL, header BLOB NOT NULL, body BLOB NOT NULL)""",
+    """CREATE TABLE labels (
+        label TEXT NOT NULL PRIMARY KEY, messages INTEGER NOT NULL, changes INTEGER NOT NULL)""",
+    "CREATE TABLE calibration (numbers TEXT NOT NULL)",
+    "INSERT INTO labels VALUES ('ham', 0, 0), ('spam', 0, 0)",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+_TALLY = f"ham * {ONE['ham']} + spam * {ONE['spam']}"
+
+
+class Record(NamedTuple):
+    """A learned message."""
+
+    identity: bytes
+    label: str
+    automatic: bool  # labelled by the filter's own verdict, not by a person
+    day: int  # when it was learned, in days since 1970
+    ids: Ids
+
+
+class Store:
+    """One transaction on a store; `reading` and `writing` make them."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection
+
+    def messages(self) -> int:
+        """The tally of learned messages."""
+        rows = self._sql.execute("SELECT label, messages FROM labels")
+        return sum(ONE[label] * count for label, count in rows)
+
+    def token_count(self) -> int:
+        return int(self._sql.execute("SELECT count(*) FROM tokens").fetchone()[0])
+
+    def tallies(self, ids: Iterable[int]) -> dict[int, int]:
+        """The tallies of those of `ids` that have been seen."""
+        # One JSON array has no limit on its length, as a list of parameters would.
+        query = f"SELECT t.id, {_TALLY} FROM json_each(?) CROSS JOIN tokens t ON t.id = value"
+        return _shared_values(self._sql.execute(query, [str(sorted(ids))]))
+
+    def record(self, identity: bytes) -> Record | None:
+        return next(self._records("WHERE identity = ?", identity), None)
+
+    def records(self, limit: int = -1) -> Iterator[Record]:
+        """Learned messages by identity: a random order, but the same however they arrived."""
+        return self._records("ORDER BY identity LIMIT ?", limit)
+
+    def _records(self, clause: str, value: object) -> Iterator[Record]:
+        rows = self._sql.execute(f"SELECT * FROM messages {clause}", [value])
+        for identity, label, automatic, day, *blobs in rows:
+            ids = Ids(*(_little_endian(array("I", blob)) for blob in blobs))
+            yield Record(identity, label, bool(automatic), day, ids)
+
+    def add(self, records: list[Record]) -> None:
+        """Add messages that the store does not hold."""
+        rows = ((*record[:-1], *_blobs(record.ids)) for record in records)
+        self._sql.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self._count(records, +1)
+
+    def remove(self, records: list[Record]) -> None:
+        """Take out messages, as `record` returned them."""
+        identities = ((record.identity,) for record in records)
+        self._sql.executemany("DELETE FROM messages WHERE identity = ?", identities)
+        self._count(records, -1)
+
+    def _count(self, records: list[Record], sign: int) -> None:
+        for label in LABELS:
+            chosen = [record.ids for record in records if record.label == label]
+            self._sql.execute(
+                "UPDATE labels SET messages = messages + ?, changes = changes + ? WHERE label = ?",
+                [sign * len(chosen), len(chosen), label],
+            )
+            for count, ids in _by_count(chosen).items():
+                listed = str(sorted(ids))
+                self._sql.execute(
+                    "INSERT INTO tokens SELECT value, ?, ? FROM json_each(?) WHERE true "
+                    f"ON CONFLICT (id) DO UPDATE SET {label} = {label} + excluded.{label}",
+                    [*(sign * count * (label == column) for column in LABELS), listed],
+                )
+                if sign < 0:
+                    self._sql.execute(
+                        "DELETE FROM tokens WHERE ham + spam = 0 "
+                        "AND id IN (SELECT value FROM json_each(?))",
+                        [listed],
+                    )
+
+    def prune(self, most_messages: int, last_day: int) -> int:
+        """Drop the tokens that few messages have, none learned after `last_day`; count them."""
+        rows = self._sql.execute("SELECT id FROM tokens WHERE ham + spam <= ?", [most_messages])
+        rare = {token for (token,) in rows}
+        for record in self._records("WHERE day > ?", last_day):
+            rare.difference_update(*record.ids)
+        old = self._sql.execute("SELECT identity FROM messages WHERE day <= ?", [last_day])
+        for (identity,) in old.fetchall() if rare else ():
+            [record] = self._records("WHERE identity = ?", identity)
+            kept = Ids(*(array("I", (i for i in ids if i not in rare)) for ids in record.ids))
+            update = "UPDATE messages SET header = ?, body = ? WHERE identity = ?"
+            self._sql.execute(update, [*_blobs(kept), identity])
+        self._sql.executemany("DELETE FROM tokens WHERE id = ?", zip(sorted(rare)))
+        return len(rare)
+
+    def calibration(self) -> Calibration:
+        row = self._sql.execute("SELECT numbers FROM calibration").fetchone()
+        return read_calibration(row[0]) if row else fit([], [])
+
+    def changes(self) -> list[int]:
+        """How many ham and spam messages have come or gone since the calibration was fitted."""
+        return [
+            count for (count,) in self._sql.execute("SELECT changes FROM labels ORDER BY label")
+        ]
+
+    def set_calibration(self, calibration: Calibration, changes: Iterable[int] = (0, 0)) -> None:
+        self._sql.execute("DELETE FROM calibration")
+        self._sql.execute("INSERT INTO calibration VALUES (?)", [calibration.spelled()])
+        update = "UPDATE labels SET changes = ? WHERE label = ?"
+        self._sql.executemany(update, zip(changes, LABELS, strict=True))
+
+    def refit_if_due(self) -> None:
+        """Refit once a class has changed by some share, which keeps the mean cost constant."""
+        query = "SELECT min(messages) > 0 AND max(changes > messages * ?) FROM labels"
+        if self._sql.execute(query, [_REFIT_SHARE]).fetchone()[0]:
+            self.refit()
+
+    def refit(self) -> None:
+        examples = [Example(record.label, record.ids) for record in self.records(MAX_EXAMPLES)]
+        # A token of one message alone is unknown once that message is left out.
+        rows = self._sql.execute(f"SELECT id, {_TALLY} FROM tokens WHERE ham + spam > 1")
+        self.set_calibration(calibrate(examples, _shared_values(rows), self.messages()))
+
+
+def exists(path: str) -> bool:
+    """Whether there is a store. One that may not be looked at is an error, not an absence."""
+    try:
+        os.stat(path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+@contextmanager
+def reading(path: str) -> Iterator[Store]:
+    """A consistent view of the store, which is empty if there is none. Nothing is written."""
+    if exists(path):
+        with _connected(path) as connection:
+            connection.execute("BEGIN")
+            if _is_set_up(connection, path):
+                yield Store(connection)
+                return
+    with _connected(":memory:") as connection:
+        yield _set_up(connection)
+
+
+@contextmanager
+def writing(path: str) -> Iterator[Store]:
+    """The store, created if need be. Either all of the block's changes last, or none."""
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    with suppress(FileExistsError):  # SQLite would let everyone read the file
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    with _connected(path) as connection:
+        connection.execute("PRAGMA cache_size = -100000")  # a spill would lock readers out early
+        # A transaction that began by reading could not wait its turn to write, only fail.
+        connection.execute("BEGIN IMMEDIATE")
+        yield Store(connection) if _is_set_up(connection, path) else _set_up(connection)
+        connection.execute("COMMIT")
+
+
+def compact(path: str) -> None:
+    """Give the space that the store no longer uses back to the disk."""
+    with _connected(path) as connection:
+        connection.execute("VACUUM")
+
+
+@contextmanager
+def _connected(path: str) -> Iterator[sqlite3.Connection]:
+    # The journal stays in SQLite's default mode: a write-ahead log works neither on a network
+    # file system nor in a read-only folder.
+    try:
+        with closing(sqlite3.connect(path, LOCK_WAIT_SECONDS, isolation_level=None)) as connection:
+            yield connection
+    except sqlite3.Error as error:
+        raise MinriskError(f"Cannot use the store {path}: {error}. {_way_out(error)}") from None
+
+
+def _way_out(error: sqlite3.Error) -> str:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # the low byte is the primary code
+    if code == sqlite3.SQLITE_BUSY:
+        return "Try again when the program that holds it has finished."
+    if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+        return "Check the permissions of the file and of its folder."
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return "Check that the disk has room."
+    return "Move it away, then restore a dump or learn your folders again."
+
+
+def _is_set_up(connection: sqlite3.Connection, path: str) -> bool:
+    [(application,)] = connection.execute("PRAGMA application_id")
+    [(version,)] = connection.execute("PRAGMA user_version")
+    if application == _APPLICATION_ID and version != FORMAT:
+        raise MinriskError(
+            f"The store {path} has format {version}, and this minrisk reads {FORMAT}. Upgrade it."
+        )
+    if (
+        application != _APPLICATION_ID
+        and connection.execute("SELECT 1 FROM sqlite_master").fetchall()
+    ):
+        raise MinriskError(f"{path} is another program's database. Choose another directory.")
+    return bool(application == _APPLICATION_ID)
+
+
+def _set_up(connection: sqlite3.Connection) -> Store:
+    for statement in _SCHEMA:  # `executescript` would commit the transaction first
+        connection.execute(statement)
+    return Store(connection)
+
+
+def _shared_values(rows: Iterable[tuple[int, int]]) -> dict[int, int]:
+    """A dict in which equal tallies are one object, which spares memory and cache misses."""
+    distinct: dict[int, int] = {}
+    return {token: distinct.setdefault(tally, tally) for token, tally in rows}
+
+
+def _by_count(messages: list[Ids]) -> dict[int, list[int]]:
+    """Token ids, grouped by how many of the messages have them."""
+    groups: dict[int, list[int]] = {}
+    for token, count in Counter(every_id(messages)).items():
+        groups.setdefault(count, []).append(token)
+    return groups
+
+
+def _blobs(ids: Ids) -> list[bytes]:
+    return [_little_endian(group).tobytes() for group in ids]
+
+
+def _little_endian(ids: "array[int]") -> "array[int]":
+    if sys.byteorder == "big":
+        ids = ids[:]
+        ids.byteswap()
+    return ids
