@@ -135,28 +135,30 @@ class Batch:
             )
         return values, misfits
 
+    def _name(self, column: str) -> str:
+        exact = self.frame.get_column(column, default=None) is not None
+        return column if exact else find_column(column, self.frame.columns)
+
     def _cells(self, column: str) -> pl.Series:
-        found: pl.Series | None = self.frame.get_column(column, default=None)
-        if found is None:
-            found = self.frame.get_column(find_column(column, self.frame.columns))
+        found = self.frame.get_column(self._name(column))
         if not cells.is_readable(found.dtype):
             raise MinriskError(
                 f"The column {quoted(column)} holds {found.dtype.base_type()} values, which are "
                 "not numbers, dates or text. Convert it, or leave it out."
             )
-        return found
+        return found.alias("")  # Polars would take a name such as `^a$` for a pattern
 
     def _notation(self, column: str) -> Notation:
         """As the file settled it; a frame's column has only its own cells to go by."""
+        if self._notations:
+            return self._notations[self._name(column)]
         found = self._cells(column)
-        if found.name in self._notations:
-            return self._notations[found.name]
         if not cells.holds_text(found.dtype):
             return Notation(".")
         head = found.head(limits.HEAD_ROWS).cast(pl.String)
         if not head.str.contains(r"[0-9](?:,[0-9]|[/-][0-9]{1,2}[/-])").any():
             return Notation(".")
-        return settle(head.to_frame(), Notation(), usual_mark=".")[found.name]
+        return settle(head.to_frame(), Notation(), usual_mark=".")[""]
 
 
 class _Mixed(Batch):
@@ -176,7 +178,9 @@ class _Mixed(Batch):
         schemas = [piece.frame.schema for piece in self.pieces]
         unlike = [name for name in schemas[0] if len({schema[name] for schema in schemas}) > 1]
         frames = [
-            piece.frame.with_columns(cells.as_text(piece._cells(name)) for name in unlike)
+            piece.frame.with_columns(
+                cells.as_text(piece._cells(name)).alias(name) for name in unlike
+            )
             for piece in self.pieces
         ]
         return pl.concat(frames, how="diagonal")[self.order]

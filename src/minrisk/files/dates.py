@@ -51,7 +51,8 @@ _FIRST_TWO_DIGIT_YEAR = 1969  # as in POSIX
 
 # A quick sieve, so that a column of words or plain numbers costs one pass.
 MAY_BE_DATE = (
-    r"^(?:[A-Za-z]+\.?,?\s+)?[0-9]{1,4}[-/.年] ?[0-9]{1,2}[-/.月] ?[0-9]|^[12][0-9]{3}-[01][0-9]$|^(?:19|20)[0-9]{6}$"
+    r"^(?:[A-Za-z]+\.?,?\s+)?[0-9]{1,4}[-/.年] ?[0-9]{1,2}[-/.月] ?[0-9]"
+    r"|^[12][0-9]{3}-[01][0-9]$|^(?:19|20)[0-9]{6}$"
     rf"|(?i)^.{{0,16}}(?:{'|'.join(name[:3] for name in _MONTH_NAMES.split())}).{{0,8}}[0-9]"
 )
 

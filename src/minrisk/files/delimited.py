@@ -18,7 +18,7 @@ from minrisk.files.records import Records
 from minrisk.files.source import Options, Source, Style, reading
 from minrisk.files.text import Text
 
-_FOOTER_BYTES = 1 << 16
+_MAGIC = (b"x", b"(", b"\x1f", b"\xef")  # Polars may take these for compression, or a BOM
 _MOST_CELLS_PADDED = 1 << 25  # in a batch: short rows under a wide header could fill the memory
 
 
@@ -45,7 +45,7 @@ class Delimited(Source):
         header = self._find_header(announced.end() if announced else start, options.expect)
         self._width = len(header)
         records = Records(text.head[self._start :] or b"\n", self._dialect)
-        first = records.filled[: limits.HEAD_BYTES // self._width]
+        first = records.filled()[: limits.HEAD_BYTES // self._width]
         head = self._parse(records.stretches(first), range(self._width))
         used = [
             bool(name) or _has_text(cells).any() for name, cells in zip(header, head, strict=True)
@@ -107,19 +107,18 @@ class Delimited(Source):
     def _blocks(self) -> Iterator[tuple[Span, Records, Positions]]:
         """Cut the file between records, and find the table's rows among them."""
         spans, rest, start, row = [], b"", self._start, self._first_row
-        for pieces, done in self._text.blocks(start):
-            lines = b"".join([rest, *pieces])
+        for block, done in self._text.blocks(start):
+            lines = rest + block
             records = Records(lines, self._dialect)
-            count = len(records) if done == 1 else _before_tail(records)
-            unfinished = len(lines) - records.length(len(records))
+            span, count = Span(start, records.length(), row, done), len(records)
+            unfinished = len(lines) - span.length
             if records.bad_quote or unfinished > (0 if done == 1 else limits.ROW_BYTES):
                 raise MinriskError(
-                    f"{self._where(row + len(records))}: a quote is opened and never closed. "
+                    f"{self._where(row + count)}: a quote is opened and never closed. "
                     "Close it, or double it inside a quoted cell."
                 )
-            span = Span(start, records.length(count), row, done)
             if count:
-                kept = self._table_rows(records, count, span)
+                kept = self._table_rows(records, span)
                 tidy = len(kept) == count and records.data is lines
                 spans.append(span._replace(tidy_rows=count * tidy))
                 yield span, records, kept
@@ -133,7 +132,7 @@ class Delimited(Source):
             rows = span.first_row + np.arange(span.tidy_rows)
             return self._wrap(self._read([lines], columns, rows), rows, span, None)
         records = Records(lines, self._dialect)
-        return self._batch(columns, span, records, self._table_rows(records, len(records), span))
+        return self._batch(columns, span, records, self._table_rows(records, span))
 
     def _batch(
         self, columns: Sequence[str], span: Span, records: Records, kept: Positions
@@ -159,9 +158,9 @@ class Delimited(Source):
             done=span.done,
         )
 
-    def _table_rows(self, records: Records, count: int, span: Span) -> Positions:
-        """Which of the first `count` records are rows of the table, rather than gaps or notes."""
-        kept = records.filled[: np.searchsorted(records.filled, count)]
+    def _table_rows(self, records: Records, span: Span) -> Positions:
+        """Which records are rows of the table, rather than gaps or notes."""
+        kept = records.filled()
         repeats = records.equal_to(self._header_line)
         if len(repeats) and self._width > 1:
             kept = kept[~np.isin(kept, repeats)]
@@ -169,7 +168,8 @@ class Delimited(Source):
                 "repeat", span.first_row + repeats[0], "left out a repeat of the header"
             )
         if span.done == 1:
-            tail = _tail(records, kept)
+            tail = kept[-layout.FOOTER_ROWS :]
+            tail = tail[records.starts[tail] >= records.ends[-1] - limits.TAIL_BYTES]
             rows, numbers = [records.cells(i) for i in tail], (span.first_row + tail).tolist()
             footer = layout.footer_length(rows, numbers, self.file.name, len(self.places))
             kept = kept[: len(kept) - footer]
@@ -222,16 +222,25 @@ class Delimited(Source):
         named.columns = list(columns)
         return named
 
+    def _starts_plainly(self, lines: bytes) -> bool:
+        first = lines[: lines.find(b"\n")]
+        full = first.count(self._dialect.separator.encode()) + 1 == self._width
+        return full and b'"' not in first and not first.startswith(_MAGIC)
+
     def _parse(
         self, stretches: Sequence[bytes | memoryview], places: Sequence[int]
     ) -> pl.DataFrame:
-        # Our own header sets the width, and keeps a first cell like `x^` from passing for zlib.
         names = [str(place) for place in range(self._width)]
-        data = b"".join([f"{self._dialect.separator.join(names)}\n".encode(), *stretches])
+        data = stretches[0] if len(stretches) == 1 else None
+        # Polars judges a block by its start. A header of our own, at the cost of a copy, is safe.
+        headed = not (isinstance(data, bytes) and self._starts_plainly(data))
+        header = f"{self._dialect.separator.join(names)}\n".encode()
+        block = b"".join([header, *stretches] if headed else stretches)
         with reading(self.file, "CSV"):
             try:
                 return pl.read_csv(
-                    data,
+                    block,
+                    has_header=headed,
                     columns=list(places) if len(places) < len(names) else None,
                     schema=dict.fromkeys(names, pl.String),
                     separator=self._dialect.separator,
@@ -247,15 +256,3 @@ class Delimited(Source):
 
 def _has_text(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().ne("")
-
-
-def _tail(records: Records, filled: Positions) -> Positions:
-    """The last few filled records, which may turn out to be a footer."""
-    last = filled[-layout.FOOTER_ROWS :]
-    return last[records.starts[last] >= records.ends[-1] - _FOOTER_BYTES] if len(last) else last
-
-
-def _before_tail(records: Records) -> int:
-    """How many records to give out now. The tail waits, so that the last block has all of it."""
-    tail = _tail(records, records.filled)
-    return int(tail[0]) if len(tail) else len(records)

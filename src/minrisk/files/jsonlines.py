@@ -51,7 +51,10 @@ class JsonLines(Source):
         self.notations = settle(head, options.notation, usual_mark=".")
         for key, notation in self.notations.items():
             # A JSON number always has a point, whatever the text beside it has.
-            if notation.decimal != "." and not head[key].str.contains(",", literal=True).any():
+            if (
+                notation.decimal != "."
+                and not head[key].alias("").str.contains(",", literal=True).any()
+            ):
                 self.notations[key] = Notation(".", notation.date_order)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -59,8 +62,7 @@ class JsonLines(Source):
 
     def _blocks(self) -> Iterator[tuple[Span, bytes]]:
         start, row = len(self._text.bom.encode()), 1
-        for pieces, done in self._text.blocks(start):
-            block = b"".join(pieces)
+        for block, done in self._text.blocks(start):
             yield Span(start, len(block), row, done), block
             start, row = start + len(block), row + block.count(b"\n")
 

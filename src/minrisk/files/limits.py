@@ -2,7 +2,8 @@
 
 BATCH_BYTES = 16 << 20
 HEAD_BYTES = 1 << 20  # how much of a text file settles its layout and notation
-HEAD_ROWS = 10_000  # the same, for a Parquet file or a frame
+TAIL_BYTES = 1 << 16  # how much of its end may be totals and notes
+HEAD_ROWS = 10_000  # how many rows settle the notation of a typed file or a frame
 
 COLUMNS = 50_000
 ROW_BYTES = 16 << 20

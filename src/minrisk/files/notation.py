@@ -41,7 +41,7 @@ def _telling_cells(head: pl.DataFrame) -> pl.DataFrame:
     texts = {i: cells for i, cells in enumerate(head.get_columns()) if cells.dtype == pl.String}
     if not texts or not head.height:
         return pl.DataFrame()
-    cells = pl.concat(texts.values(), rechunk=True)
+    cells = pl.concat(texts.values(), rechunk=True).alias("")
     telling = (cells.str.contains(r"[0-9][.,/-][0-9]") & (cells.str.len_bytes() < 60)).arg_true()
     places = pl.Series(list(texts)).gather(telling // head.height)
     return pl.DataFrame({"place": places, "cell": cells.gather(telling).str.strip_chars()}).unique()

@@ -4,8 +4,7 @@ Polars pads a short row in silence, reads an empty line as a row, and checks not
 that it skips. Knowing the records first gives the same rows whichever columns are read.
 """
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,14 +68,13 @@ class Records:
             counts -= inside[np.searchsorted(closes, self.ends)]
         return counts
 
-    def length(self, count: int) -> int:
-        """How many bytes of the original lines the first `count` records take."""
-        if count == 0 or self.data is self._lines:
-            return int(self.ends[count - 1]) if count else 0
-        line = np.searchsorted(self._line_ends, self.ends[count - 1] - 1)
+    def length(self) -> int:
+        """How many bytes of the original lines the records take."""
+        if not len(self) or self.data is self._lines:
+            return int(self.ends[-1]) if len(self) else 0
+        line = np.searchsorted(self._line_ends, self.ends[-1] - 1)
         return int(_find(np.frombuffer(self._lines, np.uint8), _LF)[line]) + 1
 
-    @cached_property
     def filled(self) -> Positions:
         """The records that hold more than separators and spaces."""
         blank = _among(_BLANKS + bytes([self._separator]))
@@ -100,11 +98,13 @@ class Records:
         """One record's trimmed cells."""
         return next(self._dialect.rows(self.data[self.starts[record] : self.ends[record]])).cells
 
-    def stretches(self, chosen: Positions) -> list[memoryview]:
+    def stretches(self, chosen: Positions) -> Sequence[bytes | memoryview]:
         """The bytes of the chosen records, with neighbours in one piece."""
         if not len(chosen):
             return []
         breaks = np.flatnonzero(np.diff(chosen) != 1)
+        if len(chosen) == len(self) and not len(breaks) and self.ends[-1] == len(self.data):
+            return [self.data]
         starts = self.starts[chosen[np.append(0, breaks + 1)]].tolist()
         ends = self.ends[chosen[np.append(breaks, -1)]].tolist()
         view = memoryview(self.data)

@@ -37,8 +37,7 @@ class Text:
         self.newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
         self._bare_returns = text.count("\r") > 2 * text.count("\n")
         self.seekable = self.encoding == "utf-8" and not (self._gzipped or self._bare_returns)
-        pieces, done = next(self.blocks(size=limits.HEAD_BYTES))
-        self.head = b"".join(pieces)
+        self.head, done = next(self.blocks(size=limits.HEAD_BYTES))
         self.is_all_head = done == 1
 
     def __getstate__(self) -> dict[str, Any]:
@@ -71,44 +70,47 @@ class Text:
         with reading(self.file, "text", EOFError, zlib.error), self.file.open() as raw:
             yield gzip.GzipFile(fileobj=raw) if self._gzipped else raw, raw
 
-    def blocks(
-        self, start: int = 0, size: int | None = None
-    ) -> Iterator[tuple[list[bytes], float]]:
+    def blocks(self, start: int = 0, size: int | None = None) -> Iterator[tuple[bytes, float]]:
         """Whole lines from byte `start` on, with the share done, which is 1 only at the end.
 
-        A block comes in pieces, so that a caller with more to add copies it only once.
+        The last block holds at least the last `TAIL_BYTES`, so that a footer is never split.
         """
+        cut = self._cut_in_place if self.seekable else self._cut_as_decoded
         with self._bytes() as (stream, raw):
-            if not self.seekable:
-                newline = None if self._bare_returns else "\n"
-                stream = io.TextIOWrapper(stream, self.encoding, newline=newline)
+            for block, last in cut(stream, start, size or limits.BATCH_BYTES):
+                if last:
+                    yield block if block.endswith(b"\n") else block + b"\n", 1.0
+                    return
+                if not block.endswith(b"\n"):
+                    raise MinriskError(
+                        f"{self.file.name} has a row past the {limits.ROW_BYTES >> 20} MB limit."
+                    )
+                yield block, min(raw.tell() / self.file.size, 0.999)
+
+    def _cut_in_place(self, stream: Any, start: int, size: int) -> Iterator[tuple[bytes, bool]]:
+        """Find each block's end first, so that its bytes are read once and never copied."""
+        while True:
+            end = stream.seek(start + size) + len(stream.readline(limits.ROW_BYTES))
+            last = end + limits.TAIL_BYTES > self.file.size
+            stream.seek(start)
+            yield stream.read((self.file.size if last else end) - start), last
+            start = end
+
+    def _cut_as_decoded(self, stream: Any, start: int, size: int) -> Iterator[tuple[bytes, bool]]:
+        newline = None if self._bare_returns else "\n"
+        with io.TextIOWrapper(stream, self.encoding, newline=newline) as text:
             try:
-                self._skip(stream, start)
-                ahead = _utf8(stream.read(1))
+                # A character is at most four bytes, so this never reads past `start`.
+                while start > 0 and (skipped := text.read(start // 4 or 1)):
+                    start -= len(skipped.encode())
+                ahead = ""
                 while True:
-                    body = _utf8(stream.read(size or limits.BATCH_BYTES))
-                    end = _utf8(stream.readline(limits.ROW_BYTES))
-                    pieces, ahead = [ahead, body, end], _utf8(stream.read(1))
-                    ended = (end or body or pieces[0]).endswith(b"\n")
-                    if not ahead:
-                        break
-                    if not ended:
-                        raise MinriskError(
-                            f"{self.file.name} has a row of over {limits.ROW_BYTES >> 20} MB, "
-                            "the limit."
-                        )
-                    yield pieces, min(raw.tell() / self.file.size, 0.999)
+                    lines = "".join([ahead, text.read(size), text.readline(limits.ROW_BYTES)])
+                    ahead = text.read(limits.TAIL_BYTES)
+                    last = len(ahead) < limits.TAIL_BYTES
+                    yield (lines + ahead if last else lines).encode(), last
             except UnicodeError:
                 raise self.undecodable(self.file.name) from None
-            yield pieces if ended else [*pieces, b"\n"], 1.0
-
-    def _skip(self, stream: Any, start: int) -> None:
-        if self.seekable:
-            stream.seek(start)
-            return
-        # A character is at most four bytes, so this never reads past `start`.
-        while start > 0 and (text := stream.read(start // 4 or 1)):
-            start -= len(text.encode())
 
     def lines_at(self, start: int, length: int) -> bytes:
         """A stretch of a `seekable` file that `blocks` has given before."""
@@ -124,10 +126,6 @@ class Text:
         return MinriskError(
             f"{where}: some text is not {self.encoding}. Give --encoding, such as cp1252."
         )
-
-
-def _utf8(lines: str | bytes) -> bytes:
-    return lines.encode() if isinstance(lines, str) else lines
 
 
 def _is_utf8(sample: bytes) -> bool:

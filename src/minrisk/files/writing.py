@@ -81,7 +81,7 @@ class _DelimitedWriter(_TextWriter):
         frame = flattened(frame)
         # Unquoted tabs stay unquoted, unless a new cell could not be read back that way.
         bare = not self._style.quotes and not any(
-            cells.cast(pl.String).str.contains("[\t\n]").any() for cells in frame
+            cells.alias("").cast(pl.String).str.contains("[\t\n]").any() for cells in frame
         )
         text = frame.write_csv(
             include_header=not self.started,
