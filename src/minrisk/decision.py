@@ -132,9 +132,10 @@ class Costs:
     """A loss laid out over known classes: `cells[class][action]`, with every cell settled.
 
     The first actions are the classes themselves, in order; further actions follow.
+    `fixed` refuses costs that name a column, for a caller that has no rows.
     """
 
-    def __init__(self, loss: Loss, classes: Iterable[Any]) -> None:
+    def __init__(self, loss: Loss, classes: Iterable[Any], *, fixed: bool = False) -> None:
         self.classes = list(classes)
         for name in loss._actions:
             if _position(name, self.classes) is not None:
@@ -144,6 +145,8 @@ class Costs:
         self.actions = [*self.classes, *self._unnamed_actions(loss), *loss._actions]
         given = self._given_cells(loss)
         self.columns = list(dict.fromkeys(c for _, c in given.values() if c is not None))
+        if fixed:
+            self._refuse_columns()
         self.cells = [
             [given.get((i, j)) or self._default(i, j) for j in range(len(self.actions))]
             for i in range(len(self.classes))
@@ -204,11 +207,14 @@ class Costs:
 
     def matrix(self) -> list[list[float]]:
         """The costs as plain numbers, where none varies by row."""
+        self._refuse_columns()
+        return self.factors(None)
+
+    def _refuse_columns(self) -> None:
         if self.columns:
             raise MinriskError(
                 f"These costs must be numbers, but one names the column {quoted(self.columns[0])}."
             )
-        return self.factors(None)
 
     def risks(
         self, probabilities: Floats, columns: Mapping[str, ArrayLike] | None = None

@@ -112,8 +112,7 @@ def _chance(outcome: str, name: str, table: Mapping[str, Mapping[str, float]]) -
 def _decision(loss: Loss, classes: list[str], posterior: list[float]) -> dict[str, Any]:
     import numpy as np
 
-    laid_out = Costs(loss, classes)
-    laid_out.matrix()  # refuses a cost that names a column
+    laid_out = Costs(loss, classes, fixed=True)
     probabilities = np.array(posterior)
     risks = laid_out.risks(probabilities)
     action = choose("risk", probabilities, probabilities, risks)

@@ -48,7 +48,10 @@ def univariate(name: str, words: Sequence[str]) -> Any:
                 f"{' or '.join(_MEANINGS[k] for k in known[len(shapes) :])}."
             )
         values[key] = number(text, f"The {key} of {quoted(name)}")
-    if missing := [shape for shape in shapes if shape not in values]:
+    # A bare location asks for its scale, lest `norm 0,1` pass for a mean of 0.1.
+    bare = sum("=" not in word for word in words[1:])
+    needed = known if bare > len(shapes) else shapes
+    if missing := [key for key in needed if key not in values]:
         raise MinriskError(
             f"The {family.name} distribution of {quoted(name)} needs {listed(missing)}."
         )

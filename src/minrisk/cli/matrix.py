@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from minrisk.cli.numbers import amount, number_or_none
+from minrisk.cli.numbers import amount, number, number_or_none
 from minrisk.decision import Loss
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import Batch, match_columns, open_table
@@ -85,13 +85,17 @@ def _actions(path: str, classes: list[str], headers: list[str]) -> dict[str, str
 
 def _costs(batch: Batch, column: str) -> list[float | str | None]:
     """A column's amounts, with None for an empty cell."""
-    numbers, _ = batch.numbers(column)
+    numbers, misfits = batch.numbers(column)
     costs: list[float | str | None] = []
-    for row, (value, text) in enumerate(zip(numbers.tolist(), batch.texts(column), strict=True)):
+    for row, (value, cell) in enumerate(zip(numbers.tolist(), batch.frame[column], strict=True)):
+        text = "" if cell is None else str(cell).strip()
+        what = f"{batch.where(row)}, column {quoted(column)}: the cost"
         if not math.isnan(value):
             costs.append(value)
-        elif text is None or _DASH.fullmatch(text):
+        elif not text or _DASH.fullmatch(text):
             costs.append(None)
-        else:
-            costs.append(amount(text, f"{batch.where(row)}, column {quoted(column)}: the cost"))
+        elif row in misfits:  # a fraction, or a column's name
+            costs.append(amount(text, what))
+        else:  # a mark for a missing value, such as N/A
+            costs.append(number(text, what))
     return costs

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from minrisk.cli import costs
 from minrisk.cli.numbers import number
 from minrisk.cli.output import print_json, print_table, say
-from minrisk.decision import RULES
+from minrisk.decision import RULES, Loss, as_loss
+from minrisk.errors import MinriskError
 
 if TYPE_CHECKING:
     from minrisk.theory.problem import Problem
@@ -67,12 +68,13 @@ def run(arguments: argparse.Namespace) -> None:
     from minrisk.theory.problem import Problem
 
     distributions = _distributions(arguments)
-    problem = Problem(distributions, costs.priors_from(arguments), costs.loss_from(arguments))
+    loss = as_loss(costs.loss_from(arguments))
+    problem = Problem(distributions, costs.priors_from(arguments), loss)
     figures = _figures(problem, arguments)
     if arguments.json:
         print_json(figures)
     else:
-        _print(figures)
+        _print(figures, loss)
 
 
 def _distributions(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -113,20 +115,14 @@ def _observation(text: str, arguments: argparse.Namespace) -> float | list[float
     return number(text, "--at")
 
 
-def _print(figures: dict[str, Any]) -> None:
+def _print(figures: dict[str, Any], loss: Loss) -> None:
     say(f"Rule: {figures['rule']}")
     _print_solution(figures, figures)
     if figures["never_chosen"]:
         sampled = " in the sample" if figures["error_standard_error"] else ""
         say(f"Never chosen{sampled}: {', '.join(figures['never_chosen'])}")
     if len(figures["classes"]) == 2:
-        first, second = figures["classes"]
-        say(
-            "No likelihood-ratio threshold: under these costs it never pays to tell them apart."
-            if figures["threshold"] is None
-            else f"Threshold: {first} beats {second} where "
-            f"p(x|{first}) / p(x|{second}) > {figures['threshold']:.6g}"
-        )
+        say(_threshold(figures, loss))
     if figures["mahalanobis"] is not None:
         say(f"Mahalanobis distance: {figures['mahalanobis']:.6g}")
         say(f"Bhattacharyya bound on the least error: {figures['bhattacharyya_bound']:.6g}")
@@ -137,6 +133,17 @@ def _print(figures: dict[str, Any]) -> None:
     for decision in figures.get("at", ()):
         say()
         _print_decision(decision, figures)
+
+
+def _threshold(figures: dict[str, Any], loss: Loss) -> str:
+    """The rule as a likelihood-ratio test, or why it is none."""
+    (first, second), threshold = figures["classes"], figures["threshold"]
+    if threshold is None:
+        try:
+            threshold = loss.threshold({first: figures["priors"][0], second: figures["priors"][1]})
+        except MinriskError as reason:
+            return str(reason)
+    return f"Threshold: {first} beats {second} where p(x|{first}) / p(x|{second}) > {threshold:.6g}"
 
 
 def _print_solution(solution: dict[str, Any], figures: dict[str, Any]) -> None:
@@ -177,7 +184,7 @@ def _print_decision(decision: dict[str, Any], figures: dict[str, Any]) -> None:
 def _regions(boundaries: list[float]) -> list[str]:
     """Each region as an inequality, with the digits that it takes to place its ends."""
     digits = 6 + max(len(f"{abs(b):.0f}") - 1 if abs(b) < 1e15 else 0 for b in boundaries)
-    while digits < 17 and len({f"{b:.{digits - 2}g}" for b in boundaries}) < len(boundaries):
+    while digits < 17 and len({f"{b:.{digits - 4}g}" for b in boundaries}) < len(boundaries):
         digits += 1
     ends = [f"{b:.{min(digits, 17)}g}" for b in boundaries]
     middle = (f"{low} < x <= {high}" for low, high in pairwise(ends))

@@ -1,7 +1,7 @@
 """The joint distribution of a few variables with finitely many values."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, product
 from typing import Any, TypeAlias
@@ -96,13 +96,14 @@ class Joint:
         a, b, c = ((n,) if isinstance(n, str) else tuple(n) for n in (first, second, given))
         table = {key: p for key, p in self._sums(c + a + b).items() if p}
         known, with_first, with_second = (self._sums(names) for names in (c, c + a, c + b))
-        # Outcomes of probability 0 need no look: if all the others factor, nothing is left over.
         for key, p in table.items():
             context, head, tail = key[: len(c)], key[: len(c + a)], key[len(c + a) :]
             share = with_second[context + tail] / known[context]
             if not math.isclose(p, with_first[head] * share, rel_tol=1e-9):
                 return False
-        return True
+        # What remains is that no pair of possible values is impossible together.
+        partners = Counter(key[: len(c)] for key, p in with_second.items() if p)
+        return len(table) == sum(partners[key[: len(c)]] for key, p in with_first.items() if p)
 
     def expectation(self, quantity: Quantity) -> float:
         """The mean of a variable, or of a function of a dictionary of all the values."""
@@ -205,6 +206,8 @@ def _cells(
             f"The table must have {counted(depth, 'level')}, one for each variable, but it has "
             f"{'more' if len(outcome) >= depth else len(outcome)}."
         )
+    if len({len(inner) for _, inner in entries if isinstance(inner, list)}) > 1:
+        raise MinriskError("The table's rows must be equally long.")
     if axes and not hasattr(table, "items"):
         values = axes[len(outcome)]
         if len(values) != len(entries):

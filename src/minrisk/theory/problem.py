@@ -59,7 +59,7 @@ class Problem:
                 f"A problem needs from 2 to {MOST_CLASSES} classes, not {len(distributions)}."
             )
         self._model = _model(distributions)
-        self._costs = Costs(as_loss(loss), distributions)
+        self._costs = Costs(as_loss(loss), distributions, fixed=True)
         self._matrix = np.array(self._costs.matrix())
         self.classes = list(self._costs.classes)
         self.actions = list(self._costs.actions)

@@ -38,7 +38,10 @@ class QuadraticForm(NamedTuple):
 
     def tails(self, level: float) -> tuple[float, float]:
         """P(Q ≤ level) and P(Q > level)."""
-        centred = self._replace(constant=self.constant - level)
+        unit = max(np.abs(self.squares).max(), np.abs(self.slopes).max()) or 1.0
+        centred = QuadraticForm(
+            self.squares / unit, self.slopes / unit, (self.constant - level) / unit
+        )
         if centred.constant + self.squares.sum() <= 0:
             above = centred._chance_positive()
             return 1 - above, above
@@ -46,7 +49,7 @@ class QuadraticForm(NamedTuple):
         return below, 1 - below
 
     def _chance_positive(self) -> float:
-        if self.maximum() <= 0:
+        if self.maximum() <= 0 or self.constant < -1e50:
             return 0.0
         if not self.squares.any():
             return float(ndtr(self.constant / math.hypot(*self.slopes)))

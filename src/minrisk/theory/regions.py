@@ -5,6 +5,7 @@ wherever its action changes or another action comes near to winning.
 """
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
@@ -28,7 +29,7 @@ MOST_BOUNDARIES = 2000
 class Regions(NamedTuple):
     """Ascending boundaries, and the action before, between and after them."""
 
-    boundaries: list[Point]
+    boundaries: Sequence[Point]
     actions: list[int]
 
 

@@ -11,6 +11,8 @@ from minrisk.errors import MinriskError, quoted
 from minrisk.theory.quadratic_form import QuadraticForm
 from minrisk.theory.rule import ROUNDING, Floats
 
+_FARTHEST = 1e50  # in standard deviations; fourth powers must stay within a double
+
 
 class Gaussian:
     """One class's mean and covariance."""
@@ -63,7 +65,7 @@ class Space:
             -np.square(c.whitened((x - c.mean) + offset)).sum(axis=1) / 2 - c.log_volume
             for c in self.classes
         ]
-        return np.array(logs).T - self.dimension * math.log(math.tau) / 2
+        return np.array(logs, dtype=np.float64).T - self.dimension * math.log(math.tau) / 2
 
     def evidence(self, x: Floats, offset: Floats | float = 0.0) -> tuple[Floats, Floats]:
         """Log-likelihoods, and how far off each may be."""
@@ -86,11 +88,21 @@ def log_ratio(first: Gaussian, second: Gaussian) -> tuple[Floats, Floats, float]
 def log_ratio_under(truth: Gaussian, other: Gaussian) -> QuadraticForm:
     """The distribution of log p(x|other) − log p(x|truth), where x comes from `truth`."""
     # Along these axes `other` has unit covariance, and `truth` has independent variances.
+    _check_comparable(truth, other)
     growth, axes = linalg.eigh(truth.covariance - other.covariance, other.covariance)
     sds = np.linalg.norm(truth.root.T @ axes, axis=0)
     shift = (truth.mean - other.mean) @ axes
     constant = truth.log_volume - other.log_volume - shift @ shift / 2
     return QuadraticForm(_chopped(-growth / 2), _chopped(-shift * sds), float(constant))
+
+
+def _check_comparable(one: Gaussian, other: Gaussian) -> None:
+    extent = other.whitened(np.vstack([one.root.T, one.mean - other.mean]))
+    if not np.abs(extent).max() < _FARTHEST:
+        raise MinriskError(
+            f"One class is more than {_FARTHEST:g} times as wide as another, or that many of its "
+            "widths away. Check their units."
+        )
 
 
 def _chopped(values: Floats) -> Floats:

@@ -46,7 +46,7 @@ class Univariate:
             raise MinriskError(f"The loc of {quoted(name)} must be whole, since it is discrete.")
 
     def quantiles(self, shares: Floats) -> Floats:
-        return self.loc + self.scale * np.asarray(self._quantile(shares), dtype=float)
+        return np.asarray(self.loc + self.scale * self._quantile(shares))
 
     @cached_property
     def _quartiles(self) -> list[float]:
@@ -64,7 +64,7 @@ class Univariate:
     def log_density(self, x: Floats, offset: Floats | float = 0.0) -> Floats:
         """The log of the density or mass at `x + offset`, a sum that is never rounded."""
         z = ((x - self.loc) + offset) / self.scale
-        return np.asarray(self._log_density(z), dtype=float) - math.log(self.scale)
+        return np.asarray(self._log_density(z) - math.log(self.scale))
 
     def underflows(self, x: Floats, log_density: Floats) -> Any:
         """Where the value may be the log of a density that had already underflowed."""
@@ -126,7 +126,7 @@ def between_tails(below: Floats, above: Floats) -> Floats:
 
 
 def _nearest_double(value: Fraction) -> float:
-    return float(min(max(value, -1e300), 1e300))
+    return float(value) if abs(value) < 1e300 else 1e300 if value > 0 else -1e300
 
 
 def _taken_apart(name: Any, distribution: Any) -> tuple[Any, float, float]:
