@@ -77,7 +77,7 @@ class Delimited(Source):
             raise MinriskError(f"{self.file.name} is empty.")
         cells = [row.cells for _, row in rows]
         found = layout.find_header(cells, expect)
-        if self._dialect.separator == "," and layout.is_one_column(cells, found, expect):
+        if self._dialect.separator != NO_SEPARATOR and layout.is_one_column(cells, found, expect):
             self._dialect = Dialect(NO_SEPARATOR)
             return self._find_header(start, expect)
         number, header = rows[found]

@@ -76,12 +76,16 @@ def _names_columns(rows: Sequence[Cells], position: int) -> bool:
 
 
 def is_one_column(rows: Sequence[Cells], header: int, expect: Sequence[str]) -> bool:
-    """Whether what looks like a title is the name of the only column, whose cells have commas."""
-    if header == 0 or len(rows[0]) > 1:
-        return False
+    """Whether the file has a single column, in whose cells a separator is only text."""
+    if len(rows[header]) == 1:
+        return True
     wanted = {loose(name) for name in expect}
-    named = loose(rows[0][0]) in wanted and wanted.isdisjoint(map(loose, rows[header]))
-    return named or (len(rows[header]) == 2 and all(map(_FIGURE.fullmatch, rows[header])))
+    if len(rows[0]) > 1 or not wanted.isdisjoint(map(loose, rows[header])):
+        return False
+    # What was taken for a title may be the column's name, and for a header, `1,5` or `hi; you`.
+    mostly_single = 2 * sum(len(row) == 1 for row in rows[header:]) >= len(rows) - header
+    fraction = len(rows[header]) == 2 and all(map(str.isdigit, rows[header]))
+    return mostly_single or fraction or loose(rows[0][0]) in wanted
 
 
 def name_columns(file: str, header: Cells, used: Sequence[bool]) -> dict[str, int]:

@@ -28,7 +28,7 @@ class Text:
             start = stream.read(limits.HEAD_BYTES)
             self.encoding = _known(encoding) if encoding else self._guess(start, stream)
         text = start.decode(self.encoding, "replace")
-        if "\0" in text[:1024]:
+        if _is_binary(text):
             raise MinriskError(
                 f"{file.name} is not a table that minrisk reads: CSV, TSV, Excel, Parquet or "
                 "JSON Lines. If it is text, give --encoding."
@@ -49,7 +49,7 @@ class Text:
             next((more for more in later if not more.isascii()), b"") if start.isascii() else b""
         )
         sample = sample or start
-        if b"\0" not in start[:1024] and _is_utf8(sample):
+        if not _is_binary(start.decode("latin-1")) and _is_utf8(sample):
             return "utf-8"
         from charset_normalizer import from_bytes
 
@@ -126,6 +126,12 @@ class Text:
         return MinriskError(
             f"{where}: some text is not {self.encoding}. Give --encoding, such as cp1252."
         )
+
+
+def _is_binary(text: str) -> bool:
+    """Whether it starts with more NULs than the stray one that an export may leave."""
+    start = text[:1024]
+    return 20 * start.count("\0") > len(start)
 
 
 def _is_utf8(sample: bytes) -> bool:
