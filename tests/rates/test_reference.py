@@ -13,7 +13,9 @@ CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
 
 
 def cases(kind):
-    chosen = [pytest.param(c["inputs"], c["expected"], id=c["id"]) for c in CASES if c["kind"] == kind]
+    chosen = [
+        pytest.param(c["inputs"], c["expected"], id=c["id"]) for c in CASES if c["kind"] == kind
+    ]
     return pytest.mark.parametrize(("given", "expected"), chosen)
 
 

@@ -11,6 +11,7 @@ from minrisk.compiled import in_threads, kernel
 from minrisk.rates import logit
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 _Loop = Callable[[Any, Any, Any, Any], None]
 
 GAMMA_B = 1e200
@@ -64,11 +65,16 @@ def drop(a: Floats, b: Floats, offsets: Floats) -> Floats:
     small, large = np.minimum(a, b), np.maximum(a, b)
     mirrored = offsets * np.where(a > b, -1.0, 1.0)
     capped = np.minimum(mirrored, logit.LARGEST_EXPONENT)
+    drops: Floats = np.expm1(capped)
+    drops *= small / (a + b)  # in place, since a comparison spends most of its time here
+    np.log1p(drops, out=drops)
     with np.errstate(over="ignore"):
-        drops: Floats = (a + b) * np.log1p(small / (a + b) * np.expm1(capped)) - small * capped
-        drops += large * (mirrored - capped)
-    if small.max() > 1e5:  # short of this, the cancellation costs less than 1e-13
-        near = logit.drop_near_peak(a, b, np.clip(offsets, -1, 1))
+        drops *= a + b
+        drops -= small * capped
+        if mirrored.max() > logit.LARGEST_EXPONENT:
+            drops += large * (mirrored - capped)
+    if small.max() > 1e6:  # short of this, the cancellation costs less than 1e-12
+        near: Floats = logit.drop_near_peak(a, b, np.clip(offsets, -1, 1))
         return np.where(np.abs(offsets) < logit.NEAR_PEAK, near, drops)
     return drops
 
@@ -78,7 +84,8 @@ def log_ratio(x: ArrayLike, y: ArrayLike) -> Floats:
     x, y = np.asarray(x), np.asarray(y)
     with np.errstate(divide="ignore", over="ignore"):
         size = np.log1p(np.abs(x - y) / np.minimum(x, y))
-        return np.where(np.isinf(size), np.log(x) - np.log(y), np.copysign(size, x - y))
+        signed: Floats = np.copysign(size, x - y)
+        return np.where(np.isinf(size), np.log(x) - np.log(y), signed)
 
 
 def log_expit(log_odds: ArrayLike) -> Floats:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from minrisk.compiled import map_in_threads
 from minrisk.rates import panels
-from minrisk.rates.arrays import Floats, log_ratio
+from minrisk.rates.arrays import Floats, Mask, log_ratio
 from minrisk.rates.distribution import Distribution
 
-_VARIANTS_AT_ONCE = 256  # keeps the arrays within the processor's cache
+_VARIANTS_AT_ONCE = 64  # keeps the arrays within the cache, and their memory with the allocator
 _WORTH_THINNING = 4
 
 
@@ -25,18 +24,15 @@ def chances_and_losses(rates: Distribution, lowest: bool) -> tuple[Floats, Float
     if not lowest:  # the highest rate is the lowest of the mirror images
         a, b, peaks = b, a, -peaks
     chances, losses = np.empty_like(mean), np.abs(mean - mean[leads, None])
-
-    def fill(start: int) -> None:
+    at_once = max(1, _VARIANTS_AT_ONCE // shape[-1])
+    for start in range(0, len(mean), at_once):
         rows = slice(start, start + at_once)
         chances[rows], loss = _lowest(a[rows], b[rows], peaks[rows], leads[rows])
         losses[rows] += unit[rows] * loss[:, None]
-
-    at_once = max(1, _VARIANTS_AT_ONCE // shape[-1])
-    map_in_threads(fill, range(0, len(mean), at_once))
     return chances.reshape(shape), losses.reshape(shape)
 
 
-def _lowest(a: Floats, b: Floats, peaks: Floats, leads: Floats) -> tuple[Floats, Floats]:
+def _lowest(a: Floats, b: Floats, peaks: Floats, leads: Mask) -> tuple[Floats, Floats]:
     """Each variant's chance of being the lowest, and the leader's loss in units of its offset.
 
     Only the leader's loss needs an integral: any other's is greater by the gap in their means.
@@ -50,22 +46,21 @@ def _lowest(a: Floats, b: Floats, peaks: Floats, leads: Floats) -> tuple[Floats,
     log_all_above = np.where(offsets < ceiling, log_rivals_above + log_above[leads], -np.inf)
     chances = panels.integral(density * np.exp(log_all_above[:, None] - log_above), edges[:, None])
 
-    # The loss is the length of all the rates that lie below the leader's and above a rival's.
-    leader_above = panels.running_integral(density[leads], edges, downward=True)
-    undercut = np.maximum(leader_above, 0) * -np.expm1(log_rivals_above)
+    # The leader loses every stretch of rates that lies below its own and above a rival's.
     p, q = ((part / (a + b))[leads, None, None] for part in (a, b))
     half = np.exp(np.clip(offsets / 2, -350, 350))
-    return np.minimum(chances, 1), panels.integral(undercut / (q / half + p * half) ** 2, edges)
+    lost = panels.running_integral(-np.expm1(log_rivals_above) / (q / half + p * half) ** 2, edges)
+    return np.minimum(chances, 1), np.maximum(panels.integral(density[leads] * lost, edges), 0)
 
 
-def _shared_edges(a: Floats, b: Floats, peaks: Floats, leads: Floats) -> tuple[Floats, Floats]:
+def _shared_edges(a: Floats, b: Floats, peaks: Floats, leads: Mask) -> tuple[Floats, Floats]:
     """Each comparison's panels, and its ceiling: the offset by which some variant has ended.
 
     The panels are fine enough for every variant below the ceiling, and for the leader above it.
     """
     variants = a.shape[-1]
     # The lowest of many rates is more sharply placed than any one of them.
-    own = panels.edges_for(a, b, step=0.4 / (1 + np.log10(variants / 2))) + peaks[..., None]
+    own = panels.edges_for(a, b, step=0.7 / (1 + np.log10(variants / 2) / 2)) + peaks[..., None]
     ceiling, top = own[..., -1].min(axis=-1, keepdims=True), own[leads, -1:]
     rivals = own[~leads]
     if variants > _WORTH_THINNING:

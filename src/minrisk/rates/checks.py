@@ -1,9 +1,10 @@
 """Users' numbers as arrays of floats, or an error that names the argument and the position."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from minrisk.errors import MinriskError, quoted
 from minrisk.rates.arrays import Floats
@@ -20,17 +21,25 @@ def spelled(number: float) -> str:
     return "NaN" if np.isnan(number) else f"{number:.15g}"
 
 
-def first(wrong: NDArray[np.bool_]) -> tuple[tuple[int, ...], str]:
-    """The index of the first wrong value, and that index as it is written after a name."""
+class Impossible(MinriskError):
+    """A value that cannot be. The command line names its row or group in place of `index`."""
+
+    index: tuple[int, ...]
+    without_position: str
+
+
+def _impossible(name: str, values: Floats, wrong: Any, reason: Callable[[Any], str]) -> Impossible:
     index = tuple(np.argwhere(wrong)[0].tolist())
-    return index, str(list(index)) if index else ""
+    rest = f" is {spelled(values[index])}, but must be {reason(index)}."
+    error = Impossible(f"{name}{list(index) or ''}{rest}")
+    error.index, error.without_position = index, name + rest
+    return error
 
 
 def require(name: str, values: Floats, valid: Any, rule: str) -> Floats:
     """The values, if all are valid."""
     if not valid.all():
-        index, position = first(~valid)
-        raise MinriskError(f"{name}{position} is {spelled(values[index])}, but must be {rule}.")
+        raise _impossible(name, values, ~valid, lambda _: rule)
     return values
 
 
@@ -92,11 +101,7 @@ def successes_in_trials(successes: Any, trials: Any) -> tuple[Floats, Floats]:
     """Counts of one shape, with no more successes than trials."""
     k, n = together(successes=counts("successes", successes), trials=counts("trials", trials))
     if (k > n).any():
-        index, position = first(k > n)
-        raise MinriskError(
-            f"successes{position} is {spelled(k[index])}, "
-            f"which is more than the {spelled(n[index])} of trials{position}."
-        )
+        raise _impossible("successes", k, k > n, lambda at: f"at most the {spelled(n[at])} trials")
     return k, n
 
 

@@ -5,18 +5,18 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from minrisk.errors import MinriskError, hint, quoted
 from minrisk.rates import checks
-from minrisk.rates.arrays import Floats, plain
+from minrisk.rates.arrays import Floats, Mask, plain
 from minrisk.rates.best import chances_and_losses
 from minrisk.rates.beta import Beta
 from minrisk.rates.distribution import Values
 from minrisk.rates.gamma import Gamma
 from minrisk.rates.lift import log_ratio_interval
 
-MOST_VARIANTS = 5_000
+MOST_VARIANTS = 2_000
 
 
 class Comparison:
@@ -80,7 +80,7 @@ class Comparison:
         """
         mean, whole = self.posterior.mean, isinstance(self.posterior, Beta)
 
-        def settles_after(more: Floats) -> NDArray[np.bool_]:
+        def settles_after(more: Floats) -> Mask:
             more = (np.ceil(more) if whole else more)[..., None]
             projected = self.posterior._plus(more * mean, more)
             return self._settles(*chances_and_losses(projected, self._lowest), level, tolerance)
@@ -98,7 +98,7 @@ class Comparison:
 
     def _settles(
         self, p_best: Floats, losses: Floats, level: float, tolerance: float | None
-    ) -> NDArray[np.bool_]:
+    ) -> Mask:
         level = checks.single("level", checks.shares("level", level))
         if tolerance is None:
             choice = losses.argmin(axis=-1, keepdims=True)

@@ -15,6 +15,8 @@ NEAR_PEAK = 0.01  # nearer than this, the two terms of the drop cancel and a ser
 LARGEST_EXPONENT = 700.0
 _EPSILON = 1e-16
 
+_Point = tuple[float, float, float]
+
 
 def drop_near_peak(a: Any, b: Any, offset: Any) -> Any:
     """The Taylor series of `_drop`, from a Bernoulli trial's cumulants. Takes arrays too."""
@@ -54,7 +56,7 @@ def _log_peak(a: float, b: float) -> float:
     return log(a * (b / (a + b)) / (2 * pi)) / 2 + errors
 
 
-def _point(a: float, b: float, offset: float) -> tuple[float, float, float]:
+def _point(a: float, b: float, offset: float) -> _Point:
     """The rate, its complement, and the slope of the log density, none by subtraction."""
     p, q = a / (a + b), b / (a + b)
     shrunk, lost = exp(-abs(offset)), -expm1(-abs(offset))
@@ -102,9 +104,11 @@ def _log_sliver(a: float, b: float, offset: float, log_peak: float) -> float:
     return log_peak - _drop(a, b, turn) + log(beyond + between * exp(-b * log1p(-x)))
 
 
-def _log_tail(a: float, b: float, offset: float, log_peak: float) -> tuple[float, float]:
+def _log_tail(
+    a: float, b: float, offset: float, point: _Point, log_peak: float
+) -> tuple[float, float]:
     """The logs of the lower tail and of the density."""
-    x, y, slope = _point(a, b, offset)
+    x, y, slope = point
     log_density = log_peak - _drop(a, b, offset)
     lower = offset < (0.0 if min(a, b) >= 1 else _turn(a, b))
     if not lower:
@@ -129,14 +133,22 @@ def _first_guess(a: float, b: float, log_p: float) -> float:
     return 2 * ((s - r) * (bend + 5 / 6 - 2 / (3 * h)) - z * sqrt(h + bend) / h)
 
 
-def _refined(a: float, b: float, offset: float, newton: float) -> tuple[float, float]:
-    """Newton's step carried to the fourth order, and its size against the density's own scale."""
-    x, y, s = _point(a, b, offset)
-    bend = (a + b) * x * y
-    third = (2 * s * s + bend) / 6
-    fourth = (bend * (y - x) - s * (6 * s * s + 7 * bend)) / 24
-    step = newton * (1 + newton * (newton * (third + newton * fourth) - s / 2))
-    return step, abs(newton) * (abs(s) + sqrt(bend) + 1)
+def _refined(a: float, b: float, point: _Point, newton: float) -> tuple[float, float]:
+    """Newton's step carried to the sixth order, and its size against the density's own scale.
+
+    This is the Taylor series of the quantile function. It needs only the drop's derivatives, here
+    d1 to d5, each times the same power of the step.
+    """
+    x, y, slope = point
+    d1, d2 = -slope * newton, (a + b) * x * y * newton * newton
+    d3 = d2 * newton * (y - x)
+    d4, d5 = d2 * newton * newton * (1 - 6 * x * y), d3 * newton * newton * (1 - 12 * x * y)
+    sixth = d1 * (d1 * (d1 * (120 * d1 * d1 + 326 * d2) + 101 * d3) + 127 * d2 * d2 + 16 * d4)
+    sixth += 25 * d2 * d3 + d5
+    fifth = d1 * (d1 * (24 * d1 * d1 + 46 * d2) + 11 * d3) + 7 * d2 * d2 + d4
+    fourth, third = d1 * (6 * d1 * d1 + 7 * d2) + d3, 2 * d1 * d1 + d2
+    series = 1 + d1 / 2 + (120 * third + 30 * fourth + 6 * fifth + sixth) / 720
+    return newton * series, abs(d1) + sqrt(d2) + abs(newton)
 
 
 def _lower_quantile(a: float, b: float, p: float) -> float:
@@ -147,15 +159,18 @@ def _lower_quantile(a: float, b: float, p: float) -> float:
     low, high = -2000 / min(a, 1.0), 2000 / min(b, 1.0)
     offset = max(low, _first_guess(a, b, log_p))
     for attempt in range(200):
-        log_tail, log_density = _log_tail(a, b, offset, log_peak)
+        point = _point(a, b, offset)
+        log_tail, log_density = _log_tail(a, b, offset, point, log_peak)
         gap = log_p - log_tail
         low, high = (offset, high) if gap > 0 else (low, offset)
         reach = exp(min(log_tail - log_density, LARGEST_EXPONENT))
         step = gap * reach
         if abs(gap) < 0.5:
-            refined, size = _refined(a, b, offset, expm1(gap) * reach)
-            if size < 0.003 or abs(step) < 1e-15 * abs(offset):
-                return offset + (refined if size < 0.003 else step)
+            refined, size = _refined(a, b, point, expm1(gap) * reach)
+            if size < 0.02:
+                return offset + refined
+            if abs(step) < 1e-15 * abs(offset):
+                return offset
             if size < 1:
                 step = refined
         offset += step
@@ -177,13 +192,20 @@ def log_tails(a: Any, b: Any, offsets: Any, out: Any) -> None:
         if abs(offsets[i]) == inf:
             out[i] = min(offsets[i], 0.0)
         else:
-            out[i] = _log_tail(a[i], b[i], offsets[i], _log_peak(a[i], b[i]))[0]
+            point = _point(a[i], b[i], offsets[i])
+            out[i] = _log_tail(a[i], b[i], offsets[i], point, _log_peak(a[i], b[i]))[0]
 
 
 def quantiles(a: Any, b: Any, chances: Any, out: Any) -> None:
     """Fill `out` with the offset that has each chance below it."""
+    # Small groups mostly repeat each other's counts, so remember the last row of each hash.
+    latest = [0] * min(len(out), 65_521)
     for i in range(len(out)):
-        if chances[i] <= 0.5:
+        slot = (int(min(a[i], 1e15)) * 733 + int(min(b[i], 1e15))) % len(latest)
+        seen, latest[slot] = latest[slot], i
+        if seen < i and a[seen] == a[i] and b[seen] == b[i] and chances[seen] == chances[i]:
+            out[i] = out[seen]
+        elif chances[i] <= 0.5:
             out[i] = _lower_quantile(a[i], b[i], chances[i])
         else:
             out[i] = -_lower_quantile(b[i], a[i], 1 - chances[i])

@@ -21,7 +21,7 @@ _RUNNING = legendre.legval(
 )
 
 
-def edges_for(a: Floats, b: Floats, step: float = 0.4) -> Floats:
+def edges_for(a: Floats, b: Floats, step: float = 0.55) -> Floats:
     """Ascending offsets, on a new last axis, whose panels resolve all of a density's mass.
 
     The panels are `3 * step` standard deviations wide where the density bends, and grow
@@ -37,7 +37,11 @@ def edges_for(a: Floats, b: Floats, step: float = 0.4) -> Floats:
         )
         reach += (_NEGLIGIBLE_DROP - drop(a, b, reach)) / slope
     down, up = np.arcsinh((reach - knee) / (3 * spread))[..., None]
-    places = np.linspace(0, 1, int((down + up).max() / step) + 2) * (down + up) - down
+    count = int((down + up).max() / step) + 1
+    marks = np.arange(count + 1.0)
+    if spread.max() > 0.1:  # a skewed density ends in a cliff, so halve the outermost panels
+        marks = np.union1d(marks, [0.5, count - 0.5])
+    places = marks / count * (down + up) - down
     return np.asarray(knee[1, ..., None] + 3 * spread[1, ..., None] * np.sinh(places))
 
 
@@ -49,7 +53,8 @@ def nodes(edges: Floats) -> Floats:
 def density(a: Floats, b: Floats, offsets: Floats) -> Floats:
     """The density of the offset at the nodes."""
     a, b = a[..., None, None], b[..., None, None]
-    return np.exp(log_density(a, b, 0.0) - drop(a, b, offsets))
+    logs = log_density(a, b, 0.0) - drop(a, b, offsets)
+    return np.exp(logs, out=logs)
 
 
 def integral(values: Floats, edges: Floats) -> Floats:
@@ -57,12 +62,10 @@ def integral(values: Floats, edges: Floats) -> Floats:
     return np.asarray((values @ _WEIGHTS * np.diff(edges)).sum(axis=-1))
 
 
-def running_integral(values: Floats, edges: Floats, downward: bool = False) -> Floats:
-    """The integral of a function between each node and the first edge, or else the last."""
-    if downward:
-        mirrored = np.ascontiguousarray(values[..., ::-1, ::-1])
-        return running_integral(mirrored, -edges[..., ::-1])[..., ::-1, ::-1]
+def running_integral(values: Floats, edges: Floats) -> Floats:
+    """The integral of a function from the first edge to each node."""
     widths = np.diff(edges)
-    running: Floats = values @ _RUNNING * widths[..., None]
+    running: Floats = values @ _RUNNING
+    running *= widths[..., None]
     running[..., 1:, :] += np.cumsum(values @ _WEIGHTS * widths, axis=-1)[..., :-1, None]
     return running
