@@ -37,6 +37,11 @@ def test_a_json_array_is_not_read_as_csv(table):
         table('[\n  {"a": 1, "b": 2}\n]')
 
 
+def test_a_comment_does_not_turn_json_into_csv(table):
+    with pytest.raises(MinriskError, match="row 1 is not a JSON object"):
+        table('# loans\n{"a": 1, "b": 2}\n', "data.jsonl")
+
+
 def test_nesting_is_limited(table):
     assert len(table('{"a": "' + "[" * 500 + '", "b": [' + "[]," * 500 + "1]}").read()) == 1
     with pytest.raises(MinriskError, match="row 1: values are nested more than 100 deep"):

@@ -23,6 +23,7 @@ from minrisk.files.text import Text
 _TABLE_NAME = re.compile(
     r"(?![._]|~\$).*\.(?:(?:csv|tsv|tab|jsonl|ndjson)(?:\.gz)?|parquet|pq|xlsx|xlsm|xls)", re.I
 )
+_JSON_NAME = re.compile(r"\.(?:jsonl|ndjson)(?:\.gz)?$", re.I)
 _JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*+"\s*:|\})')
 
 
@@ -143,7 +144,9 @@ def _open(file: File, options: Options) -> Source:
     if magic.startswith(b"PAR1") and not magic.decode("latin-1").isprintable():
         return Parquet(file, options)
     text = Text(file, options.encoding)
-    source = (JsonLines if _JSON_OBJECT.match(text.head) else Delimited)(text, options)
+    # By name too, so that a stray first line is refused rather than read as a CSV title.
+    is_json = _JSON_OBJECT.match(text.head) or _JSON_NAME.search(file.name)
+    source = (JsonLines if is_json else Delimited)(text, options)
     text.head = b""  # a table may have thousands of files
     return source
 

@@ -1,5 +1,6 @@
 """Excel workbooks. A sheet is read whole, so its size is checked before it is unpacked."""
 
+import logging
 import re
 import zipfile
 import zlib
@@ -24,6 +25,9 @@ _FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r=["'][A-Za-z]+[0-9]+["'](?:[^<>]*[
 _MOMENT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?$"  # as fastexcel spells a date cell
 _DAY_OF_BARE_TIMES = date(1899, 12, 31)
 _XML_BYTES = 4 << 20
+
+# fastexcel's parser remarks on every chart sheet, which Python would print for want of a handler.
+logging.getLogger("calamine").addHandler(logging.NullHandler())
 
 
 class Workbook(Source):
