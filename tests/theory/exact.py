@@ -1,4 +1,4 @@
-"""Independent answers for Gaussians on a line, in mpmath at 60 digits."""
+"""Independent answers for Gaussians on a line, in mpmath at 250 digits."""
 
 from itertools import combinations, pairwise
 
@@ -17,7 +17,7 @@ def mass(low, high, mean, sd):
     return mp.ncdf(-a) - mp.ncdf(-b) if a > 0 else mp.ncdf(b) - mp.ncdf(a)
 
 
-@mp.workdps(60)
+@mp.workdps(250)
 def gaussian_answer(means, sds, priors, loss):
     """Boundaries, decisions and confusion, where any two actions differ under two classes."""
     means, sds, priors = ([mp.mpf(float(v)) for v in values] for values in (means, sds, priors))

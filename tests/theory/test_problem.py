@@ -160,6 +160,7 @@ def test_the_bhattacharyya_bound_on_a_line():
         (lambda: Problem([norm(), stats.gamma]), "with its parameters"),
         (lambda: Problem([norm(), norm(0, -1)]), "'1' has a parameter out of its range"),
         (lambda: Problem([norm(), norm(math.nan)]), "out of its range"),
+        (lambda: Problem([norm(0, 1e-15), norm(0, 1e300)]), "times another's"),
         (lambda: Problem([norm(), norm([0, 1])]), "single numbers"),
         (lambda: Problem([norm(), stats.poisson(1)]), "all continuous or all discrete"),
         (lambda: Problem([stats.poisson(1, loc=0.5)] * 2), "must be whole"),

@@ -30,6 +30,7 @@ HARD_GAUSSIANS = {
     "a needle": ([0, 1], [1, 1e-12], EVEN, ZERO_ONE),
     "unlike scales at once": ([0, 2, 1e12], [1, 1, 0.5], [0.2, 0.3, 0.5], 1 - np.eye(3)),
     "zero prior": ([0, 2, 1], [1, 1 + 1e-9, 50], [0.5, 0.5, 0], 1 - np.eye(3)),
+    "widths far apart": ([0, 0], [1e-100, 1e100], EVEN, ZERO_ONE),
     "tiny prior": ([0, 2], [1, 1], [1e-200, 1], ZERO_ONE),
     "gains": ([0, 2], [1, 2], [0.6, 0.4], [[-3, 1], [2, -10]]),
     "reject on both sides": ([0, 2], [1, 1.01], EVEN, [[0, 1, 0.1], [1, 0, 0.1]]),
@@ -165,6 +166,13 @@ def test_other_families(case):
     assert answer.boundaries == close(boundaries, rel=1e-10)
     slack = 1e-15 * (error == 0)
     assert answer.error_probability == pytest.approx(error, rel=1e-10, abs=slack)
+
+
+@pytest.mark.parametrize(("mean", "sd", "other_sd"), [(1, 1e-30, 1), (-1e300, 1e-15, 1e200)])
+def test_a_class_narrower_than_the_doubles_around_it_keeps_its_region(mean, sd, other_sd):
+    answer = Problem([norm(mean, sd), norm(0, other_sd)]).solve()
+    assert answer.decisions == [1, 0, 1]
+    assert answer.error_probability < 1e-28
 
 
 def test_lognormals_are_gaussians_in_the_log():

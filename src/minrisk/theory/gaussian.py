@@ -1,5 +1,6 @@
 """Likelihood ratios of Gaussians on the line, in forms that do not cancel."""
 
+import math
 from collections.abc import Sequence
 from decimal import Context, Decimal, localcontext
 from fractions import Fraction
@@ -20,7 +21,7 @@ def log_ratios(
     Far out, two squares agree in all their digits, so their difference is taken as a product.
     """
     means, sds = np.array([(c.loc, c.scale) for c in classes]).T
-    z = ((x[:, None] - means) + np.reshape(offset, (-1, 1))) / sds
+    z = np.clip(((x[:, None] - means) + np.reshape(offset, (-1, 1))) / sds, -1e300, 1e300)
     ratios = -np.abs(z)
     for _ in range(2):  # the first pass finds the likeliest class, the second measures from it
         best = ratios.argmax(axis=1)[:, None]
@@ -51,6 +52,13 @@ def crossings(
         root = Fraction(_decimal(b * b - a * c).sqrt())
     q = -(b + root if b > 0 else b - root)
     return [m0 + q / a, m0 + c / q]
+
+
+def line_separation(first: Univariate, second: Univariate) -> tuple[float, float]:
+    """The Mahalanobis and Bhattacharyya distances, with no variance that could overflow."""
+    mahalanobis = math.sqrt(2) * abs(second.loc - first.loc) / math.hypot(first.scale, second.scale)
+    unlike = (first.scale - second.scale) / math.sqrt(first.scale) / math.sqrt(second.scale)
+    return mahalanobis, mahalanobis * mahalanobis / 8 + math.log1p(unlike * unlike / 2) / 2
 
 
 def _decimal(value: Fraction) -> Decimal:

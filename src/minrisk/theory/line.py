@@ -14,6 +14,7 @@ from minrisk.theory.univariate import Point, Univariate
 _NEAR = np.concatenate([np.sinh(np.linspace(0, 5, 100)), np.geomspace(80, 1e6, 30)])
 _FAR = np.concatenate([np.geomspace(1e3, 1e20, 120), np.geomspace(1e21, 1e100, 80)])
 _TOWARD_AN_END = np.concatenate([np.geomspace(1, 1e-17, 80), np.geomspace(1e-18, 1e-300, 95)])
+_MOST_UNLIKE = 1e300
 _LARGEST_COUNT = 2.0**52
 _FAINT = -70  # a log density this low may be beaten by one that SciPy has rounded to 0
 
@@ -29,6 +30,11 @@ class Line:
             raise MinriskError(
                 "The distributions must be all continuous or all discrete, since a density "
                 "cannot be weighed against a probability."
+            )
+        scales = [c.scale for c in self.classes]
+        if max(scales) > _MOST_UNLIKE * min(scales):
+            raise MinriskError(
+                f"One class's scale is more than {_MOST_UNLIKE:g} times another's. Check the units."
             )
 
     def only(self, positions: Iterable[int]) -> "Line":

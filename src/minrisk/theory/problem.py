@@ -14,6 +14,7 @@ from scipy import stats
 from minrisk.decision import Costs, as_loss, class_priors, find, posterior
 from minrisk.errors import MinriskError, counted, quoted
 from minrisk.theory.answers import Decision, Solution
+from minrisk.theory.gaussian import line_separation
 from minrisk.theory.line import Line
 from minrisk.theory.regions import Regions, find_regions
 from minrisk.theory.rule import Floats, Rule
@@ -186,7 +187,12 @@ class Problem:
         model = self._model
         if len(self.classes) != 2 or (isinstance(model, Line) and not model.gaussian):
             return {}
-        mahalanobis, distance = separation(*_as_space(model).classes)
+        with _quietly():
+            mahalanobis, distance = (
+                separation(*model.classes)
+                if isinstance(model, Space)
+                else line_separation(*model.classes)
+            )
         return {
             "mahalanobis": mahalanobis,
             "bhattacharyya_distance": distance,
@@ -202,16 +208,6 @@ def _model(distributions: Mapping[Any, Any]) -> Line | Space:
     if len(several) < len(classes):
         raise MinriskError("If one class is a multivariate Gaussian, every class must be.")
     return Space(several)
-
-
-def _as_space(model: Line | Space) -> Space:
-    """Gaussians on a line as a space of one dimension, in units that keep variances in range."""
-    if isinstance(model, Space):
-        return model
-    origin, unit = model.classes[0].loc, math.prod(math.sqrt(c.scale) for c in model.classes)
-    return Space(
-        Gaussian("", (c.loc - origin) / unit, (c.scale / unit) ** 2) for c in model.classes
-    )
 
 
 def _distribution(name: Any, given: Any) -> Univariate | Gaussian:
