@@ -13,7 +13,7 @@ from typing import Any
 
 NEAR_PEAK = 0.01  # nearer than this, the two terms of the drop cancel and a series takes over
 LARGEST_EXPONENT = 700.0
-_EPSILON = 1e-16
+_EPSILON = 1e-15
 
 _Point = tuple[float, float, float]
 
@@ -71,20 +71,26 @@ def _turn(a: float, b: float) -> float:
 
 
 def _fraction(a: float, b: float, x: float, y: float, slope: float) -> float:
-    """Density over lower tail: DiDonato and Morris's continued fraction, by Steed's method."""
-    total = term = a * (slope + 1) / (a + 1)
-    m, ratio, inverse = 0.0, 0.0, 1 / (a + 1)
-    while abs(term) > _EPSILON * abs(total):
+    """Density over lower tail, by DiDonato and Morris's continued fraction.
+
+    Its convergents are top/bottom, which leaves no step waiting for the last one's division.
+    """
+    scale, inverse = 1 / (abs(slope) + 1), 1 / (a + 1)
+    top, bottom, last_top, last_bottom = a * inverse * (slope + 1) * scale, 1.0, 1.0, 0.0
+    m, change = 0.0, 1.0
+    while abs(change) > _EPSILON * abs(top * last_bottom):
         m += 1
         following = 1 / (a + 2 * m + 1)
-        w = m * (b - m) * x * inverse
-        numerator = (a + (m - 1)) * inverse * ((a + b + (m - 1)) * x) * w
-        denominator = m + w + (a + m) * following * (slope + 1 + m * (1 + y))
-        previous, ratio = ratio, 1 / (denominator + numerator * ratio)
-        term = numerator * ratio * (-previous * term if m > 1 else 1.0)
-        total += term
-        inverse = following
-    return total
+        w = m * ((b - m) * x) * inverse * scale
+        numerator = (a + (m - 1)) * inverse * ((a + b + (m - 1)) * x * scale) * w
+        denominator = w + (m + (a + m) * following * (slope + 1 + m * (1 + y))) * scale
+        top, last_top = denominator * top + numerator * last_top, top
+        bottom, last_bottom = denominator * bottom + numerator * last_bottom, bottom
+        change, inverse = change * numerator, following
+        if not 1e-50 < abs(bottom) < 1e50:
+            top, last_top, last_bottom = top / bottom, last_top / bottom, last_bottom / bottom
+            change, bottom = change / bottom / bottom, 1.0
+    return top / bottom / scale
 
 
 def _log_sliver(a: float, b: float, offset: float, log_peak: float) -> float:
@@ -198,17 +204,18 @@ def log_tails(a: Any, b: Any, offsets: Any, out: Any) -> None:
 
 def quantiles(a: Any, b: Any, chances: Any, out: Any) -> None:
     """Fill `out` with the offset that has each chance below it."""
-    # Small groups mostly repeat each other's counts, so remember the last row of each hash.
-    latest = [0] * min(len(out), 65_521)
+    # Small groups mostly repeat each other's counts, so keep the latest answer for each hash.
+    slots = min(len(out), 262_139)
+    known = [(0.0, 0.0, 0.0, 0.0)] * slots
     for i in range(len(out)):
-        slot = (int(min(a[i], 1e15)) * 733 + int(min(b[i], 1e15))) % len(latest)
-        seen, latest[slot] = latest[slot], i
-        if seen < i and a[seen] == a[i] and b[seen] == b[i] and chances[seen] == chances[i]:
-            out[i] = out[seen]
-        elif chances[i] <= 0.5:
-            out[i] = _lower_quantile(a[i], b[i], chances[i])
-        else:
-            out[i] = -_lower_quantile(b[i], a[i], 1 - chances[i])
+        slot = (int(min(a[i], 1e15)) * 1021 + int(min(b[i], 1e15))) % slots
+        if known[slot][:3] != (a[i], b[i], chances[i]):
+            if chances[i] <= 0.5:
+                offset = _lower_quantile(a[i], b[i], chances[i])
+            else:
+                offset = -_lower_quantile(b[i], a[i], 1 - chances[i])
+            known[slot] = (a[i], b[i], chances[i], offset)
+        out[i] = known[slot][3]
 
 
 HELPERS = (
