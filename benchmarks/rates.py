@@ -52,9 +52,9 @@ def quantile_error(a, b, x, chance):
     return float(abs(scaled_density * (1 - x) * total / a - chance) / scaled_density)
 
 
-def intervals(random, groups, fewest, most, prior):
+def intervals(random, groups, fewest, most, prior, rates=(2, 14)):
     n = random.integers(fewest, most + 1, groups)
-    k = random.binomial(n, random.beta(2, 14, groups))
+    k = random.binomial(n, random.beta(*rates, groups))
     a, b = prior + k, prior + n - k
     ours, our_time = timed(lambda: Beta(prior, prior).update(successes=k, trials=n).interval(), 3)
     theirs, their_time = timed(lambda: [stats.beta.ppf(q, a, b) for q in (0.025, 0.975)], 1)
@@ -66,9 +66,8 @@ def intervals(random, groups, fewest, most, prior):
         )
         for ends in (ours, theirs)
     )
-    print_row(
-        f"{fewest:,} to {most:,} trials, Beta({prior}, {prior})", our_time, their_time, *errors
-    )
+    job = f"{fewest:,} to {most:,} trials, rates from Beta{rates}, prior Beta{prior, prior}"
+    print_row(job, our_time, their_time, *errors)
 
 
 def first_wins(k, n):
@@ -111,8 +110,9 @@ def main():
     random = np.random.default_rng(0)
     print_header(f"{arguments.groups:,} intervals", "SciPy")
     for fewest, most in TRIALS:
-        for prior in (1, 0.5):
-            intervals(random, arguments.groups, fewest, most, prior)
+        intervals(random, arguments.groups, fewest, most, prior=1)
+    for prior in (1, 0.5):  # few groups repeat, and SciPy has a short cut for whole parameters
+        intervals(random, arguments.groups, *TRIALS[1], prior, rates=(1, 1))
     print()
     print_header(f"{arguments.comparisons:,} comparisons", "bayesian-testing")
     for fewest, most in TRIALS[1:]:

@@ -145,7 +145,7 @@ def test_any_flags_give_a_result_or_a_clear_error(command, data):
 
 
 def test_outcomes_whatever_their_case_and_spacing(minrisk):
-    data = saved("page,bought\nNA,Yes\nEU,no\nNA, YES\neu,yes\nEU,\n,no\nNA,No\n")
+    data = saved("page,bought\nNA,Yes\nEU,no\nNA, YES.\neu,\uff59es\nEU,\n,no\nNA,No\n")
     result = minrisk("rate", data, *OUTCOMES, "--json")
     assert totals(result) == [("NA", 2, 3), ("EU", 1, 2)]
     assert "Left out 2 rows with a value missing (first: data.csv, row 6)" in result.err

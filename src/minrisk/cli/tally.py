@@ -27,7 +27,7 @@ def tally(arguments: argparse.Namespace, each_row: bool) -> Counts:
     totals = _totals(table, columns, reader, each_row)
     if totals.is_empty():
         raise MinriskError(f"{table.name} has no rows to count.")
-    groups = _without_case(totals)
+    groups = _merged(totals)
     return Counts(
         groups["name"].str.strip_prefix(f"{table.name}, " * each_row).to_list(),
         groups["count"].to_numpy(),
@@ -62,13 +62,19 @@ def _summed(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.group_by("name", maintain_order=True).sum()
 
 
-def _without_case(totals: pl.DataFrame) -> pl.DataFrame:
-    """Groups whose names differ only in case are one, under the first spelling."""
-    first = totals.select(pl.col("name").first().over(pl.col("name").str.to_lowercase()))["name"]
+def _keys(texts: pl.Series) -> pl.Series:
+    """Labels without what varies as people type them: case, width and a closing full stop."""
+    return texts.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+
+
+def _merged(totals: pl.DataFrame) -> pl.DataFrame:
+    """Groups whose names differ only in how they were typed are one, under the first spelling."""
+    keyed = totals.with_columns(key=_keys(totals["name"]))
+    first = keyed.select(pl.col("name").first().over("key"))["name"]
     respelled = (first != totals["name"]).arg_true()
     if len(respelled):
         one, other = totals["name"][respelled[0]], first[respelled[0]]
-        warn(f"Counted {quoted(one)} with {quoted(other)}: letter case does not tell groups apart.")
+        warn(f"Counted {quoted(one)} with {quoted(other)}, as one group typed in two ways.")
     return _summed(totals.with_columns(first))
 
 
@@ -95,7 +101,7 @@ class _Outcomes:
 
     def read(self, batch: Batch) -> tuple[Floats, Floats]:
         codes, levels = batch.levels(self._column)
-        keys = levels.str.to_lowercase()
+        keys = _keys(levels)
         hits = keys.is_in(list(self._wanted))
         for shown in (hits, ~hits & (len(self._seen) < _OUTCOMES_KEPT)):
             for place in shown.arg_true().head(_OUTCOMES_KEPT):
@@ -124,7 +130,7 @@ def _outcome_key(typed: str) -> str:
     levels = Batch(pl.DataFrame({"outcome": [cell]})).levels("outcome")[1]
     if levels.is_empty():
         raise MinriskError(f"--success is {quoted(typed)}, which marks a missing value.")
-    return str(levels.str.to_lowercase()[0])
+    return str(_keys(levels)[0])
 
 
 class _Numbers:

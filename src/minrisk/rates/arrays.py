@@ -28,8 +28,9 @@ class _Elementwise:
         self._loop, self._patience = loop, patience
 
     def __call__(self, a: ArrayLike, b: ArrayLike, values: ArrayLike) -> Floats:
-        inputs = np.broadcast_arrays(a, b, values)
-        columns = [np.array(column, dtype=float, order="C").ravel() for column in inputs]
+        shape = np.broadcast_shapes(np.shape(a), np.shape(b), np.shape(values))
+        inputs = (x if np.shape(x) == shape else np.full(shape, x) for x in (a, b, values))
+        columns = [np.require(np.ravel(column), float, "W") for column in inputs]
         out = np.empty(columns[0].size)
         self._patience -= out.size
         if self._patience > 0:
@@ -37,7 +38,7 @@ class _Elementwise:
         else:
             loop = _compiled(self._loop)
             in_threads(lambda rows: loop(*(part[rows] for part in (*columns, out))), out.size)
-        return out.reshape(inputs[0].shape)
+        return out.reshape(shape)
 
 
 @cache

@@ -1,5 +1,6 @@
 """The chance of success in a trial."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -77,12 +78,12 @@ class Beta(Distribution):
     @property
     def a(self) -> Values:
         """The prior's a, plus the successes."""
-        return plain(self._parameters[0])
+        return plain(self._parameters[0].copy())
 
     @property
     def b(self) -> Values:
         """The prior's b, plus the failures."""
-        return plain(self._parameters[1])
+        return plain(self._parameters[1].copy())
 
     @property
     def mean(self) -> Values:
@@ -152,7 +153,7 @@ class Beta(Distribution):
 
         return beta(self.a, self.b)
 
-    @property
+    @cached_property
     def _parameters(self) -> tuple[Floats, Floats]:
         return self._prior[0] + self._count, self._prior[1] + (self._size - self._count)
 
@@ -168,7 +169,7 @@ class Beta(Distribution):
     def _rate(self, offset: Floats) -> Floats:
         a, b = self._parameters
         with np.errstate(over="ignore"):
-            return a / (a + b * np.exp(-offset))
+            return a / (np.exp(-offset) * b + a)
 
 
 # Bayes' rule holds at every rate, so evidence = likelihood * prior / posterior at any one of them.

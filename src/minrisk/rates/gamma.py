@@ -1,5 +1,6 @@
 """The rate of events over an exposure, such as accidents a mile or births a woman."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -75,12 +76,12 @@ class Gamma(Distribution):
     @property
     def shape(self) -> Values:
         """The prior's shape, plus the events."""
-        return plain(self._parameters[0])
+        return plain(self._parameters[0].copy())
 
     @property
     def rate(self) -> Values:
         """The prior's rate parameter, plus the exposure."""
-        return plain(self._parameters[1])
+        return plain(self._parameters[1].copy())
 
     @property
     def mean(self) -> Values:
@@ -144,7 +145,7 @@ class Gamma(Distribution):
         shape, rate = self._proper
         return gamma(plain(shape), scale=plain(1 / rate))
 
-    @property
+    @cached_property
     def _parameters(self) -> tuple[Floats, Floats]:
         return self._prior[0] + self._count, self._prior[1] + self._size
 
