@@ -1,0 +1,1 @@
+"""Models of labelled tables: lists of terms whose counts add."""

@@ -1,0 +1,77 @@
+"""Means and squared deviations, column by column."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from minrisk.compiled import kernel
+from minrisk.table.arrays import Floats, Ints, ratio
+from minrisk.table.counts import widened
+from minrisk.table.rows import Labelled
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """For each `[class, column]`: the weight of its values, their mean and squared deviations."""
+
+    weight: Floats
+    mean: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, data: Labelled, values: Floats) -> Self:
+        weight, origin, total, squares = np.zeros((4, data.classes, values.shape[1]))
+        _add_deviations(values, data.labels, data.weights, weight, origin, total, squares)
+        offset = ratio(total, weight)
+        return cls(weight, origin + offset, np.maximum(squares - total * offset, 0))
+
+    def __add__(self, other: Self) -> Self:
+        weight = self.weight + other.weight
+        gap, share = other.mean - self.mean, ratio(other.weight, weight)
+        squares = self.squares + other.squares + gap**2 * share * self.weight
+        return type(self)(weight, self.mean + gap * share, squares)
+
+    def moved(self, positions: Ints, classes: int) -> Self:
+        parts = (self.weight, self.mean, self.squares)
+        return type(self)(*(widened(part, positions, classes) for part in parts))
+
+    def fits(self, classes: int, columns: int) -> bool:
+        """Whether these could be the moments of so many classes and columns."""
+        shapes = {self.weight.shape, self.mean.shape, self.squares.shape}
+        return shapes == {(classes, columns)} and bool(
+            (self.weight >= 0).all() and (self.squares >= 0).all()
+        )
+
+    def overall(self) -> tuple[Floats, Floats]:
+        """Each column's mean and variance over all classes. A constant's variance is exactly 0."""
+        weight = self.weight.sum(axis=0)
+        origin = np.take_along_axis(self.mean, self.weight.argmax(axis=0)[None], axis=0)[0]
+        mean = origin + ratio((self.weight * (self.mean - origin)).sum(axis=0), weight)
+        squares = self.squares + self.weight * (self.mean - mean) ** 2
+        return mean, ratio(squares.sum(axis=0), weight)
+
+
+@kernel
+def _add_deviations(
+    values: Floats,
+    labels: Ints,
+    weights: Floats,
+    weight: Floats,
+    origin: Floats,
+    total: Floats,
+    squares: Floats,
+) -> None:
+    """Sum in one pass about each class's first value, since raw squares would cancel."""
+    for i in range(len(values)):
+        k, w = labels[i], weights[i]
+        row, counted, first, sums, squared = values[i], weight[k], origin[k], total[k], squares[k]
+        for j in range(len(row)):
+            x = np.float64(row[j])
+            present = x == x
+            start = x if present & (counted[j] == 0) else first[j]
+            deviation = x - start if present else 0.0
+            first[j] = start
+            counted[j] += w if present else 0.0
+            sums[j] += w * deviation
+            squared[j] += w * deviation * deviation

@@ -1,0 +1,96 @@
+"""A model in plain values, for `show` and for a notebook."""
+
+from math import exp
+from typing import Any
+
+from minrisk.decision import Costs
+from minrisk.errors import counted, quoted
+from minrisk.table.fit import outgrown
+from minrisk.table.limits import MOST_KEYS, MOST_TALLY_CELLS
+from minrisk.table.model import Model
+from minrisk.table.rows import MISSING
+from minrisk.table.schema import PRESENCE, Column
+from minrisk.table.terms.base import WeightedTerm
+from minrisk.table.terms.category import LevelTerm
+from minrisk.table.terms.grid import Interaction
+from minrisk.table.terms.text import WordTerm
+
+
+def describe(model: Model) -> dict[str, Any]:
+    """The columns come ranked by `influence`: the factor by which each moves typical odds."""
+    rows, planned = float(model.totals.sum()), model.survey.rows
+    influence = dict(zip(model.schema.used, model.survey.influence, strict=True))
+    keys = _keys_counted(model)
+    columns = [
+        {
+            "name": column.name,
+            "kind": "text" if column.kind == PRESENCE else column.kind,
+            "treatment": _treatment(column, keys.get(column.name, 0), len(model.classes)),
+            "influence": exp(min(influence.get(column.name, 0), 700)),
+        }
+        for column in sorted(model.schema.columns, key=lambda c: -influence.get(c.name, -1))
+    ]
+    crossed = sorted(
+        (term for term in model.terms if isinstance(term, Interaction)), key=lambda t: -t.weights[0]
+    )
+    return {
+        "model": model.kind,
+        "target": model.target,
+        "rows": rows,
+        "planned_rows": planned,
+        "classes": [
+            {"name": label, "rows": total}
+            for label, total in zip(model.classes, model.totals.tolist(), strict=True)
+        ],
+        "costs": _given_costs(model),
+        "columns": columns,
+        "interactions": [*map(list, dict.fromkeys(term.columns(model.schema) for term in crossed))],
+        "warnings": cautions(model),
+    }
+
+
+def cautions(model: Model) -> list[str]:
+    """What a user should know before trusting the model."""
+    found = [
+        f"The column {quoted(column)} all but gives the label away. If it is only known after "
+        "the decision, leave it out."
+        for column in model.survey.giveaways
+    ]
+    if model.kind == "auto" and model.terms and not isinstance(model.terms[0], WeightedTerm):
+        found.append(
+            "The plan had too few rows of each class to weigh the evidence, so this model is the "
+            "naive one. Fit it again when there are more."
+        )
+    elif outgrown(model):
+        found.append("The model has outgrown its plan. A new fit would decide better.")
+    return found
+
+
+def _given_costs(model: Model) -> list[dict[str, Any]]:
+    """The cells of the loss that are not the default. A true class of None stands for any."""
+    costs, actions = model.loss._arguments()
+    if not isinstance(costs, dict):
+        names = Costs(model.loss, model.classes).actions
+        costs = {names[i]: dict(zip(names, row, strict=False)) for i, row in enumerate(costs)}
+    cells = [(true, *cell) for true, row in costs.items() for cell in row.items()]
+    cells += [(None, *action) for action in actions.items()]
+    return [dict(zip(("true", "action", "cost"), cell, strict=True)) for cell in cells]
+
+
+def _keys_counted(model: Model) -> dict[str, int]:
+    return {
+        term.columns(model.schema)[0]: len(term.counts.keys) - (MISSING in term.counts.index)
+        for term in model.terms
+        if isinstance(term, LevelTerm | WordTerm)
+    }
+
+
+def _treatment(column: Column, keys: int, classes: int) -> str:
+    how = {
+        "category": counted(keys, "level"),
+        "text": f"the presence of {counted(keys, 'word')}",
+        PRESENCE: f"the presence of {keys:,}",
+        "date": "its day as a number, its weekday and its month",
+    }.get(column.kind, "")
+    full = keys + 1 >= min(MOST_KEYS, MOST_TALLY_CELLS // classes)
+    return "; ".join(filter(None, [how, "at the limit, so some are dropped" * full, column.reason]))

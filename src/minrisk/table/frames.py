@@ -1,0 +1,92 @@
+"""What scikit-learn's `X` and `y` may be, as a source to learn from or as blocks to decide."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from narwhals import dependencies as backends
+
+from minrisk.compiled import stream_in_threads
+from minrisk.errors import MinriskError
+from minrisk.files import find_column
+from minrisk.table.inputs import InMemory, Labels, checked_weights, in_memory
+from minrisk.table.matrix import Block
+from minrisk.table.source import Part, Piece, Source
+
+T = TypeVar("T")
+
+_LAZY_ROWS_AT_ONCE = 2**17
+
+
+def is_lazy(table: Any) -> bool:
+    return isinstance(table, pl.LazyFrame) or backends.is_dask_dataframe(table)
+
+
+def header(table: Any) -> InMemory:
+    """A table's columns; for a lazy one, with no rows."""
+    if isinstance(table, pl.LazyFrame):
+        return in_memory(pl.DataFrame(schema=table.collect_schema()))
+    return in_memory(table._meta if is_lazy(table) else table)
+
+
+def map_blocks(work: Callable[[Block], T], table: Any, most_rows: int) -> Iterator[T]:
+    """`work` on a table's blocks of rows, in order, on all cores."""
+    spans = ((part, span) for part in _eager_parts(table) for span in part.spans(most_rows))
+    return stream_in_threads(lambda where: work(where[0].cut(where[1])), spans)
+
+
+def _eager_parts(table: Any) -> Iterable[InMemory]:
+    """A table's rows, one stretch in memory after another."""
+    if isinstance(table, pl.LazyFrame):
+        return map(in_memory, table.collect_batches(chunk_size=_LAZY_ROWS_AT_ONCE))
+    if is_lazy(table):
+        return (in_memory(partition.compute()) for partition in table.partitions)
+    return [in_memory(table)]
+
+
+def source_of(table: Any, y: Any, weights: Any) -> Source:
+    """`y` holds the labels, or names the column of `table` that does."""
+    head = header(table)
+    target = find_column(y, head.columns) if isinstance(y, str) else ""
+    columns = [column for column in head.columns if column != target]
+    if backends.is_dask_dataframe(table):
+        from minrisk.table.cluster import ClusterSource, partitions
+
+        parts = partitions(labelled, table, target or y, weights)
+        return ClusterSource(parts, columns, target, head.named)
+    part = (
+        partial(_lazy_pieces, table, target or y, weights)
+        if is_lazy(table)
+        else labelled(table, target or y, weights)
+    )
+    return Source([part], columns, target, head.named, head.numeric)
+
+
+def labelled(table: Any, y: Any, weights: Any) -> Part:
+    """A table in memory, with its labels and weights."""
+    rows = in_memory(table)
+    labels = Labels.of(table[y] if isinstance(y, str) else y)
+    _check_length(len(labels.codes), rows.size)
+    return partial(rows.pieces, labels, checked_weights(weights, rows.size))
+
+
+def _lazy_pieces(table: pl.LazyFrame, y: Any, weights: Any, whole: bool) -> Iterator[Piece]:
+    labels = None if isinstance(y, str) else Labels.of(y)
+    start = 0
+    for frame in table.collect_batches(chunk_size=_LAZY_ROWS_AT_ONCE):
+        rows = slice(start, start := start + frame.height)
+        if labels is not None and start > len(labels.codes):
+            continue  # only to count the rows, for the message below
+        own = Labels.of(frame[y]) if labels is None else replace(labels, codes=labels.codes[rows])
+        shares = None if weights is None else np.asarray(weights)[rows]
+        yield from in_memory(frame, rows.start).pieces(own, checked_weights(shares, frame.height))
+    if labels is not None:
+        _check_length(len(labels.codes), start)
+
+
+def _check_length(labels: int, rows: int) -> None:
+    if labels != rows:
+        raise MinriskError(f"X has {rows:,} rows, but y has {labels:,} labels.")

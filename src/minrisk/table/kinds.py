@@ -1,0 +1,140 @@
+"""Guessing each column's kind from a sample of its cells."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from minrisk.errors import MinriskError, hint, quoted, warn
+from minrisk.files import Batch, find_column
+from minrisk.table.arrays import Floats, Ints
+from minrisk.table.matrix import Block, Matrix
+from minrisk.table.schema import (
+    KINDS,
+    PRESENCE,
+    REQUESTED,
+    Column,
+    Schema,
+    name_position,
+    position_name,
+)
+from minrisk.table.words import UNSPACED
+
+_FEWEST_IDENTIFIERS = 20  # fewer cells may all differ by chance
+_IDENTIFIER_SHARE = 0.98
+_FEW_LEVELS = 12
+_MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|uuid|guid)$|^(id[\W_].*|index|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
+    r"|(?i:(row|account|customer|order|invoice|serial|case|record)[\W_]?(id|no\.?|num|number))$"
+    r"|[a-z](Id|ID)$"
+)
+
+
+def guess_schema(
+    sample: Block, columns: Sequence[str], named: bool, kinds: Mapping[Any, str | None]
+) -> Schema:
+    """The schema of a table with these columns. `kinds` overrules the guess."""
+    chosen = _chosen_columns(kinds, columns)
+    if isinstance(sample, Batch):
+        found = [chosen.get(name) or _guess(sample, name) for name in columns]
+    elif sample.sparse:
+        listed = sorted({*chosen, *_measurements(sample)}, key=name_position)
+        found = [chosen.get(name, Column(name, "number")) for name in listed]
+        if len(listed) < len(columns):
+            found.append(Column("counts", PRESENCE, "the sparse columns"))
+    else:
+        found = [chosen.get(name, Column(name, "number")) for name in columns]
+    schema = Schema(tuple(found), named, len(columns))
+    if not schema.used:
+        reasons = "".join(f"; {quoted(c.name)} is {c.reason}" for c in found[:3])
+        raise MinriskError(f"There is no column to learn from{reasons}.")
+    return schema
+
+
+def _chosen_columns(kinds: Mapping[Any, str | None], columns: Sequence[str]) -> dict[str, Column]:
+    chosen, known = {}, set(columns)
+    for name, kind in kinds.items():
+        if kind is not None and kind not in KINDS:
+            raise MinriskError(f"There is no kind {quoted(kind)}. {hint(kind, KINDS)}")
+        if isinstance(name, int | np.integer) and -len(columns) <= name < len(columns):
+            name = columns[name]
+        column = name if name in known else find_column(str(name), columns)
+        chosen[column] = Column(column, kind or "ignore", REQUESTED)
+    return chosen
+
+
+def _measurements(matrix: Matrix) -> list[str]:
+    """Sparse columns that are no counts, such as scaled numbers beside one-hot flags."""
+    values, width = matrix.values, matrix.values.shape[1]
+    negative = np.bincount(values.indices[values.data < 0], minlength=width) > 0
+    fractional = np.bincount(values.indices[values.data % 1 != 0], minlength=width) > 0
+    filled = np.bincount(values.indices, minlength=width) > 0.9 * len(matrix)
+    return [position_name(j) for j in np.flatnonzero(negative | fractional & filled)]
+
+
+def _guess(batch: Batch, name: str) -> Column:
+    dtype = batch.frame[name].dtype
+    if dtype.is_numeric() or isinstance(dtype, pl.Duration):
+        return _number(name, batch.numbers(name)[0])
+    if isinstance(dtype, pl.Date | pl.Datetime):
+        return Column(name, "date")
+    codes, levels = batch.levels(name)
+    cells = int(np.count_nonzero(codes >= 0))
+    if not cells:
+        return Column(name, "category", "empty at the first fit")
+    declared = isinstance(dtype, pl.Boolean | pl.Categorical | pl.Enum)
+    if not declared and (parsed := _parsed(batch, name, levels, cells)):
+        return parsed
+    if _is_wordy(levels) and len(levels) > min(_MOST_PHRASES, cells / 2):
+        return Column(name, "text")
+    if _all_differ(len(levels), cells):
+        return Column(name, "ignore", "an identifier: its cells all differ")
+    return Column(name, "category")
+
+
+def _parsed(batch: Batch, name: str, levels: pl.Series, cells: int) -> Column | None:
+    """The column as numbers or dates, if most of its cells read that way."""
+    if not levels.str.contains("[0-9]").any() or levels.str.contains("^0[0-9]+$").any():
+        return None  # a leading zero marks a code
+    values, misfits = batch.numbers(name)
+    share = _share_read(values, misfits)
+    if share == 1:
+        return _number(name, values)
+    few = len(levels) <= min(_FEW_LEVELS, cells / 3)  # as in 2, 3, 4, 5+
+    if share > 0.5 and not few:
+        return _number(name, values)
+    if _share_read(*batch.dates(name)) > 0.5:
+        return Column(name, "date")
+    if len(np.unique(values)) > _FEW_LEVELS and share > 0.1:
+        warn(
+            f"The column {quoted(name)} mixes numbers with text, such as "
+            f"{quoted(batch.texts(name)[int(misfits[0])])} in {batch.where(misfits[0])}, so it "
+            "was not read as numbers. Give it the kind 'number' if it should be."
+        )
+    return None
+
+
+def _share_read(values: Floats, misfits: Ints) -> float:
+    read = int(np.count_nonzero(~np.isnan(values)))
+    return read / max(read + len(misfits), 1)
+
+
+def _number(name: str, values: Floats) -> Column:
+    """Whole numbers that all differ may be amounts, so only the name can mark an identifier."""
+    if _IDENTIFIER_NAME.search(name):
+        values = values[~np.isnan(values)]
+        if (values % 1 == 0).all() and _all_differ(len(np.unique(values)), len(values)):
+            return Column(name, "ignore", "an identifier: named like one, and its cells all differ")
+    return Column(name, "number")
+
+
+def _all_differ(distinct: int, cells: int) -> bool:
+    return cells >= _FEWEST_IDENTIFIERS and distinct >= _IDENTIFIER_SHARE * cells
+
+
+def _is_wordy(levels: pl.Series) -> bool:
+    words = levels.str.count_matches(r"\S+") + levels.str.count_matches(f"[{UNSPACED}]") / 3
+    return bool(words.sum() >= 2.5 * len(levels))

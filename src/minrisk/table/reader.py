@@ -1,0 +1,173 @@
+"""From cells to features, by a model's schema."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from minrisk.compiled import kernel
+from minrisk.errors import MinriskError, counted, listed, quoted, warn
+from minrisk.files import Batch, match_columns
+from minrisk.table.arrays import Floats, Ints
+from minrisk.table.limits import LARGEST_NUMBER
+from minrisk.table.matrix import Block, Matrix
+from minrisk.table.rows import MISSING, Bags, Levels, Rows, no_extent
+from minrisk.table.schema import PRESENCE, Schema, name_position
+from minrisk.table.words import matrix_bags, text_bags
+
+_NAMED_MISFITS = 5
+_WEEKDAYS = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday".split()  # from 1970-01-01
+_MONTHS = (
+    "January February March April May June July August September October November December"
+).split()
+
+
+@dataclass(frozen=True)
+class Misfits:
+    """Cells that did not fit their column: by column and kind, how many, and the first few."""
+
+    found: dict[tuple[str, str], tuple[int, list[str]]] = field(default_factory=dict)
+
+    def add(self, column: str, kind: str, batch: Batch, positions: Ints) -> None:
+        if len(positions):
+            first = batch.take(positions[:_NAMED_MISFITS])
+            cells = [
+                f"{quoted(cell)} in {first.where(i)}" for i, cell in enumerate(first.texts(column))
+            ]
+            self.found[column, kind] = len(positions), cells
+
+    def __add__(self, other: Self) -> Self:
+        found = dict(self.found)
+        for key, (count, cells) in other.found.items():
+            before, earlier = found.get(key, (0, []))
+            found[key] = before + count, (earlier + cells)[:_NAMED_MISFITS]
+        return type(self)(found)
+
+    def report(self) -> None:
+        for (column, kind), (count, cells) in self.found.items():
+            more = f"; and {count - len(cells):,} more" * (count > len(cells))
+            warn(
+                f"The column {quoted(column)} holds {kind}s, so {counted(count, 'cell')} "
+                f"that did not fit counted as missing: {'; '.join(cells)}{more}."
+            )
+
+
+class Reader:
+    """Reads the blocks of one table, whose columns may be named or ordered unlike the schema's."""
+
+    def __init__(self, schema: Schema, columns: Sequence[str], named: bool = True) -> None:
+        self.schema = schema
+        needed = [name for name, kind in schema.used.items() if kind != PRESENCE]
+        self.names = match_columns(needed, columns) if named else {}
+        by_name = named and (schema.named or len(self.names) == len(needed) > 0)
+        if not by_name:
+            if len(columns) != schema.width:
+                raise MinriskError(
+                    f"Columns without names go by position, so the model needs exactly "
+                    f"{schema.width:,} of them, not {len(columns):,}."
+                )
+            self.names = {name: columns[schema.positions[name]] for name in needed}
+        if absent := [name for name in needed if name not in self.names]:
+            known = {*self.names.values(), *schema.positions}
+            spare = [column for column in columns if column not in known]
+            raise MinriskError(
+                f"The model needs the {'columns' if absent[1:] else 'column'} {listed(absent)}, "
+                "which the table lacks. "
+                + (
+                    f"Its other columns are {listed(spare)}."
+                    if spare
+                    else "Its cells may be empty."
+                )
+            )
+
+    def read(self, block: Block) -> tuple[Rows, Misfits]:
+        misfits = Misfits()
+        kinds = self.schema.used
+        if isinstance(block, Matrix):
+            batch = block.batch(c for name, c in self.names.items() if kinds[name] != "number")
+        else:
+            batch = block
+        parsed: dict[str, Floats] = {}
+        categories: list[Levels] = []
+        texts: list[Bags] = []
+        for name, kind in kinds.items():
+            column = self.names.get(name, name)
+            if kind == "category":
+                categories.append(_levels(batch, column))
+            elif kind == "text":
+                cells = batch.texts(column)
+                texts.append(text_bags(cells))
+                parsed[name] = cells.str.len_chars().to_numpy().astype(float)
+            elif kind == "date":
+                parsed[name], unfit = batch.dates(column)
+                misfits.add(column, kind, batch, unfit)
+                categories += _weekday_and_month(parsed[name])
+            elif kind == PRESENCE:
+                texts.append(self._presence(block))
+            elif batch is block:
+                parsed[name], unfit = batch.numbers(column)
+                misfits.add(column, kind, batch, unfit)
+        numbers = self._numbers(block, parsed)
+        extent = _extent(numbers)
+        if (abs(extent[:, extent[0] <= extent[1]]) > LARGEST_NUMBER).any():
+            numbers, misfits = self._without_huge(block, numbers, misfits)
+            extent = _extent(numbers)
+        return Rows(self.schema, numbers, categories, texts, extent), misfits
+
+    def _presence(self, block: Block) -> Bags:
+        if not isinstance(block, Matrix):
+            raise MinriskError("This model learned from a sparse matrix, and needs a matrix.")
+        others = list(self.schema.positions.values())
+        return matrix_bags(block, others)
+
+    def _numbers(self, block: Block, parsed: dict[str, Floats]) -> Floats:
+        names = [feature.column for feature in self.schema.numbers]
+        if isinstance(block, Matrix):
+            plain = [name for name in names if name not in parsed]
+            matrix = block.floats([name_position(self.names[name]) for name in plain])
+            if not parsed:
+                return matrix
+            parsed = parsed | dict(zip(plain, matrix.T, strict=True))
+        return np.array([parsed[name] for name in names]).reshape(len(names), len(block)).T.copy()
+
+    def _without_huge(
+        self, block: Block, numbers: Floats, misfits: Misfits
+    ) -> tuple[Floats, Misfits]:
+        huge = abs(numbers) > np.float64(LARGEST_NUMBER)
+        for j in np.flatnonzero(huge.any(axis=0)):
+            column, more = self.names[self.schema.numbers[j].column], Misfits()
+            batch = block.batch([column]) if isinstance(block, Matrix) else block
+            more.add(column, "number", batch, np.flatnonzero(huge[:, j]))
+            misfits += more
+        return np.where(huge, np.nan, numbers), misfits
+
+
+def _levels(batch: Batch, column: str) -> Levels:
+    codes, names = batch.levels(column)
+    return Levels(codes + 1, [MISSING, *names.to_list()])
+
+
+def _weekday_and_month(days: Floats) -> list[Levels]:
+    known = ~np.isnan(days)
+    whole = np.floor(np.where(known, days, 0)).astype(np.int64)
+    months = whole.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+    return [
+        Levels(((count % len(names) + 1) * known).astype(np.int32), [MISSING, *names])
+        for count, names in ((whole, _WEEKDAYS), (months, _MONTHS))
+    ]
+
+
+def _extent(numbers: Floats) -> Floats:
+    extent = no_extent(numbers.shape[1])
+    _widen(extent[0], extent[1], numbers)
+    return extent
+
+
+@kernel
+def _widen(low: Floats, high: Floats, numbers: Floats) -> None:
+    for i in range(len(numbers)):
+        row = numbers[i]
+        for j in range(len(row)):
+            low[j] = row[j] if row[j] < low[j] else low[j]
+            high[j] = row[j] if row[j] > high[j] else high[j]

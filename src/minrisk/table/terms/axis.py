@@ -1,0 +1,127 @@
+"""Ways to put a column's values in a few bins, which grids then cross."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from minrisk.compiled import kernel
+from minrisk.table.arrays import Floats, Ints
+from minrisk.table.rows import Labelled, Rows
+from minrisk.table.schema import Schema
+from minrisk.table.terms.category import locate, tally_levels
+
+# An edge lies just off the middle of a gap, so that no round number falls on it, to be tipped
+# one way or the other by a change of units.
+_EDGE_IN_GAP = 0.500_137
+HEAVIEST = 1.0
+
+
+@dataclass(frozen=True)
+class NumberAxis:
+    """Quantile bins, each with its mid-rank from 0 to 1, and a last bin for missing."""
+
+    feature: int
+    edges: tuple[float, ...]
+    ranks: tuple[float, ...]
+
+    @classmethod
+    def plan(cls, sample: Labelled, feature: int, bins: int) -> Self:
+        column = sample.rows.numbers[:, feature].astype(float)
+        present = ~np.isnan(column)
+        values, inverse = np.unique(column[present], return_inverse=True)
+        if len(values) < 2:
+            return cls(feature, (), (0.5,))
+        mass = np.bincount(inverse, sample.weights[present])
+        mass = np.minimum(mass, HEAVIEST * mass.sum())
+        ends = np.cumsum(mass)
+        groups = np.floor((ends - mass / 2) * bins / ends[-1] + 1e-9)
+        tied = mass * bins >= ends[-1]  # such a value gets a bin of its own
+        last = np.flatnonzero((np.diff(groups) > 0) | tied[1:] | tied[:-1])
+        edges = values[last] + _EDGE_IN_GAP * (values[last + 1] - values[last])
+        bounds = np.r_[0, ends[last], ends[-1]] / ends[-1]
+        return cls(feature, tuple(edges.tolist()), tuple(((bounds[1:] + bounds[:-1]) / 2).tolist()))
+
+    def __len__(self) -> int:
+        return len(self.ranks) + 1
+
+    def __hash__(self) -> int:
+        return hash((self.feature, len(self.edges)))  # quick, and a column has few axes
+
+    @cached_property
+    def _search_tree(self) -> Floats:
+        padded = np.full(2 ** len(self.edges).bit_length(), np.inf)
+        padded[: len(self.edges)] = self.edges
+        return padded
+
+    def place(self, rows: Rows) -> Ints:
+        bins = np.empty(len(rows), dtype=np.int32)
+        _search(bins, rows.numbers, self.feature, self._search_tree, len(self.ranks))
+        return bins
+
+    def smooth(self, counts: Floats, along: int, width: float) -> Floats:
+        """Lend each bin its neighbours' counts, by a Gaussian kernel of peak 1 on the ranks."""
+        if not width:
+            return counts
+        blur = np.eye(len(self))
+        blur[:-1, :-1] = np.exp(-0.5 * (np.subtract.outer(self.ranks, self.ranks) / width) ** 2)
+        return np.moveaxis(np.moveaxis(counts, along, -1) @ blur, -1, along)
+
+    def column(self, schema: Schema) -> str:
+        return schema.numbers[self.feature].column
+
+    def fits(self, schema: Schema) -> bool:
+        return 0 <= self.feature < len(schema.numbers) and len(self.ranks) == len(self.edges) + 1
+
+
+@dataclass(frozen=True)
+class LevelAxis:
+    """A bin for each of the commonest levels, and a last bin for all the others."""
+
+    feature: int
+    keys: tuple[str, ...]
+
+    @classmethod
+    def plan(cls, sample: Labelled, feature: int, bins: int) -> Self:
+        return cls(feature, tally_levels(sample, feature).commonest(bins))
+
+    def __len__(self) -> int:
+        return len(self.keys) + 1
+
+    def place(self, rows: Rows) -> Ints:
+        levels = rows.categories[self.feature]
+        index = {key: place for place, key in enumerate(self.keys)}
+        return locate(levels, index, len(self.keys)).take(levels.codes)
+
+    def smooth(self, counts: Floats, along: int, width: float) -> Floats:
+        """Levels have no neighbours."""
+        return counts
+
+    def column(self, schema: Schema) -> str:
+        return schema.categories[self.feature].column
+
+    def fits(self, schema: Schema) -> bool:
+        return 0 <= self.feature < len(schema.categories)
+
+
+Axis: TypeAlias = NumberAxis | LevelAxis
+
+
+def bins_of(rows: Rows, axis: Axis) -> Ints:
+    """Each row's bin, found once however many terms ask."""
+    if axis not in rows.bins:
+        rows.bins[axis] = axis.place(rows)
+    return rows.bins[axis]
+
+
+@kernel
+def _search(bins: Ints, numbers: Floats, feature: int, edges: Floats, missing: int) -> None:
+    """A binary search without branches, which on unsorted values is ten times NumPy's speed."""
+    for i in range(len(bins)):
+        value = numbers[i, feature]
+        found, step = 0, len(edges) >> 1
+        while step:
+            found += step * (edges[np.uint64(found + step - 1)] <= value)
+            step >>= 1
+        bins[i] = found if value == value else missing
