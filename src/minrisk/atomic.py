@@ -21,7 +21,7 @@ def replacing(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[Buffe
             yield stream
         return
     target = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(target), f".minrisk-{os.urandom(6).hex()}.tmp")
+    draft = _draft_beside(target)
     try:
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     except OSError as error:
@@ -38,3 +38,24 @@ def replacing(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[Buffe
         with suppress(FileNotFoundError):
             os.unlink(draft)
         raise
+
+
+@contextmanager
+def filling(folder: str) -> Iterator[str]:
+    """Yield a folder beside `folder` that takes its name once the block ends without an error."""
+    import shutil
+
+    target = os.path.realpath(folder)
+    if os.path.exists(target) and os.listdir(target):
+        raise MinriskError(f"The folder {folder} is not empty. Name a new one.")
+    draft = _draft_beside(target)
+    os.mkdir(draft)
+    try:
+        yield draft
+        os.replace(draft, target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_beside(target: str) -> str:
+    return os.path.join(os.path.dirname(target), f".minrisk-{os.urandom(6).hex()}.tmp")

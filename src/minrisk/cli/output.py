@@ -58,9 +58,9 @@ def _plain(value: Any) -> Any:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, float], None]]:
+def progress(hidden: bool = False) -> Iterator[Callable[[str, float], None]]:
     """Yield `report(stage, share done)`, which draws a bar where stderr is a terminal."""
-    if not sys.stderr.isatty():
+    if hidden or not sys.stderr.isatty():
         yield lambda _stage, _share: None
         return
     from rich.console import Console

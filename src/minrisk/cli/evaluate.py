@@ -1,0 +1,171 @@
+"""Measure what a model's decisions cost on rows that it has not learned from.
+
+By default it cross-validates. With --class-prior, rows are weighed to stand for that class mix.
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from minrisk.cli import tables
+from minrisk.cli.costs import loss_from, priors_from
+from minrisk.cli.output import print_json, print_table, progress, say
+from minrisk.decision import Loss
+from minrisk.errors import counted, warn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from minrisk.table.census import Census
+    from minrisk.table.classes import Label
+    from minrisk.table.evaluate import Evaluation
+    from minrisk.table.source import Source
+    from minrisk.table.splits import Split
+
+EXAMPLE = "  minrisk evaluate loans.csv --target outcome --cost bad good 5"
+
+_FOLDS = 5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
+    parser.add_argument(
+        "--target", required=True, metavar="COLUMN", help="the column that holds the class"
+    )
+    tables.add_model_flags(parser)
+    split = parser.add_mutually_exclusive_group()
+    split.add_argument("--folds", type=int, metavar="N", help=f"by default {_FOLDS}")
+    split.add_argument("--test", metavar="DATA", help="learn from all rows, and test on these")
+    split.add_argument(
+        "--time",
+        metavar="COLUMN",
+        help="learn from the earliest three quarters by this date or number, and test on the rest",
+    )
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    tables.add_decision_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from minrisk.table.census import Census
+    from minrisk.table.describe import cautions
+    from minrisk.table.evaluate import evaluate
+    from minrisk.table.fit import check_decision
+
+    loss, priors = loss_from(arguments) or Loss(), priors_from(arguments)
+    with progress() as report:
+        source = tables.labelled_source(arguments.data, arguments.target, arguments, report)
+        census = Census.of(source)
+        census.require(2, source.target)
+        census.report(source.target)
+        check_decision(census, source, loss, priors)
+        method, splits, classes = _splits(source, census, arguments)
+        kind, kinds = arguments.model or "auto", tables.kinds_from(arguments)
+        result = evaluate(splits, classes, kind, kinds, loss, priors, arguments.rule)
+    if arguments.json:
+        print_json(_figures(result, method))
+    else:
+        _print(result, method)
+    for caution in cautions(result.first_model):
+        warn(caution)
+
+
+def _splits(
+    source: Source, census: Census, arguments: argparse.Namespace
+) -> tuple[str, list[Split], list[Label]]:
+    """How rows are held out, in words and as splits, and every class that they have."""
+    from minrisk.files import find_column
+    from minrisk.table.census import Census
+    from minrisk.table.splits import Split, by_time, folds
+
+    if arguments.test:
+        test = tables.labelled_source(
+            [arguments.test], source.target, arguments, source.progress, source.columns
+        )
+        tested = Census.of(test, census.classes)
+        tested.require(1, test.target)
+        tested.report(test.target)
+        if len(tested.classes) > len(census.classes):
+            warn(
+                f"{arguments.test} has classes that the training rows lack, so they are never decided."
+            )
+        return f"tested on {arguments.test}", [Split(source, test)], tested.classes
+    if arguments.time:
+        column = find_column(arguments.time, source.columns)
+        return (
+            f"tested on the latest by {column}",
+            [by_time(source, census, column)],
+            census.classes,
+        )
+    count = min(_FOLDS, int(census.rows.sum())) if arguments.folds is None else arguments.folds
+    return f"{count}-fold cross-validation", folds(source, census, count), census.classes
+
+
+def _figures(result: Evaluation, method: str) -> dict[str, Any]:
+    single = int(result.single_costs.argmin())
+    return {
+        "model": result.first_model.kind,
+        "method": method,
+        "rule": result.rule,
+        "rows": result.rows,
+        "cost": result.cost.value,
+        "cost_interval": result.cost[1:],
+        "stated_cost": result.stated_cost,
+        "error": result.error,
+        "log_loss": result.log_loss,
+        "classes": result.costs.classes,
+        "actions": result.costs.actions,
+        "confusion": result.confusion.astype(int),
+        "map": {
+            "cost": result.map_cost.value,
+            "error": result.map_error,
+            "saving": result.saving.value,
+            "saving_interval": result.saving[1:],
+        },
+        "best_single_action": {
+            "action": result.costs.actions[single],
+            "cost": result.single_costs[single],
+        },
+    }
+
+
+def _print(result: Evaluation, method: str) -> None:
+    from minrisk.table.explain import figure
+
+    costs, cost, saving = result.costs, result.cost, result.saving
+    single = int(result.single_costs.argmin())
+    say(f"The {result.first_model.kind} model, {method}: {counted(result.rows, 'row')}.")
+    say()
+    say(
+        f"Cost per row  {figure(cost.value)}  (95% interval {figure(cost.low)} to {figure(cost.high)})"
+    )
+    say(f"Stated cost   {figure(result.stated_cost)}  (what the model expected)")
+    say(f"Error         {result.error:.1%}")
+    say(f"Log loss      {result.log_loss:.3g}")
+    say()
+    print_table(
+        ["true class", *(f"decided {action}" for action in costs.actions)],
+        [
+            [label, *(f"{rows:,.0f}" for rows in row)]
+            for label, row in zip(costs.classes, result.confusion, strict=True)
+        ],
+    )
+    say()
+    print_table(
+        ["way to decide", "cost per row"],
+        [
+            (f"{result.rule}: as above", figure(cost.value)),
+            ("map: the likeliest class", figure(result.map_cost.value)),
+            (
+                f"always {costs.actions[single]}: the best single action",
+                figure(result.single_costs[single]),
+            ),
+        ],
+    )
+    if saving.low != saving.high:
+        baseline = result.map_cost.value
+        share = f", or {saving.value / baseline:.0%}" if baseline > 0 and cost.value >= 0 else ""
+        say()
+        say(
+            f"Against map, it saves {figure(saving.value)} a row{share} "
+            f"(95% interval {figure(saving.low)} to {figure(saving.high)})."
+        )

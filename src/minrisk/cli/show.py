@@ -1,0 +1,68 @@
+"""Describe a model: its classes, its costs, and its columns in order of influence."""
+
+import argparse
+from typing import Any
+
+from minrisk.cli.output import print_json, print_table, say
+from minrisk.errors import counted, warn
+
+EXAMPLE = "  minrisk show model.json"
+
+_INTERACTIONS_SHOWN = 5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from minrisk.table import store
+    from minrisk.table.describe import describe
+
+    model = describe(store.load(arguments.model))
+    if arguments.json:
+        print_json(model)
+    else:
+        _print(model)
+    for caution in model["warnings"]:
+        warn(caution)
+
+
+def _print(model: dict[str, Any]) -> None:
+    rows, planned = model["rows"], model["planned_rows"]
+    of = f" of {model['target']}" if model["target"] else ""
+    say(f"The {model['model']} model{of}, from {counted(rows, 'row')}.")
+    if model["model"] == "auto":
+        since = f"{rows - planned:,.0f} have been added since" if rows >= planned else "not these"
+        say(f"Its plan was made from {counted(planned, 'row')}; {since}.")
+    say()
+    shares = [
+        (c["name"], f"{c['rows']:,.0f}", f"{c['rows'] / (rows or 1):.1%}") for c in model["classes"]
+    ]
+    print_table(["class", "rows", "share"], shares)
+    say()
+    if model["costs"]:
+        cells = [
+            ("any" if c["true"] is None else c["true"], c["action"], c["cost"])
+            for c in model["costs"]
+        ]
+        print_table(["true class", "action", "cost"], cells, "ll")
+    say(f"Any {'other ' * bool(model['costs'])}error costs 1.")
+    say()
+    columns = [
+        (
+            c["name"],
+            c["kind"],
+            "" if c["kind"] == "ignore" else f"{c['influence']:.3g}×",
+            c["treatment"],
+        )
+        for c in model["columns"]
+    ]
+    print_table(["column", "kind", "influence", "treatment"], columns, "llrl")
+    say("Influence is the factor by which a column moves a typical row's odds.")
+    if crossed := model["interactions"]:
+        say()
+        say(f"{counted(len(crossed), 'interaction')}, the heaviest first:")
+        for names in crossed[:_INTERACTIONS_SHOWN]:
+            say(f"  {' × '.join(names)}")
