@@ -59,6 +59,11 @@ class Batch:
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "backing": Backing()}
 
+    @property
+    def row_numbers(self) -> NDArray[np.intp]:
+        """Each row's number, as `where` gives it."""
+        return self._rows
+
     def where(self, position: int | np.integer[Any]) -> str:
         """A row's place, for a message: as a spreadsheet shows it, or from 0 in a frame."""
         file, row = self._files[position], self._rows[position]

@@ -72,6 +72,13 @@ def softened_shares(shares: Floats) -> Floats:
     return rescaled
 
 
+def scrambled(values: Ints) -> Ints:
+    """A fixed hash, by multiplying and shifting."""
+    mixed = (values + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed >> np.uint64(33)).astype(np.int64)
+
+
 def best(scores: Floats | list[float], count: int) -> Ints:
     """Where the highest scores are. Ties within rounding go to the earlier, on any machine."""
     return np.argsort(-np.asarray(scores, dtype=np.float32), kind="stable")[:count]

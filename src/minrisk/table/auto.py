@@ -9,7 +9,8 @@ import numpy as np
 from minrisk.table.arrays import Floats, best
 from minrisk.table.rows import Sample
 from minrisk.table.search import Search
-from minrisk.table.terms.axis import LevelAxis
+from minrisk.table.terms.axis import LevelAxis, NumberAxis
+from minrisk.table.terms.forest import Forest
 from minrisk.table.terms.base import Term, WeightedTerm
 from minrisk.table.terms.category import WeightedCategory
 from minrisk.table.terms.gaussian import WeightedGaussian
@@ -31,6 +32,7 @@ _LINEAR_COORDINATES = 300
 _LINEAR_LEVELS = 32
 _GAUSSIAN_COLUMNS = 64
 
+_GROUPS = 16
 _PLAIN = Penalty(ridge=3)
 _CHOSEN = Penalty(ridge=10, toll=3)  # the best of many candidates looks better than it is
 
@@ -43,13 +45,21 @@ def can_weigh(sample: Sample) -> bool:
     return np.count_nonzero(weighable(sample)) >= 2
 
 
-def plan(sample: Sample) -> tuple[Plan, bool]:
+def plan(sample: Sample, rows: int) -> tuple[Plan, bool]:
     """The terms, counted and weighed on the sample, and whether all its rows were weighed."""
     few = sample.thinned(_SEARCH_ROWS)
     scales = _Scales(few)
     singles = _singles(sample, scales)
     texts = [WeightedWords.plan(sample, j) for j in range(len(sample.rows.texts))]
     scales.add([*singles, *texts, *_gaussians(sample, singles)])
+    if len(singles) > 1 and sample.totals.sum() >= 40:
+        axes = [
+            NumberAxis.plan(sample, t.axes[0].feature, 24)
+            if isinstance(t, Curve)
+            else LevelAxis.plan(sample, t.feature, 32)
+            for t in singles[:128]
+        ]
+        scales.add([Forest.plan(sample, axes, _GROUPS)])
     search = Search(sample, few, singles, scales.weighing)
     scales.add(search.pairs())
     scales.add(search.refinements([t for t in scales.weighed() if isinstance(t, Interaction)]))

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from narwhals import dependencies as backends
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils import Tags, check_array, column_or_1d, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from minrisk.decision import Loss, as_loss, posterior
@@ -23,6 +23,7 @@ from minrisk.table.annotate import Annotator
 from minrisk.table.arrays import Floats
 from minrisk.table.census import Census
 from minrisk.table.decide import Decider
+from minrisk.table.describe import describe
 from minrisk.table.drift import estimate_priors
 from minrisk.table.explain import Explanation, Reasoning
 from minrisk.table.inputs import Labels, is_frame, like
@@ -158,6 +159,18 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with its loss and priors, as JSON that `load` and the commands read."""
         store.save(self._fitted(), path)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
+        return bundle | {"text/html": self._repr_html_()}
+
+    def _repr_html_(self) -> str:
+        """A notebook shows a fitted model as tables, and an unfitted one as scikit-learn does."""
+        if not self.__sklearn_is_fitted__():
+            return str(estimator_html_repr(self))
+        from minrisk.report.notebook import model_html
+
+        return model_html(describe(self._fitted()))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

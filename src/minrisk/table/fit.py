@@ -60,7 +60,7 @@ def fit(
     sample = Sample(rows, drawn.labels, drawn.weights, classes, np.minimum(drawn.weights, 1))
     weighed = kind == "auto" and auto.can_weigh(sample)
     if weighed:
-        (terms, intercepts), settled = auto.plan(sample)
+        (terms, intercepts), settled = auto.plan(sample, int(census.rows.sum()))
     else:
         terms, intercepts = _textbook(sample, kind), np.zeros(classes)
     model = Model(

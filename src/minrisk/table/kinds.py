@@ -27,7 +27,7 @@ _IDENTIFIER_SHARE = 0.98
 _FEW_LEVELS = 12
 _MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|uuid|guid)$|^(id[\W_].*|index|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
+    r"(?i:(^|[\W_])(id|key|uuid|guid)$|^(|id[\W_].*|_*index(_level.*)?|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
     r"|(?i:(row|account|customer|order|invoice|serial|case|record)[\W_]?(id|no\.?|num|number))$"
     r"|[a-z](Id|ID)$"
 )

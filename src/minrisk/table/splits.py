@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from minrisk.errors import MinriskError, counted, quoted
 from minrisk.files import Batch
-from minrisk.table.arrays import Floats, Ints
+from minrisk.table.arrays import Floats, scrambled
 from minrisk.table.census import Census
 from minrisk.table.classes import Label
 from minrisk.table.source import Piece, Source
@@ -78,15 +78,8 @@ def _in_fold(
         order = np.argsort(labels.astype(np.int16), kind="stable")
         numbers[order] = np.arange(len(labels)) + np.repeat(seen - np.cumsum(sizes) + sizes, sizes)
         seen += sizes
-        start = _scrambled(numbers // count * len(seen) + labels)
+        start = scrambled(numbers // count * len(seen) + labels)
         yield piece, (numbers + start) % count == fold
-
-
-def _scrambled(values: Ints) -> Ints:
-    """A fixed hash, by multiplying and shifting."""
-    mixed = (values + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
-    return (mixed >> np.uint64(33)).astype(np.int64)
 
 
 def _after(

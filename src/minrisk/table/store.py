@@ -27,6 +27,7 @@ from minrisk.table.model import MODELS, Model, Survey
 from minrisk.table.rows import Rows
 from minrisk.table.schema import KINDS, PRESENCE, Schema
 from minrisk.table.terms.category import Category, WeightedCategory
+from minrisk.table.terms.forest import Forest
 from minrisk.table.terms.gaussian import Gaussian, WeightedGaussian
 from minrisk.table.terms.grid import Curve, Interaction
 from minrisk.table.terms.linear import Linear, Products
@@ -47,6 +48,7 @@ _TERMS: dict[str, tuple[type, type]] = {
     "curve": (Curve, Cells),
     "interaction": (Interaction, Cells),
     "linear": (Linear, Products),
+    "forest": (Forest, Cells),
 }
 _TERM_NAMES = {term: name for name, (term, _) in _TERMS.items()}
 _hints = cache(get_type_hints)
@@ -181,7 +183,7 @@ class _Decoder:
         if get_origin(hint) is tuple:
             _require(isinstance(raw, list), "a list is no list")
             item = get_args(hint)[0]
-            if item is str and set(map(type, raw)) <= {str}:  # a vocabulary may be long
+            if item in (str, int) and set(map(type, raw)) <= {item}:  # quick, as these are long
                 return tuple(raw)
             return tuple(self.value(item, each) for each in raw)
         if isinstance(hint, UnionType):

@@ -15,7 +15,9 @@ from minrisk.table.terms.category import locate, tally_levels
 # An edge lies just off the middle of a gap, so that no round number falls on it, to be tipped
 # one way or the other by a change of units.
 _EDGE_IN_GAP = 0.500_137
-HEAVIEST = 1.0
+# A value counts for at most this share of the ranks, so that a column of mostly zeros still has
+# bins and ranks to spare for its other values.
+_HEAVIEST = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class NumberAxis:
         if len(values) < 2:
             return cls(feature, (), (0.5,))
         mass = np.bincount(inverse, sample.weights[present])
-        mass = np.minimum(mass, HEAVIEST * mass.sum())
+        mass = np.minimum(mass, _HEAVIEST * mass.sum())
         ends = np.cumsum(mass)
         groups = np.floor((ends - mass / 2) * bins / ends[-1] + 1e-9)
         tied = mass * bins >= ends[-1]  # such a value gets a bin of its own
