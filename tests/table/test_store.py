@@ -1,0 +1,95 @@
+import contextlib
+import copy
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from minrisk import BayesClassifier, Loss, MinriskError, load
+from minrisk.table import store
+from tests.table.data import blobs, mixed
+
+X, Y = mixed(200)
+
+
+def test_a_model_reloads_to_identical_probabilities(model, tmp_path):
+    loss = Loss({"a": {"b": 2.5}}, actions={"review": 0.2})
+    clf = BayesClassifier(model, loss, {"a": 0.2}, {"seen": "ignore"}).fit(X, Y)
+    clf.save(tmp_path / "m.json")
+    again = load(tmp_path / "m.json")
+    assert again.get_params() == clf.get_params()
+    assert again.decide(X, risks=True).equals(clf.decide(X, risks=True))
+    assert np.array_equal(again.merge(clf).predict_proba(X), clf.merge(clf).predict_proba(X))
+
+
+def test_arrays_blanks_and_typed_classes_reload(model, tmp_path):
+    X, y = blobs()
+    for table in (X, sparse.csr_array(X > 1)):
+        clf = BayesClassifier(model, [[0, 1, 0.1], [3, 0, 0.1]]).fit(table, y == 1)
+        clf.blank().save(tmp_path / "m.json")
+        again = load(tmp_path / "m.json").partial_fit(table, y == 1)
+        assert again.classes_.dtype == bool
+        assert again.decide(table).equals(clf.decide(table))
+
+
+@pytest.fixture(scope="module", params=["auto", "naive", "gaussian"])
+def saved(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "m.json"
+    BayesClassifier(request.param, {"a": {"b": 2}}, [0.2, 0.3, 0.5]).fit(X, Y).save(path)
+    return path, json.loads(path.read_text())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is no model file"),
+        ("a,b\n1,2\n", "is no model file"),
+        ('{"a": 1}', "is no model file"),
+        ("[" * 1_000_000, "is no model file"),
+        ('{"format":"minrisk model","version":1,"mod', "damaged"),
+        ('{"format":"minrisk model","version":1}', "damaged.*lacks 'loss'"),
+        ('{"format":"minrisk model","version":2}', "version 2, which is newer"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_is_named(tmp_path, text, message):
+    (tmp_path / "m.json").write_text(text)
+    with pytest.raises(MinriskError, match=rf"m\.json.*{message}"):
+        load(tmp_path / "m.json")
+
+
+def test_sizes_past_the_limits_are_refused(saved, monkeypatch, tmp_path):
+    huge = saved[1] | {"totals": {"shape": [10**6, 10**6], "at": [], "values": []}}
+    (tmp_path / "m.json").write_text(json.dumps(huge))
+    with pytest.raises(MinriskError, match="limit of 200,000,000 numbers"):
+        load(tmp_path / "m.json")
+    monkeypatch.setattr(store, "LARGEST_MODEL_FILE", 100)
+    with pytest.raises(MinriskError, match="limit of 100 bytes"):
+        load(tmp_path / "m.json")
+
+
+DAMAGE = st.sampled_from(["delete", None, -1, 0, 7, 10**30, 1e308, -1e308, "x", [], {}, [1], True])
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@settings(max_examples=200)
+@given(data=st.data())
+def test_any_damage_gives_a_clear_error_or_a_working_model(saved, data):
+    path, document = saved[0].with_name("damaged.json"), copy.deepcopy(saved[1])
+    holder, key = document, data.draw(st.sampled_from([*document, *["terms"] * 12]))
+    while isinstance(holder[key], dict | list) and holder[key] and data.draw(st.integers(0, 5)):
+        holder = holder[key]
+        key = data.draw(
+            st.sampled_from([*holder] if isinstance(holder, dict) else range(len(holder)))
+        )
+    holder[key] = data.draw(DAMAGE)
+    if holder[key] == "delete":
+        del holder[key]
+    path.write_text(json.dumps(document))
+    with contextlib.suppress(MinriskError):
+        assert load(path).decide(X[:20]).select(
+            "^p_.*$"
+        ).sum_horizontal().to_numpy() == pytest.approx(1)
