@@ -5,7 +5,6 @@ its description. `run` may return an exit status. A module whose ordinary status
 sets `FAILURE_STATUS`, which then stands for every failure, a bad flag or a crash included.
 """
 
-import argparse
 import os
 import sys
 import warnings
@@ -66,6 +65,8 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(name: str, command: ModuleType, argv: list[str]) -> int:
+    import argparse  # not at the top, where every `minrisk-bogofilter` delivery would pay for it
+
     failure: int | None = getattr(command, "FAILURE_STATUS", None)
     parser = argparse.ArgumentParser(
         prog=f"minrisk {name}",

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from operator import mul
-from typing import NamedTuple
 
+from minrisk.mail.light import NamedTuple
 from minrisk.mail.parallel import spread
 from minrisk.mail.score import LABELS, Scores, Weights, logistic
 from minrisk.mail.tokens import Ids
@@ -14,10 +14,10 @@ Matrix = Sequence[Vector]
 
 MAX_EXAMPLES = 10_000  # three coefficients gain nothing from more
 
-# The prior on (header slope, body slope, intercept): slopes near 0.5 and near each other.
-_TIE = 30.0
+# The prior on (header slope, body slope, intercept): slopes near 0.5 and near each other. Much
+# mail supports steeper ones, but a few hundred messages seldom include the hard cases.
 _PRIOR_MEAN = (0.5, 0.5, 0.0)
-_PRIOR_PRECISION = ((1 + _TIE, -_TIE, 0.0), (-_TIE, 1 + _TIE, 0.0), (0.0, 0.0, 0.01))
+_PRIOR_PRECISION = ((60.0, -30.0, 0.0), (-30.0, 60.0, 0.0), (0.0, 0.0, 0.01))
 _MAX_STEPS = 100
 
 
@@ -62,7 +62,12 @@ def calibrate(
     """Fit to learned messages, each scored with its own counts left out."""
     weights = {label: Weights(messages, without=label) for label in LABELS}
     scores = spread(lambda some: [weights[y].scores(ids, tallies) for y, ids in some], examples)
-    return fit(scores, [label == "spam" for label, _ in examples])
+    is_spam = [label == "spam" for label, _ in examples]
+    (*slopes, intercept), covariance = fit(scores, is_spam)
+    # What people keep in folders is a loose guide to what arrives, so the prior log odds of spam
+    # are taken halfway from those of the examples to even.
+    intercept -= math.log((is_spam.count(True) + 1) / (is_spam.count(False) + 1)) / 2
+    return Calibration([*slopes, intercept], covariance)
 
 
 def fit(scores: Sequence[Scores], is_spam: Sequence[bool]) -> Calibration:

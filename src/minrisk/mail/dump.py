@@ -3,10 +3,10 @@
 from array import array
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
-from typing import NamedTuple
 
 from minrisk.errors import MinriskError
 from minrisk.mail.calibrate import Calibration, read_calibration
+from minrisk.mail.light import NamedTuple
 from minrisk.mail.score import LABELS
 from minrisk.mail.store import FORMAT, Record, Store
 from minrisk.mail.tokens import Ids
@@ -41,7 +41,7 @@ def dump_lines(store: Store) -> Iterator[str]:
     yield f"calibration {ham_changes} {spam_changes} {store.calibration().spelled()}"
     count = 0
     for identity, label, automatic, day, ids in store.records():
-        header, body = (" ".join(map("{:08x}".format, group)) for group in ids)
+        header, body = (" ".join(map("{:08x}".format, sorted(group))) for group in ids)
         when = _EPOCH + timedelta(day)
         yield f"{label} {identity.hex()} {_TEACHERS[automatic]} {when} {header} / {body}"
         count += 1
@@ -82,7 +82,7 @@ def _record(label: str, words: list[str]) -> Record:
     if label not in LABELS or len(identity) != 32:
         raise ValueError
     slash = ids.index("/")
-    groups = (sorted({int(i, 16) for i in group}) for group in (ids[:slash], ids[slash + 1 :]))
+    groups = ([int(i, 16) for i in group] for group in (ids[:slash], ids[slash + 1 :]))
     return Record(
         bytes.fromhex(identity),
         label,

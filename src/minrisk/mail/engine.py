@@ -3,11 +3,11 @@
 import os
 import time
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from minrisk.decision import Loss
 from minrisk.errors import MinriskError, counted
 from minrisk.mail import store
+from minrisk.mail.light import NamedTuple
 from minrisk.mail.model import (
     Clue,
     Judgement,
@@ -25,6 +25,9 @@ from minrisk.mail.tokens import Ids, Tokens, every_id, tokenize
 from minrisk.mail.wording import verdict_field
 
 ENOUGH = 100  # messages of each class
+_JUDGED_TOGETHER = (
+    200  # they share most look-ups, and their tallies still fit the processor's cache
+)
 
 
 class Learned(NamedTuple):
@@ -92,12 +95,14 @@ class Engine:
         return len(known)
 
     def judge(self, messages: Sequence[bytes]) -> list[Judgement]:
-        """Judge a batch, looking each of its tokens up once."""
+        """Judge a batch of messages."""
 
         def judgements(some: Sequence[bytes]) -> list[Judgement]:
-            ids = [self.tokens(data).ids() for data in some]
-            model = self._model_for(ids)
-            return [self.cutoffs.judge(model.probability(each)) for each in ids]
+            probabilities: list[float | None] = []
+            for at in range(0, len(some), _JUDGED_TOGETHER):
+                ids = [self.tokens(data).ids() for data in some[at : at + _JUDGED_TOGETHER]]
+                probabilities += map(self._model_for(ids).probability, ids)
+            return list(map(self.cutoffs.judge, probabilities))
 
         return spread(judgements, messages)
 

@@ -6,10 +6,10 @@ import sys
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from io import BufferedWriter
-from typing import BinaryIO, NamedTuple
+from io import BufferedIOBase, BufferedWriter
 
 from minrisk.errors import MinriskError
+from minrisk.mail.light import NamedTuple
 
 # A line of prose may start with "From " too, so a separator must end in a time and a year, or
 # else stand between a blank line and a field.
@@ -57,7 +57,9 @@ def read_path(path: str, split: bool = True) -> Iterator[Message]:
         yield Message(data, member)
 
 
-def read_stream(file: BinaryIO, name: str, split: bool, start: bytes = b"") -> Iterator[Message]:
+def read_stream(
+    file: BufferedIOBase, name: str, split: bool, start: bytes = b""
+) -> Iterator[Message]:
     """The messages in an open file, of which `start` has been read. No byte is left out."""
     start = start or file.read(_BLOCK_BYTES)
     if split and start.removeprefix(BOM_UTF8).lstrip().startswith(b"From "):
@@ -67,7 +69,7 @@ def read_stream(file: BinaryIO, name: str, split: bool, start: bytes = b"") -> I
         yield Message(start + file.read(), name)
 
 
-def _split_mbox(file: BinaryIO, start: bytes) -> Iterator[bytes]:
+def _split_mbox(file: BufferedIOBase, start: bytes) -> Iterator[bytes]:
     pending = bytearray(start)
     searched = start.index(b"From ")
     separator = re.compile(_SEPARATOR)
@@ -100,6 +102,11 @@ def _members(folder: str) -> list[str]:
 def _visible(folder: str) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         return sorted((e for e in entries if not e.name.startswith(".")), key=lambda e: e.name)
+
+
+def standard_input() -> BufferedIOBase:
+    """Standard input, as bytes."""
+    return sys.stdin.buffer  # type: ignore[return-value]
 
 
 def writing_to(path: str | None) -> AbstractContextManager[BufferedWriter]:

@@ -1,9 +1,9 @@
 """The marks that filtering leaves on a message, and the identity that it keeps under them."""
 
 import re
-from typing import NamedTuple
 
 from minrisk.errors import printable
+from minrisk.mail.light import NamedTuple
 from minrisk.mail.mime import Part, field_text, header_start
 
 _USUAL_TAG = r"(?i)[^\w\s]++(?:spam|unsure|junk)[^\w\s]++\s*+"

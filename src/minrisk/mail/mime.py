@@ -148,12 +148,14 @@ def _parameter(value: bytes, name: bytes) -> bytes:
 
 
 def _from_base64(content: bytes) -> bytes:
-    """Decode what can be; some gateways decode a part and leave its label on."""
-    letters = content.translate(None, _NOT_BASE64)
-    if len(letters) < 0.9 * len(content.translate(None, b"\r\n")):
-        return content
+    """Decode what is encoded: lists add plain footers, and gateways decode but keep the label."""
+    clean = re.match(rb"(?:\s*+[A-Za-z0-9+/]++=*+[ \t\r]*+(?:\n|\Z))*+", content)
+    plain = content[clean.end() if clean else 0 :]
+    if len(plain.translate(None, _NOT_BASE64)) >= 0.95 * len(plain.translate(None, b"\r\n")):
+        plain = b""  # merely a few stray characters, which mail programs skip
+    letters = content[: len(content) - len(plain)].translate(None, _NOT_BASE64)
     runs = (run[: len(run) - (len(run) % 4 == 1)] for run in letters.split(b"=") if run)
-    return b"".join(binascii.a2b_base64(run + b"==") for run in runs)
+    return b"".join(binascii.a2b_base64(run + b"==") for run in runs) + plain
 
 
 def _decoded(content: bytes, charset: bytes = b"") -> str:

@@ -1,11 +1,11 @@
 """From what has been learned to a probability, a verdict, and the reasons for them."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from minrisk.decision import Costs, Loss
 from minrisk.errors import MinriskError, hint, quoted
 from minrisk.mail.calibrate import Calibration
+from minrisk.mail.light import NamedTuple
 from minrisk.mail.score import LABELS, TextbookWeights, Weights, logistic, unpacked
 from minrisk.mail.tokens import Ids, Tokens, token_id
 

@@ -1,12 +1,17 @@
 """Bulk work in batches, spread over the processor's cores."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    Item = TypeVar("Item")
+    Result = TypeVar("Result")
 
 _BATCH_ITEMS = 5_000
 _BATCH_BYTES = 50_000_000
@@ -28,18 +33,23 @@ def batches(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list
 
 
 def spread(work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]) -> list[Result]:
-    """`work(items)`, where `work` gives one result for each item and changes nothing.
+    """`work(items)`, where `work` gives one result for each item and changes nothing."""
+    shares = in_shares(work, items)
+    return [shares[i % len(shares)][i // len(shares)] for i in range(len(items))]
+
+
+def in_shares(work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -> list[Result]:
+    """Deal the items out, and return what `work`, which changes nothing, makes of each share.
 
     Forked workers inherit their input, and end by themselves if this process is killed; a pool
     from `multiprocessing` would pickle the former and could not promise the latter.
     """
     workers = min(len(items) // _LEAST_SHARE, _MOST_WORKERS)
     if workers < 2 or (workers := min(workers, _usable_cores())) < 2:
-        return work(items)
+        return [work(items)]
     with ExitStack() as cleanup:
         pending = [_start(work, items[i::workers], cleanup) for i in range(1, workers)]
-        shares = [work(items[::workers]), *(finish() for finish in pending)]
-    return [shares[i % workers][i // workers] for i in range(len(items))]
+        return [work(items[::workers]), *(finish() for finish in pending)]
 
 
 def _usable_cores() -> int:
@@ -51,9 +61,9 @@ def _usable_cores() -> int:
 
 
 def _start(
-    work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], cleanup: ExitStack
-) -> Callable[[], list[Result]]:
-    """Fork a worker, and return the function that waits for its results."""
+    work: Callable[[Sequence[Item]], Result], items: Sequence[Item], cleanup: ExitStack
+) -> Callable[[], Result]:
+    """Fork a worker, and return the function that waits for its result."""
     import pickle
 
     read_end, write_end = os.pipe()
@@ -72,12 +82,12 @@ def _start(
                 os._exit(0)
     cleanup.callback(_end, worker)
 
-    def finish() -> list[Result]:
+    def finish() -> Result:
         try:
-            results: list[Result] = pickle.load(pipe)
+            result: Result = pickle.load(pipe)
         except (EOFError, pickle.UnpicklingError):
             return work(items)  # the worker failed; if the work is at fault, it raises here
-        return results
+        return result
 
     return finish
 

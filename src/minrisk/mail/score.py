@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from operator import mul
 
+from minrisk.mail.light import NamedTuple
 from minrisk.mail.tokens import Ids
 
 LABELS = ("ham", "spam")
@@ -15,7 +16,7 @@ ONE = {"ham": 1, "spam": 1 << 32}
 
 _PRIOR_STRENGTH = 0.03  # in messages: so weak that a word seen once says something
 _LEAST_WEIGHT = 2.5  # tokens that lean less than this add more noise than evidence
-_NEUTRAL_TOKENS = 5  # keeps a message with few known tokens from scoring as high as they do
+_NEUTRAL_TOKENS = 10  # keeps a message with few known tokens from scoring as high as they do
 
 
 def packed(ham: int, spam: int) -> int:
@@ -67,12 +68,15 @@ class Weights(dict[int, float]):
         # Header tokens with the same counts mostly come from one fact, such as a mailing list's
         # route, so a group of n counts for the root of n.
         groups = Counter(filter(None, map(tallies.get, ids.header)))
-        header = [(self[tally], math.sqrt(n)) for tally, n in groups.items() if self[tally]]
+        telling = list(filter(self.__getitem__, groups))
+        sizes = list(map(math.sqrt, map(groups.__getitem__, telling)))
+        header = math.fsum(map(mul, map(self.__getitem__, telling), sizes))
         known = filter(None, map(tallies.get, ids.body))
         body = list(filter(None, map(self.__getitem__, known)))
+        # `fsum` gives the same answer in whatever order the ids come.
         return Scores(
-            sum(w * n for w, n in header) / (sum(n for _, n in header) + _NEUTRAL_TOKENS),
-            sum(body) / (len(body) + _NEUTRAL_TOKENS),
+            header / (math.fsum(sizes) + _NEUTRAL_TOKENS),
+            math.fsum(body) / (len(body) + _NEUTRAL_TOKENS),
         )
 
 
@@ -88,7 +92,8 @@ class TextbookWeights(Weights):
     def log_odds(self, words: Iterable[int], tallies: Mapping[int, int]) -> float:
         """Bayes' rule over the words seen before, with the share of spam as the prior."""
         all_ham, all_spam = self._messages
-        return math.log(all_spam / all_ham) + sum(self[tallies[w]] for w in words if w in tallies)
+        evidence = math.fsum(self[tallies[word]] for word in words if word in tallies)
+        return math.log(all_spam / all_ham) + evidence
 
 
 def logistic(log_odds: float) -> float:

@@ -8,10 +8,10 @@ import os
 import sqlite3
 import sys
 from array import array
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import NamedTuple
+from itertools import chain
 
 from minrisk.errors import MinriskError
 from minrisk.mail.calibrate import (
@@ -22,6 +22,8 @@ from minrisk.mail.calibrate import (
     fit,
     read_calibration,
 )
+from minrisk.mail.light import NamedTuple
+from minrisk.mail.parallel import in_shares
 from minrisk.mail.score import LABELS, ONE
 from minrisk.mail.tokens import Ids, every_id
 
@@ -72,9 +74,8 @@ class Store:
 
     def tallies(self, ids: Iterable[int]) -> dict[int, int]:
         """The tallies of those of `ids` that have been seen."""
-        # One JSON array has no limit on its length, as a list of parameters would.
         query = f"SELECT t.id, {_TALLY} FROM json_each(?) CROSS JOIN tokens t ON t.id = value"
-        return _shared_values(self._sql.execute(query, [str(sorted(ids))]))
+        return _shared_values(self._sql.execute(query, [_json(ids)]))
 
     def record(self, identity: bytes) -> Record | None:
         return next(self._records("WHERE identity = ?", identity), None)
@@ -108,8 +109,7 @@ class Store:
                 "UPDATE labels SET messages = messages + ?, changes = changes + ? WHERE label = ?",
                 [sign * len(chosen), len(chosen), label],
             )
-            for count, ids in _by_count(chosen).items():
-                listed = str(sorted(ids))
+            for count, listed in chain.from_iterable(in_shares(_by_count, chosen)):
                 self._sql.execute(
                     "INSERT INTO tokens SELECT value, ?, ? FROM json_each(?) WHERE true "
                     f"ON CONFLICT (id) DO UPDATE SET {label} = {label} + excluded.{label}",
@@ -180,6 +180,8 @@ def reading(path: str) -> Iterator[Store]:
     """A consistent view of the store, which is empty if there is none. Nothing is written."""
     if exists(path):
         with _connected(path) as connection:
+            # Look-ups come in order, so a larger cache would only cost the time to allocate it.
+            connection.execute("PRAGMA cache_size = -100")
             connection.execute("BEGIN")
             if _is_set_up(connection, path):
                 yield Store(connection)
@@ -257,12 +259,17 @@ def _shared_values(rows: Iterable[tuple[int, int]]) -> dict[int, int]:
     return {token: distinct.setdefault(tally, tally) for token, tally in rows}
 
 
-def _by_count(messages: list[Ids]) -> dict[int, list[int]]:
-    """Token ids, grouped by how many of the messages have them."""
-    groups: dict[int, list[int]] = {}
+def _by_count(messages: Sequence[Ids]) -> list[tuple[int, str]]:
+    """Each count of messages, with a JSON array of the ids that so many of them have."""
+    groups: defaultdict[int, list[int]] = defaultdict(list)
     for token, count in Counter(every_id(messages)).items():
-        groups.setdefault(count, []).append(token)
-    return groups
+        groups[count].append(token)
+    return [(count, _json(ids)) for count, ids in groups.items()]
+
+
+def _json(ids: Iterable[int]) -> str:
+    """One parameter for any number of ids, sorted so that SQLite reads each page once."""
+    return str(sorted(ids))
 
 
 def _blobs(ids: Ids) -> list[bytes]:

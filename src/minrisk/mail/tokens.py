@@ -8,16 +8,16 @@ from array import array
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain, pairwise
-from typing import NamedTuple
 from zlib import crc32
 
+from minrisk.mail.light import NamedTuple
 from minrisk.mail.marks import Marks
 from minrisk.mail.mime import Part, field_text
 
 MAX_HEADER_TOKENS = 5_000
 MAX_PART_CHARACTERS = 50_000
 MAX_TEXT_CHARACTERS = 200_000
-MAX_NAMES = 100  # of hosts, of tags, and of words in a file's name, for each part
+MAX_NAMES = 100  # of hosts, and of words in a file's name, for each part
 _LONGEST_FIELD_NAME = 80
 
 # Dates say when mail was collected, and the rest is added later, by programs that saw its label.
@@ -51,24 +51,24 @@ _DOTTED_NAMES = _spaces_for_all_but(b"$!-_.")
 
 
 class Ids(NamedTuple):
-    """The distinct checksums of a message's tokens, sorted so that they keep no word order."""
+    """The checksums of a message's tokens, in no order."""
 
     header: "array[int]"
     body: "array[int]"
 
 
 class Tokens(NamedTuple):
-    """A message's tokens in UTF-8, with repeats. Header and body are scored apart."""
+    """A message's tokens in UTF-8. Header and body are scored apart."""
 
-    header: list[bytes]
-    body: list[bytes]
+    header: set[bytes]
+    body: set[bytes]
 
     def ids(self) -> Ids:
-        return Ids(*(array("I", sorted(set(map(token_id, tokens)))) for tokens in self))
+        return Ids(*(array("I", list(map(token_id, tokens))) for tokens in self))
 
     def words_only(self) -> "Tokens":
         """Just the lower-case words of the subject and the text, as the textbook counts them."""
-        return Tokens([], [t for t in self.body if t == t.lower() and not set(t) & set(b" :")])
+        return Tokens(set(), {t for t in self.body if _is_lower_case_word(t.decode())})
 
 
 token_id = crc32
@@ -83,7 +83,7 @@ def tokenize(data: bytes, marks: Marks) -> Tokens:
     r"""The tokens of a raw message, leaving out the `marks` that filtering may have put on it.
 
     >>> header, body = tokenize(b"To: ann@example.org\n\nCheap pills", Marks())
-    >>> b"to:example.org" in header, sorted(set(body))
+    >>> b"to:example.org" in header, sorted(body)
     (True, [b'Cheap', b'cheap', b'cheap pills', b'pills'])
     """
     message = Part(data)
@@ -104,14 +104,17 @@ def tokenize(data: bytes, marks: Marks) -> Tokens:
             body += _attachment_tokens(part)
         body += _link_tokens(text)
         if part.type == b"text/html" or ("<" in text and re.search(_LOOKS_LIKE_HTML, text)):
-            text, tags = _without_markup(text)
-            body += (b"tag:" + tag for tag in tags)
+            text = _without_markup(text)
         texts.append(text)
     # Parts share the allowance, so that a long innocent one cannot push another out of sight.
     share = min(MAX_PART_CHARACTERS, MAX_TEXT_CHARACTERS // max(1, sum(map(bool, texts))))
     for text in texts:
         body += _text_tokens((text if len(text) <= share else " ".join(text.split()))[:share])
-    return Tokens(header, body)
+    return Tokens(set(header), set(body))
+
+
+def _is_lower_case_word(token: str) -> bool:
+    return " " not in token and ":" not in token and token == token.lower()
 
 
 def _spaced(text: str) -> bytes:
@@ -130,7 +133,7 @@ def _text_tokens(text: str) -> list[bytes]:
     """Words as written, and words and adjacent pairs in lower case."""
     written = _spaced(text).translate(_PROSE)
     words = (written.lower() if text.isascii() else written.decode().lower().encode()).split()
-    return [*{*written.split(), *words}, *_pairs(words)]
+    return [*written.split(), *words, *_pairs(words)]
 
 
 @lru_cache(maxsize=500)  # many fields are the same in message after message
@@ -152,21 +155,18 @@ def _attachment_tokens(part: Part) -> list[bytes]:
 
 
 def _link_tokens(text: str) -> list[bytes]:
-    hosts = _first_names(re.findall(r"://([a-zA-Z0-9._-]{1,80})", text)) if "://" in text else []
+    """The hosts that a text links to, whole and in parts."""
+    found = re.findall(r"://([a-zA-Z0-9._-]{1,80})", text) if "://" in text else []
+    hosts = [host.lower().encode() for host in list(dict.fromkeys(found))[:MAX_NAMES]]
     return [b"url:" + name for host in hosts for name in (host, *host.split(b"."))]
 
 
-def _first_names(names: Iterable[str]) -> list[bytes]:
-    return [name.lower().encode() for name in list(dict.fromkeys(names))[:MAX_NAMES]]
-
-
-def _without_markup(html: str) -> tuple[str, list[bytes]]:
-    """The text of a page, and the names of its tags."""
+def _without_markup(html: str) -> str:
+    """The text of a page. Its tags are not counted, since newsletters share them with spam."""
     html = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", html)  # spam splits words with comments
-    pieces = re.split(r"<(?:([a-zA-Z][a-zA-Z0-9]*+)|[/!])[^<>]*+>", html)
-    text = " ".join(pieces[::2]).replace("&nbsp;", " ")
-    if "&" in text:
-        from html import unescape
+    text = re.sub(r"<[a-zA-Z/!][^<>]*+>", " ", html).replace("&nbsp;", " ")
+    if "&" not in text:
+        return text
+    from html import unescape
 
-        text = unescape(re.sub(r"&#0*(\d{1,8})\d*", r"&#\1", text))  # `int` refuses long numbers
-    return text, _first_names(filter(None, pieces[1::2]))
+    return unescape(re.sub(r"&#0*(\d{1,8})\d*", r"&#\1", text))  # `int` refuses long numbers

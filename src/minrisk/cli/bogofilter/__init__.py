@@ -1,10 +1,11 @@
 """The `minrisk-bogofilter` command, which answers to bogofilter's flags.
 
 Statuses 0, 1 and 2 are verdicts. Python itself exits with 1 on a crash, so everything that can
-fail, imports included, happens inside `main`.
+fail, imports included, happens inside `status_of`.
 """
 
 import gc
+import os
 import sys
 
 from minrisk.errors import MinriskError, printable
@@ -12,21 +13,22 @@ from minrisk.errors import MinriskError, printable
 FAILURE_STATUS = 3
 
 
-def main(argv: list[str] | None = None) -> int:
+def main() -> None:
+    """Be the whole process, without the time that Python's collector and shutdown would take."""
+    gc.disable()  # nothing here makes cycles
+    os._exit(status_of(sys.argv[1:]))  # every stream that was written has been closed
+
+
+def status_of(argv: list[str]) -> int:
     """Run the command, and return the exit status."""
-    if argv is None:
-        gc.disable()  # as a process of its own it makes no cycles, and the collector costs a tenth
     try:
         from minrisk.cli.bogofilter.flags import parse
         from minrisk.cli.bogofilter.run import run
 
-        return run(parse(sys.argv[1:] if argv is None else argv))
+        return run(parse(argv))
     except BaseException as error:
         complain(error)
         return FAILURE_STATUS
-    finally:
-        if argv is None:
-            gc.freeze()  # spares the collection at exit
 
 
 def complain(problem: BaseException | str) -> None:

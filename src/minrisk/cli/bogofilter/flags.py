@@ -2,9 +2,9 @@
 
 import getopt
 from collections import Counter
-from typing import NamedTuple
 
 from minrisk.errors import MinriskError, quoted
+from minrisk.mail.light import NamedTuple
 from minrisk.mail.settings import DEFAULTS, IGNORED_KEYS, Settings, load_settings
 
 HELP = """\

@@ -1,21 +1,21 @@
 """Doing what bogofilter's flags ask."""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from io import BufferedIOBase, BufferedWriter
 from itertools import chain
-from typing import BinaryIO, cast
 
 from minrisk.cli.bogofilter import FAILURE_STATUS, complain, details, note
 from minrisk.cli.bogofilter.flags import HELP, Flags
 from minrisk.errors import printable
 from minrisk.mail.engine import Engine
-from minrisk.mail.mailbox import Message, read_path, read_stream, writing_to
+from minrisk.mail.mailbox import Message, read_path, read_stream, standard_input, writing_to
 from minrisk.mail.model import EXIT_STATUS, NO_OPINION, Judgement
 from minrisk.mail.parallel import batches
 from minrisk.mail.score import LABELS
 from minrisk.mail.wording import fill, verdict_line
+
+_UNREADABLE = 0  # in place of a message's number
 
 
 def run(flags: Flags) -> int:
@@ -27,7 +27,7 @@ def run(flags: Flags) -> int:
         elif given["Q"]:
             _print(out, details.query(engine))
         elif flags.input is None:
-            return _Run(flags, engine, out).through(sys.stdin.buffer)
+            return _Run(flags, engine, out).through(standard_input())
         else:
             with open(flags.input, "rb") as file:
                 return _Run(flags, engine, out).through(file)
@@ -35,6 +35,8 @@ def run(flags: Flags) -> int:
 
 
 class _Run:
+    """The state of one run through the input: what it has learned, and how it will exit."""
+
     def __init__(self, flags: Flags, engine: Engine, out: BufferedWriter) -> None:
         self._flags, self._given, self._engine, self._out = flags, flags.given, engine, out
         self._teaching = "".join(flag for flag in "SNsn" if flags.given[flag])
@@ -42,7 +44,7 @@ class _Run:
         self._failed = False
         self._taught = self._words = 0
 
-    def through(self, source: BinaryIO) -> int:
+    def through(self, source: BufferedIOBase) -> int:
         """Learn or judge all the input. The status is the last message's."""
         for group in self._groups(source):
             if self._teaching and not self._given["p"]:
@@ -55,7 +57,7 @@ class _Run:
             self._report_learning(self._teaching)
         return FAILURE_STATUS if self._failed else 0 if self._given["e"] else self._status
 
-    def _groups(self, source: BinaryIO) -> Iterator[Iterable[Message]]:
+    def _groups(self, source: BufferedIOBase) -> Iterator[Iterable[Message]]:
         """The messages, in groups that can each be read without waiting on the caller."""
         split = bool(self._given["M"] or (self._teaching and not self._given["p"]))
         if self._given["B"]:
@@ -163,13 +165,10 @@ class _Run:
         self._taught = self._words = 0
 
 
-_UNREADABLE = 0  # in place of a message's number
-
-
-def _waiting_lines(source: BinaryIO) -> Iterator[list[str]]:
+def _waiting_lines(source: BufferedIOBase) -> Iterator[list[str]]:
     """Lines in groups, each of those that have arrived: a caller may await an answer to each."""
     partial = b""
-    while chunk := cast(BufferedIOBase, source).read1(1 << 20):
+    while chunk := source.read1(1 << 20):
         *lines, partial = (partial + chunk).split(b"\n")
         yield [os.fsdecode(path) for line in lines if (path := line.removesuffix(b"\r"))]
     if partial:

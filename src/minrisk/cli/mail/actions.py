@@ -10,7 +10,7 @@ from minrisk.cli.output import print_json, print_table, say
 from minrisk.errors import MinriskError, counted, warn
 from minrisk.mail import store
 from minrisk.mail.engine import ENOUGH, Engine
-from minrisk.mail.mailbox import Message, read_path, read_stream, writing_to
+from minrisk.mail.mailbox import Message, read_path, read_stream, standard_input, writing_to
 from minrisk.mail.model import EXIT_STATUS, NO_OPINION, Clue, Judgement
 from minrisk.mail.parallel import batches
 from minrisk.mail.score import LABELS
@@ -149,7 +149,7 @@ def restore(engine: Engine, arguments: Namespace) -> None:
     from minrisk.mail.dump import read_dump
 
     piped = arguments.file == "-"
-    with nullcontext(sys.stdin.buffer) if piped else open(arguments.file, "rb") as file:
+    with nullcontext(standard_input()) if piped else open(arguments.file, "rb") as file:
         contents = read_dump(file, "The input" if piped else arguments.file)
     with store.writing(engine.path) as held:
         restored = contents.add_to(held)
@@ -172,7 +172,7 @@ def _read(paths: list[str], split: bool = True) -> Iterator[Message]:
         elif sys.stdin.isatty():
             raise MinriskError("Name the mail to read, or pipe it in.")
         else:
-            yield from read_stream(sys.stdin.buffer, "-", split)
+            yield from read_stream(standard_input(), "-", split)
 
 
 def _one(path: str, split: bool) -> bytes:

@@ -1,0 +1,77 @@
+import io
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from minrisk import MailFilter
+from minrisk.cli.bogofilter import status_of
+from minrisk.mail import settings
+from tests.conftest import Result
+from tests.mail.letters import letters
+
+# The installed script does the same, but this finds it in any environment.
+BOGOFILTER = [
+    sys.executable,
+    "-c",
+    "from minrisk.cli.bogofilter import main; main()",
+]
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Keep every test away from the real user's store and settings."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("BOGOFILTER_DIR", raising=False)
+    monkeypatch.setattr(settings, "SYSTEM_FILE", str(tmp_path / "system.cf"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def trained_directory(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("trained")
+    for label in "ham", "spam":
+        MailFilter(directory).learn(letters(label, 40), label)
+    return directory
+
+
+@pytest.fixture
+def store(home, trained_directory):
+    """The path of a trained store, in the default place."""
+    shutil.copytree(trained_directory, home / ".bogofilter")
+    return home / ".bogofilter" / "minrisk.sqlite"
+
+
+@pytest.fixture
+def trained(store):
+    return MailFilter(store.parent)
+
+
+@pytest.fixture
+def bogofilter(capfd, monkeypatch):
+    """Run `minrisk-bogofilter` in this process."""
+
+    def run(*argv, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        return Result(status_of([str(argument) for argument in argv]), *capfd.readouterr())
+
+    return run
+
+
+def process(*argv, stdin=b"", **options):
+    """Run `minrisk-bogofilter` as a process of its own."""
+    command = [*BOGOFILTER, "-C", *map(str, argv)]
+    return subprocess.run(command, input=stdin, capture_output=True, timeout=120, **options)
+
+
+def sql(store, statement):
+    with closing(sqlite3.connect(store, isolation_level=None)) as connection:
+        return connection.execute(statement).fetchall()
+
+
+def counts(store):
+    return sql(store, "SELECT * FROM tokens"), sql(store, "SELECT label, messages FROM labels")
