@@ -18,13 +18,12 @@ from minrisk.table.fit import fit
 from minrisk.table.matrix import slices
 from minrisk.table.model import Model
 from minrisk.table.reader import Misfits
-from minrisk.table.reservoir import Reservoir
 from minrisk.table.source import Piece
 from minrisk.table.splits import Split
 
 _Z_95 = 1.959964
 _LEAST_PROBABILITY = 1e-15  # keeps one impossible row from making the log loss infinite
-_KEPT_VALUES = 100_000  # class scores kept for a report
+KEPT_VALUES = 60_000  # rows times classes; a report with that many stays under 2 MB
 
 
 class Mean(NamedTuple):
@@ -36,12 +35,14 @@ class Mean(NamedTuple):
 
 
 class HeldOut(NamedTuple):
-    """All the tested rows or, past a limit, a seeded sample of them."""
+    """All the tested rows or, past a limit, a seeded sample of each class."""
 
     labels: Ints
     probabilities: Floats  # [row, class], under the priors that were in force
     log_likelihoods: Floats
     amounts: dict[str, Floats]  # of the columns that the costs name
+    folds: Ints
+    shares: Floats  # [fold, class]: how common each class was in the rows learned from
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +93,7 @@ def evaluate(
         models = models or [model]
         if len(splits) == 1:  # in cross-validation every row is tested, and reported then
             misfits += unfit
+        score.shares.append(model.shares)
         decider = Decider(model, test.columns, loss=loss, priors=priors, rule=rule)
         decide = partial(_decide, decider, Census.of(test, classes).positions)
         for blocks in stream_in_threads(decide, test.pieces("Testing")):
@@ -117,6 +119,25 @@ def _decide(
     ]
 
 
+class _EvenSample:
+    """A seeded sample in which classes have equal room, so that a rare, costly one stays whole."""
+
+    def __init__(self, size: int, width: int) -> None:
+        self._size = size
+        self._generator = np.random.default_rng(0)
+        self._keys: Floats = np.zeros(0)
+        self.labels: Ints = np.zeros(0, dtype=int)
+        self.rows: Floats = np.zeros((0, width))
+
+    def add(self, labels: Ints, rows: Floats) -> None:
+        keys = np.r_[self._keys, self._generator.random(len(rows))]
+        labels, rows = np.r_[self.labels, labels], np.vstack([self.rows, rows])
+        order = np.argsort(labels + keys)
+        places = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
+        kept = order[np.argsort(places, kind="stable")[: self._size]]
+        self._keys, self.labels, self.rows = keys[kept], labels[kept], rows[kept]
+
+
 class _Score:
     """Running sums by true class, from which every figure follows under any class mix."""
 
@@ -125,7 +146,8 @@ class _Score:
         classes, actions = len(costs.classes), len(costs.actions)
         self._confusion, self._confusion_cost, self._single = np.zeros((3, classes, actions))
         self._sums: dict[str, Floats] = {}  # of each measure and of its square
-        self._kept = Reservoir(_KEPT_VALUES // classes)
+        self._kept = _EvenSample(KEPT_VALUES // classes, 1 + 2 * classes + len(costs.columns))
+        self.shares: list[Floats] = []  # of each fold so far
 
     def add(self, labels: Ints, decided: Decided) -> None:
         each, classes = np.arange(len(labels)), len(self._costs.classes)
@@ -147,8 +169,10 @@ class _Score:
         np.add.at(self._confusion, (labels, chosen), 1)
         np.add.at(self._confusion_cost, (labels, chosen), cost)
         np.add.at(self._single, labels, incurred)
-        kept = [labels, decided.probabilities, decided.log_likelihoods, *decided.amounts.values()]
-        self._kept.add(np.column_stack(kept))
+        folds = np.full(len(labels), len(self.shares) - 1)
+        amounts = [decided.amounts[name] for name in self._costs.columns]
+        kept = [folds, decided.probabilities, decided.log_likelihoods, *amounts]
+        self._kept.add(labels, np.column_stack(kept))
 
     def evaluation(self, priors: Any, rule: str, model: Model) -> Evaluation:
         classes, rows = self._costs.classes, self._confusion.sum(axis=1)
@@ -169,7 +193,7 @@ class _Score:
             margin = _Z_95 * float(np.sqrt(max(variance, 0)))
             return Mean(value, value - margin, value + margin)
 
-        labels, *scores, amounts = np.split(
+        folds, *scores, amounts = np.split(
             self._kept.rows, [1, 1 + len(classes), 1 + 2 * len(classes)], axis=1
         )
         return Evaluation(
@@ -187,10 +211,12 @@ class _Score:
             saving=mean("saving"),
             single_costs=weights @ self._single,
             held_out=HeldOut(
-                labels[:, 0].astype(int),
+                self._kept.labels,
                 scores[0],
                 scores[1],
                 dict(zip(self._costs.columns, amounts.T, strict=True)),
+                folds[:, 0].astype(int),
+                np.array(self.shares),
             ),
             first_model=model,
         )
