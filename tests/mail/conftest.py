@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ from minrisk.mail import settings
 from tests.conftest import Result
 from tests.mail.letters import letters
 
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "mail"
 # The installed script does the same, but this finds it in any environment.
 BOGOFILTER = [
     sys.executable,

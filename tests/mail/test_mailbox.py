@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import mailbox
 
 import pytest
@@ -60,10 +62,35 @@ def test_which_files_of_a_folder_are_mail(names, expected, home):
     assert read(home / "box") == [name.encode() for name in expected]
 
 
-def test_what_is_not_mail_is_refused_by_name(home):
-    (home / "box.gz").write_bytes(gzip.compress(HAM))
-    with pytest.raises(MinriskError, match=r"box\.gz is compressed"):
-        read(home / "box.gz")
+def test_mboxes_are_split_in_a_plain_folder_but_not_in_a_maildir(home):
+    (home / "Mail" / "cur").mkdir(parents=True)
+    (home / "Mail" / "cur" / "inbox").write_bytes(mbox(THREE))
+    assert [len(read(home / "Mail" / "cur")), len(read(home / "Mail"))] == [3, 1]
+
+
+@pytest.mark.parametrize(
+    ("data", "problem"),
+    [
+        *((packer.compress(HAM), "is compressed") for packer in (gzip, bz2, lzma)),
+        (HAM.decode().encode("utf-16"), "is UTF-16"),
+        (mbox(THREE).replace(b"\n", b"\r"), "is an mbox whose lines end in CR"),
+    ],
+    ids=["gzip", "bzip2", "xz", "UTF-16", "CR"],
+)
+def test_what_is_not_mail_is_refused_by_name(minrisk, home, data, problem):
+    (home / "folder").mkdir()
+    (home / "folder" / "file").write_bytes(data)
+    for path, name in ("folder/file", "folder/file"), ("folder", "folder/file"), ("-", "The input"):
+        result = minrisk("mail", "learn", "--ham", path, stdin=data)
+        assert (result.status, f"{name} {problem}" in result.err) == (3, True)
+
+
+def test_a_delivery_is_never_refused(bogofilter, store):
+    result = bogofilter("-ep", stdin=b"PK\x03\x04 only looks like an archive")
+    assert (result.status, result.out.endswith("an archive")) == (0, True)
+
+
+def test_a_folder_of_folders_is_refused(home):
     (home / "Mail" / "inbox").mkdir(parents=True)
     with pytest.raises(MinriskError, match="only further folders"):
         read(home / "Mail")

@@ -52,6 +52,7 @@ def test_control_characters_cannot_start_a_field():
     "change",
     [
         lambda m: m.replace(b"\n", b"\r\n"),
+        lambda m: m.replace(b"\n", b"\r"),
         lambda m: FROM_LINE + m.replace(b"\nFrom me", b"\n>From me") + b"\n",
         lambda m: b"Return-Path: <a>\nReceived: by b\nDelivered-To: c\nStatus: RO\n" + m,
         lambda m: b"\xef\xbb\xbf" + m,

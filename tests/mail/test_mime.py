@@ -121,6 +121,12 @@ def test_nesting_and_parts_are_followed_only_to_their_limits():
     assert len(list(Part(wide).leaves())) == MAX_PARTS
 
 
+@pytest.mark.parametrize("newline", [b"\r\n", b"\r"])
+def test_line_endings_change_no_token(newline):
+    data = b"Subject: a\n b\n" + nested(2)
+    assert tokenize(data.replace(b"\n", newline), Marks()) == tokenize(data, Marks())
+
+
 def test_tokens_of_a_small_message():
     data = (
         b"Received: from a.example; Mon, 5 Jan 2026\nStatus: RO\nx-bogosity: Ham\nDate: today\n"
@@ -132,7 +138,7 @@ def test_tokens_of_a_small_message():
     header, body = ({token.decode() for token in group} for group in tokenize(data, Marks()))
     assert {token for token in header if not token.startswith("content-type:")} == {
         *("subject:Hi", "subject:hi", "received:", "received:from", "received:a.example"),
-        *("received:a", "received:example", "received:from a.example"),
+        "received:from a.example",
     }
     assert body == {
         *("Hi", "hi", "发", "票", "发 票", "Go", "go", "url:x.biz", "url:x", "url:biz"),

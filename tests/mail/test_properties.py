@@ -7,11 +7,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from minrisk import MinriskError
+from minrisk import MailFilter, MinriskError
 from minrisk.mail.dump import read_dump
 from minrisk.mail.mailbox import read_stream
 from minrisk.mail.marks import Marks
 from minrisk.mail.settings import DEFAULTS
+from tests.mail.conftest import FIXTURES
 from tests.mail.letters import FROM_LINE, SPAM
 
 PIECES = [
@@ -19,12 +20,8 @@ PIECES = [
     *(b"Subject: ", b"From ", FROM_LINE, b"=?utf-8?b?", b"=?utf-7?q?+2AA-", b"?=", b"=1B", b"="),
     *(b"Content-Type: multipart/mixed; boundary=b\n", b"\n--b\n", b"\n--b--\n", b"; name*0*="),
     *(b"Content-Type: message/rfc822\n", b"Content-Type: text/html; charset=", b"utf-16", b"%"),
-    *(
-        b"Content-Type: a/\x1b",
-        b"unicode_escape",
-        b"\\ud800",
-        b"Content-Transfer-Encoding: base64\n",
-    ),
+    *(b"Content-Type: a/\x1b", b"unicode_escape", b"\\ud800"),
+    b"Content-Transfer-Encoding: base64\n",
     *(b"<", b">", b"<!--", b"&#", b"xD800;", b"://", b"Message-ID: ", "\u202e中".encode(), SPAM),
 ]
 MAIL = st.lists(st.sampled_from(PIECES) | st.binary(max_size=5), max_size=25).map(b"".join)
@@ -88,6 +85,21 @@ def test_any_setting_works_or_is_refused_by_name(bogofilter, store, key, value):
     else:
         assert result.out.partition("\n\n")[2] == SPAM.decode().partition("\n\n")[2]
         assert is_harmless(result.out)
+
+
+@settings(SHARING_A_STORE, max_examples=150)
+@given(st.randoms(use_true_random=True))
+def test_a_store_with_any_damage_answers_or_is_refused_by_name(home, rng):
+    data = bytearray((FIXTURES / "format-1.sqlite").read_bytes())
+    for at in rng.sample([at for at, byte in enumerate(data) if byte], 3):
+        data[at] = rng.randrange(256)
+    (home / "minrisk.sqlite").write_bytes(data)
+    try:
+        assert 0 <= MailFilter(home).judge(SPAM).probability <= 1
+        MailFilter(home).learn(FIXTURES / "learned.eml", "ham")
+    except MinriskError as error:
+        problem = str(error)
+        assert str(home) in problem
 
 
 @given(

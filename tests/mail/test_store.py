@@ -10,10 +10,8 @@ from hypothesis import strategies as st
 
 from minrisk import MailFilter, MinriskError, MinriskWarning
 from minrisk.mail import engine
-from tests.mail.conftest import counts, sql
+from tests.mail.conftest import FIXTURES, counts, sql
 from tests.mail.letters import HAM, SPAM, STRANGE, letter, letters, mbox
-
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "mail"
 
 
 def test_a_message_counts_once_and_is_forgotten_exactly(trained, store):

@@ -1,4 +1,7 @@
-"""From the two scores to P(spam): a Bayesian logistic regression, in Laplace's approximation."""
+"""From the scores to P(spam): a Bayesian logistic regression, in Laplace's approximation.
+
+The support stands where a constant would, so that a message with few telling tokens stays near 1/2.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,12 +15,12 @@ from minrisk.mail.tokens import Ids
 Vector = Sequence[float]
 Matrix = Sequence[Vector]
 
-MAX_EXAMPLES = 10_000  # three coefficients gain nothing from more
+MAX_EXAMPLES = 3_000  # three coefficients gain little from more, and other learners are waiting
 
 # The prior on (header slope, body slope, intercept): slopes near 0.5 and near each other. Much
 # mail supports steeper ones, but a few hundred messages seldom include the hard cases.
 _PRIOR_MEAN = (0.5, 0.5, 0.0)
-_PRIOR_PRECISION = ((60.0, -30.0, 0.0), (-30.0, 60.0, 0.0), (0.0, 0.0, 0.01))
+_PRIOR_PRECISION = ((40.0, -30.0, 0.0), (-30.0, 40.0, 0.0), (0.0, 0.0, 0.01))
 _MAX_STEPS = 100
 
 
@@ -36,9 +39,8 @@ class Calibration(NamedTuple):
 
     def probability(self, scores: Scores) -> float:
         """P(spam), averaged over the coefficients: nearer 1/2 the less has been learned."""
-        x = (*scores, 1.0)
-        variance = _dot(x, _times(self.covariance, x))
-        return logistic(_dot(self.coefficients, x) / math.sqrt(1 + math.pi * variance / 8))
+        variance = _dot(scores, _times(self.covariance, scores))
+        return logistic(_dot(self.coefficients, scores) / math.sqrt(1 + math.pi * variance / 8))
 
     def spelled(self) -> str:
         """The twelve numbers, as `read_calibration` takes them."""
@@ -75,11 +77,10 @@ def fit(scores: Sequence[Scores], is_spam: Sequence[bool]) -> Calibration:
     spam = sum(is_spam)
     # Platt's targets: n clean examples of a class justify odds of n + 1 to 1, and no more.
     targets = [(spam + 1) / (spam + 2) if y else 1 / (len(is_spam) - spam + 2) for y in is_spam]
-    rows = [(*pair, 1.0) for pair in scores]
-    columns = [[row[i] for row in rows] for i in range(3)]
+    columns = [[row[i] for row in scores] for i in range(3)]
     coefficients = [0.0, 0.0, 0.0]
     for _ in range(_MAX_STEPS):
-        fitted = [logistic(_dot(coefficients, row)) for row in rows]
+        fitted = [logistic(_dot(coefficients, row)) for row in scores]
         errors = [target - p for target, p in zip(targets, fitted, strict=True)]
         pull = _times(_PRIOR_PRECISION, _plus(_PRIOR_MEAN, coefficients, -1))
         covariance = _inverse(_precision(columns, fitted))

@@ -25,9 +25,7 @@ from minrisk.mail.tokens import Ids, Tokens, every_id, tokenize
 from minrisk.mail.wording import verdict_field
 
 ENOUGH = 100  # messages of each class
-_JUDGED_TOGETHER = (
-    200  # they share most look-ups, and their tallies still fit the processor's cache
-)
+_JUDGED_TOGETHER = 200  # they share look-ups, and their tallies still fit the processor's cache
 
 
 class Learned(NamedTuple):
@@ -98,7 +96,7 @@ class Engine:
         """Judge a batch of messages."""
 
         def judgements(some: Sequence[bytes]) -> list[Judgement]:
-            probabilities: list[float | None] = []
+            probabilities: list[float] = []
             for at in range(0, len(some), _JUDGED_TOGETHER):
                 ids = [self.tokens(data).ids() for data in some[at : at + _JUDGED_TOGETHER]]
                 probabilities += map(self._model_for(ids).probability, ids)

@@ -69,8 +69,7 @@ def cross_validate(engine: Engine, messages: Iterable[tuple[bytes, str]]) -> Eva
         held_out = by_label[fold::FOLDS]
         model = _model_without(set(held_out), examples, everything, all_messages, engine.model)
         for i in held_out:
-            if (probability := model.probability(examples[i].ids)) is not None:
-                probabilities[i] = probability
+            probabilities[i] = model.probability(examples[i].ids)
     (kept, lost), (missed, stopped) = engine.costs.matrix()
     return Evaluation(
         labels=[example.label for example in examples],

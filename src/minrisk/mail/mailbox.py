@@ -5,7 +5,7 @@ import re
 import sys
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from io import BufferedIOBase, BufferedWriter
 
 from minrisk.errors import MinriskError
@@ -22,7 +22,10 @@ _BLOCK_BYTES = 1 << 20
 _NOT_MAIL = {
     b"\x1f\x8b": "compressed. Unpack it first",
     b"\xfd7zXZ": "compressed. Unpack it first",
+    b"\x28\xb5\x2f\xfd": "compressed. Unpack it first",
+    b"BZh91AY": "compressed. Unpack it first",
     b"PK\x03\x04": "a zip archive. Unpack it first",
+    b"// <!-- <mdb:mork": "Thunderbird's index of a mailbox. Name the mailbox beside it",
     b"!BDN": "an Outlook data file. Export its mail as an mbox first",
     b"\xd0\xcf\x11\xe0": "an Outlook or Office file. Save the message as .eml",
     BOM_UTF16_LE: "UTF-16 text, not mail as it is sent. Save it as UTF-8",
@@ -41,32 +44,35 @@ class Message(NamedTuple):
 def read_path(path: str, split: bool = True) -> Iterator[Message]:
     """The messages in a folder or a file. Unless `split`, an mbox counts as one message."""
     if not os.path.isdir(path):
-        with open(path, "rb") as file:
-            start = file.read(_BLOCK_BYTES)
-            for signature, problem in _NOT_MAIL.items():
-                if start.startswith(signature):
-                    raise MinriskError(f"{path} is {problem}.")
-            yield from read_stream(file, path, split, start)
+        yield from _read_file(path, split)
         return
-    for member in _members(path):
-        try:
-            with open(member, "rb") as file:
-                data = file.read()
-        except FileNotFoundError:
-            continue  # a mail program has moved it since the folder was listed
-        yield Message(data, member)
+    members, one_each = _members(path)
+    for member in members:
+        with suppress(FileNotFoundError):  # a mail program has moved it since it was listed
+            yield from _read_file(member, split and not one_each)
 
 
-def read_stream(
-    file: BufferedIOBase, name: str, split: bool, start: bytes = b""
-) -> Iterator[Message]:
-    """The messages in an open file, of which `start` has been read. No byte is left out."""
-    start = start or file.read(_BLOCK_BYTES)
-    if split and start.removeprefix(BOM_UTF8).lstrip().startswith(b"From "):
-        for number, data in enumerate(_split_mbox(file, start), 1):
-            yield Message(data, name, number)
-    else:
-        yield Message(start + file.read(), name)
+def read_stream(file: BufferedIOBase, name: str, split: bool) -> Iterator[Message]:
+    """The messages in a stream. Unless `split`, it is a delivery, which is never refused."""
+    return _checked(file, name, split) if split else iter([Message(file.read(), name)])
+
+
+def _read_file(path: str, split: bool) -> Iterator[Message]:
+    with open(path, "rb") as file:
+        yield from _checked(file, path, split)
+
+
+def _checked(file: BufferedIOBase, name: str, split: bool) -> Iterator[Message]:
+    """The messages in a file, with no byte left out, unless it is plainly something else."""
+    start = file.read(_BLOCK_BYTES)
+    is_mbox = split and start.removeprefix(BOM_UTF8).lstrip().startswith(b"From ")
+    problem = next((why for sign, why in _NOT_MAIL.items() if start.startswith(sign)), None)
+    if is_mbox and b"\n" not in start and b"\rFrom " in start:
+        problem = "an mbox whose lines end in CR alone. Convert them to LF first"
+    if problem:
+        raise MinriskError(f"{'The input' if name in ('', '-') else name} is {problem}.")
+    messages = _split_mbox(file, start) if is_mbox else [start + file.read()]
+    return (Message(data, name, number) for number, data in enumerate(messages, 1))
 
 
 def _split_mbox(file: BufferedIOBase, start: bytes) -> Iterator[bytes]:
@@ -86,17 +92,20 @@ def _split_mbox(file: BufferedIOBase, start: bytes) -> Iterator[bytes]:
             return
 
 
-def _members(folder: str) -> list[str]:
-    """A Maildir's `new` and `cur`, an MH folder's numbered files, or else every visible file."""
+def _members(folder: str) -> tuple[list[str], bool]:
+    """A folder's files, and whether its format says that each is one message.
+
+    They are a Maildir's `new` and `cur`, an MH folder's numbered files, or else all visible ones.
+    """
     maildir = [path for name in ("new", "cur") if os.path.isdir(path := os.path.join(folder, name))]
     if maildir:
-        return [entry.path for path in maildir for entry in _visible(path) if entry.is_file()]
+        return [entry.path for path in maildir for entry in _visible(path) if entry.is_file()], True
     entries = _visible(folder)
     files = [entry for entry in entries if entry.is_file()]
     if entries and not files:
         raise MinriskError(f"{folder} holds only further folders. Name those that hold the mail.")
     numbered = sorted((int(entry.name), entry.path) for entry in files if entry.name.isdecimal())
-    return [path for _, path in numbered] or [entry.path for entry in files]
+    return [path for _, path in numbered] or [entry.path for entry in files], bool(numbered)
 
 
 def _visible(folder: str) -> list[os.DirEntry[str]]:

@@ -4,7 +4,7 @@ import re
 
 from minrisk.errors import printable
 from minrisk.mail.light import NamedTuple
-from minrisk.mail.mime import Part, field_text, header_start
+from minrisk.mail.mime import field_text, header_start, parse
 
 _USUAL_TAG = r"(?i)[^\w\s]++(?:spam|unsure|junk)[^\w\s]++\s*+"
 _AUTHORS_FIELDS = (b"message-id", b"from", b"to", b"cc", b"date")
@@ -38,8 +38,8 @@ class Marks(NamedTuple):
         forged = _field_pattern(self.field) + rb".*+(?:\n[ \t].*+)*+\n?"
         header = re.sub(forged, b"", data[start:end])
         # Some readers end the header at its first malformed line, so additions go above that.
-        well_formed = re.match(rb"(?:(?:[!-9;-~]++[ \t]*+:|[ \t]).*+\n?)*+", header)
-        cut = well_formed.end() if well_formed else 0
+        malformed = re.search(rb"(?m)^(?![!-9;-~]++[ \t]*+:|[ \t])", header)
+        cut = malformed.start() if malformed else len(header)
         fields, rest = header[:cut], header[cut:]
         if fields and not fields.endswith(b"\n"):
             fields += newline
@@ -56,13 +56,13 @@ class Marks(NamedTuple):
         """A digest of what the author wrote, which delivery, filtering and filing leave alone."""
         from hashlib import sha256  # slow to import, and judging has no need of it
 
-        message = Part(data)
+        message = parse(data)
         written = [message.get(name) for name in _AUTHORS_FIELDS]
         if not message.get(b"message-id"):  # beside an id, even an unknown tag does no harm
             subject = self.untagged(field_text(message.get(b"subject")))
             written.append(subject.encode("utf-8", "replace"))
         digest = sha256(b"\0".join(b"".join(value.split()) for value in written) + b"\0")
-        body = data[message.body_start :].translate(None, b"\r")
+        body = message.body().translate(None, b"\r")
         if b">From " in body:  # an mbox quotes such lines
             body = re.sub(rb"(?m)^>++(?=From )", b"", body)
         digest.update(body.strip())

@@ -16,7 +16,8 @@ MAX_FIELDS = 500
 MAX_FIELD_BYTES = 4_000
 MAX_PART_BYTES = 200_000
 
-# Possessive, so that a header of any length is matched in one pass and in constant memory.
+# Possessive, so that a header of any length is matched in one pass and in constant memory. Before
+# Python 3.11.5, a possessive group goes wrong if it can fail after a repeat inside it. This cannot.
 _FIELD = re.compile(rb"([!-9;-~]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)\n?")
 _ENCODED_WORD = rb"=\?([^?\s*]*+)[^?\s]*+\?([bBqQ])\?([^?]*+)\?=(?:\s++(?==\?))?"
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
@@ -38,7 +39,7 @@ class Part:
         while len(self.fields) < MAX_FIELDS and (field := _FIELD.match(data, start, self._end)):
             self.fields.append((field[1].lower(), field[2][:MAX_FIELD_BYTES].strip()))
             start = field.end()
-        self.body_start = start
+        self._body_start = start
         self._values = dict(reversed(self.fields))
         kind = self.get(b"content-type").partition(b";")[0].lower().split()
         self.type = kind[0] if kind and b"/" in kind[0] else b"text/plain"
@@ -46,6 +47,10 @@ class Part:
     def get(self, name: bytes) -> bytes:
         """The raw value of the first field of this lower-case name, or nothing."""
         return self._values.get(name, b"")
+
+    def body(self) -> bytes:
+        """Everything after the fields, as it was sent."""
+        return self._data[self._body_start : self._end]
 
     def leaves(self) -> Iterator["Part"]:
         """The first `MAX_PARTS` parts that hold content rather than further parts."""
@@ -62,7 +67,7 @@ class Part:
     def _children(self) -> Iterator["Part"]:
         data, end = self._data, self._end
         if self.type == b"message/rfc822":
-            yield Part(data, data.find(b"\n", self.body_start, end) + 1 or end, end)
+            yield Part(data, data.find(b"\n", self._body_start, end) + 1 or end, end)
         elif self.type.startswith(b"multipart/"):
             boundary = _parameter(self.get(b"content-type"), b"boundary")
             start = None
@@ -77,7 +82,7 @@ class Part:
 
     def _delimiters(self, mark: bytes) -> Iterator[tuple[int, int, bool]]:
         """Where each boundary line starts and ends, and whether it is the closing one."""
-        at = self.body_start - 1
+        at = self._body_start - 1
         for _ in range(10 * MAX_PARTS):  # allows for inner boundaries that start like this one
             if (before := self._data.find(mark, at, self._end)) < 0:
                 return
@@ -96,7 +101,7 @@ class Part:
         """The start of the content, decoded; nothing if it is an image or some other file."""
         if not self.type.startswith((b"text/", b"multipart/", b"message/")):
             return ""
-        content = self._data[self.body_start : min(self._end, self.body_start + MAX_PART_BYTES)]
+        content = self._data[self._body_start : min(self._end, self._body_start + MAX_PART_BYTES)]
         content = content.removeprefix(b"\r").removeprefix(b"\n")
         encoding = self.get(b"content-transfer-encoding").lower()
         if b"base64" in encoding:
@@ -104,6 +109,11 @@ class Part:
         elif b"quoted-printable" in encoding:
             content = binascii.a2b_qp(content)
         return _decoded(content, _parameter(self.get(b"content-type"), b"charset"))
+
+
+def parse(data: bytes) -> Part:
+    """A whole message, whose lines may end in LF, in CRLF or, as on old Macs, all in CR."""
+    return Part(data if b"\n" in data else data.replace(b"\r", b"\n"))
 
 
 def header_start(data: bytes, start: int, end: int) -> int:
@@ -149,8 +159,8 @@ def _parameter(value: bytes, name: bytes) -> bytes:
 
 def _from_base64(content: bytes) -> bytes:
     """Decode what is encoded: lists add plain footers, and gateways decode but keep the label."""
-    clean = re.match(rb"(?:\s*+[A-Za-z0-9+/]++=*+[ \t\r]*+(?:\n|\Z))*+", content)
-    plain = content[clean.end() if clean else 0 :]
+    other = re.search(rb"(?m)^(?![ \t\r]*+[A-Za-z0-9+/]*+=*+[ \t\r]*+$)", content)
+    plain = content[other.start() :] if other else b""
     if len(plain.translate(None, _NOT_BASE64)) >= 0.95 * len(plain.translate(None, b"\r\n")):
         plain = b""  # merely a few stray characters, which mail programs skip
     letters = content[: len(content) - len(plain)].translate(None, _NOT_BASE64)

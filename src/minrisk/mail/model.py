@@ -39,10 +39,10 @@ class Cutoffs(NamedTuple):
     spam: float
     ham: float
 
-    def judge(self, probability: float | None) -> Judgement:
-        """The verdict on a probability. With none, the verdict is never spam."""
+    def judge(self, probability: float) -> Judgement:
+        """The verdict on a probability. On `NO_OPINION` it is never spam."""
         two_state = not 0 < self.ham < self.spam
-        if probability is None:
+        if probability == NO_OPINION:
             return Judgement("ham" if two_state else "unsure", NO_OPINION)
         if probability >= self.spam:
             return Judgement("spam", probability)
@@ -87,13 +87,14 @@ class Model:
         self._tallies = tallies
         self._calibration = calibration
 
-    def probability(self, ids: Ids) -> float | None:
-        """P(spam), or None for an empty message or until both classes have been learned."""
+    def probability(self, ids: Ids) -> float:
+        """P(spam), or `NO_OPINION` if no token tells or a class has yet to be learned."""
         if not (any(ids) and self._trained):
-            return None
+            return NO_OPINION
         if isinstance(self._weights, TextbookWeights):
             return logistic(self._weights.log_odds(ids.body, self._tallies))
-        return self._calibration.probability(self._weights.scores(ids, self._tallies))
+        scores = self._weights.scores(ids, self._tallies)
+        return self._calibration.probability(scores) if scores.support else NO_OPINION
 
     def clues(self, tokens: set[bytes]) -> list[Clue]:
         """A clue for each token, the strongest first; one that is unused weighs 0."""

@@ -42,7 +42,8 @@ def in_shares(work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -
     """Deal the items out, and return what `work`, which changes nothing, makes of each share.
 
     Forked workers inherit their input, and end by themselves if this process is killed; a pool
-    from `multiprocessing` would pickle the former and could not promise the latter.
+    from `multiprocessing` would pickle the former and could not promise the latter. `work`
+    must not use an SQLite connection that it inherits; a worker exits without closing any.
     """
     workers = min(len(items) // _LEAST_SHARE, _MOST_WORKERS)
     if workers < 2 or (workers := min(workers, _usable_cores())) < 2:

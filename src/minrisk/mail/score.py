@@ -15,8 +15,8 @@ LABELS = ("ham", "spam")
 ONE = {"ham": 1, "spam": 1 << 32}
 
 _PRIOR_STRENGTH = 0.03  # in messages: so weak that a word seen once says something
-_LEAST_WEIGHT = 2.5  # tokens that lean less than this add more noise than evidence
-_NEUTRAL_TOKENS = 10  # keeps a message with few known tokens from scoring as high as they do
+_LEAST_WEIGHT = 3.0  # tokens that lean less than this add more noise than evidence
+_NEUTRAL_TOKENS = 5  # keeps a message with few known tokens from scoring as high as they do
 
 
 def packed(ham: int, spam: int) -> int:
@@ -31,10 +31,11 @@ def unpacked(tally: int) -> tuple[int, int]:
 
 
 class Scores(NamedTuple):
-    """The mean weight of the telling tokens in the header, and in the body."""
+    """The mean weight of the telling tokens in the header and in the body, and their support."""
 
     header: float
     body: float
+    support: float  # 0 with no telling token, and nearly 1 with many
 
 
 class Weights(dict[int, float]):
@@ -73,10 +74,11 @@ class Weights(dict[int, float]):
         header = math.fsum(map(mul, map(self.__getitem__, telling), sizes))
         known = filter(None, map(tallies.get, ids.body))
         body = list(filter(None, map(self.__getitem__, known)))
-        # `fsum` gives the same answer in whatever order the ids come.
+        in_header, in_body = math.fsum(sizes), len(body)  # `fsum` is the same in any order
         return Scores(
-            header / (math.fsum(sizes) + _NEUTRAL_TOKENS),
-            math.fsum(body) / (len(body) + _NEUTRAL_TOKENS),
+            header / (in_header + _NEUTRAL_TOKENS),
+            math.fsum(body) / (in_body + _NEUTRAL_TOKENS),
+            (in_header + in_body) / (in_header + in_body + 2 * _NEUTRAL_TOKENS),
         )
 
 

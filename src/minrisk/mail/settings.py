@@ -34,7 +34,7 @@ DEFAULTS = {
 IGNORED_KEYS = """robs robx min_dev sp_esf ns_esf unicode charset_default block_on_subnets
     replace_nonascii_characters timestamp db_cachesize db_transaction db_log_autoremove
     db_txn_durable min_token_len max_token_len max_multi_token_len multi_token_count token_count
-    token_count_min token_count_max""".split()  # noqa: SIM905
+    token_count_min token_count_max""".split()
 
 _YES, _NO = ("yes", "y", "true", "t", "on", "1"), ("no", "n", "false", "f", "off", "0")
 

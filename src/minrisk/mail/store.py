@@ -67,7 +67,8 @@ class Store:
     def messages(self) -> int:
         """The tally of learned messages."""
         rows = self._sql.execute("SELECT label, messages FROM labels")
-        return sum(ONE[label] * count for label, count in rows)
+        with _decoding():
+            return sum(ONE[label] * int(count) for label, count in rows)
 
     def token_count(self) -> int:
         return int(self._sql.execute("SELECT count(*) FROM tokens").fetchone()[0])
@@ -87,7 +88,10 @@ class Store:
     def _records(self, clause: str, value: object) -> Iterator[Record]:
         rows = self._sql.execute(f"SELECT * FROM messages {clause}", [value])
         for identity, label, automatic, day, *blobs in rows:
-            ids = Ids(*(_little_endian(array("I", blob)) for blob in blobs))
+            with _decoding():
+                if label not in LABELS:
+                    raise ValueError(label)
+                ids = Ids(*(_little_endian(array("I", blob)) for blob in blobs))
             yield Record(identity, label, bool(automatic), day, ids)
 
     def add(self, records: list[Record]) -> None:
@@ -139,7 +143,8 @@ class Store:
 
     def calibration(self) -> Calibration:
         row = self._sql.execute("SELECT numbers FROM calibration").fetchone()
-        return read_calibration(row[0]) if row else fit([], [])
+        with _decoding():
+            return read_calibration(str(row[0])) if row else fit([], [])
 
     def changes(self) -> list[int]:
         """How many ham and spam messages have come or gone since the calibration was fitted."""
@@ -217,11 +222,20 @@ def _connected(path: str) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, LOCK_WAIT_SECONDS, isolation_level=None)) as connection:
             yield connection
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
         raise MinriskError(f"Cannot use the store {path}: {error}. {_way_out(error)}") from None
 
 
-def _way_out(error: sqlite3.Error) -> str:
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """SQLite keeps no checksums, so damage inside a value shows only when the value is read."""
+    try:
+        yield
+    except (KeyError, TypeError, ValueError):
+        raise sqlite3.DatabaseError("it holds a malformed value") from None
+
+
+def _way_out(error: Exception) -> str:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # the low byte is the primary code
     if code == sqlite3.SQLITE_BUSY:
         return "Try again when the program that holds it has finished."

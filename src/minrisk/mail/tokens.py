@@ -12,7 +12,7 @@ from zlib import crc32
 
 from minrisk.mail.light import NamedTuple
 from minrisk.mail.marks import Marks
-from minrisk.mail.mime import Part, field_text
+from minrisk.mail.mime import Part, field_text, parse
 
 MAX_HEADER_TOKENS = 5_000
 MAX_PART_CHARACTERS = 50_000
@@ -24,16 +24,8 @@ _LONGEST_FIELD_NAME = 80
 _IGNORED_FIELDS = (
     *(b"date", b"delivery-date", b"resent-date", b"x-original-date", b"x-originalarrivaltime"),
     *(b"status", b"x-status", b"x-uid", b"x-keywords", b"x-label", b"content-length", b"lines"),
-    *(
-        b"x-imap",
-        b"x-mozilla-",
-        b"x-evolution",
-        b"x-kmail-",
-        b"x-gmail-labels",
-        b"x-gm-",
-        b"x-tuid",
-    ),
-    *(b"x-bogosity", b"x-spam", b"x-dspam-", b"x-rspamd-"),
+    *(b"x-imap", b"x-mozilla-", b"x-evolution", b"x-kmail-", b"x-gmail-labels", b"x-gm-"),
+    *(b"x-tuid", b"x-bogosity", b"x-spam", b"x-dspam-", b"x-rspamd-"),
 )
 # Scripts that put no spaces between words, and symbols: each of these characters is a word.
 _STANDS_ALONE = "([^\0-\x7f\xc0-\u0dff\u10a0-\u10ff\u1e00-\u1fff])"
@@ -86,16 +78,15 @@ def tokenize(data: bytes, marks: Marks) -> Tokens:
     >>> b"to:example.org" in header, sorted(body)
     (True, [b'Cheap', b'cheap', b'cheap pills', b'pills'])
     """
-    message = Part(data)
+    message = parse(data)
     subject = marks.untagged(field_text(message.get(b"subject")))
     body = _text_tokens(subject)
     header = [b"subject:" + token for token in body]
     apart = (b"subject", marks.field.lower().encode())
     for name, value in message.fields:
-        if (
-            not (name in apart or name.startswith(_IGNORED_FIELDS))
-            and len(header) < MAX_HEADER_TOKENS
-        ):
+        if len(header) >= MAX_HEADER_TOKENS:
+            break
+        if not (name in apart or name.startswith(_IGNORED_FIELDS)):
             header += _field_tokens(name, value)
     texts = []
     for part in message.leaves():
@@ -138,13 +129,12 @@ def _text_tokens(text: str) -> list[bytes]:
 
 @lru_cache(maxsize=500)  # many fields are the same in message after message
 def _field_tokens(name: bytes, value: bytes) -> list[bytes]:
-    """The field's name alone, and before each word, dotted name and adjacent pair of names."""
+    """The field's name alone, and before each word or dotted name, and each adjacent pair."""
     if name == b"received":
         value = value.rpartition(b";")[0] or value  # the date follows the semicolon
-    text = _spaced(field_text(value))
-    names = text.translate(_DOTTED_NAMES).split()
+    names = _spaced(field_text(value)).translate(_DOTTED_NAMES).split()
     prefix = name[:_LONGEST_FIELD_NAME] + b":"
-    return [prefix + t for t in {b"", *names, *text.translate(_PROSE).split(), *_pairs(names)}]
+    return [prefix + token for token in (b"", *names, *_pairs(names))]
 
 
 def _attachment_tokens(part: Part) -> list[bytes]:

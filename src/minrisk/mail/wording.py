@@ -5,7 +5,7 @@ import re
 import time
 
 from minrisk import __version__
-from minrisk.mail.mime import Part, field_text
+from minrisk.mail.mime import field_text, parse
 from minrisk.mail.model import Judgement
 from minrisk.mail.settings import DEFAULTS, Settings
 
@@ -68,7 +68,7 @@ def _for_verdict(settings: Settings, key: str, verdict: str) -> str:
 
 def _from_header(code: str, message: bytes) -> str:
     """The message's id, or the first address or queue id on its route."""
-    header = Part(message)
+    header = parse(message)
     if code == "I":
         value = header.get(b"message-id").strip(b"<>")
     else:
