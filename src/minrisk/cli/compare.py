@@ -2,6 +2,8 @@
 
 import argparse
 import math
+from collections.abc import Iterator
+from typing import Any
 
 from minrisk.cli import rate_output as out
 from minrisk.cli.counts import Counts, add_count_flags, read_counts
@@ -9,6 +11,7 @@ from minrisk.cli.numbers import number
 from minrisk.cli.output import print_json, say
 from minrisk.cli.rate_output import Figures, amount, chance, percent
 from minrisk.cli.rate_prior import add_prior_flags, level, read_prior
+from minrisk.cli.report import add_report_flag, prepare_report, write_report
 from minrisk.errors import quoted
 
 EXAMPLE = """\
@@ -35,21 +38,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the intervals' level, and the P(best) that settles the choice (default: 95%%)",
     )
     add("--json", action="store_true", help="print the figures as JSON")
+    add_report_flag(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    figures = weigh(read_counts(arguments, need_groups=True), arguments)
+    prepare_report(arguments.report, arguments.data)
+    posterior, figures = weigh(read_counts(arguments, need_groups=True), arguments)
     if arguments.json:
         print_json(figures)
     else:
         out.say_what_was_counted(figures)
-        _show_variants(figures)
+        say(f"Prior: {out.distribution(figures, figures['prior'])}")
         say()
-        _show_verdict(figures)
+        out.print_rows(figures, figures["variants"], _rows(figures))
+        say()
+        for sentence in _verdict(figures):
+            say(sentence)
+    if arguments.report:
+        write_report(arguments.report, _page(posterior, figures))
 
 
-def weigh(counts: Counts, arguments: argparse.Namespace) -> Figures:
-    """Every figure of the comparison."""
+def weigh(counts: Counts, arguments: argparse.Namespace) -> tuple[Any, Figures]:
+    """The variants' posterior, and every figure of the comparison."""
     from minrisk.rates.compare import compare
 
     mass, prior = level(arguments.level, "--level"), read_prior(arguments, counts)
@@ -70,7 +80,7 @@ def weigh(counts: Counts, arguments: argparse.Namespace) -> Figures:
         "lift": found.lift,
         "lift_interval": found.lift_interval(mass),
     }
-    return out.setting(counts, prior, mass) | {
+    return found.posterior, out.setting(counts, prior, mass) | {
         "lowest": arguments.lowest,
         "value": value,
         "tolerance": tolerance,
@@ -89,12 +99,19 @@ def _named(typed: str | None, names: list[str]) -> str | None:
     return next((name for name in names if name.casefold() == typed.strip().casefold()), typed)
 
 
-def _show_variants(figures: Figures) -> None:
+def _page(posterior: Any, figures: Figures) -> str:
+    from minrisk.report.rates import Worded, compare_page
+
     variants = figures["variants"]
     rate = out.rate_writer(figures, variants)
-    say(f"Prior: {out.distribution(figures, figures['prior'])}")
-    say()
-    rows = [
+    worded = Worded(rate, list(_verdict(figures)), variants, _rows(figures))
+    return compare_page(posterior, figures, worded)
+
+
+def _rows(figures: Figures) -> list[Figures]:
+    variants = figures["variants"]
+    rate = out.rate_writer(figures, variants)
+    return [
         out.row_for(figures, variant, rate)
         | {
             "P(best)": chance(variant["p_best"]),
@@ -103,7 +120,6 @@ def _show_variants(figures: Figures) -> None:
         }
         for variant in variants
     ]
-    out.print_rows(figures, variants, rows)
 
 
 def _lift(figures: Figures, variant: Figures) -> str:
@@ -130,11 +146,11 @@ def _cost(figures: Figures, cost: float) -> str:
     return f"{amount(cost * 100, 3)}%" if is_share else amount(cost, 3)
 
 
-def _show_verdict(figures: Figures) -> None:
+def _verdict(figures: Figures) -> Iterator[str]:
     best = next(variant for variant in figures["variants"] if variant["name"] == figures["best"])
     of_trials, settled, more = "trials" in best, figures["settled"], figures["trials_to_settle"]
     tied = sum(variant["mean"] == best["mean"] for variant in figures["variants"]) > 1
-    say(
+    yield (
         f"{quoted(best['name'])} {'is tied for the lead' if tied else 'leads'}, "
         f"and has the {'lowest' if figures['lowest'] else 'highest'} rate "
         f"with a chance of {chance(best['p_best'])}."
@@ -142,15 +158,15 @@ def _show_verdict(figures: Figures) -> None:
     loss = f"Choosing it is expected to lose {_loss(figures, best)} "
     loss += "a trial" if of_trials else "a unit of exposure"
     if figures["tolerance"] is None:
-        say(f"{loss}.")
+        yield f"{loss}."
         verdict = f"{'Settled' if settled else 'Not settled'} at {percent(figures['level'])}."
     else:
         tolerance = _cost(figures, figures["tolerance"])
-        say(f"{loss}, which is {'under' if settled else 'over'} your tolerance of {tolerance}.")
+        yield f"{loss}, which is {'under' if settled else 'over'} your tolerance of {tolerance}."
         verdict = "Settled." if settled else "Not settled."
     if math.isinf(more):
         verdict += " If these means hold, it never will be: give a --tolerance that you can accept."
     elif not settled:
         needed = f"{amount(more, 3)} more {'trials' if of_trials else 'exposure'}"
         verdict += f" If these means hold, about {needed} of each would settle it."
-    say(verdict)
+    yield verdict

@@ -11,6 +11,7 @@ from typing import Any
 from minrisk.cli import tables
 from minrisk.cli.costs import loss_from, priors_from
 from minrisk.cli.output import print_json, print_table, progress, say
+from minrisk.cli.report import add_report_flag, prepare_report, write_report
 from minrisk.decision import Loss
 from minrisk.errors import counted, warn
 
@@ -42,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="learn from the earliest three quarters by this date or number, and test on the rest",
     )
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    add_report_flag(parser)
     tables.add_decision_flags(parser)
 
 
@@ -51,6 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
     from minrisk.table.evaluate import evaluate
     from minrisk.table.fit import check_decision
 
+    prepare_report(arguments.report, [*arguments.data, arguments.test, arguments.loss])
     loss, priors = loss_from(arguments) or Loss(), priors_from(arguments)
     with progress() as report:
         source = tables.labelled_source(arguments.data, arguments.target, arguments, report)
@@ -61,12 +64,24 @@ def run(arguments: argparse.Namespace) -> None:
         method, splits, classes = _splits(source, census, arguments)
         kind, kinds = arguments.model or "auto", tables.kinds_from(arguments)
         result = evaluate(splits, classes, kind, kinds, loss, priors, arguments.rule)
+        page = _page(result, method, splits[0].train, priors) if arguments.report else ""
     if arguments.json:
         print_json(_figures(result, method))
     else:
         _print(result, method)
     for caution in cautions(result.first_model):
         warn(caution)
+    if arguments.report:
+        write_report(arguments.report, page)
+
+
+def _page(result: Evaluation, method: str, train: Source, priors: dict[str, float] | None) -> str:
+    from minrisk.report.table import CURVES, evaluation_page
+    from minrisk.table.curves import evidence_curves
+
+    return evaluation_page(
+        result, method, evidence_curves(result.first_model, train, CURVES), priors
+    )
 
 
 def _splits(
@@ -86,7 +101,8 @@ def _splits(
         tested.report(test.target)
         if len(tested.classes) > len(census.classes):
             warn(
-                f"{arguments.test} has classes that the training rows lack, so they are never decided."
+                f"{arguments.test} has classes that the training rows lack, "
+                "so they are never decided."
             )
         return f"tested on {arguments.test}", [Split(source, test)], tested.classes
     if arguments.time:
@@ -136,7 +152,8 @@ def _print(result: Evaluation, method: str) -> None:
     say(f"The {result.first_model.kind} model, {method}: {counted(result.rows, 'row')}.")
     say()
     say(
-        f"Cost per row  {figure(cost.value)}  (95% interval {figure(cost.low)} to {figure(cost.high)})"
+        f"Cost per row  {figure(cost.value)}  "
+        f"(95% interval {figure(cost.low)} to {figure(cost.high)})"
     )
     say(f"Stated cost   {figure(result.stated_cost)}  (what the model expected)")
     say(f"Error         {result.error:.1%}")

@@ -11,6 +11,7 @@ from minrisk.cli.numbers import number
 from minrisk.cli.output import note, print_json, print_table, say
 from minrisk.cli.rate_output import Figures, amount, chance, percent
 from minrisk.cli.rate_prior import add_prior_flags, level, read_prior
+from minrisk.cli.report import add_report_flag, prepare_report, write_report
 from minrisk.errors import MinriskError
 
 EXAMPLE = """\
@@ -35,12 +36,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--next", metavar="N", help="predict the count in N more trials, or N more exposure")
     add("-o", "--output", metavar="OUT", help="write every group's figures to a table")
     add("--json", action="store_true", help="print the figures as JSON")
+    add_report_flag(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output == "-" and arguments.json:
         raise MinriskError("Both --json and -o - would go to standard output. Choose one.")
-    figures, columns = estimate(read_counts(arguments, need_groups=arguments.shrink), arguments)
+    prepare_report(arguments.report, [*arguments.data, arguments.output])
+    counts = read_counts(arguments, need_groups=arguments.shrink)
+    posterior, figures, columns = estimate(counts, arguments)
     if arguments.output:
         _write(columns, arguments.output)
     if arguments.json:
@@ -57,10 +61,12 @@ def run(arguments: argparse.Namespace) -> None:
                 f"These are the first {len(groups)} of {len(columns['name']):,} groups. "
                 "-o OUT and --json give them all."
             )
+    if arguments.report:
+        write_report(arguments.report, _page(posterior, figures, columns))
 
 
-def estimate(counts: Counts, arguments: argparse.Namespace) -> tuple[Figures, Figures]:
-    """The figures that hold for all groups, and a column for each figure of the groups."""
+def estimate(counts: Counts, arguments: argparse.Namespace) -> tuple[Any, Figures, Figures]:
+    """The posterior, the figures that hold for all groups, and a column for each of the rest."""
     mass = level(arguments.level, "--level")
     if arguments.shrink:
         from minrisk.rates.shrink import shrink
@@ -85,7 +91,7 @@ def estimate(counts: Counts, arguments: argparse.Namespace) -> tuple[Figures, Fi
     if arguments.next is not None:
         figures["next"] = (number if counts.of_events else whole)(arguments.next, "--next")
         columns |= _prediction(posterior, figures["next"], mass, counts.of_events)
-    return figures, columns
+    return posterior, figures, columns
 
 
 def _prediction(posterior: Any, size: float, mass: float, of_events: bool) -> Figures:
@@ -122,7 +128,20 @@ def _write(columns: Figures, path: str) -> None:
         writer.write(Batch(pl.DataFrame(flat)))
 
 
-def _show_one(figures: Figures, group: Figures) -> None:
+def _page(posterior: Any, figures: Figures, columns: Figures) -> str:
+    from minrisk.report.rates import Worded, rate_page
+
+    groups = out.by_group(columns, _GROUPS_SHOWN)
+    rate = out.rate_writer(figures, groups)
+    if len(groups) == 1 and "pooled" not in figures:
+        worded = Worded(rate, [], groups, [_lines(figures, groups[0])])
+    else:
+        worded = Worded(rate, [_prior(figures)], groups, _rows(figures, groups))
+    return rate_page(posterior, figures, columns, worded)
+
+
+def _lines(figures: Figures, group: Figures) -> dict[str, str]:
+    """One group's figures, by their headings."""
     rate, mass = out.rate_writer(figures, [group]), percent(figures["level"])
     lines = {
         "Counts": out.fraction(group),
@@ -135,6 +154,11 @@ def _show_one(figures: Figures, group: Figures) -> None:
         lines["Next trial"] = f"succeeds with a chance of {rate(group['mean'])}"
     for heading, cell in _extras(figures, group, rate).items():
         lines[heading[0].upper() + heading[1:]] = cell
+    return lines
+
+
+def _show_one(figures: Figures, group: Figures) -> None:
+    lines = _lines(figures, group)
     for heading, cell in lines.items():
         say(f"{heading:<{max(map(len, lines))}}  {cell}")
     likely = [(k, p) for k, p in enumerate(group.get("predictive", ())) if p >= 0.0001]
@@ -176,18 +200,24 @@ def _extras(figures: Figures, group: Figures, rate: Callable[[float], str]) -> d
 
 
 def _show_several(figures: Figures, groups: list[Figures]) -> None:
+    say(_prior(figures))
+    say()
+    out.print_rows(figures, groups, _rows(figures, groups))
+
+
+def _prior(figures: Figures) -> str:
     prior = out.distribution(figures, figures["prior"])
     if figures.get("pooled"):
-        say(f"The groups differ no more than chance would make them, so all share {prior}.")
-    else:
-        say(f"Prior: {prior}" + ", learned from the groups" * ("pooled" in figures))
-    say()
+        return f"The groups differ no more than chance would make them, so all share {prior}."
+    return f"Prior: {prior}" + ", learned from the groups" * ("pooled" in figures)
+
+
+def _rows(figures: Figures, groups: list[Figures]) -> list[Figures]:
     rate = out.rate_writer(figures, groups)
-    rows = [
+    return [
         out.row_for(figures, group, rate)
         | {"prior weight": f"{group['prior_weight']:.1%}"}
         | ({"rank": group["rank"]} if "rank" in group else {})
         | _extras(figures, group, rate)
         for group in groups
     ]
-    out.print_rows(figures, groups, rows)

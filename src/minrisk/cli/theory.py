@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from minrisk.cli import costs
 from minrisk.cli.numbers import number
 from minrisk.cli.output import print_json, print_table, say
+from minrisk.cli.report import add_report_flag, prepare_report, write_report
 from minrisk.decision import RULES, Loss, as_loss
 from minrisk.errors import MinriskError
 
@@ -62,11 +63,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     costs.add_cost_flags(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    add_report_flag(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.theory.problem import Problem
 
+    prepare_report(arguments.report, [arguments.loss])
     distributions = _distributions(arguments)
     loss = as_loss(costs.loss_from(arguments))
     problem = Problem(distributions, costs.priors_from(arguments), loss)
@@ -75,6 +78,10 @@ def run(arguments: argparse.Namespace) -> None:
         print_json(figures)
     else:
         _print(figures, loss)
+    if arguments.report:
+        from minrisk.report.theory import theory_page
+
+        write_report(arguments.report, theory_page(problem, figures, _sentences))
 
 
 def _distributions(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -146,16 +153,27 @@ def _threshold(figures: dict[str, Any], loss: Loss) -> str:
     return f"Threshold: {first} beats {second} where p(x|{first}) / p(x|{second}) > {threshold:.6g}"
 
 
-def _print_solution(solution: dict[str, Any], figures: dict[str, Any]) -> None:
+def _sentences(solution: dict[str, Any]) -> list[str]:
+    """Where a solution takes each action."""
     boundaries, decisions = solution["boundaries"], solution["decisions"]
     if len(decisions) == 1:
-        say(f"Always decide {decisions[0]}.")
-    elif boundaries and isinstance(boundaries[0], float):
+        return [f"Always decide {decisions[0]}."]
+    if boundaries and isinstance(boundaries[0], float):
+        regions = zip(decisions, _regions(boundaries), strict=True)
+        return [f"Decide {action} where {region}" for action, region in regions]
+    return [
+        f"{surface['between'][1]} beats {surface['between'][0]} where {_polynomial(surface)} > 0"
+        for surface in boundaries
+    ]
+
+
+def _print_solution(solution: dict[str, Any], figures: dict[str, Any]) -> None:
+    boundaries, decisions = solution["boundaries"], solution["decisions"]
+    if boundaries and isinstance(boundaries[0], float):
         print_table(["region", "decide"], zip(_regions(boundaries), decisions, strict=True), "ll")
     else:
-        for surface in boundaries:
-            loser, winner = surface["between"]
-            say(f"{winner} beats {loser} where {_polynomial(surface)} > 0")
+        for sentence in _sentences(solution):
+            say(sentence)
     say()
     rows = zip(figures["classes"], figures["priors"], solution["confusion"], strict=True)
     print_table(

@@ -45,6 +45,11 @@ class Comparison:
         chances = np.array2string(self.p_best, precision=4, separator=", ", suppress_small=True)
         return f"Comparison(names={self.names}, p_best={chances})"
 
+    def _repr_html_(self) -> str:
+        from minrisk.report.notebook import comparison_html
+
+        return comparison_html(self)
+
     @property
     def best(self) -> Any:
         """The name of the variant to choose: the one with the least expected loss."""

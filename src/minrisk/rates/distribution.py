@@ -78,6 +78,11 @@ class Distribution(ABC):
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 
+    def _repr_html_(self) -> str:
+        from minrisk.report.notebook import posterior_html
+
+        return posterior_html(self)
+
     def pdf(self, x: ArrayLike) -> Values:
         """The density at x."""
         with np.errstate(over="ignore"):

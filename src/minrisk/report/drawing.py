@@ -1,0 +1,143 @@
+"""What all charts share: their size, their colours, and labels that stay plain text."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import ArrayLike, NDArray
+
+from minrisk.errors import MinriskError, printable
+
+Floats = NDArray[np.float64]
+
+# Okabe and Ito's colours, which stay apart for most colour-blind readers, and three more.
+BLUE, RED, GREY, INK = "#0072b2", "#d55e00", "#9aa4b0", "#3c4654"
+_COLOURS = BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5e4fa2", "#8c6d31", "#333333"
+_RULE = "#e4e8ed"
+_WIDTH, _HEIGHT = 4.5, 3.0  # inches: small enough that a phone shows the text at a readable size
+_TEXT_SIZE = 10
+_LONGEST_LABEL = 30
+_LEGEND_WIDTH = 58  # characters
+
+
+def colour(position: int) -> str:
+    return _COLOURS[position % len(_COLOURS)]
+
+
+def canvas(x: object = "", y: object = "", height: float = _HEIGHT) -> tuple[Figure, Axes]:
+    """An empty chart with these titles on its axes."""
+    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
+    axes = figure.add_subplot(axisbelow=True)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.spines["bottom"].set_color(GREY)
+    axes.tick_params(labelsize=_TEXT_SIZE, labelcolor=INK, color=GREY, left=False, which="both")
+    axes.grid(axis="y", color=_RULE)
+    for axis, title in (axes.xaxis, x), (axes.yaxis, y):
+        axis.set_label_text(_cut(title, 2 * _LONGEST_LABEL), **_plain())
+        number_ticks(axis)
+    return figure, axes
+
+
+def rows_canvas(names: Sequence[object], x: object = "") -> tuple[Figure, Axes]:
+    """An empty chart with a row for each name, from the top down, at y = 0, 1, ..."""
+    figure, axes = canvas(x, height=max(0.8 + 0.22 * len(names), 0.65 + 0.4 * min(len(names), 5)))
+    axes.set_yticks(range(len(names)), [_cut(name) for name in names], **_plain())
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.grid(axis="y", visible=False)
+    axes.grid(axis="x", color=_RULE)
+    return figure, axes
+
+
+def legend(figure: Figure, entries: Iterable[tuple[Artist, object]]) -> None:
+    """Name the first few artists above the chart, where the names can hide nothing."""
+    artists, names = zip(*list(entries)[: len(_COLOURS) + 1], strict=True)
+    texts = [_cut(name) for name in names]
+    widths = [len(text) + 7 for text in texts]
+    columns = len(texts) if sum(widths) <= _LEGEND_WIDTH else _LEGEND_WIDTH // max(widths)
+    key = figure.legend(
+        artists,
+        texts,
+        loc="outside upper center",
+        ncols=columns,
+        frameon=False,
+        handlelength=1.4,
+        columnspacing=1.4,
+        handletextpad=0.5,
+        borderpad=0,
+    )
+    for text in key.get_texts():
+        text.set(**_plain())
+    figure.set_figheight(figure.get_figheight() + 0.2 * ((len(texts) - 1) // columns))
+
+
+def number_ticks(axis: Axis, percent: bool = False, whole: bool = False) -> None:
+    """A few round numbers, written out, and fewer of them where they are long."""
+
+    class Spaced(MaxNLocator):
+        def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+            for count in 6, 4, 3, 2:
+                self.set_params(nbins=count)
+                ticks = super().tick_values(vmin, vmax)
+                if axis.axis_name == "y" or sum(len(written(t)) + 1 for t in ticks) < 44:
+                    break
+            return ticks
+
+    def written(value: float, _: object = None) -> str:
+        return (f"{value * 100:,.12g}%" if percent else f"{value:,.12g}").replace("-", "−")
+
+    axis.set_major_locator(Spaced(steps=[1, 2, 5, 10], integer=whole))
+    axis.set_major_formatter(FuncFormatter(written))
+
+
+def bar_chart(
+    names: Sequence[object], values: ArrayLike, title: str = "", marked: object = None
+) -> Figure:
+    """A bar for each name. If one name is `marked`, the other bars are grey."""
+    lengths = vector(values, "values", len(names))
+    figure, axes = rows_canvas(names, title)
+    colours = [
+        GREY if marked is not None and name != marked else RED if length < 0 else BLUE
+        for name, length in zip(names, lengths, strict=True)
+    ]
+    axes.barh(range(len(names)), lengths, height=0.62, color=colours)
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    for row, length in enumerate(lengths):
+        text = figure_of(length).replace("-", "−")
+        place = max(length, 0), row
+        axes.annotate(text, place, (4, 0), textcoords="offset points", va="center", **_plain())
+    return figure
+
+
+def figure_of(value: float) -> str:
+    """Three digits, or all the whole ones, as the command line writes a cost."""
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def vector(values: ArrayLike, name: str, length: int | None = None) -> Floats:
+    """`values` as a flat array of finite numbers."""
+    found = np.asarray(values, dtype=float)
+    if found.ndim != 1 or not found.size or not np.isfinite(found).all():
+        raise MinriskError(f"{name} must be a list of finite numbers.")
+    if length not in (None, found.size):
+        raise MinriskError(f"Expected {length:,} {name}, but got {found.size:,}.")
+    return found
+
+
+def _plain() -> dict[str, Any]:
+    """Text that neither Matplotlib nor LaTeX reads as a formula."""
+    return {"parse_math": False, "usetex": False, "fontsize": _TEXT_SIZE, "color": INK}
+
+
+def _cut(name: object, longest: int = _LONGEST_LABEL) -> str:
+    """A name short enough for a chart. The middle goes, since names often differ at the end."""
+    text = printable(name)
+    if not text.isascii() and any(ord(c) >= 0x1100 and c.isalpha() for c in text):
+        longest = longest * 3 // 5  # East Asian letters are nearly twice as wide
+    if len(text) <= longest:
+        return text
+    return f"{text[: longest * 2 // 3]}…{text[1 - longest // 3 :]}"

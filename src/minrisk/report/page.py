@@ -1,0 +1,79 @@
+"""From a template and its charts to HTML that needs no other file."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import StringIO
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib import style
+from matplotlib.figure import Figure
+
+from minrisk import __version__
+from minrisk.errors import counted, printable
+from minrisk.report.drawing import figure_of
+
+_ROOT = re.compile(r'.*?<svg [^>]*?(viewBox="[^"]*")[^>]*>', re.DOTALL)
+_GROUP_NAME = re.compile(r'<g id="[^"]*"')  # the same in every chart, and never referred to
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw a page's charts the same whatever the user's Matplotlib settings, and restore those."""
+    with style.context(["default", {"svg.fonttype": "none"}]), warnings.catch_warnings():
+        # The browser sets the text, so it does not matter which letters Matplotlib's font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def _svg(figure: Figure, label: str) -> Markup:
+    drawn = StringIO()
+    # A salt makes the page repeatable, and one for each chart keeps their clip paths apart.
+    with style.context({"svg.hashsalt": label}):
+        figure.savefig(drawn, format="svg", metadata=_NO_METADATA, facecolor="none")
+    _, box, body = _ROOT.split(drawn.getvalue(), maxsplit=1)
+    root = Markup('<svg role="img" aria-label="{}" {}>').format(printable(label), Markup(box))
+    return root + Markup(re.sub(r">\n\s*<", "><", _GROUP_NAME.sub("<g", body)))
+
+
+def _shown(value: object) -> object:
+    return value if isinstance(value, Markup) else printable(value)
+
+
+def _share(value: float) -> str:
+    """A percentage that is never rounded to none or to all."""
+    if value < 0.0005 or value > 0.9995:
+        return f"{value * 100:.{2 if value < 0.5 else 8}g}%"
+    return f"{value:.1%}"
+
+
+def _point(x: float) -> str:
+    """A place on a line: four digits, and more where it is far from 0."""
+    return f"{x:,.{min(max(len(f'{abs(x):.0f}') + 3, 4), 17)}g}"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("minrisk.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals["version"] = __version__
+_TEMPLATES.filters |= {
+    "counted": counted,
+    "figure": figure_of,
+    "point": _point,
+    "share": _share,
+    "spelled": format,
+    "svg": _svg,
+}

@@ -1,0 +1,162 @@
+"""The page of `minrisk evaluate`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from minrisk.decision import Costs, Loss, choose
+from minrisk.errors import MinriskError, counted
+from minrisk.report import what_if
+from minrisk.report.decision_charts import (
+    evidence_chart,
+    rejection_chart,
+    reliability_chart,
+    threshold_chart,
+)
+from minrisk.report.drawing import Floats, bar_chart
+from minrisk.report.page import house_style, render
+from minrisk.table.arrays import best, ratio
+from minrisk.table.curves import EvidenceCurve
+from minrisk.table.describe import cautions
+from minrisk.table.evaluate import KEPT_VALUES, Evaluation, HeldOut
+
+CURVES = 6
+_CLASSES_IN_A_CURVE = 3
+
+
+@house_style()
+def evaluation_page(
+    result: Evaluation,
+    method: str,
+    curves: Sequence[EvidenceCurve],
+    priors: Mapping[Any, float] | None = None,
+) -> str:
+    """`method` says how the rows were held out, and `priors` are as the user gave them."""
+    costs, tested = result.costs, result.confusion.sum(axis=1)
+    rows, shown = what_if.without_cells(result.held_out), what_if.shown_classes(result)
+    focus, single = _focus(result, rows), int(result.single_costs.argmin())
+    typed = what_if.typed_priors(result, priors)
+    mix = tested / tested.sum() if result.priors is None else np.array(result.priors)
+    return render(
+        "evaluate.html",
+        result=result,
+        method=method,
+        cautions=cautions(result.first_model),
+        focus=costs.classes[focus],
+        single=costs.actions[single],
+        single_cost=result.single_costs[single],
+        baselines=_baselines(result, single),
+        **_charts(result, rows, mix, focus),
+        curves=[(curve.column, _curve_chart(curve, result, focus)) for curve in curves],
+        **_matrix(result, shown),
+        shown=shown,
+        cost_fields=what_if.cost_fields(result),
+        prior_fields=sorted({*shown, *typed}),
+        typed_priors=typed,
+        mix=mix,
+        study=what_if.study(result, rows, shown),
+        kept=len(rows.labels),
+        most_kept=KEPT_VALUES // len(costs.classes),
+        band=what_if.FEWEST_IN_A_BAND,
+    )
+
+
+def _incurred(costs: Costs, rows: HeldOut) -> Floats:
+    """What every action would have cost on each row."""
+    return costs.risks(np.eye(len(costs.classes))[rows.labels], rows.amounts)
+
+
+def _focus(result: Evaluation, rows: HeldOut) -> int:
+    """The class that the charts follow: the costliest to miss, and of those the most missed."""
+    classes = len(result.costs.classes)
+    incurred = _incurred(result.costs, rows)[:, :classes]
+    regret = incurred.max(axis=1) - incurred[np.arange(len(incurred)), rows.labels]
+    stakes = ratio(*(np.bincount(rows.labels, w, classes) for w in (regret, np.ones(len(regret)))))
+    missed = 1 - ratio(result.confusion.diagonal(), result.confusion.sum(axis=1))
+    return int(np.lexsort((missed, stakes.astype(np.float32)))[-1])
+
+
+def _baselines(result: Evaluation, single: int) -> Figure:
+    ways = {
+        "risk": "least expected cost",
+        "map": "likeliest class",
+        "posterior": "likeliest class",
+        "ml": "likeliest, priors equal",
+    }
+    bars = {
+        ways["map"]: result.map_cost.value,
+        ways[result.rule]: result.cost.value,
+        f"always {result.costs.actions[single]}": result.single_costs[single],
+    }
+    names = sorted(bars, key=bars.__getitem__)
+    chart = bar_chart(names, [bars[name] for name in names], "cost per row", ways[result.rule])
+    chart.set_figheight(3)
+    return chart
+
+
+def _charts(result: Evaluation, rows: HeldOut, mix: Floats, focus: int) -> dict[str, Figure]:
+    costs, p, each = result.costs, rows.probabilities, np.arange(len(rows.labels))
+    weights = ratio(mix, np.bincount(rows.labels, minlength=len(mix)))[rows.labels]
+    risks, incurred = costs.risks(p, rows.amounts), _incurred(costs, rows)
+    learned = np.where(rows.shares[rows.folds] > 0, rows.log_likelihoods, -np.inf)
+    chosen, likeliest = choose(result.rule, learned, p, risks), p.argmax(axis=1)
+    otherwise = np.where(np.arange(risks.shape[1]) == focus, np.inf, risks).argmin(axis=1)
+    followed = np.full(len(p), focus) if len(mix) == 2 else likeliest
+    return {
+        "threshold": threshold_chart(
+            p[:, focus],
+            incurred[:, focus],
+            incurred[each, otherwise],
+            costs.classes[focus],
+            _cutoff(result, focus),
+            weights,
+        ),
+        "reliability": reliability_chart(p[each, followed], rows.labels == followed, weights),
+        "stated": reliability_chart(risks[each, chosen], incurred[each, chosen], weights),
+        "rejection": rejection_chart(p.max(axis=1), likeliest != rows.labels, weights),
+    }
+
+
+def _cutoff(result: Evaluation, focus: int) -> float | None:
+    """The probability from which `focus` is decided, if that is the same for every row."""
+    costs = result.costs
+    columns = {column for row in costs.cells for factor, column in row if factor}
+    if result.rule != "ml" and len(costs.actions) == 2 and len(columns) == 1:
+        with suppress(MinriskError):  # one class is never the worse decision
+            loss = Loss(costs.factors(*columns) if result.rule == "risk" else None)
+            cutoff = Costs(loss, range(2)).cutoff()
+            return cutoff if focus else 1 - cutoff
+    return None
+
+
+def _curve_chart(curve: EvidenceCurve, result: Evaluation, focus: int) -> Figure:
+    classes = result.costs.classes
+    if len(classes) == 2:
+        leans, drawn = curve.evidence - curve.evidence[::-1], [focus]
+    else:
+        leans = curve.evidence - curve.evidence.mean(axis=0)
+        drawn = best(np.ptp(leans, axis=1), _CLASSES_IN_A_CURVE).tolist()
+    points: Any = curve.points
+    if curve.kind == "date":
+        points = (np.array(points) * 86_400).astype("datetime64[s]")
+    return evidence_chart(points, {f"odds of {classes[k]}": leans[k] for k in drawn}, curve.column)
+
+
+def _matrix(result: Evaluation, shown: list[int]) -> dict[str, Any]:
+    costs = result.costs
+    lines, columns = what_if.places(costs, shown)
+    counts, amounts = np.zeros((2, lines.max() + 1, columns.max() + 1))
+    np.add.at(counts, np.ix_(lines, columns), result.confusion)
+    np.add.at(amounts, np.ix_(lines, columns), result.confusion_cost)
+    rest = len(costs.classes) - len(shown)
+    names = [costs.classes[k] for k in shown] + [counted(rest, "other")] * bool(rest)
+    return {
+        "counts": counts,
+        "amounts": amounts,
+        "dearest": max(amounts.max(), 0) or 1,
+        "line_names": names,
+        "column_names": names + costs.actions[len(costs.classes) :],
+    }

@@ -1,0 +1,167 @@
+// The controls: read the costs and priors, and show what follows from them.
+
+const byId = (id) => document.getElementById(id);
+const form = document.querySelector("#what-if form");
+const priorInputs = [...byId("priors").querySelectorAll("input")];
+const asGiven = { outcome: byId("outcome").cloneNode(true), hints: priorInputs.map((i) => i.placeholder) };
+const STEPS_A_TENFOLD = 10;
+
+// Rounds the exact value, and a half to even, as the command line does.
+function writer(options) {
+  const format = new Intl.NumberFormat("en", { roundingMode: "halfEven", ...options });
+  return (value) => format.format(value.toPrecision(40));
+}
+const whole = writer({ maximumFractionDigits: 0 });
+const threeDigits = writer({ maximumSignificantDigits: 3 });
+const onePlace = writer({ minimumFractionDigits: 1, maximumFractionDigits: 1 });
+const figure = (value) => (Math.abs(value) >= 999.5 ? whole : threeDigits)(value);
+const isChanged = (input) => input.value !== input.defaultValue;
+
+function put(element, value, text) {
+  element.value = value;
+  element.textContent = text;
+}
+
+function readLoss() {
+  const loss = givenLoss();
+  for (const field of byId("costs").children) {
+    const lines = field.dataset.true ? [loss.factors[field.dataset.true]] : loss.factors;
+    for (const line of lines) line[field.dataset.action] = field.querySelector("input").valueAsNumber;
+  }
+  return loss;
+}
+
+function readPriors() {
+  // Rounding makes 7% the same double as 0.07, which dividing does not.
+  const prior = (input) => Number((input.valueAsNumber / 100).toPrecision(15));
+  return new Map(priorInputs.filter((i) => i.value).map((i) => [Number(i.dataset.class), prior(i)]));
+}
+
+function problemWith(typed) {
+  if (byId("costs").querySelector(":invalid")) return "Give every cost as a number.";
+  if (byId("priors").querySelector(":invalid")) return "A prior must be from 0 to 100%.";
+  const total = sum([...typed.values()]);
+  if (total > 1 + 1e-6 || (typed.size === classes && total < 1 - 1e-6)) {
+    return `The priors add up to ${threeDigits(100 * total)}%. Change one, or leave one empty.`;
+  }
+  const untested = filledPriors(typed, study.tested).some((prior, k) => prior && !study.tested[k]);
+  return untested ? "A class with no tested rows cannot have a prior." : "";
+}
+
+function basisOf(found) {
+  const [tested, kept] = [sum(study.tested), sum(study.kept)];
+  if (kept === tested && !study.amounts.length) return `Exact, on all ${whole(tested)} rows.`;
+  const sentences = [];
+  if (kept < tested) {
+    const margin = figure(1.96 * Math.sqrt(found.variance));
+    sentences.push(
+      `Estimated from a seeded sample of ${whole(kept)} of the ${whole(tested)} rows.`,
+      `The cost per row is within ±${margin} of the full figure, at 95%.`,
+    );
+  }
+  const absent = study.tested.filter((rows, k) => rows && !study.kept[k]).length;
+  if (absent) sentences.push(`The sample has no room for ${whole(absent)} of the classes.`);
+  if (study.amounts.length) {
+    const gap = figure(Math.abs(evaluate(givenLoss(), null).cost - study.cost));
+    sentences.push(
+      "Approximate, since rows carry the mean of similar amounts in place of their own.",
+      `At the costs as given, this estimate is off by ${gap} a row.`,
+    );
+  }
+  return sentences.join(" ");
+}
+
+function showFigures(found) {
+  const total = found.cost * sum(study.tested);
+  put(byId("cost"), found.cost, figure(found.cost));
+  put(byId("total"), total, figure(total));
+  put(byId("error"), found.error, `${onePlace(100 * found.error)}%`);
+  byId("basis").textContent = basisOf(found);
+  priorInputs.forEach((i) => (i.placeholder = threeDigits(100 * found.mix[i.dataset.class])));
+  const dearest = Math.max(0, ...found.costs.map((line) => Math.max(...line))) || 1;
+  [...byId("matrix").tBodies[0].rows].forEach((line, i) => {
+    line.querySelectorAll("td").forEach((cell, j) => {
+      const [rows, cost] = [found.counts[i][j], found.costs[i][j]];
+      put(cell.firstChild, rows, whole(rows));
+      put(cell.lastChild, cost, cost ? figure(cost) : "");
+      cell.classList.toggle("none", !rows);
+      cell.style.setProperty("--heat", Math.max(cost, 0) / dearest);
+    });
+  });
+}
+
+function showThresholds(loss) {
+  for (const line of document.querySelectorAll("#thresholds li")) {
+    const cutoff = threshold(loss, Number(line.dataset.class));
+    const digits = 3 - Math.floor(Math.log10(Math.min(10 * (1 - cutoff), 1) || 1));
+    const percent = Number((100 * cutoff).toPrecision(digits));
+    put(line.querySelector("data"), cutoff, cutoff < 1 ? `${percent}%` : "none");
+    line.style.setProperty("--cutoff", `${100 * cutoff}%`);
+  }
+}
+
+function update() {
+  const typed = readPriors();
+  const problem = problemWith(typed);
+  byId("problem").textContent = problem;
+  byId("outcome").classList.toggle("stale", Boolean(problem));
+  if (problem) return;
+  const loss = readLoss();
+  if ([...form.querySelectorAll("[type=number]")].some(isChanged)) {
+    showFigures(evaluate(loss, priorInputs.some(isChanged) ? typed : null));
+  } else {
+    // The command's own figures are exact even where those of this page would not be.
+    byId("outcome").replaceWith(asGiven.outcome.cloneNode(true));
+    priorInputs.forEach((input, i) => (input.placeholder = asGiven.hints[i]));
+  }
+  showThresholds(loss);
+}
+
+// A slider scales its cost by up to a hundredfold either way, and follows a cost that is typed.
+function keepInStep(moved) {
+  const [entry, slider] = moved.closest("li").querySelectorAll("input");
+  const given = Number(entry.defaultValue);
+  if (moved === entry) {
+    slider.value = STEPS_A_TENFOLD * Math.log10(Math.abs(entry.valueAsNumber / given) || 1e-9);
+  } else {
+    const scaled = given * 10 ** (slider.valueAsNumber / STEPS_A_TENFOLD);
+    entry.value = slider.valueAsNumber ? Number(scaled.toPrecision(2)) : entry.defaultValue;
+  }
+  slider.ariaValueText = entry.value;
+}
+
+function addCost() {
+  const [truth, action] = [byId("true"), byId("action")];
+  const [k, j] = [truth.selectedIndex, action.selectedIndex];
+  let field = byId("costs").querySelector(`[data-true="${k}"][data-action="${j}"]`);
+  if (!field) {
+    field = byId("cost-field").content.firstElementChild.cloneNode(true);
+    Object.assign(field.dataset, { true: k, action: j, added: "" });
+    field.querySelectorAll("bdi").forEach((name, i) => (name.textContent = [action, truth][i].value));
+    const [given, now] = [givenLoss(), readLoss()];
+    const [entry, slider] = field.querySelectorAll("input");
+    const amount = study.amounts[given.parts[k][j] - 1];
+    entry.defaultValue = given.factors[k][j];
+    entry.value = now.factors[k][j];
+    slider.hidden = !given.factors[k][j];
+    field.querySelector(".unit").textContent = amount ? `× ${amount.name}` : "";
+    byId("costs").append(field);
+  }
+  field.querySelector("input").focus();
+}
+
+form.addEventListener("input", ({ target }) => {
+  if (target.closest("#costs")) keepInStep(target);
+  update();
+});
+form.addEventListener("reset", () => {
+  form.querySelectorAll("[data-added]").forEach((field) => field.remove());
+  for (const input of form.querySelectorAll("input")) {
+    input.value = input.defaultValue; // the browser does this too, but only after the event
+    input.ariaValueText = null;
+  }
+  update();
+});
+form.addEventListener("submit", (event) => event.preventDefault());
+byId("add").addEventListener("click", addCost);
+update();

@@ -1,0 +1,128 @@
+"""What the `evaluate` page needs to decide the tested rows again under other costs and priors."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minrisk.decision import Costs, find
+from minrisk.report.drawing import Floats
+from minrisk.table.arrays import Ints, best
+from minrisk.table.evaluate import Evaluation, HeldOut
+
+FEWEST_IN_A_BAND = 10
+_MOST_BANDS = 200
+_SHOWN_CLASSES = 20
+_LISTED_COSTS = 8
+
+
+class CostField(NamedTuple):
+    """A cost that the page offers to change. A `true` of None stands for every class."""
+
+    true: int | None
+    action: int
+    factor: float
+    column: str | None
+
+
+def without_cells(rows: HeldOut) -> HeldOut:
+    """The rows by class and score, with each amount replaced by the mean of its neighbours."""
+    order = np.lexsort((rows.probabilities[:, 0], rows.labels))
+    return rows._replace(
+        labels=rows.labels[order],
+        probabilities=rows.probabilities[order],
+        log_likelihoods=rows.log_likelihoods[order],
+        amounts={name: _banded(values)[order] for name, values in rows.amounts.items()},
+        folds=rows.folds[order],
+    )
+
+
+def _banded(values: Floats) -> Floats:
+    count = int(np.clip(len(values) // FEWEST_IN_A_BAND, 1, _MOST_BANDS))
+    bands = np.empty(len(values), dtype=int)
+    bands[np.argsort(values, kind="stable")] = np.arange(len(values)) * count // len(values)
+    return np.asarray(np.bincount(bands, values) / np.bincount(bands))[bands]
+
+
+def shown_classes(result: Evaluation) -> list[int]:
+    """The classes that have their own line in the matrix: all, or else the costliest."""
+    return sorted(best(result.confusion_cost.sum(axis=1), _SHOWN_CLASSES).tolist())
+
+
+def places(costs: Costs, shown: list[int]) -> tuple[Ints, Ints]:
+    """Each class's line and each action's column in the matrix. Unshown classes share the last."""
+    lines = np.full(len(costs.classes), len(shown))
+    lines[shown] = range(len(shown))
+    further = np.arange(len(costs.actions) - len(costs.classes))
+    return lines, np.r_[lines, lines.max() + 1 + further]
+
+
+def cost_fields(result: Evaluation) -> list[CostField]:
+    """The costs worth offering at once: those given, then those of the commonest mistakes."""
+    costs, classes = result.costs, len(result.costs.classes)
+    flat = [j for j in range(classes, len(costs.actions)) if len({r[j] for r in costs.cells}) == 1]
+    given = {(i, j) for i, j, *_ in _given(costs) if j not in flat}
+    mistakes = result.confusion[:, :classes] - np.diag(np.full(classes, np.inf))
+    common = [divmod(int(place), classes) for place in best(mistakes.ravel(), 2)]
+    cells = sorted(given, key=lambda at: (-abs(result.confusion_cost[at]), at))[:_LISTED_COSTS]
+    cells += [at for at in common if at not in cells and at[0] != at[1]][: max(2 - len(cells), 0)]
+    cells += [at for at in ((0, 1), (1, 0)) if classes == 2 and at not in cells]
+    return [
+        *(CostField(i, j, *costs.cells[i][j]) for i, j in cells),
+        *(CostField(None, j, *costs.cells[0][j]) for j in flat),
+    ]
+
+
+def typed_priors(result: Evaluation, priors: Mapping[Any, float] | None) -> dict[int, float]:
+    """The given priors by position. One is left to take the rest, so that any other can move."""
+    classes = result.costs.classes
+    typed = {find(name, classes, "There is no class {}."): p for name, p in (priors or {}).items()}
+    if len(typed) == len(classes):
+        del typed[max(typed, key=typed.__getitem__)]
+    return typed
+
+
+def study(result: Evaluation, rows: HeldOut, shown: list[int]) -> dict[str, Any]:
+    """The script's data. Scores keep every bit, since a decision can hang on the last."""
+    costs = result.costs
+    shares, of_fold = np.unique(rows.shares, axis=0, return_inverse=True)
+    lines, columns = places(costs, shown)
+    amounts = [np.unique(rows.amounts[name], return_inverse=True) for name in costs.columns]
+    return {
+        "rule": result.rule,
+        "cost": result.cost.value,
+        "cells": _given(costs),
+        "lines": lines.tolist(),
+        "columns": columns.tolist(),
+        "tested": result.confusion.sum(axis=1).tolist(),
+        "kept": np.bincount(rows.labels, minlength=len(costs.classes)).tolist(),
+        "mix": result.priors,
+        "probabilities": _packed(rows.probabilities, "<f8"),
+        "logLikelihoods": _packed(rows.log_likelihoods, "<f8"),
+        "shares": shares.tolist(),
+        "sharesOfRow": _packed(of_fold.ravel()[rows.folds], "<u2"),
+        "amounts": [
+            {
+                "name": name,
+                "mean": rows.amounts[name].mean(),
+                "bands": means.tolist(),
+                "bandOfRow": _packed(bands, "u1"),
+            }
+            for name, (means, bands) in zip(costs.columns, amounts, strict=True)
+        ],
+    }
+
+
+def _given(costs: Costs) -> list[tuple[int, int, float, int]]:
+    """Each cell that is not the default: class, action, factor, and column from 1, or 0 if none."""
+    return [
+        (i, j, factor, [None, *costs.columns].index(column))
+        for i, row in enumerate(costs.cells)
+        for j, (factor, column) in enumerate(row)
+        if j >= len(costs.classes) or (factor, column) != (i != j, None)
+    ]
+
+
+def _packed(values: Any, dtype: str) -> str:
+    return b64encode(values.astype(dtype).tobytes()).decode()
