@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 def categorical(frame):
     """A Polars frame as the peers take it."""
     table = frame.to_pandas()
-    return table.astype({name: "category" for name in table.select_dtypes(exclude="number")})
+    return table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "category"))
 
 
 def _scaled():
@@ -49,7 +49,9 @@ def logistic(train, y, test):
             ("levels", one_hot, make_column_selector(dtype_include="category")),
         ]
     )
-    return make_pipeline(columns, LogisticRegression(max_iter=2000)).fit(train, y).predict_proba(test)
+    return (
+        make_pipeline(columns, LogisticRegression(max_iter=2000)).fit(train, y).predict_proba(test)
+    )
 
 
 def hist_boosting(train, y, test):
@@ -61,7 +63,11 @@ def lightgbm_tuned(train, y, test):
     names = {name: f"f{j}" for j, name in enumerate(train)}
     train, test = train.rename(columns=names), test.rename(columns=names)
     classes = int(y.max()) + 1
-    goal = {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
+    goal = (
+        {"objective": "multiclass", "num_class": classes}
+        if classes > 2
+        else {"objective": "binary"}
+    )
     trials = []
     for leaves in (4, 24):
         settings = {**goal, "num_leaves": leaves, "learning_rate": 0.1, "verbose": -1, "seed": 0}

@@ -8,7 +8,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ContextDecorator
+from functools import cached_property
 from itertools import islice, pairwise
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -34,6 +37,38 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _OneBlasThread(ContextDecorator):
+    """Holds BLAS to one thread while any caller is inside.
+
+    Its threads spin as they wait for each other. Beside ours, or on a busy machine, that made
+    many small products ten times slower.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside = Lock(), 0
+
+    @cached_property
+    def _libraries(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limits = self._libraries.limit(limits=1)
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limits.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
+
+
 def map_in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
     """`work` on every item, on all cores, with the results in order."""
     return list(stream_in_threads(work, items))
@@ -55,7 +90,7 @@ def stream_in_threads(
     if len(first) < 2:
         yield from map(work, first)
         return
-    with ThreadPoolExecutor(cores()) as pool:
+    with one_blas_thread, ThreadPoolExecutor(cores()) as pool:
         running = deque(pool.submit(work, first.pop(0)) for _ in range(2))
         for item in items:
             running.append(pool.submit(work, item))

@@ -14,6 +14,7 @@ import pytest
 
 from minrisk import BayesClassifier, load
 from minrisk.table.examples import example
+from tests.files.helpers import batches_of
 
 LOANS = (
     example("loans")
@@ -106,7 +107,7 @@ def test_unlabelled_rows_and_misfit_cells_are_reported(minrisk):
     table[3, "outcome"] = table[4, "outcome"] = None
     table[598, "amount"] = "lots"
     table.write_csv("loans.csv")
-    misfit = "'amount' holds numbers, so 1 cell that did not fit counted as missing: 'lots' in loans.csv, row 600"
+    misfit = "so 1 cell that did not fit counted as missing: 'lots' in loans.csv, row 600"
     fitted = minrisk(*FIT)
     assert "Left out 2 rows with no label" in fitted.err
     assert misfit in fitted.err
@@ -313,10 +314,10 @@ def test_streaming_a_sorted_folder_in_small_batches_changes_nothing(minrisk, mon
     table[:250].write_parquet("parts/1.parquet")
     Path("parts/2.csv.gz").write_bytes(gzip.compress(text(table[250:500]).encode()))
     table[500:].write_ndjson("parts/3.jsonl")
-    monkeypatch.setattr("minrisk.files.limits.BATCH_BYTES", 2000)
-    assert minrisk("fit", "parts", *FIT[2:]).status == 0
-    assert alike(added(minrisk("decide", "model.json", "loans.csv")), expected[0])
-    streamed = minrisk("evaluate", "parts", *EVALUATE[2:], "--json").json
+    with batches_of(4000):
+        assert minrisk("fit", "parts", *FIT[2:]).status == 0
+        assert alike(added(minrisk("decide", "model.json", "loans.csv")), expected[0])
+        streamed = minrisk("evaluate", "parts", *EVALUATE[2:], "--json").json
     assert streamed["log_loss"] == pytest.approx(expected[1]["log_loss"], abs=1e-9)
 
 

@@ -1,15 +1,19 @@
 """What the weighted model adds to the textbook ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, roc_auc_score
 
 from minrisk import BayesClassifier, Loss
 from minrisk.table import auto, frames
 from minrisk.table.census import Census
+from minrisk.table.terms.axis import NumberAxis
+from minrisk.table.terms.forest import Forest
 from minrisk.table.weights import Penalty, Weighing
 from tests.table.data import blobs, mixed
 from tests.table.samples import sample_of
@@ -91,9 +95,11 @@ def test_held_out_evidence_equals_counting_without_the_row():
     (terms, _), _ = auto.plan(sample, 300)
     assert len({type(term) for term in terms}) >= 5
     for term in terms:
+        if isinstance(term, Forest):  # its evidence is from other trees, and is tested below
+            continue
         for row in np.flatnonzero(~np.isnan(sample.rows.numbers).any(axis=1))[:3]:
             others = sample.take(np.delete(np.arange(300), row))
-            refitted = type(term)(**{**fields_of(term), "counts": term.count(others)})
+            refitted = replace(term, counts=term.count(others))
             expected = np.zeros((3, 1))
             refitted.add_evidence(sample.rows.take([row]), expected)
             found = np.tensordot(term.weights, term.held_out(sample), 1)[:, row]
@@ -102,8 +108,16 @@ def test_held_out_evidence_equals_counting_without_the_row():
             assert found - found[0] == pytest.approx(expected[:, 0] - expected[0, 0], abs=slack)
 
 
-def fields_of(term):
-    return {name: getattr(term, name) for name in term.__dataclass_fields__}
+def test_a_forest_s_held_out_evidence_does_not_know_the_row_s_label():
+    random = np.random.default_rng(0)
+    y = random.integers(0, 2, 2000)
+    sample = sample_of(random.normal(size=(2000, 6)), y)
+    forest = Forest.plan(sample, [NumberAxis.plan(sample, j, 24) for j in range(6)], len(y))
+    counted = np.zeros((2, len(y)))
+    replace(forest, weights=(1.0,)).add_evidence(sample.rows, counted)
+    (held_out,) = forest.held_out(sample)
+    assert roc_auc_score(y, counted[1] - counted[0]) > 0.9
+    assert roc_auc_score(y, held_out[1] - held_out[0]) == pytest.approx(0.5, abs=0.04)
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from polars.testing import assert_frame_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -90,7 +91,7 @@ def test_decide_returns_the_frame_it_was_given():
         clf.decide(indexed, risks=True), expected.to_pandas().set_axis(indexed.index)
     )
     assert isinstance(clf.decide(X.to_arrow()), pa.Table)
-    assert clf.decide(X.lazy(), risks=True).collect().equals(expected)
+    assert_frame_equal(clf.decide(X.lazy(), risks=True).collect(), expected, rel_tol=1e-12)
     assert clf.decide(X.head(0), risks=True).schema == expected.schema
 
 

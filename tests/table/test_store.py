@@ -1,4 +1,3 @@
-import contextlib
 import copy
 import json
 
@@ -89,7 +88,8 @@ def test_any_damage_gives_a_clear_error_or_a_working_model(saved, data):
     if holder[key] == "delete":
         del holder[key]
     path.write_text(json.dumps(document))
-    with contextlib.suppress(MinriskError):
-        assert load(path).decide(X[:20]).select(
-            "^p_.*$"
-        ).sum_horizontal().to_numpy() == pytest.approx(1)
+    try:
+        decided = load(path).decide(X[:20])
+    except MinriskError:
+        return
+    assert decided.select("^p_.*$").sum_horizontal().to_numpy() == pytest.approx(1)

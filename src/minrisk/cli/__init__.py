@@ -5,6 +5,8 @@ its description. `run` may return an exit status. A module whose ordinary status
 sets `FAILURE_STATUS`, which then stands for every failure, a bad flag or a crash included.
 """
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -58,6 +60,10 @@ def main(argv: list[str] | None = None) -> int:
     if name not in COMMANDS:
         _say("error", f"There is no command {quoted(name)}. {hint(name, COMMANDS)}")
         return 2
+    # NumPy, Polars and Numba make very many objects that live to the end. Sweeping them for
+    # cycles, as they load and again at exit, takes a quarter of a small job's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.simplefilter("default", MinriskWarning)
         warnings.showwarning = lambda message, *_, **__: _say("warning", str(message))

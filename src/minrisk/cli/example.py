@@ -28,6 +28,5 @@ def run(arguments: argparse.Namespace) -> None:
     with write_table(arguments.output) as writer:
         writer.write(Batch(table))
     if arguments.output not in (None, "-"):
-        note(
-            f"Wrote {table.height:,} rows to {arguments.output}; the class is '{table.columns[-1]}'."
-        )
+        target = table.columns[-1]
+        note(f"Wrote {table.height:,} rows to {arguments.output}; the class is '{target}'.")

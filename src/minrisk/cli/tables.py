@@ -38,7 +38,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar=("COLUMN", "KIND"),
-        help="read a column as a category, number, text or date, whatever it looks like (repeatable)",
+        help="read a column as a category, number, text or date (repeatable)",
     )
 
 
@@ -126,10 +126,9 @@ def decider_from(arguments: argparse.Namespace) -> tuple[Decider, Table]:
 
 
 def check_output(output: str | None, inputs: Sequence[str | None]) -> None:
-    """Refuse, before the work starts, an output that would replace an input or cannot be written."""
-    if output in (None, "-"):
+    """Refuse, before the work starts, an output that has no folder or is also an input."""
+    if output is None or output == "-":
         return
-    assert output is not None
     if not os.path.isdir(os.path.dirname(os.path.abspath(output))):
         raise MinriskError(f"Cannot write {output}: its folder does not exist.")
     for path in filter(None, inputs):
@@ -138,7 +137,7 @@ def check_output(output: str | None, inputs: Sequence[str | None]) -> None:
 
 
 def summary(model: Model) -> str:
-    """`1,000 rows of 2 classes and 20 columns`."""
+    """`1,000 rows of 2 classes, with 20 columns`."""
     classes = counted(len(model.classes), "class", "classes")
     return (
         f"{counted(model.totals.sum(), 'row')} of {classes}, "

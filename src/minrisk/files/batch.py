@@ -111,8 +111,7 @@ class Batch:
 
     def levels(self, column: str) -> Levels:
         """Each row's position among the column's distinct values (-1 if missing), and those."""
-        found, notation = self._cells(column), self._notation(column)
-        return cells.levels(found, notation.decimal, notation.date_order)
+        return cells.levels(self._cells(column), lambda: self._notation(column))
 
     def texts(self, column: str) -> pl.Series:
         """The column as free text, with null for missing."""

@@ -14,7 +14,7 @@ from minrisk.files.dates import (
     read_dates,
     read_plain_dates,
 )
-from minrisk.files.notation import MARKS, ORDERS
+from minrisk.files.notation import MARKS, ORDERS, Notation
 from minrisk.files.numerals import one_spelling, only, read_numbers, read_plain_numbers, shortest
 
 Floats = NDArray[np.float64]
@@ -110,11 +110,13 @@ def _read_rest(
     return Reading(values, rest[misfit[codes]], rest[(low < high)[codes]])
 
 
-def levels(cells: pl.Series, mark: str | None, order: str | None) -> Levels:
+def levels(cells: pl.Series, notation: Callable[[], Notation]) -> Levels:
     """Each cell's position among the distinct values, which are spelled one way; -1 if missing."""
     codes, distinct = factorise(cells)
-    if holds_text(cells.dtype) or cells.dtype.is_decimal():
-        spelled = _canonical(distinct, mark if holds_text(cells.dtype) else ".", order)
+    if holds_text(cells.dtype):
+        spelled = _canonical(distinct, notation)
+    elif cells.dtype.is_decimal():
+        spelled = _canonical(distinct, lambda: Notation("."))
     elif distinct.dtype.is_float():
         spelled = shortest(distinct.fill_nan(None))
     else:
@@ -131,18 +133,14 @@ def recode(codes: NDArray[np.int32], values: pl.Series) -> Levels:
 
 
 def factorise(cells: pl.Series) -> Levels:
-    """Each cell's position among the distinct cells, in order of appearance; -1 for null."""
+    """Each cell's position among the distinct cells, and those; -1 for null."""
     if cells.null_count() == len(cells):
         return np.full(len(cells), -1, np.int32), pl.Series(dtype=pl.String)
-    if holds_text(cells.dtype):
+    if cells.dtype == pl.String:
         # Categories of its own, which go when it does: the global ones would grow for ever.
-        coded = cells.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-        seen = coded.unique(maintain_order=True).drop_nulls()
-        places = np.full(len(seen) + 1, -1, np.int32)
-        places[seen.to_physical().to_numpy()] = np.arange(len(seen))
-        return places.take(coded.to_physical().fill_null(len(seen)).to_numpy()), seen.cast(
-            pl.String
-        )
+        return _factorise_coded(cells.cast(pl.Categorical(pl.Categories.random())))
+    if holds_text(cells.dtype):
+        return _factorise_coded(cells)
     if cells.dtype.is_decimal():
         return factorise(as_text(cells))
     distinct = cells.unique(maintain_order=True).drop_nulls()
@@ -150,11 +148,24 @@ def factorise(cells: pl.Series) -> Levels:
     return cells.replace_strict(distinct, numbered, default=-1).to_numpy(writable=True), distinct
 
 
-def _canonical(text: pl.Series, mark: str | None, order: str | None) -> pl.Series:
+def _factorise_coded(cells: pl.Series) -> Levels:
+    physical = cells.to_physical()
+    codes = physical.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+    used = np.flatnonzero(np.bincount(codes + 1)[1:])
+    if used[-1] >= len(used):  # some of the type's categories are not among these cells
+        places = np.full(used[-1] + 2, -1, np.int32)
+        places[used] = np.arange(len(used))
+        codes = places.take(codes)
+    return codes, pl.Series(used).cast(physical.dtype).cat.to(cells.dtype).cast(pl.String)
+
+
+def _canonical(text: pl.Series, notation: Callable[[], Notation]) -> pl.Series:
     text = texts(text)
     # Most levels are plain words or whole numbers, and spare the work below.
     if not text.str.contains(r"[0-9]\W|[-−.,][0-9]|\xa0|(?i)^(?:true|false)$").any():
         return text
+    settled = notation()
+    mark, order = settled.decimal, settled.date_order
     text = text.str.replace_all("\xa0", " ", literal=True)
     truth = text.str.contains("(?i)^(?:true|false)$")
     if truth.any():

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from minrisk.compiled import kernel
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.float64]  # a table's own numbers may also be float32
+Ints: TypeAlias = NDArray[Any]  # of whichever width suits
 
 _SOFT_LIMIT = 8.0
 
@@ -28,10 +28,29 @@ def add_cells(total: Floats, table: Floats, cells: Ints) -> None:
             total[k, i] += table[k, np.uint32(cells[i])]  # unsigned: no test for wrap-around
 
 
+def looked_up(table: Ints, codes: Ints) -> Ints:
+    """`table[codes]`. NumPy would first widen the codes, which takes longer than the rest."""
+    found = np.empty(len(codes), table.dtype)
+    _look_up(found, table, codes)
+    return found
+
+
+@kernel
+def _look_up(found: Ints, table: Ints, codes: Ints) -> None:
+    for i in range(len(codes)):
+        found[i] = table[np.uint32(codes[i])]
+
+
+def against_first(evidence: Floats) -> Floats:
+    """Each further class's evidence, less the first's. That says the same, with one row fewer."""
+    relative: Floats = evidence[1:] - evidence[0]
+    return relative
+
+
 def ratio(top: Floats, bottom: Floats) -> Floats:
     """`top / bottom`, and 0 where there is nothing to divide by."""
     shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
-    return np.divide(top, bottom, out=np.zeros(shape), where=bottom != 0)  # type: ignore[no-any-return]
+    return np.divide(top, bottom, out=np.zeros(shape), where=bottom != 0)
 
 
 def toward(counts: Floats, prior: Floats | float, strength: float) -> Floats:
@@ -76,7 +95,7 @@ def scrambled(values: Ints) -> Ints:
     """A fixed hash, by multiplying and shifting."""
     mixed = (values + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
-    return (mixed >> np.uint64(33)).astype(np.int64)
+    return np.asarray(mixed >> np.uint64(33), dtype=np.int64)
 
 
 def best(scores: Floats | list[float], count: int) -> Ints:

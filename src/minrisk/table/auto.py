@@ -8,11 +8,11 @@ import numpy as np
 
 from minrisk.table.arrays import Floats, best
 from minrisk.table.rows import Sample
-from minrisk.table.search import Search
-from minrisk.table.terms.axis import LevelAxis, NumberAxis
-from minrisk.table.terms.forest import Forest
+from minrisk.table.search import Column, Search
+from minrisk.table.terms.axis import Axis, LevelAxis, NumberAxis
 from minrisk.table.terms.base import Term, WeightedTerm
 from minrisk.table.terms.category import WeightedCategory
+from minrisk.table.terms.forest import Forest
 from minrisk.table.terms.gaussian import WeightedGaussian
 from minrisk.table.terms.grid import Curve, Interaction
 from minrisk.table.terms.linear import Linear
@@ -31,8 +31,10 @@ _SHARED_WEIGHTS = 3  # for all the other columns
 _LINEAR_COORDINATES = 300
 _LINEAR_LEVELS = 32
 _GAUSSIAN_COLUMNS = 64
+_TREE_COLUMNS = 128
+_TREE_BINS: dict[type[Axis], int] = {NumberAxis: 24, LevelAxis: 32}
+_FEWEST_ROWS_TO_CROSS = 40
 
-_GROUPS = 16
 _PLAIN = Penalty(ridge=3)
 _CHOSEN = Penalty(ridge=10, toll=3)  # the best of many candidates looks better than it is
 
@@ -42,7 +44,7 @@ def sample_size(classes: int) -> int:
 
 
 def can_weigh(sample: Sample) -> bool:
-    return np.count_nonzero(weighable(sample)) >= 2
+    return bool(weighable(sample).sum() >= 2)
 
 
 def plan(sample: Sample, rows: int) -> tuple[Plan, bool]:
@@ -52,17 +54,13 @@ def plan(sample: Sample, rows: int) -> tuple[Plan, bool]:
     singles = _singles(sample, scales)
     texts = [WeightedWords.plan(sample, j) for j in range(len(sample.rows.texts))]
     scales.add([*singles, *texts, *_gaussians(sample, singles)])
-    if len(singles) > 1 and sample.totals.sum() >= 40:
-        axes = [
-            NumberAxis.plan(sample, t.axes[0].feature, 24)
-            if isinstance(t, Curve)
-            else LevelAxis.plan(sample, t.feature, 32)
-            for t in singles[:128]
-        ]
-        scales.add([Forest.plan(sample, axes, _GROUPS)])
-    search = Search(sample, few, singles, scales.weighing)
-    scales.add(search.pairs())
-    scales.add(search.refinements([t for t in scales.weighed() if isinstance(t, Interaction)]))
+    crossable = [_column(term) for term in singles if _varies(term)]
+    if len(crossable) > 1 and sample.totals.sum() >= _FEWEST_ROWS_TO_CROSS:
+        axes = [kind.plan(sample, j, _TREE_BINS[kind]) for kind, j in crossable[:_TREE_COLUMNS]]
+        scales.add([Forest.plan(sample, axes, rows)])
+        search = Search(sample, few, crossable, scales.weighing)
+        scales.add(search.pairs())
+        scales.add(search.refinements([t for t in scales.weighed() if isinstance(t, Interaction)]))
     kept = [t for t in scales.weighed() if any(t.weights) or isinstance(t, Single | WeightedWords)]
     return (tuple(kept), scales.weighing.intercepts), few is sample
 
@@ -86,11 +84,11 @@ def _singles(sample: Sample, scales: "_Scales") -> list[Single]:
     evidence of whatever is built on the first columns would flatter it.
     """
     schema = sample.rows.schema
-    curves = [Curve.coarse(sample, j) for j in range(len(schema.numbers))]
-    terms: list[Single] = [c for c in curves if np.count_nonzero(c.counts.table.any(axis=0)) > 1]
+    curves = (Curve.coarse(sample, j) for j in range(len(schema.numbers)))
+    terms: list[Single] = [*filter(_varies, curves)]
     terms += [WeightedCategory.plan(sample, j) for j in range(len(schema.categories))]
     scores = np.array([scales.weighing.promise(t.held_out(scales.sample)[0]) for t in terms])
-    sure = np.where(scores > 2 * np.log(len(terms) + 1), scores, 0)
+    sure = np.where(scores > 2 * np.log(sum(map(_varies, terms)) + 1), scores, 0)
     ranked = [terms[i] for i in best(sure, len(terms))]
     own = _weighed_columns(sample.classes)
     return [
@@ -99,17 +97,25 @@ def _singles(sample: Sample, scales: "_Scales") -> list[Single]:
     ]
 
 
+def _varies(term: Single) -> bool:
+    return bool(term.counts.table.any(axis=0).sum() > 1)
+
+
+def _column(term: Single) -> Column:
+    if isinstance(term, Curve):
+        return NumberAxis, term.axes[0].feature
+    return LevelAxis, term.feature
+
+
 def _gaussians(sample: Sample, singles: Sequence[Single]) -> list[Weighted]:
     """One shared shape over the first columns, and a shape per class over the first numbers."""
     numbers: list[int] = []
     axes: list[LevelAxis] = []
-    for term in singles:
+    for term in filter(_varies, singles):
         if len(numbers) + sum(map(len, axes)) >= _LINEAR_COORDINATES:
             break
         if isinstance(term, WeightedCategory):
-            axes += [LevelAxis.plan(sample, term.feature, _LINEAR_LEVELS)] * (
-                len(term.counts.keys) > 1
-            )
+            axes.append(LevelAxis.plan(sample, term.feature, _LINEAR_LEVELS))
         # A date is left out, since future rows would all lie far outside its Gaussian.
         elif (
             len(term.axes[0]) > 2

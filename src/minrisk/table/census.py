@@ -60,8 +60,8 @@ class Census:
             raise MinriskError(f"There are no rows with a class{_in(target)}.")
         if len(present) < classes:
             raise MinriskError(
-                f"There is only one class{_in(target)}, {quoted(present[0])}, and a model needs two. "
-                "To count a shard like this, use another model's plan: `--like` or `blank()`."
+                f"There is only one class{_in(target)}, {quoted(present[0])}, and a model needs "
+                "two. To count such a shard, use another model's plan: `--like` or `blank()`."
             )
 
     def draw(self, source: Source, size: int) -> Drawn:

@@ -133,7 +133,8 @@ def _computed(wanted: list[Any], watched: list[Any], stage: str, progress: Progr
     except ValueError:  # a Dask DataFrame with no cluster runs on this machine's threads
         return list(dask.compute(*wanted))  # type: ignore[attr-defined,no-untyped-call]
     futures = client.compute([*wanted, *(_delayed(bool)(_delayed(id)(task)) for task in watched)])
-    for done, future in enumerate(distributed.as_completed(futures[len(wanted) :]), 1):
+    finished = distributed.as_completed(futures[len(wanted) :])  # type: ignore[no-untyped-call]
+    for done, future in enumerate(finished, 1):
         future.result()
         future.release()
         progress(stage, done / len(watched))

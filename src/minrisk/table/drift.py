@@ -10,6 +10,7 @@ from minrisk.decision import posterior
 from minrisk.errors import counted, listed, quoted, warn
 from minrisk.table.arrays import Floats
 from minrisk.table.decide import Decided
+from minrisk.table.limits import LARGEST_NUMBER
 from minrisk.table.model import Model
 from minrisk.table.reader import Misfits
 from minrisk.table.reservoir import Reservoir
@@ -118,7 +119,7 @@ def _far_bounds(model: Model) -> tuple[Floats, Floats]:
     """Far is beyond the counted range by more than its own length. Dates are expected to go on."""
     low, high = model.extent
     watched = (low < high) & np.array([not f.aspect for f in model.schema.numbers], dtype=bool)
-    low, high = np.where(watched, low, 0), np.where(watched, high, 0)
+    low, high = np.where(watched, model.extent, 0).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
     length = np.where(watched, high - low, np.inf)
     return low - length, high + length
 

@@ -186,6 +186,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         series = isinstance(y, str | pl.Series) or backends.is_pandas_series(y)
         if not series and not hasattr(y, "dask"):
             y = column_or_1d(np.asarray(y, dtype=object if _has_text(y) else None), warn=True)
+        if isinstance(weights, np.ndarray | list) and len(weights) and not np.any(weights):
+            raise MinriskError("The sample weights are all zero, which leaves no rows.")
         return frames.source_of(_checked(X), y, weights)
 
     def _first_census(self, source: Source, known: list[Any]) -> Census:
@@ -204,7 +206,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._model = model
         self.classes_ = np.array(model.classes)
         self.n_features_in_ = model.schema.width
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.schema.named:
             self.feature_names_in_ = np.array(list(model.schema.positions), dtype=object)
         return self
@@ -215,7 +217,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         priors = None if _estimated(self.priors) else self.priors
         if priors is not None and not isinstance(priors, Mapping):
             priors = dict(zip(self._model.classes, self._model.prior(priors).tolist(), strict=True))
-        return replace(self._model, loss=as_loss(self.loss), priors=priors and dict(priors))
+        return replace(
+            self._model, loss=as_loss(self.loss), priors=dict(priors) if priors else None
+        )
 
     def _table(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -81,7 +81,8 @@ def evaluate(
 ) -> Evaluation:
     """Fit on each split's training rows, and decide its test rows."""
     score = _Score(Costs(loss, classes))
-    misfits, models = Misfits(), []
+    misfits = Misfits()
+    models: list[Model] = []
     for number, split in enumerate(splits, 1):
         train, test = split.train, split.test
         if len(splits) > 1:

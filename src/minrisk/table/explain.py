@@ -34,7 +34,7 @@ class Reason:
 
 @dataclass(frozen=True)
 class Flip:
-    """If deciding `action` when the truth is `true` cost `at`, not `cost`, the row would get `to`."""
+    """The row would get `to` if the cost of `action` under the class `true` passed `at`."""
 
     true: Any  # None for a further action's cost under every class
     action: Any
@@ -43,17 +43,17 @@ class Flip:
     to: Any
 
     def __str__(self) -> str:
-        when = "" if self.true is None else f" when the truth is {self.true}"
-        side = "above" if self.at >= self.cost else "below"
+        what = self.action if self.true is None else f"taking {self.true} for {self.action}"
+        move = "rises above" if self.at >= self.cost else "falls below"
         return (
-            f"It would be {self.to} if {self.action}{when} cost {side} {figure(self.at)}, "
-            f"not {figure(self.cost)}."
+            f"Flips to {self.to} if the cost of {what}, now {figure(self.cost)}, "
+            f"{move} {figure(self.at)}."
         )
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """One row's decision. `prior` and the reasons add up to `log_odds`, of `towards` to `against`."""
+    """One row's decision. `prior` and the reasons sum to `log_odds`, `towards` to `against`."""
 
     decision: Any
     towards: Any

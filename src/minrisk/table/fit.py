@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.compiled import one_blas_thread
 from minrisk.decision import Costs, Loss, class_priors
 from minrisk.errors import MinriskError, hint, quoted, warn
 from minrisk.table import auto
@@ -48,6 +49,7 @@ def check_kind(kind: str) -> None:
         raise MinriskError(f"There is no model {quoted(kind)}. {hint(kind, MODELS)}")
 
 
+@one_blas_thread
 def fit(
     source: Source, census: Census, kind: str, kinds: Mapping[Any, str | None]
 ) -> tuple[Model, Misfits]:
@@ -73,7 +75,7 @@ def fit(
         intercepts,
         terms,
     )
-    counted = _count(model, source, census)
+    counted = count(model, source, census)
     model = model.holding(counted.learned)
     if weighed and not (settled and len(rows) == census.rows.sum()):
         source.progress("Weighing", 0)
@@ -89,13 +91,13 @@ def update(model: Model, source: Source, known: Sequence[Label] = ()) -> Model:
     census = Census.of(source, model.classes)
     census.report(source.target)
     model = model.with_classes(census.classes)
-    counted = _count(model, source, census)
+    counted = count(model, source, census)
     counted.misfits.report()
     updated = model.holding(model.learned + counted.learned)
     if outgrown(updated) and not outgrown(model):
         warn(
-            f"The model has now counted {updated.totals.sum():,.0f} rows, but its plan was made from only "
-            f"{model.survey.rows:,.0f}. A new fit would decide better."
+            f"The model has now counted {updated.totals.sum():,.0f} rows, but its plan was made "
+            f"from only {model.survey.rows:,.0f}. A new fit would decide better."
         )
     return updated
 
@@ -131,19 +133,20 @@ def _textbook(sample: Sample, kind: str) -> tuple[Term[Any], ...]:
     numbers = [j for j, feature in enumerate(schema.numbers) if feature.aspect != "length"]
     if kind == "gaussian" and sample.classes * len(numbers) ** 2 > MOST_COVARIANCE_CELLS:
         raise MinriskError(
-            f"A covariance of {len(numbers):,} numbers for each of {sample.classes} classes is past "
-            f"the limit of {MOST_COVARIANCE_CELLS:,} cells. Use the 'auto' or the 'naive' model."
+            f"A covariance of {len(numbers):,} numbers for each of {sample.classes} classes is "
+            f"past the limit of {MOST_COVARIANCE_CELLS:,} cells. Use the 'auto' or 'naive' model."
         )
     if numbers:
         terms.append((Gaussian if kind == "gaussian" else Numbers).plan(sample, numbers))
     return tuple(terms)
 
 
-def _count(model: Model, source: Source, census: Census) -> Counted:
+def count(model: Model, source: Source, census: Census) -> Counted:
+    """What a table's rows alone teach, under the model's plan."""
     blank = model.blank()
     reader = Reader(model.schema, source.columns, source.named)
-    count = partial(_count_piece, blank, reader, census.positions)
-    return source.total("Counting", count, Counted(blank.learned, Misfits()))
+    work = partial(_count_piece, blank, reader, census.positions)
+    return source.total("Counting", work, Counted(blank.learned, Misfits()))
 
 
 def _count_piece(

@@ -87,7 +87,7 @@ def in_memory(table: Any, first_row: int = 0) -> InMemory:
 
 
 def is_frame(table: Any) -> bool:
-    return isinstance(nw.from_native(table, pass_through=True), nw.DataFrame)
+    return backends.is_into_dataframe(table)
 
 
 def like(table: Any, result: pl.DataFrame) -> Any:
@@ -132,9 +132,7 @@ def _series(values: Any) -> pl.Series:
     if values.dtype.kind == "c":
         raise MinriskError("Complex data not supported. Give the two parts as two columns.")
     if hasattr(values, "categories"):
-        levels = _series(np.asarray(values.categories)).cast(pl.String)
-        codes = pl.Series(values.codes).cast(pl.UInt32, strict=False)  # -1 becomes null
-        return levels.cast(pl.Enum(levels.unique(maintain_order=True).drop_nulls())).gather(codes)
+        return _coded(values.codes, _series(np.asarray(values.categories)).cast(pl.String))
     if getattr(values.dtype, "storage", None) == "pyarrow":
         return pl.Series(values.__arrow_array__())
     if getattr(values, "tz", None) is not None:
@@ -151,6 +149,15 @@ def _series(values: Any) -> pl.Series:
     return pl.Series(
         [None if cell is None else str(cell) for cell in cells.tolist()], dtype=pl.String
     )
+
+
+def _coded(codes: Ints, levels: pl.Series) -> pl.Series:
+    """A pandas categorical, whose code for missing, -1, becomes null as an unsigned number."""
+    if levels.is_duplicated().any():  # as 1 and "1" are, once both are text
+        return levels.gather(pl.Series(codes).cast(pl.UInt32, strict=False))
+    dtype = pl.Enum(levels)
+    width = levels.cast(dtype).to_physical().dtype
+    return pl.Series(codes).cast(width, strict=False).cat.to(dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +204,7 @@ def checked_weights(weights: Any, size: int) -> Floats | None:
     if weights is None:
         return None
     values = np.asarray(weights, dtype=float)
-    values = np.full(size, values) if values.ndim == 0 else np.require(values, requirements="CW")
+    values = np.full(size, values) if values.ndim == 0 else np.require(values, None, ["C", "W"])
     if values.shape != (size,):
         raise MinriskError(f"Expected {size:,} sample weights, but their shape is {values.shape}.")
     if len(wrong := np.flatnonzero(~np.isfinite(values) | (values < 0))):

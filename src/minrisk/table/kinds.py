@@ -27,7 +27,8 @@ _IDENTIFIER_SHARE = 0.98
 _FEW_LEVELS = 12
 _MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|uuid|guid)$|^(|id[\W_].*|_*index(_level.*)?|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
+    r"(?i:(^|[\W_])(id|key|uuid|guid)$)"
+    r"|(?i:^(|id[\W_].*|_*index(_level.*)?|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
     r"|(?i:(row|account|customer|order|invoice|serial|case|record)[\W_]?(id|no\.?|num|number))$"
     r"|[a-z](Id|ID)$"
 )
@@ -60,7 +61,7 @@ def _chosen_columns(kinds: Mapping[Any, str | None], columns: Sequence[str]) -> 
         if kind is not None and kind not in KINDS:
             raise MinriskError(f"There is no kind {quoted(kind)}. {hint(kind, KINDS)}")
         if isinstance(name, int | np.integer) and -len(columns) <= name < len(columns):
-            name = columns[name]
+            name = columns[int(name)]
         column = name if name in known else find_column(str(name), columns)
         chosen[column] = Column(column, kind or "ignore", REQUESTED)
     return chosen
@@ -72,7 +73,7 @@ def _measurements(matrix: Matrix) -> list[str]:
     negative = np.bincount(values.indices[values.data < 0], minlength=width) > 0
     fractional = np.bincount(values.indices[values.data % 1 != 0], minlength=width) > 0
     filled = np.bincount(values.indices, minlength=width) > 0.9 * len(matrix)
-    return [position_name(j) for j in np.flatnonzero(negative | fractional & filled)]
+    return [position_name(j) for j in np.flatnonzero(negative | fractional & filled).tolist()]
 
 
 def _guess(batch: Batch, name: str) -> Column:

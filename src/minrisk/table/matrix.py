@@ -16,7 +16,7 @@ from minrisk.table.schema import name_position
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """`values` is a NumPy array or a SciPy CSR array, and `rows` says which of the caller's rows."""
+    """`values` is a NumPy array or a SciPy CSR array, and `rows` numbers its rows."""
 
     values: Any
     rows: range | Ints

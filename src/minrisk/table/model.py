@@ -79,7 +79,7 @@ class Model:
         shares = (
             class_shares(self.totals) * (self.totals > 0) if self.kind == "auto" else self.totals
         )
-        return shares / shares.sum()
+        return shares / float(shares.sum())
 
     def prior(self, priors: Any = None) -> Floats:
         """The priors in class order: those given, or else the model's own."""

@@ -167,7 +167,7 @@ def _extent(numbers: Floats) -> Floats:
 @kernel
 def _widen(low: Floats, high: Floats, numbers: Floats) -> None:
     for i in range(len(numbers)):
-        row = numbers[i]
-        for j in range(len(row)):
-            low[j] = row[j] if row[j] < low[j] else low[j]
-            high[j] = row[j] if row[j] > high[j] else high[j]
+        for j in range(numbers.shape[1]):
+            value = numbers[i, j]
+            low[j] = value if value < low[j] else low[j]
+            high[j] = value if value > high[j] else high[j]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from minrisk.table.arrays import Floats, Ints
+from minrisk.table.arrays import Floats, Ints, add_rows
 from minrisk.table.schema import Schema
 
 if TYPE_CHECKING:
@@ -80,6 +80,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    @cached_property
+    def by_feature(self) -> Floats:
+        """The numbers as [feature, row], for the terms that read one feature at a time."""
+        return np.ascontiguousarray(self.numbers.T)
+
     def select(self, features: Sequence[int]) -> Floats:
         """Some of the numbers, given in ascending order."""
         if len(features) == self.numbers.shape[1]:
@@ -108,7 +113,9 @@ class Labelled:
     @cached_property
     def totals(self) -> Floats:
         """The weight of each class."""
-        return np.bincount(self.labels, self.weights, self.classes).astype(float)
+        totals = np.zeros((self.classes, 1))
+        add_rows(totals, self.labels, np.zeros(len(self.labels), np.uint16), self.weights)
+        return totals[:, 0]
 
     @cached_property
     def members(self) -> list[Ints]:
@@ -129,11 +136,11 @@ class Sample(Labelled):
     @cached_property
     def own_counts(self) -> Floats:
         """`own`, as an array [class, row]."""
-        return (self.labels == np.arange(self.classes)[:, None]) * self.own
+        return np.where(self.labels == np.arange(self.classes)[:, None], self.own, 0)
 
     def take(self, positions: Ints) -> Sample:
-        labels, weights, own = (part[positions] for part in (self.labels, self.weights, self.own))
-        return Sample(self.rows.take(positions), labels, weights, self.classes, own)
+        rows, labels = self.rows.take(positions), self.labels[positions]
+        return Sample(rows, labels, self.weights[positions], self.classes, self.own[positions])
 
     def thinned(self, size: int) -> Sample:
         """At most `size` of the rows, evenly spread over the classes' rows."""

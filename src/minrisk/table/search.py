@@ -10,8 +10,7 @@ import numpy as np
 
 from minrisk.table.rows import Sample
 from minrisk.table.terms.axis import Axis, LevelAxis, NumberAxis
-from minrisk.table.terms.category import WeightedCategory
-from minrisk.table.terms.grid import Curve, Interaction
+from minrisk.table.terms.grid import Interaction
 from minrisk.table.weights import Weighing
 
 Column: TypeAlias = tuple[type[Axis], int]  # a feature, and the kind of axis that it takes
@@ -28,7 +27,6 @@ _PAIRS = _Round(keep=40, bins=16, width=0.08, strength=10.0)
 _FINE_PAIRS = _Round(keep=10, bins=32, width=0.025, strength=20.0)
 _TRIPLES = _Round(keep=20, bins=8, width=0.1, strength=10.0)
 _PAIRS_EXTENDED = 10
-_FEWEST_ROWS = 40
 _FEWEST_LEVELS = 16
 _SCORES_SEARCHED = 16_000_000  # pairs times rows times classes
 _COLUMNS_SEARCHED = (12, 64)
@@ -36,28 +34,18 @@ _LARGEST_GRID = 60_000  # cells times classes
 
 
 class Search:
-    """Crosses the first of the `singles`. Candidates count `sample` and are judged on `few`."""
+    """Crosses the first of the `columns`. Candidates count `sample` and are judged on `few`."""
 
     def __init__(
-        self,
-        sample: Sample,
-        few: Sample,
-        singles: Sequence[Curve | WeightedCategory],
-        weighing: Weighing,
+        self, sample: Sample, few: Sample, columns: Sequence[Column], weighing: Weighing
     ) -> None:
         self._sample, self._few, self._weighing = sample, few, weighing
         affordable = isqrt(2 * _SCORES_SEARCHED // few.own_counts.size)
-        self._columns: list[Column] = [
-            (NumberAxis, term.axes[0].feature)
-            if isinstance(term, Curve)
-            else (LevelAxis, term.feature)
-            for term in singles[: int(np.clip(affordable, *_COLUMNS_SEARCHED))]
-        ]
+        self._columns = columns[: int(np.clip(affordable, *_COLUMNS_SEARCHED))]
         self._axes: dict[tuple[Column, int], Axis] = {}
 
     def pairs(self) -> list[Interaction]:
-        enough = self._sample.totals.sum() >= _FEWEST_ROWS
-        return self._best(combinations(self._columns, 2), _PAIRS) if enough else []
+        return self._best(combinations(self._columns, 2), _PAIRS)
 
     def refinements(self, pairs: Sequence[Interaction]) -> list[Interaction]:
         """The heaviest pairs with a third column, and pairs with a number in finer bins."""

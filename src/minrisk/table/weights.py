@@ -145,5 +145,5 @@ def _least(hessian: Floats, pull: Floats, start: Floats, unbounded: int) -> Floa
             return x
         points.append(x)
         free = wanted
-    allowed = [np.where(bounded, np.maximum(x, 0), x) for x in points]
+    allowed: list[Floats] = [np.where(bounded, np.maximum(x, 0), x) for x in points]
     return min(allowed, key=lambda x: float(x @ hessian @ x / 2 - pull @ x))

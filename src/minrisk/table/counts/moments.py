@@ -21,7 +21,8 @@ class Moments:
 
     @classmethod
     def of(cls, data: Labelled, values: Floats) -> Self:
-        weight, origin, total, squares = np.zeros((4, data.classes, values.shape[1]))
+        origin = _first_values(values, data.labels, data.classes)
+        weight, total, squares = np.zeros((3, *origin.shape))
         _add_deviations(values, data.labels, data.weights, weight, origin, total, squares)
         offset = ratio(total, weight)
         return cls(weight, origin + offset, np.maximum(squares - total * offset, 0))
@@ -62,16 +63,26 @@ def _add_deviations(
     total: Floats,
     squares: Floats,
 ) -> None:
-    """Sum in one pass about each class's first value, since raw squares would cancel."""
+    """Sum in one pass about an origin among the values, since raw squares would cancel."""
     for i in range(len(values)):
-        k, w = labels[i], weights[i]
-        row, counted, first, sums, squared = values[i], weight[k], origin[k], total[k], squares[k]
-        for j in range(len(row)):
-            x = np.float64(row[j])
-            present = x == x
-            start = x if present & (counted[j] == 0) else first[j]
-            deviation = x - start if present else 0.0
-            first[j] = start
-            counted[j] += w if present else 0.0
-            sums[j] += w * deviation
-            squared[j] += w * deviation * deviation
+        k, w = np.uint32(labels[i]), weights[i]
+        for j in range(values.shape[1]):
+            deviation = values[i, j] - origin[k, j]
+            present = deviation == deviation
+            deviation = deviation if present else 0.0
+            weight[k, j] += w if present else 0.0
+            total[k, j] += w * deviation
+            squares[k, j] += w * deviation * deviation
+
+
+@kernel
+def _first_values(values: Floats, labels: Ints, classes: int) -> Floats:
+    """Each class's first value in each column, or 0 if it has none."""
+    first = np.zeros((classes, values.shape[1]))
+    found, lacking = np.zeros(first.shape, np.bool_), np.full(classes, values.shape[1])
+    for i, k in enumerate(labels):
+        for j in range(values.shape[1] if lacking[k] else 0):
+            if not found[k, j] and not np.isnan(values[i, j]):
+                first[k, j], found[k, j] = values[i, j], True
+                lacking[k] -= 1
+    return first

@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from minrisk.compiled import kernel
-from minrisk.table.arrays import Floats, Ints
+from minrisk.table.arrays import Floats, Ints, looked_up
 from minrisk.table.rows import Labelled, Rows
 from minrisk.table.schema import Schema
 from minrisk.table.terms.category import locate, tally_levels
@@ -18,6 +18,7 @@ _EDGE_IN_GAP = 0.500_137
 # A value counts for at most this share of the ranks, so that a column of mostly zeros still has
 # bins and ranks to spare for its other values.
 _HEAVIEST = 0.1
+_ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,8 @@ class NumberAxis:
         return padded
 
     def place(self, rows: Rows) -> Ints:
-        bins = np.empty(len(rows), dtype=np.int32)
-        _search(bins, rows.numbers, self.feature, self._search_tree, len(self.ranks))
+        bins = np.empty(len(rows), dtype=np.uint16)
+        _search(bins, rows.by_feature[self.feature], self._search_tree, len(self.ranks))
         return bins
 
     def smooth(self, counts: Floats, along: int, width: float) -> Floats:
@@ -94,7 +95,7 @@ class LevelAxis:
     def place(self, rows: Rows) -> Ints:
         levels = rows.categories[self.feature]
         index = {key: place for place, key in enumerate(self.keys)}
-        return locate(levels, index, len(self.keys)).take(levels.codes)
+        return looked_up(locate(levels, index, len(self.keys)).astype(np.uint16), levels.codes)
 
     def smooth(self, counts: Floats, along: int, width: float) -> Floats:
         """Levels have no neighbours."""
@@ -118,12 +119,17 @@ def bins_of(rows: Rows, axis: Axis) -> Ints:
 
 
 @kernel
-def _search(bins: Ints, numbers: Floats, feature: int, edges: Floats, missing: int) -> None:
-    """A binary search without branches, which on unsorted values is ten times NumPy's speed."""
-    for i in range(len(bins)):
-        value = numbers[i, feature]
-        found, step = 0, len(edges) >> 1
+def _search(bins: Ints, column: Floats, edges: Floats, missing: int) -> None:
+    """A binary search that takes each step for many rows at once, so that none waits on another."""
+    found = np.empty(_ROWS_AT_ONCE, np.uint64)
+    for start in range(0, len(bins), _ROWS_AT_ONCE):
+        values, placed = column[start : start + _ROWS_AT_ONCE], bins[start : start + _ROWS_AT_ONCE]
+        found[:] = 0
+        step = len(edges) >> 1
         while step:
-            found += step * (edges[np.uint64(found + step - 1)] <= value)
+            middles, jump = edges[step - 1 :], np.uint64(step)
+            for i in range(len(values)):
+                found[i] += jump * np.uint64(middles[found[i]] <= values[i])
             step >>= 1
-        bins[i] = found if value == value else missing
+        for i in range(len(values)):
+            placed[i] = found[i] if values[i] == values[i] else np.uint64(missing)

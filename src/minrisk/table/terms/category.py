@@ -7,7 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from minrisk.table.arrays import Floats, Ints, add_cells, best, class_shares, toward
+from minrisk.table.arrays import (
+    Floats,
+    Ints,
+    add_cells,
+    against_first,
+    best,
+    class_shares,
+    looked_up,
+    toward,
+)
 from minrisk.table.counts.cells import Cells
 from minrisk.table.counts.tally import Tally
 from minrisk.table.rows import MISSING, Labelled, Levels, Rows, Sample
@@ -45,7 +54,7 @@ class LevelTerm(Term[Tally]):
 
     @cached_property
     def _table(self) -> Floats:
-        return np.pad(self._level_evidence(), ((0, 0), (0, 1)))
+        return np.pad(against_first(self._level_evidence()), ((0, 0), (0, 1)))
 
     def count(self, data: Labelled) -> Tally:
         return replace(tally_levels(data, self.feature), pinned=self.counts.pinned)
@@ -53,10 +62,10 @@ class LevelTerm(Term[Tally]):
     def places(self, rows: Rows) -> Ints:
         """Each row's place among the counted levels; one past the last if it has none."""
         levels = rows.categories[self.feature]
-        return locate(levels, self.counts.index, len(self.counts.keys)).take(levels.codes)
+        return looked_up(locate(levels, self.counts.index, len(self.counts.keys)), levels.codes)
 
     def add_evidence(self, rows: Rows, total: Floats) -> None:
-        add_cells(total, self._table, self.places(rows))
+        add_cells(total[1:], self._table, self.places(rows))
 
     def columns(self, schema: Schema) -> tuple[str, ...]:
         return (schema.categories[self.feature].column,)

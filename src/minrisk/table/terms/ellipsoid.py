@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minrisk.table.arrays import Floats, ratio
+from minrisk.table.arrays import Floats, Ints, ratio
 from minrisk.table.terms.base import remaining
 from minrisk.table.terms.number import log_gamma
 
@@ -18,7 +18,7 @@ class _Solution(NamedTuple):
 
     solved: Floats  # Σ⁻¹·offset, and 0 where missing
     log_determinant: Floats | float
-    columns: Floats | int
+    columns: Ints | int
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +31,16 @@ class Ellipsoid:
     def _inverse(self) -> tuple[Floats, float]:
         """The precision matrix, and the covariance's log determinant."""
         root = np.linalg.cholesky(self.covariance)
-        return np.linalg.inv(self.covariance), 2 * float(np.log(root.diagonal()).sum())
+        return np.linalg.inv(self.covariance).astype(float), 2 * float(
+            np.log(root.diagonal()).sum()
+        )
 
     @cached_property
     def _peaks(self) -> Floats:
         """The log density at the centre under unit covariance, by the number of columns."""
         halves = np.arange(len(self.centre) + 1) / 2
-        peaks = log_gamma(self.freedom / 2 + halves) - halves * np.log(self.freedom)
-        return peaks - peaks[0]
+        peaks: Floats = log_gamma(self.freedom / 2 + halves) - halves * np.log(self.freedom)
+        return peaks - float(peaks[0])
 
     def log_density(self, values: Floats) -> Floats:
         offsets = values - self.centre
@@ -70,9 +72,7 @@ class Ellipsoid:
         shares = -(self.freedom + columns) / 2 * slope * moves.T
         return np.vstack([shares, self._at(far, log_determinant, columns) - shares.sum(axis=0)])
 
-    def _at(
-        self, distance: Floats, log_determinant: Floats | float, columns: Floats | int
-    ) -> Floats:
+    def _at(self, distance: Floats, log_determinant: Floats | float, columns: Ints | int) -> Floats:
         falls = (self.freedom + columns) / 2 * np.log1p(np.maximum(distance, 0) / self.freedom)
         return self._peaks[columns] - log_determinant / 2 - falls
 
@@ -104,4 +104,4 @@ class Ellipsoid:
 
 
 def _dot(left: Floats, right: Floats) -> Floats:
-    return np.einsum("ij,ij->i", left, right)
+    return np.asarray(np.einsum("ij,ij->i", left, right))

@@ -27,9 +27,10 @@ from minrisk.table.terms.base import Part, WeightedTerm
 from minrisk.table.terms.trees import MOST_BINS, Tree
 
 _GROUP = 3  # trees come in groups, and each row is hidden from one tree of every group
+_MOST_GROUPS = 16
+_PLACINGS = 5_000_000  # rows times trees: no other term takes as long, so a long table gets fewer
 _STRENGTH = 0.1
 _MOST_TRIES = 24
-_TRY = 0.5
 _LEAF_COUNTS = 1_000_000  # about the most leaves times classes, over all trees
 _ROWS_PER_SPLIT = 1_500  # a node is split only if it has this share of the sample
 
@@ -46,11 +47,13 @@ class Forest(WeightedTerm[Cells]):
     trees: tuple[Tree, ...]
 
     @classmethod
-    def plan(cls, sample: Sample, axes: Sequence[Axis], groups: int) -> Self:
+    def plan(cls, sample: Sample, axes: Sequence[Axis], rows: int) -> Self:
+        """Grow trees on the sample of a table that has so many `rows`."""
+        groups = min(max(_PLACINGS // (rows * _GROUP), 1), _MOST_GROUPS)
         term = cls(Cells(np.zeros(0)), (0.0,), tuple(axes), ())
         bins = term._bins(sample.rows)
         ordered = np.array([len(a.ranks) if isinstance(a, NumberAxis) else 0 for a in axes])
-        tries = min(max(int(len(axes) * _TRY), 2), _MOST_TRIES)
+        tries = min(max(len(axes) // 2, 2), _MOST_TRIES)
         splits = min(_ROWS_PER_SPLIT, _LEAF_COUNTS / (sample.classes * groups * _GROUP))
         hidden = _hidden(bins, groups * _GROUP)
 
@@ -92,7 +95,8 @@ class Forest(WeightedTerm[Cells]):
 
     @cached_property
     def _totals(self) -> Floats:
-        return self.counts.table[:, : self._starts[1]].sum(axis=1, keepdims=True)
+        totals: Floats = self.counts.table[:, : self._starts[1]].sum(axis=1, keepdims=True)
+        return totals
 
     def _lift(self, counts: Floats, prior: Floats) -> Floats:
         """What one tree adds to the mean ratio of a class's share to its prior."""

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from minrisk.table.arrays import Floats, ratio, softened, softened_shares
+from minrisk.table.arrays import Floats, Ints, ratio, softened, softened_shares
 from minrisk.table.counts.scatter import Scatter
 from minrisk.table.rows import Labelled, Rows, Sample
 from minrisk.table.schema import Schema
@@ -19,7 +19,6 @@ from minrisk.table.terms.base import (
     Term,
     WeightedTerm,
     likeliest,
-    remaining,
     within,
 )
 from minrisk.table.terms.ellipsoid import Ellipsoid
@@ -44,14 +43,14 @@ class CovarianceTerm(Term[Scatter]):
         """The number of imagined rows, and the ridge."""
 
     @abstractmethod
-    def _freedom(self, rows: float) -> float:
+    def _freedom(self, rows: float, columns: int) -> float:
         """The degrees of freedom of a class with so many rows, real and imagined."""
 
     def count(self, data: Labelled) -> Scatter:
         return Scatter.of(data, data.rows.select(self.features))
 
     @cached_property
-    def _units(self) -> tuple[Floats, Floats, Floats]:
+    def _units(self) -> tuple[Ints, Floats, Floats]:
         """The columns that vary, with their means and standard deviations."""
         mean, variance = self.counts.moments.overall()
         varying = np.flatnonzero(variance)
@@ -59,7 +58,7 @@ class CovarianceTerm(Term[Scatter]):
 
     def _standardised(self, rows: Rows) -> Floats:
         varying, mean, spread = self._units
-        return (rows.select(np.take(self.features, varying)) - mean) / spread
+        return (rows.select([self.features[j] for j in varying]) - mean) / spread
 
     @cached_property
     def _ellipsoids(self) -> list[Ellipsoid]:
@@ -76,7 +75,7 @@ class CovarianceTerm(Term[Scatter]):
         scatters /= (rows + imagined)[:, None, None]
         diagonals += ridge
         return [
-            Ellipsoid(centre, covariance, self._freedom(size + imagined))
+            Ellipsoid(centre, covariance, self._freedom(size + imagined, len(varying)))
             for centre, covariance, size in zip(centres, scatters, rows, strict=True)
         ]
 
@@ -112,10 +111,10 @@ class Gaussian(CovarianceTerm):
         return cls(Scatter.of(sample, sample.rows.select(features)), tuple(features))
 
     def _prior(self, columns: int) -> tuple[float, float]:
-        return columns + 1, (columns + 1) / (2 * self.counts.rows.sum() + 2)
+        return (columns + 1) / 2, (columns + 1) / (self.counts.rows.sum() + 1)
 
-    def _freedom(self, rows: float) -> float:
-        return rows
+    def _freedom(self, rows: float, columns: int) -> float:
+        return 2 + rows / max(columns, 1)
 
     def add_evidence(self, rows: Rows, total: Floats) -> None:
         total += self._evidence(rows)
@@ -145,7 +144,7 @@ class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
     def _prior(self, columns: int) -> tuple[float, float]:
         return self.pooling * max(columns, 1), self.ridge
 
-    def _freedom(self, rows: float) -> float:
+    def _freedom(self, rows: float, columns: int) -> float:
         return _WEIGHTED_FREEDOM
 
     def add_evidence(self, rows: Rows, total: Floats) -> None:

@@ -9,7 +9,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from minrisk.table.arrays import Floats, Ints, add_cells, class_shares, toward
+from minrisk.table.arrays import Floats, Ints, add_cells, against_first, class_shares, toward
 from minrisk.table.counts.cells import Cells
 from minrisk.table.rows import Labelled, Rows, Sample
 from minrisk.table.schema import Schema
@@ -19,6 +19,8 @@ from minrisk.table.terms.base import WeightedTerm
 # Class counts along some of the axes, smoothed to a width. A grid's formula is written once, in
 # terms of this, and serves both for every cell and for held-out rows.
 View: TypeAlias = Callable[[range, float], Floats]
+
+_MOST_CELLS = 2**16 - 1  # cells are numbered in 16 bits, as bins are
 
 
 def _cells(rows: Rows, axes: tuple[Axis, ...]) -> Ints:
@@ -56,10 +58,10 @@ class Grid(WeightedTerm[Cells]):
     @cached_property
     def _table(self) -> Floats:
         evidence = np.tensordot(self.weights, self._readings(self._view), 1)
-        return evidence.reshape(self.counts.table.shape)
+        return against_first(evidence.reshape(self.counts.table.shape))
 
     def add_evidence(self, rows: Rows, total: Floats) -> None:
-        add_cells(total, self._table, _cells(rows, self.axes))
+        add_cells(total[1:], self._table, _cells(rows, self.axes))
 
     def held_out(self, sample: Sample) -> list[Floats]:
         # Rows of one class in one cell have the same evidence, so it is worked out once for them.
@@ -87,6 +89,7 @@ class Grid(WeightedTerm[Cells]):
     def fits(self, schema: Schema, classes: int) -> bool:
         return (
             len(self.axes) > 0
+            and prod(map(len, self.axes)) <= _MOST_CELLS
             and all(axis.fits(schema) for axis in self.axes)
             and self.counts.table.shape == (classes, prod(map(len, self.axes)))
             and bool((self.counts.table >= 0).all())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -75,7 +76,9 @@ class Linear(WeightedTerm[Products]):
         return list(np.cumsum([len(self.features), *map(len, self.axes)]).tolist())
 
     def _standardised(self, rows: Rows) -> Floats:
-        values = (rows.select(self.features) - np.array(self.centres)) / np.array(self.scales)
+        values: Floats = (rows.select(self.features) - np.array(self.centres)) / np.array(
+            self.scales
+        )
         values[np.isnan(values)] = 0
         return values
 
@@ -128,9 +131,7 @@ class Linear(WeightedTerm[Products]):
     def parts(self, rows: Rows, classes: int) -> Iterator[Part]:
         (slopes, at_centre), coordinates = self._slopes, self._coordinates(rows).T
         bounds = [*range(len(self.features)), *self._starts]
-        shares = [
-            slopes[:, a:b] @ coordinates[a:b] for a, b in zip(bounds, bounds[1:], strict=False)
-        ]
+        shares = [slopes[:, a:b] @ coordinates[a:b] for a, b in pairwise(bounds)]
         shares.append(np.broadcast_to(at_centre, (classes, len(rows))))
         names = [*((column,) for column in self.columns(rows.schema)), ()]
         yield from zip(names, self.weights[0] * softened_shares(np.array(shares)), strict=True)
@@ -182,13 +183,13 @@ def _add_flag_products(
 ) -> None:
     """Add the sums, and one triangle of the products that hold a flag. Most flags are 0."""
     for i in range(len(labels)):
-        of_class, weight = sums[labels[i]], weights[i]
+        k, weight = np.uint32(labels[i]), weights[i]
         for j in range(values.shape[1]):
-            of_class[j] += weight * values[i, j]
+            sums[k, j] += weight * values[i, j]
         weight *= _LEVEL_SCALE
         for a in range(flags.shape[1]):
             flag = np.uint32(flags[i, a])
-            of_class[flag] += weight
+            sums[k, flag] += weight
             half[flag, flag] += weight * _LEVEL_SCALE / 2
             for j in range(values.shape[1]):
                 half[flag, j] += weight * values[i, j]

@@ -13,14 +13,19 @@ from minrisk.table.arrays import Floats, Ints
 MOST_BINS = 52  # a split is a set of bins, kept as the bits of a number that JSON holds exactly
 
 _ROWS_AT_ONCE = 512
+_LEVELS_AT_ONCE = 4  # before the rows that have reached a leaf are set aside
+_ONE = np.uint64(1)  # Numba would take a plain 1 as signed
 
 
 class Nodes(NamedTuple):
-    """A row goes from a node to `first` + the bit of `masks` at its bin on the node's axis."""
+    """A row goes from a node to `first` + the bit of `masks` at its bin on the node's axis.
+
+    At a leaf, that leads back to the leaf.
+    """
 
     axes: Ints
     masks: Ints
-    first: Ints  # 0 at a leaf
+    first: Ints
     leaves: Ints  # each leaf's number
 
 
@@ -42,7 +47,7 @@ class Tree:
         smallest: float,
         seed: int,
     ) -> Self:
-        """Split until a node is pure or lighter than `smallest`, each time by the best of some tries.
+        """Split until a node is pure or lighter than `smallest`, by the best of some tries.
 
         `bins` is [axis, row]. `ordered` gives each axis's number of ordered bins: 0 for levels.
         """
@@ -62,8 +67,8 @@ class Tree:
 
     @cached_property
     def nodes(self) -> Nodes:
-        masks = np.array(self.masks, dtype=np.int64)
-        first = (2 * np.cumsum(masks != 0) - 1) * (masks != 0)
+        masks = np.array(self.masks, dtype=np.uint64)
+        first = np.where(masks, 2 * np.cumsum(masks != 0) - 1, np.arange(len(masks)))
         leaves = np.cumsum(masks == 0) - 1
         return Nodes(
             np.array(self.axes, np.uint32), masks, first.astype(np.uint32), leaves.astype(np.int32)
@@ -97,6 +102,7 @@ class Tree:
             len(self.axes) == len(self.masks)
             and opened[-1:] == [-1]
             and min(opened[:-1], default=0) >= 0
+            and 0 <= min(self.masks) <= max(self.masks) < 2**MOST_BINS
             and 0 <= min(self.axes) <= max(self.axes) < axes
         )
 
@@ -200,22 +206,22 @@ def _place(found: Ints, bins: Ints, axes: Ints, masks: Ints, first: Ints, leaves
         for j in range(moving):
             rows[j], nodes[j] = start + j, 0
         while moving:
+            for _ in range(_LEVELS_AT_ONCE):
+                for j in range(moving):
+                    node = nodes[j]
+                    nodes[j] = first[node] + (masks[node] >> bins[axes[node], rows[j]] & _ONE)
             still = np.uint32(0)
             for j in range(moving):
                 row, node = rows[j], nodes[j]
-                found[row] = leaves[node]
-                rows[still], nodes[still] = (
-                    row,
-                    first[node] + (masks[node] >> bins[axes[node], row] & 1),
-                )
-                still += np.uint32(first[node] != 0)
+                found[row], rows[still], nodes[still] = leaves[node], row, node
+                still += np.uint32(masks[node] != 0)
             moving = int(still)
 
 
 @kernel
 def _sum_upwards(totals: Floats, first: Ints) -> None:
     for node in range(len(first) - 1, -1, -1):
-        for k in range(totals.shape[1] if first[node] else 0):
+        for k in range(totals.shape[1] if first[node] > node else 0):
             totals[node, k] = totals[first[node], k] + totals[first[node] + 1, k]
 
 
@@ -224,9 +230,9 @@ def _add_steps(
     steps: Floats, values: Floats, bins: Ints, axes: Ints, masks: Ints, first: Ints
 ) -> None:
     for row in range(bins.shape[1]):
-        node = 0
-        while first[node]:
-            child = first[node] + (masks[node] >> bins[axes[node], row] & 1)
+        node = np.intp(0)
+        while masks[node]:
+            child = np.intp(first[node] + (masks[node] >> bins[axes[node], row] & _ONE))
             for k in range(len(values)):
                 steps[axes[node], k, row] += values[k, child] - values[k, node]
             node = child
