@@ -1,6 +1,6 @@
 """minrisk beside bogofilter on the SpamAssassin public corpus: cost, ranking and speed.
 
-    python benchmarks/mail.py CORPUS
+    python benchmarks/mail.py CORPUS [--speed]
 
 CORPUS holds the folders easy-ham-1, easy-ham-2, hard-ham-1, spam-1 and spam-2, at any depth, with
 one raw message in each .txt file. Both filters are driven through the same flags.
@@ -17,11 +17,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from email.message import EmailMessage
 from pathlib import Path
 from typing import NamedTuple
 
+from measuring import print_header, print_row, timed
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import minrisk
@@ -107,9 +107,9 @@ def splits(corpus):
 
 
 def table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
-    print()
+    print_header(*header)
+    for row in rows:
+        print_row(*row)
 
 
 def quality(parts, scratch):
@@ -140,9 +140,7 @@ def one_at_a_time(train, scratch):
 
 
 def seconds(work, *arguments, **keywords):
-    start = time.perf_counter()
-    work(*arguments, **keywords)
-    return time.perf_counter() - start
+    return timed(lambda: work(*arguments, **keywords))[1]
 
 
 def speed(train, test, scratch):
@@ -155,9 +153,15 @@ def speed(train, test, scratch):
         for name, each in filters.items():
             learning[name].append(seconds(each.learn, train))
             judging[name].append(seconds(each.judge, [mail.path for mail in test]))
-    for mail in test[::18]:
+    filtering = {"bogofilter": delivering["bogofilter"], "minrisk": []}
+    general = [Path(sys.executable).with_name("minrisk"), "mail", "filter", "-c", os.devnull]
+    general += ["-d", filters["minrisk"].directory]
+    for data in (mail.path.read_bytes() for mail in test[::18]):
         for name, each in filters.items():
-            delivering[name].append(seconds(each.run, "-p", "-e", stdin=mail.path.read_bytes()))
+            delivering[name].append(seconds(each.run, "-p", "-e", stdin=data))
+        filtering["minrisk"].append(
+            seconds(subprocess.run, general, input=data, capture_output=True, check=True)
+        )
     sizes = {
         name: [sum(file.stat().st_size for file in Path(each.directory).iterdir())]
         for name, each in filters.items()
@@ -167,11 +171,12 @@ def speed(train, test, scratch):
         (f"Learn {len(train):,} messages, s", 1, learning),
         (f"Judge {len(test):,} messages, s", 1, judging),
         ("One delivery, ms", 1e3, delivering),
+        ("The same by `minrisk mail filter`, ms", 1e3, filtering),
         ("Store, MB", 1e-6, sizes),
     ):
         peer, ours = (statistics.median(figures[name]) * scale for name in PROGRAMS)
         rows.append([job, f"{peer:.3g}", f"{ours:.3g}", f"{ours / peer:.1f}×"])
-    table([f"Median, on {len(os.sched_getaffinity(0))} cores", *PROGRAMS, "Ratio"], rows)
+    table([f"Median; cores: {len(os.sched_getaffinity(0))}", *PROGRAMS, "Ratio"], rows)
     return filters
 
 
@@ -221,14 +226,17 @@ def disguises(filters, test, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path)
-    corpus = read_corpus(parser.parse_args().corpus)
+    parser.add_argument("--speed", action="store_true", help="stop after the timings")
+    arguments = parser.parse_args()
+    corpus = read_corpus(arguments.corpus)
     if not corpus or not shutil.which("bogofilter"):
         parser.error("this needs the corpus's folders, and bogofilter on the PATH")
     parts = splits(corpus)
     with tempfile.TemporaryDirectory() as scratch:
         filters = speed(*parts["full"], scratch)
-        quality(parts, scratch)
-        disguises(filters, parts["full"][1], scratch)
+        if not arguments.speed:
+            quality(parts, scratch)
+            disguises(filters, parts["full"][1], scratch)
 
 
 if __name__ == "__main__":

@@ -174,6 +174,12 @@ def test_configured_wording(bogofilter, store, home):
     assert "\nX-Junk: No 0.0\nTo: " in bogofilter("-p", stdin=HAM).out
 
 
+@pytest.mark.parametrize("charset", ["latin-1", "utf-16"])
+def test_a_setting_in_another_charset_is_refused_by_name(bogofilter, home, charset):
+    (home / "old").write_text("# café\nspam_subject_tag=[Indésirable]\n", charset)
+    assert f"line {1 + (charset == 'latin-1')} is not UTF-8" in bogofilter("-c", "old").err
+
+
 def test_the_system_log(bogofilter, store, monkeypatch):
     lines = []
     monkeypatch.setattr(syslog, "openlog", lambda *_: None)

@@ -1,3 +1,5 @@
+import html
+
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -86,6 +88,17 @@ def test_evaluate_leaves_no_store(minrisk, boxes, home):
     figures = minrisk("mail", "evaluate", *boxes, "--cost", "ham", "spam", 1e6, "--json").json
     assert (figures["cost"], figures["verdicts"]["spam"]["unsure"]) == (30, 30)
     assert not (home / ".bogofilter").exists()
+
+
+def test_evaluate_writes_a_page_but_never_over_the_mail(minrisk, boxes, home):
+    assert minrisk("mail", "evaluate", *boxes, "--report", "page.html", "--json").json["cost"] == 0
+    page = (home / "page.html").read_text()
+    mail = [(message, label) for label in ("ham", "spam") for message in letters(label, 30)]
+    strongest = cross_validate(Engine(load_settings([])), mail).strongest
+    assert "<svg" in page
+    assert [clue.token in html.unescape(page) for clue in strongest] == [True] * 30
+    assert minrisk("mail", "evaluate", *boxes, "--report", "ham").status == 3
+    assert (home / "ham").read_bytes() == mbox(letters("ham", 30))
 
 
 @pytest.mark.parametrize("model", ["auto", "textbook"])

@@ -168,7 +168,10 @@ class Engine:
         verb = "Train it"
         if os.path.exists(os.path.join(directory, "wordlist.db")):
             verb = "bogofilter's wordlist.db cannot be used, so retrain from your folders"
-        return f"{state} {verb}: minrisk mail learn -d {directory} --ham FOLDER --spam FOLDER"
+        from shlex import quote
+
+        command = f"minrisk mail learn -d {quote(directory)} --ham FOLDER --spam FOLDER"
+        return f"{state} {verb}: {command}"
 
 
 def _put(held: store.Store, records: list[Record]) -> Learned:

@@ -59,10 +59,12 @@ class Settings(dict[str, str]):
             self[key] = value
 
     def read(self, path: str) -> None:
-        """Apply a file of `key = value` lines."""
+        """Apply a file of `key = value` lines. Its comments may be in any charset."""
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             for number, line in enumerate(file, 1):
                 if line := line.partition("#")[0].strip():
+                    if line.encode("utf-8", "replace").decode() != line:
+                        raise MinriskError(f"{path}, line {number} is not UTF-8. Save it as that.")
                     key, value = [*re.split(r"\s*=\s*|\s+", line, maxsplit=1), ""][:2]
                     self.set(key, value, f"{path}, line {number}")
 

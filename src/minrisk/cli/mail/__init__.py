@@ -7,6 +7,7 @@ Any failure exits with status 3, so that a delivery is tried again.
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 
 from minrisk.cli.mail import actions
+from minrisk.cli.report import add_report_flag
 from minrisk.decision import Loss
 from minrisk.errors import quoted
 from minrisk.mail.engine import Engine
@@ -22,13 +23,14 @@ EXAMPLE = """\
 
 def configure(parser: ArgumentParser) -> None:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    both = "--ham inbox.mbox --spam junk.mbox"
     for action, example, adders in (
-        (actions.learn, "--ham inbox.mbox --spam junk.mbox", [_labelled, _json]),
+        (actions.learn, both, [_labelled, _json]),
         (actions.forget, "message.eml", [_paths, _json]),
         (actions.judge, "~/Maildir --cost ham spam 99", [_paths, _deciding, _json]),
         (actions.filter_, "< message.eml > stamped.eml", [_path, _deciding]),
         (actions.explain, "message.eml", [_path, _top, _deciding, _json]),
-        (actions.evaluate, "--ham inbox.mbox --spam junk.mbox", [_labelled, _deciding, _json]),
+        (actions.evaluate, both, [_labelled, _deciding, _json, add_report_flag]),
         (actions.status, "--json", [_json]),
         (actions.dump, "-o backup.txt", [_output]),
         (actions.restore, "backup.txt", [_path]),

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from itertools import islice
 
 from minrisk.cli.output import print_json, print_table, say
+from minrisk.cli.report import prepare_report, write_report
 from minrisk.errors import MinriskError, counted, warn
 from minrisk.mail import store
 from minrisk.mail.engine import ENOUGH, Engine
@@ -99,7 +100,14 @@ def evaluate(engine: Engine, arguments: Namespace) -> None:
 
     if arguments.ham is None or arguments.spam is None:
         raise MinriskError("Give both kinds of mail, as --ham PATH --spam PATH.")
+    prepare_report(
+        arguments.report, [*arguments.ham, *arguments.spam, arguments.config, engine.path]
+    )
     result = cross_validate(engine, _labelled(arguments))
+    if arguments.report:
+        from minrisk.report.mail import mail_page
+
+        write_report(arguments.report, mail_page(result))
     verdicts = {label: result.verdicts(label) for label in LABELS}
     if arguments.json:
         cutoffs = {"spam_cutoff": result.cutoffs.spam, "ham_cutoff": result.cutoffs.ham}
