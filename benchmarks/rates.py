@@ -6,27 +6,17 @@ The counts are drawn from a seeded generator, so there is no data to give.
 """
 
 import argparse
-import time
 
 import mpmath
 import numpy as np
 from bayesian_testing.experiments import BinaryDataTest
+from measuring import timed
 from scipy import stats
 
 from minrisk import Beta, compare
 
 TRIALS = [(1, 50), (10, 1_000), (1_000, 100_000)]
 CHECKED = 100  # answers checked against mpmath, in each row of the tables
-
-
-def timed(work, repeats):
-    """The answer, and the least time that it took."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        answer = work()
-        times.append(time.perf_counter() - start)
-    return answer, min(times)
 
 
 def print_row(job, ours, theirs, our_error, their_error):

@@ -8,6 +8,7 @@ from sklearn.datasets import load_digits
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB
+from sklearn.preprocessing import scale
 
 from minrisk import BayesClassifier
 from tests.table.data import blobs, mixed
@@ -81,7 +82,13 @@ def test_gaussian_integrates_a_missing_number_out():
 def test_gaussian_reads_digits_despite_dead_and_collinear_pixels():
     X, y = load_digits(return_X_y=True)
     X = np.column_stack([X, X[:, 20] + X[:, 21], X[:, 30]])
-    assert BayesClassifier("gaussian").fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.97
+    X = scale(X)  # minrisk ignores units, so the peer gets no help from them either
+    peers = [QuadraticDiscriminantAnalysis(reg_param=ridge) for ridge in (0.1, 0.5)]
+    ours, *theirs = (
+        clf.fit(X[::2], y[::2]).score(X[1::2], y[1::2])
+        for clf in (BayesClassifier("gaussian"), *peers)
+    )
+    assert ours >= max(theirs) > 0.95
 
 
 def test_naive_takes_missing_and_unseen_cells_as_no_evidence():

@@ -28,6 +28,8 @@ _MARKERS = (
 _MISSING = rf"(?i)^(?:{_MARKERS})$"
 # These may be answers in a column of words, but not in one of numbers or dates.
 _NO_VALUE = rf"(?i)^(?:{_MARKERS}|none|missing|\?|\.{{1,3}}|-+|–|—)$"
+# Most levels are plain words or whole numbers, which have one spelling already.
+_NOT_PLAIN = rf"(?i)[^ -~]|^ | $|[0-9][^0-9a-z]|[-.,][0-9]|^(?:{_MARKERS}|true|false)$"
 _MAY_BE_NUMBER = r"^\D{0,8}\d"
 _LONGEST_VALUE = 400  # bytes; a float has at most 309 digits before its point
 _SPACES = " \t\r\n\v\f\x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
@@ -160,10 +162,9 @@ def _factorise_coded(cells: pl.Series) -> Levels:
 
 
 def _canonical(text: pl.Series, notation: Callable[[], Notation]) -> pl.Series:
-    text = texts(text)
-    # Most levels are plain words or whole numbers, and spare the work below.
-    if not text.str.contains(r"[0-9]\W|[-−.,][0-9]|\xa0|(?i)^(?:true|false)$").any():
+    if not text.str.contains(_NOT_PLAIN).any():
         return text
+    text = texts(text)
     settled = notation()
     mark, order = settled.decimal, settled.date_order
     text = text.str.replace_all("\xa0", " ", literal=True)

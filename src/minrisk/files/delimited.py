@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from minrisk.compiled import stream_in_threads
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import layout, limits
 from minrisk.files.batch import Backing, Batch
@@ -98,11 +100,12 @@ class Delimited(Source):
 
     def batches(self, columns: Sequence[str], piece: Span | None) -> Iterator[Batch]:
         spans = [piece] if piece else self._spans
+        # Reading every column already keeps all cores busy, and batches in waiting would be large.
+        each: Any = map if len(columns) == len(self.places) else stream_in_threads
         if spans is None:
-            for span, records, kept in self._blocks():
-                yield self._batch(columns, span, records, kept)
-        for span in spans or []:
-            yield self._reread(columns, span)
+            yield from each(lambda block: self._batch(columns, *block), self._blocks())
+        else:
+            yield from each(partial(self._reread, columns), spans)
 
     def _blocks(self) -> Iterator[tuple[Span, Records, Positions]]:
         """Cut the file between records, and find the table's rows among them."""
@@ -132,7 +135,8 @@ class Delimited(Source):
             rows = span.first_row + np.arange(span.tidy_rows)
             return self._wrap(self._read([lines], columns, rows), rows, span, None)
         records = Records(lines, self._dialect)
-        return self._batch(columns, span, records, self._table_rows(records, span))
+        kept = np.arange(span.tidy_rows) if span.tidy_rows else self._table_rows(records, span)
+        return self._batch(columns, span, records, kept)
 
     def _batch(
         self, columns: Sequence[str], span: Span, records: Records, kept: Positions

@@ -5,6 +5,7 @@ that it skips. Knowing the records first gives the same rows whichever columns a
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,10 +37,15 @@ class Records:
         unquoted = np.searchsorted(quotes, self._line_ends) % 2 == 0 if len(quotes) else ...
         self.ends = self._line_ends[unquoted] + 1
         self.starts = np.append(0, self.ends)[:-1]
-        self.widths = np.diff(self._separators_before_ends(quotes), prepend=0) + 1
+        self._quote_places = quotes
 
     def __len__(self) -> int:
         return len(self.ends)
+
+    @cached_property
+    def widths(self) -> Positions:
+        """How many cells each record has."""
+        return np.diff(self._separators_before_ends(self._quote_places), prepend=0) + 1
 
     def _quotes(self) -> Positions:
         if not self._dialect.quotes or _QUOTE not in self.data:
