@@ -1,5 +1,6 @@
 """What minrisk raises, and the wording that its messages share."""
 
+import sys
 from collections.abc import Iterable
 
 _LONGEST_QUOTE = 60
@@ -15,10 +16,13 @@ class MinriskWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Issue a `MinriskWarning`."""
+    """Issue a `MinriskWarning`, on behalf of the line that called into minrisk."""
     import warnings
 
-    warnings.warn(message, MinriskWarning, stacklevel=3)
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("minrisk."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, MinriskWarning, stacklevel=level)
 
 
 def printable(text: object) -> str:

@@ -72,6 +72,7 @@ def test_fresh_rows_like_the_training_rows_raise_no_warning(model):
     [
         (X.with_columns(colour=pl.lit("rot")), "400 of 400 rows, the column 'colour' has a level"),
         (X[:20].with_columns(pl.col("mass") * 1000), "'mass' is far outside the range"),
+        (pl.concat([X, X[:1].with_columns(mass=1e6)]), "In 1 of 401 rows, the column 'mass'"),
         (X.filter(Y == "c"), "class mix seems to have moved: 'c'"),
     ],
 )

@@ -7,10 +7,8 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial, reduce
-from operator import add
 
 from minrisk.cli import tables
 from minrisk.cli.output import note, progress
@@ -18,9 +16,7 @@ from minrisk.errors import MinriskError, counted, listed, quoted, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import polars as pl
-
-    from minrisk.files import Batch, Part, Table
+    from minrisk.files import Table
     from minrisk.table.annotate import Annotator
     from minrisk.table.arrays import Floats
     from minrisk.table.decide import Decider
@@ -68,13 +64,8 @@ def run(arguments: argparse.Namespace) -> None:
         decider, table = tables.decider_from(arguments)
         if arguments.estimate_priors:
             _estimate_priors(decider, table, report)
-        annotator = _annotator(decider, table, arguments)
-        if arguments.scheduler and (arguments.output or "").endswith(("/", os.sep)):
-            signs = _write_on_workers(annotator, table, arguments.output, report)
-        else:
-            annotated = (_on_workers if arguments.scheduler else _on_threads)(annotator, table)
-            signs = _write(annotated, table, arguments.output, report)
-    signs.report(decider.model, arguments.estimate_priors or bool(arguments.class_prior))
+        signs = _write(_annotator(decider, table, arguments), table, arguments, report)
+    signs.report(decider.model, check_mix=not (arguments.estimate_priors or arguments.class_prior))
     if arguments.output not in (None, "-"):
         note(f"Decided {counted(signs.rows, 'row')}, and wrote {arguments.output}.")
 
@@ -114,61 +105,15 @@ def _annotator(decider: Decider, table: Table, arguments: argparse.Namespace) ->
 
 
 def _write(
-    annotated: Iterable[tuple[Batch, pl.DataFrame, Signs]],
-    like: Table,
-    output: str | None,
-    report: Progress,
+    annotator: Annotator, table: Table, arguments: argparse.Namespace, report: Progress
 ) -> Signs:
-    from minrisk.files import write_table
+    from minrisk.table.output import annotated, write
 
-    signs: list[Signs] = []
-    with write_table(output, like) as writer:
-        for batch, added, found in annotated:
-            writer.write(batch, added)
-            signs = [reduce(add, [*signs, found])]
-            report("Deciding", batch.done)
-    return signs[0]
+    output = arguments.output
+    if not arguments.scheduler:
+        return write(annotated(annotator, table.batches()), table, output, report)
+    from minrisk.table.cluster_output import annotated_by_workers, write_by_workers
 
-
-def _on_threads(annotator: Annotator, table: Table) -> Iterator[tuple[Batch, pl.DataFrame, Signs]]:
-    from minrisk.compiled import stream_in_threads
-
-    return stream_in_threads(lambda batch: (batch, *annotator(batch)), table.batches())
-
-
-def _on_workers(annotator: Annotator, table: Table) -> Iterator[tuple[Batch, pl.DataFrame, Signs]]:
-    """Only the added columns come back; this process reads the rows again to write them."""
-    from minrisk.table.cluster import stream
-
-    parts = stream(partial(_annotate_part, annotator), table.parts())
-    results = (result for part in parts for result in part)
-    for batch in table.batches():
-        yield batch, *(next(results) if len(batch) else annotator(batch))
-
-
-def _annotate_part(annotator: Annotator, part: Part) -> list[tuple[pl.DataFrame, Signs]]:
-    return [annotator(batch) for batch in part.batches()]
-
-
-def _write_on_workers(annotator: Annotator, table: Table, folder: str, report: Progress) -> Signs:
-    from minrisk.atomic import filling
-    from minrisk.table.cluster import stream
-
-    parts, signs = table.parts(), annotator(next(table.batches()).take([]))[1]
-    extension = "csv" if table.style.format == "xlsx" else table.style.format
-    with filling(folder) as draft:
-        paths = [os.path.join(draft, f"part-{n:06}.{extension}") for n in range(len(parts))]
-        work = partial(_write_part, annotator, table)
-        for done, found in enumerate(stream(work, zip(parts, paths, strict=True)), 1):
-            signs = signs if found is None else signs + found
-            report("Deciding", done / len(parts))
-    return signs
-
-
-def _write_part(annotator: Annotator, like: Table, task: tuple[Part, str]) -> Signs | None:
-    from itertools import chain
-
-    part, path = task
-    annotated = ((batch, *annotator(batch)) for batch in part.batches())
-    first = next(annotated, None)
-    return first and _write(chain([first], annotated), like, path, lambda _stage, _share: None)
+    if output and output.endswith(("/", os.sep)):
+        return write_by_workers(annotator, table, output, report)
+    return write(annotated_by_workers(annotator, table), table, output, report)

@@ -39,7 +39,10 @@ def print_table(
         table.add_column(Text(printable(name)), justify="left" if side == "l" else "right")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=_WIDEST_TABLE, highlight=False).print(table)
+    console = Console(width=_WIDEST_TABLE, highlight=False)
+    with console.capture() as drawn:
+        console.print(table)
+    print(*(line.rstrip() for line in drawn.get().splitlines()), sep="\n")
 
 
 def print_json(figures: Any) -> None:

@@ -1,7 +1,7 @@
 """One column's cells as numbers, dates, levels or texts, whatever their type in the file."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -32,6 +32,7 @@ _NO_VALUE = rf"(?i)^(?:{_MARKERS}|none|missing|\?|\.{{1,3}}|-+|–|—)$"
 _NOT_PLAIN = rf"(?i)[^ -~]|^ | $|[0-9][^0-9a-z]|[-.,][0-9]|^(?:{_MARKERS}|true|false)$"
 _MAY_BE_NUMBER = r"^\D{0,8}\d"
 _LONGEST_VALUE = 400  # bytes; a float has at most 309 digits before its point
+_SMALL = 10_000
 _SPACES = " \t\r\n\v\f\x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _NONE: Positions = np.empty(0, np.intp)
 
@@ -123,7 +124,7 @@ def levels(cells: pl.Series, notation: Callable[[], Notation]) -> Levels:
         spelled = shortest(distinct.fill_nan(None))
     else:
         spelled = as_text(distinct)
-    if spelled.equals(distinct, check_dtypes=True):
+    if cells.dtype.is_integer() or spelled.equals(distinct, check_dtypes=True):
         return codes, spelled
     return recode(codes, spelled)
 
@@ -145,20 +146,28 @@ def factorise(cells: pl.Series) -> Levels:
         return _factorise_coded(cells)
     if cells.dtype.is_decimal():
         return factorise(as_text(cells))
+    if cells.dtype.is_integer() and 0 <= cast(int, cells.min()) <= cast(int, cells.max()) < _SMALL:
+        return _factorise_small(cells)
     distinct = cells.unique(maintain_order=True).drop_nulls()
     numbered = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
     return cells.replace_strict(distinct, numbered, default=-1).to_numpy(writable=True), distinct
 
 
 def _factorise_coded(cells: pl.Series) -> Levels:
-    physical = cells.to_physical()
-    codes = physical.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+    codes, used = _factorise_small(cells.to_physical())
+    return codes, used.cat.to(cells.dtype).cast(pl.String)
+
+
+def _factorise_small(cells: pl.Series) -> Levels:
+    """Small whole numbers are counted off, with no hashing."""
+    whole = cells.cast(pl.Int32)
+    codes = (whole.fill_null(-1) if whole.has_nulls() else whole).to_numpy(writable=True)
     used = np.flatnonzero(np.bincount(codes + 1)[1:])
-    if used[-1] >= len(used):  # some of the type's categories are not among these cells
+    if used[-1] >= len(used):
         places = np.full(used[-1] + 2, -1, np.int32)
         places[used] = np.arange(len(used))
         codes = places.take(codes)
-    return codes, pl.Series(used).cast(physical.dtype).cat.to(cells.dtype).cast(pl.String)
+    return codes, pl.Series(used, dtype=cells.dtype)
 
 
 def _canonical(text: pl.Series, notation: Callable[[], Notation]) -> pl.Series:

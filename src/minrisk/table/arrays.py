@@ -11,6 +11,7 @@ Floats: TypeAlias = NDArray[np.float64]  # a table's own numbers may also be flo
 Ints: TypeAlias = NDArray[Any]  # of whichever width suits
 
 _SOFT_LIMIT = 8.0
+_ROWS_IN_CACHE = 1_024
 
 
 @kernel
@@ -45,6 +46,16 @@ def against_first(evidence: Floats) -> Floats:
     """Each further class's evidence, less the first's. That says the same, with one row fewer."""
     relative: Floats = evidence[1:] - evidence[0]
     return relative
+
+
+def transposed(values: NDArray[Any]) -> NDArray[Any]:
+    """A C-ordered `values.T`, copied a few rows at a time so that they stay in the cache."""
+    if values.T.flags.c_contiguous:
+        return values.T
+    columns = np.empty(values.shape[::-1], values.dtype)
+    for start in range(0, len(values), _ROWS_IN_CACHE):
+        columns[:, start : start + _ROWS_IN_CACHE] = values[start : start + _ROWS_IN_CACHE].T
+    return columns
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:

@@ -19,6 +19,7 @@ from minrisk.table.survey import SURVEY_ROWS
 from minrisk.table.terms.category import LevelTerm
 
 _UNSEEN_SHARE = 0.1  # of the rows, beyond what the training data's rare levels would predict
+_REACHES = (1, 20)  # far and wild, in lengths of the counted range
 _FEWEST_FOR_A_MIX = 50
 _MOVED_SHARE = 0.2  # of a class's share, or of the rest if that is smaller
 _STANDARD_ERRORS = 4
@@ -32,7 +33,7 @@ class Signs:
     misfits: Misfits
     rows: int
     unseen: Floats  # rows with a level that was never counted, by category term
-    far: Floats  # rows far outside the counted range, by number
+    far: Floats  # rows outside the counted range by each of `_REACHES`, as [reach, number]
     mix: Floats  # each class's summed probabilities and their squares, under the counted shares
 
     @classmethod
@@ -44,11 +45,10 @@ class Signs:
             new = (term.places(rows) == len(term.counts.keys)) & (levels.codes != 0)
             unseen.append(np.count_nonzero(new))
         low, high = _far_bounds(model)
-        far = np.zeros(len(low))
-        for j in np.flatnonzero((rows.extent[0] < low) | (rows.extent[1] > high)):
-            far[j] = np.count_nonzero(
-                (rows.numbers[:, j] < low[j]) | (rows.numbers[:, j] > high[j])
-            )
+        far = np.zeros(low.shape)
+        for j in np.flatnonzero((rows.extent[0] < low[0]) | (rows.extent[1] > high[0])):
+            column = rows.numbers[:, j, None]
+            far[:, j] = np.count_nonzero((column < low[:, j]) | (column > high[:, j]), axis=0)
         probabilities = posterior(decided.log_likelihoods, model.shares)
         mix = np.array([probabilities.sum(axis=0), (probabilities**2).sum(axis=0)])
         return cls(decided.misfits, len(rows), np.array(unseen, dtype=float), far, mix)
@@ -62,11 +62,11 @@ class Signs:
             self.mix + other.mix,
         )
 
-    def report(self, model: Model, priors_given: bool) -> None:
+    def report(self, model: Model, check_mix: bool) -> None:
         self.misfits.report()
         self._report_unseen(model)
         self._report_far(model)
-        if not priors_given and model.priors is None and self.rows >= _FEWEST_FOR_A_MIX:
+        if check_mix and model.priors is None and self.rows >= _FEWEST_FOR_A_MIX:
             self._report_mix(model)
 
     def _report_unseen(self, model: Model) -> None:
@@ -84,10 +84,12 @@ class Signs:
                 )
 
     def _report_far(self, model: Model) -> None:
-        for j in np.flatnonzero(self.far)[:10]:
+        far, wild = self.far
+        records = 2 * self.rows / model.totals.sum()  # new extremes that chance alone would bring
+        for j in np.flatnonzero((far > records + 2 * np.sqrt(records)) | (wild > 0))[:10]:
             low, high = model.extent[:, j]
             warn(
-                f"In {self.far[j]:,.0f} of {counted(self.rows, 'row')}, the column "
+                f"In {far[j]:,.0f} of {counted(self.rows, 'row')}, the column "
                 f"{quoted(model.schema.numbers[j].column)} is far outside the range that the model "
                 f"has seen, {low:.6g} to {high:.6g}. Check its unit."
             )
@@ -116,12 +118,12 @@ def _level_terms(model: Model) -> list[LevelTerm]:
 
 
 def _far_bounds(model: Model) -> tuple[Floats, Floats]:
-    """Far is beyond the counted range by more than its own length. Dates are expected to go on."""
+    """The counted ranges, widened by each reach. Dates are expected to go on, and have none."""
     low, high = model.extent
     watched = (low < high) & np.array([not f.aspect for f in model.schema.numbers], dtype=bool)
     low, high = np.where(watched, model.extent, 0).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
-    length = np.where(watched, high - low, np.inf)
-    return low - length, high + length
+    margins = np.outer(_REACHES, np.where(watched, high - low, np.inf))
+    return low - margins, high + margins
 
 
 def estimate_priors(model: Model, log_likelihoods: Iterable[Floats]) -> Floats:

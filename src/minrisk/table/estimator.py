@@ -129,9 +129,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         X = self._table(X)
         annotator = Annotator(self._decider(X, rule, loss, priors), risks)
-        work = partial(_annotated, annotator, priors is not None or self.priors is not None)
         if not frames.is_lazy(X):
-            return work(X)
+            return _annotated(annotator, priors is None and self.priors is None, X)
+        work = partial(_annotated, annotator, False)  # one batch does not show the class mix
         if isinstance(X, pl.LazyFrame):
             schema = work(pl.DataFrame(schema=X.collect_schema())).schema
             return X.map_batches(
@@ -297,8 +297,8 @@ def _reporting(results: Iterator[tuple[T, Misfits]]) -> Iterator[T]:
     misfits.report()
 
 
-def _annotated(annotator: Annotator, priors_given: bool, X: Any) -> Any:
+def _annotated(annotator: Annotator, check_mix: bool, X: Any) -> Any:
     model = annotator.decider.model
     results, signs = zip(*frames.map_blocks(annotator, X, model.rows_at_once()), strict=True)
-    reduce(add, signs).report(model, priors_given)
+    reduce(add, signs).report(model, check_mix)
     return like(X, pl.concat(results))

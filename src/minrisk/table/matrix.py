@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from minrisk.files import Batch
-from minrisk.table.arrays import Floats, Ints
+from minrisk.table.arrays import Floats, Ints, transposed
 from minrisk.table.schema import name_position
 
 
@@ -35,20 +35,21 @@ class Matrix:
 
     def floats(self, positions: Sequence[int]) -> Floats:
         """Some of the columns. The whole of a C-ordered array of floats is not copied."""
+        values = self._dense(positions)
+        dtype = np.float32 if values.dtype == np.float32 else np.float64
+        return np.ascontiguousarray(values, dtype)
+
+    def _dense(self, positions: Sequence[int]) -> Any:
         whole = list(positions) == list(range(self.values.shape[1]))
         values = self.values if whole else self.values[:, positions]
-        values = values.toarray() if self.sparse else values
-        return np.ascontiguousarray(
-            values, np.float32 if values.dtype == np.float32 else np.float64
-        )
+        return values.toarray() if self.sparse else values
 
     def batch(self, names: Iterable[str]) -> Batch:
         """Some columns as cells, to be read as categories, dates or text."""
         names = list(names)
         if not names:
             return Batch(pl.DataFrame())
-        values = self.values[:, [name_position(name) for name in names]]
-        columns = np.ascontiguousarray((values.toarray() if self.sparse else values).T)
+        columns = transposed(self._dense([name_position(name) for name in names]))
         frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
         return Batch(frame, rows=np.asarray(self.rows))
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from minrisk.table.arrays import Floats, Ints, add_rows
+from minrisk.table.arrays import Floats, Ints, add_rows, transposed
 from minrisk.table.schema import Schema
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Rows:
     @cached_property
     def by_feature(self) -> Floats:
         """The numbers as [feature, row], for the terms that read one feature at a time."""
-        return np.ascontiguousarray(self.numbers.T)
+        return transposed(self.numbers)
 
     def select(self, features: Sequence[int]) -> Floats:
         """Some of the numbers, given in ascending order."""

@@ -21,6 +21,10 @@ Progress: TypeAlias = Callable[[str, float], None]
 Work: TypeAlias = Callable[[Iterator["Piece"]], T]
 
 
+def no_progress(stage: str, share: float) -> None:
+    """Report nothing."""
+
+
 @dataclass(frozen=True, eq=False)
 class Piece:
     """Some rows. `codes` gives each one's label among `labels`, or -1 for none.
@@ -78,7 +82,7 @@ class Source:
     named: bool = True
     numeric: bool = False  # whether it is an array, whose kinds need no guessing
     spelled: bool = False  # whether labels are a file's text, and not typed values
-    progress: Progress = lambda _stage, _share: None
+    progress: Progress = no_progress
 
     def each(self, stage: str, works: Sequence[Work[T]], whole: bool) -> list[T]:
         """Run each part's own work on its pieces."""
