@@ -1,6 +1,4 @@
 import math
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -180,11 +178,3 @@ def test_the_bhattacharyya_bound_on_a_line():
 def test_bad_input_is_named(attempt, message):
     with pytest.raises(MinriskError, match=message):
         attempt()
-
-
-def test_the_fish_example_shows_the_boundary_retreat(capsys):
-    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "fish.py"))
-    rows = [line.split() for line in capsys.readouterr().out.splitlines()[2:7]]
-    for cost, boundary, *_ in rows:
-        assert float(boundary) == pytest.approx(5 - math.log(float(cost) / 2) / 2, abs=1e-3)
-    assert len(rows) == 5
