@@ -1,7 +1,9 @@
 import copy
 import json
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -93,3 +95,15 @@ def test_any_damage_gives_a_clear_error_or_a_working_model(saved, data):
     except MinriskError:
         return
     assert decided.select("^p_.*$").sum_horizontal().to_numpy() == pytest.approx(1)
+
+
+def test_a_released_format_keeps_its_answers_and_keeps_learning(model):
+    """The fixtures were made from `mixed` rows when the format was released. Never remake them."""
+    folder = Path(__file__).parents[1] / "fixtures" / "tables"
+    expected = json.loads((folder / "format-1-answers.json").read_text())[model]
+    rows = pl.read_csv(folder / "rows.csv", infer_schema=False)
+    clf = load(folder / f"format-1-{model}.json")
+    assert clf.decide(rows)["decision"].to_list() == expected["decisions"]
+    assert clf.predict_proba(rows) == pytest.approx(np.array(expected["probabilities"]), abs=1e-9)
+    updated = clf.partial_fit(rows, "label").predict_proba(rows)
+    assert updated == pytest.approx(np.array(expected["after_update"]), abs=1e-9)
