@@ -30,7 +30,11 @@ def arguments(function):
 def members(kind, attributes=()):
     ours = [base for base in kind.__mro__ if base.__module__.startswith("minrisk.")]
     names = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
-    for name in {*names, *attributes} - {"set_fit_request", "set_partial_fit_request", "set_score_request"}:
+    for name in {*names, *attributes} - {
+        "set_fit_request",
+        "set_partial_fit_request",
+        "set_score_request",
+    }:
         if not name.startswith("_"):
             member = getattr(kind, name, None)
             called = inspect.isfunction(member) or inspect.ismethod(member)
@@ -57,7 +61,9 @@ def results():
     values = [why, why.reasons[0], why.flips[0], compare(**counts), shrink(**counts)]
     values += [line.solve(), line.decide(0), plane.solve(), *plane.solve().boundaries]
     values += [line, clf]
-    return [each for value in values for each in members(type(value), getattr(value, "__dict__", ()))]
+    return [
+        each for value in values for each in members(type(value), getattr(value, "__dict__", ()))
+    ]
 
 
 def flags(parser, command):
@@ -66,7 +72,9 @@ def flags(parser, command):
             for name, inner in action.choices.items():
                 yield from flags(inner, f"{command} {name}")
         else:
-            yield from (f"{command} {flag}" for flag in action.option_strings if action.dest != "help")
+            yield from (
+                f"{command} {flag}" for flag in action.option_strings if action.dest != "help"
+            )
 
 
 def offered():

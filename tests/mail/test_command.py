@@ -1,4 +1,6 @@
 import html
+import subprocess
+import sys
 
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -116,3 +118,12 @@ def test_held_out_probabilities_are_those_of_a_real_store(home, model):
     assert result.auc == pytest.approx(roc_auc_score(truth, result.probabilities))
     assert result.strongest[0].spam > result.strongest[0].ham
     assert result.strongest[-1].spam < result.strongest[-1].ham
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_full_output_never_looks_like_a_verdict(store, stream):
+    directory = store.parent if stream == "stdout" else "absent"
+    command = [sys.executable, "-E", "-m", "minrisk", "mail", "judge", "-d", directory]
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(command, input=b"Subject: hello\n\nhello\n", **{stream: full})
+    assert done.returncode == 3

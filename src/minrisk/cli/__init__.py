@@ -1,8 +1,7 @@
 """The `minrisk` command: finds the chosen command's module, runs it, and words its failures.
 
 A command's module has `configure(parser)`, `run(arguments)` and an `EXAMPLE`; its docstring is
-its description. `run` may return an exit status. A module whose ordinary statuses carry meaning
-sets `FAILURE_STATUS`, which then stands for every failure, a bad flag or a crash included.
+its description. `run` may return an exit status.
 """
 
 import atexit
@@ -10,8 +9,8 @@ import gc
 import os
 import sys
 import warnings
+from contextlib import suppress
 from importlib import import_module
-from types import ModuleType
 
 from minrisk import __version__
 from minrisk.errors import MinriskError, MinriskWarning, hint, printable, quoted
@@ -31,6 +30,9 @@ COMMANDS = {
     "theory": "find the best rule for known distributions",
     "mail": "filter spam",
 }
+
+# Where the usual statuses are verdicts, one other stands for every failure, even a crash.
+_FAILURE_STATUS = {"mail": 3}
 
 _OVERVIEW = """\
 usage: minrisk COMMAND ...
@@ -67,13 +69,19 @@ def main(argv: list[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.simplefilter("default", MinriskWarning)
         warnings.showwarning = lambda message, *_, **__: _say("warning", str(message))
-        return _run(name, import_module(f"minrisk.cli.{name}"), rest)
+        status = _guarded(name, rest)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and then change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return status
 
 
-def _run(name: str, command: ModuleType, argv: list[str]) -> int:
+def _run(name: str, argv: list[str]) -> int:
     import argparse  # not at the top, where every `minrisk-bogofilter` delivery would pay for it
 
-    failure: int | None = getattr(command, "FAILURE_STATUS", None)
+    command = import_module(f"minrisk.cli.{name}")
     parser = argparse.ArgumentParser(
         prog=f"minrisk {name}",
         description=command.__doc__,
@@ -82,23 +90,26 @@ def _run(name: str, command: ModuleType, argv: list[str]) -> int:
         allow_abbrev=False,  # an abbreviation would break as soon as a similar flag is added
     )
     command.configure(parser)
+    status: int = command.run(parser.parse_args(argv)) or 0
+    sys.stdout.flush()
+    return status
+
+
+def _guarded(name: str, argv: list[str]) -> int:
+    failure = _FAILURE_STATUS.get(name)
     try:
-        status: int = command.run(parser.parse_args(argv)) or 0
-        sys.stdout.flush()
+        return _run(name, argv)
     except SystemExit as stop:
         return (failure or 2) if stop.code else 0
     except KeyboardInterrupt:
         return failure or 130
-    except BrokenPipeError:
-        # The reader has gone, as after `| head`. Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader has gone, as after `| head`
         return failure or 141
     except Exception as error:
         if failure is None and not isinstance(error, MinriskError | OSError | MemoryError):
             raise
         _say("error", _cause(error))
         return failure or 1
-    return status
 
 
 def _cause(error: Exception) -> str:
@@ -110,4 +121,5 @@ def _cause(error: Exception) -> str:
 
 
 def _say(severity: str, message: str) -> None:
-    print(f"minrisk: {severity}: {printable(message)}", file=sys.stderr)
+    with suppress(OSError):  # a full log must not change the exit status
+        print(f"minrisk: {severity}: {printable(message)}", file=sys.stderr)

@@ -3,12 +3,10 @@
 Everything passes through `printable`, and nothing is read as markup, so users' text stays text.
 """
 
-import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from minrisk.errors import printable
 
@@ -45,12 +43,14 @@ def print_table(
     print(*(line.rstrip() for line in drawn.get().splitlines()), sep="\n")
 
 
-def print_json(figures: Any) -> None:
+def print_json(figures: object) -> None:
     """Print strict JSON: arrays become lists, and NaN and the infinities become null."""
+    import json
+
     print(json.dumps(_plain(figures), indent=2, allow_nan=False, default=str))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):

@@ -15,7 +15,6 @@ from minrisk.mail.model import DEFAULT_COSTS, MODELS
 from minrisk.mail.score import LABELS
 from minrisk.mail.settings import load_settings
 
-FAILURE_STATUS = 3
 EXAMPLE = """\
   minrisk mail learn --ham ~/Maildir --spam ~/Maildir/.Junk
   minrisk mail filter < message.eml"""
