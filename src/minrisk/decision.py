@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 RULES = ("risk", "posterior", "map", "ml")
 
+_ROUNDING = 1e-14  # risks that differ by less than this share are tied
+
 
 class Loss:
     """What each action costs under each true class: `costs[true class][action]`.
@@ -299,8 +301,18 @@ def choose(
     import numpy as np
 
     if check_rule(rule) == "risk":
-        return np.asarray(risks.argmin(axis=-1))
+        return cheapest(risks)
     return np.asarray((log_likelihoods if rule == "ml" else probabilities).argmax(axis=-1))
+
+
+def cheapest(risks: Floats) -> NDArray[np.intp]:
+    """The position of each row's least risk. Rounding alone does not favour a later action."""
+    import numpy as np
+
+    handicapped = abs(risks)
+    handicapped *= _ROUNDING * np.arange(1, risks.shape[-1] + 1)
+    handicapped += risks
+    return np.asarray(handicapped.argmin(axis=-1))
 
 
 def class_priors(
@@ -313,6 +325,8 @@ def class_priors(
     >>> class_priors({"b": 0.5}, ["a", "b", "c"], shares=[0.3, 0.6, 0.1])
     [0.375, 0.5, 0.125]
     """
+    if isinstance(priors, str):
+        raise MinriskError(f"The priors are {quoted(priors)}. Give numbers, in order or by class.")
     if (labelled := _by_label(priors)) is not None:
         problem = "A prior names {}, which is not a class."
         given = {find(name, classes, problem): value for name, value in labelled.items()}
@@ -356,7 +370,7 @@ def find(name: Any, labels: Sequence[Any], problem: str) -> int:
 
 
 def _position(name: Any, labels: Sequence[Any]) -> int | None:
-    """Match by value, then by text, so that a typed `1` or `true` finds the label 1 or True."""
+    """Match by value, then by text, so that a typed `1`, `1.0` or `true` finds 1 or True."""
     labels = labels.tolist() if hasattr(labels, "tolist") else labels
     if name in labels:
         return labels.index(name)
@@ -365,11 +379,12 @@ def _position(name: Any, labels: Sequence[Any]) -> int | None:
         spellings = {str(label)}
         if isinstance(label, bool):
             spellings |= {str(label).lower(), str(label).upper()}
-        elif isinstance(label, float) and label.is_integer():
-            spellings.add(str(int(label)))
         if str(name) in spellings:
             return position
-    return None
+    # A file's `1.0` and `0.50` become the labels 1 and `0.5`, but are typed as the file has them.
+    value = _number(name)
+    equal = [i for i, label in enumerate(labels) if value is not None and _number(label) == value]
+    return equal[0] if len(equal) == 1 else None
 
 
 def _labelled_cells(costs: Mapping[Any, Any]) -> dict[tuple[Any, Any], Amount]:

@@ -336,3 +336,13 @@ def test_every_public_table_fits_and_decides_with_no_flag_but_the_target(minrisk
         decided = minrisk("decide", "m.json", path, "-o", "out.parquet")
         assert "warning" not in decided.err
         assert len(pl.read_parquet("out.parquet")) == rows
+
+
+@pytest.mark.parametrize(("bad", "good"), [("1.0", "0.0"), ("0.50", "0.25"), ("1", "01")])
+def test_a_class_is_typed_as_the_file_spells_it(minrisk, bad, good):
+    pl.DataFrame({"x": [1] * 10, "y": [bad] * 2 + [good] * 8}).write_csv("t.csv")
+    minrisk("fit", "t.csv", "--target", "y", "--model", "naive", "-o", "m.json")
+    decided = minrisk(
+        "decide", "m.json", "t.csv", "--cost", bad, good, 3, "--class-prior", bad, 0.1
+    )
+    assert pl.read_csv(decided.out.encode())["risk"].to_list() == pytest.approx([0.3] * 10)

@@ -165,6 +165,7 @@ def test_a_fitted_classifier_pickles(model):
         ({"model": "naiv"}, Y, "Did you mean 'naive'"),
         ({"loss": {"aa": {"b": 2}}}, Y, "'aa', which is not a class"),
         ({"priors": [0.5, 0.5]}, Y, "Expected 3 priors"),
+        ({"priors": "uniform"}, Y, "The priors are 'uniform'"),
         ({"kinds": {"color": "text"}}, Y, "Did you mean 'colour'"),
         ({"kinds": {"colour": "numeric"}}, Y, "Did you mean 'number'"),
         ({}, Y[1:], "400 rows, but y has 399"),
@@ -180,3 +181,20 @@ def test_a_bad_fit_names_its_cause(settings, y, message):
 def test_too_many_classes_are_refused():
     with pytest.raises(MinriskError, match="more than 1,000 different values"):
         BayesClassifier().fit(np.ones((5000, 1)), np.arange(5000))
+
+
+@pytest.mark.parametrize("classes", range(2, 14))
+def test_a_tie_goes_to_the_earlier_action_despite_rounding(classes):
+    same = np.ones((2 * classes, 1))
+    even = BayesClassifier("naive").fit(same, [*range(classes)] * 2)
+    assert even.predict(same[:1]).tolist() == [0]
+    balanced = BayesClassifier("naive", {1: {0: classes}})
+    balanced.fit(same[: classes + 1], [0] * classes + [1])
+    assert balanced.decide(same[:1])["decision"].to_list() == [0]
+
+
+def test_the_classifier_s_own_priors_may_be_estimated():
+    rare = X.filter(Y == "c")
+    expected = BayesClassifier("naive").fit(X, Y).decide(rare, priors="estimate")
+    clf = BayesClassifier("naive", priors="estimate").fit(X, Y)
+    assert clf.predict_proba(rare)[:, 2] == pytest.approx(expected["p_c"].to_numpy())

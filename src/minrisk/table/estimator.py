@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, check_array, column_or_1d, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from minrisk.decision import Loss, as_loss, posterior
+from minrisk.decision import Loss, as_loss, cheapest, posterior
 from minrisk.errors import MinriskError, warn
 from minrisk.table import fit, frames, store
 from minrisk.table.annotate import Annotator
@@ -78,7 +78,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             census.require(2, source.target)
         elif len(census.classes) < 2:
             warn("There is only one class. Add rows of another with `partial_fit` or `merge`.")
-        fit.check_decision(census, source, as_loss(self.loss), self.priors)
+        priors = None if _estimated(self.priors) else self.priors
+        fit.check_decision(census, source, as_loss(self.loss), priors)
         return self._first_fit(source, census)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -112,11 +113,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = self._table(X)
         decider, classes = self._decider(X), len(self.classes_)
 
-        def cheapest(block: Block) -> tuple[np.ndarray, Misfits]:
+        def best_class(block: Block) -> tuple[np.ndarray, Misfits]:
             decided = decider.decide(block)
-            return decided.risks[:, :classes].argmin(axis=1), decided.misfits
+            further = decided.risks.shape[1] > classes
+            chosen = cheapest(decided.risks[:, :classes]) if further else decided.chosen
+            return chosen, decided.misfits
 
-        chosen = _reporting(self._map(X, cheapest))
+        chosen = _reporting(self._map(X, best_class))
         return self.classes_.take(np.concatenate([np.zeros(0, np.intp), *chosen]))
 
     def decide(
