@@ -75,7 +75,8 @@ class Signs:
             if feature.aspect or set(tally.keys) <= {MISSING}:
                 continue
             # Good and Turing: new levels come about as often as those that were seen just once.
-            expected = 1 - tally.table.sum(where=tally.table.sum(axis=0) > 1) / model.totals.sum()
+            common = tally.table.sum(where=tally.table.sum(axis=0) > 1) / model.totals.sum()
+            expected = max(1 - common, 0)
             if unseen > self.rows * (expected + _UNSEEN_SHARE) + 3 * np.sqrt(self.rows * expected):
                 warn(
                     f"In {unseen:,.0f} of {counted(self.rows, 'row')}, the column "
