@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning
+from minrisk.table import frames
 from tests.table.data import blobs, mixed
 
 X, Y = mixed()
@@ -105,11 +106,11 @@ def test_classes_are_sorted_and_keep_their_type(labels):
 
 def test_rows_without_a_label_are_left_out_with_a_warning():
     X, y = blobs()
-    labels = [None, float("nan"), *map(str, y[2:])]
-    with pytest.warns(MinriskWarning, match="2 rows with no label"):
+    labels = [None, float("nan"), "", *map(str, y[3:])]
+    with pytest.warns(MinriskWarning, match="3 rows with no label"):
         clf = BayesClassifier("naive").fit(X, labels)
     assert clf.predict_proba(X) == pytest.approx(
-        BayesClassifier("naive").fit(X[2:], y[2:]).predict_proba(X)
+        BayesClassifier("naive").fit(X[3:], y[3:]).predict_proba(X)
     )
 
 
@@ -168,6 +169,8 @@ def test_a_fitted_classifier_pickles(model):
         ({"priors": "uniform"}, Y, "The priors are 'uniform'"),
         ({"kinds": {"color": "text"}}, Y, "Did you mean 'colour'"),
         ({"kinds": {"colour": "numeric"}}, Y, "Did you mean 'number'"),
+        ({"kinds": ["colour"]}, Y, "kinds must map"),
+        ({"kinds": {"Colour": "category"}}, "colour", "target 'colour' cannot be"),
         ({}, Y[1:], "400 rows, but y has 399"),
         ({}, ["a"] * 400, "only one class"),
         ({}, np.linspace(0, 1, 400), "continuous"),
@@ -198,3 +201,71 @@ def test_the_classifier_s_own_priors_may_be_estimated():
     expected = BayesClassifier("naive").fit(X, Y).decide(rare, priors="estimate")
     clf = BayesClassifier("naive", priors="estimate").fit(X, Y)
     assert clf.predict_proba(rare)[:, 2] == pytest.approx(expected["p_c"].to_numpy())
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2, 3], [2019, 2020, 2021, 2022], ["a", 0, 1, "b"]])
+def test_pandas_columns_go_by_label_whatever_its_type(labels):
+    X, y = blobs(apart=0.4)
+    expected = BayesClassifier("naive").fit(X, y).predict_proba(X)
+    table = pd.DataFrame(X, columns=labels)
+    clf = BayesClassifier("naive").fit(table, y)
+    assert clf.predict_proba(table[labels[::-1]]) == pytest.approx(expected)
+    clf.fit(table.assign(label=y), "label")
+    assert clf.predict_proba(table) == pytest.approx(expected)
+
+
+def test_an_array_has_no_label_column():
+    with pytest.raises(MinriskError, match="columns have no names"):
+        BayesClassifier().fit(np.eye(2), "x1")
+
+
+def test_a_position_in_kinds_counts_the_label_column():
+    table = X.select(pl.Series("label", Y), "size", "mass")
+    clf = BayesClassifier("naive", kinds={1: "ignore"}).fit(table, "label")
+    expected = BayesClassifier("naive").fit(X[["mass"]], Y).predict_proba(X)
+    assert clf.predict_proba(X) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "form", [list, np.array, pd.array, pa.array, lambda t: np.array(t, object)]
+)
+def test_texts_in_any_sequence_are_one_column(form):
+    texts = form(X["note"].to_list())
+    expected = BayesClassifier("naive").fit(X[["note"]], Y).predict_proba(X)
+    assert BayesClassifier("naive").fit(texts, Y).predict_proba(texts) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("table", [X.to_dicts(), X.to_dict(as_series=False)])
+def test_dictionaries_are_not_taken_for_texts(table):
+    with pytest.raises(MinriskError, match="dictionaries"):
+        BayesClassifier().fit(table, Y)
+
+
+def test_masked_cells_are_missing():
+    X, y = blobs(apart=0.4)
+    masked, gapped = np.ma.masked_greater(X, 1), np.where(X > 1, np.nan, X)
+    expected = BayesClassifier("naive").fit(gapped, y).predict_proba(gapped)
+    assert BayesClassifier("naive").fit(masked, y).predict_proba(masked) == pytest.approx(expected)
+
+
+def test_a_lazy_frame_s_batches_keep_their_rows_weights_and_numbers(monkeypatch):
+    monkeypatch.setattr(frames, "_LAZY_ROWS_AT_ONCE", 64)
+    weights = np.arange(len(Y)) % 3
+    expected = BayesClassifier("naive").fit(X, Y, weights).predict_proba(X)
+    clf = BayesClassifier("naive").fit(X.lazy(), Y, weights)
+    assert clf.predict_proba(X) == pytest.approx(expected)
+    with pytest.raises(MinriskError, match="Expected 400 sample weights"):
+        clone(clf).fit(X.lazy(), Y, np.ones(401))
+    table = X.cast({"mass": str})
+    table[300, "mass"] = "heavy"
+    with pytest.warns(MinriskWarning, match="'heavy' in row 300"):
+        clf.predict(table.lazy())
+
+
+@pytest.mark.parametrize(("first", "kind"), [(float, float), (int, int), (bool, int)])
+def test_classes_from_batches_of_unlike_types_take_one_type(first, kind):
+    X, y = blobs()
+    clf = BayesClassifier("naive").fit(X, y.astype(first))
+    decided = clf.partial_fit(X, (y + 1).astype(float if first is int else int)).decide(X)
+    assert decided.columns[2:] == [f"p_{kind(label)}" for label in range(3)]
+    assert type(decided["decision"][0]) is kind

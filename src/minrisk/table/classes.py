@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from minrisk.errors import MinriskError, listed, warn
 from minrisk.table.limits import MOST_CLASSES
@@ -25,12 +25,20 @@ def check_class_count(labels: Iterable[object], count: int) -> None:
 def joined(*groups: Iterable[Label]) -> tuple[list[Label], dict[Label, int]]:
     """All the classes, sorted, and each given label's position. Beside text, all become text."""
     given = [label for group in groups for label in group]
-    as_text = any(isinstance(label, str) for label in given)
-    names = {label: _text(label) if as_text else label for label in given}
+    convert = _common_type(given)
+    names = {label: convert(label) for label in given}
     classes = sorted(set(names.values()))
     check_class_count(classes, len(classes))
     position = {label: i for i, label in enumerate(classes)}
     return classes, {label: position[name] for label, name in names.items()}
+
+
+def _common_type(labels: Sequence[Label]) -> Callable[[Any], Label]:
+    """Text if any label is, and otherwise the first one's type, where that can hold them all."""
+    if any(isinstance(label, str) for label in labels):
+        return _text
+    first = type(labels[0]) if labels else int
+    return first if all(first(label) == label for label in labels) else int
 
 
 def from_text(cells: Mapping[Label, int], known: Sequence[Label]) -> dict[Label, Label]:

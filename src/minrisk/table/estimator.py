@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import polars as pl
 from narwhals import dependencies as backends
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, check_array, column_or_1d, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
@@ -27,6 +28,7 @@ from minrisk.table.describe import describe
 from minrisk.table.drift import estimate_priors
 from minrisk.table.explain import Explanation, Reasoning
 from minrisk.table.inputs import Labels, is_frame, like
+from minrisk.table.kinds import by_name
 from minrisk.table.matrix import Block
 from minrisk.table.model import Model
 from minrisk.table.reader import Misfits, Reader
@@ -80,14 +82,14 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             warn("There is only one class. Add rows of another with `partial_fit` or `merge`.")
         priors = None if _estimated(self.priors) else self.priors
         fit.check_decision(census, source, as_loss(self.loss), priors)
-        return self._first_fit(source, census)
+        return self._first_fit(X, source, census)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows under the plan that the first call made. New classes may come at any time."""
         known = [] if classes is None else list(Labels.of(np.array(classes, dtype=object)).values)
         if not self.__sklearn_is_fitted__():
             source = self._source(X, y, sample_weight)
-            return self._first_fit(source, self._first_census(source, known))
+            return self._first_fit(X, source, self._first_census(source, known))
         source = self._source(self._table(X), y, sample_weight)
         return self._holding(fit.update(self._model, source, known))
 
@@ -188,7 +190,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise MinriskError("BayesClassifier requires y to be passed, but the target y is None.")
         series = isinstance(y, str | pl.Series) or backends.is_pandas_series(y)
         if not series and not hasattr(y, "dask"):
-            y = column_or_1d(np.asarray(y, dtype=object if _has_text(y) else None), warn=True)
+            y = column_or_1d(_array(y), warn=True)
         if isinstance(weights, np.ndarray | list) and len(weights) and not np.any(weights):
             raise MinriskError("The sample weights are all zero, which leaves no rows.")
         return frames.source_of(_checked(X), y, weights)
@@ -196,12 +198,15 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _first_census(self, source: Source, known: list[Any]) -> Census:
         fit.check_kind(self.model)
         census = Census.of(source, known)
-        census.require(1, source.target)
         census.report(source.target)
+        census.require(1, source.target)
         return census
 
-    def _first_fit(self, source: Source, census: Census) -> Self:
-        model, misfits = fit.fit(source, census, self.model, self.kinds or {})
+    def _first_fit(self, X: Any, source: Source, census: Census) -> Self:
+        # A position is one in X, which counts the label column too.
+        columns = frames.header(X).columns if source.target else source.columns
+        kinds = by_name(self.kinds or {}, columns)
+        model, misfits = fit.fit(source, census, self.model, kinds)
         misfits.report()
         return self._holding(model)
 
@@ -274,17 +279,20 @@ def _checked(X: Any) -> Any:
         return X
     if hasattr(X, "to_frame"):
         return X.to_frame()
-    if _has_text(X):
-        X = np.asarray(X, dtype=object)
-        X = X[:, None] if X.ndim == 1 else X
+    if not issparse(X):
+        X = _array(X)
+        if X.dtype == object and X.ndim < 2 and isinstance(next(X.flat, None), Mapping):
+            raise MinriskError("X is made of dictionaries. Give a table: polars.DataFrame(X).")
+        X = X[:, None] if X.dtype == object and X.ndim == 1 else X
     return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
 
 
-def _has_text(values: Any) -> bool:
-    """Whether a list holds text or gaps, which NumPy would turn into the texts `1.0` and `nan`."""
-    if not isinstance(values, list | tuple):
-        return isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind == "U"
-    return np.asarray(values).dtype.kind in "UO"
+def _array(values: Any) -> np.ndarray:
+    """Text stays objects, or NumPy would turn numbers and gaps beside it into `1.0` and `nan`."""
+    array = np.asarray(values)
+    if array.dtype.kind in "UT":
+        array = np.asarray(values, dtype=object)
+    return np.where(values.mask, np.nan, array) if np.ma.is_masked(values) else array
 
 
 def _estimated(priors: Any) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from minrisk.compiled import one_blas_thread
 from minrisk.decision import Costs, Loss, class_priors
 from minrisk.errors import MinriskError, hint, quoted, warn
+from minrisk.files import match_columns
 from minrisk.table import auto
 from minrisk.table.census import Census
 from minrisk.table.classes import Label
@@ -51,9 +52,11 @@ def check_kind(kind: str) -> None:
 
 @one_blas_thread
 def fit(
-    source: Source, census: Census, kind: str, kinds: Mapping[Any, str | None]
+    source: Source, census: Census, kind: str, kinds: Mapping[str, str | None]
 ) -> tuple[Model, Misfits]:
     """A new model of a table whose labels have been counted."""
+    if source.target and match_columns([source.target], set(kinds).difference(source.columns)):
+        raise MinriskError(f"The target {quoted(source.target)} cannot be ignored or given a kind.")
     drawn = census.draw(source, _sample_size(source, kind, len(census.classes)))
     source.progress("Planning", 0)
     schema = guess_schema(drawn.block, source.columns, source.named, kinds)

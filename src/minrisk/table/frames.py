@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-import numpy as np
 import polars as pl
 from narwhals import dependencies as backends
 
 from minrisk.compiled import stream_in_threads
-from minrisk.errors import MinriskError
+from minrisk.errors import MinriskError, quoted
 from minrisk.files import find_column
+from minrisk.table.arrays import Floats
 from minrisk.table.inputs import InMemory, Labels, checked_weights, in_memory
 from minrisk.table.matrix import Block
 from minrisk.table.source import Part, Piece, Source
@@ -41,15 +41,24 @@ def map_blocks(work: Callable[[Block], T], table: Any, most_rows: int) -> Iterat
 def _eager_parts(table: Any) -> Iterable[InMemory]:
     """A table's rows, one stretch in memory after another."""
     if isinstance(table, pl.LazyFrame):
-        return map(in_memory, table.collect_batches(chunk_size=_LAZY_ROWS_AT_ONCE))
+        return (in_memory(frame, rows.start) for frame, rows in _collected(table))
     if is_lazy(table):
         return (in_memory(partition.compute()) for partition in table.partitions)
     return [in_memory(table)]
 
 
+def _collected(table: pl.LazyFrame) -> Iterator[tuple[pl.DataFrame, slice]]:
+    """A lazy frame's batches, each with its place among the rows."""
+    start = 0
+    for frame in table.collect_batches(chunk_size=_LAZY_ROWS_AT_ONCE):
+        yield frame, slice(start, start := start + frame.height)
+
+
 def source_of(table: Any, y: Any, weights: Any) -> Source:
     """`y` holds the labels, or names the column of `table` that does."""
     head = header(table)
+    if isinstance(y, str) and not head.named:
+        raise MinriskError(f"y is {quoted(y)}, but X's columns have no names. Give the labels.")
     target = find_column(y, head.columns) if isinstance(y, str) else ""
     columns = [column for column in head.columns if column != target]
     if backends.is_dask_dataframe(table):
@@ -57,34 +66,40 @@ def source_of(table: Any, y: Any, weights: Any) -> Source:
 
         parts = partitions(labelled, table, target or y, weights)
         return ClusterSource(parts, columns, target, head.named)
-    part = (
-        partial(_lazy_pieces, table, target or y, weights)
-        if is_lazy(table)
-        else labelled(table, target or y, weights)
-    )
+    part = (_lazy_part if is_lazy(table) else labelled)(table, target or y, weights)
     return Source([part], columns, target, head.named, head.numeric)
 
 
 def labelled(table: Any, y: Any, weights: Any) -> Part:
     """A table in memory, with its labels and weights."""
     rows = in_memory(table)
-    labels = Labels.of(table[y] if isinstance(y, str) else y)
+    labels = Labels.of(_column(table, y) if isinstance(y, str) else y)
     _check_length(len(labels.codes), rows.size)
     return partial(rows.pieces, labels, checked_weights(weights, rows.size))
 
 
-def _lazy_pieces(table: pl.LazyFrame, y: Any, weights: Any, whole: bool) -> Iterator[Piece]:
-    labels = None if isinstance(y, str) else Labels.of(y)
-    start = 0
-    for frame in table.collect_batches(chunk_size=_LAZY_ROWS_AT_ONCE):
-        rows = slice(start, start := start + frame.height)
-        if labels is not None and start > len(labels.codes):
-            continue  # only to count the rows, for the message below
-        own = Labels.of(frame[y]) if labels is None else replace(labels, codes=labels.codes[rows])
-        shares = None if weights is None else np.asarray(weights)[rows]
-        yield from in_memory(frame, rows.start).pieces(own, checked_weights(shares, frame.height))
-    if labels is not None:
-        _check_length(len(labels.codes), start)
+def _column(table: Any, name: str) -> Any:
+    """One column by its name, which for pandas is the text of its label."""
+    return (table.rename(columns=str) if backends.is_pandas_dataframe(table) else table)[name]
+
+
+def _lazy_part(table: pl.LazyFrame, y: Any, weights: Any) -> Part:
+    labels = y if isinstance(y, str) else Labels.of(y)
+    if isinstance(labels, Labels) or weights is not None:
+        size = table.select(pl.len()).collect(engine="streaming").item()
+        weights = checked_weights(weights, size)
+        if isinstance(labels, Labels):
+            _check_length(len(labels.codes), size)
+    return partial(_lazy_pieces, table, labels, weights)
+
+
+def _lazy_pieces(
+    table: pl.LazyFrame, y: Labels | str, weights: Floats | None, whole: bool
+) -> Iterator[Piece]:
+    for frame, rows in _collected(table):
+        own = Labels.of(frame[y]) if isinstance(y, str) else replace(y, codes=y.codes[rows])
+        shares = None if weights is None else weights[rows]
+        yield from in_memory(frame, rows.start).pieces(own, shares)
 
 
 def _check_length(labels: int, rows: int) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import narwhals as nw
@@ -58,10 +60,13 @@ class InMemory:
 def in_memory(table: Any, first_row: int = 0) -> InMemory:
     """A NumPy or SciPy array, or a pandas, Polars or Arrow table."""
     if backends.is_pandas_dataframe(table):
-        named = all(isinstance(name, str) for name in table.columns)
-        names = list(table.columns) if named else _numbered(table.shape[1])
-        if len(set(names)) < len(names):
-            twice = table.columns[table.columns.duplicated()]
+        # The labels that pandas makes up for an array's columns are positions, in any order.
+        named = set(table.columns) != set(range(table.shape[1]))
+        table = (
+            table if named or table.columns.is_monotonic_increasing else table.sort_index(axis=1)
+        )
+        names = list(map(str, table.columns)) if named else _numbered(table.shape[1])
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise MinriskError(f"More than one column is named {listed(twice)}. Rename one.")
         columns = {
             name: column.array for name, (_, column) in zip(names, table.items(), strict=True)
@@ -175,15 +180,25 @@ class Labels:
             if highest < _OWN_CODES:
                 return Labels(y.astype(np.int32), range(highest + 1))
         if backends.is_pandas_series(y):
-            codes, distinct = y.factorize()
-            return Labels(codes.astype(np.int32), [_label(value) for value in distinct])
+            return Labels._checked(*y.factorize())
         if isinstance(y, np.ndarray) and y.dtype.kind == "O":
             index: dict[Any, int] = {}
             found = [-1 if _absent(v) else index.setdefault(v, len(index)) for v in y.tolist()]
-            return Labels(np.array(found, dtype=np.int32), [_label(value) for value in index])
+            return Labels._checked(np.array(found), index)
         cells = y if isinstance(y, pl.Series) else pl.Series(y)
-        codes, distinct = factorise(cells.fill_nan(None) if cells.dtype.is_float() else cells)
-        return Labels(codes, [_label(value) for value in distinct])
+        return Labels._checked(
+            *factorise(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+        )
+
+    @staticmethod
+    def _checked(codes: Ints, distinct: Iterable[Any]) -> Labels:
+        """A blank text is no label."""
+        codes, values = codes.astype(np.int32, copy=False), [_label(value) for value in distinct]
+        given = [not isinstance(value, str) or bool(value.strip()) for value in values]
+        if all(given):
+            return Labels(codes, values)
+        places = np.append(np.where(given, np.cumsum(given) - 1, -1), -1).astype(np.int32)
+        return Labels(places[codes], list(compress(values, given)))
 
 
 def _absent(value: Any) -> bool:

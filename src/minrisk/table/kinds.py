@@ -35,7 +35,7 @@ _IDENTIFIER_NAME = re.compile(
 
 
 def guess_schema(
-    sample: Block, columns: Sequence[str], named: bool, kinds: Mapping[Any, str | None]
+    sample: Block, columns: Sequence[str], named: bool, kinds: Mapping[str, str | None]
 ) -> Schema:
     """The schema of a table with these columns. `kinds` overrules the guess."""
     chosen = _chosen_columns(kinds, columns)
@@ -55,14 +55,25 @@ def guess_schema(
     return schema
 
 
-def _chosen_columns(kinds: Mapping[Any, str | None], columns: Sequence[str]) -> dict[str, Column]:
+def by_name(kinds: Any, columns: Sequence[str]) -> dict[str, str | None]:
+    """The same kinds, with each column's name in place of its position."""
+    if not hasattr(kinds, "items"):
+        raise MinriskError("kinds must map each column to its kind, as in {'zip': 'category'}.")
+    positions = range(-len(columns), len(columns))
+    return {
+        columns[key]
+        if isinstance(key, int | np.integer) and int(key) in positions
+        else str(key): kind
+        for key, kind in kinds.items()
+    }
+
+
+def _chosen_columns(kinds: Mapping[str, str | None], columns: Sequence[str]) -> dict[str, Column]:
     chosen, known = {}, set(columns)
     for name, kind in kinds.items():
         if kind is not None and kind not in KINDS:
             raise MinriskError(f"There is no kind {quoted(kind)}. {hint(kind, KINDS)}")
-        if isinstance(name, int | np.integer) and -len(columns) <= name < len(columns):
-            name = columns[int(name)]
-        column = name if name in known else find_column(str(name), columns)
+        column = name if name in known else find_column(name, columns)
         chosen[column] = Column(column, kind or "ignore", REQUESTED)
     return chosen
 
