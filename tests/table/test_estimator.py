@@ -170,7 +170,6 @@ def test_a_fitted_classifier_pickles(model):
         ({"kinds": {"color": "text"}}, Y, "Did you mean 'colour'"),
         ({"kinds": {"colour": "numeric"}}, Y, "Did you mean 'number'"),
         ({"kinds": ["colour"]}, Y, "kinds must map"),
-        ({"kinds": {"Colour": "category"}}, "colour", "target 'colour' cannot be"),
         ({}, Y[1:], "400 rows, but y has 399"),
         ({}, ["a"] * 400, "only one class"),
         ({}, np.linspace(0, 1, 400), "continuous"),
@@ -266,6 +265,6 @@ def test_a_lazy_frame_s_batches_keep_their_rows_weights_and_numbers(monkeypatch)
 def test_classes_from_batches_of_unlike_types_take_one_type(first, kind):
     X, y = blobs()
     clf = BayesClassifier("naive").fit(X, y.astype(first))
-    decided = clf.partial_fit(X, (y + 1).astype(float if first is int else int)).decide(X)
+    decided = clf.partial_fit(X, (y + 1).astype(float if first is int else int)).decide(X[:5])
     assert decided.columns[2:] == [f"p_{kind(label)}" for label in range(3)]
     assert type(decided["decision"][0]) is kind

@@ -80,7 +80,9 @@ def labelled(table: Any, y: Any, weights: Any) -> Part:
 
 def _column(table: Any, name: str) -> Any:
     """One column by its name, which for pandas is the text of its label."""
-    return (table.rename(columns=str) if backends.is_pandas_dataframe(table) else table)[name]
+    if backends.is_pandas_dataframe(table):
+        return table.iloc[:, [*map(str, table.columns)].index(name)]
+    return table[name]
 
 
 def _lazy_part(table: pl.LazyFrame, y: Any, weights: Any) -> Part:

@@ -59,13 +59,8 @@ def by_name(kinds: Any, columns: Sequence[str]) -> dict[str, str | None]:
     """The same kinds, with each column's name in place of its position."""
     if not hasattr(kinds, "items"):
         raise MinriskError("kinds must map each column to its kind, as in {'zip': 'category'}.")
-    positions = range(-len(columns), len(columns))
-    return {
-        columns[key]
-        if isinstance(key, int | np.integer) and int(key) in positions
-        else str(key): kind
-        for key, kind in kinds.items()
-    }
+    names = dict(enumerate(columns)) | dict(enumerate(columns, -len(columns))) if kinds else {}
+    return {names.get(key, str(key)): kind for key, kind in kinds.items()}
 
 
 def _chosen_columns(kinds: Mapping[str, str | None], columns: Sequence[str]) -> dict[str, Column]:
