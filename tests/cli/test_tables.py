@@ -346,3 +346,24 @@ def test_a_class_is_typed_as_the_file_spells_it(minrisk, bad, good):
         "decide", "m.json", "t.csv", "--cost", bad, good, 3, "--class-prior", bad, 0.1
     )
     assert pl.read_csv(decided.out.encode())["risk"].to_list() == pytest.approx([0.3] * 10)
+
+
+def test_doubtful_classes_are_named(minrisk):
+    table = LOANS.clone()
+    table[3, "outcome"] = "good."
+    table.write_csv("loans.csv")
+    assert "Only one row has the class 'good.'" in minrisk(*FIT, "--model", "naive").err
+    LOANS.with_columns(pl.col("outcome").replace("good", "NA")).write_csv("loans.csv")
+    assert f"Left out {(LOANS['outcome'] == 'good').sum()} rows with no label" in minrisk(*FIT).err
+
+
+def test_update_says_when_a_new_class_outruns_the_costs(minrisk):
+    minrisk(*FIT, "--model", "naive", "--cost", "bad", "good", "amount", "--cost", "good", "bad", 9)
+    LOANS.head(5).with_columns(outcome=pl.lit("fraud")).write_csv("more.csv")
+    assert "costs do not cover them" in minrisk("update", "model.json", "more.csv").err
+
+
+def test_a_rule_that_costs_more_than_map_is_said_to_lose(minrisk):
+    figures = minrisk(*EVALUATE, "--rule", "ml", "--json").json
+    gap = figures["cost"] - figures["map"]["cost"]
+    assert f"Against map, it loses {gap:.3g} a row" in minrisk(*EVALUATE, "--rule", "ml").out

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from minrisk.errors import MinriskError
+from minrisk.errors import MinriskError, MinriskWarning
 from minrisk.files import Batch
 from tests.files.helpers import levels, row_numbers, values
 
@@ -46,6 +46,7 @@ def column(cells, dtype=None):
         "\uff11\uff12": 12,
     }.items(),
 )
+@pytest.mark.filterwarnings("ignore:.*taken to separate thousands")
 def test_numbers_as_people_write_them(text, number):
     assert values(column([text]).numbers("x")) == [number]
 
@@ -228,3 +229,11 @@ def test_any_text_is_read_or_named(cells):
             continue
         assert np.isnan(found[misfits]).all()
         assert not np.isinf(found).any()
+
+
+def test_a_frame_warns_where_it_can_only_guess_what_a_comma_is(recwarn):
+    assert column(["3,125", "2,5"]).numbers("x")[0].tolist() == [3.125, 2.5]
+    assert column(["3,125", "2.5"]).numbers("x")[0].tolist() == [3125, 2.5]
+    assert not recwarn
+    with pytest.warns(MinriskWarning, match="taken to separate thousands"):
+        assert column(["3,125"]).numbers("x")[0].tolist() == [3125]

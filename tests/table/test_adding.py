@@ -132,3 +132,18 @@ def test_a_first_batch_of_one_class_still_learns(model):
     clf = BayesClassifier(model).partial_fit(X[y == 0], y[y == 0], classes=[0, 1])
     assert clf.predict_proba(X[:3]).tolist() == [[1, 0]] * 3
     assert clf.partial_fit(X[y == 1], y[y == 1]).score(X, y) > 0.95
+
+
+def test_a_column_that_was_empty_at_first_is_named_when_it_fills(model):
+    clf = BayesClassifier(model).fit(X.with_columns(mass=None), Y)
+    with pytest.warns(MinriskWarning, match="'mass' was empty at the first fit"):
+        clf.partial_fit(X, Y)
+
+
+@pytest.mark.parametrize("how", ["merge", "partial_fit"])
+def test_classes_that_differ_only_in_case_are_named(how):
+    clf = BayesClassifier("naive").fit(X, np.where(Y == "a", "good", "bad"))
+    shouted = np.where(Y == "a", "good", "BAD")
+    more = [BayesClassifier("naive").fit(X, shouted)] if how == "merge" else [X, shouted]
+    with pytest.warns(MinriskWarning, match="'bad', 'BAD' differ only in case"):
+        assert getattr(clf, how)(*more).classes_.tolist() == ["BAD", "bad", "good"]

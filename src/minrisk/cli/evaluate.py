@@ -6,6 +6,7 @@ By default it cross-validates. With --class-prior, rows are weighed to stand for
 from __future__ import annotations
 
 import argparse
+import sys
 from typing import Any
 
 from minrisk.cli import tables
@@ -58,21 +59,24 @@ def run(arguments: argparse.Namespace) -> None:
     with progress() as report:
         source = tables.labelled_source(arguments.data, arguments.target, arguments, report)
         census = Census.of(source)
-        census.require(2, source.target)
         census.report(source.target)
+        census.require(2, source.target)
         check_decision(census, source, loss, priors)
         method, splits, classes = _splits(source, census, arguments)
         kind, kinds = arguments.model or "auto", tables.kinds_from(arguments)
         result = evaluate(splits, classes, kind, kinds, loss, priors, arguments.rule)
         page = _page(result, method, splits[0].train, priors) if arguments.report else ""
-    if arguments.json:
-        print_json(_figures(result, method))
-    else:
-        _print(result, method)
-    for caution in cautions(result.first_model):
-        warn(caution)
-    if arguments.report:
-        write_report(arguments.report, page)
+    try:
+        if arguments.json:
+            print_json(_figures(result, method))
+        else:
+            _print(result, method)
+        sys.stdout.flush()
+        for caution in cautions(result.first_model):
+            warn(caution)
+    finally:  # the page is named last, yet written even if the reader has gone, as after `| head`
+        if arguments.report:
+            write_report(arguments.report, page)
 
 
 def _page(result: Evaluation, method: str, train: Source, priors: dict[str, float] | None) -> str:
@@ -97,8 +101,8 @@ def _splits(
             [arguments.test], source.target, arguments, source.progress, source.columns
         )
         tested = Census.of(test, census.classes)
-        tested.require(1, test.target)
         tested.report(test.target)
+        tested.require(1, test.target)
         if len(tested.classes) > len(census.classes):
             warn(
                 f"{arguments.test} has classes that the training rows lack, "
@@ -180,9 +184,11 @@ def _print(result: Evaluation, method: str) -> None:
     )
     if saving.low != saving.high:
         baseline = result.map_cost.value
-        share = f", or {saving.value / baseline:.0%}" if baseline > 0 and cost.value >= 0 else ""
+        verb, sign = ("saves", 1) if saving.value >= 0 else ("loses", -1)
+        gap, (low, high) = abs(saving.value), sorted([sign * saving.low, sign * saving.high])
+        share = f", or {gap / baseline:.0%}" if baseline > 0 and cost.value >= 0 else ""
         say()
         say(
-            f"Against map, it saves {figure(saving.value)} a row{share} "
-            f"(95% interval {figure(saving.low)} to {figure(saving.high)})."
+            f"Against map, it {verb} {figure(gap)} a row{share} "
+            f"(95% interval {figure(low)} to {figure(high)})."
         )

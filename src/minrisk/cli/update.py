@@ -5,7 +5,8 @@ import argparse
 from minrisk.cli import tables
 from minrisk.cli.output import note, progress
 from minrisk.cli.reading import add_reading_flags
-from minrisk.errors import counted, listed, warn
+from minrisk.decision import Costs
+from minrisk.errors import MinriskError, counted, listed, warn
 
 EXAMPLE = "  minrisk update model.json march.csv"
 
@@ -31,6 +32,10 @@ def run(arguments: argparse.Namespace) -> None:
         known = before.with_classes(model.classes).totals > 0
         new = [label for label, seen in zip(model.classes, known, strict=True) if not seen]
         warn(f"These rows bring classes that the model had not seen: {listed(new)}.")
+        try:
+            Costs(model.loss, model.classes)
+        except MinriskError as gap:
+            warn(f"The model's costs do not cover them, so `decide` will need its own. {gap}")
     store.save(model, output)
     added = counted(model.totals.sum() - before.totals.sum(), "row")
     note(f"Added {added}. {output} now has {tables.summary(model)}.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +11,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from minrisk.errors import MinriskError, quoted
+from minrisk.errors import MinriskError, quoted, warn
 from minrisk.files import cells, limits
 from minrisk.files.cells import Floats, Levels, Positions, Reading
 from minrisk.files.names import find_column
 from minrisk.files.notation import Notation, settle
+
+_COMMA_IN_DOUBT = r"^\W*[1-9][0-9]{0,2},[0-9]{3}\W*$"
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,13 @@ class Batch:
         head = found.head(limits.HEAD_ROWS).cast(pl.String)
         if not head.str.contains(r"[0-9](?:,[0-9]|[/-][0-9]{1,2}[/-])").any():
             return Notation(".")
-        return settle(head.to_frame(), Notation(), usual_mark=".")[""]
+        shown = settle(head.to_frame(), Notation(), usual_mark=None)[""]
+        if shown.decimal is None and head.str.contains(_COMMA_IN_DOUBT).any():
+            warn(
+                f"The column {quoted(column)} has text such as '1,234', whose comma was taken to "
+                "separate thousands. Convert the column to numbers to settle it."
+            )
+        return replace(shown, decimal=shown.decimal or ".")
 
 
 class _Mixed(Batch):

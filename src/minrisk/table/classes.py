@@ -64,6 +64,15 @@ def from_text(cells: Mapping[Label, int], known: Sequence[Label]) -> dict[Label,
     return found
 
 
+def warn_of_lookalikes(known: Iterable[Label], others: Iterable[Label]) -> None:
+    """Typed labels are taken as they are, and so are the classes of models that are merged."""
+    ours = set(map(_text, known))
+    spelled = {level_key(text): text for text in ours}
+    for text in sorted(set(map(_text, others)) - ours):
+        if (alike := spelled.get(level_key(text))) is not None:
+            warn(f"The labels {listed([alike, text])} differ only in case, but are two classes.")
+
+
 def _text(label: Label) -> str:
     """A label as a file's reader spells it."""
     if isinstance(label, bool):

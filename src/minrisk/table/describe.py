@@ -4,7 +4,7 @@ from math import exp
 from typing import Any
 
 from minrisk.decision import Costs
-from minrisk.errors import counted, quoted
+from minrisk.errors import counted, listed, quoted
 from minrisk.table.fit import outgrown
 from minrisk.table.limits import MOST_KEYS, MOST_TALLY_CELLS
 from minrisk.table.model import Model
@@ -14,6 +14,8 @@ from minrisk.table.terms.base import WeightedTerm
 from minrisk.table.terms.category import LevelTerm
 from minrisk.table.terms.grid import Interaction
 from minrisk.table.terms.text import WordTerm
+
+_FEWEST_ROWS_TO_DOUBT_A_CLASS = 20
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -56,6 +58,12 @@ def cautions(model: Model) -> list[str]:
         "the decision, leave it out."
         for column in model.survey.giveaways
     ]
+    lone = [label for label, rows in zip(model.classes, model.totals, strict=True) if rows == 1]
+    if lone and model.totals.sum() >= _FEWEST_ROWS_TO_DOUBT_A_CLASS:
+        found.append(
+            f"Only one row has {'each of the classes' if lone[1:] else 'the class'} "
+            f"{listed(lone)}. Check that the target holds classes, each spelled one way."
+        )
     if model.kind == "auto" and model.terms and not isinstance(model.terms[0], WeightedTerm):
         found.append(
             "The plan had too few rows of each class to weigh the evidence, so this model is the "

@@ -13,17 +13,18 @@ from minrisk.errors import MinriskError, hint, quoted, warn
 from minrisk.files import match_columns
 from minrisk.table import auto
 from minrisk.table.census import Census
-from minrisk.table.classes import Label
+from minrisk.table.classes import Label, warn_of_lookalikes
 from minrisk.table.decide import cost_columns
 from minrisk.table.kinds import guess_schema
 from minrisk.table.limits import MOST_COVARIANCE_CELLS
 from minrisk.table.model import MODELS, Learned, Model
 from minrisk.table.reader import Misfits, Reader
-from minrisk.table.rows import Labelled, Sample
+from minrisk.table.rows import MISSING, Labelled, Sample
+from minrisk.table.schema import EMPTY
 from minrisk.table.source import Piece, Source
 from minrisk.table.survey import SURVEY_ROWS, survey
 from minrisk.table.terms.base import Term
-from minrisk.table.terms.category import Category
+from minrisk.table.terms.category import Category, LevelTerm
 from minrisk.table.terms.gaussian import Gaussian
 from minrisk.table.terms.number import Numbers
 from minrisk.table.terms.text import Words
@@ -93,16 +94,32 @@ def update(model: Model, source: Source, known: Sequence[Label] = ()) -> Model:
     Reader(model.schema, source.columns, source.named)  # a missing column should fail at once
     census = Census.of(source, model.classes)
     census.report(source.target)
+    warn_of_lookalikes(model.classes, census.classes)
     model = model.with_classes(census.classes)
     counted = count(model, source, census)
     counted.misfits.report()
     updated = model.holding(model.learned + counted.learned)
+    for name in sorted(_still_empty(model) - _still_empty(updated)):
+        warn(
+            f"The column {quoted(name)} was {EMPTY}, so its cells count as levels of a category. "
+            "If they are numbers, dates or text, fit again."
+        )
     if outgrown(updated) and not outgrown(model):
         warn(
             f"The model has now counted {updated.totals.sum():,.0f} rows, but its plan was made "
             f"from only {model.survey.rows:,.0f}. A new fit would decide better."
         )
     return updated
+
+
+def _still_empty(model: Model) -> set[str]:
+    """The columns whose kind was settled without a cell to go by, and that still have none."""
+    unknown = {column.name for column in model.schema.columns if column.reason == EMPTY}
+    return unknown.intersection(
+        term.columns(model.schema)[0]
+        for term in model.terms
+        if isinstance(term, LevelTerm) and set(term.counts.keys) <= {MISSING}
+    )
 
 
 def outgrown(model: Model) -> bool:

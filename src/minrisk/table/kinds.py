@@ -12,6 +12,7 @@ from minrisk.files import Batch, find_column
 from minrisk.table.arrays import Floats, Ints
 from minrisk.table.matrix import Block, Matrix
 from minrisk.table.schema import (
+    EMPTY,
     KINDS,
     PRESENCE,
     REQUESTED,
@@ -91,7 +92,7 @@ def _guess(batch: Batch, name: str) -> Column:
     codes, levels = batch.levels(name)
     cells = int(np.count_nonzero(codes >= 0))
     if not cells:
-        return Column(name, "category", "empty at the first fit")
+        return Column(name, "category", EMPTY)
     declared = isinstance(dtype, pl.Boolean | pl.Categorical | pl.Enum)
     if not declared and (parsed := _parsed(batch, name, levels, cells)):
         return parsed

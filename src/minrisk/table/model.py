@@ -13,7 +13,7 @@ from minrisk.decision import Loss, class_priors
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import match_columns
 from minrisk.table.arrays import Floats, class_shares
-from minrisk.table.classes import Label, joined
+from minrisk.table.classes import Label, joined, warn_of_lookalikes
 from minrisk.table.counts import widened
 from minrisk.table.rows import Labelled, Rows
 from minrisk.table.schema import Schema
@@ -150,6 +150,7 @@ class Model:
     def merged(self, other: Model) -> Model:
         """One model of both models' rows, with this one's costs and priors."""
         self._check_same_plan(other)
+        warn_of_lookalikes(self.classes, other.classes)
         ours = self.with_classes(other.classes)
         theirs = other.with_classes(ours.classes)
         merged = ours.holding(ours.learned + theirs.learned)

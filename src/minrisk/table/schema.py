@@ -8,6 +8,7 @@ from typing import NamedTuple
 KINDS = ("category", "number", "text", "date", "ignore")
 PRESENCE = "presence"  # the kind of a sparse matrix's columns, taken together as words
 REQUESTED = "by request"
+EMPTY = "empty at the first fit"
 
 
 def position_name(position: int) -> str:
