@@ -44,6 +44,11 @@ def test_guess(name, cells, expected):
     assert kind(name, cells) == expected
 
 
+def test_one_stray_zero_does_not_turn_amounts_into_codes():
+    frame = pl.DataFrame({"pay": ["0750", *map(str, range(1, 500))]})
+    assert guess_schema(Batch(frame), ["pay"], True, {}).used == {"pay": "number"}
+
+
 def test_a_column_of_half_numbers_is_named():
     with pytest.warns(MinriskWarning, match="'pay' mixes numbers with text.*'low' in row 40"):
         assert kind("pay", [*map(str, range(40)), *["low"] * 60]) == "category"

@@ -25,6 +25,7 @@ from minrisk.table.words import UNSPACED
 
 _FEWEST_IDENTIFIERS = 20  # fewer cells may all differ by chance
 _IDENTIFIER_SHARE = 0.98
+_CODE_SHARE = 0.01  # of cells with a leading zero; fewer are slips in a column of numbers
 _FEW_LEVELS = 12
 _MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
 _IDENTIFIER_NAME = re.compile(
@@ -94,7 +95,7 @@ def _guess(batch: Batch, name: str) -> Column:
     if not cells:
         return Column(name, "category", EMPTY)
     declared = isinstance(dtype, pl.Boolean | pl.Categorical | pl.Enum)
-    if not declared and (parsed := _parsed(batch, name, levels, cells)):
+    if not declared and (parsed := _parsed(batch, name, codes[codes >= 0], levels)):
         return parsed
     if _is_wordy(levels) and len(levels) > min(_MOST_PHRASES, cells / 2):
         return Column(name, "text")
@@ -103,15 +104,16 @@ def _guess(batch: Batch, name: str) -> Column:
     return Column(name, "category")
 
 
-def _parsed(batch: Batch, name: str, levels: pl.Series, cells: int) -> Column | None:
+def _parsed(batch: Batch, name: str, filled: Ints, levels: pl.Series) -> Column | None:
     """The column as numbers or dates, if most of its cells read that way."""
-    if not levels.str.contains("[0-9]").any() or levels.str.contains("^0[0-9]+$").any():
-        return None  # a leading zero marks a code
+    padded = levels.str.contains("^0[0-9]+$").to_numpy()[filled]
+    if not levels.str.contains("[0-9]").any() or padded.mean() >= _CODE_SHARE:
+        return None
     values, misfits = batch.numbers(name)
     share = _share_read(values, misfits)
     if share == 1:
         return _number(name, values)
-    few = len(levels) <= min(_FEW_LEVELS, cells / 3)  # as in 2, 3, 4, 5+
+    few = len(levels) <= min(_FEW_LEVELS, len(filled) / 3)  # as in 2, 3, 4, 5+
     if share > 0.5 and not few:
         return _number(name, values)
     if _share_read(*batch.dates(name)) > 0.5:
