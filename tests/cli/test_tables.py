@@ -135,6 +135,11 @@ def test_labels_in_a_file_keep_their_type_whatever_their_case(minrisk):
         ("fit loans.csv --target outcome --action ask amout -o out", "Give the cost of deciding"),
         ("fit loans.csv --target outcome --kind amount float -o out", "no kind 'float'"),
         ("fit loans.csv --target outcome -o loans.csv", "would destroy an input"),
+        ("decide model.json loans.csv -o loans.csv", "would destroy an input"),
+        ("decide model.json loans.csv -o new/", "name a file, not a folder"),
+        ("merge model.json model.json -o -", "A model goes to a file"),
+        ("fit loans.csv --target outcome --ignore Outcome -o out", "target 'outcome' cannot be"),
+        ("fit loans.csv --target outcome --kind work text --kind work date -o out", "twice"),
         ("fit loans.csv -o out", "--target"),
         ("fit good.csv --target outcome -o out", "only one class in the column 'outcome', 'good'"),
         ("fit absent.csv --target outcome -o out", "absent.csv"),
@@ -367,3 +372,9 @@ def test_a_rule_that_costs_more_than_map_is_said_to_lose(minrisk):
     figures = minrisk(*EVALUATE, "--rule", "ml", "--json").json
     gap = figures["cost"] - figures["map"]["cost"]
     assert f"Against map, it loses {gap:.3g} a row" in minrisk(*EVALUATE, "--rule", "ml").out
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_named(minrisk):
+    result = minrisk(*FIT[:-1], "/dev/full", "--model", "naive")
+    assert "Cannot write /dev/full: No space left" in result.err

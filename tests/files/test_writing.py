@@ -164,7 +164,7 @@ FULL_DISK = """
 import resource, sys, numpy, polars
 from minrisk.errors import MinriskError
 from minrisk.files import Batch, workbook_writing, write_table
-resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))
 for path in sys.argv[1:]:
     try:
         with write_table(path) as writer:
@@ -175,11 +175,14 @@ for path in sys.argv[1:]:
 """
 
 
-def test_a_full_disk_leaves_the_earlier_file(tmp_path):
+@pytest.mark.parametrize("room", [1_000, 20_000])
+def test_a_full_disk_leaves_the_earlier_file(tmp_path, room):
     paths = [tmp_path / f"out.{extension}" for extension in EXTENSIONS]
     for path in paths:
         path.write_text("earlier")
-    run = subprocess.run([sys.executable, "-c", FULL_DISK, *paths], capture_output=True, text=True)
+    # With -B, since the limit would also cut short any bytecode that an import caches.
+    command = [sys.executable, "-B", "-c", FULL_DISK.format(room=room), *paths]
+    run = subprocess.run(command, capture_output=True, text=True)
     assert run.stderr == ""
     for path, line in zip(paths, run.stdout.splitlines(), strict=True):
         assert line.startswith(f"Cannot write {path}: ")

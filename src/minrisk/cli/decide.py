@@ -58,7 +58,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise MinriskError(f"--reasons must be from 0 to {_MOST_REASONS}.")
     if arguments.estimate_priors and arguments.class_prior:
         raise MinriskError("Give either --class-prior or --estimate-priors.")
-    tables.check_output(arguments.output, [arguments.model, arguments.loss])
+    if not _writes_parts(arguments):
+        tables.check_output(arguments.output, [arguments.model, arguments.loss, *arguments.data])
     to_terminal = arguments.output in (None, "-") and os.isatty(1)
     with tables.cluster_from(arguments), progress(hidden=to_terminal) as report:
         decider, table = tables.decider_from(arguments)
@@ -68,6 +69,10 @@ def run(arguments: argparse.Namespace) -> None:
     signs.report(decider.model, check_mix=not (arguments.estimate_priors or arguments.class_prior))
     if arguments.output not in (None, "-"):
         note(f"Decided {counted(signs.rows, 'row')}, and wrote {arguments.output}.")
+
+
+def _writes_parts(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.scheduler and (arguments.output or "").endswith(("/", os.sep)))
 
 
 def _estimate_priors(decider: Decider, table: Table, report: Progress) -> None:
@@ -114,6 +119,6 @@ def _write(
         return write(annotated(annotator, table.batches()), table, output, report)
     from minrisk.table.cluster_output import annotated_by_workers, write_by_workers
 
-    if output and output.endswith(("/", os.sep)):
+    if _writes_parts(arguments):
         return write_by_workers(annotator, table, output, report)
     return write(annotated_by_workers(annotator, table), table, output, report)

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     from minrisk.table.describe import cautions
 
     loss = loss_from(arguments)
-    tables.check_output(arguments.output, [*arguments.data, arguments.loss])
+    tables.check_model_output(arguments.output, [*arguments.data, arguments.loss])
     with tables.cluster_from(arguments), progress() as report:
         model = (_fit_like if arguments.like else _fit)(arguments, loss, report)
     store.save(model, arguments.output)

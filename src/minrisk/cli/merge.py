@@ -22,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.table import store
 
+    tables.check_model_output(arguments.output)
     merged = store.load(arguments.first)
     for path in arguments.others:
         other = store.load(path)

@@ -7,10 +7,16 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from minrisk.cli.costs import add_cost_flags, add_prior_flags, loss_from, priors_from
+from minrisk.cli.costs import (
+    add_cost_flags,
+    add_prior_flags,
+    loss_from,
+    priors_from,
+    refuse_repeats,
+)
 from minrisk.cli.reading import add_reading_flags, open_data
 from minrisk.decision import RULES
-from minrisk.errors import MinriskError, counted
+from minrisk.errors import MinriskError, counted, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +49,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def kinds_from(arguments: argparse.Namespace) -> dict[str, str | None]:
+    refuse_repeats("--kind", arguments.kind)
     return {**dict(arguments.kind), **dict.fromkeys(arguments.ignore)}
 
 
@@ -126,14 +133,22 @@ def decider_from(arguments: argparse.Namespace) -> tuple[Decider, Table]:
 
 
 def check_output(output: str | None, inputs: Sequence[str | None]) -> None:
-    """Refuse, before the work starts, an output that has no folder or is also an input."""
+    """Refuse, before the work starts, an output that is no file, or that is also an input."""
     if output is None or output == "-":
         return
+    if os.path.isdir(output) or not os.path.basename(output):
+        raise MinriskError(f"Cannot write {quoted(output)}: name a file, not a folder.")
     if not os.path.isdir(os.path.dirname(os.path.abspath(output))):
         raise MinriskError(f"Cannot write {output}: its folder does not exist.")
     for path in filter(None, inputs):
         if os.path.isfile(output) and os.path.isfile(path) and os.path.samefile(output, path):
             raise MinriskError(f"Writing to {output} would destroy an input. Choose another name.")
+
+
+def check_model_output(output: str, inputs: Sequence[str | None] = ()) -> None:
+    if output == "-":
+        raise MinriskError("A model goes to a file. Give -o a name, such as model.json.")
+    check_output(output, inputs)
 
 
 def summary(model: Model) -> str:

@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> None:
     from minrisk.table.fit import update
 
     output = arguments.output or arguments.model
-    tables.check_output(output, arguments.data)
+    tables.check_model_output(output, arguments.data)
     before = store.load(arguments.model)
     with progress() as report:
         model = update(before, tables.more_rows(before, arguments, report))

@@ -60,8 +60,14 @@ class File:
     def _spool(self, stream: BinaryIO) -> None:
         descriptor, self.path = tempfile.mkstemp(prefix="minrisk-")
         weakref.finalize(self, os.unlink, self.path)
-        with open(descriptor, "wb") as copy:
-            shutil.copyfileobj(stream, copy)
+        try:
+            with open(descriptor, "wb") as copy:
+                shutil.copyfileobj(stream, copy)
+        except OSError as error:
+            raise MinriskError(
+                f"Cannot copy {self.name} to {tempfile.gettempdir()}: {error.strerror}. "
+                "Give a file, or set TMPDIR."
+            ) from None
 
     def open(self) -> BinaryIO:
         """The file's bytes."""

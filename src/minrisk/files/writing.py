@@ -48,7 +48,7 @@ class Writer(ABC):
         added = pl.DataFrame() if added is None else added
         for name in set(added.columns).intersection(batch.frame.columns):
             raise MinriskError(f"Cannot add a second column named {quoted(name)} to {self._name}.")
-        with _writing(self._name):
+        with writing(self._name):
             self._write(batch, batch.frame.hstack(added.get_columns()))
         self.started = True
 
@@ -120,7 +120,10 @@ class _ParquetWriter(Writer):
             self._folder = self._cleanup.enter_context(tempfile.TemporaryDirectory())
             self._waiting: list[pl.LazyFrame] = []
         path = os.path.join(self._folder, str(len(self._waiting)))
-        frame.write_parquet(path, compression="lz4", statistics=False)
+        packed = io.BytesIO()  # Polars would report a full disk as a malformed file
+        frame.write_parquet(packed, compression="lz4", statistics=False)
+        with open(path, "wb") as file:
+            file.write(packed.getbuffer())
         self._waiting.append(pl.scan_parquet(path, glob=False))
 
     def finish(self) -> None:
@@ -166,7 +169,7 @@ def write_table(path: str | os.PathLike[str] | None, like: Table | None = None) 
             writer.write(
                 Batch(pl.DataFrame(schema=dict.fromkeys(like.columns if like else [], str)))
             )
-        with _writing(name):
+        with writing(name):
             writer.finish()
             stream.flush()
             cleanup.close()
@@ -220,7 +223,8 @@ def _writer_class(kind: str) -> type[Writer]:
 
 
 @contextmanager
-def _writing(name: str) -> Iterator[None]:
+def writing(name: str) -> Iterator[None]:
+    """Word a failure to write the file `name`."""
     try:
         yield
     except BrokenPipeError:

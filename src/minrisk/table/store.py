@@ -16,6 +16,7 @@ import numpy as np
 from minrisk.atomic import replacing
 from minrisk.decision import Loss
 from minrisk.errors import MinriskError
+from minrisk.files.writing import writing
 from minrisk.table.arrays import Floats
 from minrisk.table.classes import joined
 from minrisk.table.counts.cells import Cells
@@ -86,7 +87,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
             f"The model would be past the limit of {LARGEST_MODEL_FILE:,} bytes. Leave out its "
             "columns with the most levels or words."
         )
-    with replacing(path) as file:
+    with writing(os.fspath(path)), replacing(path) as file:
         file.write(text.encode() + b"\n")
 
 
