@@ -44,6 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     prepare_report(arguments.report, arguments.data)
     posterior, figures = weigh(read_counts(arguments, need_groups=True), arguments)
+    if arguments.report:
+        write_report(arguments.report, _page(posterior, figures))
     if arguments.json:
         print_json(figures)
     else:
@@ -54,8 +56,6 @@ def run(arguments: argparse.Namespace) -> None:
         say()
         for sentence in _verdict(figures):
             say(sentence)
-    if arguments.report:
-        write_report(arguments.report, _page(posterior, figures))
 
 
 def weigh(counts: Counts, arguments: argparse.Namespace) -> tuple[Any, Figures]:

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -42,11 +43,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output == "-" and arguments.json:
         raise MinriskError("Both --json and -o - would go to standard output. Choose one.")
-    prepare_report(arguments.report, [*arguments.data, arguments.output])
+    outputs = [os.path.realpath(path) for path in (arguments.report, arguments.output) if path]
+    if len(set(outputs)) < len(outputs):
+        raise MinriskError(f"Both -o and --report would write {arguments.report}. Rename one.")
+    prepare_report(arguments.report, arguments.data)
     counts = read_counts(arguments, need_groups=arguments.shrink)
     posterior, figures, columns = estimate(counts, arguments)
     if arguments.output:
         _write(columns, arguments.output)
+    if arguments.report:
+        write_report(arguments.report, _page(posterior, figures, columns))
     if arguments.json:
         print_json(figures | {"groups": out.by_group(columns)})
     elif arguments.output != "-":
@@ -61,8 +67,6 @@ def run(arguments: argparse.Namespace) -> None:
                 f"These are the first {len(groups)} of {len(columns['name']):,} groups. "
                 "-o OUT and --json give them all."
             )
-    if arguments.report:
-        write_report(arguments.report, _page(posterior, figures, columns))
 
 
 def estimate(counts: Counts, arguments: argparse.Namespace) -> tuple[Any, Figures, Figures]:

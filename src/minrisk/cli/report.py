@@ -13,8 +13,8 @@ def add_report_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def prepare_report(page: str | None, others: Sequence[str | None] = ()) -> None:
-    """Refuse, before the work starts, a page that cannot be written or is one of the `others`."""
+def prepare_report(page: str | None, inputs: Sequence[str | None] = ()) -> None:
+    """Refuse, before the work starts, a page that cannot be written or would replace an input."""
     if page is None:
         return
     import logging
@@ -23,7 +23,7 @@ def prepare_report(page: str | None, others: Sequence[str | None] = ()) -> None:
 
     if page == "-" or not os.path.basename(page) or os.path.isdir(page):
         raise MinriskError("--report takes the name of a file, such as report.html.")
-    check_output(page, others)
+    check_output(page, inputs)
     if not os.access(page if os.path.exists(page) else os.path.dirname(page) or ".", os.W_OK):
         raise MinriskError(f"Cannot write {page}: Permission denied.")
     # With no home folder Matplotlib works, but advises at length on where to keep its font list.

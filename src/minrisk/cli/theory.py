@@ -74,14 +74,14 @@ def run(arguments: argparse.Namespace) -> None:
     loss = as_loss(costs.loss_from(arguments))
     problem = Problem(distributions, costs.priors_from(arguments), loss)
     figures = _figures(problem, arguments)
-    if arguments.json:
-        print_json(figures)
-    else:
-        _print(figures, loss)
     if arguments.report:
         from minrisk.report.theory import theory_page
 
         write_report(arguments.report, theory_page(problem, figures, _sentences))
+    if arguments.json:
+        print_json(figures)
+    else:
+        _print(figures, loss)
 
 
 def _distributions(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -93,12 +93,11 @@ def threshold_chart(
     thresholds = np.union1d(expit(np.linspace(-_REACH, _REACH, 373)), marks)
     figure, axes = canvas(f"threshold on the probability of {name}", "cost per row")
     curve = costs[np.searchsorted(p[order], thresholds)]
-    (line,) = axes.plot(_log_odds(thresholds), curve, color=BLUE, linewidth=1.8)
-    entries = [(line, "cost")]
+    axes.plot(_log_odds(thresholds), curve, color=BLUE, linewidth=1.8)
     for mark in marks:
         axes.axvline(_log_odds(mark).item(), color=RED, linewidth=0.8, alpha=0.6)
         (dot,) = axes.plot(_log_odds(mark), curve[thresholds == mark], "o", color=RED, zorder=3)
-        entries.append((dot, f"in use: {mark * 100:.{3 if mark < 0.99 else 6}g}%"))
+        legend(figure, [(dot, f"the threshold in use, {mark * 100:.{3 if mark < 0.99 else 6}g}%")])
     # A costly end would flatten the valley, which is what the reader is looking for.
     least, ends = curve.min(), costs[[0, -1]]
     floor = min(least, 0)
@@ -107,7 +106,6 @@ def threshold_chart(
     if roof > floor:
         axes.set_ylim(floor - 0.05 * (roof - floor) * (floor < 0), roof + 0.05 * (roof - floor))
     _odds_axis(axes)
-    legend(figure, entries)
     return figure
 
 
@@ -175,13 +173,14 @@ def evidence_chart(points: Any, evidence: Mapping[Any, ArrayLike], column: objec
         for k, curve in enumerate(curves.values()):
             lines += axes.plot(points, curve, "o-", color=colour(k), markersize=3, linewidth=1.6)
         if kind == "M":
-            dates = AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
+            dates = AutoDateLocator(minticks=2, maxticks=7)  # type: ignore[no-untyped-call]
             axes.xaxis.set_major_locator(dates)
             axes.xaxis.set_major_formatter(ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
         axes.set_yticks(*_factor_ticks(*axes.get_ylim()))
     else:
         order = np.argsort(-next(iter(curves.values())), kind="stable")
         figure, axes = drawing.rows_canvas([list(points)[i] for i in order], "factor on the odds")
+        figure.set_figheight(max(figure.get_figheight(), drawing.HEIGHT))
         axes.axvline(0, color=GREY, linewidth=0.8)
         for k, curve in enumerate(curves.values()):
             axes.hlines(range(len(order)), 0, curve[order], color=colour(k), alpha=0.3, lw=2.5)
@@ -204,7 +203,7 @@ def _factor_ticks(low: float, high: float) -> tuple[list[float], list[str]]:
 
 
 def _log_odds(probabilities: ArrayLike) -> Floats:
-    return np.clip(logit(np.asarray(probabilities, dtype=float)), -_REACH, _REACH)
+    return np.asarray(logit(np.asarray(probabilities, dtype=float)).clip(-_REACH, _REACH))
 
 
 def _odds_axis(axes: Axes) -> None:

@@ -1,13 +1,16 @@
 """What all charts share: their size, their colours, and labels that stay plain text."""
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, YAxis
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
@@ -19,17 +22,19 @@ Floats = NDArray[np.float64]
 BLUE, RED, GREY, INK = "#0072b2", "#d55e00", "#9aa4b0", "#3c4654"
 _COLOURS = BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5e4fa2", "#8c6d31", "#333333"
 _RULE = "#e4e8ed"
-_WIDTH, _HEIGHT = 4.5, 3.0  # inches: small enough that a phone shows the text at a readable size
+_WIDTH, HEIGHT = 4.5, 3.0  # inches: small enough that a phone shows the text at a readable size
 _TEXT_SIZE = 10
 _LONGEST_LABEL = 30
-_LEGEND_WIDTH = 58  # characters
+_LONGEST_KEY = 44
+_LONGEST_TITLE = 56
+_LEGEND_WIDTH = 60  # characters
 
 
 def colour(position: int) -> str:
     return _COLOURS[position % len(_COLOURS)]
 
 
-def canvas(x: object = "", y: object = "", height: float = _HEIGHT) -> tuple[Figure, Axes]:
+def canvas(x: object = "", y: object = "", height: float = HEIGHT) -> tuple[Figure, Axes]:
     """An empty chart with these titles on its axes."""
     figure = Figure(figsize=(_WIDTH, height), layout="constrained")
     axes = figure.add_subplot(axisbelow=True)
@@ -38,7 +43,7 @@ def canvas(x: object = "", y: object = "", height: float = _HEIGHT) -> tuple[Fig
     axes.tick_params(labelsize=_TEXT_SIZE, labelcolor=INK, color=GREY, left=False, which="both")
     axes.grid(axis="y", color=_RULE)
     for axis, title in (axes.xaxis, x), (axes.yaxis, y):
-        axis.set_label_text(_cut(title, 2 * _LONGEST_LABEL), **_plain())
+        axis.set_label_text(_cut(title, _LONGEST_TITLE), **_plain())
         number_ticks(axis)
     return figure, axes
 
@@ -55,10 +60,17 @@ def rows_canvas(names: Sequence[object], x: object = "") -> tuple[Figure, Axes]:
 
 def legend(figure: Figure, entries: Iterable[tuple[Artist, object]]) -> None:
     """Name the first few artists above the chart, where the names can hide nothing."""
-    artists, names = zip(*list(entries)[: len(_COLOURS) + 1], strict=True)
-    texts = [_cut(name) for name in names]
-    widths = [len(text) + 7 for text in texts]
-    columns = len(texts) if sum(widths) <= _LEGEND_WIDTH else _LEGEND_WIDTH // max(widths)
+    named = list(entries)
+    if (unnamed := len(named) - len(_COLOURS)) > 1:
+        named[len(_COLOURS) :] = [(Patch(visible=False), f"and {unnamed} more")]
+    artists, names = zip(*named, strict=True)
+    texts = [_cut(name, _LONGEST_KEY) for name in names]
+    widths = np.array([_width(text) + 6 for text in texts])
+    columns = max(
+        count
+        for count in range(1, len(texts) + 1)
+        if sum(column.max() for column in np.array_split(widths, count)) <= _LEGEND_WIDTH
+    )
     key = figure.legend(
         artists,
         texts,
@@ -66,7 +78,7 @@ def legend(figure: Figure, entries: Iterable[tuple[Artist, object]]) -> None:
         ncols=columns,
         frameon=False,
         handlelength=1.4,
-        columnspacing=1.4,
+        columnspacing=1.0,
         handletextpad=0.5,
         borderpad=0,
     )
@@ -83,7 +95,7 @@ def number_ticks(axis: Axis, percent: bool = False, whole: bool = False) -> None
             for count in 6, 4, 3, 2:
                 self.set_params(nbins=count)
                 ticks = super().tick_values(vmin, vmax)
-                if axis.axis_name == "y" or sum(len(written(t)) + 1 for t in ticks) < 44:
+                if isinstance(axis, YAxis) or sum(len(written(t)) + 1 for t in ticks) < 44:
                     break
             return ticks
 
@@ -100,22 +112,26 @@ def bar_chart(
     """A bar for each name. If one name is `marked`, the other bars are grey."""
     lengths = vector(values, "values", len(names))
     figure, axes = rows_canvas(names, title)
-    colours = [
-        GREY if marked is not None and name != marked else RED if length < 0 else BLUE
-        for name, length in zip(names, lengths, strict=True)
-    ]
+    colours = [BLUE if marked is None or name == marked else GREY for name in names]
     axes.barh(range(len(names)), lengths, height=0.62, color=colours)
+    axes.grid(visible=False)
     axes.axvline(0, color=GREY, linewidth=0.8)
     for row, length in enumerate(lengths):
-        text = figure_of(length).replace("-", "−")
-        place = max(length, 0), row
+        text, place = figure_of(length), (max(length, 0), row)
         axes.annotate(text, place, (4, 0), textcoords="offset points", va="center", **_plain())
     return figure
 
 
 def figure_of(value: float) -> str:
-    """Three digits, or all the whole ones, as the command line writes a cost."""
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:.3g}"
+    """Three digits, or all the whole ones, and no exponent unless it takes very many.
+
+    >>> figure_of(12345.6), figure_of(0.14411), figure_of(-3.862e-5)
+    ('12,346', '0.144', '−0.0000386')
+    """
+    text = f"{value + 0.0:.3g}"
+    if 1e-9 < abs(value) < 1e15:
+        text = f"{value:,.0f}" if abs(value) >= 999.5 else f"{Decimal(text):f}"
+    return text.replace("-", "−")
 
 
 def vector(values: ArrayLike, name: str, length: int | None = None) -> Floats:
@@ -136,8 +152,18 @@ def _plain() -> dict[str, Any]:
 def _cut(name: object, longest: int = _LONGEST_LABEL) -> str:
     """A name short enough for a chart. The middle goes, since names often differ at the end."""
     text = printable(name)
-    if not text.isascii() and any(ord(c) >= 0x1100 and c.isalpha() for c in text):
-        longest = longest * 3 // 5  # East Asian letters are nearly twice as wide
-    if len(text) <= longest:
+    if _width(text) <= longest:
         return text
-    return f"{text[: longest * 2 // 3]}…{text[1 - longest // 3 :]}"
+    for kept in range(min(len(text), longest), 2, -1):
+        cut = f"{text[: kept - kept // 3]}…{text[-(kept // 3) :]}"
+        if _width(cut) <= longest:
+            break
+    return cut
+
+
+def _width(text: str) -> float:
+    """Roughly, in small letters. The reader's browser chooses the font, so none can be measured."""
+    return sum(
+        1.9 if c in "MW@" or east_asian_width(c) in "WF" else 1.3 if c.isupper() else 1
+        for c in text
+    )

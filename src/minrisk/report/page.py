@@ -57,7 +57,7 @@ def _share(value: float) -> str:
 
 def _point(x: float) -> str:
     """A place on a line: four digits, and more where it is far from 0."""
-    return f"{x:,.{min(max(len(f'{abs(x):.0f}') + 3, 4), 17)}g}"
+    return f"{x:,.{min(max(len(f'{abs(x):.0f}') + 3, 4), 17)}g}".replace("-", "−")
 
 
 _TEMPLATES = Environment(
@@ -65,8 +65,6 @@ _TEMPLATES = Environment(
     autoescape=True,
     undefined=StrictUndefined,
     finalize=_shown,
-    trim_blocks=True,
-    lstrip_blocks=True,
 )
 _TEMPLATES.globals["version"] = __version__
 _TEMPLATES.filters |= {

@@ -54,8 +54,8 @@ def posterior_chart(
     # A density may be infinite at an end of its range, so the height comes from further in.
     top = np.nanmax(rates.pdf(rates.ppf(np.linspace(0.05, 0.95, 19)[:, None])))
     if single:
+        entries = [*_ingredients(axes, rates, likelihood, x, top), *entries]
         entries.append((shade, f"{level * 100:g}% interval"))
-        entries += _ingredients(axes, rates, likelihood, x, top)
         if likelihood is not None:
             top = max(top, min(np.nanmax(_density(likelihood, x)), 3 * top))
     axes.set_ylim(0, 1.12 * top if 0 < top < np.inf else 1)
@@ -76,7 +76,7 @@ def _ingredients(
     else:  # an improper Gamma has a shape but no height
         with np.errstate(divide="ignore"):
             heights, name = 0.1 * top * (x / posterior.mean) ** (first - 1), "prior (shape)"
-    entries: list[tuple[Any, object]] = [(*axes.plot(x, heights, color=GREY, lw=1.6), name)]  # type: ignore[list-item]
+    entries: list[tuple[Any, object]] = [(axes.plot(x, heights, color=GREY, lw=1.6)[0], name)]
     if likelihood is not None:
         (line,) = axes.plot(x, _density(likelihood, x), color=RED, lw=1.4, ls="--", zorder=4)
         entries.append((line, "likelihood"))

@@ -16,9 +16,9 @@ from minrisk.report.decision_charts import (
     reliability_chart,
     threshold_chart,
 )
-from minrisk.report.drawing import Floats, bar_chart
+from minrisk.report.drawing import HEIGHT, Floats, bar_chart
 from minrisk.report.page import house_style, render
-from minrisk.table.arrays import best, ratio
+from minrisk.table.arrays import Ints, best, ratio
 from minrisk.table.curves import EvidenceCurve
 from minrisk.table.describe import cautions
 from minrisk.table.evaluate import KEPT_VALUES, Evaluation, HeldOut
@@ -46,6 +46,7 @@ def evaluation_page(
         method=method,
         cautions=cautions(result.first_model),
         focus=costs.classes[focus],
+        rejects=_rejects(costs),
         single=costs.actions[single],
         single_cost=result.single_costs[single],
         baselines=_baselines(result, single),
@@ -64,6 +65,10 @@ def evaluation_page(
     )
 
 
+def _sizes(rows: HeldOut) -> Ints:
+    return np.bincount(rows.labels, minlength=rows.probabilities.shape[1])
+
+
 def _incurred(costs: Costs, rows: HeldOut) -> Floats:
     """What every action would have cost on each row."""
     return costs.risks(np.eye(len(costs.classes))[rows.labels], rows.amounts)
@@ -74,7 +79,7 @@ def _focus(result: Evaluation, rows: HeldOut) -> int:
     classes = len(result.costs.classes)
     incurred = _incurred(result.costs, rows)[:, :classes]
     regret = incurred.max(axis=1) - incurred[np.arange(len(incurred)), rows.labels]
-    stakes = ratio(*(np.bincount(rows.labels, w, classes) for w in (regret, np.ones(len(regret)))))
+    stakes = np.bincount(rows.labels, regret, classes) / _sizes(rows).clip(1)
     missed = 1 - ratio(result.confusion.diagonal(), result.confusion.sum(axis=1))
     return int(np.lexsort((missed, stakes.astype(np.float32)))[-1])
 
@@ -93,24 +98,28 @@ def _baselines(result: Evaluation, single: int) -> Figure:
     }
     names = sorted(bars, key=bars.__getitem__)
     chart = bar_chart(names, [bars[name] for name in names], "cost per row", ways[result.rule])
-    chart.set_figheight(3)
+    chart.set_figheight(HEIGHT)
     return chart
 
 
 def _charts(result: Evaluation, rows: HeldOut, mix: Floats, focus: int) -> dict[str, Figure]:
     costs, p, each = result.costs, rows.probabilities, np.arange(len(rows.labels))
-    weights = ratio(mix, np.bincount(rows.labels, minlength=len(mix)))[rows.labels]
+    weights = mix[rows.labels] / _sizes(rows)[rows.labels]
     risks, incurred = costs.risks(p, rows.amounts), _incurred(costs, rows)
     learned = np.where(rows.shares[rows.folds] > 0, rows.log_likelihoods, -np.inf)
     chosen, likeliest = choose(result.rule, learned, p, risks), p.argmax(axis=1)
-    otherwise = np.where(np.arange(risks.shape[1]) == focus, np.inf, risks).argmin(axis=1)
-    followed = np.full(len(p), focus) if len(mix) == 2 else likeliest
+    above = np.full(len(p), focus)
+    followed = above if len(mix) == 2 else likeliest
+    if _rejects(costs):
+        above, below = likeliest, len(mix) + risks[:, len(mix) :].argmin(axis=1)
+    else:
+        below = np.where(np.arange(risks.shape[1]) == focus, np.inf, risks).argmin(axis=1)
     return {
         "threshold": threshold_chart(
-            p[:, focus],
-            incurred[:, focus],
-            incurred[each, otherwise],
-            costs.classes[focus],
+            p[each, above],
+            incurred[each, above],
+            incurred[each, below],
+            "the likeliest class" if _rejects(costs) else costs.classes[focus],
             _cutoff(result, focus),
             weights,
         ),
@@ -118,6 +127,11 @@ def _charts(result: Evaluation, rows: HeldOut, mix: Floats, focus: int) -> dict[
         "stated": reliability_chart(risks[each, chosen], incurred[each, chosen], weights),
         "rejection": rejection_chart(p.max(axis=1), likeliest != rows.labels, weights),
     }
+
+
+def _rejects(costs: Costs) -> bool:
+    """Among many classes, the threshold that matters is then the one for a further action."""
+    return 2 < len(costs.classes) < len(costs.actions)
 
 
 def _cutoff(result: Evaluation, focus: int) -> float | None:
@@ -157,6 +171,7 @@ def _matrix(result: Evaluation, shown: list[int]) -> dict[str, Any]:
         "counts": counts,
         "amounts": amounts,
         "dearest": max(amounts.max(), 0) or 1,
+        "turned": len(names) > 8 and max(len(str(name)) for name in names) > 4,
         "line_names": names,
         "column_names": names + costs.actions[len(costs.classes) :],
     }

@@ -1,7 +1,8 @@
 """Charts of a problem whose distributions are known."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from minrisk.theory.line import Line
 from minrisk.theory.problem import Problem
 from minrisk.theory.rule import Rule
 from minrisk.theory.space import Space
+
+Span = tuple[float, float, int]  # where a region starts and stops, and its action
 
 _TAIL = 5e-4  # of a class, left outside the chart
 _WIDEST_TAIL = 6  # in interquartile ranges, so that a heavy tail leaves room for the peaks
@@ -53,10 +56,9 @@ def region_chart(problem: Problem, rule: str = "risk") -> Figure:
         at = np.add.outer(x, [-0.5, 0.5]).ravel() if line.discrete else x
         height = np.repeat(heights[:, k], len(at) // len(x))
         entries.append((axes.plot(at, height, color=colour(k), linewidth=1.6)[0], name))
-        for start, stop, action in spans:
-            if action != k and action < len(problem.classes):
-                inside = (start <= at) & (at <= stop)
-                axes.fill_between(at[inside], height[inside], color=colour(k), alpha=0.45, lw=0)
+        for start, stop in _errors(spans, k, len(problem.classes)):
+            inside = (start <= at) & (at <= stop)
+            axes.fill_between(at[inside], height[inside], color=colour(k), alpha=0.45, lw=0)
     # A density may be infinite at an end of its range, so the height comes from further in.
     bulk = [
         (x >= c.quantiles(np.array(0.03))) & (x <= c.quantiles(np.array(0.97)))
@@ -79,6 +81,7 @@ def boundary_chart(
     low, high = _view(problem._model)
     amounts = drawing.vector(costs, "costs")
     figure, axes = drawing.rows_canvas([f"cost {cost:,.6g}" for cost in amounts], "x")
+    figure.set_figheight(max(figure.get_figheight(), drawing.HEIGHT))
     taken = set()
     for row, cost in enumerate(amounts):
         solution = with_cost(problem, true, action, cost).solve()
@@ -129,16 +132,22 @@ def _points(line: Line, low: float, high: float, boundaries: list[float]) -> Flo
     return x[(low <= x) & (x <= high)]
 
 
-def _spans(
-    problem: Problem, solution: Solution, low: float, high: float
-) -> list[tuple[float, float, int]]:
-    """The start, the stop and the action of each region in view."""
+def _spans(problem: Problem, solution: Solution, low: float, high: float) -> list[Span]:
+    """The regions in view."""
     cuts = np.array(solution.boundaries)
     if isinstance(problem._model, Line) and problem._model.discrete:
         cuts = np.floor(cuts) + 0.5
     edges = np.clip([low, *cuts, high], low, high).tolist()
     actions = map(problem.actions.index, solution.decisions)
     return [span for span in zip(edges, edges[1:], actions, strict=False) if span[0] < span[1]]
+
+
+def _errors(spans: list[Span], true: int, classes: int) -> Iterator[tuple[float, float]]:
+    """The stretches where a class is taken for another."""
+    for wrong, run in groupby(spans, lambda span: span[2] != true and span[2] < classes):
+        if wrong:
+            starts, stops, _ = zip(*run, strict=True)
+            yield starts[0], stops[-1]
 
 
 def _plane(problem: Problem, space: Space, rule: str) -> Figure:

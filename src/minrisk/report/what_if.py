@@ -40,8 +40,11 @@ def without_cells(rows: HeldOut) -> HeldOut:
 
 def _banded(values: Floats) -> Floats:
     count = int(np.clip(len(values) // FEWEST_IN_A_BAND, 1, _MOST_BANDS))
+    # Bands are smallest at the two ends, where neighbouring amounts differ most.
+    share = np.sin(np.linspace(0, np.pi / 2, count + 1)) ** 2
+    spare = np.diff(np.round(share * (len(values) - count * FEWEST_IN_A_BAND))).astype(int)
     bands = np.empty(len(values), dtype=int)
-    bands[np.argsort(values, kind="stable")] = np.arange(len(values)) * count // len(values)
+    bands[np.argsort(values, kind="stable")] = np.repeat(range(count), FEWEST_IN_A_BAND + spare)
     return np.asarray(np.bincount(bands, values) / np.bincount(bands))[bands]
 
 

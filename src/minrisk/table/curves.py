@@ -85,6 +85,6 @@ def _by_word(model: Model, feature: int, bags: Bags) -> tuple[list[str], Floats]
     term = next(t for t in model.terms if isinstance(t, WordTerm) and t.feature == feature)
     rows = np.bincount(bags.present.indices, minlength=len(bags.words))
     common = np.flatnonzero(rows >= _FEWEST_ROWS)
-    evidence = term.word_evidence([bags.words[i] for i in common])
+    evidence = term.word_evidence([bags.words[i] for i in common.tolist()])
     telling = best(np.ptp(evidence, axis=0) * np.log(rows[common]), _NAMED_POINTS)
-    return [bags.words[i] for i in common[telling]], evidence[:, telling]
+    return [bags.words[i] for i in common[telling].tolist()], evidence[:, telling]

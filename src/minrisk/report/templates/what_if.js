@@ -9,7 +9,7 @@ const STEPS_A_TENFOLD = 10;
 // Rounds the exact value, and a half to even, as the command line does.
 function writer(options) {
   const format = new Intl.NumberFormat("en", { roundingMode: "halfEven", ...options });
-  return (value) => format.format(value.toPrecision(40));
+  return (value) => format.format(value.toPrecision(40)).replace("-", "−");
 }
 const whole = writer({ maximumFractionDigits: 0 });
 const threeDigits = writer({ maximumSignificantDigits: 3 });
@@ -54,13 +54,14 @@ function basisOf(found) {
   const sentences = [];
   if (kept < tested) {
     const margin = figure(1.96 * Math.sqrt(found.variance));
+    const thin = study.tested.some((rows, k) => study.kept[k] < Math.min(rows, 2));
     sentences.push(
       `Estimated from a seeded sample of ${whole(kept)} of the ${whole(tested)} rows.`,
-      `The cost per row is within ±${margin} of the full figure, at 95%.`,
+      thin
+        ? "That is too few for so many classes: run the command for figures to rely on."
+        : `Its sampling error is ±${margin} a row, at 95%.`,
     );
   }
-  const absent = study.tested.filter((rows, k) => rows && !study.kept[k]).length;
-  if (absent) sentences.push(`The sample has no room for ${whole(absent)} of the classes.`);
   if (study.amounts.length) {
     const gap = figure(Math.abs(evaluate(givenLoss(), null).cost - study.cost));
     sentences.push(
