@@ -1,0 +1,56 @@
+import shutil
+
+import pytest
+
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+
+
+@pytest.fixture(scope="package")
+def browser():
+    program = shutil.which("chromium")
+    if program is None:
+        pytest.skip("needs chromium on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def opened(browser):
+    """Opens a file. Afterwards, no page may have logged anything or asked for another address."""
+    context, files, requests, messages = browser.new_context(offline=True), [], [], []
+    context.set_default_timeout(10_000)
+    context.on("request", lambda request: requests.append(request.url))
+    context.on("console", lambda message: messages.append(message.text))
+    context.on("weberror", lambda error: messages.append(str(error.error)))
+
+    def open_file(path):
+        files.append(path.as_uri())
+        page = context.new_page()
+        page.goto(path.as_uri())
+        return page
+
+    yield open_file
+    context.close()
+    assert messages == []
+    assert requests == files
+
+
+@pytest.fixture
+def report(minrisk, opened, tmp_path):
+    """Runs a command with --report, and opens its page."""
+
+    def run(*argv):
+        result = minrisk(*argv, "--report", "page.html")
+        assert result.status == 0, result.err
+        return opened(tmp_path / "page.html")
+
+    return run
