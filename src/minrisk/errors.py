@@ -54,6 +54,20 @@ def counted(number: float, noun: str, plural: str | None = None) -> str:
     return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
 
 
+def figure(value: float) -> str:
+    """Three digits, or all the whole ones, and no exponent unless it takes very many.
+
+    >>> figure(12345.6), figure(999.7), figure(0.14411), figure(-3.862e-5)
+    ('12,346', '1,000', '0.144', '-0.0000386')
+    """
+    from decimal import Decimal
+
+    text = f"{value + 0.0:.3g}"
+    if not 1e-9 < abs(value) < 1e15:
+        return text
+    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{Decimal(text):f}"
+
+
 def hint(typed: object, known: Iterable[object]) -> str:
     """The way out of a misspelt name: the nearest known one, or else the choices.
 

@@ -378,3 +378,12 @@ def test_a_rule_that_costs_more_than_map_is_said_to_lose(minrisk):
 def test_a_full_disk_is_named(minrisk):
     result = minrisk(*FIT[:-1], "/dev/full", "--model", "naive")
     assert "Cannot write /dev/full: No space left" in result.err
+
+
+def test_evaluate_lists_the_costliest_confusions_of_many_classes(minrisk):
+    y = np.arange(400) % 40
+    pl.DataFrame({"x": [f"v{k}" for k in np.maximum(y, 1)], "outcome": y}).write_csv("loans.csv")
+    lines = minrisk(*EVALUATE, "--test", "loans.csv").out.splitlines()
+    last = lines.index("These cost most. --json gives the whole confusion matrix.") - 1
+    assert lines[last].split() == ["1", "0", "10", "10"]
+    assert set(lines[last - 1]) == {"─"}

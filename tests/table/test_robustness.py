@@ -105,3 +105,19 @@ def test_infinite_and_huge_cells_are_named_and_taken_as_missing(model):
 def test_far_values_give_valid_probabilities(model):
     X, y = blobs(columns=60)
     assert valid(BayesClassifier(model).fit(X, y).predict_proba(np.full((1, 60), 1e90)))
+
+
+def test_a_table_with_few_distinct_rows(model):
+    random = np.random.default_rng(0)
+    X = random.integers(0, 2, (2000, 2))
+    y = random.random(2000) < np.where(X[:, 0], 0.8, 0.3)
+    found = BayesClassifier(model).fit(X.astype(str), y).predict_proba([["0", "0"], ["1", "1"]])
+    assert found[:, 1] == pytest.approx([0.3, 0.8], abs=0.05)
+
+
+def test_a_column_too_small_to_square(model):
+    X, y = blobs()
+    X[:, 0] *= 1e-200
+    clf = BayesClassifier(model).fit(X, y)
+    assert valid(clf.predict_proba(X))
+    assert clf.score(X, y) > 0.95

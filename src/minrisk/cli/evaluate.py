@@ -14,7 +14,7 @@ from minrisk.cli.costs import loss_from, priors_from
 from minrisk.cli.output import print_json, print_table, progress, say
 from minrisk.cli.report import add_report_flag, prepare_report, write_report
 from minrisk.decision import Loss
-from minrisk.errors import counted, warn
+from minrisk.errors import counted, figure, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 EXAMPLE = "  minrisk evaluate loans.csv --target outcome --cost bad good 5"
 
 _FOLDS = 5
+_MOST_ACTIONS_SHOWN = 30
+_CONFUSIONS_SHOWN = 15
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -149,8 +151,6 @@ def _figures(result: Evaluation, method: str) -> dict[str, Any]:
 
 
 def _print(result: Evaluation, method: str) -> None:
-    from minrisk.table.explain import figure
-
     costs, cost, saving = result.costs, result.cost, result.saving
     single = int(result.single_costs.argmin())
     say(f"The {result.first_model.kind} model, {method}: {counted(result.rows, 'row')}.")
@@ -163,13 +163,7 @@ def _print(result: Evaluation, method: str) -> None:
     say(f"Error         {result.error:.1%}")
     say(f"Log loss      {result.log_loss:.3g}")
     say()
-    print_table(
-        ["true class", *(f"decided {action}" for action in costs.actions)],
-        [
-            [label, *(f"{rows:,.0f}" for rows in row)]
-            for label, row in zip(costs.classes, result.confusion, strict=True)
-        ],
-    )
+    _print_confusion(result)
     say()
     print_table(
         ["way to decide", "cost per row"],
@@ -192,3 +186,26 @@ def _print(result: Evaluation, method: str) -> None:
             f"Against map, it {verb} {figure(gap)} a row{share} "
             f"(95% interval {figure(low)} to {figure(high)})."
         )
+
+
+def _print_confusion(result: Evaluation) -> None:
+    """The whole matrix or, where that would be unreadably wide, its costliest cells."""
+    classes, actions, rows = result.costs.classes, result.costs.actions, result.confusion
+    if len(actions) <= _MOST_ACTIONS_SHOWN:
+        print_table(
+            ["true class", *(f"decided {action}" for action in actions)],
+            [
+                [label, *(f"{n:,.0f}" for n in row)]
+                for label, row in zip(classes, rows, strict=True)
+            ],
+        )
+        return
+    costs = result.confusion_cost
+    costliest = (-costs).argsort(axis=None, kind="stable")[:_CONFUSIONS_SHOWN]
+    cells = [divmod(int(cell), len(actions)) for cell in costliest if costs.flat[cell] > 0]
+    print_table(
+        ["true class", "decided", "rows", "cost"],
+        [(classes[k], actions[j], f"{rows[k, j]:,.0f}", figure(costs[k, j])) for k, j in cells],
+        "ll",
+    )
+    say("These cost most. --json gives the whole confusion matrix.")

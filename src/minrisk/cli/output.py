@@ -71,4 +71,10 @@ def progress(hidden: bool = False) -> Iterator[Callable[[str, float], None]]:
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=1)
-        yield lambda stage, share: bar.update(task, description=stage, completed=share)
+
+        def report(stage: str, share: float) -> None:
+            if stage != bar.tasks[0].description:
+                bar.reset(task, description=stage)  # each stage has its own time remaining
+            bar.update(task, completed=share)
+
+        yield report

@@ -189,8 +189,11 @@ def _replacing(name: str) -> Iterator[IO[bytes]]:
         with replacing(name) as stream:
             yield stream
     except OSError as error:
-        if isinstance(error.__context__, MinriskError):
-            raise error.__context__ from None
+        first: BaseException | None = error
+        while isinstance(first, OSError):
+            first = first.__context__
+        if isinstance(first, MinriskError):
+            raise first from None
         raise
 
 

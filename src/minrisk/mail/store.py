@@ -220,7 +220,8 @@ def _connected(path: str) -> Iterator[sqlite3.Connection]:
     # The journal stays in SQLite's default mode: a write-ahead log works neither on a network
     # file system nor in a read-only folder.
     try:
-        with closing(sqlite3.connect(path, LOCK_WAIT_SECONDS, isolation_level=None)) as connection:
+        connection = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+        with closing(connection):
             yield connection
     except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
         raise MinriskError(f"Cannot use the store {path}: {error}. {_way_out(error)}") from None

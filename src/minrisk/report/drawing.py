@@ -1,7 +1,6 @@
 """What all charts share: their size, their colours, and labels that stay plain text."""
 
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -14,6 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
+from minrisk import errors
 from minrisk.errors import MinriskError, printable
 
 Floats = NDArray[np.float64]
@@ -123,15 +123,8 @@ def bar_chart(
 
 
 def figure_of(value: float) -> str:
-    """Three digits, or all the whole ones, and no exponent unless it takes very many.
-
-    >>> figure_of(12345.6), figure_of(0.14411), figure_of(-3.862e-5)
-    ('12,346', '0.144', '−0.0000386')
-    """
-    text = f"{value + 0.0:.3g}"
-    if 1e-9 < abs(value) < 1e15:
-        text = f"{value:,.0f}" if abs(value) >= 999.5 else f"{Decimal(text):f}"
-    return text.replace("-", "−")
+    """A figure as the commands print it, with a typeset minus."""
+    return errors.figure(value).replace("-", "−")
 
 
 def vector(values: ArrayLike, name: str, length: int | None = None) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from minrisk.errors import printable
+from minrisk.errors import figure, printable
 from minrisk.table.arrays import Floats, Ints
 from minrisk.table.decide import Decided, Decider
 from minrisk.table.matrix import Matrix
@@ -83,11 +83,6 @@ class Explanation:
         cheap = sorted(self.risks.items(), key=lambda item: item[1])[:shown]
         yield "Risks: " + ", ".join(f"{action} {figure(risk)}" for action, risk in cheap)
         yield from map(str, self.flips)
-
-
-def figure(value: float) -> str:
-    """Three digits, or all the whole ones."""
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
 def _lean(log_odds: float, towards: Any, against: Any) -> str:

@@ -6,6 +6,8 @@ const study = JSON.parse(document.getElementById("study").textContent);
 const classes = study.lines.length;
 const actions = study.columns.length;
 
+const ROUNDING = 1e-14;
+
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const zeros = (lines, columns) => Array.from({ length: lines }, () => new Float64Array(columns));
 const unpacked = (text, Type) => new Type(Uint8Array.from(atob(text), (c) => c.charCodeAt()).buffer);
@@ -59,10 +61,11 @@ function risksOf(chances, loss, amounts) {
   return risks;
 }
 
-// A tie goes to the earlier action.
+// A tie goes to the earlier action, also where rounding has tipped it.
 function choose(likelihoods, chances, shares, loss, amounts) {
   if (study.rule === "risk") {
-    const risks = risksOf(chances, loss, amounts);
+    const handicapped = (risk, action) => risk + Math.abs(risk) * (ROUNDING * (action + 1));
+    const risks = risksOf(chances, loss, amounts).map(handicapped);
     return risks.indexOf(Math.min(...risks));
   }
   const learned = (value, k) => (shares[k] ? value : -Infinity);

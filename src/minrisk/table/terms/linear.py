@@ -62,7 +62,8 @@ class Linear(WeightedTerm[Products]):
     def plan(cls, sample: Sample, features: Sequence[int], axes: Sequence[LevelAxis]) -> Self:
         mean, variance = Moments.of(sample, sample.rows.select(features)).overall()
         nothing = Products(*np.zeros((3, 0)))
-        centres, scales = tuple(mean.tolist()), tuple(np.sqrt(variance).tolist())
+        spread = np.where(variance > 0, np.sqrt(variance), 1)  # tiny values' squares underflow
+        centres, scales = tuple(mean.tolist()), tuple(spread.tolist())
         term = cls(nothing, (0.0,), tuple(features), centres, scales, tuple(axes), 0.0)
         return replace(term, counts=term.count(sample)).tuned(sample)
 

@@ -51,6 +51,8 @@ class Tree:
 
         `bins` is [axis, row]. `ordered` gives each axis's number of ordered bins: 0 for levels.
         """
+        if not len(labels):  # a table with few distinct rows may hide them all from a tree
+            return cls((0,), (0,))
         axes, masks = np.zeros((2, 2 * len(labels) + 1), dtype=np.int64)
         size = _grow(
             axes,
