@@ -111,7 +111,8 @@ def test_a_table_with_few_distinct_rows(model):
     random = np.random.default_rng(0)
     X = random.integers(0, 2, (2000, 2))
     y = random.random(2000) < np.where(X[:, 0], 0.8, 0.3)
-    found = BayesClassifier(model).fit(X.astype(str), y).predict_proba([["0", "0"], ["1", "1"]])
+    clf = BayesClassifier(model).fit(np.array(["off", "on"])[X], y)
+    found = clf.predict_proba([["off", "off"], ["on", "on"]])
     assert found[:, 1] == pytest.approx([0.3, 0.8], abs=0.05)
 
 
