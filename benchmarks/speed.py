@@ -37,7 +37,7 @@ def blobs(rows, columns, classes=2):
 
 def compare(job, ours, theirs, repeats):
     times = [timed(work, repeats)[1] for work in (ours, theirs)]
-    print_row(job, *map(duration, times), f"{times[1] / times[0]:.1f}×")
+    print_row(job, *map(duration, times), f"{times[1] / times[0]:.3g}×")
 
 
 def race(title, ours, theirs, X, y, repeats):

@@ -36,6 +36,10 @@ def write_rows(table, millions, path):
             rows.write_csv(file, include_header=not seed)
 
 
+def fitting(path, target, model):
+    return (*MINRISK, "fit", path, "--target", target, "-o", model)
+
+
 def best_of_two(*command):
     return min(process(*command) for _ in range(2))
 
@@ -44,7 +48,8 @@ def one_machine(paths, target, model):
     print_header("Job", *(f"{millions} million rows" for millions in paths), "Time", "Memory")
     jobs = {
         "Polars, only reading": lambda path: (sys.executable, "-c", STREAM, path),
-        "`fit`": lambda path: (*MINRISK, "fit", path, "--target", target, "-o", model),
+        "`fit --model naive`": lambda path: (*fitting(path, target, model), "--model", "naive"),
+        "`fit`": lambda path: fitting(path, target, model),
         "`decide`": lambda path: (*MINRISK, "decide", model, path, "-o", f"{path}.out.csv"),
     }
     for name, command in jobs.items():
@@ -64,11 +69,10 @@ def cluster(path, target, model):
                 dashboard_address="127.0.0.1:0",
                 n_workers=workers,
                 threads_per_worker=1,
-                env={"POLARS_MAX_THREADS": "1"},
             ) as local,
             Client(local),
         ):
-            command = (*MINRISK, "fit", path, "--target", target, "-o", model)
+            command = fitting(path, target, model)
             seconds, _ = best_of_two(*command, "--scheduler", local.scheduler_address)
         print_row(workers, duration(seconds))
 

@@ -1,5 +1,6 @@
 """One column's cells as numbers, dates, levels or texts, whatever their type in the file."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
@@ -29,10 +30,11 @@ _MISSING = rf"(?i)^(?:{_MARKERS})$"
 # These may be answers in a column of words, but not in one of numbers or dates.
 _NO_VALUE = rf"(?i)^(?:{_MARKERS}|none|missing|\?|\.{{1,3}}|-+|–|—)$"
 # Most levels are plain words or whole numbers, which have one spelling already.
-_NOT_PLAIN = rf"(?i)[^ -~]|^ | $|[0-9][^0-9a-z]|[-.,][0-9]|^(?:{_MARKERS}|true|false)$"
+_NOT_PLAIN = re.compile(rf"(?i)[^ -~]|^ | $|[0-9][^0-9a-z]|[-.,][0-9]|^(?:{_MARKERS}|true|false)$")
 _MAY_BE_NUMBER = r"^\D{0,8}\d"
 _LONGEST_VALUE = 400  # bytes; a float has at most 309 digits before its point
 _SMALL = 10_000
+_FEW_LEVELS = 1_000  # Python looks through so many sooner than Polars compiles a pattern
 _SPACES = " \t\r\n\v\f\x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _NONE: Positions = np.empty(0, np.intp)
 
@@ -171,7 +173,7 @@ def _factorise_small(cells: pl.Series) -> Levels:
 
 
 def _canonical(text: pl.Series, notation: Callable[[], Notation]) -> pl.Series:
-    if not text.str.contains(_NOT_PLAIN).any():
+    if len(text) <= _FEW_LEVELS and not any(map(_NOT_PLAIN.search, text.to_list())):
         return text
     text = texts(text)
     settled = notation()
