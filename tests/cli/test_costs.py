@@ -185,7 +185,7 @@ def test_a_matrix_may_name_columns(read):
         (CLEAN.replace("bad,0", "bad,#DIV/0!"), "row 2, column 'bad'"),
         (CLEAN + "bad,0,1,1\n", "row 4: 'bad' has a row already"),
         (CLEAN + ",0,1,1\n", "row 4: the true class is missing"),
-        (";a;b\na;0;1,500\nb;2;0\n", "'1,500'"),
+        (";a;b\na;0;1,500\nb;2;0\n", "'1,500' may have .* Write it as in 1500"),
         ("0,1,2\n1,0,1\n2,1,0\n", "not with labels"),
         ("bad,good\n0,5\n1,0\n", "true classes down the first column"),
     ],
