@@ -96,6 +96,15 @@ def test_files_as_people_save_them_give_the_clean_file_s_decisions(minrisk, name
     assert alike(added(minrisk("decide", "other.json", "loans.csv")), expected)
 
 
+def test_serial_days_are_dates_where_the_model_expects_dates(minrisk):
+    minrisk(*FIT, "--model", "naive")
+    serials = (pl.col("applied") - pl.date(1899, 12, 30)).dt.total_days()
+    LOANS.with_columns(applied=serials).write_csv("serials.csv")
+    result = minrisk("decide", "model.json", "serials.csv")
+    assert not result.err
+    assert alike(added(result), added(minrisk("decide", "model.json", "loans.csv")))
+
+
 def test_standard_input(minrisk):
     minrisk("fit", "-", "--target", "outcome", "-o", "model.json", stdin=text().encode())
     piped = minrisk("decide", "model.json", "-", stdin=text().encode())

@@ -17,6 +17,7 @@ from minrisk.table.schema import PRESENCE, Schema, name_position
 from minrisk.table.words import matrix_bags, text_bags
 
 _NAMED_MISFITS = 5
+_SERIAL_OF_1970 = 25_569
 _WEEKDAYS = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday".split()  # from 1970-01-01
 _MONTHS = (
     "January February March April May June July August September October November December"
@@ -100,7 +101,7 @@ class Reader:
                 texts.append(text_bags(cells))
                 parsed[name] = cells.str.len_chars().to_numpy().astype(float)
             elif kind == "date":
-                parsed[name], unfit = batch.dates(column)
+                parsed[name], unfit = _days(batch, column)
                 misfits.add(column, kind, batch, unfit)
                 categories += _weekday_and_month(parsed[name])
             elif kind == PRESENCE:
@@ -146,6 +147,16 @@ class Reader:
 def _levels(batch: Batch, column: str) -> Levels:
     codes, names = batch.levels(column)
     return Levels(codes + 1, [MISSING, *names.to_list()])
+
+
+def _days(batch: Batch, column: str) -> tuple[Floats, Ints]:
+    """In a column known to hold dates, a five-digit number is a spreadsheet's serial day."""
+    days, unfit = batch.dates(column)
+    if not len(unfit):
+        return days, unfit
+    serials = batch.take(unfit).texts(column).str.extract(r"^[1-7][0-9]{4}(?:[.,][0-9]+)?$", 0)
+    days[unfit] = serials.str.replace(",", ".").cast(float).to_numpy() - _SERIAL_OF_1970
+    return days, unfit[np.isnan(days[unfit])]
 
 
 def _weekday_and_month(days: Floats) -> list[Levels]:
