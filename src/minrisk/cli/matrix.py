@@ -85,11 +85,7 @@ def _actions(path: str, classes: list[str], headers: list[str]) -> dict[str, str
 
 def _costs(batch: Batch, column: str) -> list[float | str | None]:
     """A column's amounts, with None for an empty cell."""
-    try:
-        numbers, misfits = batch.numbers(column)
-    except MinriskError as error:  # its way out is --decimal, which is for the data alone
-        problem, _, _ = str(error).partition(", and the first rows")
-        raise MinriskError(f"{problem}. Write it as in 1500 or 1.50.") from None
+    numbers, misfits = batch.numbers(column, way_out="Write it as in 1500 or 1.50")
     costs: list[float | str | None] = []
     for row, (value, cell) in enumerate(zip(numbers.tolist(), batch.frame[column], strict=True)):
         text = "" if cell is None else str(cell).strip()

@@ -101,15 +101,17 @@ class Batch:
         """The rows of all the batches, in order, even if they come from unlike files."""
         return _join(list(batches))
 
-    def numbers(self, column: str) -> tuple[Floats, Positions]:
+    def numbers(
+        self, column: str, way_out: str = "Give --decimal . or --decimal ,"
+    ) -> tuple[Floats, Positions]:
         """The column's numbers, NaN where there is none, and where its cells do not fit."""
         problem = "may have a decimal mark or a thousands separator"
-        return self._certain(column, self._numbers(column), problem, "--decimal . or --decimal ,")
+        return self._certain(column, self._numbers(column), problem, way_out)
 
     def dates(self, column: str) -> tuple[Floats, Positions]:
         """The column's days since 1970, NaN where there is none, and where its cells do not fit."""
         problem = "may have the day or the month first"
-        return self._certain(column, self._dates(column), problem, "--date-order dmy or mdy")
+        return self._certain(column, self._dates(column), problem, "Give --date-order dmy or mdy")
 
     def levels(self, column: str) -> Levels:
         """Each row's position among the column's distinct values (-1 if missing), and those."""
@@ -126,14 +128,14 @@ class Batch:
         return cells.dates(self._cells(column), self._notation(column).date_order)
 
     def _certain(
-        self, column: str, reading: Reading, problem: str, flags: str
+        self, column: str, reading: Reading, problem: str, way_out: str
     ) -> tuple[Floats, Positions]:
         """Refuse an ambiguous cell, unless its column is mostly something else anyway."""
         values, misfits, ambiguous = reading
         unreadable = len(misfits) - len(ambiguous)
         if len(ambiguous) and len(ambiguous) + np.isfinite(values).sum() > unreadable:
             first = int(ambiguous[0])
-            way_out = f"Give {flags}" if self._files[first] else "Convert the column"
+            way_out = way_out if self._files[first] else "Convert the column"
             cell = self.texts(column)[first]
             raise MinriskError(
                 f"{self.where(first)}, column {quoted(column)}: {quoted(cell)} {problem}, "
