@@ -30,36 +30,22 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print(model: dict[str, Any]) -> None:
+    from minrisk.table.describe import tabulated, title
+
     rows, planned = model["rows"], model["planned_rows"]
-    of = f" of {model['target']}" if model["target"] else ""
-    say(f"The {model['model']} model{of}, from {counted(rows, 'row')}.")
+    classes, costs, columns = tabulated(model)
+    say(f"{title(model)}.")
     if model["model"] == "auto":
         since = f"{rows - planned:,.0f} have been added since" if rows >= planned else "not these"
         say(f"Its plan was made from {counted(planned, 'row')}; {since}.")
     say()
-    shares = [
-        (c["name"], f"{c['rows']:,.0f}", f"{c['rows'] / (rows or 1):.1%}") for c in model["classes"]
-    ]
-    print_table(["class", "rows", "share"], shares)
+    print_table(*classes)
     say()
     if model["costs"]:
-        cells = [
-            ("any" if c["true"] is None else c["true"], c["action"], c["cost"])
-            for c in model["costs"]
-        ]
-        print_table(["true class", "action", "cost"], cells, "ll")
+        print_table(*costs, "ll")
     say(f"Any {'other ' * bool(model['costs'])}error costs 1.")
     say()
-    columns = [
-        (
-            c["name"],
-            c["kind"],
-            "" if c["kind"] == "ignore" else f"{c['influence']:.3g}×",
-            c["treatment"],
-        )
-        for c in model["columns"]
-    ]
-    print_table(["column", "kind", "influence", "treatment"], columns, "llrl")
+    print_table(*columns, "llrl")
     say("Influence is the factor by which a column moves a typical row's odds.")
     if crossed := model["interactions"]:
         say()

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.errors import counted
 from minrisk.rates.beta import Beta
 from minrisk.rates.compare import Comparison
 from minrisk.rates.distribution import Distribution
@@ -17,27 +16,11 @@ _ROWS = 20
 
 def model_html(model: Mapping[str, Any]) -> str:
     """A fitted model, from its plain description."""
-    total = model["rows"] or 1
-    classes = [
-        (c["name"], f"{c['rows']:,.0f}", f"{c['rows'] / total:.1%}") for c in model["classes"]
-    ]
-    costs = [
-        ("any" if c["true"] is None else c["true"], c["action"], c["cost"])
-        for c in model["costs"]
-        if c["cost"] is not None
-    ]
-    columns = [
-        (c["name"], c["kind"], f"{c['influence']:.3g}×" * (c["kind"] != "ignore"), c["treatment"])
-        for c in model["columns"]
-    ]
-    of = f" of {model['target']}" if model["target"] else ""
+    from minrisk.table.describe import tabulated, title  # a posterior's display needs no Polars
+
     return _html(
-        f"The {model['model']} model{of}, from {counted(model['rows'], 'row')}",
-        [
-            (("class", "rows", "share"), classes, len(classes)),
-            (("true class", "action", "cost"), costs, len(costs)),
-            (("column", "kind", "influence", "treatment"), columns, len(columns)),
-        ],
+        title(model),
+        [(header, rows, len(rows)) for header, rows in tabulated(model)],
         ["Influence is the factor by which a column moves a row's odds.", *model["warnings"]],
     )
 

@@ -1,12 +1,13 @@
 """A model in plain values, for `show` and for a notebook."""
 
+from collections.abc import Mapping
 from math import exp
 from typing import Any
 
 from minrisk.decision import Costs
 from minrisk.errors import counted, listed, quoted
+from minrisk.table.counts.tally import most_keys
 from minrisk.table.fit import outgrown
-from minrisk.table.limits import MOST_KEYS, MOST_TALLY_CELLS
 from minrisk.table.model import Model
 from minrisk.table.rows import MISSING
 from minrisk.table.schema import PRESENCE, Column
@@ -49,6 +50,33 @@ def describe(model: Model) -> dict[str, Any]:
         "interactions": [*map(list, dict.fromkeys(term.columns(model.schema) for term in crossed))],
         "warnings": cautions(model),
     }
+
+
+def title(described: Mapping[str, Any]) -> str:
+    of = f" of {described['target']}" if described["target"] else ""
+    return f"The {described['model']} model{of}, from {counted(described['rows'], 'row')}"
+
+
+def tabulated(described: Mapping[str, Any]) -> list[tuple[tuple[str, ...], list[Any]]]:
+    """The header and the rows of the classes, of the costs and of the columns."""
+    total = described["rows"] or 1
+    classes = [
+        (c["name"], f"{c['rows']:,.0f}", f"{c['rows'] / total:.1%}") for c in described["classes"]
+    ]
+    costs = [
+        ("any" if c["true"] is None else c["true"], c["action"], c["cost"])
+        for c in described["costs"]
+        if c["cost"] is not None  # an action whose cost is given for each class
+    ]
+    columns = [
+        (c["name"], c["kind"], f"{c['influence']:.3g}×" * (c["kind"] != "ignore"), c["treatment"])
+        for c in described["columns"]
+    ]
+    return [
+        (("class", "rows", "share"), classes),
+        (("true class", "action", "cost"), costs),
+        (("column", "kind", "influence", "treatment"), columns),
+    ]
 
 
 def cautions(model: Model) -> list[str]:
@@ -100,5 +128,5 @@ def _treatment(column: Column, keys: int, classes: int) -> str:
         PRESENCE: f"the presence of {keys:,}",
         "date": "its day as a number, its weekday and its month",
     }.get(column.kind, "")
-    full = keys + 1 >= min(MOST_KEYS, MOST_TALLY_CELLS // classes)
+    full = keys + 1 >= most_keys(classes)
     return "; ".join(filter(None, [how, "at the limit, so some are dropped" * full, column.reason]))

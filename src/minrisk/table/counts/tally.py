@@ -12,6 +12,10 @@ from minrisk.table.counts import widened
 from minrisk.table.limits import MOST_KEYS, MOST_PINNED_KEYS, MOST_TALLY_CELLS
 
 
+def most_keys(classes: int) -> int:
+    return min(MOST_KEYS, MOST_TALLY_CELLS // classes)
+
+
 @dataclass(frozen=True, eq=False)
 class Tally:
     """The weight of rows in each `[class, key]`, and of all rows in each class.
@@ -69,7 +73,7 @@ class Tally:
         return type(self)(keys, table, self.totals + other.totals, pinned)._bounded()
 
     def _bounded(self) -> Self:
-        limit = min(MOST_KEYS, MOST_TALLY_CELLS // len(self.table))
+        limit = most_keys(len(self.table))
         if len(self.keys) <= limit:
             return self
         pinned = set(self.pinned)
