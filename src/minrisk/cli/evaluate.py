@@ -110,7 +110,11 @@ def _splits(
                 f"{arguments.test} has classes that the training rows lack, "
                 "so they are never decided."
             )
-        return f"tested on {arguments.test}", [Split(source, test)], tested.classes
+        return (
+            f"tested on {arguments.test}",
+            [Split(source, test, tested.positions)],
+            tested.classes,
+        )
     if arguments.time:
         column = find_column(arguments.time, source.columns)
         return (
@@ -123,7 +127,7 @@ def _splits(
 
 
 def _figures(result: Evaluation, method: str) -> dict[str, Any]:
-    single = int(result.single_costs.argmin())
+    single = result.best_single
     return {
         "model": result.first_model.kind,
         "method": method,
@@ -152,7 +156,7 @@ def _figures(result: Evaluation, method: str) -> dict[str, Any]:
 
 def _print(result: Evaluation, method: str) -> None:
     costs, cost, saving = result.costs, result.cost, result.saving
-    single = int(result.single_costs.argmin())
+    single = result.best_single
     say(f"The {result.first_model.kind} model, {method}: {counted(result.rows, 'row')}.")
     say()
     say(

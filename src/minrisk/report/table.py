@@ -37,7 +37,7 @@ def evaluation_page(
     """`method` says how the rows were held out, and `priors` are as the user gave them."""
     costs, tested = result.costs, result.confusion.sum(axis=1)
     rows, shown = what_if.without_cells(result.held_out), what_if.shown_classes(result)
-    focus, single = _focus(result, rows), int(result.single_costs.argmin())
+    focus, single = _focus(result, rows), result.best_single
     typed = what_if.typed_priors(result, priors)
     mix = tested / tested.sum() if result.priors is None else np.array(result.priors)
     return render(

@@ -133,10 +133,10 @@ def estimate_priors(model: Model, log_likelihoods: Iterable[Floats]) -> Floats:
     A few imagined rows with the training mix keep a small batch from ruling a class out.
     """
     classes = len(model.classes)
-    sample = Reservoir(_CELLS_FOR_A_MIX // classes)
+    sample = Reservoir(_CELLS_FOR_A_MIX // classes, classes)
     for block in log_likelihoods:
-        sample.add(block)
-    rows = np.asfortranarray(sample.rows.reshape(-1, classes))
+        sample.add(np.zeros(len(block), dtype=int), block)
+    rows = np.asfortranarray(sample.rows)
     likelihoods = posterior(rows, model.shares > 0)
     priors = model.shares
     for _ in range(5_000):

@@ -18,6 +18,7 @@ from minrisk.table.fit import fit
 from minrisk.table.matrix import slices
 from minrisk.table.model import Model
 from minrisk.table.reader import Misfits
+from minrisk.table.reservoir import Reservoir
 from minrisk.table.source import Piece
 from minrisk.table.splits import Split
 
@@ -69,6 +70,11 @@ class Evaluation:
     def rows(self) -> int:
         return int(self.confusion.sum())
 
+    @property
+    def best_single(self) -> int:
+        """The action that costs least when every row gets it."""
+        return int(self.single_costs.argmin())
+
 
 def evaluate(
     splits: Sequence[Split],
@@ -96,7 +102,7 @@ def evaluate(
             misfits += unfit
         score.shares.append(model.shares)
         decider = Decider(model, test.columns, loss=loss, priors=priors, rule=rule)
-        decide = partial(_decide, decider, Census.of(test, classes).positions)
+        decide = partial(_decide, decider, split.positions)
         for blocks in stream_in_threads(decide, test.pieces("Testing")):
             for labels, decided in blocks:
                 score.add(labels, decided)
@@ -120,25 +126,6 @@ def _decide(
     ]
 
 
-class _EvenSample:
-    """A seeded sample in which classes have equal room, so that a rare, costly one stays whole."""
-
-    def __init__(self, size: int, width: int) -> None:
-        self._size = size
-        self._generator = np.random.default_rng(0)
-        self._keys: Floats = np.zeros(0)
-        self.labels: Ints = np.zeros(0, dtype=int)
-        self.rows: Floats = np.zeros((0, width))
-
-    def add(self, labels: Ints, rows: Floats) -> None:
-        keys = np.r_[self._keys, self._generator.random(len(rows))]
-        labels, rows = np.r_[self.labels, labels], np.vstack([self.rows, rows])
-        order = np.argsort(labels + keys)
-        places = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
-        kept = order[np.argsort(places, kind="stable")[: self._size]]
-        self._keys, self.labels, self.rows = keys[kept], labels[kept], rows[kept]
-
-
 class _Score:
     """Running sums by true class, from which every figure follows under any class mix."""
 
@@ -147,7 +134,7 @@ class _Score:
         classes, actions = len(costs.classes), len(costs.actions)
         self._confusion, self._confusion_cost, self._single = np.zeros((3, classes, actions))
         self._sums: dict[str, Floats] = {}  # of each measure and of its square
-        self._kept = _EvenSample(KEPT_VALUES // classes, 1 + 2 * classes + len(costs.columns))
+        self._kept = Reservoir(KEPT_VALUES // classes, 1 + 2 * classes + len(costs.columns))
         self.shares: list[Floats] = []  # of each fold so far
 
     def add(self, labels: Ints, decided: Decided) -> None:

@@ -25,6 +25,7 @@ Chooser = Callable[[Source, bool], Iterator[tuple[Piece, NDArray[np.bool_]]]]
 class Split:
     train: Source
     test: Source
+    positions: Mapping[Label, int]  # the class of each label as `test` has it
 
 
 def folds(source: Source, census: Census, count: int) -> list[Split]:
@@ -33,7 +34,8 @@ def folds(source: Source, census: Census, count: int) -> list[Split]:
     if not 2 <= count <= rows:
         raise MinriskError(f"Cannot make {counted(count, 'fold')} of {counted(rows, 'row')}.")
     return [
-        _split(source, partial(_in_fold, census.positions, fold, count)) for fold in range(count)
+        _split(source, census, partial(_in_fold, census.positions, fold, count))
+        for fold in range(count)
     ]
 
 
@@ -55,15 +57,16 @@ def by_time(source: Source, census: Census, column: str) -> Split:
         if times.min() == last:
             raise MinriskError(f"The column {quoted(column)} has one value, so it gives no order.")
         last = times[times < last].max()
-    return _split(source, partial(_after, column, bool(dated), float(last)))
+    return _split(source, census, partial(_after, column, bool(dated), float(last)))
 
 
-def _split(source: Source, chooser: Chooser) -> Split:
+def _split(source: Source, census: Census, chooser: Chooser) -> Split:
     def part(held_out: bool, whole: bool) -> Iterator[Piece]:
         for piece, chosen in chooser(source, whole):
             yield piece.keeping((chosen == held_out) & (piece.codes >= 0))
 
-    return Split(*(replace(source, parts=[partial(part, held_out)]) for held_out in (False, True)))
+    train, test = (replace(source, parts=[partial(part, held_out)]) for held_out in (False, True))
+    return Split(train, test, census.positions)
 
 
 def _in_fold(
