@@ -1,6 +1,7 @@
 """The manual's examples run, and print what it says. Each page starts in an empty folder.
 
 A `console` block holds commands after `$ ` and their output, in which `...` stands for anything.
+A command must succeed, unless its output shows an error; then it must fail.
 A `python` block is a doctest if it has prompts. Blocks of other kinds are not run.
 """
 
@@ -32,7 +33,8 @@ def run_console(block):
         )
         pattern = ".*".join(map(re.escape, re.split(r"^\.\.\.\n|\.\.\.", expected, flags=re.M)))
         assert re.fullmatch(pattern, done.stdout, re.DOTALL), f"$ {command}\n{done.stdout}"
-        assert expected or not done.returncode, f"$ {command}"
+        shows_error = re.search(r"^minrisk[^:\n]*: error:", expected, re.MULTILINE)
+        assert bool(done.returncode) == bool(shows_error), f"$ {command}\n{done.stdout}"
 
 
 def run_python(block, names):
@@ -58,6 +60,11 @@ def test_examples(page, tmp_path, monkeypatch):
             run_console(block)
         else:
             run_python(block, names)
+
+
+def test_a_failure_cannot_hide_behind_an_ellipsis():
+    with pytest.raises(AssertionError, match="exit 3"):
+        run_console("$ echo oops; exit 3\n...\n")
 
 
 def anchors(page):

@@ -1,4 +1,8 @@
-"""What is offered is kept for good. public.txt lists it: add lines to it, and never remove one."""
+"""What is offered is kept for good.
+
+public.txt lists the names and flags, and defaults.txt their default values and choices. Add lines
+to them, and never remove one.
+"""
 
 import argparse
 import inspect
@@ -14,6 +18,7 @@ from minrisk import BayesClassifier, Problem, compare, shrink
 from minrisk.cli import COMMANDS
 
 PINNED = Path(__file__).with_name("public.txt")
+DEFAULTS = Path(__file__).with_name("defaults.txt")
 
 
 def arguments(function):
@@ -66,25 +71,49 @@ def results():
     ]
 
 
-def flags(parser, command):
+def flags(parser=None, command="minrisk"):
+    """Each flag as it is typed, with its argparse action."""
+    if parser is None:
+        for name in COMMANDS:
+            parser = argparse.ArgumentParser()
+            import_module(f"minrisk.cli.{name}").configure(parser)
+            yield from flags(parser, f"{command} {name}")
+        return
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             for name, inner in action.choices.items():
                 yield from flags(inner, f"{command} {name}")
-        else:
-            yield from (
-                f"{command} {flag}" for flag in action.option_strings if action.dest != "help"
-            )
+        elif action.dest != "help":
+            yield from ((f"{command} {flag}", action) for flag in action.option_strings)
 
 
 def offered():
-    found = {*names(minrisk), *names(minrisk.report), *results()}
-    for command in COMMANDS:
-        parser = argparse.ArgumentParser()
-        import_module(f"minrisk.cli.{command}").configure(parser)
-        found.update(flags(parser, f"minrisk {command}"))
-    return found
+    return {*names(minrisk), *names(minrisk.report), *results(), *dict(flags())}
+
+
+def defaults():
+    values = [getattr(m, name) for m in (minrisk, minrisk.report) for name in m.__all__]
+    functions = {}
+    for value in [*values, type(compare(successes=[1, 5], trials=[9, 9]))]:
+        found = inspect.getmembers(value, inspect.isroutine) if inspect.isclass(value) else []
+        functions |= {f"{value.__name__}.{n}": f for n, f in [("", value), *found] if n[:1] != "_"}
+    for name, function in functions.items():
+        ours = getattr(function, "__module__", None) or ""
+        if ours.startswith("minrisk.") and ours != "minrisk.errors":
+            for each in inspect.signature(function).parameters.values():
+                if each.default is not each.empty:
+                    yield f"{name.rstrip('.')}({each.name}={each.default!r})"
+    for flag, action in flags():
+        yield from (f"{flag} may be {choice}" for choice in action.choices or ())
+        if action.nargs:
+            yield f"{flag} takes {action.nargs}"
+        if action.default:
+            yield f"{flag} is {action.default} by default"
 
 
 def test_the_public_names_and_flags_are_the_pinned_ones():
     assert offered() == set(PINNED.read_text().splitlines())
+
+
+def test_the_pinned_defaults_and_choices_hold():
+    assert not set(DEFAULTS.read_text().splitlines()) - set(defaults())
