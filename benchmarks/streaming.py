@@ -16,9 +16,10 @@ from distributed import Client, LocalCluster
 from measuring import duration, print_header, print_row, process, timed
 
 from minrisk.files import open_table
-from minrisk.table import fit, store
-from minrisk.table.census import Census
-from minrisk.table.source import Source, labelled_part
+from minrisk.table.data.dataset import Dataset, labelled_partition
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.learn import fit
+from minrisk.table.model import store
 
 MINRISK = (sys.executable, "-m", "minrisk")
 # Parses every cell and keeps none.
@@ -82,8 +83,8 @@ def traffic(path, target, model):
     table = open_table([path], expect=[target])
     parts, cutting = timed(table.parts)
     columns = [column for column in table.columns if column != target]
-    source = Source([labelled_part(parts[0], target)], columns, target, spelled=True)
-    census = Census.of(source)
+    source = Dataset([labelled_partition(parts[0], target)], columns, target, spelled=True)
+    census = ClassCounts.of(source)
     counts = fit.count(store.load(model), source, census)
     print_header("Partitions", "Finding them", "Rows in each", "Bytes read", "Sent", "Sent back")
     sizes = (parts[0].piece.length, len(pickle.dumps(parts[0])), len(pickle.dumps(counts)))

@@ -17,11 +17,11 @@ from measuring import print_header, print_row
 from scoring import Score, cross_validate, ratio, usual_loss
 
 from minrisk import BayesClassifier
-from minrisk.table import auto
-from minrisk.table.terms.forest import Forest
-from minrisk.table.terms.gaussian import WeightedGaussian
-from minrisk.table.terms.grid import Interaction
-from minrisk.table.terms.linear import Linear
+from minrisk.table.learn import plan as auto
+from minrisk.table.model.terms.forest import Forest
+from minrisk.table.model.terms.gaussian import WeightedGaussian
+from minrisk.table.model.terms.grid import Interaction
+from minrisk.table.model.terms.linear import Linear
 
 PEERS = (peers.sklearn_nb, peers.logistic, peers.hist_boosting, peers.lightgbm_tuned)
 LARGE = 2_000

@@ -76,7 +76,7 @@ def flags(parser=None, command="minrisk"):
     if parser is None:
         for name in COMMANDS:
             parser = argparse.ArgumentParser()
-            import_module(f"minrisk.cli.{name}").configure(parser)
+            import_module(f"minrisk.cli.commands.{name}").configure(parser)
             yield from flags(parser, f"{command} {name}")
         return
     for action in parser._actions:

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minrisk import Loss, MinriskError
-from minrisk.cli import costs, matrix
-from minrisk.cli.numbers import amount, number
+from minrisk.cli.options import costs, matrix
+from minrisk.cli.options.numbers import amount, number
 from minrisk.decision import Costs
 
 
@@ -61,7 +61,8 @@ def test_mistakes_in_flags_are_named(line, message):
 
 
 def test_the_flags_load_no_heavy_library():
-    code = "import sys, minrisk.cli.bayes, minrisk.cli.theory; print('numpy' in sys.modules)"
+    code = "import sys; from minrisk.cli.commands import bayes, theory;"
+    code += "print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 from minrisk import BayesClassifier, load
-from minrisk.table.examples import example
+from minrisk.table.data.examples import example
 from tests.files.helpers import batches_of
 
 LOANS = (
@@ -315,7 +315,7 @@ def test_given_priors_weigh_the_rows(minrisk):
 
 
 def test_streaming_a_sorted_folder_in_small_batches_changes_nothing(minrisk, monkeypatch):
-    monkeypatch.setattr("minrisk.table.auto._SAMPLE_ROWS", 200)
+    monkeypatch.setattr("minrisk.table.learn.plan._SAMPLE_ROWS", 200)
     table = LOANS.sort("outcome")
     table[599, "account"] = "frozen"
     table.write_csv("loans.csv")

@@ -114,7 +114,8 @@ def test_pandas_index_is_nameless_in_parquet_as_in_csv(tmp_path):
 
 def test_heavy_libraries_load_only_when_needed():
     script = (
-        "import sys, minrisk.cli.reading; assert 'polars' not in sys.modules; import minrisk.files;"
+        "import sys, minrisk.cli.options.reading; assert 'polars' not in sys.modules;"
+        "import minrisk.files;"
         "assert not {'fastexcel', 'xlsxwriter', 'charset_normalizer'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from minrisk import MinriskError
 from minrisk.cli import main
-from minrisk.cli.counts import typed_counts
+from minrisk.cli.options.counts import typed_counts
 from minrisk.files import limits
 
 OUTCOMES = ("--by", "page", "--outcome", "bought", "--success", "yes")

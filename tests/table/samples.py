@@ -1,17 +1,17 @@
 import numpy as np
 
-from minrisk.table import frames
-from minrisk.table.census import Census
-from minrisk.table.kinds import guess_schema
-from minrisk.table.reader import Reader
-from minrisk.table.rows import Sample
+from minrisk.table.data import frames
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.features.encoder import Encoder
+from minrisk.table.features.kinds import guess_schema
+from minrisk.table.features.rows import Sample
 
 
 def sample_of(X, y):
     """All of a table, as the terms see it."""
-    source = frames.source_of(X, y, None)
-    census = Census.of(source)
+    source = frames.dataset_of(X, y, None)
+    census = ClassCounts.of(source)
     block, labels, weights = census.draw(source, len(y))
     schema = guess_schema(block, source.columns, source.named, {})
-    rows, _ = Reader(schema, source.columns, source.named).read(block)
+    rows, _ = Encoder(schema, source.columns, source.named).encode(block)
     return Sample(rows, labels, weights, len(census.classes), np.ones(len(y)))

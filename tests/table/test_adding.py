@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minrisk import BayesClassifier, MinriskError, MinriskWarning
-from minrisk.table import inputs
-from minrisk.table.counts import tally
+from minrisk.table.data import in_memory as inputs
+from minrisk.table.model.counts import tally
 from tests.table.data import MIXED_KINDS, blobs, mixed
 
 X, Y = mixed()
@@ -99,7 +99,7 @@ def test_a_row_of_weight_two_is_two_rows(model):
 
 
 def test_the_size_of_the_batches_changes_nothing(model, monkeypatch):
-    monkeypatch.setattr("minrisk.table.auto._SAMPLE_ROWS", 150)
+    monkeypatch.setattr("minrisk.table.learn.plan._SAMPLE_ROWS", 150)
     whole = BayesClassifier(model).fit(X, Y)
     monkeypatch.setattr(inputs, "_MOST_ROWS_AT_ONCE", 37)
     assert same(whole, BayesClassifier(model).fit(X, Y))

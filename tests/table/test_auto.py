@@ -10,11 +10,12 @@ from scipy.special import expit, logsumexp
 from sklearn.metrics import log_loss, roc_auc_score
 
 from minrisk import BayesClassifier, Loss
-from minrisk.table import auto, frames
-from minrisk.table.census import Census
-from minrisk.table.terms.axis import NumberAxis
-from minrisk.table.terms.forest import Forest
-from minrisk.table.weights import Penalty, Weighing
+from minrisk.table.data import frames
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.learn import plan as auto
+from minrisk.table.learn.weights import Penalty, Stacker
+from minrisk.table.model.terms.axis import NumberAxis
+from minrisk.table.model.terms.forest import Forest
 from tests.table.data import blobs, mixed
 from tests.table.samples import sample_of
 
@@ -83,8 +84,8 @@ def test_a_rare_class_at_the_end_of_a_sorted_table_is_calibrated():
 
 def test_the_sample_spans_a_sorted_table_and_favours_a_rare_class():
     y = np.arange(100_000) >= 99_900
-    source = frames.source_of(np.arange(100_000.0)[:, None], y, None)
-    drawn = Census.of(source).draw(source, 1000)
+    source = frames.dataset_of(np.arange(100_000.0)[:, None], y, None)
+    drawn = ClassCounts.of(source).draw(source, 1000)
     assert np.bincount(drawn.labels).tolist() == [999, 100]
     assert np.histogram(drawn.block.values[drawn.labels == 0], 5, (0, 100_000))[0].min() > 160
 
@@ -92,7 +93,7 @@ def test_the_sample_spans_a_sorted_table_and_favours_a_rare_class():
 def test_held_out_evidence_equals_counting_without_the_row():
     X, y = mixed(300)
     sample = sample_of(X, y)
-    (terms, _), _ = auto.plan(sample, 300)
+    (terms, _), _ = auto.choose_terms(sample, 300)
     assert len({type(term) for term in terms}) >= 5
     for term in terms:
         if isinstance(term, Forest):  # its evidence is from other trees, and is tested below
@@ -126,7 +127,7 @@ def test_weights_equal_a_general_optimiser(classes):
     sample, random = sample_of(X, y), np.random.default_rng(0)
     truth = y == np.arange(classes)[:, None]
     evidence = [strength * truth + random.normal(size=truth.shape) for strength in (1, 0.5, 0, -1)]
-    weighing = Weighing(sample)
+    weighing = Stacker(sample)
     weighing.add(evidence[:2], [Penalty(3)] * 2)
     weighing.add(evidence[2:], [Penalty(3, 1)] * 2)
 

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning
-from minrisk.table import frames
+from minrisk.table.data import frames
 from tests.table.data import blobs, mixed
 
 X, Y = mixed()

@@ -3,8 +3,8 @@ import pytest
 
 from minrisk import BayesClassifier, MinriskWarning
 from minrisk.files import Batch
-from minrisk.table.kinds import guess_schema
-from minrisk.table.words import text_bags
+from minrisk.table.features.kinds import guess_schema
+from minrisk.table.features.words import text_bags
 
 ROWS = range(100)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from minrisk import BayesClassifier, Loss, MinriskError, load
-from minrisk.table import store
+from minrisk.table.model import store
 from tests.table.data import blobs, mixed
 
 X, Y = mixed(200)
@@ -52,7 +52,7 @@ def saved(request, tmp_path_factory):
         ("[" * 1_000_000, "is no model file"),
         ('{"format":"minrisk model","version":1,"mod', "damaged"),
         ('{"format":"minrisk model","version":1}', "damaged.*lacks 'loss'"),
-        ('{"format":"minrisk model","version":2}', "version 2, which is newer"),
+        ('{"format":"minrisk model","version":3}', "version 3, which is newer"),
     ],
     ids=range(7),
 )

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from minrisk.cli import bayes, theory
+from minrisk.cli.commands import bayes, theory
 from tests.theory.exact import close
 
 BAGS = "bayes --likelihood A white 2/5 --likelihood B white 80%"

@@ -81,7 +81,7 @@ def main(argv: list[str] | None = None) -> int:
 def _run(name: str, argv: list[str]) -> int:
     import argparse  # not at the top, where every `minrisk-bogofilter` delivery would pay for it
 
-    command = import_module(f"minrisk.cli.{name}")
+    command = import_module(f"minrisk.cli.commands.{name}")
     parser = argparse.ArgumentParser(
         prog=f"minrisk {name}",
         description=command.__doc__,

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from minrisk.cli.counts import Counts
+from minrisk.cli.options.counts import Counts
 from minrisk.cli.output import print_table, say
 from minrisk.errors import listed, quoted
 

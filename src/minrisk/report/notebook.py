@@ -16,7 +16,10 @@ _ROWS = 20
 
 def model_html(model: Mapping[str, Any]) -> str:
     """A fitted model, from its plain description."""
-    from minrisk.table.describe import tabulated, title  # a posterior's display needs no Polars
+    from minrisk.table.assess.describe import (  # a posterior's display needs no Polars
+        tabulated,
+        title,
+    )
 
     return _html(
         title(model),

@@ -1,5 +1,6 @@
 """From a template and its charts to HTML that needs no other file."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from minrisk import __version__
+from minrisk.atomic import replacing
 from minrisk.errors import counted, printable
 from minrisk.report.drawing import figure_of
 
@@ -32,6 +34,12 @@ def house_style() -> Iterator[None]:
 
 def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(values)
+
+
+def save_page(path: str | os.PathLike[str], html: str) -> None:
+    """Write a page whole, or not at all."""
+    with replacing(path) as file:
+        file.write(html.encode())
 
 
 def _svg(figure: Figure, label: str) -> Markup:

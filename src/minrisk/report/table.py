@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from minrisk.arrays import Ints, ratio, top_indices
 from minrisk.decision import Costs, Loss, choose
 from minrisk.errors import MinriskError, counted
 from minrisk.report import what_if
@@ -18,10 +19,9 @@ from minrisk.report.decision_charts import (
 )
 from minrisk.report.drawing import HEIGHT, Floats, bar_chart
 from minrisk.report.page import house_style, render
-from minrisk.table.arrays import Ints, best, ratio
-from minrisk.table.curves import EvidenceCurve
-from minrisk.table.describe import cautions
-from minrisk.table.evaluate import KEPT_VALUES, Evaluation, HeldOut
+from minrisk.table.assess.curves import EvidenceCurve
+from minrisk.table.assess.describe import cautions
+from minrisk.table.assess.evaluation import KEPT_VALUES, Evaluation, HeldOut
 
 CURVES = 6
 _CLASSES_IN_A_CURVE = 3
@@ -152,7 +152,7 @@ def _curve_chart(curve: EvidenceCurve, result: Evaluation, focus: int) -> Figure
         leans, drawn = curve.evidence - curve.evidence[::-1], [focus]
     else:
         leans = curve.evidence - curve.evidence.mean(axis=0)
-        drawn = best(np.ptp(leans, axis=1), _CLASSES_IN_A_CURVE).tolist()
+        drawn = top_indices(np.ptp(leans, axis=1), _CLASSES_IN_A_CURVE).tolist()
     points: Any = curve.points
     if curve.kind == "date":
         points = (np.array(points) * 86_400).astype("datetime64[s]")

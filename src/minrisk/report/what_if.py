@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from minrisk.arrays import Ints, top_indices
 from minrisk.decision import Costs, find
 from minrisk.report.drawing import Floats
-from minrisk.table.arrays import Ints, best
-from minrisk.table.evaluate import Evaluation, HeldOut
+from minrisk.table.assess.evaluation import Evaluation, HeldOut
 
 FEWEST_IN_A_BAND = 10
 _MOST_BANDS = 200
@@ -50,7 +50,7 @@ def _banded(values: Floats) -> Floats:
 
 def shown_classes(result: Evaluation) -> list[int]:
     """The classes that have their own line in the matrix: all, or else the costliest."""
-    return sorted(best(result.confusion_cost.sum(axis=1), _SHOWN_CLASSES).tolist())
+    return sorted(top_indices(result.confusion_cost.sum(axis=1), _SHOWN_CLASSES).tolist())
 
 
 def places(costs: Costs, shown: list[int]) -> tuple[Ints, Ints]:
@@ -67,7 +67,7 @@ def cost_fields(result: Evaluation) -> list[CostField]:
     flat = [j for j in range(classes, len(costs.actions)) if len({r[j] for r in costs.cells}) == 1]
     given = {(i, j) for i, j, *_ in _given(costs) if j not in flat}
     mistakes = result.confusion[:, :classes] - np.diag(np.full(classes, np.inf))
-    common = [divmod(int(place), classes) for place in best(mistakes.ravel(), 2)]
+    common = [divmod(int(place), classes) for place in top_indices(mistakes.ravel(), 2)]
     cells = sorted(given, key=lambda at: (-abs(result.confusion_cost[at]), at))[:_LISTED_COSTS]
     cells += [at for at in common if at not in cells and at[0] != at[1]][: max(2 - len(cells), 0)]
     cells += [at for at in ((0, 1), (1, 0)) if classes == 2 and at not in cells]

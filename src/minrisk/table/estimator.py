@@ -17,22 +17,24 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, check_array, column_or_1d, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
+from minrisk.arrays import Floats
 from minrisk.decision import Loss, as_loss, cheapest, posterior
 from minrisk.errors import MinriskError, warn
-from minrisk.table import fit, frames, store
-from minrisk.table.annotate import Annotator
-from minrisk.table.arrays import Floats
-from minrisk.table.census import Census
-from minrisk.table.decide import Decider
-from minrisk.table.describe import describe
-from minrisk.table.drift import estimate_priors
-from minrisk.table.explain import Explanation, Reasoning
-from minrisk.table.inputs import Labels, is_frame, like
-from minrisk.table.kinds import by_name
-from minrisk.table.matrix import Block
-from minrisk.table.model import Model
-from minrisk.table.reader import Misfits, Reader
-from minrisk.table.source import Source
+from minrisk.table.assess.describe import describe
+from minrisk.table.assess.drift import estimate_priors
+from minrisk.table.data import frames
+from minrisk.table.data.blocks import Block
+from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.in_memory import Labels, is_frame, like
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.features.encoder import Encoder, InvalidCells
+from minrisk.table.features.kinds import by_name
+from minrisk.table.learn import fit
+from minrisk.table.model import store
+from minrisk.table.model.model import Model
+from minrisk.table.predict.annotate import Annotator
+from minrisk.table.predict.explanations import Explanation, Reasoning
+from minrisk.table.predict.predictor import Predictor
 
 T = TypeVar("T")
 
@@ -74,34 +76,34 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn afresh. `y` may name a column of X. A row of weight 2 counts as two rows."""
-        source = self._source(X, y, sample_weight)
-        census = self._first_census(source, [])
+        dataset = self._dataset(X, y, sample_weight)
+        counts = self._first_counts(dataset, [])
         if self.model == "auto":
-            census.require(2, source.target)
-        elif len(census.classes) < 2:
+            counts.require(2, dataset.target)
+        elif len(counts.classes) < 2:
             warn("There is only one class. Add rows of another with `partial_fit` or `merge`.")
         priors = None if _estimated(self.priors) else self.priors
-        fit.check_decision(census, source, as_loss(self.loss), priors)
-        return self._first_fit(X, source, census)
+        fit.check_decision(counts, dataset, as_loss(self.loss), priors)
+        return self._first_fit(X, dataset, counts)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows under the plan that the first call made. New classes may come at any time."""
         known = [] if classes is None else list(Labels.of(np.array(classes, dtype=object)).values)
         if not self.__sklearn_is_fitted__():
-            source = self._source(X, y, sample_weight)
-            return self._first_fit(X, source, self._first_census(source, known))
-        source = self._source(self._table(X), y, sample_weight)
-        return self._holding(fit.update(self._model, source, known))
+            dataset = self._dataset(X, y, sample_weight)
+            return self._first_fit(X, dataset, self._first_counts(dataset, known))
+        dataset = self._dataset(self._table(X), y, sample_weight)
+        return self._adopt(fit.update(self._model, dataset, known))
 
     def blank(self) -> Self:
         """A new classifier with this plan and no counts, whose rows can be merged with these."""
         copy: Self = clone(self)
-        return copy._holding(self._fitted().blank())
+        return copy._adopt(self._fitted().blank())
 
     def merge(self, other: BayesClassifier) -> Self:
         """A new classifier of both classifiers' rows, with this one's parameters."""
         copy: Self = clone(self)
-        return copy._holding(self._fitted().merged(other._fitted()))
+        return copy._adopt(self._fitted().merged(other._fitted()))
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each class, in the order of `classes_`."""
@@ -113,13 +115,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class of least risk. Unlike `decide`, it is never a further action."""
         X = self._table(X)
-        decider, classes = self._decider(X), len(self.classes_)
+        predictor, classes = self._predictor(X), len(self.classes_)
 
-        def best_class(block: Block) -> tuple[np.ndarray, Misfits]:
-            decided = decider.decide(block)
+        def best_class(block: Block) -> tuple[np.ndarray, InvalidCells]:
+            decided = predictor.decide(block)
             further = decided.risks.shape[1] > classes
             chosen = cheapest(decided.risks[:, :classes]) if further else decided.chosen
-            return chosen, decided.misfits
+            return chosen, decided.invalid
 
         chosen = _reporting(self._map(X, best_class))
         return self.classes_.take(np.concatenate([np.zeros(0, np.intp), *chosen]))
@@ -133,7 +135,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classifier's own; `priors="estimate"` takes the class mix from X itself.
         """
         X = self._table(X)
-        annotator = Annotator(self._decider(X, rule, loss, priors), risks)
+        annotator = Annotator(self._predictor(X, rule, loss, priors), risks)
         if not frames.is_lazy(X):
             return _annotated(annotator, priors is None and self.priors is None, X)
         work = partial(_annotated, annotator, False)  # one batch does not show the class mix
@@ -153,11 +155,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> list[Explanation]:
         """For each row, the evidence that adds up to its log odds, and what would flip it."""
         X = self._table(X)
-        decider = self._decider(X, rule, loss, priors)
+        predictor = self._predictor(X, rule, loss, priors)
 
-        def explained(block: Block) -> tuple[list[Explanation], Misfits]:
-            decided = decider.decide(block)
-            return list(Reasoning(decider, decided).explanations()), decided.misfits
+        def explained(block: Block) -> tuple[list[Explanation], InvalidCells]:
+            decided = predictor.decide(block)
+            return list(Reasoning(predictor, decided).explanations()), decided.invalid
 
         return [each for some in _reporting(self._map(X, explained, split=True)) for each in some]
 
@@ -185,7 +187,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
-    def _source(self, X: Any, y: Any, weights: Any) -> Source:
+    def _dataset(self, X: Any, y: Any, weights: Any) -> Dataset:
         if y is None:
             raise MinriskError("BayesClassifier requires y to be passed, but the target y is None.")
         series = isinstance(y, str | pl.Series) or backends.is_pandas_series(y)
@@ -193,24 +195,24 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             y = column_or_1d(_array(y), warn=True)
         if isinstance(weights, np.ndarray | list) and len(weights) and not np.any(weights):
             raise MinriskError("The sample weights are all zero, which leaves no rows.")
-        return frames.source_of(_checked(X), y, weights)
+        return frames.dataset_of(_checked(X), y, weights)
 
-    def _first_census(self, source: Source, known: list[Any]) -> Census:
+    def _first_counts(self, dataset: Dataset, known: list[Any]) -> ClassCounts:
         fit.check_kind(self.model)
-        census = Census.of(source, known)
-        census.report(source.target)
-        census.require(1, source.target)
-        return census
+        counts = ClassCounts.of(dataset, known)
+        counts.report(dataset.target)
+        counts.require(1, dataset.target)
+        return counts
 
-    def _first_fit(self, X: Any, source: Source, census: Census) -> Self:
+    def _first_fit(self, X: Any, dataset: Dataset, counts: ClassCounts) -> Self:
         # A position is one in X, which counts the label column too.
-        columns = frames.header(X).columns if source.target else source.columns
+        columns = frames.header(X).columns if dataset.target else dataset.columns
         kinds = by_name(self.kinds or {}, columns)
-        model, misfits = fit.fit(source, census, self.model, kinds)
-        misfits.report()
-        return self._holding(model)
+        model, invalid = fit.fit(dataset, counts, self.model, kinds)
+        invalid.report()
+        return self._adopt(model)
 
-    def _holding(self, model: Model) -> Self:
+    def _adopt(self, model: Model) -> Self:
         self._model = model
         self.classes_ = np.array(model.classes)
         self.n_features_in_ = model.schema.width
@@ -239,10 +241,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         return X
 
-    def _decider(self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None) -> Decider:
+    def _predictor(
+        self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
+    ) -> Predictor:
         head, given = frames.header(X), None if loss is None else as_loss(loss)
         priors = self._priors(X, priors)
-        return Decider(
+        return Predictor(
             self._fitted(), head.columns, head.named, loss=given, priors=priors, rule=rule
         )
 
@@ -253,11 +257,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _scored(self, X: Any, finish: Callable[[Floats], Floats]) -> Iterator[Floats]:
         head = frames.header(X)
-        reader = Reader(self._model.schema, head.columns, head.named)
+        encoder = Encoder(self._model.schema, head.columns, head.named)
 
-        def score(block: Block) -> tuple[Floats, Misfits]:
-            rows, misfits = reader.read(block)
-            return finish(self._model.log_likelihoods(rows)), misfits
+        def score(block: Block) -> tuple[Floats, InvalidCells]:
+            rows, invalid = encoder.encode(block)
+            return finish(self._model.log_likelihoods(rows)), invalid
 
         return _reporting(self._map(X, score))
 
@@ -270,7 +274,7 @@ def load(path: str | os.PathLike[str]) -> BayesClassifier:
     model = store.load(path)
     kinds = {c.name: c.kind for c in model.schema.columns if c.requested}
     loss = None if model.loss == Loss() else model.loss
-    return BayesClassifier(model.kind, loss, model.priors, kinds or None)._holding(model)
+    return BayesClassifier(model.kind, loss, model.priors, kinds or None)._adopt(model)
 
 
 def _checked(X: Any) -> Any:
@@ -299,17 +303,17 @@ def _estimated(priors: Any) -> bool:
     return isinstance(priors, str) and priors == "estimate"
 
 
-def _reporting(results: Iterator[tuple[T, Misfits]]) -> Iterator[T]:
+def _reporting(results: Iterator[tuple[T, InvalidCells]]) -> Iterator[T]:
     """The results, and at the end a warning about any cells that did not fit."""
-    misfits = Misfits()
+    invalid = InvalidCells()
     for result, more in results:
-        misfits += more
+        invalid += more
         yield result
-    misfits.report()
+    invalid.report()
 
 
 def _annotated(annotator: Annotator, check_mix: bool, X: Any) -> Any:
-    model = annotator.decider.model
-    results, signs = zip(*frames.map_blocks(annotator, X, model.rows_at_once()), strict=True)
-    reduce(add, signs).report(model, check_mix)
+    model = annotator.predictor.model
+    results, drift = zip(*frames.map_blocks(annotator, X, model.rows_at_once()), strict=True)
+    reduce(add, drift).report(model, check_mix)
     return like(X, pl.concat(results))

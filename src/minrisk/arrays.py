@@ -1,0 +1,39 @@
+"""Names for array types, and the small array steps that several layers share."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]  # a table's own numbers may also be float32
+Ints: TypeAlias = NDArray[Any]  # of whichever width suits
+
+_ROWS_IN_CACHE = 1_024  # of a few dozen columns, so many fit the second-level cache
+
+
+def transposed(values: NDArray[Any]) -> NDArray[Any]:
+    """A C-ordered `values.T`, copied a few rows at a time so that they stay in the cache."""
+    if values.T.flags.c_contiguous:
+        return values.T
+    columns = np.empty(values.shape[::-1], values.dtype)
+    for start in range(0, len(values), _ROWS_IN_CACHE):
+        columns[:, start : start + _ROWS_IN_CACHE] = values[start : start + _ROWS_IN_CACHE].T
+    return columns
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """`top / bottom`, and 0 where there is nothing to divide by."""
+    shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
+    return np.divide(top, bottom, out=np.zeros(shape), where=bottom != 0)
+
+
+def hashed(values: Ints) -> Ints:
+    """A fixed hash, by multiplying and shifting."""
+    mixed = (values + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(mixed >> np.uint64(33), dtype=np.int64)
+
+
+def top_indices(scores: Floats | list[float], count: int) -> Ints:
+    """Where the highest scores are. Ties within rounding go to the earlier, on any machine."""
+    return np.argsort(-np.asarray(scores, dtype=np.float32), kind="stable")[:count]

@@ -1,0 +1,32 @@
+"""Write out a table to try things on.
+
+breast-cancer  569 tumours; the class is `diagnosis` (Wolberg, Street and Mangasarian, 1995)
+digits         1,797 handwritten digits; the class is `digit` (Alpaydin and Kaynak, 1998)
+loans          2,000 simulated loans with mixed columns; the class is `outcome`
+
+The first two are the copies that come with scikit-learn.
+"""
+
+import argparse
+
+from minrisk.cli.output import note
+
+EXAMPLE = "  minrisk example breast-cancer -o tumours.csv"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    names = ("breast-cancer", "digits", "loans")
+    parser.add_argument("name", nargs="?", choices=names, default=names[0])
+    parser.add_argument("-o", "--output", metavar="OUT", help="by default, standard output")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from minrisk.files import Batch, write_table
+    from minrisk.table.data.examples import example
+
+    table = example(arguments.name)
+    with write_table(arguments.output) as writer:
+        writer.write(Batch(table))
+    if arguments.output not in (None, "-"):
+        target = table.columns[-1]
+        note(f"Wrote {table.height:,} rows to {arguments.output}; the class is '{target}'.")

@@ -1,0 +1,130 @@
+"""Filter spam, at the threshold that the cost of a lost letter sets.
+
+A PATH is a message's file, an mbox, a Maildir or an MH folder; none, or -, is standard input.
+Any failure exits with status 3, so that a delivery is tried again.
+"""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+
+from minrisk.cli.commands.mail import actions
+from minrisk.cli.options.report import add_report_flag
+from minrisk.decision import Loss
+from minrisk.errors import quoted
+from minrisk.mail.engine import Engine
+from minrisk.mail.model import DEFAULT_COSTS, MODELS
+from minrisk.mail.score import LABELS
+from minrisk.mail.settings import load_settings
+
+EXAMPLE = """\
+  minrisk mail learn --ham ~/Maildir --spam ~/Maildir/.Junk
+  minrisk mail filter < message.eml"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    both = "--ham inbox.mbox --spam junk.mbox"
+    for action, example, adders in (
+        (actions.learn, both, [_labelled, _json]),
+        (actions.forget, "message.eml", [_paths, _json]),
+        (actions.judge, "~/Maildir --cost ham spam 99", [_paths, _deciding, _json]),
+        (actions.filter_, "< message.eml > stamped.eml", [_path, _deciding]),
+        (actions.explain, "message.eml", [_path, _top, _deciding, _json]),
+        (actions.evaluate, both, [_labelled, _deciding, _json, add_report_flag]),
+        (actions.status, "--json", [_json]),
+        (actions.dump, "-o backup.txt", [_output]),
+        (actions.restore, "backup.txt", [_path]),
+        (actions.prune, "--days 365", [_pruning, _json]),
+    ):
+        name = action.__name__.rstrip("_")
+        command = commands.add_parser(
+            name,
+            help=(action.__doc__ or "").partition("\n")[0],
+            description=(action.__doc__ or "").replace("\n    ", "\n"),
+            epilog=f"example:\n  minrisk mail {name} {example}",
+            formatter_class=RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.set_defaults(action=action, cost=None, model="auto")
+        for add in (*adders, _store):
+            add(command)
+
+
+def run(arguments: Namespace) -> int | None:
+    directory = [("bogofilter_dir", arguments.directory)] if arguments.directory else []
+    settings = load_settings([arguments.config] if arguments.config else None, directory)
+    engine = Engine(settings, _loss(arguments.cost), arguments.model)
+    status: int | None = arguments.action(engine, arguments)
+    return status
+
+
+def _loss(cells: list[list[str]] | None) -> Loss | None:
+    if not cells:
+        return None
+    costs: dict[str, dict[str, float | str]] = {y: {**row} for y, row in DEFAULT_COSTS.items()}
+    for true, action, amount in cells:
+        costs.setdefault(true, {})[action] = amount
+    return Loss(costs)
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 10):
+        raise ArgumentTypeError(f"{quoted(text)} is not a whole number below a billion")
+    return int(text)
+
+
+def _store(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-d",
+        "--directory",
+        help="where the store is (default: as configured, $BOGOFILTER_DIR or ~/.bogofilter)",
+    )
+    parser.add_argument(
+        "-c", "--config", metavar="FILE", help="read this in place of bogofilter's usual files"
+    )
+
+
+def _labelled(parser: ArgumentParser) -> None:
+    for label, kind in zip(LABELS, ("good mail", "spam"), strict=True):
+        parser.add_argument(f"--{label}", nargs="*", action="extend", metavar="PATH", help=kind)
+
+
+def _paths(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="default: standard input")
+
+
+def _path(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", default="-", metavar="FILE", help="default: standard input"
+    )
+
+
+def _deciding(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--cost",
+        nargs=3,
+        action="append",
+        metavar=("TRUE", "ACTION", "AMOUNT"),
+        help="what a decision costs (default: ham spam 9, and spam ham 1)",
+    )
+    parser.add_argument("--model", choices=MODELS, help="textbook is naive Bayes on words alone")
+
+
+def _top(parser: ArgumentParser) -> None:
+    parser.add_argument("--top", type=_count, default=20, metavar="N", help="tokens to list (20)")
+
+
+def _output(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+
+
+def _pruning(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--count", type=_count, default=1, metavar="N", help="rare: in at most N messages (1)"
+    )
+    parser.add_argument(
+        "--days", type=_count, default=180, metavar="N", help="old: not learned for N days (180)"
+    )
+
+
+def _json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")

@@ -1,0 +1,36 @@
+"""Add models together, as if one had counted all their rows. The first model's costs are kept.
+
+Auto models must share a plan, through `minrisk fit --like`. Naive and gaussian models merge
+whenever their columns' kinds agree.
+"""
+
+import argparse
+
+from minrisk.cli.options import tables
+from minrisk.cli.output import note
+from minrisk.errors import MinriskError, warn
+
+EXAMPLE = "  minrisk merge north.json south.json -o both.json"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("first", metavar="MODEL")
+    parser.add_argument("others", nargs="+", metavar="MODEL")
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from minrisk.table.model import store
+
+    tables.check_model_output(arguments.output)
+    merged = store.load(arguments.first)
+    for path in arguments.others:
+        other = store.load(path)
+        try:
+            merged = merged.merged(other)
+        except MinriskError as error:
+            raise MinriskError(f"{arguments.first} and {path}: {error}") from None
+        if other.loss != merged.loss:
+            warn(f"{path} has other costs than {arguments.first}, whose costs are kept.")
+    store.save(merged, arguments.output)
+    note(f"{arguments.output} has {tables.summary(merged)}.")

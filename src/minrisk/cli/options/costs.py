@@ -1,0 +1,99 @@
+"""The flags that give costs and priors, shared by every command that decides."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from minrisk.cli.options.numbers import allow_negative_values, amount, number
+from minrisk.decision import Loss
+from minrisk.errors import MinriskError, quoted
+
+
+def add_cost_flags(parser: argparse.ArgumentParser) -> None:
+    """Add `--cost`, `--action` and `--loss`."""
+    allow_negative_values(parser)
+    flags = parser.add_argument_group(
+        "costs", "A right decision costs 0 and a wrong one 1, unless these say otherwise."
+    )
+    flags.add_argument(
+        "--cost",
+        nargs=3,
+        action="append",
+        metavar=("TRUE", "ACTION", "AMOUNT"),
+        help="the cost of ACTION when the class is TRUE; a gain is negative; for a table, AMOUNT "
+        "may be COLUMN or COLUMN*FACTOR (repeatable)",
+    )
+    flags.add_argument(
+        "--action",
+        nargs=2,
+        action="append",
+        metavar=("NAME", "AMOUNT"),
+        help="a further action, such as a review, and its cost under any class (repeatable)",
+    )
+    flags.add_argument(
+        "--loss",
+        metavar="MATRIX.csv",
+        help="all costs as a table: true classes down the first column, actions across the header",
+    )
+
+
+def loss_from(arguments: argparse.Namespace) -> Loss | None:
+    """The loss that the flags give, or None where there are none."""
+    if arguments.loss is not None:
+        if arguments.cost or arguments.action:
+            raise MinriskError("Give costs by --loss, or by --cost and --action, but not both.")
+        from minrisk.cli.options.matrix import read_loss
+
+        return read_loss(arguments.loss)
+    if not arguments.cost and not arguments.action:
+        return None
+    cells, actions = arguments.cost or [], arguments.action or []
+    refuse_repeats("--cost", cells, keys=2)
+    refuse_repeats("--action", actions)
+    costs: dict[str, dict[str, float | str]] = {}
+    for true, action, text in cells:
+        what = f"The cost of deciding {quoted(action)} when the truth is {quoted(true)}"
+        costs.setdefault(true, {})[action] = amount(text, what)
+    return Loss(
+        costs,
+        {name: amount(text, f"The cost of the action {quoted(name)}") for name, text in actions},
+    )
+
+
+def add_prior_flags(parser: argparse.ArgumentParser) -> None:
+    """Add `--class-prior`."""
+    allow_negative_values(parser)
+    parser.add_argument(
+        "--class-prior",
+        nargs=2,
+        action="append",
+        metavar=("CLASS", "P"),
+        help="how common a class is, as 0.25, 25%% or 1/4; classes left out share the rest "
+        "(repeatable)",
+    )
+
+
+def priors_from(arguments: argparse.Namespace) -> dict[str, float] | None:
+    """The priors that the flags give, by class, or None where there are none."""
+    if not arguments.class_prior:
+        return None
+    refuse_repeats("--class-prior", arguments.class_prior)
+    return {
+        name: probability(text, f"The prior of {quoted(name)}")
+        for name, text in arguments.class_prior
+    }
+
+
+def probability(text: str, what: str) -> float:
+    """A typed number from 0 to 1."""
+    value = number(text, what)
+    if not 0 <= value <= 1:
+        raise MinriskError(f"{what} is {quoted(text)}; it must be from 0 to 1, or from 0% to 100%.")
+    return value
+
+
+def refuse_repeats(flag: str, uses: Iterable[Sequence[str]], keys: int = 1) -> None:
+    """Stop where two uses of `flag` begin with the same `keys` words, since one would be lost."""
+    for names, count in Counter(tuple(use[:keys]) for use in uses).items():
+        if count > 1:
+            raise MinriskError(f"{flag} {' '.join(map(quoted, names))} is given twice. Keep one.")

@@ -1,0 +1,162 @@
+"""The flags and steps that the table commands share."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from minrisk.cli.options.costs import (
+    add_cost_flags,
+    add_prior_flags,
+    loss_from,
+    priors_from,
+    refuse_repeats,
+)
+from minrisk.cli.options.reading import add_reading_flags, open_data
+from minrisk.decision import RULES
+from minrisk.errors import MinriskError, counted, quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from minrisk.files import Table
+    from minrisk.table.data.dataset import Dataset, Progress
+    from minrisk.table.model.model import Model
+    from minrisk.table.predict.predictor import Predictor
+
+DATA = "CSV, TSV, Excel, Parquet or JSON Lines files, a folder of them, or - for standard input"
+
+
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that choose a model and say what its columns are."""
+    parser.add_argument(
+        "--model",
+        choices=("auto", "naive", "gaussian"),
+        help="auto, the default, weighs its evidence; the others are the textbook models",
+    )
+    parser.add_argument(
+        "--ignore", action="append", default=[], metavar="COLUMN", help="leave out (repeatable)"
+    )
+    parser.add_argument(
+        "--kind",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("COLUMN", "KIND"),
+        help="read a column as a category, number, text or date (repeatable)",
+    )
+
+
+def kinds_from(arguments: argparse.Namespace) -> dict[str, str | None]:
+    refuse_repeats("--kind", arguments.kind)
+    return {**dict(arguments.kind), **dict.fromkeys(arguments.ignore)}
+
+
+def add_decision_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say how to decide, and how to read the rows."""
+    parser.add_argument(
+        "--rule",
+        choices=RULES,
+        default="risk",
+        help="risk, the default, takes the least expected cost; map and posterior the likeliest "
+        "class; ml the likeliest under equal priors",
+    )
+    add_prior_flags(parser)
+    add_cost_flags(parser)
+    add_reading_flags(parser)
+
+
+def add_scheduler_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="work on this Dask cluster, whose workers see the same files",
+    )
+
+
+@contextmanager
+def cluster_from(arguments: argparse.Namespace) -> Iterator[None]:
+    """Connect to the cluster, if one was named."""
+    if not arguments.scheduler:
+        yield
+        return
+    from minrisk.table.data.dask import connected
+
+    if "-" in arguments.data:
+        raise MinriskError("Workers cannot read standard input. Give files that they can see.")
+    # Workers need not have started in this folder.
+    arguments.data = [os.path.abspath(path) for path in arguments.data]
+    with connected(arguments.scheduler):
+        yield
+
+
+def labelled_dataset(
+    paths: Sequence[str],
+    target: str,
+    arguments: argparse.Namespace,
+    progress: Progress,
+    expect: Sequence[str] = (),
+) -> Dataset:
+    """Open files as a table that is labelled by its `target` column."""
+    from minrisk.files import find_column
+    from minrisk.table.data.dataset import Dataset, labelled_partition
+
+    table = open_data(paths, arguments, [target, *expect])
+    target = find_column(target, table.columns)
+    columns = [column for column in table.columns if column != target]
+    if getattr(arguments, "scheduler", None):
+        from minrisk.table.data.dask import DaskDataset
+
+        parts = [labelled_partition(part, target) for part in table.parts()]
+        return DaskDataset(parts, columns, target, spelled=True, progress=progress)
+    return Dataset(
+        [labelled_partition(table, target)], columns, target, spelled=True, progress=progress
+    )
+
+
+def more_rows(model: Model, arguments: argparse.Namespace, progress: Progress) -> Dataset:
+    """Open files as further labelled rows for `model`."""
+    target = arguments.target or model.target
+    if not target:
+        raise MinriskError("The model does not know its target column's name. Give --target.")
+    return labelled_dataset(arguments.data, target, arguments, progress, list(model.schema.used))
+
+
+def predictor_from(arguments: argparse.Namespace) -> tuple[Predictor, Table]:
+    """Load the model and open the rows that it is to decide."""
+    from minrisk.table.model import store
+    from minrisk.table.predict.predictor import Predictor
+
+    loss, priors = loss_from(arguments), priors_from(arguments)
+    model = store.load(arguments.model)
+    table = open_data(arguments.data, arguments, list(model.schema.used))
+    return Predictor(model, table.columns, loss=loss, priors=priors, rule=arguments.rule), table
+
+
+def check_output(output: str | None, inputs: Sequence[str | None]) -> None:
+    """Refuse, before the work starts, an output that is no file, or that is also an input."""
+    if output is None or output == "-":
+        return
+    if os.path.isdir(output) or not os.path.basename(output):
+        raise MinriskError(f"Cannot write {quoted(output)}: name a file, not a folder.")
+    if not os.path.isdir(os.path.dirname(os.path.abspath(output))):
+        raise MinriskError(f"Cannot write {output}: its folder does not exist.")
+    for path in filter(None, inputs):
+        if os.path.isfile(output) and os.path.isfile(path) and os.path.samefile(output, path):
+            raise MinriskError(f"Writing to {output} would destroy an input. Choose another name.")
+
+
+def check_model_output(output: str, inputs: Sequence[str | None] = ()) -> None:
+    if output == "-":
+        raise MinriskError("A model goes to a file. Give -o a name, such as model.json.")
+    check_output(output, inputs)
+
+
+def summary(model: Model) -> str:
+    """`1,000 rows of 2 classes, with 20 columns`."""
+    classes = counted(len(model.classes), "class", "classes")
+    return (
+        f"{counted(model.totals.sum(), 'row')} of {classes}, "
+        f"with {counted(len(model.schema.used), 'column')}"
+    )

@@ -1,0 +1,49 @@
+"""Finding a class or an action by the name that a user gave it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from minrisk.errors import MinriskError, hint, quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def find(name: Any, labels: Sequence[Any], problem: str) -> int:
+    """The position of `name` among `labels`; else `problem`, with the name in its `{}`."""
+    position = position_of(name, labels)
+    if position is None:
+        raise MinriskError(f"{problem.format(quoted(name))} {hint(name, labels)}")
+    return position
+
+
+def position_of(name: Any, labels: Sequence[Any]) -> int | None:
+    """Match by value, then by text, so that a typed `1`, `1.0` or `true` finds 1 or True."""
+    labels = labels.tolist() if hasattr(labels, "tolist") else labels
+    if name in labels:
+        return labels.index(name)
+    for position, label in enumerate(labels):
+        label = label.item() if hasattr(label, "item") else label  # a NumPy scalar
+        spellings = {str(label)}
+        if isinstance(label, bool):
+            spellings |= {str(label).lower(), str(label).upper()}
+        if str(name) in spellings:
+            return position
+    # A file's `1.0` and `0.50` become the labels 1 and `0.5`, but are typed as the file has them.
+    value = as_number(name)
+    equal = [i for i, label in enumerate(labels) if value is not None and as_number(label) == value]
+    return equal[0] if len(equal) == 1 else None
+
+
+def by_label(values: Any) -> dict[Any, Any] | None:
+    """A mapping or a pandas series as a dictionary; None for values that come by position."""
+    return dict(values.items()) if hasattr(values, "items") else None
+
+
+def as_number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None

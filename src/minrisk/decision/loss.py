@@ -1,0 +1,193 @@
+"""What each action costs under each true class, as users give it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from minrisk.decision.costs import Costs, deciding
+from minrisk.decision.labels import as_number, by_label
+from minrisk.decision.priors import class_priors
+from minrisk.errors import MinriskError, quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeAlias
+
+    from numpy.typing import ArrayLike
+
+    from minrisk.arrays import Floats
+    from minrisk.decision.priors import Priors
+
+    Amount: TypeAlias = tuple[float, str | None]  # a factor, and the column that it multiplies
+
+
+class Loss:
+    """What each action costs under each true class: `costs[true class][action]`.
+
+    By label, a cell left out costs 0 if the decision is right and 1 if it is wrong. By position,
+    rows and columns follow the order of the classes, and further columns are further actions.
+    An amount is a number, or `"COLUMN"` or `"COLUMN*FACTOR"` for a cost that varies by row; a
+    negative amount is a gain. `actions` adds further actions, each with its cost under any class
+    that `costs` does not mention, or with None where `costs` must mention every class.
+
+    >>> loss = Loss({"bad": {"good": 5}}, actions={"review": 0.5})
+    >>> loss.risks([0.25, 0.75], classes=["bad", "good"]).tolist()
+    [0.75, 1.25, 0.5]
+    >>> Loss([[0, 5], [1, 0]]).threshold(priors=[0.5, 0.5])
+    0.2
+    """
+
+    def __init__(
+        self,
+        costs: Mapping[Any, Mapping[Any, float | str]]
+        | Iterable[Iterable[float | str]]
+        | None = None,
+        actions: Mapping[Any, float | str | None] | None = None,
+    ) -> None:
+        if actions is not None and not isinstance(actions, Mapping):
+            raise MinriskError("actions must map each name to its cost, as in {'review': 40}.")
+        self._actions = {
+            name: None if cost is None else _amount(cost, f"the action {quoted(name)}")
+            for name, cost in (actions or {}).items()
+        }
+        self._cells: dict[tuple[Any, Any], Amount] = {}
+        self._rows: list[list[Amount]] | None = None
+        if hasattr(costs, "columns"):
+            costs, further = _frame_costs(costs)
+            self._actions = {**dict.fromkeys(further), **self._actions}
+        if isinstance(costs, Mapping):
+            self._cells = _labelled_cells(costs)
+        elif costs is not None:
+            self._rows = _positional_rows(costs)
+
+    def risks(
+        self,
+        probabilities: ArrayLike,
+        classes: Sequence[Any] | None = None,
+        columns: Mapping[str, ArrayLike] | None = None,
+    ) -> Floats:
+        """Each action's conditional risk: the classes first, then the further actions.
+
+        `probabilities` has one class per place on its last axis. `classes` names them, for a
+        loss given by label; `columns` holds the values of any column that a cost names.
+        """
+        import numpy as np
+
+        table = np.array(probabilities, dtype=float, ndmin=1)
+        if not ((table >= 0).all() and (abs(table.sum(axis=-1) - 1) < 1e-3).all()):
+            raise MinriskError("Each row of probabilities must be at least 0 and add up to 1.")
+        costs = Costs(self, range(table.shape[-1]) if classes is None else classes)
+        if table.shape[-1] != len(costs.classes):
+            raise MinriskError(
+                f"Expected a probability for each of {len(costs.classes)} classes, "
+                f"got {table.shape[-1]}."
+            )
+        for name in costs.columns:
+            if columns is not None and name in columns:
+                values = np.asarray(columns[name], dtype=float)
+                if not np.isfinite(values).all():
+                    raise MinriskError(f"The column {quoted(name)} must hold only finite numbers.")
+                if values.ndim and table.ndim > 1 and values.shape != table.shape[:-1]:
+                    raise MinriskError(f"The column {quoted(name)} needs one value for each row.")
+        return costs.risks(table, columns)
+
+    def threshold(self, priors: Priors) -> float:
+        """The likelihood ratio p(x|first class) / p(x|second) above which the first is decided.
+
+        `priors` is a pair, or for a loss given by label a mapping from class to prior.
+        """
+        classes = list(by_label(priors) or range(2))
+        return Costs(self, classes).threshold(class_priors(priors, classes))
+
+    def _arguments(self) -> tuple[Any, dict[Any, float | str | None]]:
+        """The `costs` and `actions` that would build this loss again."""
+        actions = {name: cost and _spelled(cost) for name, cost in self._actions.items()}
+        if self._rows is not None:
+            return [[_spelled(cost) for cost in row] for row in self._rows], actions
+        costs: dict[Any, dict[Any, float | str]] = {}
+        for (true, action), cost in self._cells.items():
+            costs.setdefault(true, {})[action] = _spelled(cost)
+        return costs, actions
+
+    def __repr__(self) -> str:
+        costs, actions = self._arguments()
+        return f"Loss({costs!r}, actions={actions!r})" if actions else f"Loss({costs!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Loss) and self._arguments() == other._arguments()
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self._cells.items()), frozenset(self._actions.items())))
+
+
+def as_loss(loss: Any) -> Loss:
+    """A `Loss`, from one, from its `costs`, or from None for a cost of 1 on every error."""
+    return loss if isinstance(loss, Loss) else Loss(loss)
+
+
+def _labelled_cells(costs: Mapping[Any, Any]) -> dict[tuple[Any, Any], Amount]:
+    cells = {}
+    for true, row in costs.items():
+        if not hasattr(row, "items"):
+            raise MinriskError(
+                f"The costs of the true class {quoted(true)} must map each action to an amount, "
+                "as in {'bad': {'good': 5}}."
+            )
+        for action, cost in row.items():
+            cells[true, action] = _amount(cost, deciding(action, true))
+    return cells
+
+
+def _frame_costs(frame: Any) -> tuple[Any, list[Any]]:
+    """A pandas frame's costs, and the further actions among its columns."""
+    if not hasattr(frame, "index"):
+        raise MinriskError("This frame has no row labels. Give the loss as rows or as a mapping.")
+    classes, actions = list(frame.index), list(frame.columns)
+    if classes == [*range(len(classes))] and actions == [*range(len(actions))]:
+        return frame.to_numpy().tolist(), []  # pandas made these labels up
+    if len(set(classes)) < len(classes) or len(set(actions)) < len(actions):
+        raise MinriskError("The loss names a class or an action twice.")
+    # Where a class has no column, a column that is no class may be its misspelling.
+    further = [a for a in actions if a not in classes] if set(classes) <= set(actions) else []
+    return frame.to_dict("index"), further
+
+
+def _positional_rows(costs: Any) -> list[list[Amount]]:
+    try:
+        table = [[] if isinstance(row, str | Mapping) else list(row) for row in costs]
+    except TypeError:
+        table = []
+    if not table or {len(row) for row in table} != {max(len(table), len(table[0]))}:
+        raise MinriskError(
+            "A loss matrix needs one row per true class, and in every row one cost per class "
+            "and per further action."
+        )
+    return [
+        [_amount(cost, f"row {i}, column {j}") for j, cost in enumerate(row)]
+        for i, row in enumerate(table)
+    ]
+
+
+def _amount(cost: Any, where: str) -> Amount:
+    """Read a number, `COLUMN`, `COLUMN*FACTOR` or `FACTOR*COLUMN`."""
+    factor, column = as_number(cost), None
+    if factor is None and isinstance(cost, str):
+        head, star, tail = (part.strip() for part in cost.rpartition("*"))
+        if not star:
+            factor, column = 1.0, tail
+        elif as_number(tail) is not None:
+            factor, column = as_number(tail), head
+        else:
+            factor, column = as_number(head), tail
+    if factor is None or not math.isfinite(factor) or column == "":
+        raise MinriskError(
+            f"The cost of {where} is {quoted(cost)}. Give a finite number, COLUMN or COLUMN*FACTOR."
+        )
+    return factor, column
+
+
+def _spelled(cost: Amount) -> float | str:
+    factor, column = cost
+    number = int(factor) if factor.is_integer() and abs(factor) < 1e15 else factor
+    return number if column is None else f"{column}*{number!r}"

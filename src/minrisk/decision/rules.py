@@ -1,0 +1,56 @@
+"""Bayes' rule, and the rules that choose an action."""
+
+from __future__ import annotations
+
+from minrisk.errors import MinriskError, hint, quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+    from minrisk.arrays import Floats
+
+RULES = ("risk", "posterior", "map", "ml")
+
+_ROUNDING = 1e-14  # risks that differ by less than this share are tied
+
+
+def check_rule(rule: str) -> str:
+    """`rule`, if it is one of `RULES`."""
+    if rule not in RULES:
+        raise MinriskError(f"There is no rule {quoted(rule)}. {hint(rule, RULES)}")
+    return rule
+
+
+def posterior(log_likelihoods: Floats, priors: ArrayLike) -> Floats:
+    """Bayes' rule along the last axis, safe from underflow."""
+    import numpy as np
+
+    with np.errstate(divide="ignore"):
+        joint: Floats = log_likelihoods + np.log(priors)
+    joint -= joint.max(axis=-1, keepdims=True)
+    np.exp(joint, out=joint)
+    joint /= joint.sum(axis=-1, keepdims=True)
+    return joint
+
+
+def choose(
+    rule: str, log_likelihoods: Floats, probabilities: Floats, risks: Floats
+) -> NDArray[np.intp]:
+    """The position of each row's action under `rule`. A tie goes to the earlier action."""
+    import numpy as np
+
+    if check_rule(rule) == "risk":
+        return cheapest(risks)
+    return np.asarray((log_likelihoods if rule == "ml" else probabilities).argmax(axis=-1))
+
+
+def cheapest(risks: Floats) -> NDArray[np.intp]:
+    """The position of each row's least risk. Rounding alone does not favour a later action."""
+    import numpy as np
+
+    handicapped = abs(risks)
+    handicapped *= _ROUNDING * np.arange(1, risks.shape[-1] + 1)
+    handicapped += risks
+    return np.asarray(handicapped.argmin(axis=-1))

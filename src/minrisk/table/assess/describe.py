@@ -1,0 +1,132 @@
+"""A model in plain values, for `show` and for a notebook."""
+
+from collections.abc import Mapping
+from math import exp
+from typing import Any
+
+from minrisk.decision import Costs
+from minrisk.errors import counted, listed, quoted
+from minrisk.table.features.rows import MISSING
+from minrisk.table.features.schema import PRESENCE, Column
+from minrisk.table.learn.fit import outgrown
+from minrisk.table.model.counts.tally import most_keys
+from minrisk.table.model.model import Model
+from minrisk.table.model.terms.base import WeightedTerm
+from minrisk.table.model.terms.category import LevelTerm
+from minrisk.table.model.terms.grid import Interaction
+from minrisk.table.model.terms.text import WordTerm
+
+_FEWEST_ROWS_TO_DOUBT_A_CLASS = 20
+
+
+def describe(model: Model) -> dict[str, Any]:
+    """The columns come ranked by `influence`: the factor by which each moves typical odds."""
+    rows, planned = float(model.totals.sum()), model.survey.rows
+    influence = dict(zip(model.schema.used, model.survey.influence, strict=True))
+    keys = _keys_counted(model)
+    columns = [
+        {
+            "name": column.name,
+            "kind": "text" if column.kind == PRESENCE else column.kind,
+            "treatment": _treatment(column, keys.get(column.name, 0), len(model.classes)),
+            "influence": exp(min(influence.get(column.name, 0), 700)),
+        }
+        for column in sorted(model.schema.columns, key=lambda c: -influence.get(c.name, -1))
+    ]
+    crossed = sorted(
+        (term for term in model.terms if isinstance(term, Interaction)), key=lambda t: -t.weights[0]
+    )
+    return {
+        "model": model.kind,
+        "target": model.target,
+        "rows": rows,
+        "planned_rows": planned,
+        "classes": [
+            {"name": label, "rows": total}
+            for label, total in zip(model.classes, model.totals.tolist(), strict=True)
+        ],
+        "costs": _given_costs(model),
+        "columns": columns,
+        "interactions": [*map(list, dict.fromkeys(term.columns(model.schema) for term in crossed))],
+        "warnings": cautions(model),
+    }
+
+
+def title(described: Mapping[str, Any]) -> str:
+    of = f" of {described['target']}" if described["target"] else ""
+    return f"The {described['model']} model{of}, from {counted(described['rows'], 'row')}"
+
+
+def tabulated(described: Mapping[str, Any]) -> list[tuple[tuple[str, ...], list[Any]]]:
+    """The header and the rows of the classes, of the costs and of the columns."""
+    total = described["rows"] or 1
+    classes = [
+        (c["name"], f"{c['rows']:,.0f}", f"{c['rows'] / total:.1%}") for c in described["classes"]
+    ]
+    costs = [
+        ("any" if c["true"] is None else c["true"], c["action"], c["cost"])
+        for c in described["costs"]
+        if c["cost"] is not None  # an action whose cost is given for each class
+    ]
+    columns = [
+        (c["name"], c["kind"], f"{c['influence']:.3g}×" * (c["kind"] != "ignore"), c["treatment"])
+        for c in described["columns"]
+    ]
+    return [
+        (("class", "rows", "share"), classes),
+        (("true class", "action", "cost"), costs),
+        (("column", "kind", "influence", "treatment"), columns),
+    ]
+
+
+def cautions(model: Model) -> list[str]:
+    """What a user should know before trusting the model."""
+    found = [
+        f"The column {quoted(column)} all but gives the label away. If it is only known after "
+        "the decision, leave it out."
+        for column in model.survey.giveaways
+    ]
+    lone = [label for label, rows in zip(model.classes, model.totals, strict=True) if rows == 1]
+    if lone and model.totals.sum() >= _FEWEST_ROWS_TO_DOUBT_A_CLASS:
+        found.append(
+            f"Only one row has {'each of the classes' if lone[1:] else 'the class'} "
+            f"{listed(lone)}. Check that the target holds classes, each spelled one way."
+        )
+    if model.kind == "auto" and model.terms and not isinstance(model.terms[0], WeightedTerm):
+        found.append(
+            "The plan had too few rows of each class to weigh the evidence, so this model is the "
+            "naive one. Fit it again when there are more."
+        )
+    elif outgrown(model):
+        found.append("The model has outgrown its plan. A new fit would decide better.")
+    return found
+
+
+def _given_costs(model: Model) -> list[dict[str, Any]]:
+    """The cells of the loss that are not the default. A true class of None stands for any."""
+    costs, actions = model.loss._arguments()
+    if not isinstance(costs, dict):
+        names = Costs(model.loss, model.classes).actions
+        costs = {names[i]: dict(zip(names, row, strict=False)) for i, row in enumerate(costs)}
+    cells = [(true, *cell) for true, row in costs.items() for cell in row.items()]
+    cells += [(None, *action) for action in actions.items()]
+    return [dict(zip(("true", "action", "cost"), cell, strict=True)) for cell in cells]
+
+
+def _keys_counted(model: Model) -> dict[str, int]:
+    return {
+        term.columns(model.schema)[0]: len(term.counts.keys) - (MISSING in term.counts.index)
+        for term in model.terms
+        if isinstance(term, LevelTerm | WordTerm)
+    }
+
+
+def _treatment(column: Column, keys: int, classes: int) -> str:
+    how = {
+        "category": counted(keys, "level"),
+        "text": f"the presence of {counted(keys, 'word')}",
+        PRESENCE: f"the presence of {keys:,}",
+        "date": "its day as a number, its weekday and its month",
+    }.get(column.kind, "")
+    full = keys + 1 >= most_keys(classes)
+    return "; ".join(filter(None, [how, "at the limit, so some are dropped" * full, column.reason]))

@@ -1,0 +1,1 @@
+"""Tables from files, frames, arrays and clusters, as labelled chunks of rows."""

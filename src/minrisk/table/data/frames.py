@@ -1,0 +1,109 @@
+"""What scikit-learn's `X` and `y` may be, as a dataset to learn from or as blocks to decide."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import polars as pl
+from narwhals import dependencies as backends
+
+from minrisk.arrays import Floats
+from minrisk.compiled import stream_in_threads
+from minrisk.errors import MinriskError, quoted
+from minrisk.files import find_column
+from minrisk.table.data.blocks import Block
+from minrisk.table.data.dataset import Chunk, Dataset, Partition
+from minrisk.table.data.in_memory import InMemory, Labels, checked_weights, in_memory
+
+T = TypeVar("T")
+
+_LAZY_ROWS_AT_ONCE = 2**17
+
+
+def is_lazy(table: Any) -> bool:
+    return isinstance(table, pl.LazyFrame) or backends.is_dask_dataframe(table)
+
+
+def header(table: Any) -> InMemory:
+    """A table's columns; for a lazy one, with no rows."""
+    if isinstance(table, pl.LazyFrame):
+        return in_memory(pl.DataFrame(schema=table.collect_schema()))
+    return in_memory(table._meta if is_lazy(table) else table)
+
+
+def map_blocks(work: Callable[[Block], T], table: Any, most_rows: int) -> Iterator[T]:
+    """`work` on a table's blocks of rows, in order, on all cores."""
+    spans = ((part, span) for part in _eager_parts(table) for span in part.spans(most_rows))
+    return stream_in_threads(lambda where: work(where[0].cut(where[1])), spans)
+
+
+def _eager_parts(table: Any) -> Iterable[InMemory]:
+    """A table's rows, one stretch in memory after another."""
+    if isinstance(table, pl.LazyFrame):
+        return (in_memory(frame, rows.start) for frame, rows in _collected(table))
+    if is_lazy(table):
+        return (in_memory(part.compute()) for part in table.partitions)
+    return [in_memory(table)]
+
+
+def _collected(table: pl.LazyFrame) -> Iterator[tuple[pl.DataFrame, slice]]:
+    """A lazy frame's batches, each with its place among the rows."""
+    start = 0
+    for frame in table.collect_batches(chunk_size=_LAZY_ROWS_AT_ONCE):
+        yield frame, slice(start, start := start + frame.height)
+
+
+def dataset_of(table: Any, y: Any, weights: Any) -> Dataset:
+    """`y` holds the labels, or names the column of `table` that does."""
+    head = header(table)
+    if isinstance(y, str) and not head.named:
+        raise MinriskError(f"y is {quoted(y)}, but X's columns have no names. Give the labels.")
+    target = find_column(y, head.columns) if isinstance(y, str) else ""
+    columns = [column for column in head.columns if column != target]
+    if backends.is_dask_dataframe(table):
+        from minrisk.table.data.dask import DaskDataset, labelled_partitions
+
+        partitions = labelled_partitions(labelled, table, target or y, weights)
+        return DaskDataset(partitions, columns, target, head.named)
+    part = (_lazy_partition if is_lazy(table) else labelled)(table, target or y, weights)
+    return Dataset([part], columns, target, head.named, head.numeric)
+
+
+def labelled(table: Any, y: Any, weights: Any) -> Partition:
+    """A table in memory, with its labels and weights."""
+    rows = in_memory(table)
+    labels = Labels.of(_column(table, y) if isinstance(y, str) else y)
+    _check_length(len(labels.codes), rows.size)
+    return partial(rows.chunks, labels, checked_weights(weights, rows.size))
+
+
+def _column(table: Any, name: str) -> Any:
+    """One column by its name, which for pandas is the text of its label."""
+    if backends.is_pandas_dataframe(table):
+        return table.iloc[:, [*map(str, table.columns)].index(name)]
+    return table[name]
+
+
+def _lazy_partition(table: pl.LazyFrame, y: Any, weights: Any) -> Partition:
+    labels = y if isinstance(y, str) else Labels.of(y)
+    if isinstance(labels, Labels) or weights is not None:
+        size = table.select(pl.len()).collect(engine="streaming").item()
+        weights = checked_weights(weights, size)
+        if isinstance(labels, Labels):
+            _check_length(len(labels.codes), size)
+    return partial(_lazy_chunks, table, labels, weights)
+
+
+def _lazy_chunks(
+    table: pl.LazyFrame, y: Labels | str, weights: Floats | None, whole: bool
+) -> Iterator[Chunk]:
+    for frame, rows in _collected(table):
+        own = Labels.of(frame[y]) if isinstance(y, str) else replace(y, codes=y.codes[rows])
+        shares = None if weights is None else weights[rows]
+        yield from in_memory(frame, rows.start).chunks(own, shares)
+
+
+def _check_length(labels: int, rows: int) -> None:
+    if labels != rows:
+        raise MinriskError(f"X has {rows:,} rows, but y has {labels:,} labels.")

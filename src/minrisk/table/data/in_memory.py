@@ -1,0 +1,228 @@
+"""Python's tables and labels, cut into the blocks that a model reads."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from narwhals import dependencies as backends
+
+from minrisk.arrays import Floats, Ints
+from minrisk.errors import MinriskError, listed, quoted
+from minrisk.files import Batch
+from minrisk.files.cells import factorise
+from minrisk.table.data.blocks import Block, Matrix, position_name
+from minrisk.table.data.dataset import Chunk
+from minrisk.table.data.labels import Label
+
+_MOST_ROWS_AT_ONCE = 2**17
+_CELLS_AT_ONCE = 2**22
+_OWN_CODES = 128  # labels from 0 to below this serve as their own codes
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A table in memory. `cut` converts only the rows asked for, so threads can share that work."""
+
+    columns: list[str]
+    named: bool
+    size: int
+    cut: Callable[[range | Ints], Block]
+    numeric: bool = False
+    cells_per_row: float = 0
+
+    def spans(self, most: int = _MOST_ROWS_AT_ONCE) -> Iterator[range]:
+        by_width = int(_CELLS_AT_ONCE / max(self.cells_per_row or len(self.columns), 1))
+        step = min(most, _MOST_ROWS_AT_ONCE, max(by_width, 1_024))
+        return (range(at, min(at + step, self.size)) for at in range(0, max(self.size, 1), step))
+
+    def chunks(self, labels: Labels, weights: Floats | None, whole: bool = True) -> Iterator[Chunk]:
+        """The rows with their labels. A row of weight 0 is no row."""
+        for span in self.spans():
+            rows = _index(span)
+            chunk = Chunk(partial(self._load, span), labels.codes[rows], labels.values)
+            if weights is not None:
+                chunk = replace(chunk, weights=weights[rows]).keeping(weights[rows] > 0)
+            yield chunk
+
+    def _load(self, span: range, positions: Ints | None) -> Block:
+        return self.cut(span if positions is None else span.start + positions)
+
+
+def in_memory(table: Any, first_row: int = 0) -> InMemory:
+    """A NumPy or SciPy array, or a pandas, Polars or Arrow table."""
+    if backends.is_pandas_dataframe(table):
+        # The labels that pandas makes up for an array's columns are positions, in any order.
+        named = set(table.columns) != set(range(table.shape[1]))
+        table = (
+            table if named or table.columns.is_monotonic_increasing else table.sort_index(axis=1)
+        )
+        names = list(map(str, table.columns)) if named else _numbered(table.shape[1])
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise MinriskError(f"More than one column is named {listed(twice)}. Rename one.")
+        columns = {
+            name: column.array for name, (_, column) in zip(names, table.items(), strict=True)
+        }
+        return InMemory(names, named, len(table), partial(_cut_columns, columns))
+    if is_frame(table):
+        frame = nw.from_native(table, eager_only=True).to_polars()
+        return InMemory(frame.columns, True, frame.height, partial(_cut_frame, frame, first_row))
+    size, width = table.shape
+    names = _numbered(width)
+    if not isinstance(table, np.ndarray):
+        from scipy.sparse import csr_array
+
+        sparse = csr_array(table)
+        return InMemory(
+            names, False, size, partial(_cut_array, sparse), True, 1 + sparse.nnz / max(size, 1)
+        )
+    if table.dtype.kind in "biuf":
+        return InMemory(names, False, size, partial(_cut_array, table), True)
+    return InMemory(
+        names, False, size, partial(_cut_columns, dict(zip(names, table.T, strict=True)))
+    )
+
+
+def is_frame(table: Any) -> bool:
+    return backends.is_into_dataframe(table)
+
+
+def like(table: Any, result: pl.DataFrame) -> Any:
+    """`result` as the same kind of frame as `table`, with its index; Polars for an array."""
+    if isinstance(table, pl.DataFrame) or not is_frame(table):
+        return result
+    if backends.is_pandas_dataframe(table):
+        import pandas as pd
+
+        return pd.DataFrame({cells.name: cells.to_numpy() for cells in result}, index=table.index)
+    backend = nw.from_native(table, eager_only=True).implementation
+    return nw.from_arrow(result.to_arrow(), backend=backend).to_native()
+
+
+def _numbered(width: int) -> list[str]:
+    return [position_name(j) for j in range(width)]
+
+
+def _index(rows: range | Ints) -> slice | Ints:
+    return slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+
+
+def _numbers_of(rows: range | Ints) -> Ints:
+    return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
+
+
+def _cut_array(values: Any, rows: range | Ints) -> Matrix:
+    return Matrix(values[_index(rows)], rows)
+
+
+def _cut_frame(frame: pl.DataFrame, first_row: int, rows: range | Ints) -> Batch:
+    return Batch(frame[_index(rows)], rows=first_row + _numbers_of(rows))
+
+
+def _cut_columns(columns: dict[str, Any], rows: range | Ints) -> Batch:
+    frame = pl.DataFrame({name: _series(values[_index(rows)]) for name, values in columns.items()})
+    return Batch(frame, rows=_numbers_of(rows))
+
+
+def _series(values: Any) -> pl.Series:
+    """One column, from a NumPy array or any of pandas' arrays. PyArrow is not needed."""
+    if values.dtype.kind == "c":
+        raise MinriskError("Complex data not supported. Give the two parts as two columns.")
+    if hasattr(values, "categories"):
+        return _coded(values.codes, _series(np.asarray(values.categories)).cast(pl.String))
+    if getattr(values.dtype, "storage", None) == "pyarrow":
+        return pl.Series(values.__arrow_array__())
+    if getattr(values, "tz", None) is not None:
+        values = values.tz_convert(None)
+    cells = np.asarray(values)
+    if cells.dtype.kind == "M":
+        return pl.Series(cells.astype("datetime64[us]"))
+    if cells.dtype.kind == "m":
+        return pl.Series(cells.astype("timedelta64[us]"))
+    if cells.dtype.kind in "biuf":
+        return pl.Series(cells, nan_to_null=True)
+    # Objects of any type are read from their text, as a file's cells are. NaN, None and pandas'
+    # NA and NaT are then known by their spelling.
+    return pl.Series(
+        [None if cell is None else str(cell) for cell in cells.tolist()], dtype=pl.String
+    )
+
+
+def _coded(codes: Ints, levels: pl.Series) -> pl.Series:
+    """A pandas categorical, whose code for missing, -1, becomes null as an unsigned number."""
+    if levels.is_duplicated().any():  # as 1 and "1" are, once both are text
+        return levels.gather(pl.Series(codes).cast(pl.UInt32, strict=False))
+    dtype = pl.Enum(levels)
+    width = levels.cast(dtype).to_physical().dtype
+    return pl.Series(codes).cast(width, strict=False).cat.to(dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Each row's position in `values`, or -1 where it has no label."""
+
+    codes: Ints
+    values: Sequence[Label]
+
+    @staticmethod
+    def of(y: Any) -> Labels:
+        """From a one-dimensional array or series."""
+        if isinstance(y, np.ndarray) and y.dtype.kind in "iu" and len(y):
+            highest = int(y.view(f"u{y.itemsize}").max())  # as unsigned, a negative one is high
+            if highest < _OWN_CODES:
+                return Labels(y.astype(np.int32), range(highest + 1))
+        if backends.is_pandas_series(y):
+            return Labels._checked(*y.factorize())
+        if isinstance(y, np.ndarray) and y.dtype.kind == "O":
+            index: dict[Any, int] = {}
+            found = [-1 if _absent(v) else index.setdefault(v, len(index)) for v in y.tolist()]
+            return Labels._checked(np.array(found), index)
+        cells = y if isinstance(y, pl.Series) else pl.Series(y)
+        return Labels._checked(
+            *factorise(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+        )
+
+    @staticmethod
+    def _checked(codes: Ints, distinct: Iterable[Any]) -> Labels:
+        """A blank text is no label."""
+        codes, values = codes.astype(np.int32, copy=False), [_label(value) for value in distinct]
+        given = [not isinstance(value, str) or bool(value.strip()) for value in values]
+        if all(given):
+            return Labels(codes, values)
+        places = np.append(np.where(given, np.cumsum(given) - 1, -1), -1).astype(np.int32)
+        return Labels(places[codes], list(compress(values, given)))
+
+
+def _absent(value: Any) -> bool:
+    return value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT"))
+
+
+def _label(value: Any) -> Label:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, str | int) or (isinstance(value, float) and value.is_integer()):
+        return value
+    kind = "continuous" if isinstance(value, float) else type(value).__name__
+    raise MinriskError(
+        f"Unknown label type: {kind}, as in {quoted(value)}. A class is text or a whole number."
+    )
+
+
+def checked_weights(weights: Any, size: int) -> Floats | None:
+    if weights is None:
+        return None
+    values = np.asarray(weights, dtype=float)
+    values = np.full(size, values) if values.ndim == 0 else np.require(values, None, ["C", "W"])
+    if values.shape != (size,):
+        raise MinriskError(f"Expected {size:,} sample weights, but their shape is {values.shape}.")
+    if len(wrong := np.flatnonzero(~np.isfinite(values) | (values < 0))):
+        raise MinriskError(
+            f"The sample weight of row {wrong[0]} is {values[wrong[0]]}; it must be 0 or more."
+        )
+    return values

@@ -1,0 +1,1 @@
+"""The encoder: cells in, features out, by what the first fit settled."""

@@ -1,0 +1,141 @@
+"""Guessing each column's kind from a sample of its cells."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from minrisk.arrays import Floats, Ints
+from minrisk.errors import MinriskError, hint, quoted, warn
+from minrisk.files import Batch, find_column
+from minrisk.table.data.blocks import Block, Matrix, name_position, position_name
+from minrisk.table.features.schema import EMPTY, KINDS, PRESENCE, REQUESTED, Column, Schema
+from minrisk.table.features.words import UNSPACED
+
+_FEWEST_IDENTIFIERS = 20  # fewer cells may all differ by chance
+_IDENTIFIER_SHARE = 0.98
+_CODE_SHARE = 0.01  # of cells with a leading zero; fewer are slips in a column of numbers
+_FEW_LEVELS = 12
+_MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|uuid|guid)$)"
+    r"|(?i:^(|id[\W_].*|_*index(_level.*)?|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
+    r"|(?i:(row|account|customer|order|invoice|serial|case|record)[\W_]?(id|no\.?|num|number))$"
+    r"|[a-z](Id|ID)$"
+)
+
+
+def guess_schema(
+    sample: Block, columns: Sequence[str], named: bool, kinds: Mapping[str, str | None]
+) -> Schema:
+    """The schema of a table with these columns. `kinds` overrules the guess."""
+    chosen = _chosen_columns(kinds, columns)
+    if isinstance(sample, Batch):
+        found = [chosen.get(name) or _guess(sample, name) for name in columns]
+    elif sample.sparse:
+        listed = sorted({*chosen, *_measurements(sample)}, key=name_position)
+        found = [chosen.get(name, Column(name, "number")) for name in listed]
+        if len(listed) < len(columns):
+            found.append(Column("counts", PRESENCE, "the sparse columns"))
+    else:
+        found = [chosen.get(name, Column(name, "number")) for name in columns]
+    schema = Schema(tuple(found), named, len(columns))
+    if not schema.used:
+        reasons = "".join(f"; {quoted(c.name)} is {c.reason}" for c in found[:3])
+        raise MinriskError(f"There is no column to learn from{reasons}.")
+    return schema
+
+
+def by_name(kinds: Any, columns: Sequence[str]) -> dict[str, str | None]:
+    """The same kinds, with each column's name in place of its position."""
+    if not hasattr(kinds, "items"):
+        raise MinriskError("kinds must map each column to its kind, as in {'zip': 'category'}.")
+    names = dict(enumerate(columns)) | dict(enumerate(columns, -len(columns))) if kinds else {}
+    return {names.get(key, str(key)): kind for key, kind in kinds.items()}
+
+
+def _chosen_columns(kinds: Mapping[str, str | None], columns: Sequence[str]) -> dict[str, Column]:
+    chosen, known = {}, set(columns)
+    for name, kind in kinds.items():
+        if kind is not None and kind not in KINDS:
+            raise MinriskError(f"There is no kind {quoted(kind)}. {hint(kind, KINDS)}")
+        column = name if name in known else find_column(name, columns)
+        chosen[column] = Column(column, kind or "ignore", REQUESTED)
+    return chosen
+
+
+def _measurements(matrix: Matrix) -> list[str]:
+    """Sparse columns that are no counts, such as scaled numbers beside one-hot flags."""
+    values, width = matrix.values, matrix.values.shape[1]
+    negative = np.bincount(values.indices[values.data < 0], minlength=width) > 0
+    fractional = np.bincount(values.indices[values.data % 1 != 0], minlength=width) > 0
+    filled = np.bincount(values.indices, minlength=width) > 0.9 * len(matrix)
+    return [position_name(j) for j in np.flatnonzero(negative | fractional & filled).tolist()]
+
+
+def _guess(batch: Batch, name: str) -> Column:
+    dtype = batch.frame[name].dtype
+    if dtype.is_numeric() or isinstance(dtype, pl.Duration):
+        return _number(name, batch.numbers(name)[0])
+    if isinstance(dtype, pl.Date | pl.Datetime):
+        return Column(name, "date")
+    codes, levels = batch.levels(name)
+    cells = int(np.count_nonzero(codes >= 0))
+    if not cells:
+        return Column(name, "category", EMPTY)
+    declared = isinstance(dtype, pl.Boolean | pl.Categorical | pl.Enum)
+    if not declared and (parsed := _parsed(batch, name, codes[codes >= 0], levels)):
+        return parsed
+    if _is_wordy(levels) and len(levels) > min(_MOST_PHRASES, cells / 2):
+        return Column(name, "text")
+    if _all_differ(len(levels), cells):
+        return Column(name, "ignore", "an identifier: its cells all differ")
+    return Column(name, "category")
+
+
+def _parsed(batch: Batch, name: str, filled: Ints, levels: pl.Series) -> Column | None:
+    """The column as numbers or dates, if most of its cells read that way."""
+    padded = levels.str.contains("^0[0-9]+$").to_numpy()[filled]
+    if not levels.str.contains("[0-9]").any() or padded.mean() >= _CODE_SHARE:
+        return None
+    values, invalid = batch.numbers(name)
+    share = _share_read(values, invalid)
+    if share == 1:
+        return _number(name, values)
+    few = len(levels) <= min(_FEW_LEVELS, len(filled) / 3)  # as in 2, 3, 4, 5+
+    if share > 0.5 and not few:
+        return _number(name, values)
+    if _share_read(*batch.dates(name)) > 0.5:
+        return Column(name, "date")
+    if len(np.unique(values)) > _FEW_LEVELS and share > 0.1:
+        warn(
+            f"The column {quoted(name)} mixes numbers with text, such as "
+            f"{quoted(batch.texts(name)[int(invalid[0])])} in {batch.where(invalid[0])}, so it "
+            "was not read as numbers. Give it the kind 'number' if it should be."
+        )
+    return None
+
+
+def _share_read(values: Floats, invalid: Ints) -> float:
+    read = int(np.count_nonzero(~np.isnan(values)))
+    return read / max(read + len(invalid), 1)
+
+
+def _number(name: str, values: Floats) -> Column:
+    """Whole numbers that all differ may be amounts, so only the name can mark an identifier."""
+    if _IDENTIFIER_NAME.search(name):
+        values = values[~np.isnan(values)]
+        if (values % 1 == 0).all() and _all_differ(len(np.unique(values)), len(values)):
+            return Column(name, "ignore", "an identifier: named like one, and its cells all differ")
+    return Column(name, "number")
+
+
+def _all_differ(distinct: int, cells: int) -> bool:
+    return cells >= _FEWEST_IDENTIFIERS and distinct >= _IDENTIFIER_SHARE * cells
+
+
+def _is_wordy(levels: pl.Series) -> bool:
+    words = levels.str.count_matches(r"\S+") + levels.str.count_matches(f"[{UNSPACED}]") / 3
+    return bool(words.sum() >= 2.5 * len(levels))

@@ -1,0 +1,80 @@
+"""A table's columns: the kind of each, settled at the first fit, and the features it yields."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from minrisk.table.data.blocks import name_position
+
+KINDS = ("category", "number", "text", "date", "ignore")
+PRESENCE = "presence"  # the kind of a sparse matrix's columns, taken together as words
+REQUESTED = "by request"
+EMPTY = "empty at the first fit"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    reason: str = ""  # why it has that kind, where that is not plain
+
+    @property
+    def requested(self) -> bool:
+        return self.reason == REQUESTED
+
+
+class Feature(NamedTuple):
+    """A column, or one `aspect` of it, such as a date's weekday."""
+
+    column: str
+    aspect: str = ""
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns in the table's order. Terms name features by their place in the three lists.
+
+    Those lists are sorted by name, so that the order of a file's columns changes nothing.
+    """
+
+    columns: tuple[Column, ...]
+    named: bool  # false for an array, whose columns are x0, x1, ... and go by position
+    width: int  # a sparse matrix's columns are not all listed
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Where each listed column stood in the table."""
+        names = [column.name for column in self.columns if column.kind != PRESENCE]
+        return {name: i if self.named else name_position(name) for i, name in enumerate(names)}
+
+    @cached_property
+    def used(self) -> dict[str, str]:
+        """The kind of each column that the model reads."""
+        ordered = sorted(self.columns, key=lambda column: _natural_order(column.name))
+        return {column.name: column.kind for column in ordered if column.kind != "ignore"}
+
+    @cached_property
+    def numbers(self) -> list[Feature]:
+        return self._features({"number": [""], "date": ["day"], "text": ["length"]})
+
+    @cached_property
+    def categories(self) -> list[Feature]:
+        return self._features({"category": [""], "date": ["weekday", "month"]})
+
+    @cached_property
+    def texts(self) -> list[Feature]:
+        return self._features({"text": [""], PRESENCE: [""]})
+
+    def _features(self, aspects: dict[str, list[str]]) -> list[Feature]:
+        return [
+            Feature(name, aspect)
+            for name, kind in self.used.items()
+            for aspect in aspects.get(kind, [])
+        ]
+
+
+def _natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
+    """x2 before x10, whatever the case and spacing, so that an array's columns keep their order."""
+    runs = re.split(r"([0-9]+)", re.sub(r"[\s_-]", "", name.casefold()))
+    return [(len(run), run) if i % 2 else run for i, run in enumerate(runs)], name

@@ -1,0 +1,1 @@
+"""Learning a model: its plan, its counts and its weights."""

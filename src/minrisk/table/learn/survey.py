@@ -1,0 +1,48 @@
+"""What a sample shows of a model's columns: which matter, and which give the label away."""
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints, ratio
+from minrisk.decision import posterior
+from minrisk.table.features.rows import Sample
+from minrisk.table.model.model import Model, Survey
+
+SURVEY_ROWS = 1_000
+_FEWEST_ROWS_FOR_A_GIVEAWAY = 40
+_GIVEAWAY = 0.03  # of the neighbours that would differ by chance
+
+
+def survey(model: Model, sample: Sample) -> Survey:
+    few = sample.subsample(min(SURVEY_ROWS, 4 * model.rows_at_once(split=True)))
+    influence = dict.fromkeys(model.schema.used, 0.0)
+    evidence = model.evidence(few.rows)
+    for columns, part in evidence.items():
+        swing = np.ptp(part - part.mean(axis=1, keepdims=True), axis=0).mean()
+        for column in columns:
+            influence[column] += float(swing) / len(columns)
+    # A rare class has more than its share of the sample, so rows are weighed back to the table's.
+    weights = few.weights * ratio(model.shares, few.totals)[few.labels]
+    probabilities = posterior(np.sum(list(evidence.values()), axis=0).T, model.shares)
+    bias = weights @ probabilities / weights.sum() - model.shares
+    giveaways = _giveaways(sample.subsample(SURVEY_ROWS))
+    return Survey(
+        float(model.totals.sum()), tuple(influence.values()), giveaways, tuple(bias.tolist())
+    )
+
+
+def _giveaways(sample: Sample) -> tuple[str, ...]:
+    """The columns that, once the rows are sorted by them, leave hardly any unlike neighbours."""
+    sizes = np.bincount(sample.labels)
+    size, classes = int(sizes.sum()), np.count_nonzero(sizes)
+    if classes < 2 or size < _FEWEST_ROWS_FOR_A_GIVEAWAY * classes / 2:
+        return ()
+    by_chance = size - sizes @ sizes / size
+    order = np.random.default_rng(0).permutation(size)  # so that ties are not in the file's order
+    rows, labels, schema = sample.rows.take(order), sample.labels[order], sample.rows.schema
+    features: list[Floats | Ints] = [*rows.numbers.T, *(levels.codes for levels in rows.categories)]
+    found = []
+    for feature, values in zip(schema.numbers + schema.categories, features, strict=True):
+        changes = np.count_nonzero(np.diff(labels[np.argsort(values, kind="stable")]))
+        if changes - (classes - 1) <= _GIVEAWAY * by_chance and by_chance > 5 * classes:
+            found.append(feature.column)
+    return tuple(dict.fromkeys(found))

@@ -1,0 +1,150 @@
+"""How far to trust each piece of evidence: a penalised logistic fit with no negative weight."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minrisk.arrays import Floats, Ints
+from minrisk.table.features.rows import Sample
+from minrisk.table.model.evidence import class_shares, log_softmax
+
+_INTERCEPT_L2 = 0.1
+_NEVER = -1e4
+_MOST_STEPS = 50
+_SETTLED = 1e-7  # of the loss still to be gained, relative to the loss
+_CELLS_AT_ONCE = 2**18
+
+
+class Penalty(NamedTuple):
+    """A weight w costs ½·l2·w² + l1·w."""
+
+    l2: float
+    l1: float = 0.0
+
+
+def weighable(sample: Sample) -> NDArray[np.bool_]:
+    """The classes that still have a row when one is left out."""
+    return np.bincount(sample.labels, sample.weights / sample.own, sample.classes) > 1.001
+
+
+class Stacker:
+    """Minimises a sample's log loss under `score = log prior + intercept + Σ weight × evidence`.
+
+    Evidence can be added in rounds, and each fit starts from the last.
+    """
+
+    def __init__(self, sample: Sample) -> None:
+        # The sample's own class shares serve as the prior, so that drawing more of a rare class
+        # does not move the intercepts.
+        usable = weighable(sample)
+        self._sample = replace(sample, weights=sample.weights * usable[sample.labels])
+        self._log_prior = np.where(usable, np.log(class_shares(sample.totals)), _NEVER)[:, None]
+        self._truth = (sample.labels == np.arange(sample.classes)[:, None]) * self._sample.weights
+        self._evidence = np.zeros((0, *self._truth.shape))
+        self._penalties = [Penalty(_INTERCEPT_L2)] * sample.classes
+        self._values = np.zeros(sample.classes)  # the intercepts, then the weights
+        self._loss(self._values)
+
+    @property
+    def intercepts(self) -> Floats:
+        return self._values[: self._sample.classes]
+
+    @property
+    def weights(self) -> Floats:
+        return self._values[self._sample.classes :]
+
+    def score_test(self, evidence: Floats) -> float:
+        """A score test: about twice the log loss that more evidence would save; 0 if none."""
+        slope = np.vdot(self._residuals, evidence)
+        if slope <= 0:
+            return 0.0
+        centred = evidence - np.einsum("ki,ki->i", self._probabilities, evidence)
+        return float(slope**2 / (np.vdot(centred * centred, self._expected) + 1))
+
+    def add(
+        self, evidence: Sequence[Floats], penalties: Sequence[Penalty], start: Sequence[float] = ()
+    ) -> None:
+        """Take in more evidence, each an array [class, row], and fit all the weights again."""
+        if not evidence:
+            return
+        self._evidence = np.stack([*self._evidence, *evidence])
+        self._penalties += penalties
+        self._values = np.r_[self._values, start or np.zeros(len(evidence))]
+        l2, l1 = np.array(self._penalties).T
+        loss = self._loss(self._values)
+        for _ in range(_MOST_STEPS):
+            slopes = np.tensordot(self._evidence, self._residuals, 2)
+            gradient = l2 * self._values + l1 - np.r_[self._residuals.sum(axis=1), slopes]
+            step = self._newton_step(gradient, l2)
+            gain = -gradient @ step
+            size, before = 1.0, loss
+            while (loss := self._loss(self._values + size * step)) > before - 1e-4 * size * gain:
+                if size < 1e-6:
+                    break
+                size /= 2
+            self._values = self._values + size * step
+            if gain < _SETTLED * loss:
+                break
+
+    def _loss(self, values: Floats) -> float:
+        """The penalised loss at `values`. Leaves the probabilities there, for the next step."""
+        intercepts, weights = np.split(values, [self._sample.classes])
+        scores = np.tensordot(weights, self._evidence, 1) + self._log_prior + intercepts[:, None]
+        logs = log_softmax(scores)
+        self._probabilities = np.exp(logs)
+        self._expected = self._probabilities * self._sample.weights
+        self._residuals = self._truth - self._expected
+        l2, l1 = np.array(self._penalties).T
+        return float((l2 * values / 2 + l1) @ values - np.vdot(self._truth, logs))
+
+    def _newton_step(self, gradient: Floats, l2: Floats) -> Floats:
+        """The step to the least of the quadratic model, among weights that stay at 0 or more."""
+        classes = self._sample.classes
+        movable = np.flatnonzero((self.weights > 0) | (gradient[classes:] < 0))
+        moving = np.r_[:classes, classes + movable]
+        hessian = self._curvature(movable) + np.diag(l2[moving])
+        now = self._values[moving]
+        step = np.zeros(len(gradient))
+        step[moving] = _least(hessian, hessian @ now - gradient[moving], now, classes) - now
+        return step
+
+    def _curvature(self, movable: Ints) -> Floats:
+        """The log loss's Hessian in the intercepts and the `movable` weights."""
+        classes, rows = self._truth.shape
+        among, across = np.zeros((len(movable), len(movable))), np.zeros((len(movable), classes))
+        stride = max(_CELLS_AT_ONCE // (classes * len(movable) + 1), 16)
+        for start in range(0, rows, stride):
+            some = slice(start, start + stride)
+            evidence, root = self._evidence[movable, :, some], np.sqrt(self._expected[:, some])
+            evidence -= np.einsum("tki,ki->ti", evidence, self._probabilities[:, some])[:, None]
+            evidence *= root
+            across += np.einsum("tki,ki->tk", evidence, root)
+            flat = evidence.reshape(len(movable), root.size)
+            among += flat @ flat.T
+        own = np.diag(self._expected.sum(axis=1)) - self._expected @ self._probabilities.T
+        return np.block([[own, across.T], [across, among]])
+
+
+def _least(hessian: Floats, pull: Floats, start: Floats, unbounded: int) -> Floats:
+    """The x that minimises ½·xᵀ·hessian·x − pullᵀ·x, with all but its first entries at 0 or more.
+
+    Guesses which entries are free, and corrects the guess wholesale. That nearly always settles
+    in a few rounds; if it cycles, the lowest point that was met will do for a step.
+    """
+    bounded = np.arange(len(pull)) >= unbounded
+    free = np.ones(len(pull), dtype=bool)
+    descent = (pull - hessian @ start) / abs(hessian).sum(axis=1)  # always goes downhill
+    points = [start + descent]
+    for _ in range(20):
+        x = np.zeros(len(pull))
+        x[free] = np.linalg.solve(hessian[np.ix_(free, free)], pull[free])
+        wanted = ~bounded | np.where(free, x > 0, hessian @ x < pull)
+        if (wanted == free).all():
+            return x
+        points.append(x)
+        free = wanted
+    allowed: list[Floats] = [np.where(bounded, np.maximum(x, 0), x) for x in points]
+    return min(allowed, key=lambda x: float(x @ hessian @ x / 2 - pull @ x))

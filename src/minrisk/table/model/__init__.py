@@ -1,0 +1,1 @@
+"""The model: features in, log likelihoods out, by terms that hold counts."""

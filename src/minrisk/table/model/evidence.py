@@ -1,0 +1,51 @@
+"""Arithmetic on class shares and on evidence. Classes are on the first axis."""
+
+import numpy as np
+
+from minrisk.arrays import Floats, ratio
+
+SOFT_LIMIT = 8.0  # nats, or odds of 3,000 to 1: evidence below it is nearly left as it is
+
+
+def against_first(evidence: Floats) -> Floats:
+    """Each further class's evidence, less the first's. That says the same, with one row fewer."""
+    relative: Floats = evidence[1:] - evidence[0]
+    return relative
+
+
+def posterior_mean(counts: Floats, prior: Floats | float, strength: float) -> Floats:
+    """Class shares, drawn to `prior` by `strength` imagined rows: the Dirichlet posterior mean."""
+    shares: Floats = (counts + strength * prior) / (counts.sum(axis=0) + strength)
+    return shares
+
+
+def class_shares(counts: Floats) -> Floats:
+    """Class shares with one imagined row of each class."""
+    return posterior_mean(counts, 1 / len(counts), len(counts))
+
+
+def log_softmax(scores: Floats) -> Floats:
+    """Log probabilities from scores, with the classes on the first axis."""
+    shifted: Floats = scores - scores.max(axis=0)
+    shifted -= np.log(np.exp(shifted).sum(axis=0))
+    return shifted
+
+
+def softened(evidence: Floats) -> Floats:
+    """Evidence that grows only logarithmically once it is overwhelming.
+
+    A Gaussian or a long text can be sure by hundreds of nats, and wrong. Unsoftened, a few such
+    rows would force the term's weight to nothing.
+    """
+    soft: Floats = SOFT_LIMIT * np.arcsinh((evidence - evidence.max(axis=0)) / SOFT_LIMIT)
+    return soft
+
+
+def softened_shares(shares: Floats) -> Floats:
+    """Parts [part, class, row] of some evidence, rescaled to add up to its softened form."""
+    whole = shares.sum(axis=0)
+    top = whole.argmax(axis=0)
+    behind = whole - whole.max(axis=0)
+    scale = np.where(behind == 0, 1.0, ratio(softened(whole), behind))
+    rescaled: Floats = (shares - np.take_along_axis(shares, top[None, None], axis=1)) * scale
+    return rescaled

@@ -1,0 +1,191 @@
+"""A table model: a plan, and the counts made under it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Floats
+from minrisk.decision import Loss, class_priors
+from minrisk.errors import MinriskError, listed, quoted
+from minrisk.files import match_columns
+from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
+from minrisk.table.features.rows import Features, Labelled
+from minrisk.table.features.schema import Schema
+from minrisk.table.model.counts import widened
+from minrisk.table.model.evidence import class_shares
+from minrisk.table.model.terms.base import Term
+
+MODELS = ("auto", "naive", "gaussian")
+
+_CELLS_AT_ONCE = 2**22
+_SHARE_A_PLAN = (
+    "Fit one model, then learn each further shard under its plan, with `minrisk fit --like` or "
+    "`blank()`."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """All that a model takes from some rows."""
+
+    totals: Floats  # the weight of each class
+    extent: Floats  # the lowest and the highest of each number
+    counts: Sequence[Any]  # by term
+
+    def __add__(self, other: Statistics) -> Statistics:
+        low, high = zip(self.extent, other.extent, strict=True)
+        return Statistics(
+            self.totals + other.totals,
+            np.array([np.minimum(*low), np.maximum(*high)]),
+            [ours + theirs for ours, theirs in zip(self.counts, other.counts, strict=True)],
+        )
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the planning sample showed, kept for `show` and for noticing drift."""
+
+    rows: float = 0  # the weight of the whole table that the plan was made for
+    influence: tuple[float, ...] = ()  # by used column: how far it moves a typical row's log odds
+    giveaways: tuple[str, ...] = ()  # columns that alone tell the class
+    bias: tuple[float, ...] = ()  # by class: its mean probability less its share of the rows
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Scores each class as log prior + intercept + the sum of the terms' evidence."""
+
+    kind: str
+    target: str
+    schema: Schema
+    classes: tuple[Label, ...]
+    totals: Floats
+    extent: Floats
+    intercepts: Floats
+    terms: tuple[Term[Any], ...]
+    survey: Survey = field(default_factory=Survey)
+    loss: Loss = field(default_factory=Loss)
+    priors: dict[Label, float] | None = None
+
+    @cached_property
+    def shares(self) -> Floats:
+        """How common each class was: the prior, unless another is given."""
+        if not self.totals.any():
+            raise MinriskError("The model has counted no rows yet. Give it some to learn from.")
+        shares = (
+            class_shares(self.totals) * (self.totals > 0) if self.kind == "auto" else self.totals
+        )
+        return shares / float(shares.sum())
+
+    def prior(self, priors: Any = None) -> Floats:
+        """The priors in class order: those given, or else the model's own."""
+        priors = self.priors if priors is None else priors
+        if priors is None:
+            return self.shares
+        return np.array(class_priors(priors, self.classes, self.shares.tolist()))
+
+    def log_likelihoods(self, rows: Features) -> Floats:
+        """[row, class], up to a constant for each row."""
+        total = np.repeat(self.intercepts[:, None], len(rows), axis=1)
+        for term in self.terms:
+            term.add_evidence(rows, total)
+        return total.T
+
+    def evidence(self, rows: Features) -> dict[tuple[str, ...], Floats]:
+        """The log likelihoods [class, row], split by the columns that they come from."""
+        parts: dict[tuple[str, ...], Floats] = {}
+        for term in self.terms:
+            for columns, evidence in term.parts(rows, len(self.classes)):
+                key = tuple(sorted(columns, key=lambda name: self.schema.positions.get(name, 0)))
+                parts[key] = parts.get(key, 0) + evidence
+        parts[()] = parts.pop((), np.zeros(len(rows))) + self.intercepts[:, None]
+        return parts
+
+    def rows_at_once(self, split: bool = False) -> int:
+        """How many rows to score together in bounded memory; fewer if their evidence is `split`."""
+        parts = len(self.schema.used) + len(self.terms) if split else 1
+        return max(_CELLS_AT_ONCE // (len(self.classes) * parts), 16)
+
+    @property
+    def statistics(self) -> Statistics:
+        return Statistics(self.totals, self.extent, [term.counts for term in self.terms])
+
+    def count(self, data: Labelled) -> Statistics:
+        """What `data` alone teaches, under this plan."""
+        return Statistics(data.totals, data.rows.extent, [term.count(data) for term in self.terms])
+
+    def with_statistics(self, statistics: Statistics) -> Model:
+        """This plan with other counts."""
+        pairs = zip(self.terms, statistics.counts, strict=True)
+        terms = tuple(replace(term, counts=counts) for term, counts in pairs)
+        return replace(self, totals=statistics.totals, extent=statistics.extent, terms=terms)
+
+    def blank(self) -> Model:
+        """This plan with no counts."""
+        nothing = Features.none(self.schema), np.zeros(0, np.int32), np.zeros(0)
+        return self.with_statistics(self.count(Labelled(*nothing, len(self.classes))))
+
+    def with_classes(self, others: Iterable[Label]) -> Model:
+        """The model with room for more classes."""
+        classes, places = joined(self.classes, others)
+        if classes == list(self.classes):
+            return self
+        positions = np.array([places[label] for label in self.classes])
+
+        def reindexed(by_class: Any) -> Floats:
+            return widened(np.asarray(by_class), positions, len(classes))
+
+        counts = [term.counts.reindexed(positions, len(classes)) for term in self.terms]
+        return replace(
+            self.with_statistics(Statistics(reindexed(self.totals), self.extent, counts)),
+            classes=tuple(classes),
+            intercepts=reindexed(self.intercepts),
+            survey=replace(self.survey, bias=tuple(reindexed(self.survey.bias).tolist())),
+        )
+
+    def merged(self, other: Model) -> Model:
+        """One model of both models' rows, with this one's costs and priors."""
+        self._check_same_plan(other)
+        warn_of_lookalikes(self.classes, other.classes)
+        ours = self.with_classes(other.classes)
+        theirs = other.with_classes(ours.classes)
+        merged = ours.with_statistics(ours.statistics + theirs.statistics)
+        if theirs.survey.rows > ours.survey.rows and list(self.schema.used) == list(
+            other.schema.used
+        ):
+            return replace(merged, survey=theirs.survey)
+        return merged
+
+    def _check_same_plan(self, other: Model) -> None:
+        if self.kind != other.kind:
+            raise MinriskError(
+                f"Cannot merge a model of the kind {quoted(self.kind)} with one of the kind "
+                f"{quoted(other.kind)}. {_SHARE_A_PLAN}"
+            )
+        if self.target and other.target and not match_columns([self.target], [other.target]):
+            raise MinriskError(
+                f"Cannot merge a model of {quoted(self.target)} with one of {quoted(other.target)}."
+            )
+        ours, theirs = self.schema.used, other.schema.used
+        names = match_columns(ours, theirs)
+        if lone := [*(set(ours) - set(names)), *(set(theirs) - set(names.values()))]:
+            raise MinriskError(
+                f"Cannot merge: only one of the models uses {listed(sorted(lone))}. {_SHARE_A_PLAN}"
+            )
+        for name, kind in ours.items():
+            if kind != theirs[names[name]]:
+                raise MinriskError(
+                    f"Cannot merge: the column {quoted(name)} is a {kind} in one model and a "
+                    f"{theirs[names[name]]} in the other. Give it the same kind in both fits."
+                )
+        if (
+            list(names.values()) != list(theirs)
+            or len(self.terms) != len(other.terms)
+            or not all(map(Term.same_plan, self.terms, other.terms))
+        ):
+            raise MinriskError(f"Cannot merge models that have different plans. {_SHARE_A_PLAN}")

@@ -1,0 +1,248 @@
+"""The model file: versioned JSON, whose keys are the fields of the model's own values.
+
+Renaming one of those fields therefore changes the format, and needs a new version with a migration.
+A field that an older version lacks takes its default, which must give that version's answers.
+"""
+
+import json
+import math
+import os
+from dataclasses import MISSING, fields, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from minrisk.arrays import Floats
+from minrisk.atomic import replacing
+from minrisk.decision import Loss
+from minrisk.errors import MinriskError
+from minrisk.files.writing import writing
+from minrisk.table.data.labels import joined
+from minrisk.table.features.rows import Features
+from minrisk.table.features.schema import KINDS, PRESENCE, Schema
+from minrisk.table.limits import LARGEST_MODEL_FILE, MOST_MODEL_VALUES
+from minrisk.table.model.counts.cells import Cells
+from minrisk.table.model.counts.moments import Moments
+from minrisk.table.model.counts.scatter import Scatter
+from minrisk.table.model.counts.tally import Tally
+from minrisk.table.model.model import MODELS, Model, Survey
+from minrisk.table.model.terms.category import Category, WeightedCategory
+from minrisk.table.model.terms.forest import Forest
+from minrisk.table.model.terms.gaussian import Gaussian, WeightedGaussian
+from minrisk.table.model.terms.grid import Curve, Interaction
+from minrisk.table.model.terms.linear import Linear, Products
+from minrisk.table.model.terms.number import Numbers
+from minrisk.table.model.terms.text import WeightedWords, Words
+
+FORMAT = "minrisk model"
+VERSION = 2
+
+_TERMS: dict[str, tuple[type, type]] = {
+    "category": (Category, Tally),
+    "numbers": (Numbers, Moments),
+    "words": (Words, Tally),
+    "gaussian": (Gaussian, Scatter),
+    "weighted category": (WeightedCategory, Tally),
+    "weighted words": (WeightedWords, Tally),
+    "weighted gaussian": (WeightedGaussian, Scatter),
+    "curve": (Curve, Cells),
+    "interaction": (Interaction, Cells),
+    "linear": (Linear, Products),
+    "forest": (Forest, Cells),
+}
+_TERM_NAMES = {term: name for name, (term, _) in _TERMS.items()}
+_hints = cache(get_type_hints)
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write the model, replacing any earlier file only once all is written."""
+    costs, actions = model.loss._arguments()
+    cells = isinstance(costs, dict)
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "model": model.kind,
+        "target": model.target,
+        "classes": model.classes,
+        # JSON's keys are text, and labels keep their type, so mappings are written as pairs.
+        "loss": {
+            "cells": [[true, *cell] for true in costs for cell in costs[true].items()]
+            if cells
+            else [],
+            "matrix": None if cells else costs,
+            "actions": list(actions.items()),
+        },
+        "priors": None if model.priors is None else list(model.priors.items()),
+        "schema": model.schema,
+        "survey": model.survey,
+        "totals": model.totals,
+        "extent": np.nan_to_num(model.extent),
+        "intercepts": model.intercepts,
+        "terms": model.terms,
+    }
+    text = json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":"))
+    if len(text) >= LARGEST_MODEL_FILE:
+        raise MinriskError(
+            f"The model would be past the limit of {LARGEST_MODEL_FILE:,} bytes. Leave out its "
+            "columns with the most levels or words."
+        )
+    with writing(os.fspath(path)), replacing(path) as file:
+        file.write(text.encode() + b"\n")
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model, and check all that the compiled loops take on trust."""
+    name = os.fspath(path)
+    with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > LARGEST_MODEL_FILE:
+            raise MinriskError(f"{name} is past a model's limit of {LARGEST_MODEL_FILE:,} bytes.")
+        text = file.read(LARGEST_MODEL_FILE)
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        problem = "is a damaged model file" if FORMAT.encode() in text[:99] else "is no model file"
+        raise MinriskError(f"{name} {problem}. `minrisk fit` writes one.")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise MinriskError(
+            f"{name} has the format version {version}, which is newer than the {VERSION} that this "
+            "minrisk reads. Upgrade minrisk."
+        )
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            return _checked(_Decoder().model(document))
+    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200].rstrip(".")
+        raise MinriskError(f"{name} is a damaged model file: {cause}. Fit it again.") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray):
+        return _plain_array(value)
+    name = {"term": _TERM_NAMES[type(value)]} if type(value) in _TERM_NAMES else {}
+    return name | {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+def _plain_array(array: Floats) -> dict[str, Any]:
+    """Flat values; if most are 0, only the others and where they are."""
+    values, where = array.ravel(), {}
+    if np.count_nonzero(values) < len(values) / 4:
+        where["at"] = np.flatnonzero(values).tolist()
+        values = values[values != 0]
+    whole = (abs(values) < 2**53).all() and not (values % 1).any()
+    return {
+        "shape": array.shape,
+        **where,
+        "values": (values.astype(int) if whole else values).tolist(),
+    }
+
+
+class _Decoder:
+    """Builds values from JSON by their declared types, and refuses anything else."""
+
+    def __init__(self) -> None:
+        self._room = MOST_MODEL_VALUES
+
+    def model(self, document: dict[str, Any]) -> Model:
+        _require(1 <= self.value(int, document["version"]) <= VERSION, "its version is unknown")
+        loss, priors = document["loss"], document["priors"]
+        costs: dict[Any, Any] = {}
+        for true, action, cost in loss["cells"]:
+            costs.setdefault(true, {})[action] = cost
+        return Model(
+            kind=document["model"],
+            target=self.value(str, document["target"]),
+            schema=self.value(Schema, document["schema"]),
+            classes=self.value(tuple[str | bool | int | float, ...], document["classes"]),
+            totals=self.array(document["totals"]),
+            extent=self.array(document["extent"]),
+            intercepts=self.array(document["intercepts"]),
+            terms=tuple(self.term(term) for term in document["terms"]),
+            survey=self.value(Survey, document["survey"]),
+            loss=Loss(loss["matrix"] or costs, dict(loss["actions"])),
+            priors=None if priors is None else dict(priors),
+        )
+
+    def term(self, raw: dict[str, Any]) -> Any:
+        term, counts = _TERMS[raw["term"]]
+        return self.record(term, raw, counts=counts)
+
+    def record(self, kind: type, raw: dict[str, Any], **known: type) -> Any:
+        hints = _hints(kind) | known
+        optional = {field.name for field in fields(kind) if field.default is not MISSING}
+        given = {name: hint for name, hint in hints.items() if name in raw or name not in optional}
+        return kind(**{name: self.value(hint, raw[name]) for name, hint in given.items()})
+
+    def value(self, hint: Any, raw: Any) -> Any:
+        if hint == Floats:
+            return self.array(raw)
+        if is_dataclass(hint) and isinstance(hint, type):
+            return self.record(hint, raw)
+        if get_origin(hint) is tuple:
+            _require(isinstance(raw, list), "a list is no list")
+            item = get_args(hint)[0]
+            if item in (str, int) and set(map(type, raw)) <= {item}:  # quick, as these are long
+                return tuple(raw)
+            return tuple(self.value(item, each) for each in raw)
+        if isinstance(hint, UnionType):
+            return self.value(next((h for h in get_args(hint) if _is_a(h, raw)), type(None)), raw)
+        _require(_is_a(hint, raw), "a value has the wrong type")
+        _require(hint is not float or math.isfinite(raw), "a number is not finite")
+        return float(raw) if hint is float else raw
+
+    def array(self, raw: dict[str, Any]) -> Floats:
+        shape = self.value(tuple[int, ...], raw["shape"])
+        _require(len(shape) <= 3 and min(shape) >= 0, "an array has an impossible shape")
+        self._room -= math.prod(max(length, 1) for length in shape)
+        _require(self._room >= 0, f"its arrays pass the limit of {MOST_MODEL_VALUES:,} numbers")
+        values = np.array(raw["values"], dtype=float)
+        _require(values.ndim == 1 and np.isfinite(values).all(), "an array holds no numbers")
+        if "at" not in raw:
+            return values.reshape(shape)
+        array = np.zeros(shape)
+        array.reshape(-1)[np.array(raw["at"], dtype=np.intp)] = values
+        return array
+
+
+def _is_a(hint: Any, raw: Any) -> bool:
+    if is_dataclass(hint):
+        return isinstance(raw, dict) and set(raw) == {field.name for field in fields(hint)}
+    return type(raw) is hint or (hint is float and type(raw) is int)
+
+
+def _checked(model: Model) -> Model:
+    schema, classes = model.schema, len(model.classes)
+    _require(model.kind in MODELS, "its kind of model is unknown")
+    _require(
+        classes and joined(model.classes)[0] == [*model.classes], "its classes are not in order"
+    )
+    _require(
+        all(column.kind in (*KINDS, PRESENCE) for column in schema.columns)
+        and len({column.name for column in schema.columns}) == len(schema.columns)
+        and all(0 <= position < schema.width for position in schema.positions.values()),
+        "its columns do not agree",
+    )
+    _require(
+        model.totals.shape == model.intercepts.shape == (len(model.survey.bias),) == (classes,)
+        and (model.totals >= 0).all()
+        and model.extent.shape == (2, len(schema.numbers))
+        and len(model.survey.influence) == len(schema.used),
+        "its totals do not match its classes and columns",
+    )
+    for i, term in enumerate(model.terms):
+        _require(term.is_valid(schema, classes), f"term {i} does not match its classes and columns")
+    model.log_likelihoods(
+        Features.none(schema)
+    )  # derives every posterior, so that none fails later
+    return model
+
+
+def _require(condition: Any, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)

@@ -1,0 +1,97 @@
+"""What every term does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from typing import Generic, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from minrisk.arrays import Floats, top_indices
+from minrisk.table.features.rows import Features, Labelled, Sample
+from minrisk.table.features.schema import Schema
+from minrisk.table.model.counts import Counts
+from minrisk.table.model.evidence import class_shares, log_softmax, softened
+
+TUNING_ROWS = 4_000  # enough to choose among a few settings
+
+C = TypeVar("C", bound=Counts, covariant=True)
+
+# Evidence [class, row] and the columns that it comes from: several for an interaction, and none
+# for what a term says of every row alike.
+Part: TypeAlias = tuple[tuple[str, ...], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Term(ABC, Generic[C]):
+    """A plan, in the other fields, and the `counts` made under it.
+
+    A term never changes, so what it derives from its counts is cached. Evidence is an array
+    [class, row] of log likelihoods, up to a constant for each row.
+    """
+
+    counts: C
+
+    @abstractmethod
+    def count(self, data: Labelled) -> C:
+        """The counts of `data` alone, under this term's plan."""
+
+    @abstractmethod
+    def add_evidence(self, rows: Features, total: Floats) -> None:
+        """Add the rows' evidence to `total`."""
+
+    @abstractmethod
+    def columns(self, schema: Schema) -> tuple[str, ...]:
+        """The columns that the term reads."""
+
+    @abstractmethod
+    def is_valid(self, schema: Schema, classes: int) -> bool:
+        """Whether the fields agree with each other and with the model. Kernels rely on it."""
+
+    def parts(self, rows: Features, classes: int) -> Iterator[Part]:
+        """The evidence, split by column as far as it can be."""
+        total = np.zeros((classes, len(rows)))
+        self.add_evidence(rows, total)
+        yield self.columns(rows.schema), total
+
+    def same_plan(self, other: "Term[Counts]") -> bool:
+        """Whether the two terms' counts can be added."""
+        names = [field.name for field in fields(self) if field.name != "counts"]
+        return type(self) is type(other) and all(
+            getattr(self, n) == getattr(other, n) for n in names
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedTerm(Term[C]):
+    """A term that reads its counts in one or more ways, and trusts each by a learned weight."""
+
+    weights: tuple[float, ...]
+
+    @abstractmethod
+    def held_out(self, sample: Sample) -> list[Floats]:
+        """Each reading's evidence on rows that were counted, as if the row at hand had not been."""
+
+    def tuned(self, sample: Sample) -> Self:
+        """The term with any smoothing that it has set to suit its present counts."""
+        return self
+
+
+def within(positions: tuple[int, ...], length: int) -> bool:
+    """Whether `positions` ascend, and all lie in a list of that length."""
+    return list(positions) == sorted(set(positions) & set(range(length)))
+
+
+def likeliest(sample: Sample, candidates: Iterable[Floats]) -> int:
+    """Which held-out evidence predicts the sample best, each at the weight that suits it."""
+    prior = np.log(class_shares(sample.totals[:, None]))
+    losses = [
+        min(sample.log_loss(log_softmax(prior + weight * evidence)) for weight in (0.25, 0.5, 1))
+        for evidence in map(softened, candidates)
+    ]
+    return int(top_indices(-np.array(losses), 1)[0])
+
+
+def remaining(leverage: Floats) -> Floats:
+    """What is left of a scatter along a row's direction once the row has gone: never quite 0."""
+    return np.maximum(1 - leverage, 1e-12)

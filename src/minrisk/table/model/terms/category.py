@@ -1,0 +1,121 @@
+"""Evidence from one column of levels."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints, top_indices
+from minrisk.table.features.rows import MISSING, Features, Labelled, Levels, Sample
+from minrisk.table.features.schema import Schema
+from minrisk.table.kernels import add_cells, looked_up
+from minrisk.table.model.counts.cells import Cells
+from minrisk.table.model.counts.tally import Tally
+from minrisk.table.model.evidence import against_first, class_shares, posterior_mean
+from minrisk.table.model.terms.base import Term, WeightedTerm
+
+_STRENGTHS_PER_CLASS = (1, 4, 16)
+
+
+def tally_levels(data: Labelled, feature: int) -> Tally:
+    levels = data.rows.categories[feature]
+    table = Cells.of(data, levels.codes, len(levels.names)).table
+    return Tally.of(levels.keys, table, table.sum(axis=1))
+
+
+def locate(levels: Levels, index: dict[str, int], unseen: int) -> Ints:
+    """Each level's place in `index`. A short code that is not there may be, in another case."""
+    places = [index.get(key, unseen) for key in levels.keys]
+    for i, key in enumerate(levels.keys):
+        if places[i] == unseen and len(key) <= 2:
+            spellings = (key.upper(), key.lower(), key.title())
+            places[i] = next((index[s] for s in spellings if s in index), unseen)
+    return np.array(places, dtype=np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class LevelTerm(Term[Tally]):
+    """Looks each row's level up in a table. A level that was never seen says nothing."""
+
+    feature: int
+
+    @abstractmethod
+    def _level_evidence(self) -> Floats:
+        """The evidence [class, level] of every counted level."""
+
+    @cached_property
+    def _table(self) -> Floats:
+        return np.pad(against_first(self._level_evidence()), ((0, 0), (0, 1)))
+
+    def count(self, data: Labelled) -> Tally:
+        return replace(tally_levels(data, self.feature), pinned=self.counts.pinned)
+
+    def places(self, rows: Features) -> Ints:
+        """Each row's place among the counted levels; one past the last if it has none."""
+        levels = rows.categories[self.feature]
+        return looked_up(locate(levels, self.counts.index, len(self.counts.keys)), levels.codes)
+
+    def add_evidence(self, rows: Features, total: Floats) -> None:
+        add_cells(total[1:], self._table, self.places(rows))
+
+    def columns(self, schema: Schema) -> tuple[str, ...]:
+        return (schema.categories[self.feature].column,)
+
+    def is_valid(self, schema: Schema, classes: int) -> bool:
+        return 0 <= self.feature < len(schema.categories) and self.counts.is_valid(classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Category(LevelTerm):
+    """The textbook term: each class has a uniform Dirichlet prior over the levels."""
+
+    @classmethod
+    def plan(cls, sample: Labelled, feature: int) -> Self:
+        return cls(tally_levels(sample, feature).pinning_commonest(), feature)
+
+    def _level_evidence(self) -> Floats:
+        known = np.array([key != MISSING for key in self.counts.keys], dtype=bool)
+        posterior = self.counts.table[:, known] + 1
+        evidence = np.zeros(self.counts.table.shape)
+        evidence[:, known] = np.log(posterior / posterior.sum(axis=1, keepdims=True))
+        return evidence
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedCategory(LevelTerm, WeightedTerm[Tally]):
+    """A level's class shares, drawn towards the whole table's. Missing is a level."""
+
+    strength: float
+
+    @classmethod
+    def plan(cls, sample: Sample, feature: int) -> Self:
+        counts = tally_levels(sample, feature).pinning_commonest()
+        return cls(counts=counts, weights=(0.0,), feature=feature, strength=0.0).tuned(sample)
+
+    def tuned(self, sample: Sample) -> Self:
+        levels, prior = self._held_out_counts(sample)
+        strengths = [float(each * sample.classes) for each in _STRENGTHS_PER_CLASS]
+        scores = [
+            -sample.log_loss(np.log(posterior_mean(levels, prior, each))) for each in strengths
+        ]
+        return replace(self, strength=strengths[top_indices(scores, 1)[0]])
+
+    def _level_evidence(self) -> Floats:
+        prior = class_shares(self.counts.totals[:, None])
+        return self.weights[0] * self._lift(self.counts.table, prior)
+
+    def held_out(self, sample: Sample) -> list[Floats]:
+        return [self._lift(*self._held_out_counts(sample))]
+
+    def _held_out_counts(self, sample: Sample) -> tuple[Floats, Floats]:
+        levels = np.pad(self.counts.table, ((0, 0), (0, 1))).take(self.places(sample.rows), axis=1)
+        prior = class_shares(sample.without_own(self.counts.totals[:, None]))
+        return sample.without_own(levels), prior
+
+    def _lift(self, counts: Floats, prior: Floats) -> Floats:
+        return np.log(posterior_mean(counts, prior, self.strength) / prior)
+
+    def is_valid(self, schema: Schema, classes: int) -> bool:
+        return super().is_valid(schema, classes) and len(self.weights) == 1 and self.strength > 0

@@ -1,0 +1,107 @@
+"""One multivariate Student t, on rows that may have missing values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints, ratio
+from minrisk.table.model.terms.base import remaining
+from minrisk.table.model.terms.number import log_gamma
+
+_CELLS_AT_ONCE = 2**22
+
+
+class _Solution(NamedTuple):
+    """For each row, with Σ cut down to the columns that the row has."""
+
+    solved: Floats  # Σ⁻¹·offset, and 0 where missing
+    log_determinant: Floats | float
+    columns: Ints | int
+
+
+@dataclass(frozen=True, eq=False)
+class Ellipsoid:
+    centre: Floats
+    covariance: Floats
+    freedom: float
+
+    @cached_property
+    def _inverse(self) -> tuple[Floats, float]:
+        """The precision matrix, and the covariance's log determinant."""
+        root = np.linalg.cholesky(self.covariance)
+        return np.linalg.inv(self.covariance).astype(float), 2 * float(
+            np.log(root.diagonal()).sum()
+        )
+
+    @cached_property
+    def _peaks(self) -> Floats:
+        """The log density at the centre under unit covariance, by the number of columns."""
+        halves = np.arange(len(self.centre) + 1) / 2
+        peaks: Floats = log_gamma(self.freedom / 2 + halves) - halves * np.log(self.freedom)
+        return peaks - float(peaks[0])
+
+    def log_density(self, values: Floats) -> Floats:
+        offsets = values - self.centre
+        solved, log_determinant, columns = self._solve(offsets)
+        return self._at(_dot(solved, offsets), log_determinant, columns)
+
+    def log_density_without(
+        self, offsets: Floats, deviations: Floats, share: Floats, shrink: Floats
+    ) -> Floats:
+        """At each offset, if the covariance were (Σ − share·deviation·deviationᵀ) / shrink."""
+        solved, log_determinant, columns = self._solve(offsets)
+        left = remaining(share * _dot(self._solve(deviations).solved, deviations))
+        distance = _dot(solved, offsets) + share * _dot(solved, deviations) ** 2 / left
+        log_determinant = log_determinant + np.log(left) - columns * np.log(shrink)
+        return self._at(distance * shrink, log_determinant, columns)
+
+    def shares(self, values: Floats) -> Floats:
+        """[column, row]: what moving each column from 0 adds to the log density; last, the rest.
+
+        The squared distance splits exactly by column, and the log density follows in proportion.
+        """
+        offsets, origin = values - self.centre, 0 * values - self.centre
+        solved, log_determinant, columns = self._solve(offsets)
+        from_origin = self._solve(origin).solved
+        near, far = _dot(from_origin, origin), _dot(solved, offsets)
+        step = (far - near) / (self.freedom + near)
+        slope = np.where(step == 0, 1, ratio(np.log1p(step), step)) / (self.freedom + near)
+        moves = np.nan_to_num(values) * (solved + from_origin)
+        shares = -(self.freedom + columns) / 2 * slope * moves.T
+        return np.vstack([shares, self._at(far, log_determinant, columns) - shares.sum(axis=0)])
+
+    def _at(self, distance: Floats, log_determinant: Floats | float, columns: Ints | int) -> Floats:
+        falls = (self.freedom + columns) / 2 * np.log1p(np.maximum(distance, 0) / self.freedom)
+        return self._peaks[columns] - log_determinant / 2 - falls
+
+    def _solve(self, offsets: Floats) -> _Solution:
+        """Replaces NaN in `offsets` by 0.
+
+        Only the missing columns' block of the precision matrix is inverted for each row, and rows
+        that miss equally many are inverted together.
+        """
+        precision, log_determinant = self._inverse
+        missing = np.isnan(offsets)
+        if not missing.any():
+            return _Solution(offsets @ precision, log_determinant, len(precision))
+        offsets[missing] = 0
+        solved, gaps = offsets @ precision, missing.sum(axis=1)
+        log_determinants = np.full(len(offsets), log_determinant)
+        for size in np.unique(gaps[gaps > 0]).tolist():
+            alike = np.flatnonzero(gaps == size)
+            for rows in np.array_split(alike, 1 + len(alike) * size**2 // _CELLS_AT_ONCE):
+                absent = np.nonzero(missing[rows])[1].reshape(len(rows), size)
+                blocks = precision[absent[:, :, None], absent[:, None, :]]
+                fill = np.zeros((len(rows), len(precision)))
+                pull = np.linalg.solve(blocks, solved[rows[:, None], absent][..., None])
+                np.put_along_axis(fill, absent, pull[..., 0], axis=1)
+                solved[rows] -= fill @ precision
+                log_determinants[rows] += np.linalg.slogdet(blocks)[1]
+        solved[missing] = 0
+        return _Solution(solved, log_determinants, len(precision) - gaps)
+
+
+def _dot(left: Floats, right: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", left, right))

@@ -1,0 +1,207 @@
+"""Evidence from one Gaussian shape that all classes share, over numbers and levels together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints, ratio
+from minrisk.compiled import kernel
+from minrisk.table.features.rows import Features, Labelled, Sample
+from minrisk.table.features.schema import Schema
+from minrisk.table.kernels import add_cells
+from minrisk.table.model.counts import widened
+from minrisk.table.model.counts.moments import Moments
+from minrisk.table.model.evidence import softened, softened_shares
+from minrisk.table.model.terms.axis import LevelAxis, bins_of
+from minrisk.table.model.terms.base import (
+    TUNING_ROWS,
+    Part,
+    WeightedTerm,
+    likeliest,
+    remaining,
+    within,
+)
+
+_RIDGES = (1e-5, 1e-3, 0.03, 0.3)
+_LEVEL_SCALE = 1.5  # a level's 0 or 1, scaled to stand beside numbers of unit variance
+
+
+@dataclass(frozen=True, eq=False)
+class Products:
+    """The weight and the summed coordinates of each class, and the summed products over all."""
+
+    rows: Floats
+    sums: Floats
+    products: Floats
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.rows + other.rows, self.sums + other.sums, self.products + other.products
+        )
+
+    def reindexed(self, positions: Ints, classes: int) -> Self:
+        rows, sums = (widened(part, positions, classes) for part in (self.rows, self.sums))
+        return type(self)(rows, sums, self.products)
+
+
+class _Shape(NamedTuple):
+    centre: Floats  # of all rows
+    means: Floats  # [class, coordinate], from the centre
+    spreads: Floats  # the eigenvalues of the scatter within classes
+    directions: Floats  # and its eigenvectors, as columns
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(WeightedTerm[Products]):
+    """Linear discriminants. A row's coordinates are its numbers, standardised as the plan says
+    and 0 where missing, and then a flag for each bin of each axis.
+    """
+
+    features: tuple[int, ...]
+    centres: tuple[float, ...]
+    scales: tuple[float, ...]
+    axes: tuple[LevelAxis, ...]
+    ridge: float
+
+    @classmethod
+    def plan(cls, sample: Sample, features: Sequence[int], axes: Sequence[LevelAxis]) -> Self:
+        mean, variance = Moments.of(sample, sample.rows.select(features)).overall()
+        nothing = Products(*np.zeros((3, 0)))
+        spread = np.where(variance > 0, np.sqrt(variance), 1)  # tiny values' squares underflow
+        centres, scales = tuple(mean.tolist()), tuple(spread.tolist())
+        term = cls(nothing, (0.0,), tuple(features), centres, scales, tuple(axes), 0.0)
+        return replace(term, counts=term.count(sample)).tuned(sample)
+
+    def tuned(self, sample: Sample) -> Self:
+        few = sample.subsample(TUNING_ROWS)
+        return replace(self, ridge=_RIDGES[likeliest(few, self._held_out(few, _RIDGES))])
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Where each axis's flags start, and then the number of coordinates."""
+        return list(np.cumsum([len(self.features), *map(len, self.axes)]).tolist())
+
+    def _standardised(self, rows: Features) -> Floats:
+        values: Floats = (rows.select(self.features) - np.array(self.centres)) / np.array(
+            self.scales
+        )
+        values[np.isnan(values)] = 0
+        return values
+
+    def _flags(self, rows: Features) -> Ints:
+        """[row, axis]: the coordinate that is raised."""
+        flags = np.empty((len(rows), len(self.axes)), dtype=np.int32)
+        for a, axis in enumerate(self.axes):
+            flags[:, a] = bins_of(rows, axis) + self._starts[a]
+        return flags
+
+    def count(self, data: Labelled) -> Products:
+        values, size = self._standardised(data.rows), self._starts[-1]
+        sums, half = np.zeros((data.classes, size)), np.zeros((size, size))
+        _add_flag_products(sums, half, values, self._flags(data.rows), data.labels, data.weights)
+        products = half + half.T
+        values *= np.sqrt(data.weights)[:, None]
+        products[: len(self.features), : len(self.features)] = values.T @ values
+        return Products(data.totals, sums, products)
+
+    @cached_property
+    def _shape(self) -> _Shape:
+        rows, sums = self.counts.rows[:, None], self.counts.sums
+        centre, means = ratio(sums.sum(axis=0), rows.sum()), ratio(sums, rows)
+        spreads, directions = np.linalg.eigh(self.counts.products - sums.T @ means)
+        return _Shape(centre, (means - centre) * (rows > 0), np.maximum(spreads, 0), directions)
+
+    @cached_property
+    def _slopes(self) -> tuple[Floats, Floats]:
+        """Each class's slope along each coordinate, and its evidence at the centre."""
+        _, means, spreads, directions = self._shape
+        variances = ratio(spreads, self.counts.rows.sum()) + self.ridge
+        slopes = (means @ directions / variances) @ directions.T
+        return slopes, -0.5 * (slopes * means).sum(axis=1, keepdims=True)
+
+    def add_evidence(self, rows: Features, total: Floats) -> None:
+        slopes, at_centre = self._slopes
+        evidence = slopes[:, : len(self.features)] @ self._standardised(rows).T
+        evidence += at_centre - slopes @ self._shape.centre[:, None]
+        for axis, start, end in zip(self.axes, self._starts, self._starts[1:], strict=False):
+            add_cells(evidence, _LEVEL_SCALE * slopes[:, start:end], bins_of(rows, axis))
+        total += self.weights[0] * softened(evidence)
+
+    def _coordinates(self, rows: Features) -> Floats:
+        """[row, coordinate], from the centre."""
+        coordinates = np.zeros((len(rows), self._starts[-1]))
+        coordinates[:, : len(self.features)] = self._standardised(rows)
+        np.put_along_axis(coordinates, self._flags(rows), _LEVEL_SCALE, axis=1)
+        return coordinates - self._shape.centre
+
+    def parts(self, rows: Features, classes: int) -> Iterator[Part]:
+        (slopes, at_centre), coordinates = self._slopes, self._coordinates(rows).T
+        bounds = [*range(len(self.features)), *self._starts]
+        shares = [slopes[:, a:b] @ coordinates[a:b] for a, b in pairwise(bounds)]
+        shares.append(np.broadcast_to(at_centre, (classes, len(rows))))
+        names = [*((column,) for column in self.columns(rows.schema)), ()]
+        yield from zip(names, self.weights[0] * softened_shares(np.array(shares)), strict=True)
+
+    def held_out(self, sample: Sample) -> list[Floats]:
+        return [softened(*self._held_out(sample, [self.ridge]))]
+
+    def _held_out(self, sample: Sample, ridges: Sequence[float]) -> list[Floats]:
+        """Leaving a row out moves its class's mean, and takes a rank-one piece off the scatter."""
+        _, means, spreads, directions = self._shape
+        means, rows = means @ directions, self.counts.rows.sum()
+        labels, each = sample.labels, np.arange(len(sample.labels))
+        deviations = self._coordinates(sample.rows) @ directions - means[labels]
+        stretch, squares = sample.stretch(self.counts.rows), deviations**2
+        readings = []
+        for ridge in ridges:
+            inverse = 1 / (spreads + ridge * rows)
+            between = (means * inverse) @ means.T
+            apart = np.add.outer(between.diagonal(), between.diagonal()) - 2 * between
+            length = squares @ inverse
+            along = (means * inverse) @ deviations.T
+            cross = length + along[labels, each] - along
+            distance = 2 * cross - length + apart[:, labels]
+            cross[labels, each] *= stretch
+            distance[labels, each] *= stretch**2
+            distance += cross**2 * sample.own * stretch / remaining(sample.own * stretch * length)
+            readings.append(-0.5 * rows * distance)
+        return readings
+
+    def columns(self, schema: Schema) -> tuple[str, ...]:
+        numbers = (schema.numbers[feature].column for feature in self.features)
+        return (*numbers, *(axis.column(schema) for axis in self.axes))
+
+    def is_valid(self, schema: Schema, classes: int) -> bool:
+        counts, size = self.counts, self._starts[-1]
+        shapes = counts.rows.shape, counts.sums.shape, counts.products.shape
+        return (
+            within(self.features, len(schema.numbers))
+            and len(self.features) == len(self.centres) == len(self.scales)
+            and all(axis.is_valid(schema) for axis in self.axes)
+            and shapes == ((classes,), (classes, size), (size, size))
+            and min(self.ridge, *self.scales, 1) > 0
+        )
+
+
+@kernel
+def _add_flag_products(
+    sums: Floats, half: Floats, values: Floats, flags: Ints, labels: Ints, weights: Floats
+) -> None:
+    """Add the sums, and one triangle of the products that hold a flag. Most flags are 0."""
+    for i in range(len(labels)):
+        k, weight = np.uint32(labels[i]), weights[i]
+        for j in range(values.shape[1]):
+            sums[k, j] += weight * values[i, j]
+        weight *= _LEVEL_SCALE
+        for a in range(flags.shape[1]):
+            flag = np.uint32(flags[i, a])
+            sums[k, flag] += weight
+            half[flag, flag] += weight * _LEVEL_SCALE / 2
+            for j in range(values.shape[1]):
+                half[flag, j] += weight * values[i, j]
+            for b in range(a):
+                half[flag, np.uint32(flags[i, b])] += weight * _LEVEL_SCALE

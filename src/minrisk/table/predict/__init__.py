@@ -1,0 +1,1 @@
+"""Deciding rows, giving reasons, and writing the result."""

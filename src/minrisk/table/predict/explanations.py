@@ -1,0 +1,224 @@
+"""Why a row got its decision: the evidence that adds up to its log odds, in the table's words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from minrisk.arrays import Floats, Ints
+from minrisk.errors import figure, printable
+from minrisk.table.data.blocks import Matrix
+from minrisk.table.features.schema import PRESENCE, Feature
+from minrisk.table.model.terms.text import WordTerm
+from minrisk.table.predict.predictor import Decisions, Predictor
+
+_TELLING_WORDS = 3
+_LONGEST_CELL = 60
+_SHOWN_REASONS = 10
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One column's or interaction's evidence. With no columns, it is the model's own baseline."""
+
+    columns: tuple[str, ...]
+    log_odds: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Flip:
+    """The row would get `to` if the cost of `action` under the class `true` passed `at`."""
+
+    true: Any  # None for a further action's cost under every class
+    action: Any
+    cost: float
+    at: float
+    to: Any
+
+    def __str__(self) -> str:
+        what = self.action if self.true is None else f"taking {self.true} for {self.action}"
+        move = "rises above" if self.at >= self.cost else "falls below"
+        return (
+            f"Flips to {self.to} if the cost of {what}, now {figure(self.cost)}, "
+            f"{move} {figure(self.at)}."
+        )
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One row's decision. `prior` and the reasons sum to `log_odds`, `towards` to `against`."""
+
+    decision: Any
+    towards: Any
+    against: Any
+    prior: float
+    reasons: list[Reason]  # the strongest first
+    log_odds: float
+    probabilities: dict[Any, float]
+    risks: dict[Any, float]
+    flips: list[Flip]
+
+    def __str__(self) -> str:
+        return "\n".join(map(printable, self._lines(_SHOWN_REASONS)))
+
+    def _lines(self, shown: int) -> Iterator[str]:
+        yield f"Decision: {self.decision}"
+        yield f"Log odds of {self.towards} against {self.against}:"
+        sides = self.towards, self.against
+        steps = [(self.prior, f"the prior: {_lean(self.prior, *sides)}")]
+        steps += [(reason.log_odds, reason.text) for reason in self.reasons[:shown]]
+        if rest := [reason.log_odds for reason in self.reasons[shown:]]:
+            steps.append((sum(rest), f"{len(rest):,} more: {_lean(sum(rest), *sides)}"))
+        steps.append((self.log_odds, f"in all: {_lean(self.log_odds, *sides)}"))
+        yield from (f"  {value:+7.2f}  {text}" for value, text in steps)
+        likely = sorted(self.probabilities.items(), key=lambda item: -item[1])[:shown]
+        yield "Probabilities: " + ", ".join(f"{label} {p:.3g}" for label, p in likely)
+        cheap = sorted(self.risks.items(), key=lambda item: item[1])[:shown]
+        yield "Risks: " + ", ".join(f"{action} {figure(risk)}" for action, risk in cheap)
+        yield from map(str, self.flips)
+
+
+def _lean(log_odds: float, towards: Any, against: Any) -> str:
+    """
+    >>> _lean(-0.742, "good", "bad")
+    '2.1× towards bad'
+    """
+    if abs(log_odds) < 0.005:
+        return "no lean"
+    factor = math.exp(min(abs(log_odds), 20))
+    digits = 2 if factor < 1.1 else 1 if factor < 10 else 0
+    size = "over a million times" if factor > 1e6 else f"{factor:,.{digits}f}×"
+    return f"{size} towards {towards if log_odds > 0 else against}"
+
+
+class Reasoning:
+    """The evidence behind some decided rows.
+
+    It weighs the decided class (for a further action, the likeliest) against the likeliest other.
+    """
+
+    def __init__(self, predictor: Predictor, decided: Decisions) -> None:
+        self._predictor, self._decided = predictor, decided
+        self._classes = predictor.costs.classes
+        with np.errstate(divide="ignore"):
+            scores = decided.log_likelihoods + np.log(predictor.priors)
+        each = np.arange(len(scores))
+        chosen = decided.chosen
+        self._towards: Ints = np.where(chosen < len(self._classes), chosen, scores.argmax(axis=1))
+        others = np.nan_to_num(scores)
+        others[each, self._towards] = -np.inf
+        self._against: Ints = others.argmax(axis=1)
+        self._log_odds = scores[each, self._towards] - scores[each, self._against]
+        parts = predictor.model.evidence(decided.rows)
+        self._columns = list(parts)
+        self._evidence: Floats = np.array(
+            [part[self._towards, each] - part[self._against, each] for part in parts.values()]
+        ).T
+        self._facts: dict[str, list[str]] = {}
+
+    def explanations(self) -> Iterator[Explanation]:
+        decided, actions = self._decided, self._predictor.costs.actions
+        with np.errstate(divide="ignore"):
+            priors = np.log(self._predictor.priors)
+        for i, (towards, against) in enumerate(zip(self._towards, self._against, strict=True)):
+            evidence = self._evidence[i]
+            order = [p for p in np.argsort(-abs(evidence), kind="stable") if evidence[p]]
+            yield Explanation(
+                decision=actions[decided.chosen[i]],
+                towards=self._classes[towards],
+                against=self._classes[against],
+                prior=float(priors[towards] - priors[against]),
+                reasons=[
+                    Reason(self._columns[p], float(evidence[p]), self._text(i, p)) for p in order
+                ],
+                log_odds=float(self._log_odds[i]),
+                probabilities=dict(
+                    zip(self._classes, decided.probabilities[i].tolist(), strict=True)
+                ),
+                risks=dict(zip(actions, decided.risks[i].tolist(), strict=True)),
+                flips=self._flips(i),
+            )
+
+    def top_reasons(self, count: int) -> list[pl.Series]:
+        """What speaks most for each decision, then next most. Null where nothing more does."""
+        support = np.pad(self._evidence[:, :-1], ((0, 0), (0, count)))  # without the baseline
+        return [
+            pl.Series(
+                [self._text(i, p) if support[i, p] > 0 else None for i, p in enumerate(parts)],
+                dtype=pl.String,
+            )
+            for parts in np.argsort(-support, axis=1, kind="stable")[:, :count].T.tolist()
+        ]
+
+    def _text(self, row: int, part: int) -> str:
+        columns = self._columns[part]
+        facts = " and ".join(self._fact(column, row) for column in columns)
+        subject = f"{facts}, together" if columns[1:] else facts or "the model's baseline"
+        sides = self._classes[self._towards[row]], self._classes[self._against[row]]
+        return f"{subject}: {_lean(self._evidence[row, part], *sides)}"
+
+    def _fact(self, column: str, row: int) -> str:
+        if self._predictor.model.schema.used[column] in ("text", PRESENCE):
+            return self._words(column, row)
+        if column not in self._facts:
+            block, name = self._decided.block, self._predictor.encoder.names[column]
+            cells = (block.batch([name]) if isinstance(block, Matrix) else block).texts(name)
+            self._facts[column] = cells.str.head(_LONGEST_CELL).fill_null("missing").to_list()
+        return f"{column} is {self._facts[column][row]}"
+
+    @cached_property
+    def _word_evidence(self) -> dict[int, Floats]:
+        """By text: the evidence [class, word] of each word in these rows."""
+        texts = self._decided.rows.texts
+        return {
+            term.feature: term.word_evidence(texts[term.feature].words)
+            for term in self._predictor.model.terms
+            if isinstance(term, WordTerm)
+        }
+
+    def _words(self, column: str, row: int) -> str:
+        """The words that lean most the way that the whole text does."""
+        feature = self._predictor.model.schema.texts.index(Feature(column))
+        bags = self._decided.rows.texts[feature]
+        if not bags.given[row]:
+            return f"{column} is missing"
+        if feature not in self._word_evidence:
+            return f"the length of {column}"
+        present = bags.present.indices[bags.present.indptr[row] : bags.present.indptr[row + 1]]
+        evidence = self._word_evidence[feature][:, present]
+        leans = evidence[self._towards[row]] - evidence[self._against[row]]
+        leans *= np.sign(self._evidence[row, self._columns.index((column,))])
+        telling = [i for i in np.argsort(-leans, kind="stable")[:_TELLING_WORDS] if leans[i] > 0]
+        words = ", ".join(f'"{bags.words[present[i]]}"' for i in telling)
+        return f"{column} has {words or 'no telling word'}"
+
+    def _flips(self, row: int) -> list[Flip]:
+        """How far one cost must move for the next best action to draw level."""
+        decided, costs = self._decided, self._predictor.costs
+        risks, probabilities = decided.risks[row], decided.probabilities[row]
+        if self._predictor.rule != "risk" or len(risks) < 2:
+            return []
+        chosen = int(decided.chosen[row])
+        rival = int(np.argmin(np.where(np.arange(len(risks)) == chosen, np.inf, risks)))
+        amounts = {name: values[row] for name, values in decided.amounts.items()}
+        flips = []
+        for action, other, sign in ((chosen, rival, 1), (rival, chosen, -1)):
+            gap = sign * float(risks[rival] - risks[chosen])
+            if action >= len(self._classes):
+                true, cost, at = None, float(risks[action]), float(risks[action]) + gap
+            else:
+                wrong = np.where(np.arange(len(probabilities)) == action, -1, probabilities)
+                k = other if other < len(self._classes) else int(wrong.argmax())
+                factor, column = costs.cells[k][action]
+                true, cost = self._classes[k], float(factor * amounts.get(column or "", 1))
+                at = cost + gap / float(probabilities[k]) if probabilities[k] else math.inf
+            if math.isfinite(at) and (at >= 0 or cost < 0):  # a penalty does not turn into a gain
+                flips.append(Flip(true, costs.actions[action], cost, at, costs.actions[rival]))
+        return flips

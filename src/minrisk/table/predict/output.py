@@ -1,0 +1,34 @@
+"""Writing a table out again with its decisions, a batch at a time."""
+
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import add
+from typing import TypeAlias
+
+import polars as pl
+
+from minrisk.compiled import stream_in_threads
+from minrisk.files import Batch, Table, write_table
+from minrisk.table.assess.drift import Drift
+from minrisk.table.data.dataset import Progress, no_progress
+from minrisk.table.predict.annotate import Annotator
+
+Annotated: TypeAlias = tuple[Batch, pl.DataFrame, Drift]
+
+
+def annotated(annotator: Annotator, batches: Iterable[Batch]) -> Iterator[Annotated]:
+    """Each batch with its added columns, in order, worked out on all cores."""
+    return stream_in_threads(lambda batch: (batch, *annotator(batch)), batches)
+
+
+def write(
+    rows: Iterable[Annotated], like: Table, output: str | None, progress: Progress = no_progress
+) -> Drift:
+    """Write at least one batch in the style of its table, and return what to warn about."""
+    drift: list[Drift] = []
+    with write_table(output, like) as writer:
+        for batch, added, found in rows:
+            writer.write(batch, added)
+            drift = [reduce(add, [*drift, found])]
+            progress("Deciding", batch.done)
+    return drift[0]
