@@ -9,6 +9,7 @@ from minrisk.report.decision_charts import (
 )
 from minrisk.report.drawing import bar_chart
 from minrisk.report.rate_charts import interval_chart, posterior_chart, predictive_chart
+from minrisk.report.roc import roc_chart
 from minrisk.report.theory_charts import boundary_chart, region_chart
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "region_chart",
     "rejection_chart",
     "reliability_chart",
+    "roc_chart",
     "score_chart",
     "threshold_chart",
 ]

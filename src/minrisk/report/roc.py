@@ -1,0 +1,58 @@
+"""The ROC curve, of known distributions or of a classifier's held-out rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from minrisk.errors import MinriskError
+from minrisk.report import drawing
+from minrisk.report.drawing import GREY, INK, Floats, canvas, colour, legend, vector
+
+_MARKERS = "oDs^"
+_FINEST = 1e-3  # of an axis: less than a pixel, so a curve of a million rows makes a small file
+
+
+def roc_chart(
+    curves: Mapping[Any, tuple[ArrayLike, ArrayLike]],
+    marks: Mapping[Any, tuple[float, float]] | None = None,
+) -> Figure:
+    """ROC curves, over the diagonal of a guess.
+
+    `curves` maps a name to its false positive rates and its true positive rates, in the order of
+    the thresholds. `marks` maps a name to one such pair, such as that of the rule in use.
+    """
+    if not curves:
+        raise MinriskError("Give at least one ROC curve.")
+    figure, axes = canvas("false positive rate", "true positive rate")
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
+    entries: list[tuple[Any, object]] = []
+    for k, (name, rates) in enumerate(curves.items()):
+        (line,) = axes.plot(*_thinned(*_checked(*rates)), color=colour(k), linewidth=1.8)
+        entries.append((line, name))
+    for k, (name, (false, true)) in enumerate((marks or {}).items()):
+        marker = _MARKERS[k % len(_MARKERS)]
+        (dot,) = axes.plot(*_checked([false], [true]), marker, color=INK, mfc="w" if k else INK)
+        entries.append((dot, name))
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.03))
+    for axis in axes.xaxis, axes.yaxis:
+        drawing.number_ticks(axis, percent=True)
+    legend(figure, entries)
+    return figure
+
+
+def _checked(false: ArrayLike, true: ArrayLike) -> tuple[Floats, Floats]:
+    x = vector(false, "false positive rates")
+    y = vector(true, "true positive rates", len(x))
+    if (np.abs(np.append(x, y) - 0.5) > 0.5 + _FINEST).any():  # a sum may round to just over 1
+        raise MinriskError("The rates of an ROC curve must be from 0 to 1.")
+    return x, y
+
+
+def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The ends, and the points on either side of each visible step."""
+    steps = np.diff((x + y) // _FINEST) != 0
+    kept = np.r_[True, steps] | np.r_[steps, True]
+    return x[kept], y[kept]
