@@ -10,7 +10,8 @@ import polars as pl
 import pytest
 
 from minrisk.errors import MinriskError
-from minrisk.files import Batch, open_table, workbook_writing, write_table
+from minrisk.files import Batch, open_table, write_table
+from minrisk.files.writing import workbook as workbook_writing
 from tests.files.helpers import levels, values, workbook
 
 EXTENSIONS = ["csv", "tsv", "csv.gz", "xlsx", "parquet", "jsonl"]
@@ -163,7 +164,8 @@ def test_an_interrupt_leaves_the_earlier_file(extension, tmp_path):
 FULL_DISK = """
 import resource, sys, numpy, polars
 from minrisk.errors import MinriskError
-from minrisk.files import Batch, workbook_writing, write_table
+from minrisk.files import Batch, write_table
+from minrisk.files.writing import workbook as workbook_writing
 resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))
 for path in sys.argv[1:]:
     try:

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from minrisk.columns.names import loose
 from minrisk.errors import MinriskError, quoted, warn
-from minrisk.files.names import loose
-from minrisk.files.source import check_width
+from minrisk.files.limits import check_width
 
 Cells = Sequence[str]
 

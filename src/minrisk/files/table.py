@@ -10,15 +10,15 @@ from typing import Any
 
 import polars as pl
 
+from minrisk.columns.batch import Batch
+from minrisk.columns.names import find_column, match_columns
+from minrisk.columns.notation import MARKS, ORDERS, Notation
 from minrisk.errors import MinriskError, listed, quoted
-from minrisk.files.batch import Batch
-from minrisk.files.delimited import Delimited
-from minrisk.files.jsonlines import JsonLines
-from minrisk.files.names import find_column, match_columns
-from minrisk.files.notation import MARKS, ORDERS, Notation
-from minrisk.files.parquet import Parquet
-from minrisk.files.source import File, Options, Source
-from minrisk.files.text import Text
+from minrisk.files.formats.delimited import Delimited
+from minrisk.files.formats.jsonlines import JsonLines
+from minrisk.files.formats.parquet import Parquet
+from minrisk.files.formats.reader import File, Options, Reader
+from minrisk.files.formats.text import Text
 
 _TABLE_NAME = re.compile(
     r"(?![._]|~\$).*\.(?:(?:csv|tsv|tab|jsonl|ndjson)(?:\.gz)?|parquet|pq|xlsx|xlsm|xls)", re.I
@@ -28,17 +28,17 @@ _JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\
 
 
 @dataclass(frozen=True)
-class Part:
+class FileSlice:
     """A piece of one file, which a worker that sees the same file system can read alone."""
 
-    source: Source
+    reader: Reader
     piece: Any
     done_before: float  # the share of the table that comes before this file
     done_after: float
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         """The part's rows, with all columns or only the given ones."""
-        for batch in self.source.batches(_resolved(columns, self.source), self.piece):
+        for batch in self.reader.batches(_resolved(columns, self.reader), self.piece):
             batch.done = self.done_after - (1 - batch.done) * (self.done_after - self.done_before)
             if len(batch):
                 yield batch
@@ -47,24 +47,24 @@ class Part:
 class Table:
     """Rows from one or more files with the same columns. It can be read any number of times."""
 
-    def __init__(self, name: str, sources: Sequence[Source]) -> None:
+    def __init__(self, name: str, readers: Sequence[Reader]) -> None:
         self.name = name
-        self.columns = list(sources[0].places)
-        self.style = sources[0].style
-        for source in sources[1:]:
-            _line_up(source, sources[0])
-        sizes = list(accumulate((source.file.size for source in sources), initial=0))
+        self.columns = list(readers[0].places)
+        self.style = readers[0].style
+        for reader in readers[1:]:
+            _line_up(reader, readers[0])
+        sizes = list(accumulate((reader.file.size for reader in readers), initial=0))
         self._files = [
-            Part(source, None, before / sizes[-1], after / sizes[-1])
-            for source, before, after in zip(sources, sizes, sizes[1:], strict=False)
+            FileSlice(reader, None, before / sizes[-1], after / sizes[-1])
+            for reader, before, after in zip(readers, sizes, sizes[1:], strict=False)
         ]
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FileSlice]:
         """The table in pieces, in order. Their batches are those of `batches`."""
         return [
-            Part(whole.source, piece, whole.done_before, whole.done_after)
+            FileSlice(whole.reader, piece, whole.done_before, whole.done_after)
             for whole in self._files
-            for piece in whole.source.pieces()
+            for piece in whole.reader.pieces()
         ]
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
@@ -74,7 +74,7 @@ class Table:
             empty = False
             yield batch
         if empty:
-            names = _resolved(columns, self._files[0].source)
+            names = _resolved(columns, self._files[0].reader)
             yield Batch(pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
 
     def read(self) -> Batch:
@@ -111,10 +111,10 @@ def open_table(
 
 def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
     """Read the next batch while the caller works on this one."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, batches, None)
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
         while (batch := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
+            coming = thread.submit(next, batches, None)
             yield batch
 
 
@@ -133,12 +133,12 @@ def _files_in(path: str) -> list[str]:
     return sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
 
 
-def _open(file: File, options: Options) -> Source:
+def _open(file: File, options: Options) -> Reader:
     """Choose a reader by what the file holds, since its name may mislead."""
     with file.open() as stream:
         magic = stream.read(5)
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from minrisk.files.workbook import Workbook
+        from minrisk.files.formats.workbook import Workbook
 
         return Workbook(file, options)
     if magic.startswith(b"PAR1") and not magic.decode("latin-1").isprintable():
@@ -146,30 +146,30 @@ def _open(file: File, options: Options) -> Source:
     text = Text(file, options.encoding)
     # By name too, so that a stray first line is refused rather than read as a CSV title.
     is_json = _JSON_OBJECT.match(text.head) or _JSON_NAME.search(file.name)
-    source = (JsonLines if is_json else Delimited)(text, options)
+    reader = (JsonLines if is_json else Delimited)(text, options)
     text.head = b""  # a table may have thousands of files
-    return source
+    return reader
 
 
-def _line_up(source: Source, first: Source) -> None:
-    own_names = match_columns(first.places, source.places)
+def _line_up(reader: Reader, first: Reader) -> None:
+    own_names = match_columns(first.places, reader.places)
     matched = set(own_names.values())
     lacks = [name for name in first.places if name not in own_names]
-    adds = [name for name in source.places if name not in matched]
+    adds = [name for name in reader.places if name not in matched]
     if lacks or adds:
         differences = [f"lacks {listed(lacks)}"] * bool(lacks) + [f"adds {listed(adds)}"] * bool(
             adds
         )
         raise MinriskError(
-            f"{source.file.name} must have the columns of {first.file.name}, "
+            f"{reader.file.name} must have the columns of {first.file.name}, "
             f"but it {' and '.join(differences)}."
         )
-    source.rename(own_names)
+    reader.rename(own_names)
 
 
-def _resolved(columns: Sequence[str] | None, source: Source) -> list[str]:
+def _resolved(columns: Sequence[str] | None, reader: Reader) -> list[str]:
     if columns is None:
-        return list(source.places)
+        return list(reader.places)
     # With no column at all, a frame could not say how many rows it has.
-    names = [c if c in source.places else find_column(c, source.places) for c in columns]
-    return list(dict.fromkeys(names)) or list(source.places)[:1]
+    names = [c if c in reader.places else find_column(c, reader.places) for c in columns]
+    return list(dict.fromkeys(names)) or list(reader.places)[:1]

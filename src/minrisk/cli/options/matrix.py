@@ -85,7 +85,7 @@ def _actions(path: str, classes: list[str], headers: list[str]) -> dict[str, str
 
 def _costs(batch: Batch, column: str) -> list[float | str | None]:
     """A column's amounts, with None for an empty cell."""
-    numbers, misfits = batch.numbers(column, way_out="Write it as in 1500 or 1.50")
+    numbers, invalid = batch.numbers(column, way_out="Write it as in 1500 or 1.50")
     costs: list[float | str | None] = []
     for row, (value, cell) in enumerate(zip(numbers.tolist(), batch.frame[column], strict=True)):
         text = "" if cell is None else str(cell).strip()
@@ -94,7 +94,7 @@ def _costs(batch: Batch, column: str) -> list[float | str | None]:
             costs.append(value)
         elif not text or _DASH.fullmatch(text):
             costs.append(None)
-        elif row in misfits:  # a fraction, or a column's name
+        elif row in invalid:  # a fraction, or a column's name
             costs.append(amount(text, what))
         else:  # a mark for a missing value, such as N/A
             costs.append(number(text, what))

@@ -161,8 +161,8 @@ class _Numbers:
 
 
 def _numbers(batch: Batch, column: str) -> Floats:
-    values, misfits = batch.numbers(column)
-    for row in misfits[:1]:
+    values, invalid = batch.numbers(column)
+    for row in invalid[:1]:
         cell = batch.texts(column)[int(row)]
         raise MinriskError(
             f"{batch.where(row)}, column {quoted(column)}: {quoted(cell)} is not a number."

@@ -1,15 +1,18 @@
-"""Rows that come as an array of numbers, dense or sparse, and need no parsing."""
+"""The forms in which rows reach the encoder: cells, an array of numbers, or one mapping."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from minrisk.arrays import Floats, Ints, transposed
+from minrisk.errors import MinriskError, quoted
 from minrisk.files import Batch
 
 
@@ -62,7 +65,59 @@ class Matrix:
         return Batch(frame, rows=np.asarray(self.rows))
 
 
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One row, as a mapping from each column's name to its cell."""
+
+    mapping: Mapping[str, Any]
+
+    def __len__(self) -> int:
+        return 1
+
+    def cell(self, name: str) -> Any:
+        try:
+            return self.mapping[name]
+        except KeyError:
+            raise MinriskError(f"The row lacks {quoted(name)}. Its value may be None.") from None
+
+    def batch(self, names: Iterable[str]) -> Batch:
+        """Some columns as a table of one row."""
+        return Batch(pl.DataFrame({name: _one_cell(name, self.cell(name)) for name in names}))
+
+
+def _one_cell(name: str, value: Any) -> pl.Series:
+    if isinstance(value, np.generic) and value.dtype.kind in "biufMm":
+        unit = "8[us]" if value.dtype.kind in "Mm" else value.dtype.itemsize
+        return pl.Series(np.array([value], f"{value.dtype.kind}{unit}"))
+    if isinstance(value, list | tuple | set | Mapping | bytes | np.ndarray):
+        raise MinriskError(
+            f"The value of {quoted(name)} is of the type {type(value).__name__}. A row has one "
+            "number, date or text for each column."
+        )
+    typed = isinstance(value, bool | date | time | timedelta) and value == value  # not NaT
+    return pl.Series([value]) if typed else objects_as_cells([value])
+
+
+def objects_as_cells(objects: list[Any]) -> pl.Series:
+    """Objects of any type are read from their text, as a file's cells are.
+
+    NaN, None and pandas' NA and NaT are then known by their spelling. Fractions stay numbers,
+    since the text of 1.125 would read as 1125 in a column that is known to have a decimal comma.
+    """
+    text = pl.Series([None if cell is None else str(cell) for cell in objects], dtype=pl.String)
+    if all(cell is None or isinstance(cell, float | int | Decimal | np.number) for cell in objects):
+        numbers = text.cast(pl.Float64, strict=False)
+        if numbers.null_count() == text.null_count() and (numbers.fill_nan(0) % 1 != 0).any():
+            return numbers
+    return text
+
+
 Block: TypeAlias = Batch | Matrix
+
+
+def as_batch(block: Block | Record, names: Iterable[str]) -> Batch:
+    """The rows as cells, with at least the named columns."""
+    return block if isinstance(block, Batch) else block.batch(names)
 
 
 def slices(block: Block, size: int) -> Iterator[Block]:

@@ -15,15 +15,15 @@ import polars as pl
 from narwhals import dependencies as backends
 
 from minrisk.arrays import Floats, Ints
+from minrisk.columns.cells import factorise
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import Batch
-from minrisk.files.cells import factorise
-from minrisk.table.data.blocks import Block, Matrix, position_name
+from minrisk.table.data.blocks import Block, Matrix, objects_as_cells, position_name
 from minrisk.table.data.dataset import Chunk
 from minrisk.table.data.labels import Label
 
-_MOST_ROWS_AT_ONCE = 2**17
-_CELLS_AT_ONCE = 2**22
+_MOST_ROWS_AT_ONCE = 2**17  # spreads the cost of a call, yet a long table gives each core a share
+_CELLS_AT_ONCE = 2**22  # 32 MB of floats for each thread
 _OWN_CODES = 128  # labels from 0 to below this serve as their own codes
 
 
@@ -148,11 +148,7 @@ def _series(values: Any) -> pl.Series:
         return pl.Series(cells.astype("timedelta64[us]"))
     if cells.dtype.kind in "biuf":
         return pl.Series(cells, nan_to_null=True)
-    # Objects of any type are read from their text, as a file's cells are. NaN, None and pandas'
-    # NA and NaT are then known by their spelling.
-    return pl.Series(
-        [None if cell is None else str(cell) for cell in cells.tolist()], dtype=pl.String
-    )
+    return objects_as_cells(cells.tolist())
 
 
 def _coded(codes: Ints, levels: pl.Series) -> pl.Series:

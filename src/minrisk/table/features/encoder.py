@@ -1,23 +1,36 @@
 """From cells to features, by a model's schema."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.columns.cells import NOT_PLAIN
+from minrisk.columns.dates import plain_day
+from minrisk.columns.notation import UNKNOWN, Notation
+from minrisk.columns.numerals import plain_number
 from minrisk.compiled import kernel
 from minrisk.errors import MinriskError, counted, listed, quoted, warn
 from minrisk.files import Batch, match_columns
-from minrisk.table.data.blocks import Block, Matrix, name_position
+from minrisk.table.data.blocks import Block, Matrix, Record, as_batch, name_position
 from minrisk.table.features.rows import MISSING, Bags, Features, Levels, no_extent
 from minrisk.table.features.schema import PRESENCE, Schema
 from minrisk.table.features.words import matrix_bags, text_bags
 from minrisk.table.limits import LARGEST_NUMBER
 
-_NAMED_MISFITS = 5
-_SERIAL_OF_1970 = 25_569
+T = TypeVar("T")
+
+_NAMED_CELLS = 5  # enough to show a pattern, in a warning of a line or two
+_REMEMBERED_CELLS = 1 << 15  # for single rows: the levels of a wide model, in about 20 MB
+_LONGEST_REMEMBERED = 200  # characters; longer text is prose, which does not come again
+_SCALARS = (int, float, type(None), np.number, np.bool_, date, Decimal)
+_SERIAL_OF_1970 = 25_569  # a spreadsheet counts its days from 1900
 _WEEKDAYS = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday".split()  # from 1970-01-01
 _MONTHS = (
     "January February March April May June July August September October November December"
@@ -32,7 +45,7 @@ class InvalidCells:
 
     def add(self, column: str, kind: str, batch: Batch, positions: Ints) -> None:
         if len(positions):
-            first = batch.take(positions[:_NAMED_MISFITS])
+            first = batch.take(positions[:_NAMED_CELLS])
             cells = [
                 f"{quoted(cell)} in {first.where(i)}" for i, cell in enumerate(first.texts(column))
             ]
@@ -42,7 +55,7 @@ class InvalidCells:
         found = dict(self.found)
         for key, (count, cells) in other.found.items():
             before, earlier = found.get(key, (0, []))
-            found[key] = before + count, (earlier + cells)[:_NAMED_MISFITS]
+            found[key] = before + count, (earlier + cells)[:_NAMED_CELLS]
         return type(self)(found)
 
     def report(self) -> None:
@@ -81,14 +94,39 @@ class Encoder:
                     else "Its cells may be empty."
                 )
             )
+        self._learned = {column: schema.notations[name] for name, column in self.names.items()}
+        self._amount_readers: dict[str, _CellReader] = {}
+        self._cell_readers = [
+            _CellReader(self.names.get(name, name), kind, schema.notations[name])
+            for name, kind in schema.used.items()
+        ]
 
-    def encode(self, block: Block) -> tuple[Features, InvalidCells]:
+    def numbers(self, block: Block | Record, column: str) -> Floats:
+        """One of the table's columns as numbers, NaN where there is none, in the model's notation.
+
+        The model need not use it: a column that only a cost names was in the training file too.
+        """
+        if column not in self._amount_readers:
+            known = match_columns([column], self.schema.notations).get(column, "")
+            learned = self._learned.get(column) or self.schema.notations.get(known, UNKNOWN)
+            self._amount_readers[column] = _CellReader(column, "number", learned)
+        reader = self._amount_readers[column]
+        if isinstance(block, Record):
+            return np.array([reader.number(block.cell(column))[0]])
+        batch = as_batch(block, [column]).following(self._learned | {column: reader.learned})
+        return batch.numbers(column)[0]
+
+    def encode(self, block: Block | Record) -> tuple[Features, InvalidCells]:
+        """The rows' features, and the cells that did not fit their column."""
+        if isinstance(block, Record):
+            return self._encode_record(block) or self.encode(block.batch(self.names.values()))
         invalid = InvalidCells()
         kinds = self.schema.used
         if isinstance(block, Matrix):
             batch = block.batch(c for name, c in self.names.items() if kinds[name] != "number")
         else:
             batch = block
+        batch = batch.following(self._learned)
         parsed: dict[str, Floats] = {}
         categories: list[Levels] = []
         texts: list[Bags] = []
@@ -106,7 +144,7 @@ class Encoder:
                 categories += _weekday_and_month(parsed[name])
             elif kind == PRESENCE:
                 texts.append(self._presence(block))
-            elif batch is block:
+            elif not isinstance(block, Matrix):
                 parsed[name], unfit = batch.numbers(column)
                 invalid.add(column, kind, batch, unfit)
         numbers = self._numbers(block, parsed)
@@ -115,6 +153,34 @@ class Encoder:
             numbers, invalid = self._without_huge(block, numbers, invalid)
             extent = _extent(numbers)
         return Features(self.schema, numbers, categories, texts, extent), invalid
+
+    def _encode_record(self, record: Record) -> tuple[Features, InvalidCells] | None:
+        """The same a cell at a time, which spares a row the fixed cost of Polars.
+
+        None for a row that earns a warning or an error.
+        """
+        numbers: list[float] = []
+        categories: list[Levels] = []
+        texts: list[Bags] = []
+        for reader in self._cell_readers:
+            if reader.kind == PRESENCE:
+                return None
+            cell = record.cell(reader.column)
+            if reader.kind == "category":
+                categories.append(_remembered(_CellReader.level, reader, cell))
+            elif reader.kind == "text":
+                text = record.batch([reader.column]).texts(reader.column)
+                texts.append(text_bags(text))
+                numbers.append(math.nan if text[0] is None else len(text[0]))
+            else:
+                value, valid = reader.number(cell)
+                if not valid or abs(value) > LARGEST_NUMBER:
+                    return None
+                numbers.append(value)
+                if reader.kind == "date":
+                    categories += _memo(_calendar, value // 1 if value == value else None)
+        row = np.array([numbers], dtype=float)
+        return Features(self.schema, row, categories, texts, _extent(row)), InvalidCells()
 
     def _presence(self, block: Block) -> Bags:
         if not isinstance(block, Matrix):
@@ -138,10 +204,56 @@ class Encoder:
         huge = abs(numbers) > np.float64(LARGEST_NUMBER)
         for j in np.flatnonzero(huge.any(axis=0)):
             column, more = self.names[self.schema.numbers[j].column], InvalidCells()
-            batch = block.batch([column]) if isinstance(block, Matrix) else block
-            more.add(column, "number", batch, np.flatnonzero(huge[:, j]))
+            more.add(column, "number", as_batch(block, [column]), np.flatnonzero(huge[:, j]))
             invalid += more
         return np.where(huge, np.nan, numbers), invalid
+
+
+@dataclass(frozen=True, eq=False)
+class _CellReader:
+    """Reads one column's cells singly: plain ones at once, and others as a batch of one row."""
+
+    column: str
+    kind: str
+    learned: Notation
+
+    def level(self, cell: Any) -> Levels:
+        if isinstance(cell, str) and not self.learned.booleans and not NOT_PLAIN.search(cell):
+            return Levels(np.ones(1, np.int32), [MISSING, str(cell)])
+        return _levels(self._batch(cell), self.column)
+
+    def number(self, cell: Any) -> tuple[float, bool]:
+        """The cell as a number, or a date as days, and whether it is valid."""
+        if isinstance(cell, np.number) and cell.dtype.kind != "m":
+            cell = cell.item()
+        value = plain_day(cell) if self.kind == "date" else plain_number(cell)
+        if value is not None:
+            return value, True
+        is_nan = isinstance(cell, float) and cell != cell  # each would be remembered anew
+        return _remembered(_CellReader._odd_number, self, None if is_nan else cell)
+
+    def _odd_number(self, cell: Any) -> tuple[float, bool]:
+        read = _days if self.kind == "date" else Batch.numbers
+        values, invalid = read(self._batch(cell), self.column)
+        return float(values[0]), not len(invalid)
+
+    def _batch(self, cell: Any) -> Batch:
+        batch = Record({self.column: cell}).batch([self.column])
+        return batch.following({self.column: self.learned})
+
+
+def _remembered(read: Callable[[_CellReader, Any], T], reader: _CellReader, cell: Any) -> T:
+    small = len(cell) <= _LONGEST_REMEMBERED if type(cell) is str else isinstance(cell, _SCALARS)
+    return _memo(read, reader, cell) if small else read(reader, cell)
+
+
+@lru_cache(_REMEMBERED_CELLS, typed=True)
+def _memo(read: Callable[..., Any], *arguments: Any) -> Any:
+    return read(*arguments)
+
+
+def _calendar(day: float | None) -> list[Levels]:
+    return _weekday_and_month(np.array([day], dtype=float))
 
 
 def _levels(batch: Batch, column: str) -> Levels:

@@ -12,12 +12,13 @@ from minrisk.errors import MinriskError, hint, quoted, warn
 from minrisk.files import Batch, find_column
 from minrisk.table.data.blocks import Block, Matrix, name_position, position_name
 from minrisk.table.features.schema import EMPTY, KINDS, PRESENCE, REQUESTED, Column, Schema
+from minrisk.table.features.spelling import with_notation
 from minrisk.table.features.words import UNSPACED
 
 _FEWEST_IDENTIFIERS = 20  # fewer cells may all differ by chance
-_IDENTIFIER_SHARE = 0.98
+_IDENTIFIER_SHARE = 0.98  # not all, since a table often has a few rows twice
 _CODE_SHARE = 0.01  # of cells with a leading zero; fewer are slips in a column of numbers
-_FEW_LEVELS = 12
+_FEW_LEVELS = 12  # as many as a scale or the months have
 _MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|uuid|guid)$)"
@@ -33,7 +34,10 @@ def guess_schema(
     """The schema of a table with these columns. `kinds` overrules the guess."""
     chosen = _chosen_columns(kinds, columns)
     if isinstance(sample, Batch):
+        notations = {name: sample.notation(name) for name in columns}
+        sample = sample.following(notations)
         found = [chosen.get(name) or _guess(sample, name) for name in columns]
+        found = [with_notation(c, sample, notations[c.name]) for c in found]
     elif sample.sparse:
         listed = sorted({*chosen, *_measurements(sample)}, key=name_position)
         found = [chosen.get(name, Column(name, "number")) for name in listed]

@@ -1,10 +1,12 @@
 """A table's columns: the kind of each, settled at the first fit, and the features it yields."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from minrisk.columns.names import match_columns
+from minrisk.columns.notation import UNKNOWN, Notation
 from minrisk.table.data.blocks import name_position
 
 KINDS = ("category", "number", "text", "date", "ignore")
@@ -18,6 +20,7 @@ class Column:
     name: str
     kind: str
     reason: str = ""  # why it has that kind, where that is not plain
+    notation: Notation = UNKNOWN  # how its cells were spelled at the first fit
 
     @property
     def requested(self) -> bool:
@@ -53,6 +56,21 @@ class Schema:
         """The kind of each column that the model reads."""
         ordered = sorted(self.columns, key=lambda column: _natural_order(column.name))
         return {column.name: column.kind for column in ordered if column.kind != "ignore"}
+
+    @cached_property
+    def notations(self) -> dict[str, Notation]:
+        return {column.name: column.notation for column in self.columns}
+
+    def merged(self, other: Self) -> Self:
+        """This schema, with the notations that hold for another's rows too."""
+        names = match_columns(self.used, other.used)
+        columns = [
+            replace(c, notation=c.notation.merged(other.notations[names[c.name]]))
+            if c.name in names
+            else c
+            for c in self.columns
+        ]
+        return replace(self, columns=tuple(columns))
 
     @cached_property
     def numbers(self) -> list[Feature]:

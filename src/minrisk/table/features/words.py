@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from minrisk.files.cells import factorise
+from minrisk.columns.cells import factorise
 from minrisk.table.data.blocks import Matrix, position_name
 from minrisk.table.features.rows import Bags
 

@@ -155,6 +155,7 @@ class Model:
         ours = self.with_classes(other.classes)
         theirs = other.with_classes(ours.classes)
         merged = ours.with_statistics(ours.statistics + theirs.statistics)
+        merged = replace(merged, schema=self.schema.merged(other.schema))
         if theirs.survey.rows > ours.survey.rows and list(self.schema.used) == list(
             other.schema.used
         ):

@@ -8,7 +8,7 @@ from itertools import chain
 import polars as pl
 
 from minrisk.atomic import filling
-from minrisk.files import Part, Table
+from minrisk.files import FileSlice, Table
 from minrisk.table.assess.drift import Drift
 from minrisk.table.data.dask import stream
 from minrisk.table.data.dataset import Progress
@@ -36,11 +36,11 @@ def write_by_workers(annotator: Annotator, table: Table, folder: str, progress: 
     return drift
 
 
-def _annotate_part(annotator: Annotator, part: Part) -> list[tuple[pl.DataFrame, Drift]]:
+def _annotate_part(annotator: Annotator, part: FileSlice) -> list[tuple[pl.DataFrame, Drift]]:
     return [annotator(batch) for batch in part.batches()]
 
 
-def _write_part(annotator: Annotator, like: Table, task: tuple[Part, str]) -> Drift | None:
+def _write_part(annotator: Annotator, like: Table, task: tuple[FileSlice, str]) -> Drift | None:
     part, path = task
     rows = annotated(annotator, part.batches())
     first = next(rows, None)

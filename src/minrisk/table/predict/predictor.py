@@ -10,7 +10,7 @@ from minrisk.arrays import Floats, Ints
 from minrisk.decision import Costs, Loss, check_rule, choose, posterior
 from minrisk.errors import MinriskError, hint, quoted
 from minrisk.files import match_columns
-from minrisk.table.data.blocks import Block, Matrix
+from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import Features
 from minrisk.table.model.model import Model
@@ -60,7 +60,10 @@ class Predictor:
         rows, invalid = self.encoder.encode(block)
         likelihoods = self.model.log_likelihoods(rows)
         probabilities = posterior(likelihoods, self.priors)
-        amounts = {name: _amounts(block, column) for name, column in self.cost_columns.items()}
+        amounts = {
+            name: _amounts(self.encoder, block, column)
+            for name, column in self.cost_columns.items()
+        }
         risks = self.costs.risks(probabilities, amounts)
         # A class with no rows has no likelihood to be the largest.
         possible = (
@@ -84,10 +87,10 @@ def cost_columns(names: Sequence[str], columns: Sequence[str]) -> dict[str, str]
     return found
 
 
-def _amounts(block: Block, column: str) -> Floats:
-    batch = block.batch([column]) if isinstance(block, Matrix) else block
-    values, _ = batch.numbers(column)
+def _amounts(encoder: Encoder, block: Block, column: str) -> Floats:
+    values = encoder.numbers(block, column)
     if len(unknown := np.flatnonzero(np.isnan(values))):
+        batch = as_batch(block, [column])
         cell = batch.take(unknown[:1]).texts(column)[0]
         raise MinriskError(
             f"The costs depend on the column {quoted(column)}, but in {batch.where(unknown[0])} it "

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from minrisk.columns.batch import Backing, Batch
+from minrisk.columns.cells import Positions
+from minrisk.columns.notation import settle
 from minrisk.compiled import stream_in_threads
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import layout, limits
-from minrisk.files.batch import Backing, Batch
-from minrisk.files.cells import Positions
-from minrisk.files.dialect import ANNOUNCEMENT, NO_SEPARATOR, Dialect, sniff
-from minrisk.files.notation import settle
-from minrisk.files.records import Records
-from minrisk.files.source import Options, Source, Style, reading
-from minrisk.files.text import Text
+from minrisk.files.formats.dialect import ANNOUNCEMENT, NO_SEPARATOR, Dialect, sniff
+from minrisk.files.formats.reader import Options, Reader, Style, reading
+from minrisk.files.formats.records import Records
+from minrisk.files.formats.text import Text
 
 _MAGIC = (b"x", b"(", b"\x1f", b"\xef")  # Polars may take these for compression, or a BOM
 _MOST_CELLS_PADDED = 1 << 25  # in a batch: short rows under a wide header could fill the memory
@@ -34,7 +34,7 @@ class Span(NamedTuple):
     tidy_rows: int = 0  # if every record is a strictly quoted row of the table, how many there are
 
 
-class Delimited(Source):
+class Delimited(Reader):
     """A file of separated values, with its layout settled from its head."""
 
     def __init__(self, text: Text, options: Options) -> None:
@@ -58,7 +58,7 @@ class Delimited(Source):
         # Beside commas a point is the decimal mark; beside anything else, either may be.
         usual = "." if separator in (",", NO_SEPARATOR) else None
         self.notations = settle(self._named(head, list(self.places)), options.notation, usual)
-        marks = Counter(notation.decimal for notation in self.notations.values())
+        marks = Counter(clues.likely.decimal for clues in self.notations.values())
         self.style = Style(
             format="tsv" if separator == "\t" and ".csv" not in self.file.name.lower() else "csv",
             separator="," if separator == NO_SEPARATOR else separator,

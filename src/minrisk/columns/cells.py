@@ -8,19 +8,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from minrisk.files.dates import (
+from minrisk.columns.dates import (
     MAY_BE_DATE,
     MICROSECONDS_A_DAY,
     iso_dates,
     read_dates,
     read_plain_dates,
 )
-from minrisk.files.notation import MARKS, ORDERS, Notation
-from minrisk.files.numerals import one_spelling, only, read_numbers, read_plain_numbers, shortest
+from minrisk.columns.notation import MARKS, ORDERS, UNKNOWN, Notation
+from minrisk.columns.numbers import one_spelling, only, read_numbers, read_plain_numbers, shortest
+from minrisk.columns.numerals import LONGEST
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
 Levels = tuple[NDArray[np.int32], pl.Series]
+_Read = Callable[[pl.Series, str], pl.Series]
 
 _MARKERS = (
     r"|na|n/a|n\.a\.?|-?nan|nat|null|<na>|\\n|\(null\)|\(blank\)"
@@ -30,20 +32,26 @@ _MISSING = rf"(?i)^(?:{_MARKERS})$"
 # These may be answers in a column of words, but not in one of numbers or dates.
 _NO_VALUE = rf"(?i)^(?:{_MARKERS}|none|missing|\?|\.{{1,3}}|-+|–|—)$"
 # Most levels are plain words or whole numbers, which have one spelling already.
-_NOT_PLAIN = re.compile(rf"(?i)[^ -~]|^ | $|[0-9][^0-9a-z]|[-.,][0-9]|^(?:{_MARKERS}|true|false)$")
+NOT_PLAIN = re.compile(rf"(?i)[^ -~]|^ | $|[0-9][^0-9a-z]|[-.,][0-9]|^(?:{_MARKERS}|true|false)$")
 _MAY_BE_NUMBER = r"^\D{0,8}\d"
-_LONGEST_VALUE = 400  # bytes; a float has at most 309 digits before its point
-_SMALL = 10_000
+_SMALL = 10_000  # whole numbers below this are counted off in a table that fits the cache
 _FEW_LEVELS = 1_000  # Python looks through so many sooner than Polars compiles a pattern
 _SPACES = " \t\r\n\v\f\x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _NONE: Positions = np.empty(0, np.intp)
+
+BOOLEANS = [
+    *[("false", "true"), ("0", "1"), ("no", "yes"), ("n", "y"), ("f", "t")],
+    # As spreadsheets in other languages write them.
+    *[("falsch", "wahr"), ("faux", "vrai"), ("falso", "verdadero"), ("onwaar", "waar")],
+]
+_TRUTH = {word: value for pair in BOOLEANS for value, word in enumerate(pair)}
 
 
 class Reading(NamedTuple):
     """Values, with NaN for the cells that are missing, do not fit, or read in two ways."""
 
     values: Floats
-    misfits: Positions = _NONE
+    invalid: Positions = _NONE
     ambiguous: Positions = _NONE
 
 
@@ -52,8 +60,8 @@ def is_readable(dtype: pl.DataType) -> bool:
     return not (dtype.is_nested() or dtype in (pl.Binary, pl.Object))
 
 
-def numbers(cells: pl.Series, mark: str | None) -> Reading:
-    """The cells as numbers."""
+def numbers(cells: pl.Series, shown: Notation, learned: Notation = UNKNOWN) -> Reading:
+    """The cells as numbers. Where `shown` leaves a cell two readings, `learned` chooses."""
     if isinstance(cells.dtype, pl.Duration):
         cells = cells.dt.total_microseconds() / 1e6
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
@@ -62,21 +70,47 @@ def numbers(cells: pl.Series, mark: str | None) -> Reading:
         values[infinite] = np.nan
         return Reading(values, infinite)
     text = as_text(cells)
-    values = _floats(read_plain_numbers(text, mark))
-    return _read_rest(text, values, _MAY_BE_NUMBER, read_numbers, (mark,) if mark else MARKS)
+    values = _floats(read_plain_numbers(text, shown.decimal or learned.decimal))
+    if learned.booleans and np.isnan(values).any():
+        values = np.where(np.isnan(values), _floats(_truths(_trimmed(text))), values)
+    marks = _Ways.of(MARKS, shown.decimal, learned.decimal)
+    return _read_rest(text, values, _MAY_BE_NUMBER, read_numbers, marks)
 
 
-def dates(cells: pl.Series, order: str | None) -> Reading:
+def dates(cells: pl.Series, shown: Notation, learned: Notation = UNKNOWN) -> Reading:
     """The cells as days since 1970."""
     if isinstance(cells.dtype, pl.Date | pl.Datetime):
         return Reading(_days(cells.dt.epoch("us")))
+
+    def read(text: pl.Series, order: str) -> pl.Series:
+        return pl.Series(_days(read_dates(text, order, learned.century)), nan_to_null=True)
+
     text = as_text(cells)
-    values = _days(read_plain_dates(text))
-    return _read_rest(text, values, MAY_BE_DATE, _read_days, (order,) if order else ORDERS)
+    orders = _Ways.of(ORDERS, shown.date_order, learned.date_order)
+    return _read_rest(text, _days(read_plain_dates(text)), MAY_BE_DATE, read, orders)
 
 
-def _read_days(text: pl.Series, order: str) -> pl.Series:
-    return pl.Series(_days(read_dates(text, order)))
+class _Ways(NamedTuple):
+    """The decimal marks, or the orders of a date, that a cell may have."""
+
+    choices: list[str]
+    ranked: bool  # whether the first wins where a cell reads in both
+
+    @classmethod
+    def of(cls, choices: tuple[str, str], shown: str | None, learned: str | None) -> "_Ways":
+        return cls([shown] if shown else sorted(choices, key=lambda c: c != learned), bool(learned))
+
+    def read(self, read: _Read, text: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """Each cell's reading, null where it has none or two, and whether it has two."""
+        readings = [read(text, choice) for choice in self.choices]
+        first, last = readings[0], readings[-1]
+        two = (first != last).fill_null(False) & (not self.ranked)
+        return only(first.fill_null(last), ~two), two
+
+
+def _truths(text: pl.Series) -> pl.Series:
+    """0 or 1 for a word for false or true, and else null."""
+    return text.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.UInt8)
 
 
 def _days(microseconds: pl.Series) -> Floats:
@@ -87,13 +121,7 @@ def _floats(cells: pl.Series) -> Floats:
     return cells.cast(pl.Float64).to_numpy(writable=True)
 
 
-def _read_rest(
-    text: pl.Series,
-    values: Floats,
-    sieve: str,
-    read: Callable[[pl.Series, str], pl.Series],
-    notations: tuple[str, ...],
-) -> Reading:
+def _read_rest(text: pl.Series, values: Floats, sieve: str, read: _Read, ways: _Ways) -> Reading:
     """Fill the gaps in `values`, reading each distinct cell once in each possible notation."""
     gaps = ~np.isfinite(values)
     if np.count_nonzero(gaps) == text.null_count():
@@ -101,31 +129,29 @@ def _read_rest(
     rest = np.flatnonzero(gaps & text.is_not_null().to_numpy())
     codes, distinct = factorise(text.gather(rest))
     distinct = _trimmed(distinct)
-    readings = np.full((len(notations), len(distinct)), np.nan)
-    likely = np.flatnonzero(
-        distinct.str.contains(sieve) & (distinct.str.len_bytes() < _LONGEST_VALUE)
-    )
+    found, ambiguous = np.full(len(distinct), np.nan), np.zeros(len(distinct), bool)
+    likely = np.flatnonzero(distinct.str.contains(sieve) & (distinct.str.len_bytes() < LONGEST))
     if len(likely):
-        readings[:, likely] = [_floats(read(distinct.gather(likely), way)) for way in notations]
-        readings[np.isinf(readings)] = np.nan
-    low, high = np.fmin.reduce(readings), np.fmax.reduce(readings)
-    found = np.where(low == high, low, np.nan)
+        readings, ambiguous[likely] = ways.read(read, distinct.gather(likely))
+        found[likely] = _floats(only(readings, readings.is_finite()))
     values[rest] = found[codes]
-    misfit = np.isnan(found) & ~distinct.str.contains(_NO_VALUE).to_numpy()
-    return Reading(values, rest[misfit[codes]], rest[(low < high)[codes]])
+    invalid = np.isnan(found) & ~distinct.str.contains(_NO_VALUE).to_numpy()
+    return Reading(values, rest[invalid[codes]], rest[ambiguous[codes]])
 
 
-def levels(cells: pl.Series, notation: Callable[[], Notation]) -> Levels:
+def levels(cells: pl.Series, shown: Callable[[], Notation], learned: Notation = UNKNOWN) -> Levels:
     """Each cell's position among the distinct values, which are spelled one way; -1 if missing."""
     codes, distinct = factorise(cells)
     if holds_text(cells.dtype):
-        spelled = _canonical(distinct, notation)
+        spelled = _canonical(distinct, shown, learned)
     elif cells.dtype.is_decimal():
-        spelled = _canonical(distinct, lambda: Notation("."))
+        spelled = _canonical(distinct, lambda: Notation("."), learned)
     elif distinct.dtype.is_float():
         spelled = shortest(distinct.fill_nan(None))
     else:
         spelled = as_text(distinct)
+    if learned.booleans and not set(spelled) <= set(learned.booleans):
+        spelled = pl.Series(learned.booleans).gather(_truths(spelled)).fill_null(spelled)
     if cells.dtype.is_integer() or spelled.equals(distinct, check_dtypes=True):
         return codes, spelled
     return recode(codes, spelled)
@@ -172,30 +198,23 @@ def _factorise_small(cells: pl.Series) -> Levels:
     return codes, pl.Series(used, dtype=cells.dtype)
 
 
-def _canonical(text: pl.Series, notation: Callable[[], Notation]) -> pl.Series:
-    if len(text) <= _FEW_LEVELS and not any(map(_NOT_PLAIN.search, text.to_list())):
+def _canonical(text: pl.Series, shown: Callable[[], Notation], learned: Notation) -> pl.Series:
+    if len(text) <= _FEW_LEVELS and not any(map(NOT_PLAIN.search, text.to_list())):
         return text
-    text = texts(text)
-    settled = notation()
-    mark, order = settled.decimal, settled.date_order
-    text = text.str.replace_all("\xa0", " ", literal=True)
+    text = texts(text).str.replace_all("\xa0", " ", literal=True)
     truth = text.str.contains("(?i)^(?:true|false)$")
     if truth.any():
         text = only(text, truth).str.to_lowercase().fill_null(text)
     if text.str.contains(r"^[-−]?[0-9.,]*[.,eE][-+]?[0-9]+$|^−|^-0$").any():
-        text = _agreed([one_spelling(text, way) for way in ([mark] if mark else MARKS)], text)
+        marks = _Ways.of(MARKS, shown().decimal, learned.decimal)
+        text = marks.read(one_spelling, text)[0].fill_null(text)
     # Only whole dates with a full year: `10-12-14` or `20240301` may as well be a code.
     dated = text.str.contains(r"[0-9]{4}\W+\w+\W+\w|\w\W+\w+\W+[0-9]{4}")
     if dated.any() and (dated := dated & text.str.contains(MAY_BE_DATE)).any():
-        ways = [order] if order else ORDERS
-        text = _agreed([iso_dates(read_dates(only(text, dated), way)) for way in ways], text)
+        orders = _Ways.of(ORDERS, shown().date_order, learned.date_order)
+        spelled, _ = orders.read(lambda *how: iso_dates(read_dates(*how)), only(text, dated))
+        text = spelled.fill_null(text)
     return text
-
-
-def _agreed(readings: list[pl.Series], otherwise: pl.Series) -> pl.Series:
-    """The one reading that each cell has, or `otherwise` where it has none or two."""
-    first, last = readings[0], readings[-1]
-    return only(first.fill_null(last), first == last).fill_null(otherwise)
 
 
 def texts(cells: pl.Series) -> pl.Series:

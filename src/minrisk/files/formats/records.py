@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from minrisk.files.cells import Positions
-from minrisk.files.dialect import Dialect
+from minrisk.columns.cells import Positions
+from minrisk.files.formats.dialect import Dialect
 
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]

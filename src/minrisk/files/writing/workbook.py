@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 import xlsxwriter
 
+from minrisk.columns.batch import Batch
 from minrisk.errors import MinriskError, quoted
-from minrisk.files.batch import Batch
-from minrisk.files.writing import Writer, flattened
+from minrisk.files.writing.writer import Writer, flattened
 
 _ROWS, _COLUMNS, _CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
 _FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}

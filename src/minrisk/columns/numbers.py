@@ -1,34 +1,13 @@
-"""Numbers as people write them: `1 234,50 €`, `(12.5)`, `40%`."""
+"""A column of text as numbers, by the grammar in `numerals`."""
 
 import polars as pl
 
-# Full-width forms, the true minus sign, and the marks that set the direction of writing.
-_FULL_WIDTH = {chr(ord(c) + 0xFEE0): c for c in "0123456789.,+-%"}
-_LOOKALIKES = _FULL_WIDTH | {"−": "-", "\u200e": "", "\u200f": ""}
-_SIGN = r"[-+–]"
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|kr\\.?|zł|Kč"
-_CURRENCY = rf"(?:(?:US|[ACR])?\p{{Sc}}|{_CODES})"
-_DIGITS = r"[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?[.,]?"
-_EXPONENT = r"[eE][-+]?[0-9]{1,3}"
-_AMOUNT = rf"(?:{_CURRENCY}\s*)?{_DIGITS}(?:{_EXPONENT})?(?:\s*{_CURRENCY}|\s*%)?"  # without a sign
-_NUMBER = (
-    rf"^(?:(?:{_SIGN}\s?)?{_AMOUNT}|{_CURRENCY}\s*{_SIGN}\s*{_DIGITS}"
-    rf"|(?:{_CURRENCY}\s*)?\(\s*{_AMOUNT}\s*\)(?:\s*{_CURRENCY})?"
-    rf"|{_DIGITS}-)$"  # a ledger's trailing minus
-)
-
-
-def _grammar(mark: str) -> str:
-    """Digits with `mark` before the fraction, and any other sign between groups of three."""
-    group = r"[,'’\s]" if mark == "." else r"[.'’\s]"
-    lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
-    whole = rf"[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs}"
-    return rf"^(?:{whole})(?:[{mark}][0-9]*)?$"
+from minrisk.columns.numerals import DIGITS, EXPONENT, LOOKALIKES, NEGATIVE, NUMBER, grouping
 
 
 def _digits(cells: pl.Series) -> pl.Series:
     """The digits of the cells that may be numbers, with the marks between them."""
-    return only(cells, cells.str.contains(_NUMBER)).str.extract(_DIGITS, 0)
+    return only(cells, cells.str.contains(NUMBER)).str.extract(DIGITS, 0)
 
 
 def only(cells: pl.Series, wanted: pl.Series) -> pl.Series:
@@ -38,8 +17,8 @@ def only(cells: pl.Series, wanted: pl.Series) -> pl.Series:
 
 def fits_marks(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Whether each cell is a number with a decimal point, and whether with a decimal comma."""
-    digits = _digits(cells.str.replace_many(_LOOKALIKES))
-    return digits.str.contains(_grammar(".")), digits.str.contains(_grammar(","))
+    digits = _digits(cells.str.replace_many(LOOKALIKES))
+    return digits.str.contains(grouping(".")), digits.str.contains(grouping(","))
 
 
 def read_numbers(cells: pl.Series, mark: str) -> pl.Series:
@@ -48,14 +27,14 @@ def read_numbers(cells: pl.Series, mark: str) -> pl.Series:
     >>> read_numbers(pl.Series(["1.234,5 €", "(2)", "7%", "1.5"]), ",").to_list()
     [1234.5, -2.0, 0.07, None]
     """
-    cells = cells.str.replace_many(_LOOKALIKES)
+    cells = cells.str.replace_many(LOOKALIKES)
     digits = _digits(cells)
-    digits = only(digits, digits.str.contains(_grammar(mark))).str.replace_all(f"[^0-9{mark}]", "")
-    power = cells.str.extract(_EXPONENT, 0).str.slice(1).cast(pl.Int32).fill_null(0)
+    digits = only(digits, digits.str.contains(grouping(mark))).str.replace_all(f"[^0-9{mark}]", "")
+    power = cells.str.extract(EXPONENT, 0).str.slice(1).cast(pl.Int32).fill_null(0)
     # A percent moves the exponent, since 7 / 100 and 0.07 need not be the same float.
     power -= 2 * cells.str.contains("%", literal=True).cast(pl.Int32)
     size = digits.str.replace(",", ".", literal=True) + "e" + power.cast(pl.String)
-    negative = cells.str.contains(r"^[^0-9]*[-–(]|-$").cast(pl.Int32)
+    negative = cells.str.contains(NEGATIVE).cast(pl.Int32)
     return size.cast(pl.Float64, strict=False) * (1 - 2 * negative)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from minrisk.errors import MinriskError, quoted, warn
 from minrisk.files import limits
-from minrisk.files.source import File, reading
+from minrisk.files.formats.reader import File, reading
 
 _GUESSES = ["cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _HEADS_SEARCHED = 64  # for a first letter outside ASCII, which is what shows an encoding

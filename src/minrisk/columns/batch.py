@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +12,23 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from minrisk.columns import cells
+from minrisk.columns.cells import Floats, Levels, Positions, Reading
+from minrisk.columns.names import find_column
+from minrisk.columns.notation import (
+    HEAD_ROWS,
+    UNKNOWN,
+    Clues,
+    Notation,
+    binding,
+    departure,
+    settle,
+    unanimous,
+)
 from minrisk.errors import MinriskError, quoted, warn
-from minrisk.files import cells, limits
-from minrisk.files.cells import Floats, Levels, Positions, Reading
-from minrisk.files.names import find_column
-from minrisk.files.notation import Notation, settle
 
+_PLAIN = Clues(UNKNOWN, Notation("."))
+_MARKED = r"[0-9][.,][0-9]"
 _COMMA_IN_DOUBT = r"^\W*[1-9][0-9]{0,2},[0-9]{3}\W*$"
 
 
@@ -33,10 +45,13 @@ class Batch:
     """Rows with their cells as they were, in `frame`, and readers that interpret a column.
 
     >>> batch = Batch(pl.DataFrame({"pay": ["$1,200.50", "n/a", "lots"]}))
-    >>> values, misfits = batch.numbers("pay")
-    >>> values.tolist(), batch.where(misfits[0])
+    >>> values, invalid = batch.numbers("pay")
+    >>> values.tolist(), batch.where(invalid[0])
     ([1200.5, nan, nan], 'row 2')
     """
+
+    _learned: Mapping[str, Notation] = {}
+    _departed = UNKNOWN
 
     def __init__(
         self,
@@ -44,7 +59,7 @@ class Batch:
         *,
         file: str | NDArray[np.object_] = "",
         rows: NDArray[np.intp] | None = None,
-        notations: Mapping[str, Notation] | None = None,
+        notations: Mapping[str, Clues] | None = None,
         backing: Backing | None = None,
         done: float = 1.0,
     ) -> None:
@@ -101,6 +116,25 @@ class Batch:
         """The rows of all the batches, in order, even if they come from unlike files."""
         return _join(list(batches))
 
+    def following(self, learned: Mapping[str, Notation]) -> Batch:
+        """The same rows, read in the `learned` notations wherever they show no other."""
+        batch = copy(self)
+        batch._learned, batch._departed = learned, departure(self._notations, learned)
+        return batch
+
+    def notation(self, column: str) -> Notation:
+        """The decimal mark and date order that a model should remember of a column."""
+        text = self.frame.get_column(column).alias("")
+        if not cells.holds_text(text.dtype):
+            return UNKNOWN
+        clear, likely = self._clues(column)
+        # A point is only the default. It says nothing of a column in which no mark stands.
+        if likely.decimal == "." and not text.cast(pl.String).str.contains(_MARKED).any():
+            return Notation(None, likely.date_order)
+        if not (self._notations or clear.decimal) and self._has_comma_in_doubt(column):
+            return Notation(None, likely.date_order)  # a guess, of which each reading warns
+        return likely
+
     def numbers(
         self, column: str, way_out: str = "Give --decimal . or --decimal ,"
     ) -> tuple[Floats, Positions]:
@@ -115,24 +149,30 @@ class Batch:
 
     def levels(self, column: str) -> Levels:
         """Each row's position among the column's distinct values (-1 if missing), and those."""
-        return cells.levels(self._cells(column), lambda: self._notation(column))
+        return cells.levels(
+            self._cells(column), lambda: self._shown(column), self._learned.get(column, UNKNOWN)
+        )
 
     def texts(self, column: str) -> pl.Series:
         """The column as free text, with null for missing."""
         return cells.texts(self._cells(column))
 
     def _numbers(self, column: str) -> Reading:
-        return cells.numbers(self._cells(column), self._notation(column).decimal)
+        return cells.numbers(
+            self._cells(column), self._shown(column), self._learned.get(column, UNKNOWN)
+        )
 
     def _dates(self, column: str) -> Reading:
-        return cells.dates(self._cells(column), self._notation(column).date_order)
+        return cells.dates(
+            self._cells(column), self._shown(column), self._learned.get(column, UNKNOWN)
+        )
 
     def _certain(
         self, column: str, reading: Reading, problem: str, way_out: str
     ) -> tuple[Floats, Positions]:
         """Refuse an ambiguous cell, unless its column is mostly something else anyway."""
-        values, misfits, ambiguous = reading
-        unreadable = len(misfits) - len(ambiguous)
+        values, invalid, ambiguous = reading
+        unreadable = len(invalid) - len(ambiguous)
         if len(ambiguous) and len(ambiguous) + np.isfinite(values).sum() > unreadable:
             first = int(ambiguous[0])
             way_out = way_out if self._files[first] else "Convert the column"
@@ -141,7 +181,7 @@ class Batch:
                 f"{self.where(first)}, column {quoted(column)}: {quoted(cell)} {problem}, "
                 f"and the first rows do not show which. {way_out} to settle it."
             )
-        return values, misfits
+        return values, invalid
 
     def _name(self, column: str) -> str:
         exact = self.frame.get_column(column, default=None) is not None
@@ -156,23 +196,35 @@ class Batch:
             )
         return found.alias("")  # Polars would take a name such as `^a$` for a pattern
 
-    def _notation(self, column: str) -> Notation:
-        """As the file settled it; a frame's column has only its own cells to go by."""
-        if self._notations:
-            return self._notations[self._name(column)]
-        found = self._cells(column)
-        if not cells.holds_text(found.dtype):
-            return Notation(".")
-        head = found.head(limits.HEAD_ROWS).cast(pl.String)
-        if not head.str.contains(r"[0-9](?:,[0-9]|[/-][0-9]{1,2}[/-])").any():
-            return Notation(".")
-        shown = settle(head.to_frame(), Notation(), usual_mark=None)[""]
-        if shown.decimal is None and head.str.contains(_COMMA_IN_DOUBT).any():
+    def _shown(self, column: str) -> Notation:
+        """The notation that the column's cells are held to."""
+        learned, clues = self._learned.get(column, UNKNOWN), self._clues(column)
+        guessed = not (self._notations or clues is _PLAIN or clues.clear.decimal or learned.decimal)
+        if guessed and self._has_comma_in_doubt(column):
             warn(
                 f"The column {quoted(column)} has text such as '1,234', whose comma was taken to "
                 "separate thousands. Convert the column to numbers to settle it."
             )
-        return replace(shown, decimal=shown.decimal or ".")
+        return binding(clues, self._departed, learned)
+
+    def _has_comma_in_doubt(self, column: str) -> bool:
+        head = self._cells(column).head(HEAD_ROWS).cast(pl.String)
+        return head.str.contains(_COMMA_IN_DOUBT).any()
+
+    def _clues(self, column: str) -> Clues:
+        """As the file settled them; a frame's column has only its own cells to go by."""
+        if self._notations:
+            return self._notations[self._name(column)]
+        found = self._cells(column)
+        if not cells.holds_text(found.dtype):
+            return _PLAIN
+        head = found.head(HEAD_ROWS).cast(pl.String)
+        # Points alone are worth a closer look only where they would overrule training.
+        mark = "[.,]" if self._learned.get(column, UNKNOWN).decimal == "," else ","
+        if not head.str.contains(rf"[0-9](?:{mark}[0-9]|[/-][0-9]{{1,2}}[/-])").any():
+            return _PLAIN
+        clear, _ = settle(head.to_frame(), UNKNOWN, usual_mark=None)[""]
+        return Clues(clear, Notation(clear.decimal or ".", clear.date_order))
 
 
 class _Mixed(Batch):
@@ -207,6 +259,13 @@ class _Mixed(Batch):
             start += len(piece)
         return _Mixed(pieces, order)
 
+    def following(self, learned: Mapping[str, Notation]) -> Batch:
+        return _Mixed([piece.following(learned) for piece in self.pieces], self.order)
+
+    def notation(self, column: str) -> Notation:
+        found = [piece.notation(column) for piece in self.pieces]
+        return Notation(unanimous(n.decimal for n in found), unanimous(n.date_order for n in found))
+
     def levels(self, column: str) -> Levels:
         codes, values, start = [], [], 0
         for own_codes, own_values in (piece.levels(column) for piece in self.pieces):
@@ -225,14 +284,14 @@ class _Mixed(Batch):
         return self._in_order([piece._dates(column) for piece in self.pieces])
 
     def _in_order(self, readings: list[Reading]) -> Reading:
-        values, misfits, ambiguous = zip(*readings, strict=True)
+        values, invalid, ambiguous = zip(*readings, strict=True)
         starts = np.cumsum([0, *map(len, values)])
 
         def moved(positions: Sequence[Positions]) -> Positions:
             joined = np.concatenate([own + at for own, at in zip(positions, starts, strict=False)])
             return np.flatnonzero(np.isin(self.order, joined))
 
-        return Reading(np.concatenate(values)[self.order], moved(misfits), moved(ambiguous))
+        return Reading(np.concatenate(values)[self.order], moved(invalid), moved(ambiguous))
 
 
 def _join(batches: list[Batch]) -> Batch:

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from minrisk.columns.batch import Backing, Batch
+from minrisk.columns.cells import Positions
+from minrisk.columns.notation import settle
 from minrisk.errors import MinriskError
 from minrisk.files import limits
-from minrisk.files.batch import Backing, Batch
-from minrisk.files.cells import Positions
-from minrisk.files.notation import Notation, settle
-from minrisk.files.source import POLARS_FAILURES, Options, Source, Style, check_width
-from minrisk.files.text import Text
+from minrisk.files.formats.reader import POLARS_FAILURES, Options, Reader, Style
+from minrisk.files.formats.text import Text
 
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 _CELLS_A_BATCH = 1 << 23  # where rows leave most keys out, the table dwarfs the file
@@ -31,7 +31,7 @@ class Span(NamedTuple):
     done: float
 
 
-class JsonLines(Source):
+class JsonLines(Reader):
     """A JSON Lines file. Opening it reads it through, since any line may bring a new key."""
 
     def __init__(self, text: Text, options: Options) -> None:
@@ -42,20 +42,17 @@ class JsonLines(Source):
         for span, block in self._blocks():
             self._spans.append(span)
             keys |= dict.fromkeys(self._keys(*self._lines(block, span.first_row)))
-            check_width(self.file.name, len(keys))
+            limits.check_width(self.file.name, len(keys))
         if not keys:
             raise MinriskError(f"{self.file.name} is empty.")
         self.places = {key: key for key in keys}
         lines, rows = self._lines(text.head.removeprefix(text.bom.encode()), 1)
         head = self._read(lines.head(_CELLS_A_BATCH // len(keys)), rows, list(keys))
         self.notations = settle(head, options.notation, usual_mark=".")
-        for key, notation in self.notations.items():
+        for key, clues in self.notations.items():
             # A JSON number always has a point, whatever the text beside it has.
-            if (
-                notation.decimal != "."
-                and not head[key].alias("").str.contains(",", literal=True).any()
-            ):
-                self.notations[key] = Notation(".", notation.date_order)
+            if not head[key].alias("").str.contains(",", literal=True).any():
+                self.notations[key] = clues.with_mark(".")
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_spans": []}

@@ -13,10 +13,9 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
+from minrisk.columns.batch import Batch
+from minrisk.columns.notation import Clues, Notation
 from minrisk.errors import MinriskError
-from minrisk.files import limits
-from minrisk.files.batch import Batch
-from minrisk.files.notation import Notation
 
 POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
@@ -77,12 +76,12 @@ class File:
             raise MinriskError(f"Cannot read {self.name}: {error.strerror}.") from None
 
 
-class Source(ABC):
+class Reader(ABC):
     """One opened file. It pickles small, so that a worker can read a piece of it."""
 
     file: File
     places: dict[str, Any]  # where the file keeps each of the table's columns
-    notations: Mapping[str, Notation]
+    notations: Mapping[str, Clues]
     style = Style()
 
     def pieces(self) -> Sequence[Any]:
@@ -97,12 +96,6 @@ class Source(ABC):
         """Take the table's names, in its order, given this file's name for each."""
         self.places = {name: self.places[own] for name, own in own_names.items()}
         self.notations = {name: self.notations[own] for name, own in own_names.items()}
-
-
-def check_width(file: str, columns: int) -> None:
-    """Refuse a table with too many columns."""
-    if columns > limits.COLUMNS:
-        raise MinriskError(f"{file} has {columns:,} columns; the limit is {limits.COLUMNS:,}.")
 
 
 @contextmanager

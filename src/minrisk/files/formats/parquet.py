@@ -5,25 +5,26 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from minrisk.columns import cells
+from minrisk.columns.batch import Backing, Batch
+from minrisk.columns.notation import HEAD_ROWS, settle
 from minrisk.errors import MinriskError
-from minrisk.files import cells, limits
-from minrisk.files.batch import Backing, Batch
-from minrisk.files.notation import settle
-from minrisk.files.source import File, Options, Source, check_width, reading
+from minrisk.files import limits
+from minrisk.files.formats.reader import File, Options, Reader, reading
 
 _CELL_BYTES = 8
 
 
-class Parquet(Source):
+class Parquet(Reader):
     """A Parquet file. Its columns keep their types, and its rows count from 1."""
 
     def __init__(self, file: File, options: Options) -> None:
         self.file = file
         with reading(file, "Parquet"):
             names = self._scan().collect_schema().names()
-            check_width(file.name, len(names))
+            limits.check_width(file.name, len(names))
             self._height: int = self._scan().select(pl.len()).collect().item()
-            rows = min(limits.HEAD_ROWS, limits.HEAD_BYTES // max(len(names), 1))
+            rows = min(HEAD_ROWS, limits.HEAD_BYTES // max(len(names), 1))
             head = self._scan().head(rows).collect()
         if not names:
             raise MinriskError(f"{file.name} is empty.")

@@ -1,10 +1,12 @@
 """Dates as people write them: `2024-03-01T09:30Z`, `1/3/24`, `1 Mar 2024`, `March 1st, 2024`."""
 
 import re
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
 
 import polars as pl
 
-from minrisk.files.numerals import only
+from minrisk.columns.numbers import only
 
 MICROSECONDS_A_DAY = 86_400_000_000
 
@@ -47,7 +49,11 @@ _PLAIN = {
     f"{_ISO_DAY}T{_ISO_TIME}": "%Y-%m-%dT%H:%M:%S",
     f"{_ISO_DAY}T{_ISO_TIME}Z": "%Y-%m-%dT%H:%M:%SZ",
 }
-_FIRST_TWO_DIGIT_YEAR = 1969  # as in POSIX
+_ISO = re.compile(
+    rf"{_ISO_DAY}(?:[ T]{_ISO_TIME}(?:\.[0-9]{{1,6}})?(?:Z|[-+][0-9]{{2}}:[0-9]{{2}})?)?"
+)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+POSIX_CENTURY = 1969  # the first year that two digits stand for, unless a column shows another
 
 # A quick sieve, so that a column of words or plain numbers costs one pass.
 MAY_BE_DATE = (
@@ -76,7 +82,19 @@ def read_plain_dates(cells: pl.Series) -> pl.Series:
     return pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
 
 
-def read_dates(cells: pl.Series, order: str) -> pl.Series:
+def plain_day(cell: object) -> float | None:
+    """The same for one cell, as days since 1970. It gives None for whatever needs more care."""
+    if isinstance(cell, str) and _ISO.fullmatch(cell):
+        with suppress(ValueError):
+            cell = datetime.fromisoformat(cell)
+    if not isinstance(cell, date) or cell != cell:
+        return None
+    moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+    since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
+    return float(since // timedelta(microseconds=1)) / MICROSECONDS_A_DAY
+
+
+def read_dates(cells: pl.Series, order: str, century: int = POSIX_CENTURY) -> pl.Series:
     """Trimmed text as microseconds since 1970, in UTC if it has an offset; else null.
 
     >>> days = read_dates(pl.Series(["2/1/1970 12:00", "Jan 3rd, 1970", "30/2/1970"]), "dmy")
@@ -86,11 +104,11 @@ def read_dates(cells: pl.Series, order: str) -> pl.Series:
     text = cells.str.to_lowercase().str.replace(_WEEKDAY, "")
     dates = text.str.replace(_TIME, "")
     distinct = dates.unique()
-    days = dates.replace_strict(distinct, _days(distinct, order), return_dtype=pl.Int64)
+    days = dates.replace_strict(distinct, _days(distinct, order, century), return_dtype=pl.Int64)
     return days * MICROSECONDS_A_DAY + _time_of_day(text)
 
 
-def _days(dates: pl.Series, order: str) -> pl.Series:
+def _days(dates: pl.Series, order: str, century: int) -> pl.Series:
     first, second = ("day", "month") if order == "dmy" else ("month", "day")
     by_order = rf"(?P<{first}>[0-9]{{1,2}})[-/](?P<{second}>[0-9]{{1,2}})[-/]{_YEAR}"
     dotted = rf"(?P<day>[0-9]+)\. ?(?P<month>[0-9]+)\. ?{_YEAR}"  # day first, wherever it is used
@@ -99,14 +117,14 @@ def _days(dates: pl.Series, order: str) -> pl.Series:
     for shape, spelling in (spellings | {_DOTTED: dotted}).items():
         fits = dates.str.contains(shape)
         if fits.any():
-            days = days.fill_null(_day_numbers(only(dates, fits), spelling))
+            days = days.fill_null(_day_numbers(only(dates, fits), spelling, century))
     return days
 
 
-def _day_numbers(dates: pl.Series, spelling: str) -> pl.Series:
-    year, start = pl.col("year").cast(pl.Int32), _FIRST_TWO_DIGIT_YEAR
+def _day_numbers(dates: pl.Series, spelling: str, century: int) -> pl.Series:
+    year = pl.col("year").cast(pl.Int32)
     short = pl.col("year").str.len_bytes() == 2
-    year = pl.when(short).then(start + (year - start) % 100).when(year >= 1000).then(year)
+    year = pl.when(short).then(century + (year - century) % 100).when(year >= 1000).then(year)
     iso = pl.format(
         "{}-{}-{}", year, pl.col("month").replace(_MONTHS), pl.col("day").replace("", "1")
     )

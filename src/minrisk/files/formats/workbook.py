@@ -12,16 +12,16 @@ import fastexcel
 import numpy as np
 import polars as pl
 
+from minrisk.columns.batch import Backing, Batch
+from minrisk.columns.cells import Positions, as_text
+from minrisk.columns.names import match_columns
+from minrisk.columns.notation import HEAD_ROWS, settle
 from minrisk.errors import MinriskError, hint, listed, quoted
 from minrisk.files import layout, limits
-from minrisk.files.batch import Backing, Batch
-from minrisk.files.cells import Positions, as_text
-from minrisk.files.names import match_columns
-from minrisk.files.notation import Notation, settle
-from minrisk.files.source import File, Options, Source, reading
+from minrisk.files.formats.reader import File, Options, Reader, reading
 
 _FAILURES = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
-_FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r=["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^/<>])?>"""
+_FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r=["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^/<>])?>\s*<[^/]"""
 _MOMENT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?$"  # as fastexcel spells a date cell
 _DAY_OF_BARE_TIMES = date(1899, 12, 31)
 _XML_BYTES = 4 << 20
@@ -30,7 +30,7 @@ _XML_BYTES = 4 << 20
 logging.getLogger("calamine").addHandler(logging.NullHandler())
 
 
-class Workbook(Source):
+class Workbook(Reader):
     """One sheet. A column of one type keeps it; any other is text, with its types set aside."""
 
     def __init__(self, file: File, options: Options) -> None:
@@ -56,9 +56,15 @@ class Workbook(Source):
         places = layout.name_columns(self.file.name, header, [*map(bool, used)])
         by_type = {i: _by_type(text[:, i], numbers[:, i], truths[:, i]) for i in places.values()}
         words = pl.DataFrame({name: by_type[i]["text"] for name, i in places.items()})
-        notations = settle(words.head(limits.HEAD_ROWS), self._options.notation, usual_mark=".")
-        columns = {str(i): _one_type(by_type[i], notations[name]) for name, i in places.items()}
+        notations = settle(words.head(HEAD_ROWS), self._options.notation, usual_mark=".")
+        columns = {
+            str(i): _one_type(by_type[i], notations[name].likely.decimal or ".")
+            for name, i in places.items()
+        }
         mixed = {i: cells for i, cells in by_type.items() if len(_types_in(cells)) > 1}
+        for name, i in places.items():
+            if i in mixed and (mixed[i]["number"] % 1 != 0).any():  # now text, with this mark
+                notations[name] = notations[name].with_mark(notations[name].likely.decimal or ".")
         self._sheet = pl.DataFrame(columns), mixed, body + 1
         if not hasattr(self, "places"):
             self.places, self.notations = places, notations
@@ -169,12 +175,12 @@ def _types_in(by_type: pl.DataFrame) -> list[pl.Series]:
     return [cells for cells in by_type if cells.null_count() < len(cells)]
 
 
-def _one_type(by_type: pl.DataFrame, notation: Notation) -> pl.Series:
+def _one_type(by_type: pl.DataFrame, mark: str) -> pl.Series:
     present = _types_in(by_type) or [by_type["text"]]
     cells = present[0]
     if len(present) > 1:
         number = as_text(by_type["number"]).str.strip_suffix(".0")
-        number = number.str.replace(".", notation.decimal or ".", literal=True)
+        number = number.str.replace(".", mark, literal=True)
         spelled = [number if cells.name == "number" else as_text(cells) for cells in present]
         return pl.select(pl.coalesce(spelled)).to_series()
     if cells.name == "number" and ((cells == cells.round()) & (cells.abs() < 2**53)).all():

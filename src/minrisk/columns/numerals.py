@@ -1,0 +1,60 @@
+"""The one grammar of numbers as people write them: `1 234,50 €`, `(12.5)`, `40%`.
+
+Python's `re` reads a single value by these patterns, and Polars reads a column by them.
+"""
+
+import re
+
+# Full-width forms, the true minus sign, and the marks that set the direction of writing.
+_FULL_WIDTH = {chr(ord(c) + 0xFEE0): c for c in "0123456789.,+-%"}
+LOOKALIKES = _FULL_WIDTH | {"−": "-", "\u200e": "", "\u200f": ""}
+_SIGN = r"[-+–]"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|kr\\.?|zł|Kč"
+_SYMBOL = "[$\xa2-\xa5֏؋৲৳฿៛\u20a0-\u20c0﷼\ufe69\uff04\uffe0\uffe1\uffe5\uffe6]"
+_CURRENCY = rf"(?:(?:US|[ACR])?{_SYMBOL}|{_CODES})"
+DIGITS = r"[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?[.,]?"
+EXPONENT = r"[eE][-+]?[0-9]{1,3}"
+_AMOUNT = rf"(?:{_CURRENCY}\s*)?{DIGITS}(?:{EXPONENT})?(?:\s*{_CURRENCY}|\s*%)?"  # without a sign
+NUMBER = (
+    rf"^(?:(?:{_SIGN}\s?)?{_AMOUNT}|{_CURRENCY}\s*{_SIGN}\s*{DIGITS}"
+    rf"|(?:{_CURRENCY}\s*)?\(\s*{_AMOUNT}\s*\)(?:\s*{_CURRENCY})?"
+    rf"|{DIGITS}-)$"  # a ledger's trailing minus
+)
+NEGATIVE = r"^[^0-9]*[-–(]|-$"
+_BARE = re.compile(r"-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?")  # three decimals may be thousands
+LONGEST = 400  # characters; a float has at most 309 digits before its point
+
+
+def grouping(mark: str) -> str:
+    """Digits with `mark` before the fraction, and any other sign between groups of three."""
+    group = r"[,'’\s]" if mark == "." else r"[.'’\s]"
+    lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    whole = rf"[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs}"
+    return rf"^(?:{whole})(?:[{mark}][0-9]*)?$"
+
+
+def readings(text: str) -> list[float]:
+    """What a numeral may mean: first with a decimal point, then with a decimal comma.
+
+    >>> readings("1,250"), readings("1.250,5 €"), readings("7%"), readings("seven")
+    ([1250.0, 1.25], [1250.5], [0.07], [])
+    """
+    text = text.strip().translate(str.maketrans(LOOKALIKES))
+    digits = len(text) < LONGEST and re.match(NUMBER, text) and re.search(DIGITS, text)
+    if not digits:
+        return []
+    exponent = re.search(EXPONENT, text)
+    # A percent moves the exponent, since 7 / 100 and 0.07 need not be the same float.
+    power = int(exponent[0][1:] if exponent else 0) - 2 * ("%" in text)
+    sign = -1 if re.search(NEGATIVE, text) else 1
+    marks = [mark for mark in ".," if re.match(grouping(mark), digits[0])]
+    sizes = (re.sub(f"[^0-9{mark}]", "", digits[0]).replace(",", ".") for mark in marks)
+    return list(dict.fromkeys(sign * float(f"{size}e{power}") for size in sizes))
+
+
+def plain_number(cell: object) -> float | None:
+    """A cell that is a finite number in any notation; None for whatever needs more care."""
+    if isinstance(cell, str):
+        found = [float(cell)] if _BARE.fullmatch(cell) else readings(cell)
+        cell = found[0] if len(found) == 1 else None
+    return float(cell) if isinstance(cell, int | float) and abs(cell) < 1e308 else None
