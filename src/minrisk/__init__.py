@@ -8,6 +8,8 @@ TYPE_CHECKING = False  # spares the import of `typing`; type checkers take it as
 if TYPE_CHECKING:
     from minrisk.decision import Loss
     from minrisk.errors import MinriskError, MinriskWarning
+    from minrisk.files.frame import read_table
+    from minrisk.files.loss import read_loss
     from minrisk.mail.filter import MailFilter
     from minrisk.rates.beta import Beta
     from minrisk.rates.compare import compare
@@ -31,6 +33,8 @@ __all__ = [
     "Problem",
     "compare",
     "load",
+    "read_loss",
+    "read_table",
     "shrink",
 ]
 
@@ -46,6 +50,8 @@ _MODULES = {
     "Problem": "theory.problem",
     "compare": "rates.compare",
     "load": "table.estimator",
+    "read_loss": "files.loss",
+    "read_table": "files.frame",
     "shrink": "rates.shrink",
 }
 

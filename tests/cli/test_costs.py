@@ -13,9 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minrisk import Loss, MinriskError
-from minrisk.cli.options import costs, matrix
+from minrisk.cli.options import costs
 from minrisk.cli.options.numbers import amount, number
 from minrisk.decision import Costs
+from minrisk.files import loss as matrix
 
 
 def parse(line):

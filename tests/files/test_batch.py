@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from minrisk.columns.numbers import read_numbers
+from minrisk.columns.numerals import readings
 from minrisk.errors import MinriskError, MinriskWarning
 from minrisk.files import Batch
 from tests.files.helpers import levels, row_numbers, values
@@ -237,3 +239,10 @@ def test_a_frame_warns_where_it_can_only_guess_what_a_comma_is(recwarn):
     assert not recwarn
     with pytest.warns(MinriskWarning, match="taken to separate thousands"):
         assert column(["3,125"]).numbers("x")[0].tolist() == [3125]
+
+
+@given(st.lists(st.text("0123.,-+e%$€()' −", max_size=9).map(str.strip), max_size=30))
+def test_one_value_and_a_column_have_the_same_grammar(cells):
+    by_mark = [read_numbers(pl.Series(cells, dtype=pl.String), mark) for mark in ".,"]
+    for cell, *found in zip(cells, *by_mark, strict=True):
+        assert readings(cell) == [value for value in dict.fromkeys(found) if value is not None]

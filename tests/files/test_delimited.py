@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import warnings
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from minrisk.errors import MinriskError, MinriskWarning
 from minrisk.files import Batch, limits, open_table
+from minrisk.files.formats import text as text_files
 from tests.files.helpers import batches_of, levels, row_numbers, values
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -266,3 +268,37 @@ def test_any_bytes_give_one_result_or_a_clear_error(tmp_path_factory, start, res
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_bytes(start + rest)
     assert outcome(path, size) == outcome(path, 1000)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "é",
+        "€5",
+        "Ã",
+        "ÄÖÜßÄÖÜß",
+        "½°±",
+        "東京",
+        "😀😀",
+        "→←↑",
+        "Łódź",
+        "a\xa0b",
+        "§§§¶",
+        "İı",
+        "№1",
+    ],
+)
+def test_utf8_is_read_as_such_however_odd_its_letters(cell, table):
+    for plain in (0, 1, 3000):
+        opened = table(f"a,b\n{'x,1' * bool(plain)}\n" + "x,1\n" * plain + f"{cell},2\n" * 3)
+        assert opened.read().frame["a"][-1] == cell
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_the_sample_may_end_inside_a_letter(encoding, table):
+    for size in range(40, 80, 4):
+        with patch.object(text_files, "_SAMPLE_BYTES", size):
+            assert (
+                table(("a,b\n" + "é😀東,1\n" * 20).encode(encoding)).read().frame["a"][-1]
+                == "é😀東"
+            )

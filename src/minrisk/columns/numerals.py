@@ -3,7 +3,10 @@
 Python's `re` reads a single value by these patterns, and Polars reads a column by them.
 """
 
+import math
 import re
+
+from minrisk.errors import MinriskError, quoted
 
 # Full-width forms, the true minus sign, and the marks that set the direction of writing.
 _FULL_WIDTH = {chr(ord(c) + 0xFEE0): c for c in "0123456789.,+-%"}
@@ -39,9 +42,11 @@ def readings(text: str) -> list[float]:
     >>> readings("1,250"), readings("1.250,5 €"), readings("7%"), readings("seven")
     ([1250.0, 1.25], [1250.5], [0.07], [])
     """
+    if _BARE.fullmatch(text):  # as most are
+        return [float(text)]
     text = text.strip().translate(str.maketrans(LOOKALIKES))
-    digits = len(text) < LONGEST and re.match(NUMBER, text) and re.search(DIGITS, text)
-    if not digits:
+    digits = len(text) < LONGEST and re.search(DIGITS, text)
+    if not (digits and re.match(NUMBER, text)):
         return []
     exponent = re.search(EXPONENT, text)
     # A percent moves the exponent, since 7 / 100 and 0.07 need not be the same float.
@@ -55,6 +60,38 @@ def readings(text: str) -> list[float]:
 def plain_number(cell: object) -> float | None:
     """A cell that is a finite number in any notation; None for whatever needs more care."""
     if isinstance(cell, str):
-        found = [float(cell)] if _BARE.fullmatch(cell) else readings(cell)
+        found = readings(cell)
         cell = found[0] if len(found) == 1 else None
     return float(cell) if isinstance(cell, int | float) and abs(cell) < 1e308 else None
+
+
+def number(text: str, what: str) -> float:
+    """The finite number that someone typed. `what` names it in an error.
+
+    >>> [number(text, "x") for text in ("-1e3", "20%", "1/4", "0,25", "$1,250.50")]
+    [-1000.0, 0.2, 0.25, 0.25, 1250.5]
+    """
+    value = number_or_none(text, what)
+    if value is None:
+        raise MinriskError(f"{what} is {quoted(text)}. Give a number, such as 0.25, 25% or 1/4.")
+    return value
+
+
+def number_or_none(text: str, what: str) -> float | None:
+    """Like `number`, but None for text that is no number at all.
+
+    One who types may also write a fraction, or group digits by `_`, and means `1.500` as 1.5.
+    """
+    parts = [readings(re.sub(r"(?<=\d)_(?=\d)", "", part)) for part in text.split("/", 1)]
+    if not all(parts):
+        return None
+    for part, found in zip(text.split("/"), parts, strict=True):
+        if found[1:] and "," in part:
+            raise MinriskError(
+                f"{what} is {quoted(text)}, which can be read in two ways. "
+                f"Write {part.strip().replace(',', '')} or {part.strip().replace(',', '.')}."
+            )
+    top, bottom = parts[0][0], parts[1][0] if parts[1:] else 1.0
+    if bottom == 0 or not math.isfinite(top / bottom):
+        raise MinriskError(f"{what} is {quoted(text)}, which is not a finite number.")
+    return top / bottom

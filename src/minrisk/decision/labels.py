@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from minrisk.columns.numerals import readings
 from minrisk.errors import MinriskError, hint, quoted
 
 TYPE_CHECKING = False
@@ -43,6 +44,9 @@ def by_label(values: Any) -> dict[Any, Any] | None:
 
 
 def as_number(value: Any) -> float | None:
+    """A number of any type as a float, and text by the grammar of numerals."""
+    if isinstance(value, str):
+        return next(iter(readings(value)), None)
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+from minrisk.columns.numerals import number_or_none
 from minrisk.decision.costs import Costs, deciding
 from minrisk.decision.labels import as_number, by_label
 from minrisk.decision.priors import class_priors
@@ -21,13 +22,16 @@ if TYPE_CHECKING:
 
     Amount: TypeAlias = tuple[float, str | None]  # a factor, and the column that it multiplies
 
+_NOT_FINITE = ("inf", "infinity", "nan")  # meant as numbers, not as columns
+
 
 class Loss:
     """What each action costs under each true class: `costs[true class][action]`.
 
     By label, a cell left out costs 0 if the decision is right and 1 if it is wrong. By position,
     rows and columns follow the order of the classes, and further columns are further actions.
-    An amount is a number, or `"COLUMN"` or `"COLUMN*FACTOR"` for a cost that varies by row; a
+    An amount is a number, also as text such as `"25%"`, or
+    `"COLUMN"` or `"COLUMN*FACTOR"` for a cost that varies by row; a
     negative amount is a gain. `actions` adds further actions, each with its cost under any class
     that `costs` does not mention, or with None where `costs` must mention every class.
 
@@ -169,22 +173,33 @@ def _positional_rows(costs: Any) -> list[list[Amount]]:
     ]
 
 
+def amount(cost: Any, what: str) -> float | str:
+    """A cost as it was typed, checked and spelled one way. `what` names it in an error."""
+    factor, column = _read_amount(cost, what)
+    if column == cost and not any(map(str.isalpha, cost)):  # a slip, such as 1.2.3
+        raise MinriskError(f"{what} is {quoted(cost)}. Give a number, COLUMN or COLUMN*FACTOR.")
+    return factor if column is None else _spelled((factor, column))
+
+
 def _amount(cost: Any, where: str) -> Amount:
+    return _read_amount(cost, f"The cost of {where}")
+
+
+def _read_amount(cost: Any, what: str) -> Amount:
     """Read a number, `COLUMN`, `COLUMN*FACTOR` or `FACTOR*COLUMN`."""
-    factor, column = as_number(cost), None
-    if factor is None and isinstance(cost, str):
+    if not isinstance(cost, str):
+        if (value := as_number(cost)) is not None and math.isfinite(value):
+            return value, None
+    elif (value := number_or_none(cost, what)) is not None:
+        return value, None
+    else:
         head, star, tail = (part.strip() for part in cost.rpartition("*"))
-        if not star:
-            factor, column = 1.0, tail
-        elif as_number(tail) is not None:
-            factor, column = as_number(tail), head
-        else:
-            factor, column = as_number(head), tail
-    if factor is None or not math.isfinite(factor) or column == "":
-        raise MinriskError(
-            f"The cost of {where} is {quoted(cost)}. Give a finite number, COLUMN or COLUMN*FACTOR."
-        )
-    return factor, column
+        for column, typed in ((head, tail), (tail, head)):
+            if column and (factor := number_or_none(typed, what)) is not None:
+                return factor, column
+        if tail and not star and tail.lower().lstrip("+-") not in _NOT_FINITE:
+            return 1.0, tail
+    raise MinriskError(f"{what} is {quoted(cost)}. Give a finite number, COLUMN or COLUMN*FACTOR.")
 
 
 def _spelled(cost: Amount) -> float | str:

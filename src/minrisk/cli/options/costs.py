@@ -42,7 +42,7 @@ def loss_from(arguments: argparse.Namespace) -> Loss | None:
     if arguments.loss is not None:
         if arguments.cost or arguments.action:
             raise MinriskError("Give costs by --loss, or by --cost and --action, but not both.")
-        from minrisk.cli.options.matrix import read_loss
+        from minrisk.files.loss import read_loss
 
         return read_loss(arguments.loss)
     if not arguments.cost and not arguments.action:

@@ -6,15 +6,16 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from math import inf
 from typing import Any
 
 from minrisk.errors import MinriskError, quoted, warn
 from minrisk.files import limits
 from minrisk.files.formats.reader import File, reading
 
-_GUESSES = ["cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_HEADS_SEARCHED = 64  # for a first letter outside ASCII, which is what shows an encoding
+_GUESSES = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# Only a letter outside ASCII shows an encoding, and the first may stand far down the file.
+_SAMPLE_BYTES = 32 << 20
 
 
 class Text:
@@ -24,10 +25,9 @@ class Text:
         self.file = file
         with file.open() as raw:
             self._gzipped = raw.read(2) == b"\x1f\x8b"
+        self.encoding = _known(encoding or self._guess())
         with self._bytes() as (stream, _):
-            start = stream.read(limits.HEAD_BYTES)
-            self.encoding = _known(encoding) if encoding else self._guess(start, stream)
-        text = start.decode(self.encoding, "replace")
+            text = stream.read(limits.HEAD_BYTES).decode(self.encoding, "replace")
         if _is_binary(text):
             raise MinriskError(
                 f"{file.name} is not a table that minrisk reads: CSV, TSV, Excel, Parquet or "
@@ -43,27 +43,28 @@ class Text:
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "head": b""}
 
-    def _guess(self, start: bytes, stream: Any) -> str:
-        later = islice(iter(lambda: stream.read(limits.HEAD_BYTES), b""), _HEADS_SEARCHED)
-        sample = (
-            next((more for more in later if not more.isascii()), b"") if start.isascii() else b""
-        )
-        sample = sample or start
-        if not _is_binary(start.decode("latin-1")) and _is_utf8(sample):
-            return "utf-8"
+    def _guess(self) -> str:
         from charset_normalizer import from_bytes
 
-        guess = from_bytes(sample, cp_isolation=_GUESSES, threshold=1.0).best()
-        if guess is None:
+        with self._bytes() as (stream, _):
+            sample = stream.read(_SAMPLE_BYTES)
+        if len(sample) == _SAMPLE_BYTES:  # end between two letters, in any of the encodings
+            ends = range(len(sample), 0, -4)
+            sample = sample[: next((end for end in ends if sample[end - 1] < 0x80), None)]
+        # No text is too messy to be a table, and a cell that names a charset declares nothing.
+        found = from_bytes(sample, cp_isolation=_GUESSES, threshold=inf, preemptive_behaviour=False)
+        # Its ranking goes by prose, and would put cp1252 first for a table with one `é` in UTF-8.
+        guess = min(found, key=lambda m: m.encoding != "utf_8" or _is_binary(str(m)), default=None)
+        if guess is None or _is_binary(str(guess)):
             raise MinriskError(
                 f"{self.file.name} is not a table in UTF-8, UTF-16 or cp1252. "
                 "If it is text, give --encoding."
             )
-        if not guess.bom:
+        if not guess.bom and guess.encoding != "utf_8":
             warn(
                 f"Reading {self.file.name} as {guess.encoding}. If that is wrong, give --encoding."
             )
-        return _known(guess.encoding)
+        return guess.encoding
 
     @contextmanager
     def _bytes(self) -> Iterator[tuple[Any, Any]]:
@@ -132,16 +133,6 @@ def _is_binary(text: str) -> bool:
     """Whether it starts with more NULs than the stray one that an export may leave."""
     start = text[:1024]
     return 20 * start.count("\0") > len(start)
-
-
-def _is_utf8(sample: bytes) -> bool:
-    """Whether a sample is UTF-8, allowing for a letter cut in two at either end."""
-    inner = sample.lstrip(bytes(range(0x80, 0xC0))) if len(sample) >= limits.HEAD_BYTES else sample
-    try:
-        codecs.utf_8_decode(inner, "strict", len(sample) < limits.HEAD_BYTES)
-    except UnicodeError:
-        return False
-    return True
 
 
 def _known(encoding: str) -> str:

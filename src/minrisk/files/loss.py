@@ -1,16 +1,20 @@
-"""The file behind `--loss`: true classes down the first column, actions across the header."""
+"""A cost matrix in a file: true classes down the first column, actions across the header."""
 
 import math
+import os
 import re
 
 import polars as pl
 
-from minrisk.cli.options.numbers import amount, number, number_or_none
+from minrisk.columns.batch import Batch
+from minrisk.columns.names import match_columns
+from minrisk.columns.numerals import number, number_or_none
 from minrisk.decision import Loss
+from minrisk.decision.loss import amount
 from minrisk.errors import MinriskError, listed, quoted
-from minrisk.files import Batch, match_columns, open_table
+from minrisk.files.table import open_table
 
-MOST_CELLS = 1_000_000
+MOST_CELLS = 1_000_000  # the most classes, squared; a table of data given by mistake stops here
 
 _LAYOUT = "Put the true classes down the first column and the actions across the header."
 _NAMES_ACTIONS = re.compile(r"(?i)\W*(?:predict|decision|decide|action)")
@@ -18,8 +22,13 @@ _NAMES_TRUTH = re.compile(r"(?i)true|truth|actual")
 _DASH = re.compile(r"\W{0,2}[-–—]\W{0,2}")
 
 
-def read_loss(path: str) -> Loss:
-    """The loss that a table spells. A header that is no class is a further action."""
+def read_loss(path: str | os.PathLike[str]) -> Loss:
+    """Read a cost matrix from a CSV file, a workbook or any other table, as `--loss` does.
+
+    The true classes go down the first column, and the actions across the header. A header that is
+    no class is a further action. A cell is a number, `COLUMN` or `COLUMN*FACTOR`.
+    """
+    path = os.fspath(path)
     batch = _small_table(path)
     corner, *headers = batch.frame.columns
     if number_or_none(corner, f"The first cell of {path}") is not None:

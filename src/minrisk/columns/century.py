@@ -1,0 +1,34 @@
+"""Which hundred years a column's two-digit years lie in."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from minrisk.columns.batch import Batch
+from minrisk.columns.cells import Floats, holds_text
+from minrisk.columns.dates import POSIX_CENTURY
+from minrisk.columns.notation import Notation
+
+_REAL_YEARS = 1901, 2098  # 1900-01-01, 2099-12-31 and 9999-12-31 stand for "no date"
+_STRAY_YEARS = 0.01  # the share at either end that may be slips of the keyboard
+
+
+def century(sample: Batch, name: str, notation: Notation) -> int:
+    """The start of the hundred years that have the column's dates in their middle."""
+
+    def years(start: int) -> Floats:
+        days = sample.following({name: replace(notation, century=start)}).dates(name)[0]
+        return 1970 + np.floor(days / 365.2425)
+
+    found = years(POSIX_CENTURY)
+    # A year has four digits if another century leaves it as it is. This one has the same leap days.
+    full = found == years(POSIX_CENTURY + 400) if holds_text(sample.frame[name].dtype) else True
+    known = found[full & (_REAL_YEARS[0] <= found) & (found <= _REAL_YEARS[1])]
+    if not len(known):
+        # Two digits alone show where the column's years start: after their widest gap.
+        known = np.unique(found[abs(found - POSIX_CENTURY - 49.5) < 51])
+        if not len(known):
+            return POSIX_CENTURY
+        last = np.diff(known, append=known[0] + 100).argmax()
+        known[last + 1 :] -= 100
+    return int(np.quantile(known, [_STRAY_YEARS, 1 - _STRAY_YEARS]).mean()) - 50

@@ -1,0 +1,67 @@
+"""A file as a Polars frame, with its columns typed."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from minrisk.columns.batch import Batch
+from minrisk.columns.cells import Floats, Positions
+from minrisk.columns.century import century
+from minrisk.columns.dates import MICROSECONDS_A_DAY
+from minrisk.columns.notation import Notation
+from minrisk.files.table import open_table
+
+_CODE = r"^[-+]?(?:0[0-9]+|[0-9]{16,})$"  # a number would lose a leading zero, or its last digits
+
+
+def read_table(
+    path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+) -> pl.DataFrame:
+    """Read a file, a folder or a list of files as the commands do, into a Polars frame.
+
+    The format, the separator and the header are found from the content. A column whose cells are
+    all numbers, all dates or all Booleans gets that type. Any other stays text, and so do codes
+    such as `00123`. Missing cells are null.
+
+    The arguments settle what a file leaves open: the `sheet` of a workbook, the `encoding` of
+    text, the `decimal` mark (`"."` or `","`) and the `date_order` (`"dmy"` or `"mdy"`).
+    """
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    table = open_table(
+        paths, sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order
+    )
+    batch = table.read()
+    return pl.DataFrame({name: _typed(batch, name) for name in table.columns})
+
+
+def _typed(batch: Batch, name: str) -> pl.Series:
+    if batch.frame[name].dtype != pl.String:
+        return batch.frame[name]
+    text = batch.texts(name)
+    if text.null_count() == len(text) or text.str.contains(_CODE).any():
+        return text
+    if text.str.contains("(?i)^(?:true|false)$").all():
+        return text.str.to_lowercase() == "true"
+    if (numbers := _if_all(*batch.numbers(name))) is not None:
+        whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
+        return numbers.cast(pl.Int64) if whole else numbers
+    if _if_all(*batch.dates(name)) is None:
+        return text
+    dated = batch.following({name: Notation(century=century(batch, name, Notation()))})
+    days = pl.Series(dated.dates(name)[0], nan_to_null=True)
+    if (days % 1 == 0).all():
+        return days.cast(pl.Int32).cast(pl.Date)
+    # Days as a float are exact only to a microsecond or so, which must not show.
+    milliseconds = (days * (MICROSECONDS_A_DAY / 1000)).round().cast(pl.Int64)
+    return (milliseconds * 1000).cast(pl.Datetime("us"))
+
+
+def _if_all(values: Floats, invalid: Positions) -> pl.Series | None:
+    return None if len(invalid) or np.isnan(values).all() else pl.Series(values, nan_to_null=True)
