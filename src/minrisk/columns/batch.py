@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from minrisk.columns import cells
 from minrisk.columns.cells import Floats, Levels, Positions, Reading
+from minrisk.columns.durations import are_durations
 from minrisk.columns.names import find_column
 from minrisk.columns.notation import (
     HEAD_ROWS,
@@ -123,17 +124,17 @@ class Batch:
         return batch
 
     def notation(self, column: str) -> Notation:
-        """The decimal mark and date order that a model should remember of a column."""
+        """What a model should remember of a column's notation, whatever its kind."""
         text = self.frame.get_column(column).alias("")
         if not cells.holds_text(text.dtype):
-            return UNKNOWN
+            return Notation(durations=isinstance(text.dtype, pl.Duration | pl.Time))
         clear, likely = self._clues(column)
+        text = text.cast(pl.String)
         # A point is only the default. It says nothing of a column in which no mark stands.
-        if likely.decimal == "." and not text.cast(pl.String).str.contains(_MARKED).any():
-            return Notation(None, likely.date_order)
-        if not (self._notations or clear.decimal) and self._has_comma_in_doubt(column):
-            return Notation(None, likely.date_order)  # a guess, of which each reading warns
-        return likely
+        unmarked = likely.decimal == "." and not text.str.contains(_MARKED).any()
+        guessed = not (self._notations or clear.decimal) and self._has_comma_in_doubt(column)
+        mark = None if unmarked or guessed else likely.decimal
+        return Notation(mark, likely.date_order, durations=are_durations(text))
 
     def numbers(
         self, column: str, way_out: str = "Give --decimal . or --decimal ,"
@@ -264,7 +265,8 @@ class _Mixed(Batch):
 
     def notation(self, column: str) -> Notation:
         found = [piece.notation(column) for piece in self.pieces]
-        return Notation(unanimous(n.decimal for n in found), unanimous(n.date_order for n in found))
+        mark, order = unanimous(n.decimal for n in found), unanimous(n.date_order for n in found)
+        return Notation(mark, order, durations=any(n.durations for n in found))
 
     def levels(self, column: str) -> Levels:
         codes, values, start = [], [], 0

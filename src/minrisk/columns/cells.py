@@ -15,6 +15,7 @@ from minrisk.columns.dates import (
     read_dates,
     read_plain_dates,
 )
+from minrisk.columns.durations import read_durations
 from minrisk.columns.notation import MARKS, ORDERS, UNKNOWN, Notation
 from minrisk.columns.numbers import one_spelling, only, read_numbers, read_plain_numbers, shortest
 from minrisk.columns.numerals import LONGEST
@@ -64,6 +65,8 @@ def numbers(cells: pl.Series, shown: Notation, learned: Notation = UNKNOWN) -> R
     """The cells as numbers. Where `shown` leaves a cell two readings, `learned` chooses."""
     if isinstance(cells.dtype, pl.Duration):
         cells = cells.dt.total_microseconds() / 1e6
+    elif cells.dtype == pl.Time:
+        cells = cells.to_physical() // 1_000 / 1e6
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         values = _floats(cells)
         infinite = np.flatnonzero(np.isinf(values))
@@ -74,7 +77,12 @@ def numbers(cells: pl.Series, shown: Notation, learned: Notation = UNKNOWN) -> R
     if learned.booleans and np.isnan(values).any():
         values = np.where(np.isnan(values), _floats(_truths(_trimmed(text))), values)
     marks = _Ways.of(MARKS, shown.decimal, learned.decimal)
-    return _read_rest(text, values, _MAY_BE_NUMBER, read_numbers, marks)
+    read = _read_seconds if learned.durations else read_numbers
+    return _read_rest(text, values, _MAY_BE_NUMBER, read, marks)
+
+
+def _read_seconds(text: pl.Series, mark: str) -> pl.Series:
+    return read_durations(text).fill_null(read_numbers(text, mark))
 
 
 def dates(cells: pl.Series, shown: Notation, learned: Notation = UNKNOWN) -> Reading:

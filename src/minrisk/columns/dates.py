@@ -40,7 +40,10 @@ _ONE_READING = (
     rf"{_FULL_YEAR}[-/ ]{_MONTH}[-/ ]{_DAY}",
     r"(?P<year>(?:19|20)[0-9]{2})(?P<month>[0-9]{2})(?P<day>[0-9]{2})",
     rf"{_FULL_YEAR}-(?P<month>[0-9]{{2}})(?P<day>)",
-    rf"{_MONTH}[- ]{_FULL_YEAR}(?P<day>)",
+    rf"{_MONTH},?[-/ ]?{_FULL_YEAR}(?P<day>)",
+    rf"{_MONTH}(?:-| ?['’])(?P<year>[0-9]{{2}})(?P<day>)",  # as a spreadsheet shows a month
+    rf"{_FULL_YEAR}[-/ ]{_MONTH}(?P<day>)",
+    r"(?P<month>[0-9]{1,2})[-/](?P<year>(?:19|20)[0-9]{2})(?P<day>)",
 )
 _ISO_DAY, _ISO_TIME = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}", "[0-9]{2}:[0-9]{2}:[0-5][0-9]"
 _PLAIN = {
@@ -59,6 +62,7 @@ POSIX_CENTURY = 1969  # the first year that two digits stand for, unless a colum
 MAY_BE_DATE = (
     r"^(?:[A-Za-z]+\.?,?\s+)?[0-9]{1,4}[-/.年] ?[0-9]{1,2}[-/.月] ?[0-9]"
     r"|^[12][0-9]{3}-[01][0-9]$|^(?:19|20)[0-9]{6}$"
+    r"|^[01]?[0-9][-/][12][0-9]{3}$|^[12][0-9]{3}[-/ ][A-Za-z]{3}"
     rf"|(?i)^.{{0,16}}(?:{'|'.join(name[:3] for name in _MONTH_NAMES.split())}).{{0,8}}[0-9]"
 )
 

@@ -22,6 +22,7 @@ class Notation:
     date_order: str | None = None
     century: int = POSIX_CENTURY  # the first of the hundred years that two digits stand for
     booleans: tuple[str, ...] = ()  # its words for false and true, if it has no others
+    durations: bool = False  # whether it holds times of day or durations, to be read as seconds
 
     def __post_init__(self) -> None:
         known = self.decimal in (None, *MARKS) and self.date_order in (None, *ORDERS)
@@ -36,6 +37,7 @@ class Notation:
             date_order=unanimous([self.date_order, other.date_order]),
             century=other.century if self.century == POSIX_CENTURY else self.century,
             booleans=self.booleans if self.booleans == other.booleans else (),
+            durations=self.durations or other.durations,
         )
 
 

@@ -10,6 +10,7 @@ from minrisk.columns.batch import Batch
 from minrisk.columns.cells import Floats, Positions
 from minrisk.columns.century import century
 from minrisk.columns.dates import MICROSECONDS_A_DAY
+from minrisk.columns.durations import are_durations
 from minrisk.columns.notation import Notation
 from minrisk.files.table import open_table
 
@@ -27,7 +28,7 @@ def read_table(
     """Read a file, a folder or a list of files as the commands do, into a Polars frame.
 
     The format, the separator and the header are found from the content. A column whose cells are
-    all numbers, all dates or all Booleans gets that type. Any other stays text, and so do codes
+    all numbers, dates, durations or Booleans gets that type. Any other stays text, and so do codes
     such as `00123`. Missing cells are null.
 
     The arguments settle what a file leaves open: the `sheet` of a workbook, the `encoding` of
@@ -49,7 +50,11 @@ def _typed(batch: Batch, name: str) -> pl.Series:
         return text
     if text.str.contains("(?i)^(?:true|false)$").all():
         return text.str.to_lowercase() == "true"
+    durations = are_durations(text)
+    batch = batch.following({name: Notation(durations=durations)})
     if (numbers := _if_all(*batch.numbers(name))) is not None:
+        if durations:
+            return (numbers * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
         whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
         return numbers.cast(pl.Int64) if whole else numbers
     if _if_all(*batch.dates(name)) is None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Self, TypeVar
@@ -29,7 +29,7 @@ T = TypeVar("T")
 _NAMED_CELLS = 5  # enough to show a pattern, in a warning of a line or two
 _REMEMBERED_CELLS = 1 << 15  # for single rows: the levels of a wide model, in about 20 MB
 _LONGEST_REMEMBERED = 200  # characters; longer text is prose, which does not come again
-_SCALARS = (int, float, type(None), np.number, np.bool_, date, Decimal)
+_SCALARS = (int, float, type(None), np.number, np.bool_, date, time, timedelta, Decimal)
 _SERIAL_OF_1970 = 25_569  # a spreadsheet counts its days from 1900
 _WEEKDAYS = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday".split()  # from 1970-01-01
 _MONTHS = (
@@ -96,8 +96,9 @@ class Encoder:
             )
         self._learned = {column: schema.notations[name] for name, column in self.names.items()}
         self._amount_readers: dict[str, _CellReader] = {}
+        hourly = {name for name, aspect in schema.numbers if aspect == "hour"}
         self._cell_readers = [
-            _CellReader(self.names.get(name, name), kind, schema.notations[name])
+            _CellReader(self.names.get(name, name), kind, schema.notations[name], name in hourly)
             for name, kind in schema.used.items()
         ]
 
@@ -177,6 +178,8 @@ class Encoder:
                 if not valid or abs(value) > LARGEST_NUMBER:
                     return None
                 numbers.append(value)
+                if reader.hourly:
+                    numbers.append(_hour(value))
                 if reader.kind == "date":
                     categories += _memo(_calendar, value // 1 if value == value else None)
         row = np.array([numbers], dtype=float)
@@ -196,7 +199,11 @@ class Encoder:
             if not parsed:
                 return matrix
             parsed = parsed | dict(zip(plain, matrix.T, strict=True))
-        return np.array([parsed[name] for name in names]).reshape(len(names), len(block)).T.copy()
+        columns = [
+            _hour(parsed[name]) if aspect == "hour" else parsed[name]
+            for name, aspect in self.schema.numbers
+        ]
+        return np.array(columns).reshape(len(names), len(block)).T.copy()
 
     def _without_huge(
         self, block: Block, numbers: Floats, invalid: InvalidCells
@@ -216,6 +223,7 @@ class _CellReader:
     column: str
     kind: str
     learned: Notation
+    hourly: bool = False
 
     def level(self, cell: Any) -> Levels:
         if isinstance(cell, str) and not self.learned.booleans and not NOT_PLAIN.search(cell):
@@ -269,6 +277,11 @@ def _days(batch: Batch, column: str) -> tuple[Floats, Ints]:
     serials = batch.take(unfit).texts(column).str.extract(r"^[1-7][0-9]{4}(?:[.,][0-9]+)?$", 0)
     days[unfit] = serials.str.replace(",", ".").cast(float).to_numpy() - _SERIAL_OF_1970
     return days, unfit[np.isnan(days[unfit])]
+
+
+def _hour(days: Any) -> Any:
+    """To the second, since days as a float would make 06:00 a little less on some dates."""
+    return np.rint(days % 1 * 86_400) % 86_400 / 3_600
 
 
 def _weekday_and_month(days: Floats) -> list[Levels]:

@@ -24,8 +24,13 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|uuid|guid)$)"
     r"|(?i:^(|id[\W_].*|_*index(_level.*)?|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
     r"|(?i:(row|account|customer|order|invoice|serial|case|record)[\W_]?(id|no\.?|num|number))$"
-    r"|[a-z](Id|ID)$"
+    r"|(?i:(^|[\W_])(no|nr|num|number|ref|reference|code)\.?$|#$|(nummer|phone|ssn|sku)$)"
+    r"|[a-z](Id|ID|No|Nr|Num|Number|Ref|Code)$"
 )
+_POSTCODE_NAME = re.compile(
+    r"(?i)(^|[\W_])(zip|zip5|plz|fips)$|(zip|post|postal|area)[\W_]?code|(?-i:[a-z]Zip$)"
+)
+_CODE_NAME = re.compile(r"(?i:(^|(?<!of)[\W_])code$)|[a-z]Code$")
 
 
 def guess_schema(
@@ -81,7 +86,7 @@ def _measurements(matrix: Matrix) -> list[str]:
 
 def _guess(batch: Batch, name: str) -> Column:
     dtype = batch.frame[name].dtype
-    if dtype.is_numeric() or isinstance(dtype, pl.Duration):
+    if dtype.is_numeric() or isinstance(dtype, pl.Duration | pl.Time):
         return _number(name, batch.numbers(name)[0])
     if isinstance(dtype, pl.Date | pl.Datetime):
         return Column(name, "date")
@@ -128,11 +133,14 @@ def _share_read(values: Floats, invalid: Ints) -> float:
 
 
 def _number(name: str, values: Floats) -> Column:
-    """Whole numbers that all differ may be amounts, so only the name can mark an identifier."""
-    if _IDENTIFIER_NAME.search(name):
+    """Whole numbers may be amounts, so only the name can mark an identifier or a code."""
+    postcode = _POSTCODE_NAME.search(name)
+    if (postcode or _IDENTIFIER_NAME.search(name)) and not (values % 1 > 0).any():
         values = values[~np.isnan(values)]
-        if (values % 1 == 0).all() and _all_differ(len(np.unique(values)), len(values)):
+        if not postcode and _all_differ(len(np.unique(values)), len(values)):
             return Column(name, "ignore", "an identifier: named like one, and its cells all differ")
+        if postcode or _CODE_NAME.search(name):
+            return Column(name, "category", "named like a code")
     return Column(name, "number")
 
 

@@ -21,6 +21,7 @@ class Column:
     kind: str
     reason: str = ""  # why it has that kind, where that is not plain
     notation: Notation = UNKNOWN  # how its cells were spelled at the first fit
+    hourly: bool = False  # whether a date's time of day counts too
 
     @property
     def requested(self) -> bool:
@@ -28,7 +29,20 @@ class Column:
 
 
 class Feature(NamedTuple):
-    """A column, or one `aspect` of it, such as a date's weekday."""
+    """A column, or one `aspect` of it. A missing cell is missing in every aspect.
+
+    | Kind     | Aspect  | Among      | Value                                                      |
+    |----------|---------|------------|------------------------------------------------------------|
+    | number   |         | numbers    | the number; seconds, for a time of day or a duration       |
+    | category |         | categories | the level                                                  |
+    | date     | day     | numbers    | days since 1970, with their fraction; UTC if it has a zone |
+    | date     | hour    | numbers    | round(day % 1 * 86400) % 86400 / 3600, if `Column.hourly`  |
+    | date     | weekday | categories | `Monday` to `Sunday`                                       |
+    | date     | month   | categories | `January` to `December`                                    |
+    | text     |         | texts      | its words                                                  |
+    | text     | length  | numbers    | its characters, once trimmed                               |
+    | presence |         | texts      | the sparse columns that are above 0                        |
+    """
 
     column: str
     aspect: str = ""
@@ -74,7 +88,9 @@ class Schema:
 
     @cached_property
     def numbers(self) -> list[Feature]:
-        return self._features({"number": [""], "date": ["day"], "text": ["length"]})
+        hourly = {column.name for column in self.columns if column.hourly}
+        features = self._features({"number": [""], "date": ["day", "hour"], "text": ["length"]})
+        return [each for each in features if each.aspect != "hour" or each.column in hourly]
 
     @cached_property
     def categories(self) -> list[Feature]:

@@ -1,6 +1,8 @@
-"""What only a column of a known kind can show of its notation: its century, or its Booleans."""
+"""What only a column of a known kind can show of its notation: century, hours, Booleans."""
 
 from dataclasses import replace
+
+import numpy as np
 
 from minrisk.columns.batch import Batch
 from minrisk.columns.cells import BOOLEANS
@@ -11,15 +13,18 @@ from minrisk.table.features.schema import Column
 
 
 def with_notation(column: Column, sample: Batch, notation: Notation) -> Column:
-    """The column with all of its notation, given its decimal mark and date order."""
+    """The column with all of its notation, given the part that does not depend on its kind."""
     name = column.name
     if column.kind == "date":
         notation = replace(notation, century=century(sample, name, notation))
+        times = sample.dates(name)[0] % 1
+        # Days that were shifted to UTC all have one time, or two with summer time.
+        column = replace(column, hourly=len(np.unique(times[times >= 0].round(6))) > 2)
     elif column.kind == "category":
         notation = replace(notation, booleans=_booleans(sample.levels(name)[1].to_list()))
     elif column.kind == "number":
         values = sample.numbers(name)[0]
-        if ((values == 0) | (values == 1) | (values != values)).all():
+        if ((values == 0) | (values == 1) | np.isnan(values)).all():
             notation = replace(notation, booleans=("0", "1"))
     return replace(column, notation=notation)
 

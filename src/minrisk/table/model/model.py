@@ -186,6 +186,7 @@ class Model:
                 )
         if (
             list(names.values()) != list(theirs)
+            or [f.aspect for f in self.schema.numbers] != [f.aspect for f in other.schema.numbers]
             or len(self.terms) != len(other.terms)
             or not all(map(Term.same_plan, self.terms, other.terms))
         ):
