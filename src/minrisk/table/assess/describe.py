@@ -123,10 +123,11 @@ def _keys_counted(model: Model) -> dict[str, int]:
 
 def _treatment(column: Column, keys: int, classes: int) -> str:
     how = {
+        "number": "in seconds" * column.notation.durations,
         "category": counted(keys, "level"),
         "text": f"the presence of {counted(keys, 'word')}",
         PRESENCE: f"the presence of {keys:,}",
-        "date": "its day as a number, its weekday and its month",
+        "date": f"its day as a number, {'its hour, ' * column.hourly}its weekday and its month",
     }.get(column.kind, "")
     full = keys + 1 >= most_keys(classes)
     return "; ".join(filter(None, [how, "at the limit, so some are dropped" * full, column.reason]))

@@ -17,9 +17,10 @@ def with_notation(column: Column, sample: Batch, notation: Notation) -> Column:
     name = column.name
     if column.kind == "date":
         notation = replace(notation, century=century(sample, name, notation))
-        times = sample.dates(name)[0] % 1
-        # Days that were shifted to UTC all have one time, or two with summer time.
-        column = replace(column, hourly=len(np.unique(times[times >= 0].round(6))) > 2)
+        hours = sample.dates(name)[0] % 1 * 24
+        hours = np.unique(hours[hours >= 0].round(4))
+        # Days that were shifted to UTC all have one time, or with summer time two an hour apart.
+        column = replace(column, hourly=np.diff(hours).round(3).tolist() not in ([], [1], [23]))
     elif column.kind == "category":
         notation = replace(notation, booleans=_booleans(sample.levels(name)[1].to_list()))
     elif column.kind == "number":
