@@ -65,7 +65,7 @@ def results():
     plane = Problem([stats.multivariate_normal([0, k]) for k in (0, 1)])
     values = [why, why.reasons[0], why.flips[0], compare(**counts), shrink(**counts)]
     values += [line.solve(), line.decide(0), plane.solve(), *plane.solve().boundaries]
-    values += [line, clf]
+    values += [line, line.solve().describe(), clf]
     return [
         each for value in values for each in members(type(value), getattr(value, "__dict__", ()))
     ]

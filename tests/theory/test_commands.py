@@ -6,13 +6,17 @@ import shlex
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
+from minrisk import Problem
 from minrisk.cli.commands import bayes, theory
 from tests.theory.exact import close
 
 BAGS = "bayes --likelihood A white 2/5 --likelihood B white 80%"
 FISH = "theory --class salmon norm 0 1 --class bass norm 2 1"
 PLANE = 'theory --gaussian a "3 6" "0.5 0; 0 2" --gaussian b 3,-2 "[[2, 0], [0, 2]]"'
+CALLS = "theory --class calm poisson 3 --class busy poisson 8"
+CLINIC = "theory --features ill 0.8 0.7 --features well 0.1 0.3"
 
 
 @pytest.fixture
@@ -84,6 +88,37 @@ def test_gaussians_in_the_plane(run):
     assert "(standard error)" in run(f"{PLANE} --gaussian c '0 0' '1 0; 0 1'").out
 
 
+def test_python_gives_the_commands_figures_and_warnings(run):
+    result = run(f"{CALLS} --max-error calm 5% --at 6 --boundary 4 --json")
+    problem = Problem({"calm": stats.poisson(3), "busy": stats.poisson(8)})
+    with pytest.warns(UserWarning, match="draws lots") as caught:
+        answer = problem.solve(max_error={"calm": 0.05}, at=[6], boundaries=[4])
+    assert result.json == answer.to_dict()
+    assert result.err == "".join(f"minrisk: warning: {each.message}\n" for each in caught)
+
+
+def test_minimax_sets_ones_own_worst_case_beside_its_own(run):
+    out = run(f"{FISH} --rule minimax --boundary 0").out
+    assert "Whatever the priors, the risk is at most 0.158655." in out
+    assert "Highest risk under any class: 0.5\n" in out
+
+
+@pytest.mark.parametrize("missing", ["'? 1'", "NA,1", "'[nan, 1]'"])
+def test_a_missing_feature(run, missing):
+    (seen,) = run(f"{CLINIC} --at {missing} --json").json["at"]
+    assert (seen["x"], seen["posterior"]) == ([None, 1], close([0.7, 0.3]))
+    assert "At x = (?, 1), decide b." in run(f"{PLANE} --at {missing}").out
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["0,25", "x1=25%", "'0.75 0.25'", "'x1=3/4, 1/4'", "'bernoulli p=0.25'", "'binom(1, p=0.25)'"],
+)
+def test_spellings_of_a_feature(run, spelling):
+    figures = run(f"theory --features a 0.5 --features b {spelling} --at 1 --json").json
+    assert figures["at"][0]["likelihoods"] == close([0.5, 0.25])
+
+
 @pytest.mark.parametrize(
     "spelling", ["norm 2 0.5", "Normal 2 0,5", "'norm(2, 1/2)'", "norm scale=0.5 loc=2"]
 )
@@ -124,6 +159,12 @@ def test_names_stay_text(run, line):
         (f"{FISH} --class cod uniform 2 5", "say what '2' is"),
         (f"{FISH} --class cod norm 0 0", "'cod' has a parameter out of its range"),
         (f"{FISH} --at big", "--at is 'big'"),
+        (f"{FISH} --max-error bass 5", "from 0% to 100%"),
+        (f"{FISH} --max-error bass 5% --max-error bass 1%", "'bass' is given twice"),
+        (f"{CLINIC} --features odd '0.8 0.7'", "leave out the quotes"),
+        (f"{CLINIC} --features odd a=0.8 a=0.7", "'a' of 'odd' is given twice"),
+        (f"{CLINIC} --features odd", "'odd' has no features"),
+        (f"{CLINIC} --at '2 0'", "no posterior at x = (2, 0)"),
         (f"{PLANE} --at 1", "needs 2 measurements, not 1"),
         (f"{PLANE} --boundary 1", "one dimension only"),
         (f"{PLANE} --gaussian c '0 0' '1 0'", "as many rows and columns"),

@@ -3,12 +3,12 @@
 Everything passes through `printable`, and nothing is read as markup, so users' text stays text.
 """
 
-import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from minrisk.errors import printable
+from minrisk.plain import plain
 
 _WIDEST_TABLE = 10_000  # a figure is never cut or wrapped to fit the terminal
 
@@ -47,17 +47,7 @@ def print_json(figures: object) -> None:
     """Print strict JSON: arrays become lists, and NaN and the infinities become null."""
     import json
 
-    print(json.dumps(_plain(figures), indent=2, allow_nan=False, default=str))
-
-
-def _plain(value: object) -> object:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json.dumps(plain(figures), indent=2, allow_nan=False, default=str))
 
 
 @contextmanager

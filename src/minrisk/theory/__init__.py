@@ -1,1 +1,5 @@
 """Exact answers for known distributions."""
+
+from minrisk import decision
+
+RULES = (*decision.RULES, "minimax")

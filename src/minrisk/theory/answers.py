@@ -1,9 +1,17 @@
 """What a `Problem` answers with: plain values, in the order of its classes and actions."""
 
-from dataclasses import dataclass
-from typing import Any
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from minrisk.theory.rule import Floats
+from minrisk.plain import plain
+from minrisk.theory import wording
+from minrisk.theory.rule import Floats, Rule
+
+if TYPE_CHECKING:
+    from minrisk.theory.problem import Problem
+
+_PERFORMANCE = "boundaries", "decisions", "confusion", "error_probability", "risk", "class_risks"
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,11 +19,13 @@ class Decision:
     """The decision for an observation. For an array of them, each field has their shape too.
 
     Attributes:
-        decision: The action taken.
-        risk: That action's expected cost.
+        decision: The action taken or, where the rule draws lots, the one with the best chance.
+        risk: The expected cost of what the rule does.
         likelihoods: Each class's density or probability at the observation.
         posterior: Each class's probability, given the observation.
         risks: Each action's expected cost.
+        chances: Each action's chance of being taken: 0 or 1, unless the rule draws lots.
+        x: The observation.
     """
 
     decision: Any
@@ -23,6 +33,8 @@ class Decision:
     likelihoods: Floats
     posterior: Floats
     risks: Floats
+    chances: Floats
+    x: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +57,7 @@ class Solution:
 
     Attributes:
         boundaries: Ascending numbers or, in several dimensions, surfaces.
-        decisions: The action in each region, from the left.
+        decisions: The action in each region, from the left. In several dimensions, those taken.
         never_chosen: The actions that have no region.
         confusion: P(action | class), as [class, action].
         error_probability: The chance of deciding a wrong class. A further action is no error.
@@ -57,6 +69,18 @@ class Solution:
         mahalanobis: For two Gaussians, the distance between the means under the mean covariance.
         bhattacharyya_distance: For two Gaussians, −log ∫ √(p(x|first) p(x|second)) dx.
         bhattacharyya_bound: For two Gaussians, a number that the error of `map` cannot exceed.
+        rule: The rule's name, or None for boundaries of your own.
+        priors: The priors behind the figures: for `minimax`, the least favourable.
+        class_risks: The expected cost under each class.
+        max_error: The cap on each capped class's errors.
+        prices: What each cap adds to the cost of an error on its class, or with no loss puts in
+            its place; 0 for a cap with room to spare.
+        mixture: Where the rule draws lots, the rules that it draws among, each after its chance.
+        chances: On a line, each action's chance in each region: 0 or 1, unless lots are drawn.
+        outcomes: The decision for every outcome of discrete features, if there are at most 64.
+        at: The decisions for the observations that `solve` was given.
+        own: The figures for the boundaries that `solve` was given.
+        problem: The problem that this solves.
     """
 
     boundaries: list[Any]
@@ -71,3 +95,43 @@ class Solution:
     mahalanobis: float | None = None
     bhattacharyya_distance: float | None = None
     bhattacharyya_bound: float | None = None
+    rule: str | None = None
+    priors: list[float] = field(default_factory=list)
+    class_risks: list[float] = field(default_factory=list)
+    max_error: dict[Any, float] = field(default_factory=dict)
+    prices: dict[Any, float] = field(default_factory=dict)
+    mixture: list[tuple[float, "Solution"]] = field(default_factory=list)
+    chances: Floats | None = None
+    outcomes: list[Decision] = field(default_factory=list, repr=False)
+    at: list[Decision] = field(default_factory=list)
+    own: "Solution | None" = None
+    problem: "Problem" = field(kw_only=True, repr=False)
+    _rule: Rule | None = field(default=None, repr=False)  # for the picture of a plane
+
+    def describe(self) -> wording.Description:
+        """The solution in words, as the command and the page give it."""
+        return wording.describe(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values, as `minrisk theory --json` prints them."""
+        problem, apart = self.problem, {"at", "own", "problem", "_rule"}
+        figures = {
+            "rule": self.rule,
+            "classes": problem.classes,
+            "actions": problem.actions,
+            "features": problem.features,
+            **{key: value for key, value in vars(self).items() if key not in apart},
+            "mixture": [{"chance": p, **part._performance()} for p, part in self.mixture],
+            **({"at": self.at} if self.at else {}),
+            **({"own": self.own._performance()} if self.own else {}),
+        }
+        return {key: plain(value) for key, value in figures.items()}
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the page of `minrisk theory --report`: one HTML file, which works offline."""
+        from minrisk.report.theory import save_solution
+
+        save_solution(path, self)
+
+    def _performance(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in _PERFORMANCE}

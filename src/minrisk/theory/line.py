@@ -24,6 +24,7 @@ class Line:
 
     def __init__(self, classes: Iterable[Univariate]) -> None:
         self.classes = list(classes)
+        self.names = ["x"]
         self.gaussian = all(c.gaussian for c in self.classes)
         self.discrete = any(c.discrete for c in self.classes)
         if self.discrete and not all(c.discrete for c in self.classes):

@@ -1,36 +1,44 @@
 """Decisions between classes whose distributions are known."""
 
-import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
-from minrisk.decision import Costs, as_loss, class_priors, find, posterior
-from minrisk.errors import MinriskError, counted, quoted
+from minrisk.decision import Costs, Loss, as_loss, class_priors, find
+from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.theory.answers import Decision, Solution
-from minrisk.theory.gaussian import line_separation
+from minrisk.theory.criterion import Criterion, read_caps
+from minrisk.theory.deciding import decide
+from minrisk.theory.division import divide, is_exact, over_regions
+from minrisk.theory.features import Features
 from minrisk.theory.line import Line
-from minrisk.theory.regions import Regions, find_regions
-from minrisk.theory.rule import Floats, Rule
-from minrisk.theory.space import Gaussian, Space, separation
-from minrisk.theory.surfaces import divide, draws
-from minrisk.theory.univariate import Univariate
+from minrisk.theory.models import model_of, numbers
+from minrisk.theory.performance import Parts, layout, overlap, performance
+from minrisk.theory.regions import Regions
+from minrisk.theory.roc import roc_curve
+from minrisk.theory.rule import Floats
+from minrisk.theory.space import Space
+from minrisk.theory.views import LineView, PlaneView, line_view, plane_view
 
 MOST_CLASSES = 100
+MOST_LISTED = 64  # outcomes in a rule's table: six binary features, or about a page
 
 
 class Problem:
     """Classes with known distributions, their priors, and what each decision costs.
 
-    `distributions` maps each class to a SciPy distribution, or lists them for classes 0, 1, ...
-    They are all continuous, all discrete or all `multivariate_normal`. Priors and a loss given
-    by position follow that order. By default classes are equally common and an error costs 1.
+    `distributions` maps each class to its distribution, or lists them for classes 0, 1, ...
+    They are SciPy's, and all continuous, all discrete or all `multivariate_normal`. Or they are
+    all vectors of discrete features: a `Joint`, or independent features in a list or by name, each
+    a discrete SciPy distribution or a mapping from value to probability. Priors and a loss given
+    by position follow the classes' order. By default classes are equally common and an error
+    costs 1.
 
     >>> from scipy.stats import norm
     >>> fish = Problem({"salmon": norm(0, 1), "sea bass": norm(2, 1)})
@@ -39,11 +47,15 @@ class Problem:
     ([1.0], ['salmon', 'sea bass'], 0.1587)
     >>> fish.decide(1.5).decision
     'sea bass'
+    >>> round(fish.solve(max_error={"salmon": 0.05}).boundaries[0], 4)
+    1.6449
 
     Attributes:
         classes: The classes, in the order given.
         actions: The classes, then any further actions.
         priors: Each class's prior.
+        features: The names of an observation's parts: `x`, or `x1`, `x2`, ... unless you gave any.
+        loss_matrix: The costs, as [class, action].
     """
 
     def __init__(
@@ -53,61 +65,93 @@ class Problem:
         loss: Any = None,
     ) -> None:
         if not isinstance(distributions, Mapping):
-            listed = distributions if isinstance(distributions, Iterable) else [distributions]
-            distributions = dict(enumerate(listed))
+            each = distributions if isinstance(distributions, Iterable) else [distributions]
+            distributions = dict(enumerate(each))
         if not 2 <= len(distributions) <= MOST_CLASSES:
             raise MinriskError(
                 f"A problem needs from 2 to {MOST_CLASSES} classes, not {len(distributions)}."
             )
-        self._model = _model(distributions)
-        self._costs = Costs(as_loss(loss), distributions, fixed=True)
-        self._matrix = np.array(self._costs.matrix())
-        self.classes = list(self._costs.classes)
-        self.actions = list(self._costs.actions)
-        self.priors = class_priors({} if priors is None else priors, self.classes)
-
-    def decide(self, x: ArrayLike, rule: str = "risk") -> Decision:
-        """The posterior, each action's risk and the decision, for one observation or an array."""
-        judge = Rule(rule, self._costs, self.priors)
-        points, shape = self._observations(x)
-        possible = np.flatnonzero(self.priors)
-        probabilities = np.zeros((len(points), len(self.classes)))
-        actions = np.zeros(len(points), dtype=np.intp)
         with _quietly():
-            evidence, _ = self._model.only(possible).evidence(points)
-            probabilities[:, possible] = posterior(evidence, np.take(self.priors, possible))
-            likelihoods = np.exp(self._model.log_densities(points))
-            if judge.classes.size:
-                actions = judge.weigh(*self._model.only(judge.classes).evidence(points)).actions
-        undefined = np.isnan(probabilities).any(axis=1) | (np.isinf(likelihoods).sum(axis=1) > 1)
-        if undefined.any():
-            raise MinriskError(
-                f"There is no posterior at x = {points[undefined][0].tolist()}: every class with "
-                "a prior above 0 has a likelihood of 0 there, or several have an infinite one."
-            )
-        risks = self._costs.risks(probabilities)
-        names = np.fromiter(self.actions, dtype=object)
-        risk = risks[np.arange(len(points)), actions].reshape(shape)
-        return Decision(
-            decision=names[actions].reshape(shape)[()],
-            risk=risk if shape else float(risk),
-            likelihoods=likelihoods.reshape(*shape, len(self.classes)),
-            posterior=probabilities.reshape(*shape, len(self.classes)),
-            risks=risks.reshape(*shape, len(self.actions)),
-        )
+            self._model = model_of(distributions)
+        self.classes = list(distributions)
+        self.features = self._model.names
+        self._charge(as_loss(loss))
+        self.priors = class_priors({} if priors is None else priors, self.classes)
+        self._has_priors = priors is not None
 
-    def solve(self, rule: str = "risk", *, seed: int = 0) -> Solution:
+    def _charge(self, loss: Loss) -> None:
+        self._costs, self._has_costs = Costs(loss, self.classes, fixed=True), loss != Loss()
+        self.actions = list(self._costs.actions)
+        self.loss_matrix: Floats = np.array(self._costs.matrix())
+        self._criteria: dict[Any, Criterion] = {}
+
+    def with_cost(self, true: Any, action: Any, cost: float) -> "Problem":
+        """The same problem, but for the cost of `action` when the class is `true`."""
+        row = find(true, self.classes, "There is no class {}.")
+        column = find(action, self.actions, "There is no action {}.")
+        rows = [dict(zip(self.actions, costs, strict=True)) for costs in self.loss_matrix.tolist()]
+        rows[row][self.actions[column]] = cost
+        further = dict.fromkeys(self.actions[len(self.classes) :])
+        changed = copy(self)
+        changed._charge(Loss(dict(zip(self.classes, rows, strict=True)), further))
+        return changed
+
+    def decide(
+        self, x: Any, rule: str = "risk", *, max_error: Mapping[Any, float] | None = None
+    ) -> Decision:
+        """The posterior, each action's risk and the decision, for one observation or an array.
+
+        None or NaN marks a missing feature, and discrete features may be given by name. The rule
+        is then the best one for the features that are left. `max_error` is as for `solve`.
+        """
+        criterion = self._criterion(rule, max_error)
+        with _quietly():
+            found = decide(self._model, criterion, x)
+        _warn_of_lots([found])
+        return found
+
+    def solve(
+        self,
+        rule: str = "risk",
+        *,
+        seed: int = 0,
+        max_error: Mapping[Any, float] | None = None,
+        at: Iterable[Any] = (),
+        boundaries: ArrayLike | None = None,
+        decisions: Sequence[Any] | None = None,
+    ) -> Solution:
         """The regions of `rule`, with its confusion matrix, error probability and risk.
 
-        All is exact except among three or more multivariate classes, where `seed` fixes a sample.
+        Besides the four usual rules there is `minimax`, for unknown priors: its highest risk under
+        any class is the least possible. `max_error` caps the share of a class that is taken for
+        another. With no loss, that gives the Neyman–Pearson test, which makes the fewest errors on
+        the other classes; with a loss, the cheapest rule within the caps.
+
+        The solution also holds the decision for each observation in `at`, and what `evaluate`
+        makes of `boundaries` and `decisions`. All is exact except among three or more multivariate
+        Gaussians or very many features, where `seed` fixes a sample.
         """
-        judge = Rule(rule, self._costs, self.priors)
+        model, criterion = self._model, self._criterion(rule, max_error)
         with _quietly():
-            if isinstance(self._model, Space):
-                solution = self._solution(*divide(self._model, judge, self.actions, seed))
-            else:
-                solution = self._over_regions(self._model, find_regions(self._model, judge))
-        return replace(solution, threshold=self._threshold(rule), **self._overlap())
+            optimum = criterion.optimum(model)
+            judge, priors = criterion.rule(optimum), criterion.priors(optimum)
+            parts = optimum.parts if optimum else [(1, divide(model, judge, self.actions, seed))]
+            asked = boundaries is not None or decisions is not None
+            solution = replace(
+                self._solution(parts, priors),
+                rule=rule,
+                threshold=criterion.threshold(optimum),
+                max_error={self.classes[i]: cap for i, cap in criterion.caps.items()},
+                prices={self.classes[i]: price for i, price in criterion.prices(optimum).items()},
+                mixture=[(p, self._solution([(1, one)], priors)) for p, one in parts if parts[1:]],
+                outcomes=[decide(model, criterion, x) for x in self._outcomes(priors)],
+                at=[decide(model, criterion, x) for x in at],
+                own=self._solution(self._own(boundaries, decisions), priors) if asked else None,
+                _rule=judge,
+                **overlap(model, priors),
+            )
+        _warn_of_lots(solution.at)
+        return solution
 
     def evaluate(self, boundaries: ArrayLike, decisions: Sequence[Any] | None = None) -> Solution:
         """How well boundaries of your own do. A value on a boundary belongs to its left.
@@ -115,10 +159,60 @@ class Problem:
         `decisions` names the action in each region, from the left. With one region for each
         class, it defaults to the classes in the order of their medians.
         """
+        with _quietly():
+            return self._solution(self._own(boundaries, decisions), self.priors)
+
+    def roc_curve(self) -> tuple[Floats, Floats]:
+        """The false and true positive rates of the best tests, with the second class as positive.
+
+        Each point is exact, and straight lines between them keep within 0.0002 of the curve.
+        """
+        if len(self.classes) != 2:
+            raise MinriskError(f"An ROC curve needs two classes, not {len(self.classes)}.")
+        if not is_exact(self._model):
+            raise MinriskError("These features have too many outcomes for an exact ROC curve.")
+        with _quietly():
+            false, true = roc_curve(self._model).T
+        return false, true
+
+    def view(self, solution: Solution) -> LineView | PlaneView | None:
+        """The arrays from which `minrisk.report` draws a solution; None for discrete features."""
+        model, priors = self._model, solution.priors
+        with _quietly():
+            if isinstance(model, Line) and solution.chances is not None:
+                return line_view(model, priors, solution.boundaries, solution.chances)
+            if isinstance(model, Space) and solution._rule:
+                return plane_view(model, priors, solution._rule, len(solution.decisions) > 1)
+        return None
+
+    def _criterion(self, rule: str, max_error: Mapping[Any, float] | None) -> Criterion:
+        """Kept, since `decide` may be called for one observation at a time."""
+        if rule == "minimax" and self._has_priors:
+            warn("The rule minimax is for unknown priors, so it does not use the ones given.")
+        caps = read_caps(max_error, self.classes)
+        key = str(rule), tuple(caps.items()), tuple(self.priors)
+        if key not in self._criteria:
+            self._criteria[key] = Criterion(rule, caps, self._costs, self.priors, self._has_costs)
+        return self._criteria[key]
+
+    def _solution(self, parts: Parts, priors: Sequence[float]) -> Solution:
+        figures = performance(parts, priors, self.loss_matrix)
+        return Solution(**layout(self._model, parts, self.actions), **figures, problem=self)
+
+    def _outcomes(self, priors: Sequence[float]) -> list[list[Any]]:
+        """The outcomes of discrete features that can occur, if they are few enough to list."""
+        if not isinstance(self._model, Features):
+            return []
+        outcomes = self._model.outcomes(MOST_LISTED)
+        points = np.array(outcomes, dtype=object).reshape(-1, self._model.dimension)
+        chances = np.exp(self._model.log_densities(points)) @ priors
+        return [outcome for outcome, chance in zip(outcomes, chances, strict=True) if chance]
+
+    def _own(self, boundaries: ArrayLike | None, decisions: Sequence[Any] | None) -> Parts:
         line = self._model
-        if isinstance(line, Space):
+        if not isinstance(line, Line):
             raise MinriskError("Boundaries of your own can be evaluated in one dimension only.")
-        cuts = _finite(boundaries, "A boundary").ravel()
+        cuts = numbers([] if boundaries is None else boundaries, "A boundary").ravel()
         if (np.diff(cuts) <= 0).any():
             raise MinriskError(f"The boundaries must ascend, but they are {quoted(cuts.tolist())}.")
         if decisions is None:
@@ -130,102 +224,15 @@ class Problem:
                 f"With {counted(len(cuts), 'boundary', 'boundaries')}, give "
                 f"{counted(len(cuts) + 1, 'decision')}: one for each region, from the left."
             )
-        with _quietly():
-            return self._over_regions(line, Regions(cuts.tolist(), actions))
+        return [(1, over_regions(line, Regions(cuts.tolist(), actions), len(self.actions)))]
 
-    def _observations(self, x: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
-        """One observation a row, and the shape that they came in."""
-        points = _finite(x, "An observation")
-        if isinstance(self._model, Line):
-            return points.ravel(), points.shape
-        size = self._model.dimension
-        if points.shape[-1:] != (size,):
-            given = points.shape[-1] if points.ndim else 1
-            raise MinriskError(f"An observation needs {size} measurements, not {given}.")
-        return points.reshape(-1, size), points.shape[:-1]
 
-    def _over_regions(self, line: Line, regions: Regions) -> Solution:
-        confusion = line.masses(regions.boundaries) @ np.eye(len(self.actions))[regions.actions]
-        boundaries = [float(boundary) for boundary in regions.boundaries]
-        return self._solution(boundaries, regions.actions, confusion[None])
-
-    def _solution(self, boundaries: list[Any], actions: list[int], confusions: Floats) -> Solution:
-        wrong = np.zeros_like(self._matrix)
-        wrong[:, : len(self.classes)] = 1 - np.eye(len(self.classes))
-        error, error_bar = self._expected(wrong, confusions)
-        risk, risk_bar = self._expected(self._matrix, confusions)
-        return Solution(
-            boundaries=boundaries,
-            decisions=[self.actions[j] for j in actions],
-            never_chosen=[name for j, name in enumerate(self.actions) if j not in actions],
-            confusion=confusions.mean(axis=0),
-            error_probability=error,
-            risk=risk,
-            error_standard_error=error_bar,
-            risk_standard_error=risk_bar,
+def _warn_of_lots(decisions: Iterable[Decision]) -> None:
+    if drawn := sum(int((np.count_nonzero(d.chances, axis=-1) > 1).sum()) for d in decisions):
+        warn(
+            f"The rule draws lots at {counted(drawn, 'observation')}. The decision names the "
+            "likeliest action, but the rule's figures hold only if you draw by the chances."
         )
-
-    def _expected(self, amounts: Floats, confusions: Floats) -> tuple[float, float]:
-        """The mean of `amounts[class, action]`, and its standard error over the replicates."""
-        means = (confusions * amounts).sum(axis=2) @ self.priors
-        if len(means) == 1:
-            return float(means[0]), 0.0
-        # Replicates that all missed a rare event agree, yet say no more than one draw is worth.
-        one_draw = (np.ptp(amounts, axis=1) * self.priors).max() / (
-            len(means) * draws(len(amounts))
-        )
-        return float(means.mean()), float(max(stats.sem(means), one_draw))
-
-    def _threshold(self, rule: str) -> float | None:
-        if len(self.classes) == 2:
-            priors, regrets = self._costs.minimised_by(rule, self.priors)
-            with suppress(MinriskError):  # one class is never the worse decision
-                return as_loss(regrets).threshold(priors)
-        return None
-
-    def _overlap(self) -> dict[str, Any]:
-        model = self._model
-        if len(self.classes) != 2 or (isinstance(model, Line) and not model.gaussian):
-            return {}
-        with _quietly():
-            mahalanobis, distance = (
-                separation(*model.classes)
-                if isinstance(model, Space)
-                else line_separation(*model.classes)
-            )
-        return {
-            "mahalanobis": mahalanobis,
-            "bhattacharyya_distance": distance,
-            "bhattacharyya_bound": math.sqrt(math.prod(self.priors)) * math.exp(-distance),
-        }
-
-
-def _model(distributions: Mapping[Any, Any]) -> Line | Space:
-    classes = [_distribution(name, given) for name, given in distributions.items()]
-    several = [c for c in classes if isinstance(c, Gaussian)]
-    if not several:
-        return Line(c for c in classes if isinstance(c, Univariate))
-    if len(several) < len(classes):
-        raise MinriskError("If one class is a multivariate Gaussian, every class must be.")
-    return Space(several)
-
-
-def _distribution(name: Any, given: Any) -> Univariate | Gaussian:
-    if not hasattr(given, "cov_object"):
-        return Univariate(name, given)
-    gaussian = Gaussian(name, given.mean, given.cov)
-    if len(gaussian.mean) > 1:
-        return gaussian
-    return Univariate(name, stats.norm(gaussian.mean[0], gaussian.root[0, 0]))
-
-
-def _finite(values: ArrayLike, what: str) -> Floats:
-    with suppress(TypeError, ValueError, OverflowError):
-        numbers = np.asarray(values, dtype=float)
-        if np.isfinite(numbers).all():
-            return numbers
-        values = numbers[~np.isfinite(numbers)][0]
-    raise MinriskError(f"{what} must be a finite number, not {quoted(values)}.")
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 """A decision rule that stays exact far out in the tails, and knows when it cannot tell."""
 
-from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp
 
-from minrisk.decision import Costs, choose, posterior
+from minrisk.decision import choose, posterior
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -24,13 +23,28 @@ class Verdict(NamedTuple):
 
 
 class Rule:
-    """One of the four rules, over just the classes that can sway it."""
+    """The choice of least risk under some priors and a loss, over the classes that can sway it."""
 
-    def __init__(self, name: str, costs: Costs, priors: Sequence[float]) -> None:
-        weights, regrets = map(np.array, costs.minimised_by(name, priors))
+    def __init__(self, priors: ArrayLike, loss: ArrayLike) -> None:
+        weights, costs = np.asarray(priors, dtype=float), np.asarray(loss, dtype=float)
+        regrets = costs - costs.min(axis=1, keepdims=True)
         self.classes = np.flatnonzero((weights > 0) & regrets.any(axis=1))
         self.priors: Floats = weights[self.classes]
         self.regrets: Floats = regrets[self.classes]
+
+    @classmethod
+    def from_weighted_loss(cls, loss: Floats) -> "Rule":
+        """From a loss whose rows have been multiplied by their priors, however unlike in size."""
+        sizes = np.ptp(loss, axis=1)
+        return cls(sizes / (sizes.sum() or 1), loss / np.where(sizes, sizes, 1)[:, None])
+
+    @property
+    def threshold(self) -> float | None:
+        """Of two classes, the likelihood ratio above which the first beats the second."""
+        if self.contest(0, 1) != (0, 1):
+            return None
+        first, second = self.priors * np.abs(self.regrets[:, 0] - self.regrets[:, 1])
+        return float(second / first)
 
     def weigh(self, log_likelihoods: Floats, noise: Floats | float = 0.0) -> Verdict:
         """Decide each row, given how far off each log-likelihood may be. Ties go to the earlier."""
@@ -63,3 +77,8 @@ class Rule:
         if (saving > 0).sum() == (saving < 0).sum() == 1:
             return int(saving.argmax()), int(saving.argmin())
         return None
+
+
+def errors(classes: int, actions: int) -> Floats:
+    """[class, action]: 1 for deciding a wrong class. A further action is no error."""
+    return np.pad(1 - np.eye(classes), [(0, 0), (0, actions - classes)])

@@ -1,11 +1,11 @@
 """Gaussian classes in several dimensions: their likelihoods, surfaces and overlap."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, stats
 
 from minrisk.errors import MinriskError, quoted
 from minrisk.theory.quadratic_form import QuadraticForm
@@ -54,7 +54,8 @@ class Space:
                 f"Every class needs the same measurements, but one has {sizes[0]} and another "
                 f"{sizes[-1]}."
             )
-        self.dimension = sizes[0]
+        self.size, self.dimension = len(self.classes), sizes[0]
+        self.names = [f"x{k + 1}" for k in range(self.dimension)]
 
     def only(self, positions: Iterable[int]) -> "Space":
         return Space(self.classes[i] for i in positions)
@@ -72,9 +73,20 @@ class Space:
         logs = self.log_densities(x, offset)
         return logs, ROUNDING * np.abs(logs)
 
+    def sampled_evidence(
+        self, among: Iterable[int], size: int, generator: np.random.Generator
+    ) -> Iterator[tuple[Floats, Floats | float]]:
+        """The evidence `among` some classes, at scrambled Sobol points of each class in turn."""
+        z = stats.qmc.MultivariateNormalQMC(np.zeros(self.dimension), seed=generator).random(size)
+        swaying = self.only(among)
+        return (swaying.evidence(truth.mean, z @ truth.root.T) for truth in self.classes)
 
-def log_ratio(first: Gaussian, second: Gaussian) -> tuple[Floats, Floats, float]:
-    """A, w and c such that log p(x|second) − log p(x|first) = x·Ax + w·x + c."""
+    def log_ratio(self, first: int, second: int) -> tuple[Floats, Floats, float]:
+        """A, w and c such that log p(x|second) − log p(x|first) = x·Ax + w·x + c."""
+        return _log_ratio(self.classes[first], self.classes[second])
+
+
+def _log_ratio(first: Gaussian, second: Gaussian) -> tuple[Floats, Floats, float]:
     # Written in the differences between the classes, so that what they share cancels exactly.
     squares = first.solve(second.solve(second.covariance - first.covariance).T)
     squares = (squares + squares.T) / 4

@@ -139,7 +139,8 @@ def _taken_apart(name: Any, distribution: Any) -> tuple[Any, float, float]:
     if not frozen and not hasattr(distribution, "icdf"):
         raise MinriskError(
             f"The distribution of {quoted(name)} must be one of SciPy's with its parameters, "
-            "such as norm(0, 1), poisson(3) or multivariate_normal(mean, cov)."
+            "such as norm(0, 1), poisson(3) or multivariate_normal(mean, cov), or a list of "
+            "discrete features, such as [bernoulli(0.8), poisson(3)]."
         )
     with np.errstate(all="ignore"):
         start = distribution.support()[0]

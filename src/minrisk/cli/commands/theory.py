@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import asdict
-from itertools import combinations_with_replacement, pairwise
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from minrisk.cli.options import costs
-from minrisk.cli.options.numbers import number
-from minrisk.cli.options.report import add_report_flag, prepare_report, write_report
-from minrisk.cli.output import print_json, print_table, say
-from minrisk.decision import RULES, Loss, as_loss
-from minrisk.errors import MinriskError
+from minrisk.cli.options.report import add_report_flag, prepare_report
+from minrisk.cli.output import note, print_json, print_table, say
+from minrisk.columns.numerals import number
+from minrisk.errors import quoted
+from minrisk.theory import RULES
 
 if TYPE_CHECKING:
-    from minrisk.theory.problem import Problem
+    from minrisk.theory.answers import Decision, Solution
 
 EXAMPLE = """\
   minrisk theory --class salmon norm 0 1 --class "sea bass" norm 2 1 --cost "sea bass" salmon 10
   minrisk theory --class calm poisson 3 --class busy poisson 8 --at 5 --boundary 6
-  minrisk theory --gaussian a "3 6" "0.5 0; 0 2" --gaussian b "3 -2" "2 0; 0 2\""""
+  minrisk theory --class noise norm 0 1 --class signal norm 2 1 --max-error noise 5%
+  minrisk theory --gaussian a "3 6" "0.5 0; 0 2" --gaussian b "3 -2" "2 0; 0 2" --rule minimax
+  minrisk theory --features ill 0.8 0.7 0.6 --features well 0.1 0.3 0.5 --at "1 ? 0\""""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,13 +43,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar=("NAME", "MEAN", "COVARIANCE"),
         help='a class in several dimensions, such as a "3 6" "0.5 0; 0 2" (repeatable)',
     )
+    kinds.add_argument(
+        "--features",
+        nargs="+",
+        action="append",
+        metavar=("NAME FEATURE", "FEATURE"),
+        help="a class and its independent discrete features, each the chance of a 1 (0.8), the "
+        'chances of 0, 1, 2... ("0.2 0.5 0.3") or a distribution ("poisson 3"); fever=0.8 names '
+        "one (repeatable)",
+    )
     costs.add_prior_flags(parser)
-    parser.add_argument("--rule", choices=RULES, default="risk", help="default: risk")
+    parser.add_argument(
+        "--rule", choices=RULES, default="risk", help="default: risk; minimax is for unknown priors"
+    )
+    parser.add_argument(
+        "--max-error",
+        nargs=2,
+        action="append",
+        metavar=("CLASS", "P%"),
+        help="take at most this share of CLASS for another class: the Neyman-Pearson test or, "
+        "with costs, the cheapest such rule (repeatable)",
+    )
     parser.add_argument(
         "--at",
         action="append",
         metavar="X",
-        help='also decide this observation, such as 1.5 or "3 2" (repeatable)',
+        help='also decide this observation, such as 1.5 or "3 2"; ? is a missing feature '
+        "(repeatable)",
     )
     parser.add_argument(
         "--boundary",
@@ -67,158 +89,97 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from minrisk.cli.options.distributions import distributions_from, observations_from
     from minrisk.theory.problem import Problem
 
     prepare_report(arguments.report, [arguments.loss])
-    distributions = _distributions(arguments)
-    loss = as_loss(costs.loss_from(arguments))
-    problem = Problem(distributions, costs.priors_from(arguments), loss)
-    figures = _figures(problem, arguments)
+    problem = Problem(
+        distributions_from(arguments), costs.priors_from(arguments), costs.loss_from(arguments)
+    )
+    costs.refuse_repeats("--max-error", arguments.max_error or ())
+    solution = problem.solve(
+        arguments.rule,
+        max_error={
+            name: costs.probability(text, f"The cap on the errors of {quoted(name)}")
+            for name, text in arguments.max_error or ()
+        },
+        at=observations_from(arguments, len(problem.features)),
+        boundaries=arguments.boundary
+        and sorted(number(t, "--boundary") for t in arguments.boundary),
+        decisions=arguments.decisions,
+    )
     if arguments.report:
-        from minrisk.report.theory import theory_page
-
-        write_report(arguments.report, theory_page(problem, figures, _sentences))
+        solution.save_report(arguments.report)
+        note(f"Wrote the report to {arguments.report}.")
     if arguments.json:
-        print_json(figures)
+        print_json(solution.to_dict())
     else:
-        _print(figures, loss)
+        _print(solution)
 
 
-def _distributions(arguments: argparse.Namespace) -> dict[str, Any]:
-    from minrisk.cli.options.distributions import multivariate, univariate
-
-    if arguments.gaussian:
-        costs.refuse_repeats("--gaussian", arguments.gaussian)
-        return {name: multivariate(name, *rest) for name, *rest in arguments.gaussian}
-    costs.refuse_repeats("--class", arguments.classes)
-    return {name: univariate(name, words) for name, *words in arguments.classes}
-
-
-def _figures(problem: Problem, arguments: argparse.Namespace) -> dict[str, Any]:
-    """Everything that the command has to say, as plain values."""
-    figures = {
-        "rule": arguments.rule,
-        "classes": problem.classes,
-        "actions": problem.actions,
-        "priors": problem.priors,
-        **asdict(problem.solve(arguments.rule)),
-    }
-    if arguments.at:
-        points = [_observation(text, arguments) for text in arguments.at]
-        figures["at"] = [{"x": x, **asdict(problem.decide(x, arguments.rule))} for x in points]
-    if arguments.boundary or arguments.decisions:
-        boundaries = sorted(number(text, "--boundary") for text in arguments.boundary or ())
-        own = asdict(problem.evaluate(boundaries, arguments.decisions))
-        keys = "boundaries", "decisions", "confusion", "error_probability", "risk"
-        figures["own"] = {key: own[key] for key in keys}
-    return figures
-
-
-def _observation(text: str, arguments: argparse.Namespace) -> float | list[float]:
-    from minrisk.cli.options.distributions import vector
-
-    if arguments.gaussian and len(vector(arguments.gaussian[0][1], "The mean")) > 1:
-        return vector(text, "--at")
-    return number(text, "--at")
-
-
-def _print(figures: dict[str, Any], loss: Loss) -> None:
-    say(f"Rule: {figures['rule']}")
-    _print_solution(figures, figures)
-    if figures["never_chosen"]:
-        sampled = " in the sample" if figures["error_standard_error"] else ""
-        say(f"Never chosen{sampled}: {', '.join(figures['never_chosen'])}")
-    if len(figures["classes"]) == 2:
-        say(_threshold(figures, loss))
-    if figures["mahalanobis"] is not None:
-        say(f"Mahalanobis distance: {figures['mahalanobis']:.6g}")
-        say(f"Bhattacharyya bound on the least error: {figures['bhattacharyya_bound']:.6g}")
-    if "own" in figures:
+def _print(solution: Solution) -> None:
+    words = solution.describe()
+    say(f"Rule: {solution.rule}")
+    _print_rule(solution, solution.rule == "minimax")
+    for sentence in words.guarantees:
+        say(sentence)
+    if solution.never_chosen:
+        sampled = " in the sample" if solution.error_standard_error else ""
+        say(f"Never chosen{sampled}: {', '.join(solution.never_chosen)}")
+    if words.threshold and words.threshold not in words.rule:
+        say(words.threshold)
+    if solution.mahalanobis is not None:
+        say(f"Mahalanobis distance: {solution.mahalanobis:.6g}")
+        say(f"Bhattacharyya bound on the least error: {solution.bhattacharyya_bound:.6g}")
+    if solution.own:
         say()
         say("Your own rule")
-        _print_solution(figures["own"], figures)
-    for decision in figures.get("at", ()):
+        _print_rule(solution.own, solution.rule == "minimax")
+        if solution.rule == "minimax":
+            say(f"Highest risk under any class: {max(solution.own.class_risks):.6g}")
+    for decision, (x, choice) in zip(solution.at, words.at, strict=True):
         say()
-        _print_decision(decision, figures)
+        say(f"At x = {x}, decide {choice}.")
+        _print_decision(decision, solution.problem.actions)
 
 
-def _threshold(figures: dict[str, Any], loss: Loss) -> str:
-    """The rule as a likelihood-ratio test, or why it is none."""
-    (first, second), threshold = figures["classes"], figures["threshold"]
-    if threshold is None:
-        try:
-            threshold = loss.threshold({first: figures["priors"][0], second: figures["priors"][1]})
-        except MinriskError as reason:
-            return str(reason)
-    return f"Threshold: {first} beats {second} where p(x|{first}) / p(x|{second}) > {threshold:.6g}"
-
-
-def _sentences(solution: dict[str, Any]) -> list[str]:
-    """Where a solution takes each action."""
-    boundaries, decisions = solution["boundaries"], solution["decisions"]
-    if len(decisions) == 1:
-        return [f"Always decide {decisions[0]}."]
-    if boundaries and isinstance(boundaries[0], float):
-        regions = zip(decisions, _regions(boundaries), strict=True)
-        return [f"Decide {action} where {region}" for action, region in regions]
-    return [
-        f"{surface['between'][1]} beats {surface['between'][0]} where {_polynomial(surface)} > 0"
-        for surface in boundaries
-    ]
-
-
-def _print_solution(solution: dict[str, Any], figures: dict[str, Any]) -> None:
-    boundaries, decisions = solution["boundaries"], solution["decisions"]
-    if boundaries and isinstance(boundaries[0], float):
-        print_table(["region", "decide"], zip(_regions(boundaries), decisions, strict=True), "ll")
+def _print_rule(solution: Solution, minimax: bool) -> None:
+    problem, words = solution.problem, solution.describe()
+    if words.regions:
+        print_table(["region", "decide"], words.regions, "ll")
     else:
-        for sentence in _sentences(solution):
+        for sentence in words.rule:
             say(sentence)
+    if solution.outcomes:
+        say()
+        print_table(
+            [*problem.features, *(f"P({name})" for name in problem.classes), "decide"],
+            (
+                [*each.x, *_figures(each.posterior), choice]
+                for each, (_, choice) in zip(solution.outcomes, words.outcomes, strict=True)
+            ),
+            "r" * (len(problem.features) + len(problem.classes)) + "l",
+        )
     say()
-    rows = zip(figures["classes"], figures["priors"], solution["confusion"], strict=True)
+    rows = zip(problem.classes, solution.priors, solution.confusion, strict=True)
+    prior = "least favourable prior" if minimax else "prior"
     print_table(
-        ["true class", "prior", *(f"P(decide {action})" for action in figures["actions"])],
-        ([name, *(f"{p:.6g}" for p in (prior, *row))] for name, prior, row in rows),
+        ["true class", prior, *(f"P(decide {action})" for action in problem.actions)],
+        ([name, *_figures([prior, *row])] for name, prior, row in rows),
     )
     say()
-    for title, key in ("Error probability", "error_probability"), ("Risk", "risk"):
-        bar = solution.get(f"{key.removesuffix('_probability')}_standard_error")
-        say(f"{title}: {solution[key]:.6g}" + (f" ± {bar:.2g} (standard error)" if bar else ""))
+    for title, value, bar in [
+        ("Error probability", solution.error_probability, solution.error_standard_error),
+        ("Risk", solution.risk, solution.risk_standard_error),
+    ]:
+        say(f"{title}: {value:.6g}" + (f" ± {bar:.2g} (standard error)" if bar else ""))
 
 
-def _print_decision(decision: dict[str, Any], figures: dict[str, Any]) -> None:
-    x = decision["x"]
-    where = f"({', '.join(f'{v:.15g}' for v in x)})" if isinstance(x, list) else f"{x:.15g}"
-    say(f"At x = {where}, decide {decision['decision']}.")
-    further = [""] * (len(figures["actions"]) - len(figures["classes"]))
-    columns = [
-        [*(f"{value:.6g}" for value in decision[key]), *further]
-        for key in ("likelihoods", "posterior", "risks")
-    ]
-    rows = zip(figures["actions"], *columns, strict=False)
+def _print_decision(decision: Decision, actions: list[str]) -> None:
+    columns = map(_figures, (decision.likelihoods, decision.posterior, decision.risks))
+    rows = zip_longest(actions, *columns, fillvalue="")
     print_table(["action", "likelihood", "posterior", "risk"], rows)
 
 
-def _regions(boundaries: list[float]) -> list[str]:
-    """Each region as an inequality, with the digits that it takes to place its ends."""
-    digits = 6 + max(len(f"{abs(b):.0f}") - 1 if abs(b) < 1e15 else 0 for b in boundaries)
-    while digits < 17 and len({f"{b:.{digits - 4}g}" for b in boundaries}) < len(boundaries):
-        digits += 1
-    ends = [f"{b:.{min(digits, 17)}g}" for b in boundaries]
-    middle = (f"{low} < x <= {high}" for low, high in pairwise(ends))
-    return [f"x <= {ends[0]}", *middle, f"x > {ends[-1]}"]
-
-
-def _polynomial(surface: dict[str, Any]) -> str:
-    """A surface's left side, such as `0.75 x1^2 - 4.5 x1 + 14`."""
-    quadratic, size = surface["quadratic"], len(surface["weights"])
-    terms = [
-        (quadratic[i, i], f" x{i + 1}^2")
-        if i == j
-        else (2 * quadratic[i, j], f" x{i + 1} x{j + 1}")
-        for i, j in combinations_with_replacement(range(size), 2)
-    ]
-    terms += [(weight, f" x{i}") for i, weight in enumerate(surface["weights"], 1)]
-    terms.append((surface["offset"], ""))
-    text = " + ".join(f"{factor:.6g}{name}" for factor, name in terms if factor)
-    return text.replace("+ -", "- ")
+def _figures(values: Iterable[float]) -> list[str]:
+    return [f"{value:.6g}" for value in values]

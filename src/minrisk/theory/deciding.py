@@ -1,0 +1,85 @@
+"""The decision for each observation, from whichever of its features are present."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minrisk.decision import posterior
+from minrisk.errors import MinriskError, printable
+from minrisk.theory.answers import Decision
+from minrisk.theory.criterion import Criterion
+from minrisk.theory.division import actions_at
+from minrisk.theory.line import Line
+from minrisk.theory.models import Model, marginal, observations
+from minrisk.theory.rule import Floats
+from minrisk.theory.wording import observation
+
+Kept = tuple[int, ...] | None  # the positions of the features that are present; None for all
+
+
+def decide(model: Model, criterion: Criterion, x: Any) -> Decision:
+    points, present, shape = observations(model, x)
+    classes, actions = criterion.loss.shape
+    likelihoods, probabilities = np.zeros((2, len(points), classes))
+    chances = np.zeros((len(points), actions))
+    for kept, rows in _patterns(present):
+        found = _judge(model, criterion, points[rows], kept)
+        likelihoods[rows], probabilities[rows], chances[rows] = found
+    points = points[:, 0] if isinstance(model, Line) else points
+    undefined = np.isnan(probabilities).any(axis=1) | (np.isinf(likelihoods).sum(axis=1) > 1)
+    if undefined.any():
+        raise MinriskError(
+            f"There is no posterior at x = {printable(observation(points[undefined][0]))}: every "
+            "class with a prior above 0 has a likelihood of 0 there, or several have an infinite "
+            "one."
+        )
+    risks = criterion.costs.risks(probabilities)
+    risk = (chances * risks).sum(axis=1).reshape(shape)
+    names = np.fromiter(criterion.costs.actions, dtype=object)
+    return Decision(
+        decision=names[chances.argmax(axis=1)].reshape(shape)[()],
+        risk=risk if shape else float(risk),
+        likelihoods=likelihoods.reshape(*shape, classes),
+        posterior=probabilities.reshape(*shape, classes),
+        risks=risks.reshape(*shape, actions),
+        chances=chances.reshape(*shape, actions),
+        x=points.reshape(shape + points.shape[1:])[()],
+    )
+
+
+def _patterns(present: NDArray[np.bool_]) -> Iterator[tuple[Kept, Any]]:
+    """Each set of features that some rows have, and those rows."""
+    complete = present.all(axis=1)
+    if complete.any():
+        yield None, complete
+    rows = defaultdict(list)
+    for row in np.flatnonzero(~complete).tolist():
+        rows[tuple(np.flatnonzero(present[row]).tolist())].append(row)
+    yield from rows.items()
+
+
+def _judge(
+    model: Model, criterion: Criterion, points: NDArray[Any], kept: Kept
+) -> tuple[Floats, Floats, Floats]:
+    """Likelihoods, posteriors and the actions' chances, from the features `kept` alone."""
+    if kept is not None:
+        model, points = marginal(model, kept), points[:, list(kept)]
+    points = points[:, 0] if isinstance(model, Line) else points
+    # Prices are found anew for these features, so that a cap holds whichever are missing.
+    optimum = criterion.optimum(model, kept)
+    priors = criterion.priors(optimum)
+    if criterion.name == "minimax":  # no class is ruled out, however little it bears on the rule
+        priors = [max(prior, 1e-300) for prior in priors]
+    possible = np.flatnonzero(priors)
+    probabilities = np.zeros((len(points), len(priors)))
+    evidence, _ = model.only(possible).evidence(points)
+    probabilities[:, possible] = posterior(evidence, np.take(priors, possible))
+    each = np.eye(len(criterion.costs.actions))
+    if optimum:
+        chances = sum(p * each[part.actions_at(model, points)] for p, part in optimum.parts)
+    else:
+        chances = each[actions_at(model, criterion.rule(None), points)]
+    return np.exp(model.log_densities(points)), probabilities, np.asarray(chances)
