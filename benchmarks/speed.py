@@ -65,6 +65,24 @@ def boosting(path, target):
     race(f"1,000,000 rows of {Path(path).stem}", BayesClassifier(), peer, X, y, 3)
 
 
+def one_row(path):
+    """The peer gets the row as the array of numbers that it needs, made beforehand."""
+    table = pl.read_csv(path)
+    X, y = table[:, :-1], table[:, -1]
+    numbers = X.to_dummies(pl.selectors.string()).to_numpy().astype(float)
+    ours, theirs, row = (
+        BayesClassifier().fit(X, y),
+        GaussianNB().fit(numbers, y),
+        X.row(0, named=True),
+    )
+    peer = partial(theirs.predict_proba, numbers[:1])
+    print_header(
+        f"One row of {Path(path).stem}", "`decide`", "`GaussianNB.predict_proba`", "Speed-up"
+    )
+    compare("As a mapping", partial(ours.decide, row), peer, 2_000)
+    compare("With three reasons", partial(ours.decide, row, reasons=3), peer, 200)
+
+
 def scaling(folder):
     print_header("`auto`: rows × columns, classes", "Fit", "Probabilities", "Memory", "Model file")
     for rows, columns, classes in SHAPES:
@@ -82,18 +100,21 @@ def scaling(folder):
 
 
 def start_up(folder):
-    table, model = folder / "tumours.csv", folder / "model.json"
-    process(MINRISK, "example", "-o", table)
+    table, model = folder / "loans.csv", folder / "model.json"
+    process(MINRISK, "example", "loans", "-o", table)
+    fit = MINRISK, "fit", table, "--target", "outcome", "-o", model
     commands = {
         "A bare interpreter": (sys.executable, "-c", "pass"),
         "`minrisk --help`": (MINRISK, "--help"),
-        "`minrisk fit`, 569 × 30": (MINRISK, "fit", table, "--target", "diagnosis", "-o", model),
-        "`minrisk decide`, 569 × 30": (MINRISK, "decide", model, table),
+        "`minrisk fit`, 2,000 rows": fit,
+        "`minrisk decide`, 2,000 rows": (MINRISK, "decide", model, table),
         "Importing `GaussianNB`": (sys.executable, "-c", "import sklearn.naive_bayes"),
     }
     print_header("A fresh process", "Time")
     for name, command in commands.items():
         print_row(name, duration(min(process(*command)[0] for _ in range(5))))
+    firsts = [process("env", f"NUMBA_CACHE_DIR={folder / str(n)}", *fit)[0] for n in range(3)]
+    print_row("The first `fit` after an install", duration(min(firsts)))
 
 
 def main():
@@ -103,6 +124,7 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         start_up(Path(folder))
+        one_row(Path(arguments.table).with_name("german_credit.csv"))
         textbook()
         boosting(arguments.table, arguments.target)
         scaling(Path(folder))

@@ -16,7 +16,8 @@ from distributed import Client, LocalCluster
 from measuring import duration, print_header, print_row, process, timed
 
 from minrisk.files import open_table
-from minrisk.table.data.dataset import Dataset, labelled_partition
+from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.files import labelled_partition
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.learn import fit
 from minrisk.table.model import store

@@ -18,19 +18,19 @@ from scoring import Score, cross_validate, ratio, usual_loss
 
 from minrisk import BayesClassifier
 from minrisk.table.learn import plan as auto
+from minrisk.table.model.terms.discriminant import Discriminant
 from minrisk.table.model.terms.forest import Forest
 from minrisk.table.model.terms.gaussian import WeightedGaussian
 from minrisk.table.model.terms.grid import Interaction
-from minrisk.table.model.terms.linear import Linear
 
 PEERS = (peers.sklearn_nb, peers.logistic, peers.hist_boosting, peers.lightgbm_tuned)
 LARGE = 2_000
 ABLATIONS = {
-    "the shared Gaussian": (Linear,),
+    "the shared Gaussian": (Discriminant,),
     "the Gaussians per class": (WeightedGaussian,),
     "pairs and triples": (Interaction,),
     "the forest": (Forest,),
-    "all but single columns": (Linear, WeightedGaussian, Interaction, Forest),
+    "all but single columns": (Discriminant, WeightedGaussian, Interaction, Forest),
 }
 
 

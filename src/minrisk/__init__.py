@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from minrisk.rates.gamma import Gamma
     from minrisk.rates.shrink import shrink
     from minrisk.table.estimator import BayesClassifier, load
+    from minrisk.table.evaluate import evaluate
     from minrisk.theory.joint import Joint
     from minrisk.theory.problem import Problem
 
@@ -32,6 +33,7 @@ __all__ = [
     "MinriskWarning",
     "Problem",
     "compare",
+    "evaluate",
     "load",
     "read_loss",
     "read_table",
@@ -49,6 +51,7 @@ _MODULES = {
     "MinriskWarning": "errors",
     "Problem": "theory.problem",
     "compare": "rates.compare",
+    "evaluate": "table.evaluate",
     "load": "table.estimator",
     "read_loss": "files.loss",
     "read_table": "files.frame",

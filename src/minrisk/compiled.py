@@ -18,18 +18,29 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_ROWS_WORTH_A_THREAD = 16_384
+_ROWS_WORTH_A_THREAD = 16_384  # fewer take less time than starting a thread does
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile `function` on its first call, and keep the result on disk where that is allowed."""
+    """Compile `function` on its first call, and keep the result on disk where that is allowed.
+
+    Give a kernel its scratch arrays, and write its loops out: each NumPy function that it calls is
+    compiled too, which the first job after an install has to wait for.
+    """
     import numba
 
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
-        return cast(_Function, numba.njit(cache=True, **options)(function))
+        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # a read-only install with no home folder has nowhere to cache
-        return cast(_Function, numba.njit(**options)(function))
+        return cast(_Function, numba.njit(**_OPTIONS)(function))
+
+
+def inner(function: _Function) -> _Function:
+    """Mark a function that only kernels call, and that is compiled as part of them."""
+    from numba.extending import register_jitable
+
+    return register_jitable(**_OPTIONS)(function)
 
 
 def cores() -> int:

@@ -15,14 +15,18 @@ class MinriskWarning(UserWarning):
     """Input that minrisk used, but that deserves a look."""
 
 
-def warn(message: str) -> None:
+class Notice(MinriskWarning):
+    """A choice that minrisk made, and that is most likely right. Commands print it as a note."""
+
+
+def warn(message: str, category: type[MinriskWarning] = MinriskWarning) -> None:
     """Issue a `MinriskWarning`, on behalf of the line that called into minrisk."""
     import warnings
 
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("minrisk."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, MinriskWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 def printable(text: object) -> str:

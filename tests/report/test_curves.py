@@ -23,9 +23,10 @@ def curves(request, minrisk, monkeypatch):
     ).write_csv("rows.csv")
     found, draw = {}, pages.evaluation_page
 
-    def spy(result, method, curves, priors):
+    def spy(result):
+        curves = result.curves
         found.update({c.column: (c.points, c.evidence[1] - c.evidence[0]) for c in curves})
-        return draw(result, method, curves, priors)
+        return draw(result)
 
     monkeypatch.setattr(pages, "evaluation_page", spy)
     flags = "--model", request.param, "--test", "rows.csv", "--kind", "note", "text"

@@ -5,6 +5,11 @@ from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.kinds import guess_schema
 from minrisk.table.features.rows import Sample
+from minrisk.table.model.scorer import Scorer
+
+
+def evidence_of(term, rows, classes):
+    return Scorer(term.formulas(), classes)(rows)
 
 
 def sample_of(X, y):

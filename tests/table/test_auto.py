@@ -14,10 +14,10 @@ from minrisk.table.data import frames
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.learn import plan as auto
 from minrisk.table.learn.weights import Penalty, Stacker
-from minrisk.table.model.terms.axis import NumberAxis
+from minrisk.table.model.axes import NumberAxis
 from minrisk.table.model.terms.forest import Forest
 from tests.table.data import blobs, mixed
-from tests.table.samples import sample_of
+from tests.table.samples import evidence_of, sample_of
 
 
 def held_out_loss(model, X, y):
@@ -101,8 +101,7 @@ def test_held_out_evidence_equals_counting_without_the_row():
         for row in np.flatnonzero(~np.isnan(sample.rows.numbers).any(axis=1))[:3]:
             others = sample.take(np.delete(np.arange(300), row))
             refitted = replace(term, counts=term.count(others))
-            expected = np.zeros((3, 1))
-            refitted.add_evidence(sample.rows.take([row]), expected)
+            expected = evidence_of(refitted, sample.rows.take([row]), 3)
             found = np.tensordot(term.weights, term.held_out(sample), 1)[:, row]
             # The Gaussians keep their units and ridge, which one row in 300 would move a little.
             slack = 1e-9 if hasattr(term, "feature") or hasattr(term, "width") else 0.02
@@ -114,8 +113,7 @@ def test_a_forest_s_held_out_evidence_does_not_know_the_row_s_label():
     y = random.integers(0, 2, 2000)
     sample = sample_of(random.normal(size=(2000, 6)), y)
     forest = Forest.plan(sample, [NumberAxis.plan(sample, j, 24) for j in range(6)], len(y))
-    counted = np.zeros((2, len(y)))
-    replace(forest, weights=(1.0,)).add_evidence(sample.rows, counted)
+    counted = evidence_of(replace(forest, weights=(1.0,)), sample.rows, 2)
     (held_out,) = forest.held_out(sample)
     assert roc_auc_score(y, counted[1] - counted[0]) > 0.9
     assert roc_auc_score(y, held_out[1] - held_out[0]) == pytest.approx(0.5, abs=0.04)

@@ -17,7 +17,7 @@ from minrisk.table.data.blocks import Record
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.kinds import guess_schema
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*gives the label away")
 
 NUMBERS = {
     "point": lambda x: f"{x:.3f}",

@@ -13,7 +13,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from minrisk import __version__
-from minrisk.errors import MinriskError, MinriskWarning, hint, printable, quoted
+from minrisk.errors import MinriskError, MinriskWarning, Notice, hint, printable, quoted
 
 COMMANDS = {
     "fit": "learn a model from a labelled table",
@@ -68,7 +68,7 @@ def main(argv: list[str] | None = None) -> int:
     atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.simplefilter("default", MinriskWarning)
-        warnings.showwarning = lambda message, *_, **__: _say("warning", str(message))
+        warnings.showwarning = lambda message, *_, **__: _show(message)
         status = _guarded(name, rest)
     for stream in (sys.stdout, sys.stderr):
         try:
@@ -120,6 +120,10 @@ def _cause(error: Exception) -> str:
     return str(error) if isinstance(error, MinriskError) else repr(error)
 
 
+def _show(warning: Warning | str) -> None:
+    _say("" if isinstance(warning, Notice) else "warning", str(warning))
+
+
 def _say(severity: str, message: str) -> None:
     with suppress(OSError):  # a full log must not change the exit status
-        print(f"minrisk: {severity}: {printable(message)}", file=sys.stderr)
+        print(f"minrisk: {severity}: " * bool(severity) + printable(message), file=sys.stderr)

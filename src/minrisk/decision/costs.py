@@ -28,6 +28,7 @@ class Costs:
 
     def __init__(self, loss: Loss, classes: Iterable[Any], *, fixed: bool = False) -> None:
         self.classes = list(classes)
+        self._arrays: dict[str | None, Floats] = {}  # the factors, once NumPy is needed
         for name in loss._actions:
             if position_of(name, self.classes) is not None:
                 raise MinriskError(
@@ -113,12 +114,14 @@ class Costs:
         """The expected cost of every action, for each row of class probabilities."""
         import numpy as np
 
-        risks: Floats = probabilities @ np.array(self.factors(None))
+        if not self._arrays:
+            self._arrays = {by: np.array(self.factors(by)) for by in (None, *self.columns)}
+        risks: Floats = probabilities @ self._arrays[None]
         for name in self.columns:
             if columns is None or name not in columns:
                 raise MinriskError(f"The costs need the values of the column {quoted(name)}.")
             values = np.asarray(columns[name], dtype=float)[..., None]
-            risks = risks + values * (probabilities @ np.array(self.factors(name)))
+            risks = risks + values * (probabilities @ self._arrays[name])
         return risks
 
     def minimised_by(

@@ -104,22 +104,12 @@ class Loss:
         classes = list(by_label(priors) or range(2))
         return Costs(self, classes).threshold(class_priors(priors, classes))
 
-    def _arguments(self) -> tuple[Any, dict[Any, float | str | None]]:
-        """The `costs` and `actions` that would build this loss again."""
-        actions = {name: cost and _spelled(cost) for name, cost in self._actions.items()}
-        if self._rows is not None:
-            return [[_spelled(cost) for cost in row] for row in self._rows], actions
-        costs: dict[Any, dict[Any, float | str]] = {}
-        for (true, action), cost in self._cells.items():
-            costs.setdefault(true, {})[action] = _spelled(cost)
-        return costs, actions
-
     def __repr__(self) -> str:
-        costs, actions = self._arguments()
+        costs, actions = arguments_of(self)
         return f"Loss({costs!r}, actions={actions!r})" if actions else f"Loss({costs!r})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Loss) and self._arguments() == other._arguments()
+        return isinstance(other, Loss) and arguments_of(self) == arguments_of(other)
 
     def __hash__(self) -> int:
         return hash((frozenset(self._cells.items()), frozenset(self._actions.items())))
@@ -128,6 +118,17 @@ class Loss:
 def as_loss(loss: Any) -> Loss:
     """A `Loss`, from one, from its `costs`, or from None for a cost of 1 on every error."""
     return loss if isinstance(loss, Loss) else Loss(loss)
+
+
+def arguments_of(loss: Loss) -> tuple[Any, dict[Any, float | str | None]]:
+    """The `costs` and `actions` that would build the loss again."""
+    actions = {name: cost and _spelled(cost) for name, cost in loss._actions.items()}
+    if loss._rows is not None:
+        return [[_spelled(cost) for cost in row] for row in loss._rows], actions
+    costs: dict[Any, dict[Any, float | str]] = {}
+    for (true, action), cost in loss._cells.items():
+        costs.setdefault(true, {})[action] = _spelled(cost)
+    return costs, actions
 
 
 def _labelled_cells(costs: Mapping[Any, Any]) -> dict[tuple[Any, Any], Amount]:

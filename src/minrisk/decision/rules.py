@@ -27,11 +27,28 @@ def posterior(log_likelihoods: Floats, priors: ArrayLike) -> Floats:
     """Bayes' rule along the last axis, safe from underflow."""
     import numpy as np
 
+    joint = _log_joint(log_likelihoods, priors)
+    np.exp(joint, out=joint)
+    joint /= joint.sum(axis=-1, keepdims=True)
+    return joint
+
+
+def log_posterior(log_likelihoods: Floats, priors: ArrayLike) -> Floats:
+    """The logarithm of `posterior`."""
+    import numpy as np
+
+    joint = _log_joint(log_likelihoods, priors)
+    joint -= np.log(np.exp(joint).sum(axis=-1, keepdims=True))
+    return joint
+
+
+def _log_joint(log_likelihoods: Floats, priors: ArrayLike) -> Floats:
+    """Shifted so that each row's highest is 0."""
+    import numpy as np
+
     with np.errstate(divide="ignore"):
         joint: Floats = log_likelihoods + np.log(priors)
     joint -= joint.max(axis=-1, keepdims=True)
-    np.exp(joint, out=joint)
-    joint /= joint.sum(axis=-1, keepdims=True)
     return joint
 
 

@@ -1,6 +1,5 @@
 """Tables for a notebook, which styles them itself."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,18 +13,10 @@ from minrisk.report.rate_charts import selected
 _ROWS = 20
 
 
-def model_html(model: Mapping[str, Any]) -> str:
-    """A fitted model, from its plain description."""
-    from minrisk.table.assess.describe import (  # a posterior's display needs no Polars
-        tabulated,
-        title,
-    )
-
-    return _html(
-        title(model),
-        [(header, rows, len(rows)) for header, rows in tabulated(model)],
-        ["Influence is the factor by which a column moves a row's odds.", *model["warnings"]],
-    )
+def model_html(title: str, tables: list[tuple[Any, list[Any]]], warnings: list[str]) -> str:
+    """A fitted model, from the header and the rows of each of its tables."""
+    notes = ["Influence is the factor by which a column moves a row's odds.", *warnings]
+    return _html(title, [(header, rows, len(rows)) for header, rows in tables], notes)
 
 
 def posterior_html(posterior: Distribution) -> str:

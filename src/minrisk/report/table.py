@@ -1,8 +1,10 @@
 """The page of `minrisk evaluate`."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+import os
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -18,40 +20,38 @@ from minrisk.report.decision_charts import (
     threshold_chart,
 )
 from minrisk.report.drawing import HEIGHT, Floats, bar_chart
-from minrisk.report.page import house_style, render
-from minrisk.table.assess.curves import EvidenceCurve
-from minrisk.table.assess.describe import cautions
-from minrisk.table.assess.evaluation import KEPT_VALUES, Evaluation, HeldOut
+from minrisk.report.page import house_style, render, save_page
 
-CURVES = 6
+if TYPE_CHECKING:
+    from minrisk.table.assess.curves import EvidenceCurve
+    from minrisk.table.assess.evaluation import HeldOut, Performance
+
 _CLASSES_IN_A_CURVE = 3
 
 
+def save_evaluation(result: Performance, path: str | os.PathLike[str]) -> None:
+    save_page(path, evaluation_page(result))
+
+
 @house_style()
-def evaluation_page(
-    result: Evaluation,
-    method: str,
-    curves: Sequence[EvidenceCurve],
-    priors: Mapping[Any, float] | None = None,
-) -> str:
-    """`method` says how the rows were held out, and `priors` are as the user gave them."""
+def evaluation_page(result: Performance) -> str:
     costs, tested = result.costs, result.confusion.sum(axis=1)
     rows, shown = what_if.without_cells(result.held_out), what_if.shown_classes(result)
     focus, single = _focus(result, rows), result.best_single
-    typed = what_if.typed_priors(result, priors)
+    typed = what_if.typed_priors(result)
     mix = tested / tested.sum() if result.priors is None else np.array(result.priors)
     return render(
         "evaluate.html",
         result=result,
-        method=method,
-        cautions=cautions(result.first_model),
+        method=result.method,
+        cautions=result.warnings,
         focus=costs.classes[focus],
         rejects=_rejects(costs),
         single=costs.actions[single],
         single_cost=result.single_costs[single],
         baselines=_baselines(result, single),
         **_charts(result, rows, mix, focus),
-        curves=[(curve.column, _curve_chart(curve, result, focus)) for curve in curves],
+        curves=[(curve.column, _curve_chart(curve, result, focus)) for curve in result.curves],
         **_matrix(result, shown),
         shown=shown,
         cost_fields=what_if.cost_fields(result),
@@ -60,7 +60,7 @@ def evaluation_page(
         mix=mix,
         study=what_if.study(result, rows, shown),
         kept=len(rows.labels),
-        most_kept=KEPT_VALUES // len(costs.classes),
+        most_kept=result.most_kept,
         band=what_if.FEWEST_IN_A_BAND,
     )
 
@@ -74,7 +74,7 @@ def _incurred(costs: Costs, rows: HeldOut) -> Floats:
     return costs.risks(np.eye(len(costs.classes))[rows.labels], rows.amounts)
 
 
-def _focus(result: Evaluation, rows: HeldOut) -> int:
+def _focus(result: Performance, rows: HeldOut) -> int:
     """The class that the charts follow: the costliest to miss, and of those the most missed."""
     classes = len(result.costs.classes)
     incurred = _incurred(result.costs, rows)[:, :classes]
@@ -84,7 +84,7 @@ def _focus(result: Evaluation, rows: HeldOut) -> int:
     return int(np.lexsort((missed, stakes.astype(np.float32)))[-1])
 
 
-def _baselines(result: Evaluation, single: int) -> Figure:
+def _baselines(result: Performance, single: int) -> Figure:
     ways = {
         "risk": "least expected cost",
         "map": "likeliest class",
@@ -102,7 +102,7 @@ def _baselines(result: Evaluation, single: int) -> Figure:
     return chart
 
 
-def _charts(result: Evaluation, rows: HeldOut, mix: Floats, focus: int) -> dict[str, Figure]:
+def _charts(result: Performance, rows: HeldOut, mix: Floats, focus: int) -> dict[str, Figure]:
     costs, p, each = result.costs, rows.probabilities, np.arange(len(rows.labels))
     weights = mix[rows.labels] / _sizes(rows)[rows.labels]
     risks, incurred = costs.risks(p, rows.amounts), _incurred(costs, rows)
@@ -134,7 +134,7 @@ def _rejects(costs: Costs) -> bool:
     return 2 < len(costs.classes) < len(costs.actions)
 
 
-def _cutoff(result: Evaluation, focus: int) -> float | None:
+def _cutoff(result: Performance, focus: int) -> float | None:
     """The probability from which `focus` is decided, if that is the same for every row."""
     costs = result.costs
     columns = {column for row in costs.cells for factor, column in row if factor}
@@ -146,7 +146,7 @@ def _cutoff(result: Evaluation, focus: int) -> float | None:
     return None
 
 
-def _curve_chart(curve: EvidenceCurve, result: Evaluation, focus: int) -> Figure:
+def _curve_chart(curve: EvidenceCurve, result: Performance, focus: int) -> Figure:
     classes = result.costs.classes
     if len(classes) == 2:
         leans, drawn = curve.evidence - curve.evidence[::-1], [focus]
@@ -159,7 +159,7 @@ def _curve_chart(curve: EvidenceCurve, result: Evaluation, focus: int) -> Figure
     return evidence_chart(points, {f"odds of {classes[k]}": leans[k] for k in drawn}, curve.column)
 
 
-def _matrix(result: Evaluation, shown: list[int]) -> dict[str, Any]:
+def _matrix(result: Performance, shown: list[int]) -> dict[str, Any]:
     costs = result.costs
     lines, columns = what_if.places(costs, shown)
     counts, amounts = np.zeros((2, lines.max() + 1, columns.max() + 1))

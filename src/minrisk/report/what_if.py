@@ -1,15 +1,18 @@
 """What the `evaluate` page needs to decide the tested rows again under other costs and priors."""
 
+from __future__ import annotations
+
 from base64 import b64encode
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from minrisk.arrays import Ints, top_indices
 from minrisk.decision import Costs, find
 from minrisk.report.drawing import Floats
-from minrisk.table.assess.evaluation import Evaluation, HeldOut
+
+if TYPE_CHECKING:
+    from minrisk.table.assess.evaluation import HeldOut, Performance
 
 FEWEST_IN_A_BAND = 10
 _MOST_BANDS = 200
@@ -48,7 +51,7 @@ def _banded(values: Floats) -> Floats:
     return np.asarray(np.bincount(bands, values) / np.bincount(bands))[bands]
 
 
-def shown_classes(result: Evaluation) -> list[int]:
+def shown_classes(result: Performance) -> list[int]:
     """The classes that have their own line in the matrix: all, or else the costliest."""
     return sorted(top_indices(result.confusion_cost.sum(axis=1), _SHOWN_CLASSES).tolist())
 
@@ -61,7 +64,7 @@ def places(costs: Costs, shown: list[int]) -> tuple[Ints, Ints]:
     return lines, np.r_[lines, lines.max() + 1 + further]
 
 
-def cost_fields(result: Evaluation) -> list[CostField]:
+def cost_fields(result: Performance) -> list[CostField]:
     """The costs worth offering at once: those given, then those of the commonest mistakes."""
     costs, classes = result.costs, len(result.costs.classes)
     flat = [j for j in range(classes, len(costs.actions)) if len({r[j] for r in costs.cells}) == 1]
@@ -77,16 +80,18 @@ def cost_fields(result: Evaluation) -> list[CostField]:
     ]
 
 
-def typed_priors(result: Evaluation, priors: Mapping[Any, float] | None) -> dict[int, float]:
+def typed_priors(result: Performance) -> dict[int, float]:
     """The given priors by position. One is left to take the rest, so that any other can move."""
     classes = result.costs.classes
-    typed = {find(name, classes, "There is no class {}."): p for name, p in (priors or {}).items()}
+    typed = {
+        find(name, classes, "There is no class {}."): p for name, p in result.given_priors.items()
+    }
     if len(typed) == len(classes):
         del typed[max(typed, key=typed.__getitem__)]
     return typed
 
 
-def study(result: Evaluation, rows: HeldOut, shown: list[int]) -> dict[str, Any]:
+def study(result: Performance, rows: HeldOut, shown: list[int]) -> dict[str, Any]:
     """The script's data. Scores keep every bit, since a decision can hang on the last."""
     costs = result.costs
     shares, of_fold = np.unique(rows.shares, axis=0, return_inverse=True)

@@ -3,44 +3,45 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial, reduce
-from operator import add
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
-import polars as pl
-from narwhals import dependencies as backends
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Tags, check_array, column_or_1d, estimator_html_repr
+from sklearn.utils import Tags, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Floats
 from minrisk.decision import Loss, as_loss, cheapest, posterior
+from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
-from minrisk.table.assess.describe import describe
-from minrisk.table.assess.drift import estimate_priors
+from minrisk.table import workflow
+from minrisk.table.assess.describe import describe, importances, tabulated, title
 from minrisk.table.data import frames
-from minrisk.table.data.blocks import Block
-from minrisk.table.data.dataset import Dataset
-from minrisk.table.data.in_memory import Labels, is_frame, like
-from minrisk.table.data.sampling import ClassCounts
-from minrisk.table.features.encoder import Encoder, InvalidCells
-from minrisk.table.features.kinds import by_name
-from minrisk.table.learn import fit
+from minrisk.table.data.blocks import Block, Record
+from minrisk.table.data.in_memory import Labels, is_frame
+from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.model import store
-from minrisk.table.model.model import Model
+from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.predict.annotate import Annotator
-from minrisk.table.predict.explanations import Explanation, Reasoning
+from minrisk.table.predict.explanations import Explanation
 from minrisk.table.predict.predictor import Predictor
+from minrisk.table.validation import checked_dataset, checked_kinds, checked_table
 
-T = TypeVar("T")
+_MOST_PREPARED = 32  # a service has a few kinds of request, and odd ones must not fill the memory
+_MERGED = "the first classifier", "The second classifier"
+
+
+class _Cache(dict[Any, Annotator]):
+    """What was prepared for single rows, by their columns and settings. A pickle leaves it out."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Cache, ()
 
 
 class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Learns class probabilities from counts, and decides at the least expected cost.
+    """A cost-sensitive classifier: learns probabilities, and decides at the least expected cost.
 
     Parameters
     ----------
@@ -56,6 +57,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     `loss` and `priors` are read at each decision, so changing them needs no new fit.
 
+    >>> import polars as pl
     >>> X = pl.DataFrame({"sky": ["clear", "clear", "dark", "dark"], "wind": [2, 4, 3, 9]})
     >>> clf = BayesClassifier("naive", loss=Loss({"rain": {"dry": 5}}))
     >>> clf.fit(X, ["dry", "dry", "dry", "rain"]).decide(X)["decision"].to_list()
@@ -76,24 +78,27 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn afresh. `y` may name a column of X. A row of weight 2 counts as two rows."""
-        dataset = self._dataset(X, y, sample_weight)
-        counts = self._first_counts(dataset, [])
-        if self.model == "auto":
-            counts.require(2, dataset.target)
-        elif len(counts.classes) < 2:
+        dataset = checked_dataset(X, y, sample_weight)
+        kinds, loss = checked_kinds(self.kinds, X, dataset), as_loss(self.loss)
+        fewest = 1 if self.model in ("naive", "gaussian") else 2  # their shards need no plan
+        model = workflow.fit(dataset, self.model, kinds, loss, self.priors, fewest_classes=fewest)
+        if len(model.classes) < 2:
             warn("There is only one class. Add rows of another with `partial_fit` or `merge`.")
-        priors = None if _estimated(self.priors) else self.priors
-        fit.check_decision(counts, dataset, as_loss(self.loss), priors)
-        return self._first_fit(X, dataset, counts)
+        return self._adopt(model)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add rows under the plan that the first call made. New classes may come at any time."""
+        """Learn online: add rows under the first call's plan. New classes may come at any time."""
         known = [] if classes is None else list(Labels.of(np.array(classes, dtype=object)).values)
-        if not self.__sklearn_is_fitted__():
-            dataset = self._dataset(X, y, sample_weight)
-            return self._first_fit(X, dataset, self._first_counts(dataset, known))
-        dataset = self._dataset(self._table(X), y, sample_weight)
-        return self._adopt(fit.update(self._model, dataset, known))
+        if self.__sklearn_is_fitted__():
+            dataset = checked_dataset(self._table(X), y, sample_weight)
+            model = replace(self._model, loss=as_loss(self.loss))
+            return self._adopt(workflow.update(model, dataset, known))
+        dataset = checked_dataset(X, y, sample_weight)
+        kinds = checked_kinds(self.kinds, X, dataset)
+        # The loss is not checked yet, since it may name classes that are still to come.
+        return self._adopt(
+            workflow.fit(dataset, self.model, kinds, Loss(), classes=known, fewest_classes=1)
+        )
 
     def blank(self) -> Self:
         """A new classifier with this plan and no counts, whose rows can be merged with these."""
@@ -103,14 +108,15 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def merge(self, other: BayesClassifier) -> Self:
         """A new classifier of both classifiers' rows, with this one's parameters."""
         copy: Self = clone(self)
-        return copy._adopt(self._fitted().merged(other._fitted()))
+        return copy._adopt(workflow.merge(self._fitted(), other._fitted(), _MERGED))
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each class, in the order of `classes_`."""
-        X, model = self._table(X), self._fitted()
-        priors = model.prior(self._priors(X, None))
-        found = self._scored(X, lambda likelihoods: posterior(likelihoods, priors))
-        return np.concatenate([np.zeros((0, len(priors))), *found])
+        return self._posterior(X, posterior)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithms of `predict_proba`, which stay finite where a probability rounds to 0."""
+        return self._posterior(X, log_posterior)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class of least risk. Unlike `decide`, it is never a further action."""
@@ -119,49 +125,53 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         def best_class(block: Block) -> tuple[np.ndarray, InvalidCells]:
             decided = predictor.decide(block)
-            further = decided.risks.shape[1] > classes
-            chosen = cheapest(decided.risks[:, :classes]) if further else decided.chosen
-            return chosen, decided.invalid
+            risks, chosen = decided.choices.risks, decided.choices.chosen
+            return cheapest(risks[:, :classes]) if risks.shape[
+                1
+            ] > classes else chosen, decided.invalid
 
-        chosen = _reporting(self._map(X, best_class))
+        chosen = workflow.reporting(frames.map_blocks(best_class, X, self._model.rows_at_once()))
         return self.classes_.take(np.concatenate([np.zeros(0, np.intp), *chosen]))
 
     def decide(
-        self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None, risks: bool = False
+        self,
+        X: Any,
+        rule: str = "risk",
+        loss: Any = None,
+        priors: Any = None,
+        risks: bool = False,
+        *,
+        reasons: int = 0,
     ) -> Any:
-        """A frame of `decision`, `risk` and `p_<class>`, and with `risks` also `risk_<action>`.
+        """A frame of `decision`, `risk` and `p_<class>`; for one row as a mapping, a dict of them.
 
-        The frame is of X's kind, or Polars for an array. `loss` and `priors` stand in for the
-        classifier's own; `priors="estimate"` takes the class mix from X itself.
+        `risks` adds `risk_<action>`, and `reasons=3` adds `reason_1` to `reason_3`. The frame is of
+        X's kind, or Polars for an array. `loss` and `priors` stand in for the classifier's own;
+        `priors="estimate"` takes the class mix from X itself.
         """
+        if isinstance(X, Mapping):
+            row = Record({str(name): cell for name, cell in X.items()})
+            return self._row_annotator(row, rule, loss, priors, risks, reasons).one_row(row)
         X = self._table(X)
-        annotator = Annotator(self._predictor(X, rule, loss, priors), risks)
-        if not frames.is_lazy(X):
-            return _annotated(annotator, priors is None and self.priors is None, X)
-        work = partial(_annotated, annotator, False)  # one batch does not show the class mix
-        if isinstance(X, pl.LazyFrame):
-            schema = work(pl.DataFrame(schema=X.collect_schema())).schema
-            return X.map_batches(
-                work,
-                schema=schema,
-                streamable=True,
-                projection_pushdown=False,
-                predicate_pushdown=False,
-            )
-        return X.map_partitions(work, meta=work(X._meta))
+        annotator = Annotator(self._predictor(X, rule, loss, priors), risks, reasons)
+        return workflow.decide_frame(annotator, X)
 
     def explain(
         self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
     ) -> list[Explanation]:
         """For each row, the evidence that adds up to its log odds, and what would flip it."""
         X = self._table(X)
-        predictor = self._predictor(X, rule, loss, priors)
+        return list(workflow.explain(self._predictor(X, rule, loss, priors), X))
 
-        def explained(block: Block) -> tuple[list[Explanation], InvalidCells]:
-            decided = predictor.decide(block)
-            return list(Reasoning(predictor, decided).explanations()), decided.invalid
+    def describe(self) -> dict[str, Any]:
+        """What `minrisk show --json` prints: the classes, costs, columns and warnings."""
+        return describe(self._fitted())
 
-        return [each for some in _reporting(self._map(X, explained, split=True)) for each in some]
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share in moving a typical row's log odds, in X's order. They add to 1."""
+        check_is_fitted(self)
+        return importances(self._model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with its loss and priors, as JSON that `load` and the commands read."""
@@ -177,7 +187,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return str(estimator_html_repr(self))
         from minrisk.report.notebook import model_html
 
-        return model_html(describe(self._fitted()))
+        described = self.describe()
+        return model_html(title(described), tabulated(described), described["warnings"])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -187,33 +198,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
-    def _dataset(self, X: Any, y: Any, weights: Any) -> Dataset:
-        if y is None:
-            raise MinriskError("BayesClassifier requires y to be passed, but the target y is None.")
-        series = isinstance(y, str | pl.Series) or backends.is_pandas_series(y)
-        if not series and not hasattr(y, "dask"):
-            y = column_or_1d(_array(y), warn=True)
-        if isinstance(weights, np.ndarray | list) and len(weights) and not np.any(weights):
-            raise MinriskError("The sample weights are all zero, which leaves no rows.")
-        return frames.dataset_of(_checked(X), y, weights)
-
-    def _first_counts(self, dataset: Dataset, known: list[Any]) -> ClassCounts:
-        fit.check_kind(self.model)
-        counts = ClassCounts.of(dataset, known)
-        counts.report(dataset.target)
-        counts.require(1, dataset.target)
-        return counts
-
-    def _first_fit(self, X: Any, dataset: Dataset, counts: ClassCounts) -> Self:
-        # A position is one in X, which counts the label column too.
-        columns = frames.header(X).columns if dataset.target else dataset.columns
-        kinds = by_name(self.kinds or {}, columns)
-        model, invalid = fit.fit(dataset, counts, self.model, kinds)
-        invalid.report()
-        return self._adopt(model)
-
     def _adopt(self, model: Model) -> Self:
-        self._model = model
+        self._model = replace(model, loss=Loss(), priors=None)  # the parameters hold those
+        self._prepared = _Cache()
         self.classes_ = np.array(model.classes)
         self.n_features_in_ = model.schema.width
         self.__dict__.pop("feature_names_in_", None)
@@ -224,16 +211,16 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _fitted(self) -> Model:
         """The model, with the loss and priors that are set now."""
         check_is_fitted(self)
-        priors = None if _estimated(self.priors) else self.priors
-        if priors is not None and not isinstance(priors, Mapping):
+        priors = self.priors
+        if isinstance(priors, Mapping):
+            priors = dict(priors) or None
+        elif priors is not None and not is_estimate(priors):
             priors = dict(zip(self._model.classes, self._model.prior(priors).tolist(), strict=True))
-        return replace(
-            self._model, loss=as_loss(self.loss), priors=dict(priors) if priors else None
-        )
+        return replace(self._model, loss=as_loss(self.loss), priors=priors)
 
     def _table(self, X: Any) -> Any:
         check_is_fitted(self)
-        X = _checked(X)
+        X = checked_table(X)
         if not (is_frame(X) or frames.is_lazy(X)) and X.shape[1] != self.n_features_in_:
             raise MinriskError(
                 f"X has {X.shape[1]} features, but BayesClassifier is expecting "
@@ -244,29 +231,37 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _predictor(
         self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
     ) -> Predictor:
-        head, given = frames.header(X), None if loss is None else as_loss(loss)
-        priors = self._priors(X, priors)
-        return Predictor(
-            self._fitted(), head.columns, head.named, loss=given, priors=priors, rule=rule
-        )
+        return workflow.predictor_for(self._model, X, *self._settings(loss, priors), rule)
 
-    def _priors(self, X: Any, priors: Any) -> Any:
-        if _estimated(self.priors if priors is None else priors):
-            return estimate_priors(self._model, self._scored(X, lambda likelihoods: likelihoods))
-        return priors
+    def _settings(self, loss: Any, priors: Any) -> tuple[Loss, Any]:
+        return as_loss(
+            self.loss if loss is None else loss
+        ), self.priors if priors is None else priors
 
-    def _scored(self, X: Any, finish: Callable[[Floats], Floats]) -> Iterator[Floats]:
-        head = frames.header(X)
-        encoder = Encoder(self._model.schema, head.columns, head.named)
+    def _row_annotator(
+        self, row: Record, rule: str, loss: Any, priors: Any, risks: bool, reasons: int
+    ) -> Annotator:
+        """An earlier call's if nothing has changed, since making one takes longer than a row."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        loss, priors = self._settings(loss, priors)
+        if is_estimate(priors):
+            raise MinriskError("One row does not show the class mix. Give priors as numbers.")
+        priors = None if priors is None else tuple(self._model.prior(priors).tolist())
+        columns = tuple(row.mapping)
+        key = columns, rule, repr(loss), priors, risks, reasons
+        if (annotator := self._prepared.get(key)) is None:
+            if len(self._prepared) >= _MOST_PREPARED:
+                self._prepared.clear()
+            predictor = Predictor(self._model, columns, loss=loss, priors=priors, rule=rule)
+            annotator = self._prepared[key] = Annotator(predictor, risks, reasons)
+        return annotator
 
-        def score(block: Block) -> tuple[Floats, InvalidCells]:
-            rows, invalid = encoder.encode(block)
-            return finish(self._model.log_likelihoods(rows)), invalid
-
-        return _reporting(self._map(X, score))
-
-    def _map(self, X: Any, work: Callable[[Block], T], split: bool = False) -> Iterator[T]:
-        return frames.map_blocks(work, X, self._model.rows_at_once(split))
+    def _posterior(self, X: Any, bayes: Callable[[Floats, Floats], Floats]) -> Floats:
+        X = self._table(X)
+        priors = self._model.prior(workflow.priors_for(self._model, X, self.priors))
+        found = workflow.scores(self._model, X, lambda likelihoods: bayes(likelihoods, priors))
+        return np.concatenate([np.zeros((0, len(priors))), *found])
 
 
 def load(path: str | os.PathLike[str]) -> BayesClassifier:
@@ -275,45 +270,3 @@ def load(path: str | os.PathLike[str]) -> BayesClassifier:
     kinds = {c.name: c.kind for c in model.schema.columns if c.requested}
     loss = None if model.loss == Loss() else model.loss
     return BayesClassifier(model.kind, loss, model.priors, kinds or None)._adopt(model)
-
-
-def _checked(X: Any) -> Any:
-    """A frame as it is, and anything else as a 2-D array. A list of texts is one column."""
-    if is_frame(X) or frames.is_lazy(X):
-        return X
-    if hasattr(X, "to_frame"):
-        return X.to_frame()
-    if not issparse(X):
-        X = _array(X)
-        if X.dtype == object and X.ndim < 2 and isinstance(next(X.flat, None), Mapping):
-            raise MinriskError("X is made of dictionaries. Give a table: polars.DataFrame(X).")
-        X = X[:, None] if X.dtype == object and X.ndim == 1 else X
-    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
-
-
-def _array(values: Any) -> np.ndarray:
-    """Text stays objects, or NumPy would turn numbers and gaps beside it into `1.0` and `nan`."""
-    array = np.asarray(values)
-    if array.dtype.kind in "UT":
-        array = np.asarray(values, dtype=object)
-    return np.where(values.mask, np.nan, array) if np.ma.is_masked(values) else array
-
-
-def _estimated(priors: Any) -> bool:
-    return isinstance(priors, str) and priors == "estimate"
-
-
-def _reporting(results: Iterator[tuple[T, InvalidCells]]) -> Iterator[T]:
-    """The results, and at the end a warning about any cells that did not fit."""
-    invalid = InvalidCells()
-    for result, more in results:
-        invalid += more
-        yield result
-    invalid.report()
-
-
-def _annotated(annotator: Annotator, check_mix: bool, X: Any) -> Any:
-    model = annotator.predictor.model
-    results, drift = zip(*frames.map_blocks(annotator, X, model.rows_at_once()), strict=True)
-    reduce(add, drift).report(model, check_mix)
-    return like(X, pl.concat(results))

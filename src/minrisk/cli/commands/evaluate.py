@@ -7,26 +7,20 @@ from __future__ import annotations
 
 import argparse
 import sys
-from typing import Any
 
 from minrisk.cli.options import tables
 from minrisk.cli.options.costs import loss_from, priors_from
 from minrisk.cli.options.report import add_report_flag, prepare_report, write_report
 from minrisk.cli.output import print_json, print_table, progress, say
 from minrisk.decision import Loss
-from minrisk.errors import counted, figure, warn
+from minrisk.errors import counted, figure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from minrisk.table.assess.evaluation import Evaluation
-    from minrisk.table.assess.splits import Split
-    from minrisk.table.data.dataset import Dataset
-    from minrisk.table.data.labels import Label
-    from minrisk.table.data.sampling import ClassCounts
+    from minrisk.table.assess.evaluation import Performance
 
 EXAMPLE = "  minrisk evaluate loans.csv --target outcome --cost bad good 5"
 
-_FOLDS = 5
 _MOST_ACTIONS_SHOWN = 30
 _CONFUSIONS_SHOWN = 15
 
@@ -38,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     tables.add_model_flags(parser)
     split = parser.add_mutually_exclusive_group()
-    split.add_argument("--folds", type=int, metavar="N", help=f"by default {_FOLDS}")
+    split.add_argument("--folds", type=int, metavar="N", help="by default 5")
     split.add_argument("--test", metavar="DATA", help="learn from all rows, and test on these")
     split.add_argument(
         "--time",
@@ -51,117 +45,44 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.table.assess.describe import cautions
-    from minrisk.table.assess.evaluation import evaluate
-    from minrisk.table.data.sampling import ClassCounts
-    from minrisk.table.learn.fit import check_decision
+    from minrisk.table import workflow
 
     prepare_report(arguments.report, [*arguments.data, arguments.test, arguments.loss])
     loss, priors = loss_from(arguments) or Loss(), priors_from(arguments)
     with progress() as report:
         dataset = tables.labelled_dataset(arguments.data, arguments.target, arguments, report)
-        counts = ClassCounts.of(dataset)
-        counts.report(dataset.target)
-        counts.require(2, dataset.target)
-        check_decision(counts, dataset, loss, priors)
-        method, splits, classes = _splits(dataset, counts, arguments)
-        kind, kinds = arguments.model or "auto", tables.kinds_from(arguments)
-        result = evaluate(splits, classes, kind, kinds, loss, priors, arguments.rule)
-        page = _page(result, method, splits[0].train, priors) if arguments.report else ""
+        test = arguments.test and tables.labelled_dataset(
+            [arguments.test], dataset.target, arguments, report, dataset.columns
+        )
+        result = workflow.evaluate(
+            dataset,
+            arguments.model or "auto",
+            tables.kinds_from(arguments),
+            loss,
+            priors,
+            rule=arguments.rule,
+            folds=arguments.folds,
+            test=test or None,
+            time=arguments.time,
+            curves=bool(arguments.report),
+        )
     try:
         if arguments.json:
-            print_json(_figures(result, method))
+            print_json(result.to_dict())
         else:
-            _print(result, method)
+            _print(result)
         sys.stdout.flush()
-        for caution in cautions(result.first_model):
-            warn(caution)
     finally:  # the page is named last, yet written even if the reader has gone, as after `| head`
         if arguments.report:
-            write_report(arguments.report, page)
+            from minrisk.report.table import evaluation_page
+
+            write_report(arguments.report, evaluation_page(result))
 
 
-def _page(result: Evaluation, method: str, train: Dataset, priors: dict[str, float] | None) -> str:
-    from minrisk.report.table import CURVES, evaluation_page
-    from minrisk.table.assess.curves import evidence_curves
-
-    return evaluation_page(
-        result, method, evidence_curves(result.first_model, train, CURVES), priors
-    )
-
-
-def _splits(
-    dataset: Dataset, counts: ClassCounts, arguments: argparse.Namespace
-) -> tuple[str, list[Split], list[Label]]:
-    """How rows are held out, in words and as splits, and every class that they have."""
-    from minrisk.files import find_column
-    from minrisk.table.assess.splits import Split, by_time, folds
-    from minrisk.table.data.sampling import ClassCounts
-
-    if arguments.test:
-        test = tables.labelled_dataset(
-            [arguments.test], dataset.target, arguments, dataset.progress, dataset.columns
-        )
-        tested = ClassCounts.of(test, counts.classes)
-        tested.report(test.target)
-        tested.require(1, test.target)
-        if len(tested.classes) > len(counts.classes):
-            warn(
-                f"{arguments.test} has classes that the training rows lack, "
-                "so they are never decided."
-            )
-        return (
-            f"tested on {arguments.test}",
-            [Split(dataset, test, tested.positions)],
-            tested.classes,
-        )
-    if arguments.time:
-        column = find_column(arguments.time, dataset.columns)
-        return (
-            f"tested on the latest by {column}",
-            [by_time(dataset, counts, column)],
-            counts.classes,
-        )
-    count = min(_FOLDS, int(counts.rows.sum())) if arguments.folds is None else arguments.folds
-    return (
-        f"{count}-fold cross-validation",
-        folds(dataset, counts, count),
-        counts.classes,
-    )
-
-
-def _figures(result: Evaluation, method: str) -> dict[str, Any]:
-    single = result.best_single
-    return {
-        "model": result.first_model.kind,
-        "method": method,
-        "rule": result.rule,
-        "rows": result.rows,
-        "cost": result.cost.value,
-        "cost_interval": result.cost[1:],
-        "stated_cost": result.stated_cost,
-        "error": result.error,
-        "log_loss": result.log_loss,
-        "classes": result.costs.classes,
-        "actions": result.costs.actions,
-        "confusion": result.confusion.astype(int),
-        "map": {
-            "cost": result.map_cost.value,
-            "error": result.map_error,
-            "saving": result.saving.value,
-            "saving_interval": result.saving[1:],
-        },
-        "best_single_action": {
-            "action": result.costs.actions[single],
-            "cost": result.single_costs[single],
-        },
-    }
-
-
-def _print(result: Evaluation, method: str) -> None:
+def _print(result: Performance) -> None:
     costs, cost, saving = result.costs, result.cost, result.saving
     single = result.best_single
-    say(f"The {result.first_model.kind} model, {method}: {counted(result.rows, 'row')}.")
+    say(f"The {result.model} model, {result.method}: {counted(result.rows, 'row')}.")
     say()
     say(
         f"Cost per row  {figure(cost.value)}  "
@@ -196,7 +117,7 @@ def _print(result: Evaluation, method: str) -> None:
         )
 
 
-def _print_confusion(result: Evaluation) -> None:
+def _print_confusion(result: Performance) -> None:
     """The whole matrix or, where that would be unreadably wide, its costliest cells."""
     classes, actions, rows = result.costs.classes, result.costs.actions, result.confusion
     if len(actions) <= _MOST_ACTIONS_SHOWN:

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
 from dataclasses import asdict
 
 from minrisk.cli.options import tables
-from minrisk.cli.output import print_json, say
+from minrisk.cli.output import print_json, progress, say
 from minrisk.errors import MinriskError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from minrisk.files import Table
-    from minrisk.table.predict.explanations import Explanation
-    from minrisk.table.predict.predictor import Predictor
+    from minrisk.files import Batch, Table
 
 EXAMPLE = "  minrisk explain model.json applications.csv --row 2"
 
@@ -34,8 +31,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    predictor, table = tables.predictor_from(arguments)
-    explained = _explained(predictor, table, arguments.row)
+    from minrisk.table import workflow
+
+    with progress() as report:
+        predictor, table = tables.predictor_from(arguments, report)
+    explained = (
+        pair
+        for batch in ([_chosen(table, arguments.row)] if arguments.row else table.batches())
+        for pair in zip(batch.row_numbers.tolist(), workflow.explain(predictor, batch), strict=True)
+    )
     if arguments.json:
         print_json([{"row": row, **asdict(explanation)} for row, explanation in explained])
         return
@@ -44,29 +48,16 @@ def run(arguments: argparse.Namespace) -> None:
             say(line)
 
 
-def _explained(
-    predictor: Predictor, table: Table, wanted: list[int] | None
-) -> Iterator[tuple[int, Explanation]]:
+def _chosen(table: Table, wanted: list[int]) -> Batch:
     import numpy as np
 
     from minrisk.files import Batch
-    from minrisk.table.data.blocks import slices
-    from minrisk.table.predict.explanations import Reasoning
 
-    batches = table.batches()
-    if wanted:
-        chosen = Batch.concat(batch.take(np.isin(batch.row_numbers, wanted)) for batch in batches)
-        for row in sorted(set(wanted) - set(chosen.row_numbers.tolist())):
-            first = next(table.batches()).row_numbers[:1]
-            raise MinriskError(
-                f"{table.name} has no data in row {row}. Rows are numbered as a spreadsheet shows "
-                f"them{''.join(f', and the first is {number}' for number in first)}."
-            )
-        batches = iter([chosen])
-    for batch in batches:
-        numbers = iter(batch.row_numbers.tolist())
-        for block in slices(batch, predictor.model.rows_at_once(split=True)):
-            decided = predictor.decide(block)
-            decided.invalid.report()
-            for explanation in Reasoning(predictor, decided).explanations():
-                yield next(numbers), explanation
+    chosen = Batch.concat(each.take(np.isin(each.row_numbers, wanted)) for each in table.batches())
+    for row in sorted(set(wanted) - set(chosen.row_numbers.tolist())):
+        first = next(table.batches()).row_numbers[:1]
+        raise MinriskError(
+            f"{table.name} has no data in row {row}. Rows are numbered as a spreadsheet shows "
+            f"them{''.join(f', and the first is {number}' for number in first)}."
+        )
+    return chosen

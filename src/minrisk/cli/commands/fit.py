@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import replace
 
 from minrisk.cli.options import tables
 from minrisk.cli.options.costs import add_cost_flags, loss_from
 from minrisk.cli.options.reading import add_reading_flags
 from minrisk.cli.output import note, progress
-from minrisk.decision import Costs, Loss
-from minrisk.errors import MinriskError, quoted, warn
+from minrisk.decision import Loss
+from minrisk.errors import MinriskError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +33,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.table.assess.describe import cautions
     from minrisk.table.model import store
 
     loss = loss_from(arguments)
@@ -42,32 +40,21 @@ def run(arguments: argparse.Namespace) -> None:
     with tables.cluster_from(arguments), progress() as report:
         model = (_fit_like if arguments.like else _fit)(arguments, loss, report)
     store.save(model, arguments.output)
-    for caution in cautions(model):
-        warn(caution)
-    for column in model.schema.columns:
-        if column.kind == "ignore" and not column.requested:
-            note(f"Left out {quoted(column.name)}, {column.reason}.")
     note(f"Learned {tables.summary(model)}, and wrote {arguments.output}.")
 
 
 def _fit(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> Model:
-    from minrisk.table.data.sampling import ClassCounts
-    from minrisk.table.learn.fit import check_decision, fit
+    from minrisk.table import workflow
 
     if not arguments.target:
         raise MinriskError("Name the column that holds the class, with --target.")
     dataset = tables.labelled_dataset(arguments.data, arguments.target, arguments, report)
-    counts = ClassCounts.of(dataset)
-    counts.report(dataset.target)
-    counts.require(2, dataset.target)
-    check_decision(counts, dataset, loss or Loss(), None)
-    model, invalid = fit(dataset, counts, arguments.model or "auto", tables.kinds_from(arguments))
-    invalid.report()
-    return replace(model, loss=loss or Loss())
+    kind, kinds = arguments.model or "auto", tables.kinds_from(arguments)
+    return workflow.fit(dataset, kind, kinds, loss or Loss())
 
 
 def _fit_like(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> Model:
-    from minrisk.table.learn.fit import update
+    from minrisk.table import workflow
     from minrisk.table.model import store
 
     plan = store.load(arguments.like)
@@ -75,6 +62,4 @@ def _fit_like(arguments: argparse.Namespace, loss: Loss | None, report: Progress
         raise MinriskError(
             "--like settles the model and its columns. Drop --model, --kind and --ignore."
         )
-    model = update(plan.blank(), tables.more_rows(plan, arguments, report))
-    Costs(loss or model.loss, model.classes)  # refuses a misspelt class
-    return replace(model, loss=loss or model.loss)
+    return workflow.fit_like(plan, tables.more_rows(plan, arguments, report), loss or plan.loss)

@@ -8,7 +8,7 @@ import argparse
 
 from minrisk.cli.options import tables
 from minrisk.cli.output import note
-from minrisk.errors import MinriskError, warn
+from minrisk.errors import MinriskError
 
 EXAMPLE = "  minrisk merge north.json south.json -o both.json"
 
@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from minrisk.table import workflow
     from minrisk.table.model import store
 
     tables.check_model_output(arguments.output)
@@ -27,10 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
     for path in arguments.others:
         other = store.load(path)
         try:
-            merged = merged.merged(other)
+            merged = workflow.merge(merged, other, (arguments.first, path))
         except MinriskError as error:
             raise MinriskError(f"{arguments.first} and {path}: {error}") from None
-        if other.loss != merged.loss:
-            warn(f"{path} has other costs than {arguments.first}, whose costs are kept.")
     store.save(merged, arguments.output)
     note(f"{arguments.output} has {tables.summary(merged)}.")

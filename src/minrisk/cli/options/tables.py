@@ -15,6 +15,7 @@ from minrisk.cli.options.costs import (
     refuse_repeats,
 )
 from minrisk.cli.options.reading import add_reading_flags, open_data
+from minrisk.cli.output import note
 from minrisk.decision import RULES
 from minrisk.errors import MinriskError, counted, quoted
 
@@ -99,20 +100,10 @@ def labelled_dataset(
     expect: Sequence[str] = (),
 ) -> Dataset:
     """Open files as a table that is labelled by its `target` column."""
-    from minrisk.files import find_column
-    from minrisk.table.data.dataset import Dataset, labelled_partition
+    from minrisk.table.data.files import dataset_of_files
 
     table = open_data(paths, arguments, [target, *expect])
-    target = find_column(target, table.columns)
-    columns = [column for column in table.columns if column != target]
-    if getattr(arguments, "scheduler", None):
-        from minrisk.table.data.dask import DaskDataset
-
-        parts = [labelled_partition(part, target) for part in table.parts()]
-        return DaskDataset(parts, columns, target, spelled=True, progress=progress)
-    return Dataset(
-        [labelled_partition(table, target)], columns, target, spelled=True, progress=progress
-    )
+    return dataset_of_files(table, target, progress, bool(getattr(arguments, "scheduler", None)))
 
 
 def more_rows(model: Model, arguments: argparse.Namespace, progress: Progress) -> Dataset:
@@ -123,15 +114,23 @@ def more_rows(model: Model, arguments: argparse.Namespace, progress: Progress) -
     return labelled_dataset(arguments.data, target, arguments, progress, list(model.schema.used))
 
 
-def predictor_from(arguments: argparse.Namespace) -> tuple[Predictor, Table]:
+def predictor_from(
+    arguments: argparse.Namespace, progress: Progress, estimate_priors: bool = False
+) -> tuple[Predictor, Table]:
     """Load the model and open the rows that it is to decide."""
+    from minrisk.table import workflow
     from minrisk.table.model import store
-    from minrisk.table.predict.predictor import Predictor
+    from minrisk.table.model.model import ESTIMATE
 
-    loss, priors = loss_from(arguments), priors_from(arguments)
+    loss, priors = loss_from(arguments), ESTIMATE if estimate_priors else priors_from(arguments)
     model = store.load(arguments.model)
     table = open_data(arguments.data, arguments, list(model.schema.used))
-    return Predictor(model, table.columns, loss=loss, priors=priors, rule=arguments.rule), table
+    predictor = workflow.predictor_for(model, table, loss, priors, arguments.rule, progress)
+    if (priors or model.priors) == ESTIMATE:
+        mix = zip(model.classes, predictor.priors, model.shares, strict=True)
+        shown = ", ".join(f"{label} {now:.1%} (was {was:.1%})" for label, now, was in mix)
+        note(f"Estimated priors: {shown}.")
+    return predictor, table
 
 
 def check_output(output: str | None, inputs: Sequence[str | None]) -> None:

@@ -9,13 +9,14 @@ from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.rows import MISSING, Bags, Levels
-from minrisk.table.features.schema import Feature
+from minrisk.table.features.schema import PRESENCE, Feature
 from minrisk.table.model.model import Model
 from minrisk.table.model.terms.text import WordTerm
 
-_ROWS = 5_000
+_CURVES = 6  # two rows of a page's small charts
+_ROWS = 5_000  # 250 behind each point, so that a curve shows no sampling noise
 _NUMBER_POINTS = 20
-_NAMED_POINTS = 12
+_NAMED_POINTS = 12  # as many labels as a small chart has room for
 _FEWEST_ROWS = 5  # behind a point, so that no point shows a single row's cell
 
 
@@ -32,13 +33,13 @@ class EvidenceCurve(NamedTuple):
     evidence: Floats
 
 
-def evidence_curves(model: Model, dataset: Dataset, count: int) -> list[EvidenceCurve]:
-    """The curves of the `count` most influential columns, on a sample of a table's rows."""
+def evidence_curves(model: Model, dataset: Dataset) -> list[EvidenceCurve]:
+    """The curves of the most influential columns, on a sample of a table's rows."""
     size = min(_ROWS, 4 * model.rows_at_once(split=True))
     block = ClassCounts.of(dataset, model.classes).draw(dataset, size).block
-    rows, _ = Encoder(model.schema, dataset.columns).encode(block)
-    parts, schema, curves = model.evidence(rows), model.schema, []
-    for position in top_indices(list(model.survey.influence), count):
+    rows, _ = Encoder(model.schema, dataset.columns, dataset.named).encode(block)
+    parts, schema, curves = model.attributions(rows), model.schema, []
+    for position in top_indices(list(model.survey.influence), _CURVES):
         column, kind = list(schema.used.items())[position]
         evidence = parts.get((column,))
         if evidence is None:
@@ -47,7 +48,7 @@ def evidence_curves(model: Model, dataset: Dataset, count: int) -> list[Evidence
         if kind == "category":
             levels = rows.categories[schema.categories.index(Feature(column))]
             points, means = _by_level(levels, evidence)
-        elif kind == "text":
+        elif kind in ("text", PRESENCE):
             feature = schema.texts.index(Feature(column))
             points, means = _by_word(model, feature, rows.texts[feature])
         else:

@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from math import exp
 from typing import Any
 
+import numpy as np
+
+from minrisk.arrays import Floats, ratio
 from minrisk.decision import Costs
+from minrisk.decision.loss import arguments_of
 from minrisk.errors import counted, listed, quoted
+from minrisk.table.data.blocks import name_position
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import PRESENCE, Column
-from minrisk.table.learn.fit import outgrown
 from minrisk.table.model.counts.tally import most_keys
 from minrisk.table.model.model import Model
 from minrisk.table.model.terms.base import WeightedTerm
@@ -16,7 +20,9 @@ from minrisk.table.model.terms.category import LevelTerm
 from minrisk.table.model.terms.grid import Interaction
 from minrisk.table.model.terms.text import WordTerm
 
-_FEWEST_ROWS_TO_DOUBT_A_CLASS = 20
+_FEWEST_ROWS_TO_DOUBT_A_CLASS = 20  # in a toy table, a class of one row is no sign of a slip
+_ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its interactions
+_OUTGROWN = 10  # times the planned rows; sooner, the advice would come with every update
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -102,9 +108,32 @@ def cautions(model: Model) -> list[str]:
     return found
 
 
+def outgrown(model: Model) -> bool:
+    """Whether a plan was made from too few rows for all that it has counted since."""
+    planned = model.survey.rows
+    small = model.kind == "auto" and planned < _ROWS_FOR_A_SOUND_PLAN
+    return small and bool(model.totals.sum() > _OUTGROWN * planned)
+
+
+def importances(model: Model) -> Floats:
+    """Each column's share of the influence, by its position in the table that was learned."""
+    schema, shares = model.schema, np.zeros(model.schema.width)
+    for (name, kind), influence in zip(schema.used.items(), model.survey.influence, strict=True):
+        if kind != PRESENCE:
+            shares[schema.positions[name]] = influence
+    for term in model.terms:
+        if isinstance(term, WordTerm) and schema.used[name := term.columns(schema)[0]] == PRESENCE:
+            # A sparse matrix's columns are words of one text, and divide its influence.
+            words = term.counts.keys
+            sway = np.ptp(term.word_evidence(words), axis=0) * term.counts.table.sum(axis=0)
+            influence = model.survey.influence[list(schema.used).index(name)]
+            shares[list(map(name_position, words))] = influence * ratio(sway, sway.sum())
+    return ratio(shares, shares.sum())
+
+
 def _given_costs(model: Model) -> list[dict[str, Any]]:
     """The cells of the loss that are not the default. A true class of None stands for any."""
-    costs, actions = model.loss._arguments()
+    costs, actions = arguments_of(model.loss)
     if not isinstance(costs, dict):
         names = Costs(model.loss, model.classes).actions
         costs = {names[i]: dict(zip(names, row, strict=False)) for i, row in enumerate(costs)}

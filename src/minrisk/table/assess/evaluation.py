@@ -10,8 +10,11 @@ import numpy as np
 from minrisk.arrays import Floats, Ints, ratio
 from minrisk.compiled import stream_in_threads
 from minrisk.decision import Costs, Loss, class_priors
+from minrisk.decision.labels import by_label
 from minrisk.errors import MinriskError, quoted
-from minrisk.table.assess.splits import Split
+from minrisk.table.assess.curves import EvidenceCurve
+from minrisk.table.assess.describe import cautions
+from minrisk.table.assess.splits import Holdout
 from minrisk.table.data.blocks import slices
 from minrisk.table.data.dataset import Chunk
 from minrisk.table.data.labels import Label
@@ -24,7 +27,7 @@ from minrisk.table.predict.predictor import Decisions, Predictor
 
 _Z_95 = 1.959964
 _LEAST_PROBABILITY = 1e-15  # keeps one impossible row from making the log loss infinite
-KEPT_VALUES = 60_000  # rows times classes; a report with that many stays under 2 MB
+_KEPT_VALUES = 60_000  # rows times classes; a report with that many stays under 2 MB
 
 
 class Mean(NamedTuple):
@@ -47,7 +50,7 @@ class HeldOut(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Performance:
     """Figures are per row. Under given priors, rows are weighed to stand for that class mix."""
 
     costs: Costs
@@ -64,7 +67,13 @@ class Evaluation:
     saving: Mean  # against `map`, on the same rows
     single_costs: Floats  # of always taking each action
     held_out: HeldOut
-    first_model: Model
+    most_kept: int  # the limit on those rows
+    model: str  # its kind
+    target: str
+    method: str  # how the rows were held out
+    warnings: list[str]
+    given_priors: dict[Any, float]  # as the user gave them
+    curves: Sequence[EvidenceCurve] = ()
 
     @property
     def rows(self) -> int:
@@ -75,17 +84,44 @@ class Evaluation:
         """The action that costs least when every row gets it."""
         return int(self.single_costs.argmin())
 
+    def to_dict(self) -> dict[str, Any]:
+        single = self.best_single
+        return {
+            "model": self.model,
+            "method": self.method,
+            "rule": self.rule,
+            "rows": self.rows,
+            "cost": self.cost.value,
+            "cost_interval": list(self.cost[1:]),
+            "stated_cost": self.stated_cost,
+            "error": self.error,
+            "log_loss": self.log_loss,
+            "classes": list(self.costs.classes),
+            "actions": list(self.costs.actions),
+            "confusion": self.confusion.astype(int).tolist(),
+            "map": {
+                "cost": self.map_cost.value,
+                "error": self.map_error,
+                "saving": self.saving.value,
+                "saving_interval": list(self.saving[1:]),
+            },
+            "best_single_action": {
+                "action": self.costs.actions[single],
+                "cost": float(self.single_costs[single]),
+            },
+        }
 
-def evaluate(
-    splits: Sequence[Split],
-    classes: Sequence[Label],
+
+def cross_validate(
+    holdout: Holdout,
     kind: str,
     kinds: Mapping[Any, str | None],
     loss: Loss,
     priors: Any = None,
     rule: str = "risk",
-) -> Evaluation:
-    """Fit on each split's training rows, and decide its test rows."""
+) -> tuple[Performance, Model]:
+    """Fit on each split's training rows, and decide its test rows. The model is the first's."""
+    method, splits, classes = holdout
     score = _Score(Costs(loss, classes))
     invalid = InvalidCells()
     models: list[Model] = []
@@ -101,14 +137,14 @@ def evaluate(
         if len(splits) == 1:  # in cross-validation every row is tested, and reported then
             invalid += unfit
         score.shares.append(model.shares)
-        predictor = Predictor(model, test.columns, loss=loss, priors=priors, rule=rule)
+        predictor = Predictor(model, test.columns, test.named, loss=loss, priors=priors, rule=rule)
         decide = partial(_decide, predictor, split.positions)
         for blocks in stream_in_threads(decide, test.chunks("Testing")):
             for labels, decided in blocks:
                 score.add(labels, decided)
                 invalid += decided.invalid
     invalid.report()
-    return score.evaluation(priors, rule, models[0])
+    return score.performance(priors, rule, models[0], method), models[0]
 
 
 def _fold_progress(progress: Any, fold: str, stage: str, share: float) -> None:
@@ -134,17 +170,17 @@ class _Score:
         classes, actions = len(costs.classes), len(costs.actions)
         self._confusion, self._confusion_cost, self._single = np.zeros((3, classes, actions))
         self._sums: dict[str, Floats] = {}  # of each measure and of its square
-        self._kept = Reservoir(KEPT_VALUES // classes, 1 + 2 * classes + len(costs.columns))
+        self._kept = Reservoir(_KEPT_VALUES // classes, 1 + 2 * classes + len(costs.columns))
         self.shares: list[Floats] = []  # of each fold so far
 
     def add(self, labels: Ints, decided: Decisions) -> None:
         each, classes = np.arange(len(labels)), len(self._costs.classes)
-        chosen, likeliest = decided.chosen, decided.probabilities.argmax(axis=1)
-        incurred = self._costs.risks(np.eye(classes)[labels], decided.amounts)
-        cost, truth = incurred[each, chosen], decided.probabilities[each, labels]
+        chosen, likeliest = decided.choices.chosen, decided.choices.probabilities.argmax(axis=1)
+        incurred = self._costs.risks(np.eye(classes)[labels], decided.choices.amounts)
+        cost, truth = incurred[each, chosen], decided.choices.probabilities[each, labels]
         measures = {
             "cost": cost,
-            "stated": decided.risk,
+            "stated": decided.choices.risk,
             "error": (chosen != labels) & (chosen < classes),
             "log loss": -np.log(np.maximum(truth, _LEAST_PROBABILITY)),
             "map cost": incurred[each, likeliest],
@@ -158,11 +194,11 @@ class _Score:
         np.add.at(self._confusion_cost, (labels, chosen), cost)
         np.add.at(self._single, labels, incurred)
         folds = np.full(len(labels), len(self.shares) - 1)
-        amounts = [decided.amounts[name] for name in self._costs.columns]
-        kept = [folds, decided.probabilities, decided.log_likelihoods, *amounts]
+        amounts = [decided.choices.amounts[name] for name in self._costs.columns]
+        kept = [folds, decided.choices.probabilities, decided.log_likelihoods, *amounts]
         self._kept.add(labels, np.column_stack(kept))
 
-    def evaluation(self, priors: Any, rule: str, model: Model) -> Evaluation:
+    def performance(self, priors: Any, rule: str, model: Model, method: str) -> Performance:
         classes, rows = self._costs.classes, self._confusion.sum(axis=1)
         if not rows.any():
             raise MinriskError("There are no labelled rows to test on.")
@@ -184,7 +220,7 @@ class _Score:
         folds, *scores, amounts = np.split(
             self._kept.rows, [1, 1 + len(classes), 1 + 2 * len(classes)], axis=1
         )
-        return Evaluation(
+        return Performance(
             costs=self._costs,
             rule=rule,
             priors=None if priors is None else mix.tolist(),
@@ -206,5 +242,12 @@ class _Score:
                 folds[:, 0].astype(int),
                 np.array(self.shares),
             ),
-            first_model=model,
+            most_kept=_KEPT_VALUES // len(classes),
+            model=model.kind,
+            target=model.target,
+            method=method,
+            warnings=cautions(model),
+            given_priors={}
+            if priors is None
+            else by_label(priors) or dict(zip(classes, mix, strict=True)),
         )

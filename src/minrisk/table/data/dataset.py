@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import reduce
 from operator import add
-from typing import Protocol, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.compiled import stream_in_threads
-from minrisk.files import Batch
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.labels import Label
 
@@ -83,6 +82,7 @@ class Dataset:
     numeric: bool = False  # whether it is an array, whose kinds need no guessing
     spelled: bool = False  # whether labels are a file's text, and not typed values
     progress: Progress = no_progress
+    name: str = ""  # of its files
 
     def each(self, stage: str, works: Sequence[Work[T]], whole: bool) -> list[T]:
         """Run each part's own work on its chunks."""
@@ -103,26 +103,3 @@ class Dataset:
         for chunk in chunks:
             yield chunk
             self.progress(stage, chunk.done)
-
-
-class Batches(Protocol):
-    """A table, or a part of one, as `minrisk.files` reads it."""
-
-    def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]: ...
-
-
-def labelled_partition(table: Batches, target: str) -> Partition:
-    """The rows of a file, labelled by one of its columns."""
-    return partial(_file_chunks, table, target)
-
-
-def _file_chunks(table: Batches, target: str, whole: bool) -> Iterator[Chunk]:
-    for batch in table.batches(None if whole else [target]):
-        codes, labels = batch.levels(target)
-        yield Chunk(partial(_load, batch, whole), codes, labels.to_list(), done=batch.done)
-
-
-def _load(batch: Batch, whole: bool, positions: Ints | None) -> Batch:
-    if whole:
-        return batch if positions is None else batch.take(positions)
-    return batch.full_rows(np.arange(len(batch)) if positions is None else positions)

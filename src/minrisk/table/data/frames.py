@@ -11,8 +11,8 @@ from narwhals import dependencies as backends
 from minrisk.arrays import Floats
 from minrisk.compiled import stream_in_threads
 from minrisk.errors import MinriskError, quoted
-from minrisk.files import find_column
-from minrisk.table.data.blocks import Block
+from minrisk.files import Batch, Table, find_column
+from minrisk.table.data.blocks import Block, slices
 from minrisk.table.data.dataset import Chunk, Dataset, Partition
 from minrisk.table.data.in_memory import InMemory, Labels, checked_weights, in_memory
 
@@ -26,16 +26,36 @@ def is_lazy(table: Any) -> bool:
 
 
 def header(table: Any) -> InMemory:
-    """A table's columns; for a lazy one, with no rows."""
+    """A table's columns; for files or a lazy frame, with no rows."""
+    if isinstance(table, Table):
+        return in_memory(pl.DataFrame(schema=table.columns))
     if isinstance(table, pl.LazyFrame):
         return in_memory(pl.DataFrame(schema=table.collect_schema()))
     return in_memory(table._meta if is_lazy(table) else table)
 
 
-def map_blocks(work: Callable[[Block], T], table: Any, most_rows: int) -> Iterator[T]:
-    """`work` on a table's blocks of rows, in order, on all cores."""
+def map_blocks(
+    work: Callable[[Block], T],
+    table: Any,
+    most_rows: int,
+    progress: Callable[[float], None] | None = None,
+) -> Iterator[T]:
+    """`work` on a table's blocks of rows, in order, on all cores. Files report progress."""
+    if isinstance(table, Batch):
+        return stream_in_threads(work, slices(table, most_rows))
+    if isinstance(table, Table):
+        return stream_in_threads(work, _file_blocks(table, most_rows, progress))
     spans = ((part, span) for part in _eager_parts(table) for span in part.spans(most_rows))
     return stream_in_threads(lambda where: work(where[0].cut(where[1])), spans)
+
+
+def _file_blocks(
+    table: Table, size: int, progress: Callable[[float], None] | None
+) -> Iterator[Block]:
+    for batch in table.batches():
+        yield from slices(batch, size)
+        if progress:
+            progress(batch.done)
 
 
 def _eager_parts(table: Any) -> Iterable[InMemory]:

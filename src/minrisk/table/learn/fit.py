@@ -1,6 +1,6 @@
 """Learning from a table: plan on a sample, count every row once, weigh on the sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,31 +8,27 @@ from typing import Any
 import numpy as np
 
 from minrisk.compiled import one_blas_thread
-from minrisk.decision import Costs, Loss, class_priors
-from minrisk.errors import MinriskError, hint, quoted, warn
+from minrisk.errors import MinriskError, hint, quoted
 from minrisk.files import match_columns
 from minrisk.table.data.dataset import Chunk, Dataset
-from minrisk.table.data.labels import Label, warn_of_lookalikes
+from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.kinds import guess_schema
-from minrisk.table.features.rows import MISSING, Labelled, Sample
-from minrisk.table.features.schema import EMPTY
+from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.learn import plan
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
 from minrisk.table.limits import MOST_COVARIANCE_CELLS
 from minrisk.table.model.model import MODELS, Model, Statistics
 from minrisk.table.model.terms.base import Term
-from minrisk.table.model.terms.category import Category, LevelTerm
+from minrisk.table.model.terms.category import Category
 from minrisk.table.model.terms.gaussian import Gaussian
 from minrisk.table.model.terms.number import Numbers
 from minrisk.table.model.terms.text import Words
-from minrisk.table.predict.predictor import cost_columns
 
-_ROWS_FOR_KINDS = 20_000
-_SAMPLE_CELLS = 10_000_000
-_ROWS_FOR_A_SOUND_PLAN = 2_000
-_OUTGROWN = 10
+_ROWS_FOR_KINDS = 20_000  # a column filled in one row of a thousand still shows its kind
+_SAMPLE_CELLS = 10_000_000  # 80 MB as numbers, which bounds a wide table's sample
+_FEWEST_SAMPLED = 4_000  # however wide the table: fewer rows cannot weigh a hundred terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +42,13 @@ class Counted:
         return Counted(self.statistics + other.statistics, self.invalid + other.invalid)
 
 
-def check_kind(kind: str) -> None:
-    if kind not in MODELS:
-        raise MinriskError(f"There is no model {quoted(kind)}. {hint(kind, MODELS)}")
-
-
 @one_blas_thread
 def fit(
     dataset: Dataset, counts: ClassCounts, kind: str, kinds: Mapping[str, str | None]
 ) -> tuple[Model, InvalidCells]:
     """A new model of a table whose labels have been counted."""
+    if kind not in MODELS:
+        raise MinriskError(f"There is no model {quoted(kind)}. {hint(kind, MODELS)}")
     if dataset.target and match_columns([dataset.target], set(kinds).difference(dataset.columns)):
         raise MinriskError(
             f"The target {quoted(dataset.target)} cannot be ignored or given a kind."
@@ -90,60 +83,12 @@ def fit(
     return replace(model, survey=survey(model, sample)), counted.invalid
 
 
-def update(model: Model, dataset: Dataset, known: Sequence[Label] = ()) -> Model:
-    """The model with a table's rows added, under the plan that it has."""
-    model = model.with_classes(known)
-    Encoder(model.schema, dataset.columns, dataset.named)  # a missing column should fail at once
-    counts = ClassCounts.of(dataset, model.classes)
-    counts.report(dataset.target)
-    warn_of_lookalikes(model.classes, counts.classes)
-    model = model.with_classes(counts.classes)
-    counted = count(model, dataset, counts)
-    counted.invalid.report()
-    updated = model.with_statistics(model.statistics + counted.statistics)
-    for name in sorted(_still_empty(model) - _still_empty(updated)):
-        warn(
-            f"The column {quoted(name)} was {EMPTY}, so its cells count as levels of a category. "
-            "If they are numbers, dates or text, fit again."
-        )
-    if outgrown(updated) and not outgrown(model):
-        warn(
-            f"The model has now counted {updated.totals.sum():,.0f} rows, but its plan was made "
-            f"from only {model.survey.rows:,.0f}. A new fit would decide better."
-        )
-    return updated
-
-
-def _still_empty(model: Model) -> set[str]:
-    """The columns whose kind was settled without a cell to go by, and that still have none."""
-    unknown = {column.name for column in model.schema.columns if column.reason == EMPTY}
-    return unknown.intersection(
-        term.columns(model.schema)[0]
-        for term in model.terms
-        if isinstance(term, LevelTerm) and set(term.counts.keys) <= {MISSING}
-    )
-
-
-def outgrown(model: Model) -> bool:
-    """Whether a plan was made from too few rows for all that it has counted since."""
-    planned = model.survey.rows
-    small = model.kind == "auto" and planned < _ROWS_FOR_A_SOUND_PLAN
-    return small and bool(model.totals.sum() > _OUTGROWN * planned)
-
-
-def check_decision(counts: ClassCounts, dataset: Dataset, loss: Loss, priors: Any) -> None:
-    """Refuse costs or priors that do not fit the table, before the long work starts."""
-    cost_columns(Costs(loss, counts.classes).columns, dataset.columns)
-    if priors is not None:
-        class_priors(priors, counts.classes)
-
-
 def _sample_size(dataset: Dataset, kind: str, classes: int) -> int:
     if kind == "auto":
         size = plan.sample_size(classes)
     else:
         size = SURVEY_ROWS if dataset.numeric else _ROWS_FOR_KINDS
-    wide = max(_SAMPLE_CELLS // max(len(dataset.columns), 1), 4_000)
+    wide = max(_SAMPLE_CELLS // max(len(dataset.columns), 1), _FEWEST_SAMPLED)
     return min(size, wide)
 
 

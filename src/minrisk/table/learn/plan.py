@@ -10,13 +10,13 @@ from minrisk.arrays import Floats, top_indices
 from minrisk.table.features.rows import Sample
 from minrisk.table.learn.search import Column, Search
 from minrisk.table.learn.weights import Penalty, Stacker, weighable
-from minrisk.table.model.terms.axis import Axis, LevelAxis, NumberAxis
+from minrisk.table.model.axes import Axis, LevelAxis, NumberAxis
 from minrisk.table.model.terms.base import Term, WeightedTerm
 from minrisk.table.model.terms.category import WeightedCategory
+from minrisk.table.model.terms.discriminant import Discriminant
 from minrisk.table.model.terms.forest import Forest
 from minrisk.table.model.terms.gaussian import WeightedGaussian
 from minrisk.table.model.terms.grid import Curve, Interaction
-from minrisk.table.model.terms.linear import Linear
 from minrisk.table.model.terms.text import WeightedWords
 
 Weighted: TypeAlias = WeightedTerm[Any]
@@ -124,7 +124,7 @@ def _gaussians(sample: Sample, singles: Sequence[Single]) -> list[Weighted]:
             numbers.append(term.axes[0].feature)
     terms: list[Weighted] = []
     if len(numbers) + len(axes) > 1:
-        terms.append(Linear.plan(sample, sorted(numbers), axes))
+        terms.append(Discriminant.plan(sample, sorted(numbers), axes))
     if len(numbers) > 1:
         terms.append(WeightedGaussian.plan(sample, sorted(numbers[:_GAUSSIAN_COLUMNS])))
     return terms

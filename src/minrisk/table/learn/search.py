@@ -10,7 +10,7 @@ import numpy as np
 
 from minrisk.table.features.rows import Sample
 from minrisk.table.learn.weights import Stacker
-from minrisk.table.model.terms.axis import Axis, LevelAxis, NumberAxis
+from minrisk.table.model.axes import Axis, LevelAxis, NumberAxis
 from minrisk.table.model.terms.grid import Interaction
 
 Column: TypeAlias = tuple[type[Axis], int]  # a feature, and the kind of axis that it takes

@@ -15,7 +15,7 @@ _GIVEAWAY = 0.03  # of the neighbours that would differ by chance
 def survey(model: Model, sample: Sample) -> Survey:
     few = sample.subsample(min(SURVEY_ROWS, 4 * model.rows_at_once(split=True)))
     influence = dict.fromkeys(model.schema.used, 0.0)
-    evidence = model.evidence(few.rows)
+    evidence = model.attributions(few.rows)
     for columns, part in evidence.items():
         swing = np.ptp(part - part.mean(axis=1, keepdims=True), axis=0).mean()
         for column in columns:

@@ -1,4 +1,4 @@
-"""How far to trust each piece of evidence: a penalised logistic fit with no negative weight."""
+"""How far to trust each piece of evidence: stacking, by a logistic fit with no negative weight."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +11,11 @@ from minrisk.arrays import Floats, Ints
 from minrisk.table.features.rows import Sample
 from minrisk.table.model.evidence import class_shares, log_softmax
 
-_INTERCEPT_L2 = 0.1
-_NEVER = -1e4
-_MOST_STEPS = 50
+_INTERCEPT_L2 = 0.1  # only pins down the constant that could be added to all the intercepts
+_NEVER = -1e4  # a log prior whose probability is exactly 0, without the NaN of infinities
+_MOST_STEPS = 50  # Newton's method settles in under ten
 _SETTLED = 1e-7  # of the loss still to be gained, relative to the loss
-_CELLS_AT_ONCE = 2**18
+_CELLS_AT_ONCE = 2**18  # 2 MB of evidence, which stays in the cache while the Hessian is summed
 
 
 class Penalty(NamedTuple):
@@ -108,7 +108,9 @@ class Stacker:
         hessian = self._curvature(movable) + np.diag(l2[moving])
         now = self._values[moving]
         step = np.zeros(len(gradient))
-        step[moving] = _least(hessian, hessian @ now - gradient[moving], now, classes) - now
+        step[moving] = (
+            _constrained_minimum(hessian, hessian @ now - gradient[moving], classes) - now
+        )
         return step
 
     def _curvature(self, movable: Ints) -> Floats:
@@ -128,23 +130,18 @@ class Stacker:
         return np.block([[own, across.T], [across, among]])
 
 
-def _least(hessian: Floats, pull: Floats, start: Floats, unbounded: int) -> Floats:
-    """The x that minimises ½·xᵀ·hessian·x − pullᵀ·x, with all but its first entries at 0 or more.
+def _constrained_minimum(hessian: Floats, pull: Floats, free: int) -> Floats:
+    """The x that minimises ½·xᵀ·hessian·x − pullᵀ·x, with all but the `free` first at 0 or more.
 
-    Guesses which entries are free, and corrects the guess wholesale. That nearly always settles
-    in a few rounds; if it cycles, the lowest point that was met will do for a step.
+    With hessian = RᵀR that is least squares, in which the free entries can zero the first rows.
     """
-    bounded = np.arange(len(pull)) >= unbounded
-    free = np.ones(len(pull), dtype=bool)
-    descent = (pull - hessian @ start) / abs(hessian).sum(axis=1)  # always goes downhill
-    points = [start + descent]
-    for _ in range(20):
-        x = np.zeros(len(pull))
-        x[free] = np.linalg.solve(hessian[np.ix_(free, free)], pull[free])
-        wanted = ~bounded | np.where(free, x > 0, hessian @ x < pull)
-        if (wanted == free).all():
-            return x
-        points.append(x)
-        free = wanted
-    allowed: list[Floats] = [np.where(bounded, np.maximum(x, 0), x) for x in points]
-    return min(allowed, key=lambda x: float(x @ hessian @ x / 2 - pull @ x))
+    from scipy.linalg import cholesky, solve_triangular
+    from scipy.optimize import nnls
+
+    root = cholesky(hessian)
+    target = solve_triangular(root, pull, trans="T")
+    bounded = target[free:]
+    if len(bounded):
+        bounded = nnls(root[free:, free:], bounded, maxiter=_MOST_STEPS * len(bounded))[0]
+    first = solve_triangular(root[:free, :free], target[:free] - root[:free, free:] @ bounded)
+    return np.concatenate([first, bounded], dtype=float)

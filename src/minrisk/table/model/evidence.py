@@ -8,8 +8,8 @@ SOFT_LIMIT = 8.0  # nats, or odds of 3,000 to 1: evidence below it is nearly lef
 
 
 def against_first(evidence: Floats) -> Floats:
-    """Each further class's evidence, less the first's. That says the same, with one row fewer."""
-    relative: Floats = evidence[1:] - evidence[0]
+    """Evidence less the first class's. That says the same, and the scorer skips a row of zeros."""
+    relative: Floats = evidence - evidence[0]
     return relative
 
 

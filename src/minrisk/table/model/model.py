@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,15 +18,23 @@ from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.counts import widened
 from minrisk.table.model.evidence import class_shares
+from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term
 
 MODELS = ("auto", "naive", "gaussian")
+ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
 
-_CELLS_AT_ONCE = 2**22
+_CELLS_AT_ONCE = 2**22  # 32 MB of scores, of which a few copies live at a time on each core
 _SHARE_A_PLAN = (
     "Fit one model, then learn each further shard under its plan, with `minrisk fit --like` or "
     "`blank()`."
 )
+
+
+def is_estimate(priors: Any) -> bool:
+    return isinstance(priors, str) and priors == ESTIMATE
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +78,7 @@ class Model:
     terms: tuple[Term[Any], ...]
     survey: Survey = field(default_factory=Survey)
     loss: Loss = field(default_factory=Loss)
-    priors: dict[Label, float] | None = None
+    priors: dict[Label, float] | str | None = None  # the only text is ESTIMATE
 
     @cached_property
     def shares(self) -> Floats:
@@ -85,26 +93,37 @@ class Model:
     def prior(self, priors: Any = None) -> Floats:
         """The priors in class order: those given, or else the model's own."""
         priors = self.priors if priors is None else priors
-        if priors is None:
+        if priors is None or is_estimate(priors):
             return self.shares
         return np.array(class_priors(priors, self.classes, self.shares.tolist()))
 
+    @cached_property
+    def formulas(self) -> list[Formula]:
+        """The model as data. Their sum is the log likelihood."""
+        stated = [formula for term in self.terms for formula in term.formulas() if formula.weight]
+        return [*stated, Formula([Lookup((), self.intercepts[:, None])])]
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.formulas, len(self.classes))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker derives the scorer again sooner than it would receive it."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     def log_likelihoods(self, rows: Features) -> Floats:
         """[row, class], up to a constant for each row."""
-        total = np.repeat(self.intercepts[:, None], len(rows), axis=1)
-        for term in self.terms:
-            term.add_evidence(rows, total)
-        return total.T
+        return self._scorer(rows).T
 
-    def evidence(self, rows: Features) -> dict[tuple[str, ...], Floats]:
-        """The log likelihoods [class, row], split by the columns that they come from."""
-        parts: dict[tuple[str, ...], Floats] = {}
-        for term in self.terms:
-            for columns, evidence in term.parts(rows, len(self.classes)):
+    def attributions(self, rows: Features) -> dict[tuple[str, ...], Floats]:
+        """The log likelihoods [class, row], split by column. The baseline, `()`, comes last."""
+        found: dict[tuple[str, ...], Floats] = {}
+        for formula in self.formulas:
+            for columns, evidence in formula.attributions(rows):
                 key = tuple(sorted(columns, key=lambda name: self.schema.positions.get(name, 0)))
-                parts[key] = parts.get(key, 0) + evidence
-        parts[()] = parts.pop((), np.zeros(len(rows))) + self.intercepts[:, None]
-        return parts
+                found[key] = found.get(key, 0) + evidence
+        found[()] = found.pop(())
+        return found
 
     def rows_at_once(self, split: bool = False) -> int:
         """How many rows to score together in bounded memory; fewer if their evidence is `split`."""

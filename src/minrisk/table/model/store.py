@@ -17,6 +17,7 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.atomic import replacing
 from minrisk.decision import Loss
+from minrisk.decision.loss import arguments_of
 from minrisk.errors import MinriskError
 from minrisk.files.writing import writing
 from minrisk.table.data.labels import joined
@@ -27,12 +28,12 @@ from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.counts.scatter import Scatter
 from minrisk.table.model.counts.tally import Tally
-from minrisk.table.model.model import MODELS, Model, Survey
+from minrisk.table.model.model import ESTIMATE, MODELS, Model, Survey
 from minrisk.table.model.terms.category import Category, WeightedCategory
+from minrisk.table.model.terms.discriminant import Discriminant, Products
 from minrisk.table.model.terms.forest import Forest
 from minrisk.table.model.terms.gaussian import Gaussian, WeightedGaussian
 from minrisk.table.model.terms.grid import Curve, Interaction
-from minrisk.table.model.terms.linear import Linear, Products
 from minrisk.table.model.terms.number import Numbers
 from minrisk.table.model.terms.text import WeightedWords, Words
 
@@ -49,7 +50,7 @@ _TERMS: dict[str, tuple[type, type]] = {
     "weighted gaussian": (WeightedGaussian, Scatter),
     "curve": (Curve, Cells),
     "interaction": (Interaction, Cells),
-    "linear": (Linear, Products),
+    "linear": (Discriminant, Products),
     "forest": (Forest, Cells),
 }
 _TERM_NAMES = {term: name for name, (term, _) in _TERMS.items()}
@@ -58,7 +59,7 @@ _hints = cache(get_type_hints)
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the model, replacing any earlier file only once all is written."""
-    costs, actions = model.loss._arguments()
+    costs, actions = arguments_of(model.loss)
     cells = isinstance(costs, dict)
     document = {
         "format": FORMAT,
@@ -74,7 +75,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
             "matrix": None if cells else costs,
             "actions": list(actions.items()),
         },
-        "priors": None if model.priors is None else list(model.priors.items()),
+        "priors": list(model.priors.items()) if isinstance(model.priors, dict) else model.priors,
         "schema": model.schema,
         "survey": model.survey,
         "totals": model.totals,
@@ -166,7 +167,7 @@ class _Decoder:
             terms=tuple(self.term(term) for term in document["terms"]),
             survey=self.value(Survey, document["survey"]),
             loss=Loss(loss["matrix"] or costs, dict(loss["actions"])),
-            priors=None if priors is None else dict(priors),
+            priors=priors if priors in (None, ESTIMATE) else dict(priors),
         )
 
     def term(self, raw: dict[str, Any]) -> Any:

@@ -9,15 +9,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import figure, printable
-from minrisk.table.data.blocks import Matrix
+from minrisk.table.data.blocks import as_batch
 from minrisk.table.features.schema import PRESENCE, Feature
 from minrisk.table.model.terms.text import WordTerm
 from minrisk.table.predict.predictor import Decisions, Predictor
 
+# A reason should fit a line or a spreadsheet's cell, and an explanation a screen.
 _TELLING_WORDS = 3
 _LONGEST_CELL = 60
 _SHOWN_REASONS = 10
@@ -106,17 +106,17 @@ class Reasoning:
 
     def __init__(self, predictor: Predictor, decided: Decisions) -> None:
         self._predictor, self._decided = predictor, decided
-        self._classes = predictor.costs.classes
+        self._classes = predictor.policy.costs.classes
         with np.errstate(divide="ignore"):
             scores = decided.log_likelihoods + np.log(predictor.priors)
         each = np.arange(len(scores))
-        chosen = decided.chosen
+        chosen = decided.choices.chosen
         self._towards: Ints = np.where(chosen < len(self._classes), chosen, scores.argmax(axis=1))
         others = np.nan_to_num(scores)
         others[each, self._towards] = -np.inf
         self._against: Ints = others.argmax(axis=1)
         self._log_odds = scores[each, self._towards] - scores[each, self._against]
-        parts = predictor.model.evidence(decided.rows)
+        parts = predictor.model.attributions(decided.rows)
         self._columns = list(parts)
         self._evidence: Floats = np.array(
             [part[self._towards, each] - part[self._against, each] for part in parts.values()]
@@ -124,14 +124,14 @@ class Reasoning:
         self._facts: dict[str, list[str]] = {}
 
     def explanations(self) -> Iterator[Explanation]:
-        decided, actions = self._decided, self._predictor.costs.actions
+        decided, actions = self._decided, self._predictor.policy.costs.actions
         with np.errstate(divide="ignore"):
             priors = np.log(self._predictor.priors)
         for i, (towards, against) in enumerate(zip(self._towards, self._against, strict=True)):
             evidence = self._evidence[i]
             order = [p for p in np.argsort(-abs(evidence), kind="stable") if evidence[p]]
             yield Explanation(
-                decision=actions[decided.chosen[i]],
+                decision=actions[decided.choices.chosen[i]],
                 towards=self._classes[towards],
                 against=self._classes[against],
                 prior=float(priors[towards] - priors[against]),
@@ -140,20 +140,17 @@ class Reasoning:
                 ],
                 log_odds=float(self._log_odds[i]),
                 probabilities=dict(
-                    zip(self._classes, decided.probabilities[i].tolist(), strict=True)
+                    zip(self._classes, decided.choices.probabilities[i].tolist(), strict=True)
                 ),
-                risks=dict(zip(actions, decided.risks[i].tolist(), strict=True)),
+                risks=dict(zip(actions, decided.choices.risks[i].tolist(), strict=True)),
                 flips=self._flips(i),
             )
 
-    def top_reasons(self, count: int) -> list[pl.Series]:
-        """What speaks most for each decision, then next most. Null where nothing more does."""
+    def top_reasons(self, count: int) -> list[list[str | None]]:
+        """[rank, row]: what speaks most for each decision, and None where nothing more does."""
         support = np.pad(self._evidence[:, :-1], ((0, 0), (0, count)))  # without the baseline
         return [
-            pl.Series(
-                [self._text(i, p) if support[i, p] > 0 else None for i, p in enumerate(parts)],
-                dtype=pl.String,
-            )
+            [self._text(i, p) if support[i, p] > 0 else None for i, p in enumerate(parts)]
             for parts in np.argsort(-support, axis=1, kind="stable")[:, :count].T.tolist()
         ]
 
@@ -169,7 +166,7 @@ class Reasoning:
             return self._words(column, row)
         if column not in self._facts:
             block, name = self._decided.block, self._predictor.encoder.names[column]
-            cells = (block.batch([name]) if isinstance(block, Matrix) else block).texts(name)
+            cells = as_batch(block, [name]).texts(name)
             self._facts[column] = cells.str.head(_LONGEST_CELL).fill_null("missing").to_list()
         return f"{column} is {self._facts[column][row]}"
 
@@ -201,13 +198,13 @@ class Reasoning:
 
     def _flips(self, row: int) -> list[Flip]:
         """How far one cost must move for the next best action to draw level."""
-        decided, costs = self._decided, self._predictor.costs
-        risks, probabilities = decided.risks[row], decided.probabilities[row]
-        if self._predictor.rule != "risk" or len(risks) < 2:
+        decided, costs = self._decided, self._predictor.policy.costs
+        risks, probabilities = decided.choices.risks[row], decided.choices.probabilities[row]
+        if self._predictor.policy.rule != "risk" or len(risks) < 2:
             return []
-        chosen = int(decided.chosen[row])
+        chosen = int(decided.choices.chosen[row])
         rival = int(np.argmin(np.where(np.arange(len(risks)) == chosen, np.inf, risks)))
-        amounts = {name: values[row] for name, values in decided.amounts.items()}
+        amounts = {name: values[row] for name, values in decided.choices.amounts.items()}
         flips = []
         for action, other, sign in ((chosen, rival, 1), (rival, chosen, -1)):
             gap = sign * float(risks[rival] - risks[chosen])

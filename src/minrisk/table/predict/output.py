@@ -8,10 +8,11 @@ from typing import TypeAlias
 import polars as pl
 
 from minrisk.compiled import stream_in_threads
+from minrisk.errors import listed, quoted, warn
 from minrisk.files import Batch, Table, write_table
-from minrisk.table.assess.drift import Drift
 from minrisk.table.data.dataset import Progress, no_progress
 from minrisk.table.predict.annotate import Annotator
+from minrisk.table.predict.drift import Drift
 
 Annotated: TypeAlias = tuple[Batch, pl.DataFrame, Drift]
 
@@ -19,6 +20,20 @@ Annotated: TypeAlias = tuple[Batch, pl.DataFrame, Drift]
 def annotated(annotator: Annotator, batches: Iterable[Batch]) -> Iterator[Annotated]:
     """Each batch with its added columns, in order, worked out on all cores."""
     return stream_in_threads(lambda batch: (batch, *annotator(batch)), batches)
+
+
+def make_room(annotator: Annotator, table: Table) -> None:
+    """Rename the added columns, where the table has their names already."""
+    taken, names = {column.casefold() for column in table.columns}, annotator.names
+    if clashes := [name for name in names if name.casefold() in taken]:
+        prefix = ""
+        while any((prefix + name).casefold() in taken for name in names):
+            prefix += "minrisk_"
+        annotator.names = [prefix + name for name in names]
+        warn(
+            f"{table.name} already has {listed(clashes)}, so the added columns start with "
+            f"{quoted(prefix)}."
+        )
 
 
 def write(

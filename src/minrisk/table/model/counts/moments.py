@@ -21,8 +21,9 @@ class Moments:
 
     @classmethod
     def of(cls, data: Labelled, values: Floats) -> Self:
-        origin = _first_values(values, data.labels, data.classes)
-        weight, total, squares = np.zeros((3, *origin.shape))
+        origin, weight, total, squares = np.zeros((4, data.classes, values.shape[1]))
+        lacking = np.full(data.classes, values.shape[1])
+        _first_values(origin, np.zeros(origin.shape, bool), lacking, values, data.labels)
         _add_deviations(values, data.labels, data.weights, weight, origin, total, squares)
         offset = ratio(total, weight)
         return cls(weight, origin + offset, np.maximum(squares - total * offset, 0))
@@ -76,13 +77,11 @@ def _add_deviations(
 
 
 @kernel
-def _first_values(values: Floats, labels: Ints, classes: int) -> Floats:
-    """Each class's first value in each column, or 0 if it has none."""
-    first = np.zeros((classes, values.shape[1]))
-    found, lacking = np.zeros(first.shape, np.bool_), np.full(classes, values.shape[1])
-    for i, k in enumerate(labels):
+def _first_values(first: Floats, found: Ints, lacking: Ints, values: Floats, labels: Ints) -> None:
+    """Note each class's first value in each column. `lacking` counts those still to be found."""
+    for i in range(len(labels)):
+        k = labels[i]
         for j in range(values.shape[1] if lacking[k] else 0):
-            if not found[k, j] and not np.isnan(values[i, j]):
+            if not found[k, j] and values[i, j] == values[i, j]:
                 first[k, j], found[k, j] = values[i, j], True
                 lacking[k] -= 1
-    return first

@@ -1,33 +1,29 @@
 """What every term does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Generic, Self, TypeAlias, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
 from minrisk.arrays import Floats, top_indices
-from minrisk.table.features.rows import Features, Labelled, Sample
+from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.counts import Counts
 from minrisk.table.model.evidence import class_shares, log_softmax, softened
+from minrisk.table.model.forms.formula import Formula
 
 TUNING_ROWS = 4_000  # enough to choose among a few settings
 
 C = TypeVar("C", bound=Counts, covariant=True)
-
-# Evidence [class, row] and the columns that it comes from: several for an interaction, and none
-# for what a term says of every row alike.
-Part: TypeAlias = tuple[tuple[str, ...], Floats]
 
 
 @dataclass(frozen=True, eq=False)
 class Term(ABC, Generic[C]):
     """A plan, in the other fields, and the `counts` made under it.
 
-    A term never changes, so what it derives from its counts is cached. Evidence is an array
-    [class, row] of log likelihoods, up to a constant for each row.
+    Evidence is an array [class, row] of log likelihoods, up to a constant for each row.
     """
 
     counts: C
@@ -37,8 +33,8 @@ class Term(ABC, Generic[C]):
         """The counts of `data` alone, under this term's plan."""
 
     @abstractmethod
-    def add_evidence(self, rows: Features, total: Floats) -> None:
-        """Add the rows' evidence to `total`."""
+    def formulas(self) -> list[Formula]:
+        """The term as data. Their sum is its evidence."""
 
     @abstractmethod
     def columns(self, schema: Schema) -> tuple[str, ...]:
@@ -47,12 +43,6 @@ class Term(ABC, Generic[C]):
     @abstractmethod
     def is_valid(self, schema: Schema, classes: int) -> bool:
         """Whether the fields agree with each other and with the model. Kernels rely on it."""
-
-    def parts(self, rows: Features, classes: int) -> Iterator[Part]:
-        """The evidence, split by column as far as it can be."""
-        total = np.zeros((classes, len(rows)))
-        self.add_evidence(rows, total)
-        yield self.columns(rows.schema), total
 
     def same_plan(self, other: "Term[Counts]") -> bool:
         """Whether the two terms' counts can be added."""
@@ -90,8 +80,3 @@ def likeliest(sample: Sample, candidates: Iterable[Floats]) -> int:
         for evidence in map(softened, candidates)
     ]
     return int(top_indices(-np.array(losses), 1)[0])
-
-
-def remaining(leverage: Floats) -> Floats:
-    """What is left of a scatter along a row's direction once the row has gone: never quite 0."""
-    return np.maximum(1 - leverage, 1e-12)

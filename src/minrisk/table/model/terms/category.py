@@ -7,32 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints, top_indices
-from minrisk.table.features.rows import MISSING, Features, Labelled, Levels, Sample
+from minrisk.arrays import Floats, top_indices
+from minrisk.table.features.rows import MISSING, Labelled, Sample
 from minrisk.table.features.schema import Schema
-from minrisk.table.kernels import add_cells, looked_up
-from minrisk.table.model.counts.cells import Cells
+from minrisk.table.model.axes import LevelAxis, tally_levels
 from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.evidence import against_first, class_shares, posterior_mean
+from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.terms.base import Term, WeightedTerm
 
-_STRENGTHS_PER_CLASS = (1, 4, 16)
-
-
-def tally_levels(data: Labelled, feature: int) -> Tally:
-    levels = data.rows.categories[feature]
-    table = Cells.of(data, levels.codes, len(levels.names)).table
-    return Tally.of(levels.keys, table, table.sum(axis=1))
-
-
-def locate(levels: Levels, index: dict[str, int], unseen: int) -> Ints:
-    """Each level's place in `index`. A short code that is not there may be, in another case."""
-    places = [index.get(key, unseen) for key in levels.keys]
-    for i, key in enumerate(levels.keys):
-        if places[i] == unseen and len(key) <= 2:
-            spellings = (key.upper(), key.lower(), key.title())
-            places[i] = next((index[s] for s in spellings if s in index), unseen)
-    return np.array(places, dtype=np.int32)
+_STRENGTHS_PER_CLASS = (1, 4, 16)  # from trusting a level's few rows to all but ignoring them
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +31,16 @@ class LevelTerm(Term[Tally]):
         """The evidence [class, level] of every counted level."""
 
     @cached_property
-    def _table(self) -> Floats:
-        return np.pad(against_first(self._level_evidence()), ((0, 0), (0, 1)))
+    def axis(self) -> LevelAxis:
+        """A bin for every counted level."""
+        return LevelAxis(self.feature, self.counts.keys)
 
     def count(self, data: Labelled) -> Tally:
         return replace(tally_levels(data, self.feature), pinned=self.counts.pinned)
 
-    def places(self, rows: Features) -> Ints:
-        """Each row's place among the counted levels; one past the last if it has none."""
-        levels = rows.categories[self.feature]
-        return looked_up(locate(levels, self.counts.index, len(self.counts.keys)), levels.codes)
-
-    def add_evidence(self, rows: Features, total: Floats) -> None:
-        add_cells(total[1:], self._table, self.places(rows))
+    def formulas(self) -> list[Formula]:
+        table = np.pad(against_first(self._level_evidence()), ((0, 0), (0, 1)))
+        return [Formula([Lookup((self.axis,), table)])]
 
     def columns(self, schema: Schema) -> tuple[str, ...]:
         return (schema.categories[self.feature].column,)
@@ -110,7 +92,8 @@ class WeightedCategory(LevelTerm, WeightedTerm[Tally]):
         return [self._lift(*self._held_out_counts(sample))]
 
     def _held_out_counts(self, sample: Sample) -> tuple[Floats, Floats]:
-        levels = np.pad(self.counts.table, ((0, 0), (0, 1))).take(self.places(sample.rows), axis=1)
+        table = np.pad(self.counts.table, ((0, 0), (0, 1)))
+        levels = table.take(self.axis.place(sample.rows), axis=1)
         prior = class_shares(sample.without_own(self.counts.totals[:, None]))
         return sample.without_own(levels), prior
 

@@ -1,7 +1,7 @@
 """Evidence from numbers that have a full covariance in each class."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -9,24 +9,25 @@ from typing import Self
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints, ratio
-from minrisk.table.features.rows import Features, Labelled, Sample
+from minrisk.arrays import Floats, ratio
+from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.counts.scatter import Scatter
-from minrisk.table.model.evidence import softened, softened_shares
+from minrisk.table.model.evidence import softened
+from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.forms.quadratic import MultivariateT
+from minrisk.table.model.forms.student_t import StudentT
 from minrisk.table.model.terms.base import (
     TUNING_ROWS,
-    Part,
     Term,
     WeightedTerm,
     likeliest,
     within,
 )
-from minrisk.table.model.terms.ellipsoid import Ellipsoid
 
-_POOLINGS = (0.5, 8.0)
-_RIDGES = (1e-4, 0.01, 0.1)
-_WEIGHTED_FREEDOM = 10.0
+_POOLINGS = (0.5, 8.0)  # imagined rows per column: each class its own shape, or nearly one shape
+_RIDGES = (1e-4, 0.01, 0.1)  # in variances: from trusting near-copies of a column to hardly any
+_WEIGHTED_FREEDOM = 10.0  # tails heavy enough that one outlying number does not settle the class
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,19 +52,11 @@ class CovarianceTerm(Term[Scatter]):
         return Scatter.of(data, data.rows.select(self.features))
 
     @cached_property
-    def _units(self) -> tuple[Ints, Floats, Floats]:
-        """The columns that vary, with their means and standard deviations."""
-        mean, variance = self.counts.moments.overall()
+    def _form(self) -> MultivariateT:
+        moments = self.counts.moments
+        mean, variance = moments.overall()
         varying = np.flatnonzero(variance)
-        return varying, mean[varying], np.sqrt(variance[varying])
-
-    def _standardised(self, rows: Features) -> Floats:
-        varying, mean, spread = self._units
-        return (rows.select([self.features[j] for j in varying]) - mean) / spread
-
-    @cached_property
-    def _ellipsoids(self) -> list[Ellipsoid]:
-        (varying, mean, spread), moments = self._units, self.counts.moments
+        mean, spread = mean[varying], np.sqrt(variance[varying])
         rows, seen = self.counts.rows, moments.weight[:, varying]
         centres = (moments.mean[:, varying] - mean) / spread * (seen > 0)
         scatters = self.counts.products[:, varying[:, None], varying] / np.outer(spread, spread)
@@ -75,20 +68,11 @@ class CovarianceTerm(Term[Scatter]):
         scatters += imagined * shared
         scatters /= (rows + imagined)[:, None, None]
         diagonals += ridge
-        return [
-            Ellipsoid(centre, covariance, self._freedom(size + imagined, len(varying)))
+        densities = [
+            StudentT(centre, covariance, self._freedom(size + imagined, len(varying)))
             for centre, covariance, size in zip(centres, scatters, rows, strict=True)
         ]
-
-    def _evidence(self, rows: Features) -> Floats:
-        values = self._standardised(rows)
-        return np.array([ellipsoid.log_density(values) for ellipsoid in self._ellipsoids])
-
-    def _shares(self, rows: Features) -> tuple[list[tuple[str, ...]], Floats]:
-        """Each column's share in the evidence, as it moves from the table's mean, and the rest."""
-        values, columns = self._standardised(rows), self.columns(rows.schema)
-        shares = np.stack([ellipsoid.shares(values) for ellipsoid in self._ellipsoids], axis=1)
-        return [*((columns[j],) for j in self._units[0].tolist()), ()], shares
+        return MultivariateT(tuple(self.features[j] for j in varying), mean, spread, densities)
 
     def columns(self, schema: Schema) -> tuple[str, ...]:
         return tuple(schema.numbers[feature].column for feature in self.features)
@@ -117,11 +101,8 @@ class Gaussian(CovarianceTerm):
     def _freedom(self, rows: float, columns: int) -> float:
         return 2 + rows / max(columns, 1)
 
-    def add_evidence(self, rows: Features, total: Floats) -> None:
-        total += self._evidence(rows)
-
-    def parts(self, rows: Features, classes: int) -> Iterator[Part]:
-        yield from zip(*self._shares(rows), strict=True)
+    def formulas(self) -> list[Formula]:
+        return [Formula([self._form])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,29 +129,26 @@ class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
     def _freedom(self, rows: float, columns: int) -> float:
         return _WEIGHTED_FREEDOM
 
-    def add_evidence(self, rows: Features, total: Floats) -> None:
-        total += self.weights[0] * softened(self._evidence(rows))
-
-    def parts(self, rows: Features, classes: int) -> Iterator[Part]:
-        names, shares = self._shares(rows)
-        yield from zip(names, self.weights[0] * softened_shares(shares), strict=True)
+    def formulas(self) -> list[Formula]:
+        return [Formula([self._form], "soft", self.weights[0])]
 
     def held_out(self, sample: Sample) -> list[Floats]:
         return [softened(self._held_out(sample))]
 
     def _held_out(self, sample: Sample) -> Floats:
         """A row leaves its own class's scatter, and through the shared one every other class's."""
-        values, rows = self._standardised(sample.rows), self.counts.rows
+        values, rows = self._form.values(sample.rows), self.counts.rows
         imagined, _ = self._prior(values.shape[1])
-        deviations = values - np.array([each.centre for each in self._ellipsoids])[sample.labels]
+        densities = self._form.densities
+        deviations = values - np.array([each.centre for each in densities])[sample.labels]
         stretch = sample.stretch(rows)
         evidence = np.empty((sample.classes, len(values)))
-        for k, ellipsoid in enumerate(self._ellipsoids):
+        for k, density in enumerate(densities):
             member = sample.labels == k
-            offsets = (values - ellipsoid.centre) * np.where(member, stretch, 1)[:, None]
+            offsets = (values - density.centre) * np.where(member, stretch, 1)[:, None]
             share = sample.own * stretch * (member + imagined / rows.sum()) / (rows[k] + imagined)
             shrink = 1 - member * sample.own / (rows[k] + imagined)
-            evidence[k] = ellipsoid.log_density_without(offsets, deviations, share, shrink)
+            evidence[k] = density.log_density_without(offsets, deviations, share, shrink)
         return evidence
 
     def is_valid(self, schema: Schema, classes: int) -> bool:

@@ -3,19 +3,19 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from math import prod
 from typing import Self, TypeAlias
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints
-from minrisk.table.features.rows import Features, Labelled, Sample
+from minrisk.arrays import Floats
+from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
-from minrisk.table.kernels import add_cells
+from minrisk.table.model.axes import Axis, NumberAxis, cells_of
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.evidence import against_first, class_shares, posterior_mean
-from minrisk.table.model.terms.axis import Axis, NumberAxis, bins_of
+from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.terms.base import WeightedTerm
 
 # Class counts along some of the axes, smoothed to a width. A grid's formula is written once, in
@@ -23,17 +23,14 @@ from minrisk.table.model.terms.base import WeightedTerm
 View: TypeAlias = Callable[[range, float], Floats]
 
 _MOST_CELLS = 2**16 - 1  # cells are numbered in 16 bits, as bins are
-
-
-def _cells(rows: Features, axes: tuple[Axis, ...]) -> Ints:
-    cells = bins_of(rows, axes[0])
-    for axis in axes[1:]:
-        cells = cells * len(axis) + bins_of(rows, axis)
-    return cells
+_WIDTHS = (0.15, 0.04, 0.0)  # in ranks from 0 to 1: for a trend, a bump, and a single odd value
+_FINER_STRENGTHS = (10.0, 20.0)  # imagined rows; a finer reading has fewer real ones to go by
+_COARSE_BINS, _FINE_BINS = 32, 256  # several bins to each width; a spike gets a bin of its own
+_ROWS_FOR_SINGLE_BINS = 1_000  # with fewer, a fine bin holds under four rows
 
 
 def _count(data: Labelled, axes: tuple[Axis, ...]) -> Cells:
-    return Cells.of(data, _cells(data.rows, axes), prod(map(len, axes)))
+    return Cells.of(data, cells_of(data.rows, axes), prod(map(len, axes)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,17 +54,14 @@ class Grid(WeightedTerm[Cells]):
             counts = self.axes[a].smooth(counts, a + 1, width)
         return counts
 
-    @cached_property
-    def _table(self) -> Floats:
+    def formulas(self) -> list[Formula]:
         evidence = np.tensordot(self.weights, self._readings(self._view), 1)
-        return against_first(evidence.reshape(self.counts.table.shape))
-
-    def add_evidence(self, rows: Features, total: Floats) -> None:
-        add_cells(total[1:], self._table, _cells(rows, self.axes))
+        table = against_first(evidence.reshape(self.counts.table.shape))
+        return [Formula([Lookup(self.axes, table)])]
 
     def held_out(self, sample: Sample) -> list[Floats]:
         # Rows of one class in one cell have the same evidence, so it is worked out once for them.
-        groups = _cells(sample.rows, self.axes) + sample.labels * self.counts.table.shape[1]
+        groups = cells_of(sample.rows, self.axes) + sample.labels * self.counts.table.shape[1]
         sizes = np.bincount(groups, minlength=self.counts.table.size)
         occupied = np.flatnonzero(sizes)
         labels, *bins = np.unravel_index(occupied, (sample.classes, *map(len, self.axes)))
@@ -107,16 +101,16 @@ class Curve(Grid):
 
     @classmethod
     def coarse(cls, sample: Sample, feature: int) -> Self:
-        axes = (NumberAxis.plan(sample, feature, 32),)
-        return cls(_count(sample, axes), (0.0,), axes, (0.15,), (float(sample.classes),))
+        axes = (NumberAxis.plan(sample, feature, _COARSE_BINS),)
+        return cls(_count(sample, axes), (0.0,), axes, _WIDTHS[:1], (float(sample.classes),))
 
     @classmethod
     def fine(cls, sample: Sample, feature: int) -> Self:
-        axes = (NumberAxis.plan(sample, feature, 256),)
-        steps = [(0.15, float(sample.classes)), (0.04, 10.0), (0.0, 20.0)]
-        enough = 1 if len(axes[0].ranks) <= 2 else 2 if sample.totals.sum() < 1000 else 3
-        widths, strengths = zip(*steps[:enough], strict=True)
-        return cls(_count(sample, axes), (0.0,) * enough, axes, widths, strengths)
+        axes = (NumberAxis.plan(sample, feature, _FINE_BINS),)
+        few = sample.totals.sum() < _ROWS_FOR_SINGLE_BINS
+        enough = 1 if len(axes[0].ranks) <= 2 else 2 if few else 3
+        strengths = (float(sample.classes), *_FINER_STRENGTHS)[:enough]
+        return cls(_count(sample, axes), (0.0,) * enough, axes, _WIDTHS[:enough], strengths)
 
     def _readings(self, view: View) -> list[Floats]:
         shares = prior = class_shares(view(range(0), 0))

@@ -4,16 +4,19 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from minrisk.arrays import Floats
-from minrisk.table.features.rows import Bags, Features, Labelled, Sample
+from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
 from minrisk.table.kernels import add_rows
 from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.evidence import class_shares, posterior_mean, softened
+from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.forms.lookups import WordLookup
 from minrisk.table.model.terms.base import Term, WeightedTerm
 
 if TYPE_CHECKING:
@@ -45,11 +48,6 @@ class WordTerm(Term[Tally]):
     def count(self, data: Labelled) -> Tally:
         return replace(_tally_words(data, self.feature), pinned=self.counts.pinned)
 
-    def _summed(self, bags: Bags, *tables: Floats) -> list[Floats]:
-        """For each table [word, class], whose last row is for unseen words, each row's sum."""
-        places = self.counts.positions(bags.words)
-        return [(bags.present @ table[places]).T for table in tables]
-
     def columns(self, schema: Schema) -> tuple[str, ...]:
         return (schema.texts[self.feature].column,)
 
@@ -70,14 +68,14 @@ class Words(WordTerm):
         """The evidence of having no word at all, and what each word adds to it."""
         rates = (self.counts.table + 1) / (self.counts.totals[:, None] + 2)
         absent = np.log1p(-rates)
-        return absent.sum(axis=1, keepdims=True), _by_word(np.log(rates) - absent)
+        return absent.sum(axis=1), _by_word(np.log(rates) - absent)
 
     def word_evidence(self, words: Sequence[str]) -> Floats:
         return self._tables[1][self.counts.positions(words)].T
 
-    def add_evidence(self, rows: Features, total: Floats) -> None:
-        bags, (none, each) = rows.texts[self.feature], self._tables
-        total += none * bags.given + self._summed(bags, each)[0]
+    def formulas(self) -> list[Formula]:
+        empty, by_word = self._tables
+        return [Formula([WordLookup(self.feature, self.counts.index, by_word, empty)])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +102,12 @@ class WeightedWords(WordTerm, WeightedTerm[Tally]):
         )
         return np.tensordot(weights, [table[places] for table in self._tables], 1).T
 
-    def add_evidence(self, rows: Features, total: Floats) -> None:
-        bags = rows.texts[self.feature]
-        readings = _readings(self._summed(bags, *self._tables), bags.present)
-        total += np.tensordot(self.weights, readings, 1)
+    def formulas(self) -> list[Formula]:
+        readings = product(self._tables, (False, True))
+        return [
+            Formula([WordLookup(self.feature, self.counts.index, table, None, damped)], "soft", w)
+            for (table, damped), w in zip(readings, self.weights, strict=True)
+        ]
 
     def held_out(self, sample: Sample) -> list[Floats]:
         bags = sample.rows.texts[self.feature]

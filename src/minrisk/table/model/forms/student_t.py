@@ -2,15 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import lgamma
 from typing import NamedTuple
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, ratio
-from minrisk.table.model.terms.base import remaining
-from minrisk.table.model.terms.number import log_gamma
 
-_CELLS_AT_ONCE = 2**22
+_CELLS_AT_ONCE = 2**22  # 32 MB of the missing columns' blocks
+
+
+def log_gamma(values: Floats) -> Floats:
+    return np.array([lgamma(value) for value in values.flat]).reshape(values.shape)
+
+
+def remaining(leverage: Floats) -> Floats:
+    """What is left of a scatter along a row's direction once the row has gone: never quite 0."""
+    return np.maximum(1 - leverage, 1e-12)
 
 
 class _Solution(NamedTuple):
@@ -22,7 +30,7 @@ class _Solution(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Ellipsoid:
+class StudentT:
     centre: Floats
     covariance: Floats
     freedom: float

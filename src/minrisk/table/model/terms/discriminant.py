@@ -1,6 +1,6 @@
 """Evidence from one Gaussian shape that all classes share, over numbers and levels together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -12,21 +12,27 @@ from minrisk.arrays import Floats, Ints, ratio
 from minrisk.compiled import kernel
 from minrisk.table.features.rows import Features, Labelled, Sample
 from minrisk.table.features.schema import Schema
-from minrisk.table.kernels import add_cells
+from minrisk.table.model.axes import LevelAxis, bins_of
 from minrisk.table.model.counts import widened
 from minrisk.table.model.counts.moments import Moments
-from minrisk.table.model.evidence import softened, softened_shares
-from minrisk.table.model.terms.axis import LevelAxis, bins_of
+from minrisk.table.model.evidence import against_first, softened
+from minrisk.table.model.forms.formula import Form, Formula
+from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.forms.quadratic import Linear, standardised
+from minrisk.table.model.forms.student_t import remaining
 from minrisk.table.model.terms.base import (
     TUNING_ROWS,
-    Part,
     WeightedTerm,
     likeliest,
-    remaining,
     within,
 )
 
-_RIDGES = (1e-5, 1e-3, 0.03, 0.3)
+_RIDGES = (
+    1e-5,
+    1e-3,
+    0.03,
+    0.3,
+)  # in variances: from trusting near-copies of a column to hardly any
 _LEVEL_SCALE = 1.5  # a level's 0 or 1, scaled to stand beside numbers of unit variance
 
 
@@ -56,7 +62,7 @@ class _Shape(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Linear(WeightedTerm[Products]):
+class Discriminant(WeightedTerm[Products]):
     """Linear discriminants. A row's coordinates are its numbers, standardised as the plan says
     and 0 where missing, and then a flag for each bin of each axis.
     """
@@ -86,11 +92,7 @@ class Linear(WeightedTerm[Products]):
         return list(np.cumsum([len(self.features), *map(len, self.axes)]).tolist())
 
     def _standardised(self, rows: Features) -> Floats:
-        values: Floats = (rows.select(self.features) - np.array(self.centres)) / np.array(
-            self.scales
-        )
-        values[np.isnan(values)] = 0
-        return values
+        return standardised(rows, self.features, np.array(self.centres), np.array(self.scales))
 
     def _flags(self, rows: Features) -> Ints:
         """[row, axis]: the coordinate that is raised."""
@@ -115,21 +117,19 @@ class Linear(WeightedTerm[Products]):
         spreads, directions = np.linalg.eigh(self.counts.products - sums.T @ means)
         return _Shape(centre, (means - centre) * (rows > 0), np.maximum(spreads, 0), directions)
 
-    @cached_property
-    def _slopes(self) -> tuple[Floats, Floats]:
-        """Each class's slope along each coordinate, and its evidence at the centre."""
-        _, means, spreads, directions = self._shape
+    def formulas(self) -> list[Formula]:
+        centre, means, spreads, directions = self._shape
         variances = ratio(spreads, self.counts.rows.sum()) + self.ridge
         slopes = (means @ directions / variances) @ directions.T
-        return slopes, -0.5 * (slopes * means).sum(axis=1, keepdims=True)
-
-    def add_evidence(self, rows: Features, total: Floats) -> None:
-        slopes, at_centre = self._slopes
-        evidence = slopes[:, : len(self.features)] @ self._standardised(rows).T
-        evidence += at_centre - slopes @ self._shape.centre[:, None]
-        for axis, start, end in zip(self.axes, self._starts, self._starts[1:], strict=False):
-            add_cells(evidence, _LEVEL_SCALE * slopes[:, start:end], bins_of(rows, axis))
-        total += self.weights[0] * softened(evidence)
+        numbers = len(self.features)
+        units = np.array(self.centres), np.array(self.scales)
+        forms: list[Form] = [Linear(self.features, *units, centre[:numbers], slopes[:, :numbers])]
+        for axis, (start, end) in zip(self.axes, pairwise(self._starts), strict=True):
+            own = slopes[:, start:end]
+            table = _LEVEL_SCALE * own - own @ centre[start:end, None]
+            forms.append(Lookup((axis,), against_first(table)))
+        forms.append(Lookup((), -0.5 * (slopes * means).sum(axis=1, keepdims=True)))
+        return [Formula(forms, "soft", self.weights[0])]
 
     def _coordinates(self, rows: Features) -> Floats:
         """[row, coordinate], from the centre."""
@@ -137,14 +137,6 @@ class Linear(WeightedTerm[Products]):
         coordinates[:, : len(self.features)] = self._standardised(rows)
         np.put_along_axis(coordinates, self._flags(rows), _LEVEL_SCALE, axis=1)
         return coordinates - self._shape.centre
-
-    def parts(self, rows: Features, classes: int) -> Iterator[Part]:
-        (slopes, at_centre), coordinates = self._slopes, self._coordinates(rows).T
-        bounds = [*range(len(self.features)), *self._starts]
-        shares = [slopes[:, a:b] @ coordinates[a:b] for a, b in pairwise(bounds)]
-        shares.append(np.broadcast_to(at_centre, (classes, len(rows))))
-        names = [*((column,) for column in self.columns(rows.schema)), ()]
-        yield from zip(names, self.weights[0] * softened_shares(np.array(shares)), strict=True)
 
     def held_out(self, sample: Sample) -> list[Floats]:
         return [softened(*self._held_out(sample, [self.ridge]))]

@@ -1,0 +1,215 @@
+"""Ways to put a feature's values in bins, which lookups and trees then read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints
+from minrisk.compiled import kernel
+from minrisk.table.features.rows import Features, Labelled
+from minrisk.table.features.schema import Schema
+from minrisk.table.kernels import ROWS_AT_ONCE, looked_up
+from minrisk.table.model.counts.cells import Cells
+from minrisk.table.model.counts.tally import Tally
+
+# An edge lies just off the middle of a gap, so that no round number falls on it, to be tipped
+# one way or the other by a change of units.
+_EDGE_IN_GAP = 0.500_137
+# A value counts for at most this share of the ranks, so that a column of mostly zeros still has
+# bins and ranks to spare for its other values.
+_HEAVIEST = 0.1
+
+
+@dataclass(frozen=True)
+class NumberAxis:
+    """Quantile bins, each with its mid-rank from 0 to 1, and a last bin for missing."""
+
+    feature: int
+    edges: tuple[float, ...]
+    ranks: tuple[float, ...]
+
+    @classmethod
+    def plan(cls, sample: Labelled, feature: int, bins: int) -> Self:
+        column = sample.rows.numbers[:, feature].astype(float)
+        present = ~np.isnan(column)
+        values, inverse = np.unique(column[present], return_inverse=True)
+        if len(values) < 2:
+            return cls(feature, (), (0.5,))
+        mass = np.bincount(inverse, sample.weights[present])
+        mass = np.minimum(mass, _HEAVIEST * mass.sum())
+        ends = np.cumsum(mass)
+        groups = np.floor((ends - mass / 2) * bins / ends[-1] + 1e-9)
+        tied = mass * bins >= ends[-1]  # such a value gets a bin of its own
+        last = np.flatnonzero((np.diff(groups) > 0) | tied[1:] | tied[:-1])
+        edges = values[last] + _EDGE_IN_GAP * (values[last + 1] - values[last])
+        bounds = np.r_[0, ends[last], ends[-1]] / ends[-1]
+        return cls(feature, tuple(edges.tolist()), tuple(((bounds[1:] + bounds[:-1]) / 2).tolist()))
+
+    def __len__(self) -> int:
+        return len(self.ranks) + 1
+
+    def __hash__(self) -> int:
+        return hash((self.feature, len(self.edges)))  # quick, and a column has few axes
+
+    @classmethod
+    def finest(cls, axes: Sequence[Self]) -> Self:
+        """The axis whose bins tell those of all the `axes`, which are of one feature."""
+        edges = sorted({edge for axis in axes for edge in axis.edges})
+        return cls(axes[0].feature, tuple(edges), (0.5,) * (len(edges) + 1))
+
+    def bins_for(self, finer: Self) -> Ints:
+        """The bin that holds each bin of a finer axis."""
+        above = np.searchsorted(self.edges, finer.edges, side="right")
+        return np.concatenate([[0], above, [len(self.ranks)]])
+
+    @cached_property
+    def _search(self) -> "BinSearch":
+        return BinSearch([self.edges], [0])
+
+    def place(self, rows: Features) -> Ints:
+        bins = np.empty((1, len(rows)), dtype=np.uint16)
+        self._search.fill(bins, rows.by_feature[self.feature][:, None])
+        return bins.ravel()
+
+    def smooth(self, counts: Floats, along: int, width: float) -> Floats:
+        """Lend each bin its neighbours' counts, by a Gaussian kernel of peak 1 on the ranks."""
+        if not width:
+            return counts
+        blur = np.eye(len(self))
+        blur[:-1, :-1] = np.exp(-0.5 * (np.subtract.outer(self.ranks, self.ranks) / width) ** 2)
+        return np.moveaxis(np.moveaxis(counts, along, -1) @ blur, -1, along)
+
+    def column(self, schema: Schema) -> str:
+        return schema.numbers[self.feature].column
+
+    def is_valid(self, schema: Schema) -> bool:
+        return 0 <= self.feature < len(schema.numbers) and len(self.ranks) == len(self.edges) + 1
+
+
+@dataclass(frozen=True)
+class LevelAxis:
+    """A bin for each of the commonest levels, and a last bin for all the others."""
+
+    feature: int
+    keys: tuple[str, ...]
+
+    @classmethod
+    def plan(cls, sample: Labelled, feature: int, bins: int) -> Self:
+        return cls(feature, tally_levels(sample, feature).commonest(bins))
+
+    def __len__(self) -> int:
+        return len(self.keys) + 1
+
+    def __hash__(self) -> int:
+        return hash((self.feature, len(self.keys)))
+
+    @classmethod
+    def finest(cls, axes: Sequence[Self]) -> Self:
+        """The axis whose bins tell those of all the `axes`, which are of one feature."""
+        return cls(axes[0].feature, tuple(dict.fromkeys(k for axis in axes for k in axis.keys)))
+
+    def bins_for(self, finer: Self) -> Ints:
+        """The bin that holds each bin of a finer axis."""
+        return np.append(self.locate(finer.keys), len(self.keys))
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {key: place for place, key in enumerate(self.keys)}
+
+    def locate(self, keys: Sequence[str]) -> Ints:
+        """Each level's bin. A short code that has none may have one in another letter case."""
+        index = self.index
+        bins = [index[key] if key in index else _in_any_case(key, index) for key in keys]
+        return np.array(bins, dtype=np.int32)
+
+    def place(self, rows: Features) -> Ints:
+        levels = rows.categories[self.feature]
+        width = np.uint16 if len(self) <= 2**16 else np.int32
+        return looked_up(self.locate(levels.keys).astype(width), levels.codes)
+
+    def smooth(self, counts: Floats, along: int, width: float) -> Floats:
+        """Levels have no neighbours."""
+        return counts
+
+    def column(self, schema: Schema) -> str:
+        return schema.categories[self.feature].column
+
+    def is_valid(self, schema: Schema) -> bool:
+        return 0 <= self.feature < len(schema.categories)
+
+
+Axis: TypeAlias = NumberAxis | LevelAxis
+
+
+def bins_of(rows: Features, axis: Axis) -> Ints:
+    """Each row's bin, found once however many terms ask."""
+    if axis not in rows.bins:
+        rows.bins[axis] = axis.place(rows)
+    return rows.bins[axis]
+
+
+def cells_of(rows: Features, axes: Sequence[Axis]) -> Ints:
+    """Each row's cell in the grid of the axes, of which the last varies fastest."""
+    cells = bins_of(rows, axes[0])
+    for axis in axes[1:]:
+        cells = cells * len(axis) + bins_of(rows, axis)
+    return cells
+
+
+def tally_levels(data: Labelled, feature: int) -> Tally:
+    levels = data.rows.categories[feature]
+    table = Cells.of(data, levels.codes, len(levels.names)).table
+    return Tally.of(levels.keys, table, table.sum(axis=1))
+
+
+def _in_any_case(key: str, index: Mapping[str, int]) -> int:
+    spellings = (key.upper(), key.lower(), key.title()) if len(key) <= 2 else ()
+    return next((index[s] for s in spellings if s in index), len(index))
+
+
+class BinSearch:
+    """Counts the edges at or below each value, for several columns of numbers in one call."""
+
+    def __init__(self, edges: Sequence[Sequence[float]], columns: Sequence[int]) -> None:
+        # Padded to a power of two, a binary search needs no test for its end.
+        padded = [[*each, *[np.inf] * (2 ** len(each).bit_length() - len(each))] for each in edges]
+        self._edges = np.array([edge for each in padded for edge in each], dtype=float)
+        self._starts = np.cumsum([0, *map(len, padded)])
+        self._missing = np.array([len(each) + 1 for each in edges], dtype=np.int64)
+        self._columns = np.array(columns, dtype=np.int64)
+
+    def fill(self, bins: Ints, numbers: Floats) -> None:
+        """Write the bins of `numbers[row, column]` to the first rows of `bins[search, row]`."""
+        scratch = np.empty(ROWS_AT_ONCE), np.empty(ROWS_AT_ONCE, np.uint64)
+        _search(bins, numbers, self._columns, self._edges, self._starts, self._missing, *scratch)
+
+
+@kernel
+def _search(
+    bins: Ints,
+    numbers: Floats,
+    columns: Ints,
+    edges: Floats,
+    starts: Ints,
+    missing: Ints,
+    values: Floats,
+    found: Ints,
+) -> None:
+    """Takes each step of the search for many rows at once, so that none waits on another."""
+    for start in range(0, len(numbers), len(values)):
+        block = numbers[start : start + len(values)]
+        for j in range(len(columns)):
+            placed, column = bins[j, start:], np.uint64(columns[j])
+            for i in range(len(block)):
+                values[i], found[i] = block[i, column], 0
+            step = (starts[j + 1] - starts[j]) >> 1
+            while step:
+                middles, jump = edges[starts[j] + step - 1 :], np.uint64(step)
+                for i in range(len(block)):
+                    found[i] += jump * np.uint64(middles[found[i]] <= values[i])
+                step >>= 1
+            for i in range(len(block)):
+                placed[i] = found[i] if values[i] == values[i] else np.uint64(missing[j])

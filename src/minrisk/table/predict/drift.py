@@ -1,0 +1,135 @@
+"""Noticing, while deciding, that rows no longer look like the training data."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from minrisk.arrays import Floats
+from minrisk.decision import posterior
+from minrisk.errors import counted, listed, quoted, warn
+from minrisk.table.features.encoder import InvalidCells
+from minrisk.table.features.rows import MISSING, Levels
+from minrisk.table.learn.survey import SURVEY_ROWS
+from minrisk.table.limits import LARGEST_NUMBER
+from minrisk.table.model.model import Model
+from minrisk.table.model.terms.category import LevelTerm
+from minrisk.table.predict.predictor import Decisions
+
+_UNSEEN_SHARE = 0.1  # of the rows, beyond what the training data's rare levels would predict
+_REACHES = (1, 20)  # in lengths of the counted range: a heavy tail reaches 1, a wrong unit 20
+_FEWEST_FOR_A_MIX = 50  # a smaller batch is often picked by hand
+_MOVED_SHARE = 0.2  # of a class's share, or of the rest if smaller; less moves few decisions
+_STANDARD_ERRORS = 4  # a false alarm in about 30,000 batches
+
+
+@dataclass(frozen=True, eq=False)
+class Drift:
+    """What some decided rows give to warn about. That of different rows adds."""
+
+    invalid: InvalidCells
+    rows: int
+    unseen: Floats  # rows with a level that was never counted, by category term
+    far: Floats  # rows outside the counted range by each of `_REACHES`, as [reach, number]
+    mix: Floats  # each class's summed probabilities and their squares, under the counted shares
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.invalid + other.invalid,
+            self.rows + other.rows,
+            self.unseen + other.unseen,
+            self.far + other.far,
+            self.mix + other.mix,
+        )
+
+
+class Monitor:
+    """Sets decided rows against what a model has counted."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._terms = [term for term in model.terms if isinstance(term, LevelTerm)]
+        self._low, self._high = _far_bounds(model)
+
+    def observe(self, decided: Decisions) -> Drift:
+        rows, low, high = decided.rows, self._low, self._high
+        unseen = [_unseen(term, rows.categories[term.feature]) for term in self._terms]
+        far = np.zeros(low.shape)
+        for j in ((rows.extent[0] < low[0]) | (rows.extent[1] > high[0])).nonzero()[0]:
+            column = rows.numbers[:, j, None]
+            far[:, j] = np.count_nonzero((column < low[:, j]) | (column > high[:, j]), axis=0)
+        probabilities = posterior(decided.log_likelihoods, self._model.shares)
+        mix = np.array([probabilities.sum(axis=0), (probabilities**2).sum(axis=0)])
+        return Drift(decided.invalid, len(rows), np.array(unseen, dtype=float), far, mix)
+
+    def warn(self, drift: Drift, check_mix: bool) -> None:
+        drift.invalid.report()
+        for place in drift.unseen.nonzero()[0]:
+            self._warn_of_unseen(self._terms[place], drift.unseen[place], drift.rows)
+        if drift.far.any():
+            self._warn_of_far(drift)
+        if check_mix and drift.rows >= _FEWEST_FOR_A_MIX:
+            self._warn_of_mix(drift)
+
+    def _warn_of_unseen(self, term: LevelTerm, unseen: float, rows: int) -> None:
+        feature, tally = self._model.schema.categories[term.feature], term.counts
+        if feature.aspect or set(tally.keys) <= {MISSING}:
+            return
+        # Good and Turing: new levels come about as often as those that were seen just once.
+        common = tally.table.sum(where=tally.table.sum(axis=0) > 1) / self._model.totals.sum()
+        expected = max(1 - common, 0)
+        if unseen > rows * (expected + _UNSEEN_SHARE) + 3 * np.sqrt(rows * expected):
+            warn(
+                f"In {unseen:,.0f} of {counted(rows, 'row')}, the column "
+                f"{quoted(feature.column)} has a level that the model has not seen, and that "
+                f"tells it nothing. It knows {listed(tally.commonest(9))}."
+            )
+
+    def _warn_of_far(self, drift: Drift) -> None:
+        model = self._model
+        far, wild = drift.far
+        records = 2 * drift.rows / model.totals.sum()  # new extremes that chance alone would bring
+        for j in np.flatnonzero((far > records + 2 * np.sqrt(records)) | (wild > 0))[:10]:
+            low, high = model.extent[:, j]
+            warn(
+                f"In {far[j]:,.0f} of {counted(drift.rows, 'row')}, the column "
+                f"{quoted(model.schema.numbers[j].column)} is far outside the range that the model "
+                f"has seen, {low:.6g} to {high:.6g}. Check its unit."
+            )
+
+    def _warn_of_mix(self, drift: Drift) -> None:
+        model = self._model
+        mean, squares = drift.mix / drift.rows
+        expected = model.shares + model.survey.bias
+        surveyed = min(model.survey.rows, SURVEY_ROWS)
+        variance = np.maximum(squares - mean**2, 0)
+        noise = _STANDARD_ERRORS * np.sqrt(variance / drift.rows + variance / max(surveyed, 1))
+        noise += _STANDARD_ERRORS / drift.rows  # a rare class may be absent by chance
+        moved = abs(mean - expected) - np.maximum(
+            noise, _MOVED_SHARE * np.minimum(expected, 1 - expected)
+        )
+        if moved.max() > 0:
+            k = int(np.argmax(np.where(moved > 0, mean - expected, -np.inf)))
+            warn(
+                f"The class mix seems to have moved: {quoted(model.classes[k])} averages "
+                f"{mean[k]:.0%} in these rows, against {expected[k]:.0%} in training. If so, give "
+                "the new priors, or have them estimated (--estimate-priors; priors='estimate')."
+            )
+
+
+def _unseen(term: LevelTerm, levels: Levels) -> int:
+    """How many rows have a level that the term has not counted. Missing is not one."""
+    axis = term.axis
+    if all(key in axis.index or key == MISSING for key in levels.keys):
+        return 0
+    new = (axis.locate(levels.keys) == len(axis.keys)) & [key != MISSING for key in levels.keys]
+    return int(np.count_nonzero(new[levels.codes]))
+
+
+def _far_bounds(model: Model) -> tuple[Floats, Floats]:
+    """The counted ranges, widened by each reach. Dates are expected to go on, and have none."""
+    low, high = model.extent
+    watched = (low < high) & np.array([not f.aspect for f in model.schema.numbers], dtype=bool)
+    low, high = np.where(watched, model.extent, 0).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+    margins = np.outer(_REACHES, np.where(watched, high - low, np.inf))
+    return low - margins, high + margins

@@ -1,0 +1,54 @@
+"""scikit-learn's `X`, `y` and `sample_weight`, checked as its conventions ask."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from narwhals import dependencies as backends
+from scipy.sparse import issparse
+from sklearn.utils import check_array, column_or_1d
+
+from minrisk.errors import MinriskError
+from minrisk.table.data import frames
+from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.in_memory import is_frame
+from minrisk.table.features.kinds import by_name
+
+
+def checked_dataset(X: Any, y: Any, weights: Any = None) -> Dataset:
+    if y is None:
+        raise MinriskError("BayesClassifier requires y to be passed, but the target y is None.")
+    series = isinstance(y, str | pl.Series) or backends.is_pandas_series(y)
+    if not series and not hasattr(y, "dask"):
+        y = column_or_1d(_array(y), warn=True)
+    if isinstance(weights, np.ndarray | list) and len(weights) and not np.any(weights):
+        raise MinriskError("The sample weights are all zero, which leaves no rows.")
+    return frames.dataset_of(checked_table(X), y, weights)
+
+
+def checked_kinds(kinds: Any, X: Any, dataset: Dataset) -> dict[str, str | None]:
+    """The kinds by name. A position is one in X, which counts the label column too."""
+    return by_name(kinds or {}, frames.header(X).columns if dataset.target else dataset.columns)
+
+
+def checked_table(X: Any) -> Any:
+    """A frame as it is, and anything else as a 2-D array. A list of texts is one column."""
+    if is_frame(X) or frames.is_lazy(X):
+        return X
+    if hasattr(X, "to_frame"):
+        return X.to_frame()
+    if not issparse(X):
+        X = _array(X)
+        if X.dtype == object and X.ndim < 2 and isinstance(next(X.flat, None), Mapping):
+            raise MinriskError("X is made of dictionaries. Give a table: polars.DataFrame(X).")
+        X = X[:, None] if X.dtype == object and X.ndim == 1 else X
+    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+
+
+def _array(values: Any) -> np.ndarray:
+    """Text stays objects, or NumPy would turn numbers and gaps beside it into `1.0` and `nan`."""
+    array = np.asarray(values)
+    if array.dtype.kind in "UT":
+        array = np.asarray(values, dtype=object)
+    return np.where(values.mask, np.nan, array) if np.ma.is_masked(values) else array

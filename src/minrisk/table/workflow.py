@@ -1,0 +1,277 @@
+"""The one copy of fit, update, merge, decide and evaluate, with their checks and warnings.
+
+The estimator and the commands both call these. Nothing here imports scikit-learn, which takes
+longer to load than a small table does to decide.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from operator import add
+from typing import Any, TypeVar
+
+import polars as pl
+
+from minrisk.arrays import Floats
+from minrisk.decision import Costs, Loss, class_priors
+from minrisk.errors import MinriskError, Notice, listed, quoted, warn
+from minrisk.files import Table
+from minrisk.table.assess import splits
+from minrisk.table.assess.curves import evidence_curves
+from minrisk.table.assess.describe import cautions, outgrown
+from minrisk.table.assess.evaluation import Performance, cross_validate
+from minrisk.table.data import frames
+from minrisk.table.data.blocks import Block
+from minrisk.table.data.dataset import Dataset, Progress, no_progress
+from minrisk.table.data.in_memory import like
+from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.features.encoder import Encoder, InvalidCells
+from minrisk.table.features.rows import MISSING
+from minrisk.table.features.schema import EMPTY
+from minrisk.table.learn import fit as learn
+from minrisk.table.model.model import Model, is_estimate
+from minrisk.table.model.terms.category import LevelTerm
+from minrisk.table.predict import output
+from minrisk.table.predict.annotate import Annotator
+from minrisk.table.predict.explanations import Explanation, Reasoning
+from minrisk.table.predict.predictor import Predictor, cost_columns
+from minrisk.table.predict.priors import estimate_priors
+
+T = TypeVar("T")
+Kinds = Mapping[str, str | None]
+
+_EXPLAINED_AT_ONCE = 2_000  # an explanation is some kilobytes of Python objects
+
+
+def fit(
+    dataset: Dataset,
+    kind: str,
+    kinds: Kinds,
+    loss: Loss,
+    priors: Any = None,
+    *,
+    classes: Sequence[Label] = (),
+    fewest_classes: int = 2,
+) -> Model:
+    """A new model, which has the `classes` even if no row does. `priors` are only checked."""
+    counts = _checked_counts(dataset, loss, priors, classes, fewest_classes)
+    model, invalid = learn.fit(dataset, counts, kind, kinds)
+    invalid.report()
+    for caution in cautions(model):
+        warn(caution)
+    for column in model.schema.columns:
+        if column.kind == "ignore" and not column.requested:
+            warn(f"Left out {quoted(column.name)}, {column.reason}.", Notice)
+    return replace(model, loss=loss)
+
+
+def fit_like(plan: Model, dataset: Dataset, loss: Loss) -> Model:
+    """A model of these rows alone, under another's plan, so that the two can merge."""
+    model = update(replace(plan.blank(), loss=loss), dataset)
+    Costs(loss, model.classes)  # refuses a misspelt class
+    for caution in cautions(model):
+        warn(caution)
+    return model
+
+
+def _checked_counts(
+    dataset: Dataset, loss: Loss, priors: Any, classes: Sequence[Label] = (), fewest: int = 2
+) -> ClassCounts:
+    """Count the labels, and refuse costs or priors that do not fit, before the long work starts."""
+    counts = ClassCounts.of(dataset, classes)
+    counts.report(dataset.target)
+    counts.require(fewest, dataset.target)
+    cost_columns(Costs(loss, counts.classes).columns, dataset.columns)
+    if priors is not None and not is_estimate(priors):
+        class_priors(priors, counts.classes)
+    return counts
+
+
+def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Model:
+    """The model with a table's rows added, under the plan that it has."""
+    before = model.with_classes(classes)
+    Encoder(model.schema, dataset.columns, dataset.named)  # a missing column should fail at once
+    counts = ClassCounts.of(dataset, before.classes)
+    counts.report(dataset.target)
+    warn_of_lookalikes(before.classes, counts.classes)
+    model = before.with_classes(counts.classes)
+    added = learn.count(model, dataset, counts)
+    added.invalid.report()
+    updated = model.with_statistics(model.statistics + added.statistics)
+    for name in sorted(_still_empty(model) - _still_empty(updated)):
+        warn(
+            f"The column {quoted(name)} was {EMPTY}, so its cells count as levels of a category. "
+            "If they are numbers, dates or text, fit again."
+        )
+    if outgrown(updated) and not outgrown(model):
+        warn(
+            f"The model has now counted {updated.totals.sum():,.0f} rows, but its plan was made "
+            f"from only {model.survey.rows:,.0f}. A new fit would decide better."
+        )
+    if len(updated.classes) > len(before.classes):
+        _warn_of_new_classes(updated, before.classes)
+    return updated
+
+
+def _still_empty(model: Model) -> set[str]:
+    """The columns whose kind was settled without a cell to go by, and that still have none."""
+    unknown = {column.name for column in model.schema.columns if column.reason == EMPTY}
+    return unknown.intersection(
+        term.columns(model.schema)[0]
+        for term in model.terms
+        if isinstance(term, LevelTerm) and set(term.counts.keys) <= {MISSING}
+    )
+
+
+def _warn_of_new_classes(model: Model, earlier: Sequence[Label]) -> None:
+    classes, places = joined(earlier, model.classes)
+    known = {places[label] for label in earlier}
+    new = [label for place, label in enumerate(classes) if place not in known]
+    warn(f"These rows bring classes that the model had not seen: {listed(new)}.")
+    try:
+        Costs(model.loss, model.classes)
+    except MinriskError as gap:
+        warn(f"The model's costs do not cover them, so `decide` will need its own. {gap}")
+
+
+def merge(model: Model, other: Model, names: tuple[str, str]) -> Model:
+    """One model of both models' rows, with the first one's costs."""
+    merged = model.merged(other)
+    if other.loss != model.loss:
+        warn(f"{names[1]} has other costs than {names[0]}, whose costs are kept.")
+    return merged
+
+
+def evaluate(
+    dataset: Dataset,
+    kind: str,
+    kinds: Kinds,
+    loss: Loss,
+    priors: Any = None,
+    *,
+    rule: str = "risk",
+    folds: int | None = None,
+    test: Dataset | None = None,
+    time: str | None = None,
+    curves: bool = True,
+) -> Performance:
+    """What the decisions cost on held-out rows. The `curves`, for a page, take two more passes."""
+    if sum(way is not None for way in (folds, test, time)) > 1:
+        raise MinriskError("Give only one of folds, test and time.")
+    if is_estimate(priors):
+        raise MinriskError("An evaluation cannot estimate priors. Give them as numbers, or none.")
+    counts = _checked_counts(dataset, loss, priors)
+    if test is not None:
+        holdout = splits.by_test_set(dataset, counts, test)
+    elif time is not None:
+        holdout = splits.by_time(dataset, counts, time)
+    else:
+        holdout = splits.by_folds(dataset, counts, folds)
+    result, model = cross_validate(holdout, kind, kinds, loss, priors, rule)
+    for caution in result.warnings:
+        warn(caution)
+    return replace(result, curves=evidence_curves(model, holdout.splits[0].train) if curves else ())
+
+
+def predictor_for(
+    model: Model,
+    table: Any,
+    loss: Loss | None = None,
+    priors: Any = None,
+    rule: str = "risk",
+    progress: Progress = no_progress,
+) -> Predictor:
+    """A predictor for files, a frame or an array. `loss` and `priors` replace the model's own."""
+    head = frames.header(table)
+    priors = priors_for(model, table, priors, progress)
+    return Predictor(model, head.columns, head.named, loss=loss, priors=priors, rule=rule)
+
+
+def priors_for(model: Model, table: Any, priors: Any, progress: Progress = no_progress) -> Any:
+    """The `priors` as they are or, where they ask for it, as estimated from the table."""
+    if not is_estimate(model.priors if priors is None else priors):
+        return priors
+    scored = _scored(model, table, lambda found: found, partial(progress, "Estimating priors"))
+    return estimate_priors(model, (likelihoods for likelihoods, _ in scored))
+
+
+def scores(model: Model, table: Any, finish: Callable[[Floats], Floats]) -> Iterator[Floats]:
+    """`finish` of each block's log likelihoods. They need no loss, and so no column of costs."""
+    return reporting(_scored(model, table, finish))
+
+
+def _scored(
+    model: Model,
+    table: Any,
+    finish: Callable[[Floats], Floats],
+    progress: Callable[[float], None] | None = None,
+) -> Iterator[tuple[Floats, InvalidCells]]:
+    head = frames.header(table)
+    encoder = Encoder(model.schema, head.columns, head.named)
+
+    def score(block: Block) -> tuple[Floats, InvalidCells]:
+        rows, invalid = encoder.encode(block)
+        return finish(model.log_likelihoods(rows)), invalid
+
+    return frames.map_blocks(score, table, model.rows_at_once(), progress)
+
+
+def decide_files(
+    annotator: Annotator,
+    table: Table,
+    path: str | None,
+    progress: Progress = no_progress,
+    on_cluster: bool = False,
+) -> int:
+    """Write the table with its decisions, and return how many rows it has."""
+    output.make_room(annotator, table)
+    if on_cluster:
+        from minrisk.table.predict.cluster_output import write_on_cluster
+
+        drift = write_on_cluster(annotator, table, path, progress)
+    else:
+        drift = output.write(output.annotated(annotator, table.batches()), table, path, progress)
+    annotator.warn(drift)
+    return drift.rows
+
+
+def decide_frame(annotator: Annotator, X: Any, whole_table: bool = True) -> Any:
+    """The decisions, as a frame of X's kind. Those of a lazy frame are lazy too."""
+    work = partial(decide_frame, annotator, whole_table=False)
+    if isinstance(X, pl.LazyFrame):
+        schema = work(pl.DataFrame(schema=X.collect_schema())).schema
+        return X.map_batches(
+            work,
+            schema=schema,
+            streamable=True,
+            projection_pushdown=False,
+            predicate_pushdown=False,
+        )
+    if frames.is_lazy(X):
+        return X.map_partitions(work, meta=work(X._meta))
+    blocks = frames.map_blocks(annotator, X, annotator.predictor.model.rows_at_once())
+    results, drifts = zip(*blocks, strict=True)
+    annotator.warn(reduce(add, drifts), whole_table)
+    return like(X, pl.concat(results))
+
+
+def explain(predictor: Predictor, table: Any) -> Iterator[Explanation]:
+    """Each row's explanation, in order."""
+
+    def explained(block: Block) -> tuple[list[Explanation], InvalidCells]:
+        decided = predictor.decide(block)
+        return list(Reasoning(predictor, decided).explanations()), decided.invalid
+
+    size = min(predictor.model.rows_at_once(split=True), _EXPLAINED_AT_ONCE)
+    for some in reporting(frames.map_blocks(explained, table, size)):
+        yield from some
+
+
+def reporting(results: Iterable[tuple[T, InvalidCells]]) -> Iterator[T]:
+    """The results, and at the end a warning about any cells that did not fit."""
+    invalid = InvalidCells()
+    for result, more in results:
+        invalid += more
+        yield result
+    invalid.report()
