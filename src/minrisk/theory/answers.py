@@ -83,7 +83,7 @@ class Solution:
         problem: The problem that this solves.
     """
 
-    boundaries: list[Any]
+    boundaries: list[float] | list[Surface]
     decisions: list[Any]
     never_chosen: list[Any]
     confusion: Floats

@@ -180,7 +180,7 @@ class Problem:
         model, priors = self._model, solution.priors
         with _quietly():
             if isinstance(model, Line) and solution.chances is not None:
-                return line_view(model, priors, solution.boundaries, solution.chances)
+                return line_view(model, priors, np.array(solution.boundaries), solution.chances)
             if isinstance(model, Space) and solution._rule:
                 return plane_view(model, priors, solution._rule, len(solution.decisions) > 1)
         return None

@@ -18,41 +18,52 @@ _REACHES = 3.4 * 1.5 ** np.arange(12)  # standard deviations around the means, i
 
 
 class Span(NamedTuple):
-    """A region of the line."""
+    """A region of the line, and each action's chance there."""
 
     start: float
     stop: float
-    chances: Floats  # of each action
+    chances: Floats
 
 
 class LineView(NamedTuple):
-    """Weighted densities and regions, over the bulk of every class and the boundaries near it."""
+    """Weighted densities and regions, over the bulk of every class and the boundaries near it.
+
+    Attributes:
+        x: Ascending points from `low` to `high`.
+        heights: Prior × density, as [point, class], and NaN where that is infinite.
+        top: The greatest height, short of the ends where a density may be infinite.
+        spans: All the regions, of which the outer ones are endless.
+    """
 
     x: Floats
-    heights: Floats  # [point, class]: prior × density, and NaN where that is infinite
-    top: float  # the greatest height, short of the ends where a density may be infinite
+    heights: Floats
+    top: float
     discrete: bool
     low: float
     high: float
-    spans: list[Span]  # all the regions, of which the outer ones are endless
+    spans: list[Span]
     kind: Literal["line"] = "line"
 
 
 class PlaneView(NamedTuple):
-    """The first two measurements, with any others held at their mean."""
+    """A grid over the first two measurements, with any others held at their mean.
+
+    Attributes:
+        leads: For the position of each action in view, a [y, x] array above 0 where it is taken.
+        means: Each class's centre.
+        roots: For each class, the matrix that turns a circle into its ellipse.
+    """
 
     x: Floats
     y: Floats
-    leads: dict[int, Floats]  # [y, x], for each action in view: above 0 where it is taken
-    means: Floats  # [class, measurement]
-    roots: Floats  # [class, 2, 2]: each turns a circle into that class's ellipse
+    leads: dict[int, Floats]
+    means: Floats
+    roots: Floats
     kind: Literal["plane"] = "plane"
 
 
-def line_view(
-    line: Line, priors: Sequence[float], boundaries: Sequence[float], chances: Floats
-) -> LineView:
-    cuts = np.floor(boundaries) + 0.5 if line.discrete else np.array(boundaries)
+def line_view(line: Line, priors: Sequence[float], boundaries: Floats, chances: Floats) -> LineView:
+    cuts = np.floor(boundaries) + 0.5 if line.discrete else boundaries
     low, high = _extent(line, cuts)
     x = _points(line, low, high, cuts)
     heights = np.exp(line.log_densities(x)) * priors

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def _rule(solution: Solution, regions: list[tuple[str, str]]) -> list[str]:
     lines = [
         f"{each.between[1]} beats {each.between[0]} where "
         f"{_polynomial(each, solution.problem.features)} > 0"
-        for each in solution.boundaries
+        for each in cast("list[Surface]", solution.boundaries)
     ]
     if not lines and len(solution.problem.classes) == 2 and solution.threshold is not None:
         lines.append(_threshold(solution))
@@ -96,7 +96,7 @@ def _regions(solution: Solution) -> list[tuple[str, str]]:
     if solution.chances is None or not solution.boundaries:
         return []
     choices = [_choice(row, solution.problem.actions) for row in solution.chances]
-    return list(zip(_inequalities(solution.boundaries), choices, strict=True))
+    return list(zip(_inequalities(cast(list[float], solution.boundaries)), choices, strict=True))
 
 
 def _choice(chances: Floats, actions: Sequence[Any]) -> str:
