@@ -46,6 +46,12 @@ def test_the_most_powerful_test_in_other_families(null, other, boundaries, power
     assert answer.confusion[:, 1] == close([0.05, power])
 
 
+@pytest.mark.parametrize("priors", [[1, 0], [0, 1]])
+def test_the_most_powerful_test_needs_no_priors(priors):
+    answer = Problem(FISH, priors).solve(max_error={"salmon": 0.05})
+    assert answer.boundaries == close([norm.isf(0.05)])
+
+
 def test_between_counts_the_test_draws_lots():
     problem, (calm, busy) = Problem(CALLS), CALLS.values()
     answer = problem.solve(max_error={"calm": 0.05})

@@ -27,8 +27,10 @@ class Criterion:
         self.name, self.caps, self.costs, self._priors = name, caps, costs, list(priors)
         self.loss = np.array(costs.matrix())
         self._weights = np.array(priors)
-        if not stated and len(caps) < len(priors):
-            self._weights[list(caps)] = 0  # Neyman and Pearson: the cap takes the place of a cost
+        if caps and not stated and len(caps) < len(priors):
+            # Neyman and Pearson: a cap takes the place of a cost, and the other classes count.
+            others = ~np.isin(range(len(priors)), list(caps))
+            self._weights = others * (self._weights if self._weights[others].any() else 1.0)
         self._optima: dict[Hashable, Optimum] = {}
 
     def optimum(self, model: Model, kept: Hashable = None) -> Optimum | None:
