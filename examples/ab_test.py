@@ -17,4 +17,4 @@ if pages.settled(tolerance=TOLERANCE):
     print(f"Stop, and keep the {pages.best} page.")
 else:
     more = pages.trials_to_settle(tolerance=TOLERANCE)
-    print(f"Keep going: if these rates hold, {more:.0f} more visitors to each page will settle it.")
+    print(f"Keep going: {more:.0f} more visitors to each page would settle it half the time.")

@@ -64,6 +64,10 @@ def results():
     line = Problem([stats.norm(0), stats.norm(1)])
     plane = Problem([stats.multivariate_normal([0, k]) for k in (0, 1)])
     values = [why, why.reasons[0], why.flips[0], compare(**counts), shrink(**counts)]
+    values += [minrisk.rate(**counts), minrisk.plan(0.1, 5), minrisk.Dirichlet([1, 1]).average()]
+    kinds = [{"amount": "x"}, {"rating": "x"}, {"events": "x", "exposure": "x"}]
+    kinds += [{"successes": "x", "trials": "x"}]
+    values += [minrisk.count_by_group({"x": [1, 2]}, **kind) for kind in kinds]
     values += [line.solve(), line.decide(0), plane.solve(), *plane.solve().boundaries]
     values += [line, line.solve().describe(), clf]
     return [

@@ -13,8 +13,12 @@ if TYPE_CHECKING:
     from minrisk.mail.filter import MailFilter
     from minrisk.rates.beta import Beta
     from minrisk.rates.compare import compare
+    from minrisk.rates.dirichlet import Dirichlet
+    from minrisk.rates.estimate import rate
     from minrisk.rates.gamma import Gamma
+    from minrisk.rates.plan import plan
     from minrisk.rates.shrink import shrink
+    from minrisk.rates.tally import count_by_group
     from minrisk.table.estimator import BayesClassifier, load
     from minrisk.table.evaluate import evaluate
     from minrisk.theory.joint import Joint
@@ -25,6 +29,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BayesClassifier",
     "Beta",
+    "Dirichlet",
     "Gamma",
     "Joint",
     "Loss",
@@ -33,8 +38,11 @@ __all__ = [
     "MinriskWarning",
     "Problem",
     "compare",
+    "count_by_group",
     "evaluate",
     "load",
+    "plan",
+    "rate",
     "read_loss",
     "read_table",
     "shrink",
@@ -43,6 +51,7 @@ __all__ = [
 _MODULES = {
     "BayesClassifier": "table.estimator",
     "Beta": "rates.beta",
+    "Dirichlet": "rates.dirichlet",
     "Gamma": "rates.gamma",
     "Joint": "theory.joint",
     "Loss": "decision",
@@ -51,8 +60,11 @@ _MODULES = {
     "MinriskWarning": "errors",
     "Problem": "theory.problem",
     "compare": "rates.compare",
+    "count_by_group": "rates.tally",
     "evaluate": "table.evaluate",
     "load": "table.estimator",
+    "plan": "rates.plan",
+    "rate": "rates.estimate",
     "read_loss": "files.loss",
     "read_table": "files.frame",
     "shrink": "rates.shrink",

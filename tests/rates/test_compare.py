@@ -11,6 +11,8 @@ from scipy.integrate import quad
 from minrisk import Beta, Gamma, MinriskError, compare
 from tests.rates import oracle
 
+pytestmark = pytest.mark.filterwarnings("ignore:The split of trials")
+
 variant = st.tuples(st.integers(0, 10**12), st.integers(0, 10**12) | st.integers(0, 9)).map(sorted)
 strength = st.floats(-9, 6).map(lambda power: 10.0**power)
 

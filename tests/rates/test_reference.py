@@ -48,6 +48,7 @@ def test_beta_tail(given, expected):
     agree({"p_below": rate.cdf(x), "p_above": rate.sf(x), "log_smaller_tail": smaller}, expected)
 
 
+@pytest.mark.filterwarnings("ignore:The split of trials")
 @cases("compare")
 def test_compare(given, expected):
     ab = compare(successes=given["successes"], trials=given["trials"], prior=Beta(*given["prior"]))

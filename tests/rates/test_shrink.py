@@ -123,3 +123,40 @@ def test_each_mean_lies_between_its_own_rate_and_the_priors(counts):
 def test_it_takes_one_list_with_some_trials(trials):
     with pytest.raises(MinriskError, match="one list of groups"):
         shrink(successes=0, trials=trials)
+
+
+def groups_of(kind, random, groups=8):
+    """The groups' true rates, and their counts."""
+    sizes = random.integers(10, 60, groups)
+    if kind == "events":
+        rates = random.gamma(10, 0.02, groups)
+        return rates, {"events": random.poisson(rates * sizes), "exposure": sizes}
+    rates = random.beta(10, 30, groups)
+    if kind == "trials":
+        return rates, {"successes": random.binomial(sizes, rates), "trials": sizes}
+    shares = stats.betabinom.pmf(range(5), 4, 2 * rates[:, None], 2 - 2 * rates[:, None])
+    return 1 + 4 * rates, {"rating_counts": random.multinomial(sizes, shares)}
+
+
+@pytest.mark.parametrize("kind", ["trials", "events", "ratings"])
+def test_the_intervals_allow_for_a_prior_learned_from_eight_groups(kind):
+    random, inside = np.random.default_rng(0), []
+    for truth, counts in (groups_of(kind, random) for _ in range(80)):
+        low, high = shrink(**counts).interval()
+        inside.append((low <= truth) & (truth <= high))
+    assert 0.92 <= np.mean(inside) <= 0.985
+
+
+@pytest.mark.parametrize("kind", ["trials", "events"])
+def test_with_very_many_groups_the_prior_is_as_good_as_known(kind):
+    found = shrink(**groups_of(kind, np.random.default_rng(0), 5000)[1])
+    first = [end[:50] for end in found.interval()]
+    assert_allclose(first, found.posterior[:50].interval(), rtol=5e-3)
+
+
+def test_two_grades_shrink_as_successes_do():
+    k, n = np.array([1, 30, 90, 12]), np.array([1, 100, 120, 80])
+    rated = shrink(rating_counts=np.column_stack([n - k, k]), grades=[0, 1])
+    plain = shrink(successes=k, trials=n)
+    assert_allclose(rated.interval(), plain.interval(), rtol=1e-6)
+    assert_allclose(rated.mean, plain.mean, atol=0.05)

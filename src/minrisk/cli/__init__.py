@@ -26,6 +26,7 @@ COMMANDS = {
     "example": "write out a table to try things on",
     "rate": "estimate a rate from counts",
     "compare": "find the best of several variants",
+    "plan": "find how many trials an experiment needs",
     "bayes": "work through Bayes' rule as a table",
     "theory": "find the best rule for known distributions",
     "mail": "filter spam",

@@ -112,3 +112,8 @@ def plain(values: ArrayLike) -> Any:
     """A Python number for one value, and an array for several."""
     values = np.asarray(values)
     return values if values.ndim else values.item()
+
+
+def ranks(means: Floats) -> NDArray[np.intp]:
+    """Each mean's place, from 1 for the highest. Ties share a place."""
+    return 1 + np.searchsorted(np.sort(-means), -means)

@@ -12,6 +12,7 @@ _WORTH_THINNING = 4
 
 def chances_and_losses(rates: Distribution, lowest: bool) -> tuple[Floats, Floats]:
     """P(best) and the expected loss of the variants, which lie along the last axis."""
+    rates, stretch = rates._standard
     shape = rates._count.shape
     top, bottom, a, b, mean = (
         np.reshape(values, (-1, shape[-1]))
@@ -29,7 +30,7 @@ def chances_and_losses(rates: Distribution, lowest: bool) -> tuple[Floats, Float
         rows = slice(start, start + at_once)
         chances[rows], loss = _lowest(a[rows], b[rows], peaks[rows], leads[rows])
         losses[rows] += unit[rows] * loss[:, None]
-    return chances.reshape(shape), losses.reshape(shape)
+    return chances.reshape(shape), losses.reshape(shape) * stretch
 
 
 def _lowest(a: Floats, b: Floats, peaks: Floats, leads: Mask) -> tuple[Floats, Floats]:

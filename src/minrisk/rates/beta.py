@@ -24,6 +24,9 @@ class Beta(Distribution):
     [0.8536, 0.9514]
     """
 
+    family = "beta"
+    _FLAT = 1.0, 1.0
+
     def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
         a, b = checks.together(a=checks.positives("a", a), b=checks.positives("b", b))
         self._hold((a, b))
@@ -31,7 +34,7 @@ class Beta(Distribution):
     @classmethod
     def uniform(cls) -> Self:
         """Beta(1, 1): every rate is as likely as any other."""
-        return cls(1, 1)
+        return cls(*cls._FLAT)
 
     @classmethod
     def jeffreys(cls) -> Self:
@@ -58,6 +61,13 @@ class Beta(Distribution):
             checks.shares("low", low), checks.shares("high", high), level
         )
         return cls(*_with_quantiles(np.log(low / (1 - low)), np.log(high / (1 - high)), tail))
+
+    @classmethod
+    def _matching(cls, mean: Floats, variance: Floats) -> Self:
+        """The Beta with these moments, or as near as a Beta can come."""
+        mean = np.clip(mean, checks.SMALLEST, 1 - np.finfo(float).epsneg)
+        strength = np.maximum(mean * (1 - mean) / variance - 1, checks.SMALLEST)
+        return cls._of((mean * strength, (1 - mean) * strength))
 
     def update(
         self,

@@ -114,12 +114,23 @@ def events_in_exposure(events: Any, exposure: Any) -> tuple[Floats, Floats]:
     return k, t
 
 
-def are_events(successes: Any, trials: Any, events: Any, exposure: Any) -> bool:
-    """Whether the counts given are events in an exposure, rather than successes in trials."""
-    of_events = events is not None or exposure is not None
-    if of_events == (successes is not None or trials is not None):
-        raise MinriskError("Give either successes and trials, or events and exposure.")
-    return of_events
+def level(name: str, value: Any) -> float:
+    """One chance that is neither 0 nor 1."""
+    return single(name, shares(name, value))
+
+
+def amounts(name: str, values: Any) -> Floats:
+    """Numbers of either sign whose squares can be added up."""
+    found = numbers(name, values)
+    return require(name, found, np.abs(found) <= LARGEST, f"from {-LARGEST:g} to {LARGEST:g}")
+
+
+def scores(name: str, values: Any, categories: int) -> Floats:
+    """A number for each category, not all the same. They are 1, 2, ... unless given."""
+    found = np.arange(1.0, categories + 1) if values is None else amounts(name, values)
+    if found.shape != (categories,) or not np.ptp(found):
+        raise MinriskError(f"{name} must be {categories:,} numbers that are not all the same.")
+    return found
 
 
 def future_counts(name: str, most: Any, groups: int) -> Floats:

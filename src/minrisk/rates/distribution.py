@@ -1,12 +1,13 @@
-"""What `Beta` and `Gamma` share: everything that follows from the distribution of the offset."""
+"""What `Beta`, `Gamma` and `Mean` share: all that follows from the distribution of the offset."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk.rates import checks
+from minrisk.rates import checks, notebook
 from minrisk.rates.arrays import (
     Floats,
     find_root,
@@ -28,6 +29,10 @@ class Distribution(ABC):
     were split leaves no trace.
     """
 
+    family: ClassVar[str]
+    """`beta`, `gamma` or `mean`."""
+
+    _FLAT: ClassVar[tuple[float, float]]  # the parameters of the uniform prior
     _prior: tuple[Floats, Floats]
     _count: Floats  # successes or events
     _size: Floats  # trials or exposure
@@ -37,10 +42,41 @@ class Distribution(ABC):
         self._prior = prior
         return self
 
+    @classmethod
+    def _of(cls, prior: tuple[Any, Any], count: ArrayLike = 0.0, size: Any = 0.0) -> Self:
+        """From numbers that are taken on trust."""
+        first, second = np.broadcast_arrays(*prior)
+        return object.__new__(cls)._hold((first, second), count, size)
+
     def _plus(self, count: Floats, size: Floats) -> Self:
         """After further counts, which are taken on trust and need not be whole."""
         checks.together(prior=self._count, counts=count)
-        return object.__new__(type(self))._hold(self._prior, self._count + count, self._size + size)
+        return self._of(self._prior, self._count + count, self._size + size)
+
+    def _projected(self, more: Floats) -> Self:
+        """After `more` trials or exposure that leave the mean where it is."""
+        return self._plus(more * self.mean, more)
+
+    @property
+    def _standard(self) -> "tuple[Distribution, float]":
+        """The `Beta` or `Gamma` that this is, and the factor by which it is stretched."""
+        return self, 1.0
+
+    def __getitem__(self, index: Any) -> Self:
+        """Some of an array's rates, with their priors and counts."""
+        parts = np.broadcast_arrays(*self._prior, self._count, self._size)
+        first, second, count, size = (np.asarray(part[index]) for part in parts)
+        return self._of((first, second), count, size)
+
+    @property
+    def prior(self) -> Self | None:
+        """What was known before the first update."""
+        return self._of(self._prior)
+
+    @property
+    def likelihood(self) -> Self | None:
+        """What the counts alone say, scaled to an area of 1. It is None without counts."""
+        return self._of(self._FLAT, self._count, self._size) if self._size.all() else None
 
     @property
     @abstractmethod
@@ -65,23 +101,36 @@ class Distribution(ABC):
     def mean(self) -> Values:
         """The expected rate."""
 
+    @property
+    @abstractmethod
+    def variance(self) -> Values:
+        """The variance of the rate."""
+
     @abstractmethod
     def logpdf(self, x: ArrayLike) -> Values:
         """The log of the density at x."""
 
     def __repr__(self) -> str:
+        return self._spelled(checks.spelled)
+
+    def _spelled(self, write: Callable[[float], str]) -> str:
         shown = (
             np.array2string(values, separator=", ", threshold=8)
             if values.ndim
-            else checks.spelled(float(values))
+            else write(float(values))
             for values in self._parameters
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _repr_html_(self) -> str:
-        from minrisk.report.notebook import posterior_html
+        from minrisk.report.rates import notebook_html
 
-        return posterior_html(self)
+        if not self._parameters[1].all():
+            return notebook_html(f"{self} says nothing until it is updated.", [], [], 0)
+        places = notebook.first_places(self._count.shape)
+        rows = [[self[at]._spelled("{:.6g}".format), *notebook.estimate(self[at])] for at in places]
+        header = ["distribution", *notebook.ESTIMATE]
+        return notebook_html("", *notebook.numbered(header, rows, places), self._count.size)
 
     def pdf(self, x: ArrayLike) -> Values:
         """The density at x."""
@@ -133,9 +182,10 @@ class Distribution(ABC):
         low, high = self._ends(*_shared_out(tails, split))
         if not hollow.any():
             return [(low, high)]
+        least, most = self._rate(np.array(-np.inf)), self._rate(np.array(np.inf))
         return [
-            (plain(np.where(hollow, 0, low)), plain(np.where(hollow, low, high))),
-            (plain(np.where(hollow, high, np.nan)), plain(np.where(hollow, 1, np.nan))),
+            (plain(np.where(hollow, least, low)), plain(np.where(hollow, low, high))),
+            (plain(np.where(hollow, high, np.nan)), plain(np.where(hollow, most, np.nan))),
         ]
 
     def _ends(self, below: Floats, above: Floats) -> tuple[Values, Values]:

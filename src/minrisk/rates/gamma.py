@@ -24,6 +24,9 @@ class Gamma(Distribution):
     [1.705, 2.223]
     """
 
+    family = "gamma"
+    _FLAT = 1.0, 0.0
+
     def __init__(self, shape: ArrayLike, rate: ArrayLike) -> None:
         shape, rate = checks.together(
             shape=checks.positives("shape", shape),
@@ -34,12 +37,12 @@ class Gamma(Distribution):
     @classmethod
     def uniform(cls) -> Self:
         """The limit Gamma(1, 0), which gives answers only once it is updated with some exposure."""
-        return object.__new__(cls)._hold((np.array(1.0), np.array(0.0)))
+        return cls._of(cls._FLAT)
 
     @classmethod
     def jeffreys(cls) -> Self:
         """The limit Gamma(0.5, 0). As with `uniform`, the unit of exposure makes no difference."""
-        return object.__new__(cls)._hold((np.array(0.5), np.array(0.0)))
+        return cls._of((0.5, 0.0))
 
     @classmethod
     def from_mean(cls, mean: ArrayLike, strength: ArrayLike) -> Self:
@@ -65,6 +68,11 @@ class Gamma(Distribution):
         shape = np.exp(find_root(excess, *reach, log_ratio(high, low), tail))
         checks.require("high", high, shape < checks.LARGEST * 0.999, "further from low")
         return cls(shape, shape * np.exp(-quantile(GAMMA_B, shape, tail)) / high)
+
+    @classmethod
+    def _matching(cls, mean: Floats, variance: Floats) -> Self:
+        """The Gamma with these moments."""
+        return cls._of((mean * mean / variance, mean / variance))
 
     def update(self, *, events: ArrayLike, exposure: ArrayLike) -> Self:
         """The posterior after this many `events` in this much `exposure`."""

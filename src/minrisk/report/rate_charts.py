@@ -1,7 +1,9 @@
 """Charts of what is known about rates."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,37 +11,46 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from minrisk.errors import MinriskError
-from minrisk.rates.beta import Beta
-from minrisk.rates.distribution import Distribution
-from minrisk.rates.gamma import Gamma
 from minrisk.report import drawing
 from minrisk.report.drawing import BLUE, GREY, INK, RED, Floats, canvas, colour, legend, vector
 
-_Rates = TypeVar("_Rates", bound=Distribution)
+if TYPE_CHECKING:
+    from minrisk.rates.distribution import Distribution
 
 _TAIL = 1e-4  # of a distribution, left outside its chart
 _MOST_BARS = 120
 
 
+class Scale(NamedTuple):
+    """The axis along which rates lie."""
+
+    title: str
+    percent: bool
+    marks_zero: bool = False
+
+
+def scale_of(family: str, noun: str = "mean") -> Scale:
+    title = {"beta": "rate", "gamma": "events per unit of exposure"}.get(family, noun)
+    return Scale(title, percent=family == "beta")
+
+
 def posterior_chart(
-    posterior: Beta | Gamma, level: float = 0.95, names: Sequence[object] | None = None
+    posterior: Distribution, level: float = 0.95, names: Sequence[object] | None = None
 ) -> Figure:
     """One rate's prior, likelihood and posterior, or several rates' posteriors, overlaid.
 
     The interval of that `level` is shaded.
     """
-    rates = selected(posterior)
-    figure, axes = canvas("rate" if isinstance(rates, Beta) else "events per unit of exposure")
+    rates, scale = _in_a_row(posterior), scale_of(posterior.family)
+    figure, axes = canvas(scale.title)
     lows, highs = rates.interval(level)
     single, (starts, stops) = len(lows) == 1, rates.interval(1 - 2 * _TAIL)
     low, high = starts.min(), stops.max()
-    # The likelihood, scaled to an area of 1, is the posterior under a flat prior.
-    likelihood = None
-    if single and rates._size.all():
-        likelihood = type(rates).uniform()._plus(rates._count, rates._size)
+    likelihood = rates.likelihood if single else None
+    if likelihood is not None:
         low, high = min(low, likelihood.ppf(0.01)[0]), max(high, likelihood.ppf(0.99)[0])
     margin = 0.15 * (high - low)
-    low, high = max(low - margin, 0), min(high + margin, 1 if isinstance(rates, Beta) else np.inf)
+    low, high = max(low - margin, rates[0].ppf(0)), min(high + margin, rates[0].ppf(1))
     own = np.linspace(starts, stops, 120).ravel()  # lest a narrow peak fall between the points
     x = np.union1d(np.linspace(low, high, 240), np.r_[own, lows, highs])
     densities = _density(rates, x)
@@ -61,21 +72,23 @@ def posterior_chart(
     axes.set_ylim(0, 1.12 * top if 0 < top < np.inf else 1)
     axes.set_yticks([])
     axes.margins(x=0)
-    drawing.number_ticks(axes.xaxis, percent=isinstance(rates, Beta))
+    drawing.number_ticks(axes.xaxis, percent=scale.percent)
     legend(figure, entries)
     return figure
 
 
 def _ingredients(
-    axes: Axes, posterior: Beta | Gamma, likelihood: Beta | Gamma | None, x: Floats, top: float
+    axes: Axes, posterior: Distribution, likelihood: Distribution | None, x: Floats, top: float
 ) -> list[tuple[Any, object]]:
     """Draw the prior and the likelihood."""
-    first, second = (float(parameter[0]) for parameter in posterior._prior)
-    if second:
-        heights, name = _density(type(posterior)(first, second), x), "prior"
+    prior: Any = posterior.prior
+    if prior is None:
+        return []
+    if prior.family == "beta" or prior.rate.all():
+        heights, name = _density(prior, x), "prior"
     else:  # an improper Gamma has a shape but no height
         with np.errstate(divide="ignore"):
-            heights, name = 0.1 * top * (x / posterior.mean) ** (first - 1), "prior (shape)"
+            heights, name = 0.1 * top * (x / posterior.mean) ** (prior.shape - 1), "prior (shape)"
     entries: list[tuple[Any, object]] = [(axes.plot(x, heights, color=GREY, lw=1.6)[0], name)]
     if likelihood is not None:
         (line,) = axes.plot(x, _density(likelihood, x), color=RED, lw=1.4, ls="--", zorder=4)
@@ -83,7 +96,7 @@ def _ingredients(
     return entries
 
 
-def _density(rates: Beta | Gamma, x: Floats) -> Floats:
+def _density(rates: Distribution, x: Floats) -> Floats:
     """[point, rate], with a gap where it is infinite."""
     heights = rates.pdf(x[:, None])
     return np.where(np.isfinite(heights), heights, np.nan)
@@ -114,36 +127,81 @@ def predictive_chart(
 
 
 def interval_chart(
-    posterior: Beta | Gamma,
+    posterior: Distribution,
     level: float = 0.95,
     names: Sequence[object] | None = None,
     raw: ArrayLike | None = None,
 ) -> Figure:
     """Each group's estimate and interval, beside the `raw` rate that its counts alone give."""
-    rates = selected(posterior)
-    rows, is_share = np.arange(rates.mean.size), isinstance(rates, Beta)
-    title = "rate" if is_share else "events per unit of exposure"
-    figure, axes = drawing.rows_canvas(_names(names, len(rows)), title)
-    bars = axes.hlines(rows, *rates.interval(level), color=BLUE, alpha=0.3, linewidth=5)
-    (means,) = axes.plot(rates.mean, rows, "o", color=BLUE, markersize=5, zorder=3)
-    entries: list[tuple[Any, object]] = [(means, "estimate"), (bars, f"{level * 100:g}% interval")]
+    rates, scale = _in_a_row(posterior), scale_of(posterior.family)
+    labels = _names(names, rates.mean.size)
+    return estimates_chart(labels, rates.mean, rates.interval(level), level, scale, raw=raw)
+
+
+def estimates_chart(
+    names: Sequence[object],
+    means: Any,
+    ends: Any,
+    level: float,
+    scale: Scale,
+    colours: Sequence[str] | None = None,
+    raw: ArrayLike | None = None,
+) -> Figure:
+    """A row for each name, with a dot at its mean and a bar between its two `ends`."""
+    rows = np.arange(len(names))
+    figure, axes = drawing.rows_canvas(names, scale.title)
+    bars = axes.hlines(rows, *ends, color=colours or BLUE, alpha=0.3, linewidth=5)
+    entries: list[tuple[Any, object]] = []
+    if colours:  # each row's name is then its key
+        axes.scatter(means, rows, s=25, color=colours, zorder=3)
+    else:
+        (dots,) = axes.plot(means, rows, "o", color=BLUE, markersize=5, zorder=3)
+        entries = [(dots, "estimate"), (bars, f"{level * 100:g}% interval")]
     if raw is not None:
         seen = np.asarray(raw, dtype=float)  # NaN for a group with no trials
         if seen.shape != rows.shape:
             raise MinriskError(f"Expected {len(rows):,} raw rates, but got {seen.size:,}.")
-        axes.hlines(rows, seen, rates.mean, color=INK, linewidth=0.6)
+        axes.hlines(rows, seen, means, color=INK, linewidth=0.6)
         (rings,) = axes.plot(seen, rows, "o", color=RED, markerfacecolor="none", markersize=7)
-        entries.append((rings, "raw rate"))
-    drawing.number_ticks(axes.xaxis, percent=is_share)
-    legend(figure, entries)
+        entries.append((rings, "raw mean" if scale.title.startswith("mean") else "raw rate"))
+    if scale.marks_zero:
+        axes.axvline(0, color=INK, linewidth=0.8)
+    drawing.number_ticks(axes.xaxis, percent=scale.percent)
+    if entries:
+        legend(figure, entries)
     return figure
 
 
-def selected(posterior: _Rates, positions: Any = slice(None)) -> _Rates:
-    """Some of an array's rates, with their priors and counts. A lone rate becomes an array."""
-    parts = np.broadcast_arrays(*posterior._prior, posterior._count, posterior._size)
-    first, second, count, size = (part.ravel()[positions] for part in parts)
-    return object.__new__(type(posterior))._hold((first, second), count, size)
+def chance_chart(names: Sequence[object], chances: ArrayLike, colours: Sequence[str]) -> Figure:
+    """A bar for each variant's chance of being the best."""
+    percents = np.round(100 * np.asarray(chances), 2)
+    figure = drawing.bar_chart(names, percents, "chance of being best, %")
+    for bar, shade in zip(figure.axes[0].patches, colours, strict=True):
+        bar.set_facecolor(shade)
+    return figure
+
+
+def grade_chart(grades: Sequence[float], counts: ArrayLike, names: Sequence[object]) -> Figure:
+    """Each group's share of every grade, as bars side by side."""
+    table = np.asarray(counts, dtype=float)
+    shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1)
+    figure, axes = canvas("rating", "share")
+    width = 0.8 * np.diff(np.unique(grades)).min() / len(shares)
+    offsets = width * (np.arange(len(shares)) - (len(shares) - 1) / 2)
+    bars = [
+        axes.bar(grades + offset, row, width, color=colour(k))[0]
+        for k, (offset, row) in enumerate(zip(offsets, shares, strict=True))
+    ]
+    drawing.number_ticks(axes.xaxis, whole=not np.mod(grades, 1).any())
+    drawing.number_ticks(axes.yaxis, percent=True)
+    if len(bars) > 1:
+        legend(figure, zip(bars, names, strict=True))
+    return figure
+
+
+def _in_a_row(posterior: Distribution) -> Distribution:
+    """A lone rate, or an array of any shape, as a list."""
+    return posterior[np.ones(np.shape(posterior.mean), dtype=bool)]
 
 
 def _names(names: Sequence[object] | None, rates: int) -> Sequence[object]:

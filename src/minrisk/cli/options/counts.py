@@ -1,44 +1,37 @@
 """The counts that `rate` and `compare` take: typed, or in the columns of a file."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any
 
 from minrisk.cli.options.numbers import allow_negative_values, number
-from minrisk.cli.options.reading import add_reading_flags
+from minrisk.cli.options.reading import add_reading_flags, open_data
+from minrisk.cli.output import progress
 from minrisk.errors import MinriskError, quoted
 
-_PAIRS = {"outcome": "success", "successes": "trials", "events": "exposure"}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from minrisk.rates.counts import Counts
+
+# The flags that go together, and the --family that they amount to.
+_WAYS = {
+    ("outcome", "success"): "beta",
+    ("successes", "trials"): "beta",
+    ("events", "exposure"): "gamma",
+    ("amount",): None,
+    ("rating",): None,
+    ("rating", "grades"): None,
+}
+_VALUES = "success", "grades"  # all the other flags name columns
 _BETWEEN = re.compile(r"/|\b(?:out of|of|in)\b")
 _THOUSANDS = re.compile(r"([1-9]\d{0,2})([.,])(\d{3})")
 
 
-@dataclass(frozen=True)
-class Counts:
-    """Each group's successes in trials, or its events in an exposure."""
-
-    names: list[str]
-    counts: Any
-    sizes: Any
-    of_events: bool
-    source: dict[str, Any] = field(default_factory=dict)  # what was counted in a file
-
-    @property
-    def words(self) -> tuple[str, str]:
-        """What the two numbers are called."""
-        return ("events", "exposure") if self.of_events else ("successes", "trials")
-
-    @property
-    def keywords(self) -> dict[str, Any]:
-        """The numbers as the library's functions take them."""
-        return dict(zip(self.words, (self.counts, self.sizes), strict=True))
-
-
-def add_count_flags(parser: argparse.ArgumentParser) -> None:
-    """Add the counts themselves, and the flags that find them in a file."""
+def add_count_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Add the counts themselves, and the flags that find them in a file, whose group it returns."""
     allow_negative_values(parser)
     parser.add_argument(
         "data", nargs="+", metavar="COUNTS", help="counts such as 118/129 or A=120/1000, or files"
@@ -48,7 +41,8 @@ def add_count_flags(parser: argparse.ArgumentParser) -> None:
         choices=("beta", "gamma"),
         help="whether typed counts are successes/trials (beta, the default) or events/exposure",
     )
-    add = parser.add_argument_group("counts in a file").add_argument
+    in_a_file = parser.add_argument_group("counts in a file")
+    add = in_a_file.add_argument
     add("--by", metavar="COLUMN", help="the column that names each row's group")
     add("--outcome", metavar="COLUMN", help="the outcome, where each row is one trial")
     add("--success", metavar="VALUE", action="append", help="an outcome that counts (repeatable)")
@@ -56,7 +50,10 @@ def add_count_flags(parser: argparse.ArgumentParser) -> None:
     add("--trials", metavar="COLUMN", help="the number of trials in each row")
     add("--events", metavar="COLUMN", help="the number of events in each row")
     add("--exposure", metavar="COLUMN", help="each row's time, distance or population")
+    add("--rating", metavar="COLUMN", help="stars or other grades, where each row is one rating")
+    add("--grades", nargs="+", metavar="GRADE", help="every grade of --rating, from the lowest up")
     add_reading_flags(parser)
+    return in_a_file
 
 
 def read_counts(arguments: argparse.Namespace, need_groups: bool) -> Counts:
@@ -64,32 +61,44 @@ def read_counts(arguments: argparse.Namespace, need_groups: bool) -> Counts:
 
     Without `--by`, a file's rows are added up, or with `need_groups` each is a group of its own.
     """
-    given = vars(arguments)
-    flags = {flag for pair in _PAIRS.items() for flag in pair if given[flag] is not None}
+    given = {flag: text for flag, text in vars(arguments).items() if text is not None}
+    flags = {flag for way in _WAYS for flag in way if flag in given}
+    groups = {flag for flag in ("by", "within") if flag in given}
     typed = not any(text == "-" or os.path.exists(text) for text in arguments.data)
-    if typed and not flags and arguments.by is None:
+    if typed and not flags and not groups:
         return _typed(arguments.data, arguments.family == "gamma")
-    if flags not in [set(pair) for pair in _PAIRS.items()]:
+    way = next((way for way in _WAYS if set(way) == flags), None)
+    if way is None:
         raise MinriskError(
             "To count in a file, give --outcome COLUMN --success VALUE, "
-            "or --successes COLUMN --trials COLUMN, or --events COLUMN --exposure COLUMN."
+            "or --successes COLUMN --trials COLUMN, or --events COLUMN --exposure COLUMN, "
+            f"{'or --amount COLUMN, ' * ('amount' in arguments)}or --rating COLUMN."
         )
-    if arguments.family not in (None, "gamma" if "events" in flags else "beta"):
+    if arguments.family not in (None, _WAYS[way]):
         raise MinriskError("In a file, the columns settle the family. Leave out --family.")
-    if need_groups and arguments.by is None and "outcome" in flags:
-        raise MinriskError("Give --by COLUMN, to say which group each outcome belongs to.")
-    from minrisk.cli.options.tally import tally
+    each_row = need_groups and "by" not in groups
+    if each_row and (groups or way[0] not in ("successes", "events")):
+        raise MinriskError("Give --by COLUMN, to say which group each row belongs to.")
+    from minrisk.rates.tally import count_by_group
 
-    return tally(arguments, each_row=need_groups and arguments.by is None)
+    named = {flag: given[flag] for flag in (*sorted(groups), *way)}
+    columns = [name for flag, name in named.items() if flag not in _VALUES]
+    table = open_data(arguments.data, arguments, expect=columns)
+    with progress() as report:
+        return count_by_group(table, **named, each_row=each_row, progress=report)
 
 
 def _typed(texts: list[str], of_events: bool) -> Counts:
+    from minrisk.rates.counts import gathered
+
     names, counts, sizes = zip(*(typed_counts(text, of_events) for text in texts), strict=True)
     names = tuple(name or _letter(place) for place, name in enumerate(names))
     name, uses = Counter(names).most_common(1)[0]
     if uses > 1:
         raise MinriskError(f"Two groups are named {quoted(name)}. Give each its own name.")
-    return Counts(list(names), counts, sizes, of_events)
+    if of_events:
+        return gathered(None, names, events=counts, exposure=sizes)
+    return gathered(None, names, successes=counts, trials=sizes)
 
 
 def _letter(place: int) -> str:

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import argparse
 import re
+from typing import Any
 
-from minrisk.cli.options.counts import Counts
 from minrisk.cli.options.numbers import number
 from minrisk.errors import MinriskError, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from minrisk.rates.beta import Beta
-    from minrisk.rates.gamma import Gamma
+    from minrisk.rates.counts import Counts
 
-_WRITTEN_OUT = re.compile(r"(beta|gamma)\s*\((.*)\)")
+_WRITTEN_OUT = re.compile(r"(beta|gamma|dirichlet)\s*\((.*)\)")
 
 
 def add_prior_flags(parser: argparse.ArgumentParser) -> argparse._MutuallyExclusiveGroup:
@@ -39,13 +38,27 @@ def add_prior_flags(parser: argparse.ArgumentParser) -> argparse._MutuallyExclus
     return ways
 
 
-def read_prior(arguments: argparse.Namespace, counts: Counts) -> Beta | Gamma:
-    """The prior that the flags describe."""
+def read_prior(arguments: argparse.Namespace, counts: Counts) -> Any:
+    """The `Beta`, `Gamma` or `Dirichlet` that the flags describe, or None for the default."""
     from minrisk.rates.beta import Beta
+    from minrisk.rates.counts import Ratings
+    from minrisk.rates.dirichlet import Dirichlet
     from minrisk.rates.gamma import Gamma
 
-    family: type[Beta] | type[Gamma] = Gamma if counts.of_events else Beta
+    if arguments.prior is None and not arguments.prior_mean and not arguments.belief:
+        return None
+    if counts.family == "amount":
+        raise MinriskError("--amount takes no prior: its own comes from all the variants together.")
+    family: type[Beta] | type[Gamma] = Gamma if counts.family == "gamma" else Beta
     try:
+        if isinstance(counts, Ratings):
+            if arguments.prior is None:
+                raise MinriskError("ratings take only --prior, with a number for each grade.")
+            grades = len(counts.grades)
+            named = {"uniform": Dirichlet.uniform(grades), "jeffreys": Dirichlet.jeffreys(grades)}
+            return named.get(_folded(arguments.prior)) or Dirichlet(
+                _parameters(arguments.prior, "Dirichlet", grades)
+            )
         if arguments.prior_mean:
             return family.from_mean(*map(number, arguments.prior_mean, ("mean", "strength")))
         if arguments.belief:
@@ -53,30 +66,30 @@ def read_prior(arguments: argparse.Namespace, counts: Counts) -> Beta | Gamma:
             return family.from_belief(
                 number(low, "low"), number(high, "high"), level(chance, "chance")
             )
-        default = "jeffreys" if counts.of_events else "uniform"
-        prior = _spelled_prior(default if arguments.prior is None else arguments.prior, family)
+        usual = {"uniform": family.uniform(), "jeffreys": family.jeffreys()}
+        return usual.get(_folded(arguments.prior)) or family(
+            *_parameters(arguments.prior, family.__name__, 2)
+        )
     except MinriskError as error:
         raise MinriskError(f"In the prior, {error}") from None
-    if isinstance(prior, Gamma) and not prior.rate and not all(counts.sizes):
-        name = counts.names[list(counts.sizes).index(0)]
-        raise MinriskError(f"{quoted(name)} has no exposure. Remove it, or give --prior-mean.")
-    return prior
 
 
-def _spelled_prior(typed: str, family: type[Beta] | type[Gamma]) -> Beta | Gamma:
-    text = typed.strip().casefold()
-    if text in ("uniform", "jeffreys"):
-        return family.uniform() if text == "uniform" else family.jeffreys()
-    if (written := _WRITTEN_OUT.fullmatch(text)) and written[1] == family.__name__.casefold():
+def _folded(typed: str) -> str:
+    return typed.strip().casefold()
+
+
+def _parameters(typed: str, family: str, count: int) -> list[float]:
+    text = _folded(typed)
+    if (written := _WRITTEN_OUT.fullmatch(text)) and written[1] == family.casefold():
         text = written[2].strip()
     # With a space between the parameters, a comma inside one can be its decimal mark.
     parts = re.split(r"[,;]?\s+|;" if re.search(r"[\s;]", text) else ",", text)
-    if len(parts) != 2:
+    if len(parts) != count:
         raise MinriskError(
             f"{quoted(typed)} is not uniform, jeffreys, "
-            f"or the two parameters of a {family.__name__}, such as 2,8."
+            f"or the {count} parameters of a {family}, such as {'2,' * (count - 1)}8."
         )
-    return family(*(number(part, "a parameter") for part in parts))
+    return [number(part, "a parameter") for part in parts]
 
 
 def level(text: str, what: str) -> float:
