@@ -76,9 +76,14 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.priors = priors
         self.kinds = kinds
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn afresh. `y` may name a column of X. A row of weight 2 counts as two rows."""
-        dataset = checked_dataset(X, y, sample_weight)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn afresh. A row of weight 2 counts as two rows.
+
+        `groups` says which rows belong together, as a customer's or a patient's do, so that the
+        model is weighed for groups that it has not seen. `y`, `sample_weight` and `groups` may
+        each name a column of X, which is then no predictor.
+        """
+        dataset = checked_dataset(X, y, sample_weight, groups)
         kinds, loss = checked_kinds(self.kinds, X, dataset), as_loss(self.loss)
         fewest = 1 if self.model in ("naive", "gaussian") else 2  # their shards need no plan
         model = workflow.fit(dataset, self.model, kinds, loss, self.priors, fewest_classes=fewest)
@@ -90,7 +95,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Learn online: add rows under the first call's plan. New classes may come at any time."""
         known = [] if classes is None else list(Labels.of(np.array(classes, dtype=object)).values)
         if self.__sklearn_is_fitted__():
-            dataset = checked_dataset(self._table(X), y, sample_weight)
+            X = self._table(X)
+            if sample_weight is None:
+                sample_weight = self._model.schema.weight_among(frames.header(X).columns)
+            dataset = checked_dataset(X, y, sample_weight)
             model = replace(self._model, loss=as_loss(self.loss))
             return self._adopt(workflow.update(model, dataset, known))
         dataset = checked_dataset(X, y, sample_weight)

@@ -16,7 +16,7 @@ from minrisk.table.data.in_memory import is_frame
 from minrisk.table.features.kinds import by_name
 
 
-def checked_dataset(X: Any, y: Any, weights: Any = None) -> Dataset:
+def checked_dataset(X: Any, y: Any, weights: Any = None, groups: Any = None) -> Dataset:
     if y is None:
         raise MinriskError("BayesClassifier requires y to be passed, but the target y is None.")
     series = isinstance(y, str | pl.Series) or backends.is_pandas_series(y)
@@ -24,7 +24,7 @@ def checked_dataset(X: Any, y: Any, weights: Any = None) -> Dataset:
         y = column_or_1d(_array(y), warn=True)
     if isinstance(weights, np.ndarray | list) and len(weights) and not np.any(weights):
         raise MinriskError("The sample weights are all zero, which leaves no rows.")
-    return frames.dataset_of(checked_table(X), y, weights)
+    return frames.dataset_of(checked_table(X), y, weights, groups)
 
 
 def checked_kinds(kinds: Any, X: Any, dataset: Dataset) -> dict[str, str | None]:

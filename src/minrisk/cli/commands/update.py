@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
     parser.add_argument("-o", "--output", metavar="MODEL", help="write here, not over the model")
     parser.add_argument("--target", metavar="COLUMN", help="the class column, if it has a new name")
+    tables.add_weight_flag(parser)
     add_reading_flags(parser)
 
 

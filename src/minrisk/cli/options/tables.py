@@ -23,6 +23,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from minrisk.files import Table
     from minrisk.table.data.dataset import Dataset, Progress
+    from minrisk.table.features.schema import Schema
     from minrisk.table.model.model import Model
     from minrisk.table.predict.predictor import Predictor
 
@@ -46,6 +47,20 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar=("COLUMN", "KIND"),
         help="read a column as a category, number, text or date (repeatable)",
+    )
+    add_weight_flag(parser)
+    parser.add_argument(
+        "--group",
+        metavar="COLUMN",
+        help="rows with the same value here, such as a customer's, are held out together",
+    )
+
+
+def add_weight_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--weight",
+        metavar="COLUMN",
+        help="how many rows each stands for: a count or a sampling weight",
     )
 
 
@@ -98,12 +113,16 @@ def labelled_dataset(
     arguments: argparse.Namespace,
     progress: Progress,
     expect: Sequence[str] = (),
+    schema: Schema | None = None,
 ) -> Dataset:
-    """Open files as a table that is labelled by its `target` column."""
+    """Open files as a labelled table. Without --weight, rows are weighed as the `schema`'s were."""
     from minrisk.table.data.files import dataset_of_files
 
     table = open_data(paths, arguments, [target, *expect])
-    return dataset_of_files(table, target, progress, bool(getattr(arguments, "scheduler", None)))
+    flags = vars(arguments)
+    weight = flags.get("weight") or (schema.weight_among(table.columns) if schema else None)
+    on_cluster = bool(flags.get("scheduler"))
+    return dataset_of_files(table, target, progress, on_cluster, weight, flags.get("group"))
 
 
 def more_rows(model: Model, arguments: argparse.Namespace, progress: Progress) -> Dataset:
@@ -111,7 +130,8 @@ def more_rows(model: Model, arguments: argparse.Namespace, progress: Progress) -
     target = arguments.target or model.target
     if not target:
         raise MinriskError("The model does not know its target column's name. Give --target.")
-    return labelled_dataset(arguments.data, target, arguments, progress, list(model.schema.used))
+    schema = model.schema
+    return labelled_dataset(arguments.data, target, arguments, progress, list(schema.used), schema)
 
 
 def predictor_from(

@@ -62,7 +62,7 @@ def labelled_partitions(
         else:
             raise MinriskError(
                 "With a Dask DataFrame, y and sample_weight must be Dask Series with the same "
-                "partitions. y may also name a column."
+                "partitions, as must groups. Each may also name a column."
             )
     return [_delayed(labelled)(*own) for own in zip(table.to_delayed(), *shares, strict=True)]
 

@@ -37,6 +37,12 @@ class Chunk:
     labels: Sequence[Label]
     weights: Floats | None = None
     done: float = 1.0
+    groups: Ints | None = None  # a number for each row's group, or `NO_GROUP`
+
+    def with_roles(self, weights: Floats | None, groups: Ints | None) -> Chunk:
+        """The chunk with its rows' weights and groups. A row of weight 0 is no row."""
+        chunk = replace(self, weights=weights, groups=groups)
+        return chunk if weights is None or weights.all() else chunk.keeping(weights > 0)
 
     def classes(self, positions: Mapping[Label, int]) -> Ints:
         """Each row's class; -1 for none."""
@@ -64,6 +70,7 @@ class Chunk:
             load=lambda positions: self.load(rows if positions is None else rows[positions]),
             codes=self.codes[rows],
             weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
         )
 
 
@@ -83,6 +90,9 @@ class Dataset:
     spelled: bool = False  # whether labels are a file's text, and not typed values
     progress: Progress = no_progress
     name: str = ""  # of its files
+    weight: str = ""  # the column, among `columns`, that holds each row's weight
+    group: str = ""  # and the one that holds its group
+    grouped: bool = False  # whether chunks have groups, from that column or from elsewhere
 
     def each(self, stage: str, works: Sequence[Work[T]], whole: bool) -> list[T]:
         """Run each part's own work on its chunks."""

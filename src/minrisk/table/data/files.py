@@ -8,30 +8,53 @@ import numpy as np
 from minrisk.arrays import Ints
 from minrisk.files import Batch, FileSlice, Table, find_column
 from minrisk.table.data.dataset import Chunk, Dataset, Partition, Progress, no_progress
+from minrisk.table.data.row_roles import read_roles, role_columns
 
 
 def dataset_of_files(
-    table: Table, target: str, progress: Progress = no_progress, on_cluster: bool = False
+    table: Table,
+    target: str,
+    progress: Progress = no_progress,
+    on_cluster: bool = False,
+    weight: str | None = None,
+    group: str | None = None,
 ) -> Dataset:
+    """`weight` and `group` name the columns that hold each row's."""
     target = find_column(target, table.columns)
-    columns = [column for column in table.columns if column != target]
-    kind, parts = Dataset, [labelled_partition(table, target)]
+    weight, group = role_columns(table.columns, target, weight, group)
+    kind, stretches = Dataset, list[Table | FileSlice]([table])
     if on_cluster:
         from minrisk.table.data.dask import DaskDataset
 
-        kind, parts = DaskDataset, [labelled_partition(part, target) for part in table.parts()]
-    return kind(parts, columns, target, spelled=True, progress=progress, name=table.name)
+        kind, stretches = DaskDataset, [*table.parts()]
+    return kind(
+        [labelled_partition(stretch, target, weight, group) for stretch in stretches],
+        [column for column in table.columns if column != target],
+        target,
+        spelled=True,
+        progress=progress,
+        name=table.name,
+        weight=weight,
+        group=group,
+        grouped=bool(group),
+    )
 
 
-def labelled_partition(table: Table | FileSlice, target: str) -> Partition:
+def labelled_partition(
+    table: Table | FileSlice, target: str, weight: str = "", group: str = ""
+) -> Partition:
     """The rows of a file, labelled by one of its columns."""
-    return partial(_file_chunks, table, target)
+    return partial(_file_chunks, table, target, weight, group)
 
 
-def _file_chunks(table: Table | FileSlice, target: str, whole: bool) -> Iterator[Chunk]:
-    for batch in table.batches(None if whole else [target]):
+def _file_chunks(
+    table: Table | FileSlice, target: str, weight: str, group: str, whole: bool
+) -> Iterator[Chunk]:
+    needed = list(dict.fromkeys([target, *filter(None, (weight, group))]))
+    for batch in table.batches(None if whole else needed):
         codes, labels = batch.levels(target)
-        yield Chunk(partial(_load, batch, whole), codes, labels.to_list(), done=batch.done)
+        chunk = Chunk(partial(_load, batch, whole), codes, labels.to_list(), done=batch.done)
+        yield read_roles(chunk, batch, weight, group)
 
 
 def _load(batch: Batch, whole: bool, positions: Ints | None) -> Batch:

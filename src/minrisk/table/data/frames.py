@@ -8,13 +8,19 @@ from typing import Any, TypeVar
 import polars as pl
 from narwhals import dependencies as backends
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, Ints
 from minrisk.compiled import stream_in_threads
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import Batch, Table, find_column
 from minrisk.table.data.blocks import Block, slices
 from minrisk.table.data.dataset import Chunk, Dataset, Partition
-from minrisk.table.data.in_memory import InMemory, Labels, checked_weights, in_memory
+from minrisk.table.data.in_memory import InMemory, Labels, in_memory
+from minrisk.table.data.row_roles import (
+    checked_groups,
+    checked_weights,
+    role_columns,
+    with_role_columns,
+)
 
 T = TypeVar("T")
 
@@ -74,28 +80,52 @@ def _collected(table: pl.LazyFrame) -> Iterator[tuple[pl.DataFrame, slice]]:
         yield frame, slice(start, start := start + frame.height)
 
 
-def dataset_of(table: Any, y: Any, weights: Any) -> Dataset:
-    """`y` holds the labels, or names the column of `table` that does."""
+def dataset_of(table: Any, y: Any, weights: Any = None, groups: Any = None) -> Dataset:
+    """`y`, `weights` and `groups` each hold their values, or name the column that does."""
     head = header(table)
-    if isinstance(y, str) and not head.named:
-        raise MinriskError(f"y is {quoted(y)}, but X's columns have no names. Give the labels.")
+    for name, given in (("y", y), ("sample_weight", weights), ("groups", groups)):
+        if isinstance(given, str) and not head.named:
+            raise MinriskError(
+                f"{name} is {quoted(given)}, but X's columns have no names. Give the "
+                f"{'labels' if name == 'y' else 'values'}."
+            )
     target = find_column(y, head.columns) if isinstance(y, str) else ""
     columns = [column for column in head.columns if column != target]
+    weight, group = role_columns(head.columns, target, weights, groups)
+    beside = target or y, None if weight else weights, None if group else groups
     if backends.is_dask_dataframe(table):
         from minrisk.table.data.dask import DaskDataset, labelled_partitions
 
-        partitions = labelled_partitions(labelled, table, target or y, weights)
-        return DaskDataset(partitions, columns, target, head.named)
-    part = (_lazy_partition if is_lazy(table) else labelled)(table, target or y, weights)
-    return Dataset([part], columns, target, head.named, head.numeric)
+        label = partial(_with_columns, labelled, weight, group)
+        dataset: Dataset = DaskDataset(labelled_partitions(label, table, *beside), columns)
+    else:
+        label = partial(
+            _with_columns, _lazy_partition if is_lazy(table) else labelled, weight, group
+        )
+        dataset = Dataset([label(table, *beside)], columns, numeric=head.numeric)
+    return replace(
+        dataset,
+        target=target,
+        named=head.named,
+        weight=weight,
+        group=group,
+        grouped=groups is not None,
+    )
 
 
-def labelled(table: Any, y: Any, weights: Any) -> Partition:
-    """A table in memory, with its labels and weights."""
+def _with_columns(
+    label: Callable[..., Partition], weight: str, group: str, *table: Any
+) -> Partition:
+    return partial(with_role_columns, label(*table), weight, group)
+
+
+def labelled(table: Any, y: Any, weights: Any, groups: Any) -> Partition:
+    """A table in memory, with its labels, weights and groups."""
     rows = in_memory(table)
     labels = Labels.of(_column(table, y) if isinstance(y, str) else y)
     _check_length(len(labels.codes), rows.size)
-    return partial(rows.chunks, labels, checked_weights(weights, rows.size))
+    roles = checked_weights(weights, rows.size), checked_groups(groups, rows.size)
+    return partial(rows.chunks, labels, *roles)
 
 
 def _column(table: Any, name: str) -> Any:
@@ -105,23 +135,25 @@ def _column(table: Any, name: str) -> Any:
     return table[name]
 
 
-def _lazy_partition(table: pl.LazyFrame, y: Any, weights: Any) -> Partition:
+def _lazy_partition(table: pl.LazyFrame, y: Any, weights: Any, groups: Any) -> Partition:
     labels = y if isinstance(y, str) else Labels.of(y)
-    if isinstance(labels, Labels) or weights is not None:
+    if isinstance(labels, Labels) or weights is not None or groups is not None:
         size = table.select(pl.len()).collect(engine="streaming").item()
-        weights = checked_weights(weights, size)
+        weights, groups = checked_weights(weights, size), checked_groups(groups, size)
         if isinstance(labels, Labels):
             _check_length(len(labels.codes), size)
-    return partial(_lazy_chunks, table, labels, weights)
+    return partial(_lazy_chunks, table, labels, weights, groups)
 
 
 def _lazy_chunks(
-    table: pl.LazyFrame, y: Labels | str, weights: Floats | None, whole: bool
+    table: pl.LazyFrame, y: Labels | str, weights: Floats | None, groups: Ints | None, whole: bool
 ) -> Iterator[Chunk]:
     for frame, rows in _collected(table):
         own = Labels.of(frame[y]) if isinstance(y, str) else replace(y, codes=y.codes[rows])
         shares = None if weights is None else weights[rows]
-        yield from in_memory(frame, rows.start).chunks(own, shares)
+        yield from in_memory(frame, rows.start).chunks(
+            own, shares, None if groups is None else groups[rows]
+        )
 
 
 def _check_length(labels: int, rows: int) -> None:

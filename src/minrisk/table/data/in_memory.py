@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -43,14 +43,15 @@ class InMemory:
         step = min(most, _MOST_ROWS_AT_ONCE, max(by_width, 1_024))
         return (range(at, min(at + step, self.size)) for at in range(0, max(self.size, 1), step))
 
-    def chunks(self, labels: Labels, weights: Floats | None, whole: bool = True) -> Iterator[Chunk]:
-        """The rows with their labels. A row of weight 0 is no row."""
+    def chunks(
+        self, labels: Labels, weights: Floats | None, groups: Ints | None, whole: bool = True
+    ) -> Iterator[Chunk]:
+        """The rows with their labels, weights and groups."""
         for span in self.spans():
             rows = _index(span)
-            chunk = Chunk(partial(self._load, span), labels.codes[rows], labels.values)
-            if weights is not None:
-                chunk = replace(chunk, weights=weights[rows]).keeping(weights[rows] > 0)
-            yield chunk
+            yield Chunk(partial(self._load, span), labels.codes[rows], labels.values).with_roles(
+                None if weights is None else weights[rows], None if groups is None else groups[rows]
+            )
 
     def _load(self, span: range, positions: Ints | None) -> Block:
         return self.cut(span if positions is None else span.start + positions)
@@ -208,17 +209,3 @@ def _label(value: Any) -> Label:
     raise MinriskError(
         f"Unknown label type: {kind}, as in {quoted(value)}. A class is text or a whole number."
     )
-
-
-def checked_weights(weights: Any, size: int) -> Floats | None:
-    if weights is None:
-        return None
-    values = np.asarray(weights, dtype=float)
-    values = np.full(size, values) if values.ndim == 0 else np.require(values, None, ["C", "W"])
-    if values.shape != (size,):
-        raise MinriskError(f"Expected {size:,} sample weights, but their shape is {values.shape}.")
-    if len(wrong := np.flatnonzero(~np.isfinite(values) | (values < 0))):
-        raise MinriskError(
-            f"The sample weight of row {wrong[0]} is {values[wrong[0]]}; it must be 0 or more."
-        )
-    return values

@@ -1,6 +1,7 @@
 """A table's columns: the kind of each, settled at the first fit, and the features it yields."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -13,6 +14,8 @@ KINDS = ("category", "number", "text", "date", "ignore")
 PRESENCE = "presence"  # the kind of a sparse matrix's columns, taken together as words
 REQUESTED = "by request"
 EMPTY = "empty at the first fit"
+WEIGHT = "as it holds each row's weight"
+GROUP = "as it holds each row's group"
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,11 @@ class Schema:
     @cached_property
     def notations(self) -> dict[str, Notation]:
         return {column.name: column.notation for column in self.columns}
+
+    def weight_among(self, columns: Sequence[str]) -> str | None:
+        """The column that weighed the rows of the first fit, if further rows have it too."""
+        ours = [column.name for column in self.columns if column.reason == WEIGHT]
+        return next(iter(match_columns(ours, columns).values()), None)
 
     def merged(self, other: Self) -> Self:
         """This schema, with the notations that hold for another's rows too."""

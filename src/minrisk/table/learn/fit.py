@@ -10,12 +10,14 @@ import numpy as np
 from minrisk.compiled import one_blas_thread
 from minrisk.errors import MinriskError, hint, quoted
 from minrisk.files import match_columns
+from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Chunk, Dataset
 from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.kinds import guess_schema
 from minrisk.table.features.rows import Labelled, Sample
+from minrisk.table.features.schema import GROUP, WEIGHT, Schema
 from minrisk.table.learn import plan
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
 from minrisk.table.limits import MOST_COVARIANCE_CELLS
@@ -55,7 +57,7 @@ def fit(
         )
     drawn = counts.draw(dataset, _sample_size(dataset, kind, len(counts.classes)))
     dataset.progress("Planning", 0)
-    schema = guess_schema(drawn.block, dataset.columns, dataset.named, kinds)
+    schema = _schema(dataset, drawn.block, kinds)
     rows, _ = Encoder(schema, dataset.columns, dataset.named).encode(drawn.block)
     classes = len(counts.classes)
     sample = Sample(rows, drawn.labels, drawn.weights, classes, np.minimum(drawn.weights, 1))
@@ -81,6 +83,18 @@ def fit(
         terms, intercepts = plan.reweigh(model.terms, sample)
         model = replace(model, terms=terms, intercepts=intercepts)
     return replace(model, survey=survey(model, sample)), counted.invalid
+
+
+def _schema(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None]) -> Schema:
+    """The columns' kinds. Those of the weights and the groups are no predictors."""
+    roles = {dataset.weight: WEIGHT, dataset.group: GROUP}
+    roles.pop("", None)
+    for asked, column in match_columns(kinds, roles).items():
+        if kinds[asked] not in (None, "ignore"):
+            raise MinriskError(f"The column {quoted(column)} can have no kind, {roles[column]}.")
+    schema = guess_schema(sample, dataset.columns, dataset.named, {**kinds, **dict.fromkeys(roles)})
+    columns = (replace(c, reason=roles[c.name]) if c.name in roles else c for c in schema.columns)
+    return replace(schema, columns=tuple(columns))
 
 
 def _sample_size(dataset: Dataset, kind: str, classes: int) -> int:
