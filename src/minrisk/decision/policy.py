@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.costs import Costs
+from minrisk.decision.limits import FREE, Limits, Usage
 from minrisk.decision.loss import Loss
-from minrisk.decision.rules import check_rule, choose
+from minrisk.decision.prices import Price, surcharges
+from minrisk.decision.rules import cheapest, check_rule, choose
+from minrisk.errors import MinriskError, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +23,8 @@ class Choices:
 
     probabilities: Floats  # [row, class]
     amounts: Mapping[str, Floats]  # of the columns that the costs name
-    risks: Floats  # [row, action]
+    risks: Floats  # [row, action]: the true expected costs
+    priced: Floats  # the same with any prices, which is what the rule `risk` goes by
     chosen: Ints
 
     @property
@@ -31,10 +35,26 @@ class Choices:
 
 
 class Policy:
-    """A loss and a rule, laid out over known classes."""
+    """A loss and a rule, laid out over known classes.
 
-    def __init__(self, loss: Loss, classes: Iterable[Any], rule: str = "risk") -> None:
+    `prices` are added to the loss for choosing, row by row. `limits` hold over a whole batch, and
+    each takes the place of its action's price.
+    """
+
+    def __init__(
+        self,
+        loss: Loss,
+        classes: Iterable[Any],
+        rule: str = "risk",
+        prices: Sequence[Price] = (),
+        limits: Mapping[Any, float] | None = None,
+    ) -> None:
         self.rule, self.costs = check_rule(rule), Costs(loss, classes)
+        self.limits = Limits({} if limits is None else limits, self.costs.actions)
+        if limits and rule != "risk":
+            raise MinriskError(f"Limits need costs, which the rule {quoted(rule)} ignores.")
+        self.prices = [p for p in prices if p.on_errors or p.label not in self.limits.actions]
+        self.surcharges = surcharges(self.prices, self.costs)  # [class, action]
 
     def choose(
         self,
@@ -42,9 +62,28 @@ class Policy:
         amounts: Mapping[str, Floats],
         log_likelihoods: Floats | None = None,
     ) -> Choices:
-        """Only the rule `ml` reads `log_likelihoods`. Without them it takes the priors as equal."""
+        """Each row's action on its own, as if there were no `limits`.
+
+        Only the rule `ml` reads `log_likelihoods`. Without them it takes the priors as equal.
+        """
         risks = self.costs.risks(probabilities, amounts)
+        priced = risks + probabilities @ self.surcharges if self.prices else risks
         likelihoods = probabilities if log_likelihoods is None else log_likelihoods
-        return Choices(
-            probabilities, amounts, risks, choose(self.rule, likelihoods, probabilities, risks)
-        )
+        chosen = choose(self.rule, likelihoods, probabilities, priced)
+        return Choices(probabilities, amounts, risks, priced, chosen)
+
+    def within_limits(self, batch: Choices) -> tuple[Choices, list[Usage]]:
+        """The cheapest choices that keep the limits, for rows that are a whole batch."""
+        if not self.limits.places:
+            return batch, []
+        actions, usage = self.limits.allocate([self.limits.options(batch.priced)])
+        return self.allotted(batch, actions), usage
+
+    def allotted(self, choices: Choices, actions: Ints) -> Choices:
+        """Some of a batch's rows, with their part of its `Allocation`."""
+        limited = np.zeros(len(self.costs.actions), dtype=bool)
+        limited[self.limits.places] = True
+        free, chosen = np.flatnonzero(~limited), np.where(actions == FREE, choices.chosen, actions)
+        if len(refused := np.flatnonzero((actions == FREE) & limited[choices.chosen])):
+            chosen[refused] = free[cheapest(choices.priced[refused][:, free])]
+        return replace(choices, chosen=chosen)

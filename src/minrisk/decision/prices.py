@@ -1,0 +1,54 @@
+"""A limit as a price: an amount added to the loss, so that single rows keep it on average."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from minrisk.arrays import Floats
+from minrisk.decision.costs import Costs
+from minrisk.decision.labels import find
+from minrisk.errors import figure, quoted
+
+
+@dataclass(frozen=True)
+class Price:
+    """What keeps an action within a share of the rows, or a class's errors within a share of it."""
+
+    label: str | bool | int | float  # the action, or with `on_errors` the class
+    on_errors: bool
+    share: float
+    amount: float
+
+    def wording(self, costs: Costs) -> str:
+        """The price in a sentence."""
+        share, name = f"{figure(100 * self.share)}%", quoted(self.label)
+        goal = (
+            f"the error on {name} under {share}"
+            if self.on_errors
+            else f"{name} within {share} of the rows"
+        )
+        if not self.amount:
+            return f"The costs keep {goal} as they are."
+        if not self.on_errors:
+            return f"To keep {goal}, it has a price of {figure(self.amount)}: what one more saves."
+        cost = f"{figure(self.amount)} more"
+        if not costs.columns:
+            k = costs.classes.index(self.label)
+            misses = {c for j, c in enumerate(costs.matrix()[k][: len(costs.classes)]) if j != k}
+            cost = cost if len(misses) > 1 else figure(misses.pop() + self.amount)
+        return f"To keep {goal}, a miss counts as costing {cost}."
+
+
+def surcharges(prices: Iterable[Price], costs: Costs) -> Floats:
+    """What the prices add to the loss, as [class, action]. A further action is no error."""
+    classes = len(costs.classes)
+    added = np.zeros((classes, len(costs.actions)))
+    for price in prices:
+        if price.on_errors:
+            k = find(price.label, costs.classes, "A cap on errors names {}, which is not a class.")
+            added[k, :classes] += price.amount * (np.arange(classes) != k)
+        else:
+            problem = "A limit names {}, which is not an action."
+            added[:, find(price.label, costs.actions, problem)] += price.amount
+    return added

@@ -1,0 +1,150 @@
+"""Finding, on held-out rows, the prices that keep limits and caps on errors."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import betainc
+
+from minrisk.arrays import Floats, Ints
+from minrisk.decision.costs import Costs
+from minrisk.decision.labels import as_number, find
+from minrisk.decision.limits import Limits
+from minrisk.decision.prices import Price, surcharges
+from minrisk.errors import MinriskError, counted, figure, listed, quoted
+
+CONFIDENCE = 0.95  # the posterior probability with which a cap on errors holds
+
+_NUDGE = 1e-9  # a share of a price that takes it past a tie, however the rows' risks are rounded
+_RESAMPLED = 100_000  # weighted rows as so many plain ones: a share to a thousandth of a point
+# Actions that compete for the same rows outbid each other. Each round bids a little more above the
+# least that would do, so that this ends, within a twentieth of how far the prices had to rise.
+_OVERBIDS = [_NUDGE, *(1e-4 * 1.05**n for n in range(250))]
+
+
+class Goals:
+    """`limits` on actions and `max_error` by class, checked against a loss's layout."""
+
+    def __init__(self, costs: Costs, limits: Any = None, max_error: Any = None) -> None:
+        self._costs, self._limits = costs, Limits({} if limits is None else limits, costs.actions)
+        self._caps = _checked_caps({} if max_error is None else max_error, costs)
+
+    def require(self, totals: Floats) -> None:
+        """Refuse a cap that so many rows of each class could not show, even with no error."""
+        for k, cap in self._caps.items():
+            needed = math.ceil(math.log1p(-CONFIDENCE) / math.log1p(-cap))
+            if (rows := math.floor(totals[k])) < needed:
+                least = -math.expm1(math.log1p(-CONFIDENCE) / max(rows, 1))
+                raise MinriskError(
+                    f"To keep the error on {quoted(self._costs.classes[k])} under "
+                    f"{figure(100 * cap)}% with {CONFIDENCE:.0%} probability takes {needed:,} rows "
+                    f"of that class, and there are {rows:,}. Add "
+                    f"{counted(needed - rows, 'more row')}, or allow "
+                    f"{math.ceil(1000 * least) / 10:g}%."
+                )
+
+    def prices(
+        self,
+        probabilities: Floats,
+        amounts: Mapping[str, Floats],
+        labels: Ints,
+        weights: Floats | None = None,
+        mix: Floats | None = None,
+        rows: float | None = None,
+    ) -> tuple[Price, ...]:
+        """The least prices under which these held-out rows meet every goal.
+
+        A row of weight 2 counts as two. Limits hold for the class `mix`, and one that is a number
+        is so many in `rows`; both are by default those of the rows given.
+        """
+        costs, limits = self._costs, self._limits
+        weights = np.ones(len(labels)) if weights is None else weights
+        totals = np.bincount(labels, weights, len(costs.classes)).astype(float)
+        self.require(totals)
+        risks = costs.risks(probabilities, amounts)
+        typical = _resampled(weights if mix is None else weights * mix[labels] / totals[labels])
+        shares = limits.shares(rows or totals.sum())
+        prices = [Price(a, False, s, 0.0) for a, s in zip(limits.actions, shares, strict=True)]
+        prices += [Price(costs.classes[k], True, cap, 0.0) for k, cap in self._caps.items()]
+        places, unit = [*limits.places, *self._caps], float(np.median(np.ptp(risks, axis=1))) / 10
+        # A higher price on one goal only ever makes another harder, so prices rise until all hold.
+        for overbid in _OVERBIDS:
+            before = list(prices)
+            for n, (price, place) in enumerate(zip(before, places, strict=True)):
+                priced = risks + probabilities @ surcharges(prices[:n] + prices[n + 1 :], costs)
+                if price.on_errors:
+                    own = labels == place
+                    least = self._miss(place, priced[own], probabilities[own, place], weights[own])
+                else:
+                    least = _rationing(priced[typical], place, price.share)
+                if least > price.amount:
+                    prices[n] = replace(price, amount=least + overbid * max(least, unit))
+            if prices == before:
+                return tuple(prices)
+            if max(price.amount for price in prices) > 1e100:
+                break
+        raise MinriskError(
+            f"The limits on {listed(price.label for price in prices)} cannot all be kept on "
+            "held-out rows. Loosen one, or add an action for the doubtful rows, such as a review."
+        )
+
+    def _miss(self, k: int, priced: Floats, chances: Floats, weights: Floats) -> float:
+        """The least added cost of a miss that leaves few enough of class `k`'s rows wrong."""
+        wrong = [j for j in range(len(self._costs.classes)) if j != k]
+        gaps = np.delete(priced, wrong, axis=1).min(axis=1) - priced[:, wrong].min(axis=1)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            turns = np.where(gaps < 0, 0, _past_ties(gaps, priced) / chances)  # where it goes right
+        order = np.argsort(-turns)
+        errors = np.cumsum(weights[order]) - weights[order]
+        # At the price that e of n rows fail, the share that would fail is Beta(e + 1, n - e).
+        sure = betainc(errors + 1, weights.sum() - errors, self._caps[k]) >= CONFIDENCE
+        least = float(turns[order[max(int(sure.sum()) - 1, 0)]])
+        if not math.isfinite(least):
+            raise MinriskError(
+                f"No cost of a miss keeps the error on {quoted(self._costs.classes[k])} so low: "
+                "the model gives too many of its rows no chance of it at all. Allow more."
+            )
+        return least
+
+
+def _rationing(priced: Floats, place: int, share: float) -> float:
+    """The least price at which at most `share` of the rows take the action at `place`."""
+    allowed = math.floor(round(share * len(priced), 6))
+    if allowed >= len(priced):
+        return 0.0
+    gains = np.delete(priced, place, axis=1).min(axis=1) - priced[:, place]
+    gains = np.where(gains < 0, 0, _past_ties(gains, priced))
+    return float(-np.partition(-gains, allowed)[allowed])
+
+
+def _past_ties(gaps: Floats, priced: Floats) -> Floats:
+    """A gap of 0 still takes some price to close, since the tie may go the wrong way."""
+    past: Floats = gaps + _NUDGE * np.maximum(abs(priced.min(axis=1)), 1e-9)
+    return past
+
+
+def _resampled(weights: Floats) -> Ints:
+    """Rows in proportion to their weights, by systematic sampling."""
+    if np.allclose(weights, weights[0], rtol=1e-9, atol=0):
+        return np.arange(len(weights))
+    ends = np.cumsum(weights)
+    return np.asarray(ends.searchsorted((np.arange(_RESAMPLED) + 0.5) * (ends[-1] / _RESAMPLED)))
+
+
+def _checked_caps(caps: Any, costs: Costs) -> dict[int, float]:
+    if not isinstance(caps, Mapping):
+        raise MinriskError("max_error must map each class to its cap, as in {'malignant': 0.02}.")
+    found = {}
+    for name, cap in caps.items():
+        share = None if isinstance(cap, str) else as_number(cap)
+        if share is None or not 0 < share < 1:
+            raise MinriskError(
+                f"The cap on the error of {quoted(name)} is {quoted(cap)}. Give a share above 0 "
+                "and below 1, such as 0.02."
+            )
+        found[find(name, costs.classes, "A cap on errors names {}, which is not a class.")] = share
+    if len(found) < len(caps):
+        raise MinriskError(f"Two of the caps on {listed(caps)} name the same class.")
+    return found
