@@ -55,7 +55,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     kinds : mapping from column name or position
         "category", "number", "text", "date" or "ignore", in place of the guess.
 
-    `loss` and `priors` are read at each decision, so changing them needs no new fit.
+    `loss` and `priors` are read at each decision, so changing them needs no new fit. A fit sets
+    `classes_`, `n_features_in_` and, where the columns have names, `feature_names_in_`.
 
     >>> import polars as pl
     >>> X = pl.DataFrame({"sky": ["clear", "clear", "dark", "dark"], "wind": [2, 4, 3, 9]})

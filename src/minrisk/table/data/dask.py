@@ -24,8 +24,8 @@ except ImportError:
 
 T = TypeVar("T")
 
-_FAN_IN = 4
-_SECONDS_TO_CONNECT = 15
+_FAN_IN = 4  # counts added in one task, which holds them all in memory
+_SECONDS_TO_CONNECT = 15  # long enough for a scheduler that is still starting
 _delayed: Any = partial(dask.delayed, traverse=False)  # type: ignore[attr-defined]
 
 

@@ -24,7 +24,7 @@ from minrisk.table.data.row_roles import (
 
 T = TypeVar("T")
 
-_LAZY_ROWS_AT_ONCE = 2**17
+_LAZY_ROWS_AT_ONCE = 2**17  # as many as the longest block of a frame in memory
 
 
 def is_lazy(table: Any) -> bool:

@@ -31,8 +31,8 @@ _REMEMBERED_CELLS = 1 << 15  # for single rows: the levels of a wide model, in a
 _LONGEST_REMEMBERED = 200  # characters; longer text is prose, which does not come again
 _SCALARS = (int, float, type(None), np.number, np.bool_, date, time, timedelta, Decimal)
 _SERIAL_OF_1970 = 25_569  # a spreadsheet counts its days from 1900
-_WEEKDAYS = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday".split()  # from 1970-01-01
-_MONTHS = (
+WEEKDAYS = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday".split()  # from 1970-01-01
+MONTHS = (
     "January February March April May June July August September October November December"
 ).split()
 
@@ -290,7 +290,7 @@ def _weekday_and_month(days: Floats) -> list[Levels]:
     months = whole.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
     return [
         Levels(((count % len(names) + 1) * known).astype(np.int32), [MISSING, *names])
-        for count, names in ((whole, _WEEKDAYS), (months, _MONTHS))
+        for count, names in ((whole, WEEKDAYS), (months, MONTHS))
     ]
 
 

@@ -59,10 +59,11 @@ class _Binner:
         self._search = BinSearch([a.edges for a in numbers], [a.feature for a in numbers])
         placed: list[tuple[int, Any]] = [*enumerate(numbers), *self._levels]
         self._finest = {(type(axis), axis.feature): (line, axis) for line, axis in placed}
+        self._width = np.uint16 if max(map(len, finest), default=0) <= 2**16 else np.int32
 
     def fine_bins(self, rows: Features) -> Ints:
         """[feature, row]."""
-        fine = np.empty((len(self._finest), len(rows)), dtype=np.int32)
+        fine = np.empty((len(self._finest), len(rows)), self._width)
         self._search.fill(fine, rows.numbers)
         for line, axis in self._levels:
             levels = rows.categories[axis.feature]

@@ -27,12 +27,8 @@ from minrisk.table.model.terms.base import (
     within,
 )
 
-_RIDGES = (
-    1e-5,
-    1e-3,
-    0.03,
-    0.3,
-)  # in variances: from trusting near-copies of a column to hardly any
+# In variances: from trusting near-copies of a column to hardly any.
+_RIDGES = (1e-5, 1e-3, 0.03, 0.3)
 _LEVEL_SCALE = 1.5  # a level's 0 or 1, scaled to stand beside numbers of unit variance
 
 
