@@ -176,3 +176,44 @@ def test_priors(priors, shares, expected):
 def test_bad_input_is_named(attempt, message):
     with pytest.raises(MinriskError, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("names", [("good", "bad"), ("p_good", "p_bad")])
+def test_labelled_probabilities_are_read_by_their_labels(names):
+    loss, row = Loss({"bad": {"good": 5}}), dict(zip(names, (0.9, 0.1), strict=True))
+    for one in (row, pd.Series(row)):
+        assert loss.risks(one, classes=["bad", "good"]) == pytest.approx([0.9, 0.5])
+    for frame in (pd.DataFrame([row]), pl.DataFrame([row])):
+        assert loss.risks(frame, classes=["bad", "good"])[0] == pytest.approx([0.9, 0.5])
+
+
+def test_labels_name_the_classes_where_nothing_else_does():
+    risks = Loss({"bad": {"good": 5}}).risks(pd.Series({"good": 0.9, "bad": 0.1}))
+    assert risks == pytest.approx([0.5, 0.9])
+    assert Loss({0: {1: 5}}).risks(pd.Series({1: 0.9, 0: 0.1})) == pytest.approx([0.9, 0.5])
+
+
+@pytest.mark.parametrize("names", [None, ["first", "second"]])
+def test_labels_that_name_no_class_leave_the_order(names):
+    frame = pd.DataFrame([[0.1, 0.9]], columns=names)
+    assert Loss({1: {2: 5}}).risks(frame, classes=[1, 2])[0] == pytest.approx([0.9, 0.5])
+    assert Loss({0: {1: 5}}).risks(frame)[0] == pytest.approx([0.9, 0.5])
+
+
+def test_labels_that_contradict_the_order_of_the_classes_are_refused():
+    with pytest.raises(MinriskError, match="labelled 'good', 'Bad '"):
+        Loss().risks(pd.Series({"good": 0.9, "Bad ": 0.1}), classes=["bad", "good"])
+
+
+def test_a_full_matrix_looks_each_name_up_once():
+    class Label(str):
+        comparisons = 0
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            Label.comparisons += 1
+            return str.__eq__(self, other)
+
+    names = [Label(i) for i in range(50)]
+    Costs(Loss({true: dict.fromkeys(names, 2) for true in names}), names)
+    assert Label.comparisons < 4 * 50**2

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from minrisk.decision.labels import find, position_of
+from minrisk.decision.labels import position_of, positions
 from minrisk.decision.rules import check_rule
 from minrisk.errors import MinriskError, listed, quoted
 
@@ -67,14 +67,19 @@ class Costs:
         }
         for i, row in enumerate(loss._rows or []):
             given.update({(i, j): cost for j, cost in enumerate(row)})
+        rows = positions(
+            (true for true, _ in loss._cells),
+            self.classes,
+            "A cost names the true class {}, which is not a class.",
+        )
+        columns = positions(
+            (action for _, action in loss._cells),
+            self.actions,
+            "A cost names the action {}, which is neither a class nor a declared action.",
+        )
         named = set()
         for (true, action), cost in loss._cells.items():
-            i = find(true, self.classes, "A cost names the true class {}, which is not a class.")
-            j = find(
-                action,
-                self.actions,
-                "A cost names the action {}, which is neither a class nor a declared action.",
-            )
+            i, j = rows[true], columns[action]
             if (i, j) in named:
                 raise MinriskError(f"The cost of {deciding(action, true)} is given twice.")
             named.add((i, j))

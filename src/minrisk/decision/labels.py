@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from minrisk.columns.numerals import readings
-from minrisk.errors import MinriskError, hint, quoted
+from minrisk.errors import MinriskError, hint, listed, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +18,29 @@ def find(name: Any, labels: Sequence[Any], problem: str) -> int:
     if position is None:
         raise MinriskError(f"{problem.format(quoted(name))} {hint(name, labels)}")
     return position
+
+
+def positions(names: Iterable[Any], labels: Sequence[Any], problem: str) -> dict[Any, int]:
+    """`find` for many names, each looked up once however often it comes."""
+    return {name: find(name, labels, problem) for name in dict.fromkeys(names)}
+
+
+def class_order(names: Sequence[Any], classes: Sequence[Any]) -> list[int]:
+    """Where each class stands among the `names` of some probabilities, such as `bad` or `p_bad`.
+
+    Names that say nothing of the classes, as pandas' own 0, 1, 2, leave the order as it is.
+    """
+    as_it_is = list(range(len(names)))
+    for spelled in (names, [str(name).removeprefix("p_") for name in names]):
+        found = [position_of(name, classes) for name in spelled]
+        if set(found) == set(as_it_is):
+            return sorted(as_it_is, key=lambda i: found[i] or 0)
+    if list(names) != as_it_is and any(k not in (i, None) for i, k in enumerate(found)):
+        raise MinriskError(
+            f"The probabilities are labelled {listed(names)}, but the classes are "
+            f"{listed(classes)}. Spell them alike, or give an array in the order of the classes."
+        )
+    return as_it_is
 
 
 def position_of(name: Any, labels: Sequence[Any]) -> int | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from minrisk.columns.numerals import number_or_none
 from minrisk.decision.costs import Costs, deciding
-from minrisk.decision.labels import as_number, by_label
+from minrisk.decision.labels import as_number, by_label, class_order, position_of
 from minrisk.decision.priors import class_priors
 from minrisk.errors import MinriskError, quoted
 
@@ -75,18 +75,28 @@ class Loss:
 
         `probabilities` has one class per place on its last axis. `classes` names them, for a
         loss given by label; `columns` holds the values of any column that a cost names.
+        A frame, series or mapping that is labelled with the classes is read by those labels.
         """
         import numpy as np
 
+        names = getattr(probabilities, "columns", None)
+        if names is None and (labelled := by_label(probabilities)) is not None:
+            names, probabilities = labelled, np.transpose(list(labelled.values()))
         table = np.array(probabilities, dtype=float, ndmin=1)
         if not ((table >= 0).all() and (abs(table.sum(axis=-1) - 1) < 1e-3).all()):
             raise MinriskError("Each row of probabilities must be at least 0 and add up to 1.")
-        costs = Costs(self, range(table.shape[-1]) if classes is None else classes)
+        if classes is None:
+            classes = range(table.shape[-1])
+            if names is not None and any(position_of(t, classes) is None for t in self._truths()):
+                classes = list(names)
+        costs = Costs(self, classes)
         if table.shape[-1] != len(costs.classes):
             raise MinriskError(
                 f"Expected a probability for each of {len(costs.classes)} classes, "
                 f"got {table.shape[-1]}."
             )
+        if names is not None:
+            table = table[..., class_order(list(names), costs.classes)]
         for name in costs.columns:
             if columns is not None and name in columns:
                 values = np.asarray(columns[name], dtype=float)
@@ -95,6 +105,9 @@ class Loss:
                 if values.ndim and table.ndim > 1 and values.shape != table.shape[:-1]:
                     raise MinriskError(f"The column {quoted(name)} needs one value for each row.")
         return costs.risks(table, columns)
+
+    def _truths(self) -> set[Any]:
+        return {true for true, _ in self._cells}
 
     def threshold(self, priors: Priors) -> float:
         """The likelihood ratio p(x|first class) / p(x|second) above which the first is decided.
@@ -140,7 +153,7 @@ def _labelled_cells(costs: Mapping[Any, Any]) -> dict[tuple[Any, Any], Amount]:
                 "as in {'bad': {'good': 5}}."
             )
         for action, cost in row.items():
-            cells[true, action] = _amount(cost, deciding(action, true))
+            cells[true, action] = _plain(cost) or _amount(cost, deciding(action, true))
     return cells
 
 
@@ -169,7 +182,7 @@ def _positional_rows(costs: Any) -> list[list[Amount]]:
             "and per further action."
         )
     return [
-        [_amount(cost, f"row {i}, column {j}") for j, cost in enumerate(row)]
+        [_plain(cost) or _amount(cost, f"row {i}, column {j}") for j, cost in enumerate(row)]
         for i, row in enumerate(table)
     ]
 
@@ -180,6 +193,11 @@ def amount(cost: Any, what: str) -> float | str:
     if column == cost and not any(map(str.isalpha, cost)):  # a slip, such as 1.2.3
         raise MinriskError(f"{what} is {quoted(cost)}. Give a number, COLUMN or COLUMN*FACTOR.")
     return factor if column is None else _spelled((factor, column))
+
+
+def _plain(cost: Any) -> Amount | None:
+    """A number that needs no reading. It spares a large matrix the wording of a million errors."""
+    return (float(cost), None) if isinstance(cost, int | float) and abs(cost) < 1e308 else None
 
 
 def _amount(cost: Any, where: str) -> Amount:

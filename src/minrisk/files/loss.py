@@ -1,9 +1,9 @@
 """A cost matrix in a file: true classes down the first column, actions across the header."""
 
-import math
 import os
 import re
 
+import numpy as np
 import polars as pl
 
 from minrisk.columns.batch import Batch
@@ -95,16 +95,15 @@ def _actions(path: str, classes: list[str], headers: list[str]) -> dict[str, str
 def _costs(batch: Batch, column: str) -> list[float | str | None]:
     """A column's amounts, with None for an empty cell."""
     numbers, invalid = batch.numbers(column, way_out="Write it as in 1500 or 1.50")
-    costs: list[float | str | None] = []
-    for row, (value, cell) in enumerate(zip(numbers.tolist(), batch.frame[column], strict=True)):
+    costs: list[float | str | None] = numbers.tolist()
+    for row in np.flatnonzero(np.isnan(numbers)).tolist():
+        cell = batch.frame[row, column]
         text = "" if cell is None else str(cell).strip()
         what = f"{batch.where(row)}, column {quoted(column)}: the cost"
-        if not math.isnan(value):
-            costs.append(value)
-        elif not text or _DASH.fullmatch(text):
-            costs.append(None)
+        if not text or _DASH.fullmatch(text):
+            costs[row] = None
         elif row in invalid:  # a fraction, or a column's name
-            costs.append(amount(text, what))
+            costs[row] = amount(text, what)
         else:  # a mark for a missing value, such as N/A
-            costs.append(number(text, what))
+            costs[row] = number(text, what)
     return costs
