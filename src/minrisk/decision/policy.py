@@ -33,6 +33,12 @@ class Choices:
         risk: Floats = self.risks[np.arange(len(self.chosen)), self.chosen]
         return risk
 
+    def take(self, rows: Ints) -> Choices:
+        """Some of the rows."""
+        amounts = {name: values[rows] for name, values in self.amounts.items()}
+        by_row = self.risks, self.priced, self.chosen
+        return Choices(self.probabilities[rows], amounts, *(each[rows] for each in by_row))
+
 
 class Policy:
     """A loss and a rule, laid out over known classes.

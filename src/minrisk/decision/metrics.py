@@ -1,0 +1,301 @@
+"""How decisions turned out, as sums that add. Nothing here knows where probabilities came from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import betaincinv
+
+from minrisk.arrays import Floats, Ints, ratio
+from minrisk.decision.costs import Costs
+from minrisk.decision.policy import Choices
+
+_Z_95 = 1.959964
+_LEAST_PROBABILITY = 1e-15  # keeps one impossible row from making the log loss infinite
+_CLUSTERS = 4_096  # groups are hashed into so many, which gives a margin to about 1% of itself
+_SMALLEST_REFERENCE = 0.02  # of the rows: a smaller segment has the highest share by luck
+
+
+class Estimate(NamedTuple):
+    """A figure with its 95% interval. It is NaN where no row bears on it."""
+
+    value: float
+    low: float
+    high: float
+
+    def keyed(self, key: str) -> dict[str, Any]:
+        """As two entries of a JSON object."""
+        return {key: self.value, f"{key}_interval": [self.low, self.high]}
+
+
+_UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+
+
+class Weights(NamedTuple):
+    """How much each row counts, and which rows are not independent."""
+
+    values: Floats
+    squares: Floats  # what each adds to a variance: the square, or for a count of rows the count
+    groups: Ints | None = None
+
+    @classmethod
+    def of(cls, values: Floats, groups: Ints | None = None, counts: bool = False) -> Self:
+        return cls(values, values if counts else values**2, groups)
+
+    def scaled(self, factors: Floats) -> Weights:
+        return Weights(self.values * factors, self.squares * factors**2, self.groups)
+
+    def take(self, rows: Ints) -> Weights:
+        groups = None if self.groups is None else self.groups[rows]
+        return Weights(self.values[rows], self.squares[rows], groups)
+
+    def tally(self, places: Ints, size: int) -> Floats:
+        """[2, place]: the sums of the weights and of their squares."""
+        return np.array([np.bincount(places, each, size) for each in (self.values, self.squares)])
+
+
+@dataclass(frozen=True, eq=False)
+class _Sums:
+    """A value that adds field by field."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Mean(_Sums):
+    """A weighted mean over rows, and what its standard error needs."""
+
+    totals: Floats  # [2, cluster]: of the weights, and of the weighted values
+    squares: Floats  # squared weights times the powers 0, 1 and 2 of the values
+
+    @classmethod
+    def of(cls, values: Floats, weights: Weights) -> Self:
+        parts = weights.values, weights.values * values
+        if weights.groups is None:
+            squares = [(weights.squares * values**power).sum() for power in (0.0, 1.0, 2.0)]
+            return cls(np.sum(parts, axis=1, keepdims=True), np.array(squares))
+        clusters = weights.groups % _CLUSTERS
+        return cls(np.array([np.bincount(clusters, p, _CLUSTERS) for p in parts]), np.zeros(3))
+
+    @property
+    def value(self) -> float:
+        weight, total = self.totals.sum(axis=1)
+        return float(total / weight) if weight else np.nan
+
+    @property
+    def estimate(self) -> Estimate:
+        """By the normal approximation, over rows or, where they have groups, over those."""
+        mean, (weights, totals) = self.value, self.totals
+        if not weights.any():
+            return _UNKNOWN
+        variance = self.squares @ [mean**2, -2 * mean, 1]
+        if len(weights) > 1:
+            clusters = np.count_nonzero(weights)
+            variance = np.sum((totals - mean * weights) ** 2) * clusters / max(clusters - 1, 1)
+        margin = _Z_95 * float(np.sqrt(np.maximum(variance, 0)) / weights.sum())
+        return Estimate(mean, mean - margin, mean + margin)
+
+
+class Share(NamedTuple):
+    """A part of some rows. Unequal weights make them worth fewer `trials`, by Kish's formula."""
+
+    value: float
+    trials: float
+
+    @classmethod
+    def of(cls, part: float, whole: Floats) -> Self:
+        """`whole` is a column of a tally."""
+        weight, square = map(float, whole)
+        return cls(min(float(part) / weight, 1), weight**2 / square) if weight else cls(np.nan, 0)
+
+    def quantiles(self) -> Floats:
+        """The ends of the 95% interval, and the median between them, under a uniform prior."""
+        hits = self.value * self.trials
+        return np.asarray(betaincinv(1 + hits, 1 + self.trials - hits, [0.025, 0.5, 0.975]))
+
+    @property
+    def estimate(self) -> Estimate:
+        low, _, high = self.quantiles().tolist()
+        return _around(self.value, low, high)
+
+    def over(self, other: Share) -> Estimate:
+        """The ratio of independent shares. On a log scale, their margins add in quadrature."""
+        if not (self.trials and other.value > 0):
+            return _UNKNOWN
+        top, bottom = np.log(self.quantiles()), -np.log(other.quantiles())[::-1]
+        below, above = np.hypot(np.diff(top), np.diff(bottom))
+        low, high = np.exp(top[1] + bottom[1] + np.array([-below, above])).tolist()
+        return _around(self.value / other.value, low, high)
+
+
+def _around(value: float, low: float, high: float) -> Estimate:
+    """A posterior's interval leaves out a share of none or all, unless it is stretched."""
+    return Estimate(value, min(low, value), max(high, value))
+
+
+def incurred_costs(costs: Costs, labels: Ints, amounts: Mapping[str, Floats]) -> Floats:
+    """[row, action]: what every action would have cost."""
+    return costs.risks(np.equal.outer(labels, range(len(costs.classes))).astype(float), amounts)
+
+
+@dataclass(frozen=True, eq=False)
+class Metrics(_Sums):
+    """The figures of some decided rows. Its size does not grow with their number."""
+
+    rows: int
+    actions: Floats  # a tally, by action
+    classes: Floats  # a tally, by true class
+    right: Floats  # by true class, the weight that was decided as that class
+    wrong: Floats  # and as another class: a further action is neither
+    probabilities: Floats  # their weighted sum, by class
+    cost: Mean
+    stated_cost: Mean
+    log_loss: Mean
+
+    @classmethod
+    def of(
+        cls, costs: Costs, choices: Choices, labels: Ints | None, weights: Weights | None = None
+    ) -> Self:
+        """With no `labels`, the figures that need them are NaN."""
+        chosen, classes = choices.chosen, len(costs.classes)
+        each = np.arange(len(chosen))
+        known = weights = weights or Weights.of(np.ones(len(chosen)))
+        if labels is None:
+            labels, known = np.zeros_like(chosen), weights.scaled(np.zeros(len(chosen)))
+        truth = np.maximum(choices.probabilities[each, labels], _LEAST_PROBABILITY)
+        return cls(
+            len(chosen),
+            weights.tally(chosen, len(costs.actions)),
+            known.tally(labels, classes),
+            known.scaled(chosen == labels).tally(labels, classes)[0],
+            known.scaled((chosen != labels) & (chosen < classes)).tally(labels, classes)[0],
+            weights.values @ choices.probabilities,
+            Mean.of(incurred_costs(costs, labels, choices.amounts)[each, chosen], known),
+            Mean.of(choices.risk, weights),
+            Mean.of(-np.log(truth), known),
+        )
+
+    @property
+    def weight(self) -> float:
+        return float(self.actions[0].sum())
+
+    @property
+    def error(self) -> Share:
+        return Share.of(self.wrong.sum(), self.classes.sum(axis=1))
+
+    @property
+    def action_shares(self) -> list[Share]:
+        whole = self.actions.sum(axis=1)
+        return [Share.of(part, whole) for part in self.actions[0]]
+
+    @property
+    def class_shares(self) -> list[Share]:
+        whole = self.classes.sum(axis=1)
+        return [Share.of(part, whole) for part in self.classes[0]]
+
+    @property
+    def stated_shares(self) -> Floats:
+        """Each class's mean probability. Calibrated ones are near `class_shares`."""
+        return ratio(self.probabilities, np.array(self.weight))
+
+    @property
+    def precisions(self) -> list[Share]:
+        decided = self.actions.T[: len(self.right)] * self.classes.any()
+        return list(map(Share.of, self.right, decided))
+
+    @property
+    def recalls(self) -> list[Share]:
+        return list(map(Share.of, self.right, self.classes.T))
+
+    @property
+    def class_errors(self) -> list[Share]:
+        return list(map(Share.of, self.wrong, self.classes.T))
+
+    def to_dict(self, costs: Costs) -> dict[str, Any]:
+        by_class = {
+            "share": self.class_shares,
+            "precision": self.precisions,
+            "recall": self.recalls,
+            "error": self.class_errors,
+        }
+        classes = [
+            {"class": label, "stated_share": stated}
+            for label, stated in zip(costs.classes, self.stated_shares.tolist(), strict=True)
+        ]
+        for key, shares in by_class.items():
+            for entry, share in zip(classes, shares, strict=True):
+                entry |= share.estimate.keyed(key)
+        return {
+            "rows": self.rows,
+            **self.cost.estimate.keyed("cost"),
+            "stated_cost": self.stated_cost.value,
+            **self.error.estimate.keyed("error"),
+            "log_loss": self.log_loss.value,
+            "by_action": [
+                {"action": action, **share.estimate.keyed("share")}
+                for action, share in zip(costs.actions, self.action_shares, strict=True)
+            ],
+            "by_class": classes,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """The metrics of each segment that has rows, by its position among the `names`."""
+
+    names: list[str]
+    metrics: dict[int, Metrics]
+
+    @classmethod
+    def of(
+        cls,
+        names: list[str],
+        segments: Ints,
+        costs: Costs,
+        choices: Choices,
+        labels: Ints | None,
+        weights: Weights | None = None,
+    ) -> Self:
+        found = {}
+        for segment in np.unique(segments).tolist():
+            rows = np.flatnonzero(segments == segment)
+            own = None if labels is None else labels[rows]
+            found[segment] = Metrics.of(
+                costs, choices.take(rows), own, weights and weights.take(rows)
+            )
+        return cls(names, found)
+
+    def __add__(self, other: Segments) -> Segments:
+        both = {
+            k: ours + other.metrics[k] for k, ours in self.metrics.items() if k in other.metrics
+        }
+        return Segments(self.names, self.metrics | other.metrics | both)
+
+    @property
+    def named(self) -> list[tuple[str, Metrics]]:
+        return [(self.names[k], self.metrics[k]) for k in sorted(self.metrics)]
+
+    def impact_ratios(self) -> list[list[Estimate]]:
+        """[segment][action]: its share of the action, over that of the segment with the highest."""
+        shares = [metrics.action_shares for _, metrics in self.named]
+        sizes = np.array([metrics.weight for _, metrics in self.named])
+        large = sizes >= min(_SMALLEST_REFERENCE * sizes.sum(), sizes.max())
+        highest = np.where(large[:, None], np.array(shares)[..., 0], -1).argmax(axis=0)
+        return [
+            [
+                Estimate(1, 1, 1) if i == top and share.value else share.over(shares[top][j])
+                for j, (share, top) in enumerate(zip(own, highest, strict=True))
+            ]
+            for i, own in enumerate(shares)
+        ]
+
+    def to_list(self, costs: Costs) -> list[dict[str, Any]]:
+        found = [{"segment": name, **metrics.to_dict(costs)} for name, metrics in self.named]
+        for segment, ratios in zip(found, self.impact_ratios(), strict=True):
+            for entry, impact in zip(segment["by_action"], ratios, strict=True):
+                entry |= impact.keyed("impact_ratio")
+        return found
