@@ -10,22 +10,20 @@ import argparse
 import compileall
 import hashlib
 import os
-import random
-import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-from email.message import EmailMessage
 from pathlib import Path
 from typing import NamedTuple
 
+from mail_disguises import disguises, rebuilt, text_of
+from mail_server import serving, under_load
 from measuring import print_header, print_row, timed
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import minrisk
-from minrisk.mail.mime import Part
 
 LOST = 9
 PROGRAMS = {
@@ -127,6 +125,25 @@ def quality(parts, scratch):
     table([*header, "1−AUC %", "Ratio"], rows)
 
 
+def moving(parts, scratch):
+    """Each split's learned part is known only from bogofilter's word list."""
+    rows = []
+    for split, (train, test) in parts.items():
+        theirs, ours = Filter("bogofilter", scratch).learn(train), Filter("minrisk", scratch)
+        dump, mover = Path(theirs.directory, "dump"), minrisk.MailFilter(ours.directory)
+        dump.write_bytes(subprocess.check_output(["bogoutil", "-d", dump.with_name("wordlist.db")]))
+        mover.learn_wordlist(dump)
+        results = {"bogofilter": theirs.result(test), "minrisk, the list alone": ours.result(test)}
+        if split == "full":
+            few = [m for spam in (False, True) for m in [m for m in train if m.spam == spam][:20]]
+            results["minrisk, the list and 20 of each"] = ours.learn(few).result(test)
+            results["minrisk, those 40 alone"] = Filter("minrisk", scratch).learn(few).result(test)
+        for name, r in results.items():
+            ratio = f"{r.cost / results['bogofilter'].cost:.2f}×"
+            rows.append([split, name, r.lost, r.missed, r.cost, ratio])
+    table(["Word list of", "Filter", "Good lost", "Spam missed", "Cost", "Ratio"], rows)
+
+
 def one_at_a_time(train, scratch):
     """Each call is its own transaction, just as when each message has its own process."""
     ours = Filter("minrisk", scratch)
@@ -153,15 +170,17 @@ def speed(train, test, scratch):
         for name, each in filters.items():
             learning[name].append(seconds(each.learn, train))
             judging[name].append(seconds(each.judge, [mail.path for mail in test]))
-    filtering = {"bogofilter": delivering["bogofilter"], "minrisk": []}
+    filtering, served = ({"bogofilter": delivering["bogofilter"], "minrisk": []} for _ in range(2))
     general = [Path(sys.executable).with_name("minrisk"), "mail", "filter", "-c", os.devnull]
     general += ["-d", filters["minrisk"].directory]
-    for data in (mail.path.read_bytes() for mail in test[::18]):
-        for name, each in filters.items():
-            delivering[name].append(seconds(each.run, "-p", "-e", stdin=data))
-        filtering["minrisk"].append(
-            seconds(subprocess.run, general, input=data, capture_output=True, check=True)
-        )
+    with serving(filters["minrisk"].directory) as (_, deliver):
+        for data in (mail.path.read_bytes() for mail in test[::18]):
+            for name, each in filters.items():
+                delivering[name].append(seconds(each.run, "-p", "-e", stdin=data))
+            served["minrisk"].append(seconds(deliver, data))
+            filtering["minrisk"].append(
+                seconds(subprocess.run, general, input=data, capture_output=True, check=True)
+            )
     sizes = {
         name: [sum(file.stat().st_size for file in Path(each.directory).iterdir())]
         for name, each in filters.items()
@@ -170,7 +189,8 @@ def speed(train, test, scratch):
     for job, scale, figures in (
         (f"Learn {len(train):,} messages, s", 1, learning),
         (f"Judge {len(test):,} messages, s", 1, judging),
-        ("One delivery, ms", 1e3, delivering),
+        ("One delivery through `spamc`, ms", 1e3, served),
+        ("The same with no server, by `-p -e`, ms", 1e3, delivering),
         ("The same by `minrisk mail filter`, ms", 1e3, filtering),
         ("Store, MB", 1e-6, sizes),
     ):
@@ -180,47 +200,17 @@ def speed(train, test, scratch):
     return filters
 
 
-def text_of(mail):
-    return "\n".join(part.text() for part in Part(mail.path.read_bytes()).leaves())
-
-
-def rebuilt(mail, plain, html=None):
-    """The message's own header over a new body."""
-    fields = Part(mail.path.read_bytes()).fields
-    kept = [b"%s: %s\n" % f for f in fields if not f[0].startswith((b"content-", b"mime-"))]
-    body = EmailMessage()
-    body.set_content(plain)
-    if html is not None:
-        body.add_alternative(html, subtype="html")
-    return b"".join(kept) + bytes(body)
-
-
-def disguises(filters, test, scratch):
-    """The attacker draws on good mail that the filters have not learned."""
-    rng = random.Random(0)
-    letters = [text_of(mail) for mail in test if not mail.spam]
-    letters = [text for text in letters if "<html" not in text.lower()]
-    words = [word for text in letters for word in re.findall("[A-Za-z]{3,}", text)]
-    spams = {mail: text_of(mail) for mail in test if mail.spam}
-
-    def padded(count):
-        return lambda mail, text: rebuilt(mail, f"{text}\n{' '.join(rng.choices(words, k=count))}")
-
-    rows = []
-    for name, disguise in {
-        "None": padded(0),
-        "100 random good words added": padded(100),
-        "1,000 random good words added": padded(1000),
-        "A good letter as the plain part, the spam as HTML": (
-            lambda mail, text: rebuilt(mail, rng.choice(letters), text)
-        ),
-    }.items():
+def disguised(filters, test, scratch):
+    """The spammer draws on good mail that the filters have not learned."""
+    good, bad = ([m.path.read_bytes() for m in test if m.spam == spam] for spam in (False, True))
+    texts, rows = list(map(text_of, bad)), []
+    for name, disguise in disguises(good).items():
         folder = Path(tempfile.mkdtemp(dir=scratch))
-        for number, (mail, text) in enumerate(spams.items(), 1):
-            (folder / str(number)).write_bytes(disguise(mail, text))
+        for number, (data, text) in enumerate(zip(bad, texts, strict=True), 1):
+            (folder / str(number)).write_bytes(rebuilt(data, *disguise(text)))
         verdicts = (each.judge([folder]) for each in filters.values())
         rows.append([name, *(sum(letter != b"S" for letter, _ in v) for v in verdicts)])
-    table([f"Disguise: spam delivered, of {len(spams)}", *PROGRAMS], rows)
+    table([f"Disguise: spam delivered, of {len(bad)}", *PROGRAMS], rows)
 
 
 def main():
@@ -229,14 +219,16 @@ def main():
     parser.add_argument("--speed", action="store_true", help="stop after the timings")
     arguments = parser.parse_args()
     corpus = read_corpus(arguments.corpus)
-    if not corpus or not shutil.which("bogofilter"):
-        parser.error("this needs the corpus's folders, and bogofilter on the PATH")
+    if not corpus or not all(map(shutil.which, ("bogofilter", "spamc"))):
+        parser.error("this needs the corpus's folders, and bogofilter and spamc on the PATH")
     parts = splits(corpus)
     with tempfile.TemporaryDirectory() as scratch:
         filters = speed(*parts["full"], scratch)
         if not arguments.speed:
             quality(parts, scratch)
-            disguises(filters, parts["full"][1], scratch)
+            moving(parts, scratch)
+            disguised(filters, parts["full"][1], scratch)
+            under_load(filters["minrisk"].directory, [mail.path.read_bytes() for mail in corpus])
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ def home(tmp_path, monkeypatch):
     """Keep every test away from the real user's store and settings."""
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("BOGOFILTER_DIR", raising=False)
+    monkeypatch.delenv("BOGODIR", raising=False)
     monkeypatch.setattr(settings, "SYSTEM_FILE", str(tmp_path / "system.cf"))
     monkeypatch.chdir(tmp_path)
     return tmp_path
@@ -68,6 +69,20 @@ def process(*argv, stdin=b"", **options):
     """Run `minrisk-bogofilter` as a process of its own."""
     command = [*BOGOFILTER, "-C", *map(str, argv)]
     return subprocess.run(command, input=stdin, capture_output=True, timeout=120, **options)
+
+
+def delivery_agent(agent, recipe, home, script):
+    """A function that delivers through procmail or maildrop, by a recipe that calls `script`."""
+    if not shutil.which(agent):
+        pytest.skip(f"needs {agent}")
+    for folder in "Maildir", "Maildir/.Junk":
+        for name in "new", "cur", "tmp":
+            (home / folder / name).mkdir(parents=True)
+    script.chmod(0o700)
+    (home / "recipe").write_text(recipe.replace("$HOME", str(home)))
+    (home / "recipe").chmod(0o600)
+    command = [agent, *["-m"] * (agent == "procmail"), str(home / "recipe")]
+    return lambda message: subprocess.run(command, input=message, capture_output=True).returncode
 
 
 def sql(store, statement):

@@ -153,10 +153,16 @@ def test_where_the_store_is_found(bogofilter, home, monkeypatch):
     assert directory() == str(home / ".bogofilter")
     monkeypatch.setenv("BOGOFILTER_DIR", "/variable")
     assert directory() == "/variable"
+    monkeypatch.delenv("BOGOFILTER_DIR")
     (home / "system.cf").write_text("bogofilter_dir=/system")
     assert directory() == "/system"
     (home / ".bogofilter.cf").write_text("\ufeff# mine\r\n Bogofilter-Dir = /own # here\r\n")
-    assert [directory(), directory("-C"), directory("-d", "/d")] == ["/own", "/variable", "/d"]
+    assert directory() == "/own"
+    monkeypatch.setenv("BOGODIR", "/second")
+    assert directory() == "/second"
+    monkeypatch.setenv("BOGOFILTER_DIR", "/variable")
+    assert [directory(), directory("-C"), directory("-d", "/d")] == ["/variable", "/variable", "/d"]
+    assert directory("-c", ".bogofilter.cf") == "/own"
     (home / "lists").write_text(
         "wordlist r,a,/a/w.db,2\nwordlist i,b,/b/w.db,0\nwordlist R,c,/c/w,1"
     )
@@ -196,3 +202,15 @@ def test_a_co_process_answers_each_path_before_the_next(store, files):
         for path, letter in (b"s", b"S"), (b"h", b"H"):
             child.stdin.write(path + b"\n")
             assert re.fullmatch(rb"%b %b \S+\n" % (path, letter), child.stdout.read(4096))
+
+
+def test_a_configuration_that_bogofilter_accepts(bogofilter, store, home):
+    (home / ".bogofilter.cf").write_text(
+        "; comment\nspamicity_tags=Yes No Unsure\nspamicity_formats=%.1f\nuse_syslog=no\n"
+        "timestamp-date=0\nreport_unsure=no\nspam_cutoff=0.8 ; mine\nwordlist r own w.db\n"
+    )
+    result = bogofilter("-v", stdin=SPAM)
+    assert (result.status, "Yes, tests=bogofilter, spamicity=1.0," in result.out) == (0, True)
+    assert ": No, tests=bogofilter, spamicity=0.0" in bogofilter("-v", stdin=HAM).out
+    (home / ".bogofilter.cf").write_text("nonspam-exits-zero=yes\n")
+    assert bogofilter(stdin=HAM).status == 0

@@ -4,7 +4,6 @@ import os
 import re
 import resource
 import shlex
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -17,7 +16,7 @@ import pytest
 
 from minrisk import MailFilter
 from minrisk.mail import store as stores
-from tests.mail.conftest import BOGOFILTER, counts, process, sql
+from tests.mail.conftest import BOGOFILTER, counts, delivery_agent, process, sql
 from tests.mail.letters import HAM, SPAM, letter, letters, mbox
 from tests.mail.test_mime import nested
 
@@ -72,6 +71,25 @@ def test_a_read_only_store(bogofilter, store, monkeypatch):
     assert unstamped(bogofilter("-ep", stdin=SPAM).out.encode()) == SPAM
     result = bogofilter("-uep", stdin=SPAM)
     assert (result.status, result.out, "permissions" in result.err) == (3, "", True)
+
+
+def test_a_reader_who_may_not_undo_a_killed_learners_work(trained, store, monkeypatch):
+    expected = trained.judge(SPAM)
+    work = "PRAGMA cache_size = 1; BEGIN; UPDATE tokens SET ham = spam, spam = ham; "
+    work += "CREATE TABLE spill AS SELECT zeroblob(1000000)"
+    killed = (
+        "import os, sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.executescript(sys.argv[2])"
+    )
+    subprocess.run([sys.executable, "-c", f"{killed}; os._exit(0)", store, work], check=True)
+    connect, half_written = sqlite3.connect, store.read_bytes()
+
+    def read_only(path, **options):
+        mode = "ro" if path == str(store) else "rw"
+        return connect(f"file:{path}?mode={mode}", uri=True, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", read_only)
+    assert trained.judge(SPAM) == expected
+    assert (store.read_bytes(), os.path.exists(f"{store}-journal")) == (half_written, True)
 
 
 def test_a_full_disk(store, home):
@@ -149,20 +167,10 @@ def test_work_spread_over_cores_gives_the_same_answers(home):
 def deliver(request, home):
     """Deliver through a real agent, by the very recipe that the guide prints."""
     agent = request.param
-    if not shutil.which(agent):
-        pytest.skip(f"needs {agent}")
-    for folder in "Maildir", "Maildir/.Junk":
-        for name in "new", "cur", "tmp":
-            (home / folder / name).mkdir(parents=True)
     script = home / "filter"
     script.write_text(f'#!/bin/sh\nexec {shlex.join(BOGOFILTER)} -C -d {home}/.bogofilter "$@"\n')
-    script.chmod(0o700)
     recipe = re.search(rf"(?s)### {agent}\n.*?```text\n(.*?)```", GUIDE.read_text())[1]
-    recipe = recipe.replace("$HOME", str(home)).replace("minrisk-bogofilter", str(script))
-    (home / "recipe").write_text(recipe)
-    (home / "recipe").chmod(0o600)
-    command = [agent, *["-m"] * (agent == "procmail"), str(home / "recipe")]
-    return lambda message: subprocess.run(command, input=message, capture_output=True).returncode
+    return delivery_agent(agent, recipe.replace("minrisk-bogofilter", str(script)), home, script)
 
 
 def test_an_agent_sorts_mail(deliver, store, home):

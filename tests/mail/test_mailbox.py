@@ -5,9 +5,9 @@ import mailbox
 
 import pytest
 
-from minrisk import MinriskError
+from minrisk import MailFilter, MinriskError
 from minrisk.mail import mailbox as reader
-from tests.mail.letters import FROM_LINE, HAM, letters, mbox
+from tests.mail.letters import FROM_LINE, HAM, SPAM, letters, mbox
 
 THREE = letters("ham", 3)
 
@@ -94,3 +94,81 @@ def test_a_folder_of_folders_is_refused(home):
     (home / "Mail" / "inbox").mkdir(parents=True)
     with pytest.raises(MinriskError, match="only further folders"):
         read(home / "Mail")
+
+
+def maildir(path, files):
+    (path / "cur").mkdir(parents=True)
+    for name, data in files.items():
+        (path / "cur" / name).write_bytes(data)
+
+
+def test_mboxes_named_for_years_are_no_mh_folder(home):
+    (home / "Mail").mkdir()
+    for name in "2023", "2024", "Sent":
+        (home / "Mail" / name).write_bytes(mbox(THREE))
+    (home / "Mail" / "Sent.msf").write_bytes(b"// <!-- <mdb:mork")
+    (home / "Mail" / ",7").write_bytes(HAM)
+    assert len(read(home / "Mail")) == 9
+    (home / "Mail" / ".mh_sequences").touch()
+    assert len(read(home / "Mail")) == 2
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        b"We are open\nFrom 9:00 to 17:00 on 3 May 2024\n",
+        b"\nFrom 9:00 to 17:00 on 3 May 2024\nRoom: 12\n",
+        b"\nFrom Monday on, the hours are these\nMonday: 9 to 5\n",
+        b"It ran\nFrom about noon until Fri May  3 17:00:00 2024\nor so.\n",
+    ],
+)
+def test_prose_does_not_split_an_mbox(home, prose):
+    (home / "box").write_bytes(mbox([HAM + prose, HAM]))
+    assert len(read(home / "box")) == 2
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        b"From - Mon Jan 05 10:00:00 2026",
+        b"From 1234567890@xxx Mon Jan 05 10:00:00 +0000 2026",
+        b"From ann at example.org  Mon Jan  5 10:00:00 2026",
+        b'From "Ann B"@example.org Mon Jan  5 10:00 PST 2026',
+        b"From  Mon Jan  5 10:00:00 2026",
+        b"From ann@example.org Mon, 5 Jan 2026 10:00:00 +0100",
+    ],
+)
+def test_each_programs_separator_splits_even_without_a_blank_line(home, line):
+    (home / "box").write_bytes((line + b"\n" + HAM) * 3)
+    assert len(read(home / "box")) == 3
+
+
+def test_deleted_mail_is_not_learned_but_can_be_forgotten(minrisk, bogofilter, home):
+    maildir(home / "inbox", {"1.host:2,S": HAM})
+    maildir(home / "junk", {"2.host:2,ST": HAM, "3.T.host:2,S": SPAM})
+    marks = b"X-Mozilla-Status: 0009\n", b"X-Status: AD\n", b"X-Mozilla-Status: 0001\n"
+    (home / "box").write_bytes(mbox(mark + m for mark, m in zip(marks, THREE, strict=True)))
+    result = minrisk("mail", "learn", "--ham", "inbox", "box", "--spam", "junk")
+    assert (result.err, MailFilter().status()[2:4]) == ("", (2, 1))
+    assert (MailFilter().learn("junk", "spam"), bogofilter("-s", "-B", "junk").status) == (0, 0)
+    assert bogofilter("-pMe", "-I", "box").out.count("X-Bogosity") == 3
+    assert (MailFilter().status()[2:4], MailFilter().forget("junk")) == ((2, 1), 2)
+
+
+@pytest.mark.parametrize("command", ["learn", "evaluate"])
+def test_a_message_under_both_labels_is_reported(minrisk, home, command):
+    for label in "ham", "spam":
+        (home / label).write_bytes(mbox([*letters(label, 5), SPAM]))
+    result = minrisk("mail", command, "--ham", "ham", "--spam", "spam")
+    assert result.status == 0
+    assert "1 message came as both ham and spam" in result.err
+    assert "'claim your FREE prize today'" in result.err
+
+
+def test_a_maildirs_compressed_members_are_read(home, monkeypatch):
+    packed = {packer.__name__: packer.compress(HAM) for packer in (gzip, bz2, lzma)}
+    maildir(home / "box", {**packed, "plain": HAM})
+    assert read(home / "box") == [HAM] * 4
+    monkeypatch.setattr(reader, "MAX_MESSAGE_BYTES", 100)
+    with pytest.raises(MinriskError, match="bz2 is compressed, and holds over"):
+        read(home / "box")

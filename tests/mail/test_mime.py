@@ -66,16 +66,26 @@ def test_encoded_words_agree_with_the_email_package(subject):
     [
         ("免费代开发票", "gbk", "gb2312"),
         ("免费代开发票", "gbk", ""),
-        ("免费代开发票", "gbk", "iso-8859-1"),
-        ("免费代开发票", "gbk", "utf-8"),
-        ("免费代开发票", "utf-8", "gb2312"),
+        ("免费代开发票", "utf-8", ""),
+        ("免费代开发票", "utf-8", "us-ascii"),
+        ("Überweisung fällig ····", "latin-1", "iso-8859-1"),
+        ("“€5”", "cp1252", "latin1"),
+        ("สวัสดี", "cp874", "windows-874"),
+        ("שלום", "iso-8859-8", "iso-8859-8-i"),
+        *(
+            ("①髙こんにちは", "cp932", name)
+            for name in ("Windows-31J", "x-sjis", "shift_jis", "cp932")
+        ),
+        ("똠방각하", "cp949", "ks_c_5601-1987"),
+        ("안녕", "iso-2022-kr", "iso-2022-kr"),
+        ("grüße", "utf-7", "utf-7"),
         ("免費發票", "big5", "big5"),
         ("こんにちは", "iso-2022-jp", "ISO-2022-JP"),
         ("привет мир", "koi8-r", "koi8-r"),
         ("grüße señor", "utf-16", "utf-16"),
         *(
             ("grüße señor", "cp1252", name)
-            for name in ("", "us-ascii", "utf-8", "no-such", "hex", "undefined", "idna", "a\0b")
+            for name in ("", "us-ascii", "no-such", "hex", "undefined", "idna", "a\0b")
         ),
     ],
 )

@@ -1,4 +1,5 @@
 import email
+import gzip
 import json
 import shutil
 import stat
@@ -138,3 +139,33 @@ def test_format_1_still_opens_with_the_same_answers(minrisk, home, source):
     assert mail.forget(FIXTURES / "learned.eml") == 1  # its identity is unchanged,
     assert mail.learn(FIXTURES / "learned.eml", "spam") == 1
     assert counts(home / "minrisk.sqlite") == learned  # and so is every one of its tokens
+
+
+def test_python_does_what_the_commands_do(minrisk, trained, store, home):
+    for label in "ham", "spam":
+        (home / label).write_bytes(mbox(letters(label, 8)))
+    printed = minrisk("mail", "judge", "ham", "spam", "--json").json
+    judged = trained.judge_many(["ham", letters("spam", 8)])
+    assert judged == [(row["verdict"], row["probability"]) for row in printed]
+    figures = minrisk("mail", "evaluate", "--ham", "ham", "--spam", "spam", "--json").json
+    assert trained.evaluate("ham", letters("spam", 8)).to_dict() == figures
+    trained.dump(home / "dump")
+    assert (home / "dump").read_text() == minrisk("mail", "dump").out
+    (home / "dump.gz").write_bytes(gzip.compress((home / "dump").read_bytes()))
+    assert MailFilter("copy").restore("dump.gz") == 80
+    dropped = minrisk("mail", "prune", "--days", 0, "--json").json["dropped"]
+    assert (MailFilter("copy").prune(), MailFilter("copy").prune(days=0)) == (0, dropped)
+    assert counts(home / "copy" / store.name) == counts(store)
+    with pytest.raises(MinriskError, match="days must be"):
+        trained.prune(days=-1)
+
+
+@pytest.mark.parametrize(
+    ("folder", "file"),
+    [(0o2770, 0o660), (0o775, 0o660), (0o750, 0o640), (0o755, 0o600), (0o1777, 0o600)],
+)
+def test_a_store_is_shared_as_its_folder_is(home, folder, file):
+    (home / "shared").mkdir()
+    (home / "shared").chmod(folder)
+    MailFilter("shared").learn(HAM, "ham")
+    assert stat.S_IMODE((home / "shared" / "minrisk.sqlite").stat().st_mode) == file

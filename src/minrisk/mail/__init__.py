@@ -1,5 +1,5 @@
-"""The spam filter. It imports the standard library alone, and little of that.
+"""The spam filter.
 
-Mail arrives one process at a time, so start-up is most of what a delivery costs. That is why
-these modules compile few patterns when they load, and import what few messages need on demand.
+Without the server, each delivery is a process of its own. So the libraries that only some messages
+need, for HTML and for text outside ASCII, are imported where they are used.
 """

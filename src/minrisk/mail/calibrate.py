@@ -6,8 +6,8 @@ The support stands where a constant would, so that a message with few telling to
 import math
 from collections.abc import Mapping, Sequence
 from operator import mul
+from typing import NamedTuple
 
-from minrisk.mail.light import NamedTuple
 from minrisk.mail.parallel import spread
 from minrisk.mail.score import LABELS, Scores, Weights, logistic
 from minrisk.mail.tokens import Ids
@@ -38,9 +38,12 @@ class Calibration(NamedTuple):
     covariance: Matrix
 
     def probability(self, scores: Scores) -> float:
-        """P(spam), averaged over the coefficients: nearer 1/2 the less has been learned."""
+        return logistic(self.log_odds(scores))
+
+    def log_odds(self, scores: Scores) -> float:
+        """Of spam, averaged over the coefficients: nearer 0 the less has been learned."""
         variance = _dot(scores, _times(self.covariance, scores))
-        return logistic(_dot(self.coefficients, scores) / math.sqrt(1 + math.pi * variance / 8))
+        return _dot(self.coefficients, scores) / math.sqrt(1 + math.pi * variance / 8)
 
     def spelled(self) -> str:
         """The twelve numbers, as `read_calibration` takes them."""

@@ -3,13 +3,14 @@
 from array import array
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from minrisk.errors import MinriskError
 from minrisk.mail.calibrate import Calibration, read_calibration
-from minrisk.mail.light import NamedTuple
 from minrisk.mail.score import LABELS
 from minrisk.mail.store import FORMAT, Record, Store
 from minrisk.mail.tokens import Ids
+from minrisk.mail.wordlist import WordList
 
 _TITLE = "minrisk-mail-dump"
 _TEACHERS = ("person", "automatic")
@@ -22,12 +23,18 @@ class Dump(NamedTuple):
     calibration: Calibration
     changes: list[int]
     records: list[Record]
+    wordlist: WordList | None
 
     def add_to(self, store: Store) -> int:
-        """Add the messages, except those already learned, and count them."""
+        """Add the messages, except those already learned, and count them.
+
+        The dump's word list is taken too, unless the store has one.
+        """
         was_empty = not store.messages()
         fresh = {r.identity: r for r in self.records if not store.record(r.identity)}
         store.add(list(fresh.values()))
+        if self.wordlist and not store.listed_messages():
+            store.set_wordlist(self.wordlist)
         if was_empty:
             store.set_calibration(self.calibration, self.changes)
         store.refit_if_due()
@@ -39,6 +46,9 @@ def dump_lines(store: Store) -> Iterator[str]:
     yield f"{_TITLE} {FORMAT}"
     ham_changes, spam_changes = store.changes()
     yield f"calibration {ham_changes} {spam_changes} {store.calibration().spelled()}"
+    if words := store.wordlist():
+        counts = (f"{token:08x} {ham} {spam}" for token, (ham, spam) in words.counts.items())
+        yield f"wordlist {words.ham} {words.spam} {' '.join(counts)}"
     count = 0
     for identity, label, automatic, day, ids in store.records():
         header, body = (" ".join(map("{:08x}".format, sorted(group))) for group in ids)
@@ -55,9 +65,9 @@ def read_dump(lines: Iterable[bytes], name: str) -> Dump:
     if next(rows, (1, []))[1] != [_TITLE, str(FORMAT)]:
         raise MinriskError(
             f"{name} does not start with '{_TITLE} {FORMAT}'. Give what `minrisk mail dump` wrote; "
-            "bogoutil's word lists cannot be used."
+            "for bogoutil's word lists, use `minrisk mail learn --wordlist`."
         )
-    calibration, changes, ended = None, [], False
+    calibration, changes, wordlist, ended = None, [], None, False
     records: list[Record] = []
     for number, (kind, *words) in rows:
         try:
@@ -66,6 +76,8 @@ def read_dump(lines: Iterable[bytes], name: str) -> Dump:
             if calibration is None and kind == "calibration":
                 changes = list(array("I", map(int, words[:2])))
                 calibration = read_calibration(" ".join(words[2:]))
+            elif wordlist is None and kind == "wordlist":
+                wordlist = _wordlist(words)
             elif kind == "end" and words == [str(len(records))]:
                 ended = True
             else:
@@ -74,7 +86,20 @@ def read_dump(lines: Iterable[bytes], name: str) -> Dump:
             raise MinriskError(f"{name}, line {number} is damaged. Nothing was restored.") from None
     if calibration is None or not ended:
         raise MinriskError(f"{name} is incomplete. Nothing was restored.")
-    return Dump(calibration, changes, records)
+    return Dump(calibration, changes, records, wordlist)
+
+
+def _wordlist(words: list[str]) -> WordList:
+    all_ham, all_spam = array("i", map(int, words[:2]))
+    ids = array("I", (int(word, 16) for word in words[2::3]))
+    ham, spam = (array("I", map(int, words[at::3])) for at in (3, 4))
+    if (
+        min(all_ham, all_spam) < 1
+        or max(ham, default=0) > all_ham
+        or max(spam, default=0) > all_spam
+    ):
+        raise ValueError
+    return WordList(all_ham, all_spam, dict(zip(ids, zip(ham, spam, strict=True), strict=True)))
 
 
 def _record(label: str, words: list[str]) -> Record:

@@ -1,13 +1,17 @@
-"""Learning and judging against one store: what `MailFilter` and both commands have in common."""
+"""Learning and judging against one store, for `MailFilter`, both commands and the server."""
 
 import os
 import time
 from collections.abc import Iterable, Sequence
+from io import BufferedIOBase
+from itertools import chain
+from typing import NamedTuple
 
 from minrisk.decision import Loss
-from minrisk.errors import MinriskError, counted
+from minrisk.errors import MinriskError, counted, warn
 from minrisk.mail import store
-from minrisk.mail.light import NamedTuple
+from minrisk.mail.compressed import MAX_DUMP_BYTES, decompressed
+from minrisk.mail.labels import GivenLabels
 from minrisk.mail.model import (
     Clue,
     Judgement,
@@ -15,16 +19,19 @@ from minrisk.mail.model import (
     check_model,
     choose_cutoffs,
     evidence,
+    list_share,
     mail_costs,
 )
 from minrisk.mail.parallel import batches, spread
-from minrisk.mail.score import LABELS, unpacked
+from minrisk.mail.score import LABELS, Counts, unpacked
 from minrisk.mail.settings import Settings
 from minrisk.mail.store import Record
-from minrisk.mail.tokens import Ids, Tokens, every_id, tokenize
+from minrisk.mail.tokens import Query, Tokens, every_id, tokenize
 from minrisk.mail.wording import verdict_field
+from minrisk.mail.wordlist import read_wordlist
 
 ENOUGH = 100  # messages of each class
+PRUNE_COUNT, PRUNE_DAYS = 1, 180  # by default, what one message had and half a year has not
 _JUDGED_TOGETHER = 200  # they share look-ups, and their tallies still fit the processor's cache
 
 
@@ -48,6 +55,14 @@ class Status(NamedTuple):
     enough: bool
 
 
+class Prior(NamedTuple):
+    """How many good messages and spams a word list has counted, and how much it still counts."""
+
+    ham: int
+    spam: int
+    share: float
+
+
 class Engine:
     """Holds no connection, so that any process may use the store between two calls.
 
@@ -63,27 +78,51 @@ class Engine:
         configured = settings.number("spam_cutoff") if loss is None else None
         self.cutoffs = choose_cutoffs(self.costs, configured, settings.number("ham_cutoff"))
 
+    def in_directory(self, directory: str) -> "Engine":
+        """An engine with the same settings, on another store."""
+        from copy import copy
+
+        other = copy(self)
+        other.path = os.path.join(directory, store.FILE_NAME)
+        return other
+
     def learn(self, messages: Iterable[tuple[bytes, str]], automatic: bool = False) -> Learned:
         """Learn labelled messages. An `automatic` label never replaces one already learned."""
 
-        def records(some: Sequence[tuple[bytes, str]]) -> list[Record]:
-            return [
-                Record(self.marks.identity(data), label, automatic, _today(), self._all_ids(data))
-                for data, label in some
-            ]
+        def read(some: Sequence[tuple[bytes, str]]) -> list[tuple[Record, list[bytes]]]:
+            return [self._record(data, label, automatic) for data, label in some]
 
-        total = Learned()
+        total, given = Learned(), GivenLabels()
         for batch in batches(messages, lambda message: len(message[0])):
-            ready = [record for record in spread(records, batch) if any(record.ids)]
+            ready = []
+            for (data, label), (record, aliases) in zip(batch, spread(read, batch), strict=True):
+                if any(record.ids):
+                    given.note(record.identity, label, data)
+                    ready.append((record, aliases))
             with store.writing(self.path) as held:
                 total = Learned(*map(sum, zip(total, _put(held, ready), strict=True)))
         with store.writing(self.path) as held:
             held.refit_if_due()
+        given.warn_of_conflicts()
         return total
+
+    def _record(self, data: bytes, label: str, automatic: bool) -> tuple[Record, list[bytes]]:
+        """A message as it is stored, and the other identities that it may be stored under."""
+        identity, *aliases = self.marks.identities(data)
+        return Record(
+            identity, label, automatic, _today(), tokenize(data, self.marks).ids()
+        ), aliases
+
+    def learn_wordlist(self, file: BufferedIOBase, name: str) -> int:
+        """Take the word list `name` as the prior, in place of any other, and count its tokens."""
+        words = read_wordlist(decompressed(file, name, MAX_DUMP_BYTES), name)
+        with store.writing(self.path) as held:
+            held.set_wordlist(words)
+        return len(words.counts)
 
     def forget(self, messages: Iterable[bytes], labels: Sequence[str] = LABELS) -> int:
         """Forget those of the messages that were learned under one of `labels`, and count them."""
-        identities = {self.marks.identity(data) for data in messages}
+        identities = {identity for data in messages for identity in self.marks.identities(data)}
         if not store.exists(self.path):
             return 0
         with store.writing(self.path) as held:
@@ -98,21 +137,32 @@ class Engine:
         def judgements(some: Sequence[bytes]) -> list[Judgement]:
             probabilities: list[float] = []
             for at in range(0, len(some), _JUDGED_TOGETHER):
-                ids = [self.tokens(data).ids() for data in some[at : at + _JUDGED_TOGETHER]]
-                probabilities += map(self._model_for(ids).probability, ids)
+                queries = [self.tokens(data).query() for data in some[at : at + _JUDGED_TOGETHER]]
+                probabilities += map(self._model_for(queries).probability, queries)
             return list(map(self.cutoffs.judge, probabilities))
 
         return spread(judgements, messages)
 
     def clues(self, message: bytes) -> list[Clue]:
-        """A clue for each of the message's tokens, the strongest first."""
+        """A clue for each of the message's tokens that counted, the strongest first."""
         tokens = self.tokens(message)
-        return self._model_for([tokens.ids()]).clues({*tokens.header, *tokens.body})
+        return [clue for clue in self._model_for([tokens.query()]).clues(tokens) if clue.weight]
 
-    def messages(self) -> int:
-        """The tally of learned messages."""
+    def spam_rates(self, message: bytes) -> list[tuple[Clue, float]]:
+        """A clue for every token of the message, with P(spam | token)."""
+        tokens = self.tokens(message)
+        return self._model_for([tokens.query()]).spam_rates(tokens)
+
+    def counted(self) -> tuple[int, int]:
+        """How many good messages and spams have been counted, a word list's among them."""
         with store.reading(self.path) as held:
-            return held.messages()
+            return unpacked(held.messages() + held.listed_messages())
+
+    def prior(self) -> Prior | None:
+        """The imported word list, if there is one."""
+        with store.reading(self.path) as held:
+            listed, share = held.listed_messages(), list_share(held.messages())
+        return Prior(*unpacked(listed), share) if listed else None
 
     def stamp(self, message: bytes, judgement: Judgement, details: Iterable[str] = ()) -> bytes:
         """The message with its verdict in the header, and any `details` folded in below that."""
@@ -123,13 +173,30 @@ class Engine:
         """The tokens by which the chosen model judges a message."""
         return evidence(tokenize(message, self.marks), self.model)
 
-    def _all_ids(self, message: bytes) -> Ids:
-        return tokenize(message, self.marks).ids()
-
-    def _model_for(self, messages: Sequence[Ids]) -> Model:
-        wanted = set(every_id(messages))
+    def _model_for(self, queries: Sequence[Query]) -> Model:
+        wanted = set(every_id(query.ids for query in queries))
+        wanted.update(chain.from_iterable(query.unaccented.values() for query in queries))
         with store.reading(self.path) as held:
-            return Model(self.model, held.messages(), held.tallies(wanted), held.calibration())
+            learned, listed = Counts(held.messages(), held.tallies(wanted)), None
+            if list_share(learned.messages) and (messages := held.listed_messages()):
+                listed = Counts(messages, held.tallies(wanted, listed=True))
+            return Model(self.model, learned, held.calibration(), listed)
+
+    def dump(self) -> list[bytes]:
+        """The store as lines of text, all read at once since writers wait meanwhile."""
+        from minrisk.mail.dump import dump_lines
+
+        self.require_store()
+        with store.reading(self.path) as held:
+            return [f"{line}\n".encode() for line in dump_lines(held)]
+
+    def restore(self, file: BufferedIOBase, name: str) -> int:
+        """Add the messages of the dump `name` that are not known yet, and count them."""
+        from minrisk.mail.dump import read_dump
+
+        contents = read_dump(decompressed(file, name, MAX_DUMP_BYTES), name)
+        with store.writing(self.path) as held:
+            return contents.add_to(held)
 
     def prune(self, most_messages: int, days: int) -> int:
         """Drop the tokens of few messages, none learned in the last `days`; count them."""
@@ -144,7 +211,7 @@ class Engine:
         with store.reading(self.path) as held:
             (ham, spam), tokens = unpacked(held.messages()), held.token_count()
         size = os.path.getsize(self.path) if store.exists(self.path) else 0
-        return Status(self.path, size, ham, spam, tokens, min(ham, spam) >= ENOUGH)
+        return Status(self.path, size, ham, spam, tokens, min(self.counted()) >= ENOUGH)
 
     def create_store(self) -> None:
         if not store.exists(self.path):
@@ -156,7 +223,7 @@ class Engine:
 
     def untrained(self) -> str | None:
         """Why no mail can be judged yet, and what to do about it; None once some can."""
-        ham, spam = unpacked(self.messages())
+        ham, spam = self.counted()
         if ham and spam:
             return None
         state = (
@@ -165,32 +232,39 @@ class Engine:
         if not store.exists(self.path):
             state = f"There is no store at {self.path}."
         directory = os.path.dirname(self.path)
-        verb = "Train it"
-        if os.path.exists(os.path.join(directory, "wordlist.db")):
-            verb = "bogofilter's wordlist.db cannot be used, so retrain from your folders"
         from shlex import quote
 
-        command = f"minrisk mail learn -d {quote(directory)} --ham FOLDER --spam FOLDER"
-        return f"{state} {verb}: {command}"
+        learn = f"minrisk mail learn -d {quote(directory)}"
+        advice = f"Train it: {learn} --ham FOLDER --spam FOLDER"
+        if os.path.exists(theirs := os.path.join(directory, "wordlist.db")):
+            advice = (
+                "Either retrain from your folders, or import bogofilter's word list: "
+                f"bogoutil -d {quote(theirs)} | {learn} --wordlist -"
+            )
+        return f"{state} {advice}"
+
+    def warn_if_untrained(self) -> None:
+        if problem := self.untrained():
+            warn(problem)
 
 
-def _put(held: store.Store, records: list[Record]) -> Learned:
+def _put(held: store.Store, records: list[tuple[Record, list[bytes]]]) -> Learned:
     """Make `records` what the store holds for their messages. Of duplicates, the last stands."""
-    latest = {record.identity: record for record in records}
-    outdated, fresh, new, moved = [], [], 0, 0
-    for record in latest.values():
-        old = held.record(record.identity)
+    latest = {record.identity: (record, aliases) for record, aliases in records}
+    outdated, fresh, new, moved = {}, [], 0, 0
+    for record, aliases in latest.values():
+        old = next(filter(None, map(held.record, [record.identity, *aliases])), None)
         if old is None:
             new += 1
         elif record.automatic or (old.label == record.label and not old.automatic):
             continue
         else:
             moved += old.label != record.label
-            outdated.append(old)
+            outdated[old.identity] = old
         fresh.append(record)
-    held.remove(outdated)
+    held.remove(list(outdated.values()))
     held.add(fresh)
-    tokens = sum(len(ids) for record in records for ids in record.ids)
+    tokens = sum(len(ids) for record, _ in records for ids in record.ids)
     return Learned(new, moved, len(records) - new - moved, tokens)
 
 

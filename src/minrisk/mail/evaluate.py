@@ -9,10 +9,11 @@ from heapq import nlargest
 from minrisk.errors import MinriskError, counted
 from minrisk.mail.calibrate import MAX_EXAMPLES, Example, calibrate, fit
 from minrisk.mail.engine import Engine
+from minrisk.mail.labels import GivenLabels
 from minrisk.mail.model import NO_OPINION, Clue, Cutoffs, Model
 from minrisk.mail.parallel import batches, spread
-from minrisk.mail.score import LABELS, ONE
-from minrisk.mail.tokens import every_id
+from minrisk.mail.score import LABELS, ONE, Counts
+from minrisk.mail.tokens import Query, Tokens, every_id
 
 FOLDS = 5
 _STRONGEST = 15  # tokens of each class
@@ -21,7 +22,10 @@ _KEPT_WHOLE = 200  # messages of each class, from which the strongest tokens are
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Each distinct message's label, and its probability of spam while it was held out."""
+    """Each distinct message's label, and its probability of spam while it was held out.
+
+    `cost`, `auc` and `verdicts(label)` sum them up, and `to_dict()` holds all three.
+    """
 
     labels: list[str]
     probabilities: list[float]
@@ -49,13 +53,24 @@ class Evaluation:
         below = sum(bisect_left(ham, p) + bisect_right(ham, p) for p in spam) / 2
         return below / (len(ham) * len(spam))
 
+    def to_dict(self) -> dict[str, object]:
+        """The figures, as `minrisk mail evaluate --json` prints them."""
+        return {
+            "cost": self.cost,
+            "auc": self.auc,
+            "verdicts": {label: self.verdicts(label) for label in LABELS},
+            "spam_cutoff": self.cutoffs.spam,
+            "ham_cutoff": self.cutoffs.ham,
+        }
+
     def sorted_probabilities(self, label: str) -> list[float]:
         return sorted(p for p, y in zip(self.probabilities, self.labels, strict=True) if y == label)
 
 
 def cross_validate(engine: Engine, messages: Iterable[tuple[bytes, str]]) -> Evaluation:
     """Judge each fifth of the labelled messages by a filter that has learned the rest."""
-    examples, sample = _read(engine, messages)
+    labelled, sample = _read(engine, messages)
+    examples = [Example(label, query.ids) for label, query in labelled]
     sizes = Counter(example.label for example in examples)
     if min(sizes[label] for label in LABELS) < FOLDS:
         raise MinriskError(
@@ -69,7 +84,7 @@ def cross_validate(engine: Engine, messages: Iterable[tuple[bytes, str]]) -> Eva
         held_out = by_label[fold::FOLDS]
         model = _model_without(set(held_out), examples, everything, all_messages, engine.model)
         for i in held_out:
-            probabilities[i] = model.probability(examples[i].ids)
+            probabilities[i] = model.probability(labelled[i][1])
     (kept, lost), (missed, stopped) = engine.costs.matrix()
     return Evaluation(
         labels=[example.label for example in examples],
@@ -78,7 +93,7 @@ def cross_validate(engine: Engine, messages: Iterable[tuple[bytes, str]]) -> Eva
         missed_cost=missed - stopped,
         cutoffs=engine.cutoffs,
         strongest=_strongest(
-            engine, Model(engine.model, all_messages, everything, fit([], [])), sample
+            engine, Model(engine.model, Counts(all_messages, everything), fit([], [])), sample
         ),
         model=engine.model,
     )
@@ -86,21 +101,24 @@ def cross_validate(engine: Engine, messages: Iterable[tuple[bytes, str]]) -> Eva
 
 def _read(
     engine: Engine, messages: Iterable[tuple[bytes, str]]
-) -> tuple[list[Example], list[bytes]]:
+) -> tuple[list[tuple[str, Query]], list[bytes]]:
     """The distinct messages in the order of their identities, and a random sample of them whole."""
 
-    def prepare(some: Sequence[tuple[bytes, str]]) -> list[tuple[bytes, Example]]:
-        return [(engine.marks.identity(m), Example(y, engine.tokens(m).ids())) for m, y in some]
+    def prepare(some: Sequence[tuple[bytes, str]]) -> list[tuple[bytes, Query]]:
+        return [(engine.marks.identity(data), engine.tokens(data).query()) for data, _ in some]
 
-    examples: dict[bytes, Example] = {}
+    given = GivenLabels()
+    labelled: dict[bytes, tuple[str, Query]] = {}
     whole: dict[str, dict[bytes, bytes]] = {label: {} for label in LABELS}
     for batch in batches(messages, lambda message: len(message[0])):
-        for (data, label), (identity, example) in zip(batch, spread(prepare, batch), strict=True):
+        for (data, label), (identity, query) in zip(batch, spread(prepare, batch), strict=True):
             if data.strip():
-                examples[identity], whole[label][identity] = example, data
+                given.note(identity, label, data)
+                labelled[identity], whole[label][identity] = (label, query), data
         whole = {label: dict(sorted(whole[label].items())[:_KEPT_WHOLE]) for label in LABELS}
+    given.warn_of_conflicts()
     sample = [data for label in LABELS for data in whole[label].values()]
-    return [examples[identity] for identity in sorted(examples)], sample
+    return [labelled[identity] for identity in sorted(labelled)], sample
 
 
 def _tallies(examples: Sequence[Example]) -> tuple[dict[int, int], int]:
@@ -123,13 +141,12 @@ def _model_without(
             tallies[token] = left
     training = [example for i, example in enumerate(examples) if i not in held_out]
     needed = training[:MAX_EXAMPLES] if name == "auto" else []
-    return Model(name, messages, tallies, calibrate(needed, tallies, messages))
+    return Model(name, Counts(messages, tallies), calibrate(needed, tallies, messages))
 
 
 def _strongest(engine: Engine, model: Model, sample: list[bytes]) -> list[Clue]:
-    clues = model.clues(
-        {token for data in sample for group in engine.tokens(data) for token in group}
-    )
+    tokens = {token for data in sample for group in engine.tokens(data) for token in group}
+    clues = model.clues(Tokens(set(), tokens))
     # Tokens with the same counts mostly say the same thing, so the shortest stands for them all.
     by_counts = {(c.ham, c.spam): c for c in sorted(clues, key=lambda clue: -len(clue.token))}
     spammy, hammy = (

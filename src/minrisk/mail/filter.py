@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, TypeAlias
+from email.message import Message
+from email.policy import EmailPolicy
+from numbers import Integral
+from typing import TypeAlias
 
+from minrisk.atomic import replacing
 from minrisk.decision import Loss, as_loss
-from minrisk.errors import MinriskError, hint, quoted, warn
-from minrisk.mail.engine import Engine, Status
+from minrisk.errors import MinriskError, hint, quoted
+from minrisk.mail.engine import PRUNE_COUNT, PRUNE_DAYS, Engine, Status
+from minrisk.mail.evaluate import Evaluation, cross_validate
 from minrisk.mail.mailbox import read_path
 from minrisk.mail.model import NO_OPINION, Clue, Judgement
+from minrisk.mail.parallel import batches
 from minrisk.mail.score import LABELS
 from minrisk.mail.settings import load_settings
-
-if TYPE_CHECKING:
-    from email.message import Message
 
 Mail: TypeAlias = "bytes | Message"
 Source: TypeAlias = "Mail | str | os.PathLike[str]"
@@ -53,16 +56,29 @@ class MailFilter:
         learned = self._engine.learn((data, label) for data in _each(messages))
         return learned.new + learned.moved
 
+    def learn_wordlist(self, path: str | os.PathLike[str]) -> int:
+        """Import what `bogoutil -d` wrote to `path`, and count the tokens that it gave.
+
+        The list is a prior, which fades as mail is learned. It replaces any imported before.
+        """
+        with open(path, "rb") as file:
+            return self._engine.learn_wordlist(file, os.fspath(path))
+
     def forget(self, messages: "Source | Iterable[Source]") -> int:
         """Undo the learning of messages, given as for `learn`, and count those that were known."""
-        return self._engine.forget(_each(messages))
+        return self._engine.forget(_each(messages, to_forget=True))
 
     def judge(self, message: Mail) -> Judgement:
         """The `verdict` (`"spam"`, `"ham"` or `"unsure"`) and the `probability` of spam."""
-        [judgement] = self._engine.judge([_raw(message)])
-        if judgement.probability == NO_OPINION and (problem := self._engine.untrained()):
-            warn(problem)
+        [judgement] = self.judge_many(_raw(message))
         return judgement
+
+    def judge_many(self, messages: "Source | Iterable[Source]") -> list[Judgement]:
+        """A judgement for each message, given as for `learn`. Far faster than one at a time."""
+        judgements = [j for some in batches(_each(messages), len) for j in self._engine.judge(some)]
+        if any(judgement.probability == NO_OPINION for judgement in judgements):
+            self._engine.warn_if_untrained()
+        return judgements
 
     def filter(self, message: Mail) -> bytes:
         """The message with its verdict in the header, and without any that it came with."""
@@ -71,7 +87,37 @@ class MailFilter:
 
     def explain(self, message: Mail) -> list[Clue]:
         """The tokens that counted, strongest first: each `token`, `ham`, `spam` and `weight`."""
-        return [clue for clue in self._engine.clues(_raw(message)) if clue.weight]
+        return self._engine.clues(_raw(message))
+
+    def evaluate(
+        self, ham: "Source | Iterable[Source]", spam: "Source | Iterable[Source]"
+    ) -> Evaluation:
+        """Cross-validate on your own mail, given as for `learn`. The store is left alone.
+
+        The result has the `cost` of the mistakes, the `auc`, `verdicts(label)` and `to_dict()`.
+        """
+        given = zip((ham, spam), LABELS, strict=True)
+        return cross_validate(self._engine, ((m, y) for some, y in given for m in _each(some)))
+
+    def dump(self, path: str | os.PathLike[str]) -> None:
+        """Write the store to `path` as text, which `restore` reads."""
+        lines = self._engine.dump()
+        with replacing(path, 0o600) as file:
+            file.writelines(lines)
+
+    def restore(self, path: str | os.PathLike[str]) -> int:
+        """Add the messages of a dump, and count those that were not known."""
+        with open(path, "rb") as file:
+            return self._engine.restore(file, os.fspath(path))
+
+    def prune(self, count: int = PRUNE_COUNT, days: int = PRUNE_DAYS) -> int:
+        """Drop the tokens of at most `count` messages, none learned in `days`, and count them."""
+        for name, number in ("count", count), ("days", days):
+            if not (isinstance(number, Integral) and 0 <= int(number) < 10**9):
+                raise MinriskError(
+                    f"{name} must be a whole number below a billion, not {number!r}."
+                )
+        return self._engine.prune(int(count), int(days))
 
     def status(self) -> Status:
         """The store's `path`, `bytes`, `ham`, `spam` and `tokens`, and whether that is `enough`."""
@@ -81,18 +127,29 @@ class MailFilter:
         return f"MailFilter({os.path.dirname(self._engine.path)!r})"
 
 
-def _each(messages: "Source | Iterable[Source]") -> Iterator[bytes]:
+def _each(messages: "Source | Iterable[Source]", to_forget: bool = False) -> Iterator[bytes]:
+    """The messages' bytes. `to_forget`, it is any form in which they may have been learned."""
     if isinstance(messages, str | os.PathLike):
         if "\n" in os.fspath(messages):
             raise MinriskError("A string is taken as a path. Give a message's text as bytes.")
-        yield from (message.data for message in read_path(os.fspath(messages)))
+        found = read_path(os.fspath(messages))
+        yield from (message.data for message in found if to_forget or not message.deleted)
     elif hasattr(messages, "read"):
         raise MinriskError("Give a file's path or its bytes, not the open file.")
     elif _is_mail(messages) or not isinstance(messages, Iterable):
-        yield _raw(messages)
+        yield _as_parsed(messages)
+        if to_forget and isinstance(messages, Message):
+            yield _raw(messages)
     else:
         for item in messages:
-            yield from _each(item)  # type: ignore[arg-type]
+            yield from _each(item, to_forget)  # type: ignore[arg-type]
+
+
+def _as_parsed(message: object) -> bytes:
+    """A message's bytes, with its fields as they came: the newer policies encode long ones anew."""
+    if isinstance(message, Message) and isinstance(message.policy, EmailPolicy):
+        return message.as_bytes(policy=message.policy.clone(refold_source="none"))
+    return _raw(message)
 
 
 def _is_mail(value: object) -> bool:

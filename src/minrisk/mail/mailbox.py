@@ -7,18 +7,30 @@ from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from io import BufferedIOBase, BufferedWriter
+from typing import NamedTuple
 
 from minrisk.errors import MinriskError
-from minrisk.mail.light import NamedTuple
+from minrisk.mail.compressed import MAX_MESSAGE_BYTES, PACKERS, decompressed
 
-# A line of prose may start with "From " too, so a separator must end in a time and a year, or
-# else stand between a blank line and a field.
+# A line of prose may start with "From " too. So a separator ends in a date as mail programs write
+# it, or else names a sender and stands between a blank line and a field.
+_DATE = rb"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:[A-Z][a-z]{2} +\d\d?|\d\d? [A-Z][a-z]{2} \d{4}) "
+_TIME = rb" ?\d\d?:\d\d(?::\d\d)?(?: +(?:[A-Z]{1,5}|[+-]?\d{4})){0,3}(?: remote from \S{1,80})?"
+_SENDER = rb'(?:\S{0,200}|"[^"\n]{0,100}"\S{0,100}|\S{1,100} at \S{1,100})'
 _SEPARATOR = (
-    rb"\n(?:From (?=.{1,300}\d:\d\d\b.{1,20}\d{4}(?: [+-]\d{4})?\r?\n)"
-    rb"|(?:(?<=\n\n)|(?<=\n\r\n))From (?=.{0,300}\n[!-9;-~]{1,80}:))"
+    rb"\n(?:From (?=" + _SENDER + rb" {0,20}" + _DATE + _TIME + rb" {0,20}\r?\n)"
+    rb"|(?:(?<=\n\n)|(?<=\n\r\n))From (?=(?:\S{0,200}|(?:-|MAILER-DAEMON|\S{1,100}@\S{1,100})"
+    rb" .{0,99}\d.{0,20}|.{0,200}" + _DATE + _TIME + rb") ?\r?\n[!-9;-~]{1,80}:))"
 )
-_LONGEST_SEPARATOR = 500
+_LONGEST_SEPARATOR = 600
 _BLOCK_BYTES = 1 << 20
+_STARTS_AS_MAIL = rb"(?:\xef\xbb\xbf)?\s*(?:From |[!-9;-~]{1,80}:)"
+_MH_SIGNS = (".mh_sequences", ".xmhcache", ".claws_mark", ".sylpheed_mark")
+_MH_LEFTOVER = r"[,#]\d+|\d+(?:~|\.orig)"  # a message that was deleted or edited
+# A Maildir marks deleted mail in the file's name. In an mbox, mutt and Thunderbird do in a field.
+_TRASHED_NAME = r"[:;!]2,[A-Z]*T[A-Za-z]*$"
+_TRASHED_FIELD = rb"\n(?:X-Status: *[A-Z]*D|X-Mozilla-Status: *[0-9a-fA-F]{3}[89a-fA-F]\b)"
+_TRASHED_WITHIN_BYTES = 20_000
 _NOT_MAIL = {
     b"\x1f\x8b": "compressed. Unpack it first",
     b"\xfd7zXZ": "compressed. Unpack it first",
@@ -34,32 +46,39 @@ _NOT_MAIL = {
 
 
 class Message(NamedTuple):
-    """A raw message, the file it came from, and its place from 1 in that file."""
+    """A raw message, the file it came from, and its place from 1 in that file.
+
+    One that is `deleted` only waits for its folder to be expunged, so it is no example of that
+    folder's mail: it has often been moved to the other class's.
+    """
 
     data: bytes
     path: str
     number: int = 1
+    deleted: bool = False
 
 
 def read_path(path: str, split: bool = True) -> Iterator[Message]:
     """The messages in a folder or a file. Unless `split`, an mbox counts as one message."""
     if not os.path.isdir(path):
-        yield from _read_file(path, split)
+        with open(path, "rb") as file:
+            yield from _checked(file, path, split)
         return
     members, one_each = _members(path)
     for member in members:
-        with suppress(FileNotFoundError):  # a mail program has moved it since it was listed
-            yield from _read_file(member, split and not one_each)
+        # A mail program may have moved it since it was listed.
+        with suppress(FileNotFoundError), open(member, "rb") as file:
+            if one_each:  # and perhaps compressed, as by Dovecot
+                plain = decompressed(file, member, MAX_MESSAGE_BYTES)
+                [message] = _checked(plain, member, split=False)
+                yield message._replace(deleted=bool(re.search(_TRASHED_NAME, member)))
+            else:
+                yield from _checked(file, member, split)
 
 
 def read_stream(file: BufferedIOBase, name: str, split: bool) -> Iterator[Message]:
     """The messages in a stream. Unless `split`, it is a delivery, which is never refused."""
     return _checked(file, name, split) if split else iter([Message(file.read(), name)])
-
-
-def _read_file(path: str, split: bool) -> Iterator[Message]:
-    with open(path, "rb") as file:
-        yield from _checked(file, path, split)
 
 
 def _checked(file: BufferedIOBase, name: str, split: bool) -> Iterator[Message]:
@@ -71,8 +90,15 @@ def _checked(file: BufferedIOBase, name: str, split: bool) -> Iterator[Message]:
         problem = "an mbox whose lines end in CR alone. Convert them to LF first"
     if problem:
         raise MinriskError(f"{'The input' if name in ('', '-') else name} is {problem}.")
-    messages = _split_mbox(file, start) if is_mbox else [start + file.read()]
-    return (Message(data, name, number) for number, data in enumerate(messages, 1))
+    if not is_mbox:
+        return iter([Message(start + file.read(), name)])
+    messages = enumerate(_split_mbox(file, start), 1)
+    return (Message(data, name, number, _is_trashed(data)) for number, data in messages)
+
+
+def _is_trashed(message: bytes) -> bool:
+    header = message[:_TRASHED_WITHIN_BYTES].partition(b"\n\n")[0].partition(b"\n\r\n")[0]
+    return bool(re.search(_TRASHED_FIELD, header))
 
 
 def _split_mbox(file: BufferedIOBase, start: bytes) -> Iterator[bytes]:
@@ -96,6 +122,7 @@ def _members(folder: str) -> tuple[list[str], bool]:
     """A folder's files, and whether its format says that each is one message.
 
     They are a Maildir's `new` and `cur`, an MH folder's numbered files, or else all visible ones.
+    A number may also be a year's mbox, so only an MH program's own file proves an MH folder.
     """
     maildir = [path for name in ("new", "cur") if os.path.isdir(path := os.path.join(folder, name))]
     if maildir:
@@ -104,8 +131,21 @@ def _members(folder: str) -> tuple[list[str], bool]:
     files = [entry for entry in entries if entry.is_file()]
     if entries and not files:
         raise MinriskError(f"{folder} holds only further folders. Name those that hold the mail.")
+    named = [entry for entry in files if not entry.name.isdecimal()]
     numbered = sorted((int(entry.name), entry.path) for entry in files if entry.name.isdecimal())
-    return [path for _, path in numbered] or [entry.path for entry in files], bool(numbered)
+    paths = [path for _, path in numbered]
+    if not paths:
+        return [entry.path for entry in named], False
+    if any(os.path.exists(os.path.join(folder, sign)) for sign in _MH_SIGNS):
+        return paths, True
+    others = (entry.path for entry in named if not re.fullmatch(_MH_LEFTOVER, entry.name))
+    return [*paths, *filter(_starts_as_mail, others)], False
+
+
+def _starts_as_mail(path: str) -> bool:
+    with open(path, "rb") as file:
+        start = file.read(_LONGEST_SEPARATOR)
+    return bool(re.match(_STARTS_AS_MAIL, start)) or start.startswith(tuple(PACKERS))
 
 
 def _visible(folder: str) -> list[os.DirEntry[str]]:

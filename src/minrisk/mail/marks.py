@@ -1,13 +1,13 @@
 """The marks that filtering leaves on a message, and the identity that it keeps under them."""
 
 import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from minrisk.errors import printable
-from minrisk.mail.light import NamedTuple
-from minrisk.mail.mime import field_text, header_start, parse
+from minrisk.mail.mime import header_start
 
 _USUAL_TAG = r"(?i)[^\w\s]++(?:spam|unsure|junk)[^\w\s]++\s*+"
-_AUTHORS_FIELDS = (b"message-id", b"from", b"to", b"cc", b"date")
 
 
 class Marks(NamedTuple):
@@ -32,10 +32,16 @@ class Marks(NamedTuple):
 
     def stamp(self, data: bytes, verdict: str, lines: list[str]) -> bytes:
         """The message with `lines` as its one verdict field, and any tag on its subject."""
-        start = header_start(data, 0, len(data))
+        return self.with_fields(data, verdict, [lines], [self.field])
+
+    def with_fields(
+        self, data: bytes, verdict: str, added: list[list[str]], removed: Iterable[str]
+    ) -> bytes:
+        """The message with fields `added`, each as its lines, in place of those named `removed`."""
+        start = header_start(data)
         newline = b"\r\n" if data.endswith(b"\r\n", 0, data.find(b"\n", start) + 1) else b"\n"
         end = _header_end(data, start, newline)
-        forged = _field_pattern(self.field) + rb".*+(?:\n[ \t].*+)*+\n?"
+        forged = _field_pattern(*removed) + rb".*+(?:\n[ \t].*+)*+\n?"
         header = re.sub(forged, b"", data[start:end])
         # Some readers end the header at its first malformed line, so additions go above that.
         malformed = re.search(rb"(?m)^(?![!-9;-~]++[ \t]*+:|[ \t])", header)
@@ -47,34 +53,27 @@ class Marks(NamedTuple):
         fields = _tagged(fields, _as_written(tag).encode(), newline)
         place = re.search(_field_pattern(self.place), fields) if self.place else None
         at = place.start() if place else len(fields)
-        added = (newline + b"\t").join(printable(line).encode() for line in lines) + newline
-        return b"".join(
-            [data[:start], fields[:at], added, fields[at:], rest, memoryview(data)[end:]]
-        )
+        folded = ((newline + b"\t").join(printable(x).encode() for x in lines) for lines in added)
+        new = newline.join(folded) + newline
+        return b"".join([data[:start], fields[:at], new, fields[at:], rest, memoryview(data)[end:]])
+
+    def identities(self, data: bytes) -> list[bytes]:
+        """The digests under which a store may hold the message, marked or not."""
+        from minrisk.mail.identity import identities  # and hashlib, of which judging has no need
+
+        return identities(data, self.untagged)
 
     def identity(self, data: bytes) -> bytes:
-        """A digest of what the author wrote, which delivery, filtering and filing leave alone."""
-        from hashlib import sha256  # slow to import, and judging has no need of it
-
-        message = parse(data)
-        written = [message.get(name) for name in _AUTHORS_FIELDS]
-        if not message.get(b"message-id"):  # beside an id, even an unknown tag does no harm
-            subject = self.untagged(field_text(message.get(b"subject")))
-            written.append(subject.encode("utf-8", "replace"))
-        digest = sha256(b"\0".join(b"".join(value.split()) for value in written) + b"\0")
-        body = message.body().translate(None, b"\r")
-        if b">From " in body:  # an mbox quotes such lines
-            body = re.sub(rb"(?m)^>++(?=From )", b"", body)
-        digest.update(body.strip())
-        return digest.digest()[:16]
+        """The digest under which the message is learned."""
+        return self.identities(data)[0]
 
 
 def _as_written(tag: str) -> str:
     return printable(tag.strip())
 
 
-def _field_pattern(name: str) -> bytes:
-    return rb"(?im)^" + re.escape(name.encode()) + rb"[ \t]*+:"
+def _field_pattern(*names: str) -> bytes:
+    return rb"(?im)^(?:%b)[ \t]*+:" % b"|".join(re.escape(name.encode()) for name in names)
 
 
 def _header_end(data: bytes, start: int, newline: bytes) -> int:

@@ -1,13 +1,13 @@
 """From what has been learned to a probability, a verdict, and the reasons for them."""
 
-from collections.abc import Mapping
+import math
+from typing import NamedTuple
 
 from minrisk.decision import Costs, Loss
 from minrisk.errors import MinriskError, hint, quoted
 from minrisk.mail.calibrate import Calibration
-from minrisk.mail.light import NamedTuple
-from minrisk.mail.score import LABELS, TextbookWeights, Weights, logistic, unpacked
-from minrisk.mail.tokens import Ids, Tokens, token_id
+from minrisk.mail.score import LABELS, Counts, TextbookWeights, Weights, logistic, unpacked
+from minrisk.mail.tokens import Ids, Query, Tokens, token_id
 
 MODELS = ("auto", "textbook")
 EXIT_STATUS = {"spam": 0, "ham": 1, "unsure": 2}
@@ -15,6 +15,11 @@ DEFAULT_COSTS = {"ham": {"spam": 9.0}, "spam": {"ham": 1.0}}
 # Reported where there is nothing to go on. Scripts written for bogofilter know this number.
 NO_OPINION = 0.52
 _LONGEST_CLUE = 80
+# A word list has no messages to fit a calibration to. These coefficients and the half-life, in
+# messages of the smaller class, served best across lists that were large, small and out of date.
+_LIST_CALIBRATION = Calibration((0.8, 0.9, 1.0), [[0.0] * 3] * 3)
+_LIST_HALF_LIFE = 100
+_LEAST_LIST_SHARE = 0.01  # below this it moves no verdict, and is not worth looking up
 
 
 class Judgement(NamedTuple):
@@ -76,32 +81,81 @@ def evidence(tokens: Tokens, model: str) -> Tokens:
     return tokens.words_only() if model == "textbook" else tokens
 
 
+def list_share(messages: int) -> float:
+    """How much a word list still counts, from 1 down to 0, given the tally of learned messages."""
+    share: float = 0.5 ** (min(unpacked(messages)) / _LIST_HALF_LIFE)
+    return share if share >= _LEAST_LIST_SHARE else 0.0
+
+
 class Model:
-    """The tally of messages, those of the tokens about to be judged, and the calibration."""
+    """The log odds of spam from learned mail, plus the fading prior ones from any word list."""
 
     def __init__(
-        self, name: str, messages: int, tallies: Mapping[int, int], calibration: Calibration
+        self, name: str, learned: Counts, calibration: Calibration, listed: Counts | None = None
     ) -> None:
-        self._trained = all(unpacked(messages))
-        self._weights = (TextbookWeights if name == "textbook" else Weights)(messages)
-        self._tallies = tallies
-        self._calibration = calibration
+        self._scorers = [_Scorer(name, learned, calibration, 1.0)]
+        if listed is not None:
+            share = list_share(learned.messages)
+            self._scorers.append(_Scorer(name, listed, _LIST_CALIBRATION, share))
 
-    def probability(self, ids: Ids) -> float:
+    def __contains__(self, token: object) -> bool:
+        return any(token in scorer.tallies for scorer in self._scorers)
+
+    def probability(self, query: Query) -> float:
         """P(spam), or `NO_OPINION` if no token tells or a class has yet to be learned."""
-        if not (any(ids) and self._trained):
-            return NO_OPINION
-        if isinstance(self._weights, TextbookWeights):
-            return logistic(self._weights.log_odds(ids.body, self._tallies))
-        scores = self._weights.scores(ids, self._tallies)
-        return self._calibration.probability(scores) if scores.support else NO_OPINION
+        ids = query.known_ids(self)
+        opinions = [odds for s in self._scorers if (odds := s.log_odds(ids)) is not None]
+        return logistic(sum(opinions)) if opinions else NO_OPINION
 
-    def clues(self, tokens: set[bytes]) -> list[Clue]:
+    def clues(self, tokens: Tokens) -> list[Clue]:
         """A clue for each token, the strongest first; one that is unused weighs 0."""
-        clues = []
-        for token in tokens:
-            tally = self._tallies.get(token_id(token), 0)
-            weight = self._weights[tally] if tally and self._trained else 0.0
-            text = token.decode("utf-8", "replace")[:_LONGEST_CLUE]
-            clues.append(Clue(text, *unpacked(tally), weight))
-        return sorted(clues, key=lambda clue: (-abs(clue.weight), clue.token))
+        return sorted(map(self._clue, self._as_counted(tokens)), key=_strongest_first)
+
+    def spam_rates(self, tokens: Tokens) -> list[tuple[Clue, float]]:
+        """Each token's clue, with P(spam | token) were ham and spam equally common."""
+        return [
+            (self._clue(token), logistic(sum(s.lean(token_id(token)) for s in self._scorers)))
+            for token in self._as_counted(tokens)
+        ]
+
+    def _as_counted(self, tokens: Tokens) -> set[bytes]:
+        bare = tokens.unaccented()
+        swaps = {a: b for a, b in bare.items() if token_id(a) not in self and token_id(b) in self}
+        return {swaps.get(token, token) for group in tokens for token in group}
+
+    def _clue(self, token: bytes) -> Clue:
+        tallies = [(s, s.tallies.get(token_id(token), 0)) for s in self._scorers]
+        text = token.decode("utf-8", "replace")[:_LONGEST_CLUE]
+        weight = sum(scorer.weight(tally) for scorer, tally in tallies)
+        return Clue(text, *unpacked(sum(tally for _, tally in tallies)), weight)
+
+
+class _Scorer:
+    """One body of counts, whose evidence counts for `share` of itself."""
+
+    def __init__(self, name: str, counts: Counts, calibration: Calibration, share: float) -> None:
+        self.tallies = counts.tallies
+        self._trained = all(unpacked(counts.messages))
+        self._weights = (TextbookWeights if name == "textbook" else Weights)(counts.messages)
+        self._calibration, self._share = calibration, share
+
+    def log_odds(self, ids: Ids) -> float | None:
+        """The message's log odds of spam, unless there is nothing to go on."""
+        if not (any(ids) and self._trained):
+            return None
+        if isinstance(self._weights, TextbookWeights):
+            return self._share * self._weights.log_odds(ids.body, self.tallies)
+        scores = self._weights.scores(ids, self.tallies)
+        return self._share * self._calibration.log_odds(scores) if scores.support else None
+
+    def weight(self, tally: int) -> float:
+        return self._share * self._weights[tally] if tally and self._trained else 0.0
+
+    def lean(self, token: int) -> float:
+        """A token's log odds of spam, even if they are too slight to count."""
+        rate = self._weights.spam_rate(self.tallies.get(token, 0))
+        return self._share * math.log(rate / (1 - rate))
+
+
+def _strongest_first(clue: Clue) -> tuple[float, str]:
+    return -abs(clue.weight), clue.token

@@ -1,22 +1,18 @@
 """Bulk work in batches, spread over the processor's cores."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from typing import Any, TypeVar
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TypeVar
-
-    Item = TypeVar("Item")
-    Result = TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _BATCH_ITEMS = 5_000
 _BATCH_BYTES = 50_000_000
 _LEAST_SHARE = 100  # fewer items do not repay a fork
-_MOST_WORKERS = 4
+_MOST_WORKERS = 4  # with more, the one process that writes the store is what all wait for
+
+_work_on_share: Callable[[int], Any]  # set in each worker
 
 
 def batches(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
@@ -41,16 +37,31 @@ def spread(work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]
 def in_shares(work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -> list[Result]:
     """Deal the items out, and return what `work`, which changes nothing, makes of each share.
 
-    Forked workers inherit their input, and end by themselves if this process is killed; a pool
-    from `multiprocessing` would pickle the former and could not promise the latter. `work`
-    must not use an SQLite connection that it inherits; a worker exits without closing any.
+    This process takes the first share. The workers are forked, so they inherit `work` and the items
+    unpickled; `work` must not use an SQLite connection that it inherits.
     """
-    workers = min(len(items) // _LEAST_SHARE, _MOST_WORKERS)
-    if workers < 2 or (workers := min(workers, _usable_cores())) < 2:
+    count = min(len(items) // _LEAST_SHARE, _MOST_WORKERS)
+    if count < 2 or (count := min(count, _usable_cores())) < 2:
+        return [work(items)]
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from contextlib import ExitStack
+    from multiprocessing import current_process, get_context
+
+    def work_on_share(share: int) -> Result:
+        return work(items[share::count])
+
+    if current_process().daemon:  # another pool's worker may have none of its own
         return [work(items)]
     with ExitStack() as cleanup:
-        pending = [_start(work, items[i::workers], cleanup) for i in range(1, workers)]
-        return [work(items[::workers]), *(finish() for finish in pending)]
+        try:
+            pool = ProcessPoolExecutor(count - 1, get_context("fork"), _set_up, (work_on_share,))
+            others = cleanup.enter_context(pool).map(_run, range(1, count))
+        except (OSError, NotImplementedError):  # no more processes, or no shared semaphores
+            return [work(items)]
+        try:
+            return [work_on_share(0), *others]
+        except BrokenExecutor:  # a worker was killed
+            return [work(items)]
 
 
 def _usable_cores() -> int:
@@ -61,44 +72,19 @@ def _usable_cores() -> int:
         return 1
 
 
-def _start(
-    work: Callable[[Sequence[Item]], Result], items: Sequence[Item], cleanup: ExitStack
-) -> Callable[[], Result]:
-    """Fork a worker, and return the function that waits for its result."""
-    import pickle
+def _set_up(work_on_share: Callable[[int], Any]) -> None:
+    from multiprocessing import parent_process
+    from threading import Thread
 
-    read_end, write_end = os.pipe()
-    pipe = cleanup.enter_context(open(read_end, "rb"))  # noqa: SIM115
-    with open(write_end, "wb") as answer:
-        try:
-            worker = os.fork()
-        except OSError:
-            return lambda: work(items)
-        if worker == 0:
-            try:
-                pipe.close()
-                pickle.dump(work(items), answer)
-                answer.flush()
-            finally:
-                os._exit(0)
-    cleanup.callback(_end, worker)
+    def end_with_parent() -> None:  # a pool's workers would wait for ever on one that was killed
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
 
-    def finish() -> Result:
-        try:
-            result: Result = pickle.load(pipe)
-        except (EOFError, pickle.UnpicklingError):
-            return work(items)  # the worker failed; if the work is at fault, it raises here
-        return result
-
-    return finish
+    global _work_on_share
+    _work_on_share = work_on_share
+    Thread(target=end_with_parent, daemon=True).start()
 
 
-def _end(worker: int) -> None:
-    from signal import SIGKILL
-
-    try:
-        if os.waitpid(worker, os.WNOHANG) == (0, 0):
-            os.kill(worker, SIGKILL)
-            os.waitpid(worker, 0)
-    except (ChildProcessError, ProcessLookupError):
-        pass  # a caller that ignores SIGCHLD has its children reaped for it
+def _run(share: int) -> Any:
+    return _work_on_share(share)

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from operator import mul
+from typing import NamedTuple
 
-from minrisk.mail.light import NamedTuple
 from minrisk.mail.tokens import Ids
 
 LABELS = ("ham", "spam")
@@ -28,6 +28,13 @@ def unpacked(tally: int) -> tuple[int, int]:
     """The counts of ham and of spam."""
     spam, ham = divmod(tally, ONE["spam"])
     return ham, spam
+
+
+class Counts(NamedTuple):
+    """The tally of all messages, and those of some of their tokens."""
+
+    messages: int
+    tallies: Mapping[int, int]
 
 
 class Scores(NamedTuple):

@@ -29,12 +29,19 @@ DEFAULTS = {
     "log_update_format": "register-%r, %w words, %m messages",
     "stats_in_header": "yes",
     "syslog_tag": "",
+    "use_syslog": "no",
+    "ham_true": "no",
 }
 # These tune bogofilter's own score and database. They are accepted, and have no effect.
 IGNORED_KEYS = """robs robx min_dev sp_esf ns_esf unicode charset_default block_on_subnets
     replace_nonascii_characters timestamp db_cachesize db_transaction db_log_autoremove
     db_txn_durable min_token_len max_token_len max_multi_token_len multi_token_count token_count
     token_count_min token_count_max""".split()
+# bogofilter also takes any long flag as a key. These change nothing here, as flags or as keys.
+_IGNORED_FLAGS = "timestamp_date debug_flags debug_to_stdout no_header_tags report_unsure".split()
+_SYNONYMS = {"nonspam_exits_zero": "ham_true"}
+_SWITCHES = ("terse", "stats_in_header", "use_syslog", "ham_true")
+_DIRECTORY_VARIABLES = ("BOGOFILTER_DIR", "BOGODIR")
 
 _YES, _NO = ("yes", "y", "true", "t", "on", "1"), ("no", "n", "false", "f", "off", "0")
 
@@ -48,7 +55,8 @@ class Settings(dict[str, str]):
     def set(self, key: str, value: str, where: str) -> None:
         """Set a key, in either spelling. `where` opens the message if it cannot be."""
         key = key.lower().replace("-", "_")
-        if key in IGNORED_KEYS:
+        key = _SYNONYMS.get(key, key)
+        if key in IGNORED_KEYS or key in _IGNORED_FLAGS:
             return
         if key not in DEFAULTS:
             advice = hint(key, [*DEFAULTS, *IGNORED_KEYS])
@@ -62,10 +70,13 @@ class Settings(dict[str, str]):
         """Apply a file of `key = value` lines. Its comments may be in any charset."""
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             for number, line in enumerate(file, 1):
-                if line := line.partition("#")[0].strip():
+                line = line.partition("#")[0].strip()
+                if line and not line.startswith(";"):
                     if line.encode("utf-8", "replace").decode() != line:
                         raise MinriskError(f"{path}, line {number} is not UTF-8. Save it as that.")
                     key, value = [*re.split(r"\s*=\s*|\s+", line, maxsplit=1), ""][:2]
+                    if not key.lower().endswith(("tag", "format")):  # whose text may have one
+                        value = re.split(r"\s;", value)[0].strip()
                     self.set(key, value, f"{path}, line {number}")
 
     def is_on(self, key: str) -> bool:
@@ -74,13 +85,19 @@ class Settings(dict[str, str]):
     def number(self, key: str) -> float | None:
         return float(self[key]) if self[key] else None
 
+    def for_verdict(self, key: str, verdict: str) -> str:
+        """One of a setting's entries for spam, ham and unsure. The last may be left out."""
+        entries = self[key].split("," if "," in self[key] else None)
+        entries += DEFAULTS[key].split(",")[len(entries) :]
+        return entries[("spam", "ham", "unsure").index(verdict)].strip()
+
     def marks(self) -> Marks:
         keys = ("spam_header_name", "spam_header_place", "spam_subject_tag", "unsure_subject_tag")
         return Marks(*(self[key] for key in keys))
 
     def directory(self) -> str:
         """Where the store is: beside a configured word list, or else by the usual rules."""
-        usual = self["bogofilter_dir"] or os.environ.get("BOGOFILTER_DIR") or "~/.bogofilter"
+        usual = self["bogofilter_dir"] or "~/.bogofilter"
         beside = os.path.dirname(_listed(self["wordlist"])[2]) if self["wordlist"] else ""
         return os.path.abspath(os.path.join(*map(os.path.expanduser, (usual, beside))))
 
@@ -88,14 +105,20 @@ class Settings(dict[str, str]):
 def load_settings(
     files: Iterable[str] | None = None, overrides: Iterable[tuple[str, str]] = ()
 ) -> Settings:
-    """The settings of `files`, or of the system's and the user's, and then the `overrides`."""
+    """The settings of the system's and the user's files, or of `files`, and then the `overrides`.
+
+    As in bogofilter, a directory from the environment beats the usual files, but not those named.
+    """
     settings, overrides = Settings(), list(overrides)
     if files is None:
         if os.path.exists(SYSTEM_FILE):
             settings.read(SYSTEM_FILE)
         own = os.path.expanduser((settings | dict(overrides))["user_config_file"])
-        files = [own] if os.path.exists(own) else []
-    for path in files:
+        if os.path.exists(own):
+            settings.read(own)
+    if directory := next(filter(None, map(os.environ.get, _DIRECTORY_VARIABLES)), None):
+        settings["bogofilter_dir"] = directory
+    for path in files or ():
         settings.read(path)
     if "bogofilter_dir" in dict(overrides):
         settings["wordlist"] = ""  # a directory given outright beats a file's word lists
@@ -105,7 +128,8 @@ def load_settings(
 
 
 def _listed(value: str) -> list[str]:
-    return [item.strip() for item in value.split(",")]
+    """A word list's type, name, file and rank, which may be left out."""
+    return [*(item.strip() for item in value.split("," if "," in value else None)), "0"][:4]
 
 
 def _precedence(wordlist: str) -> float:
@@ -120,12 +144,12 @@ def _unmet(key: str, value: str) -> str | None:
             return None if 0 <= float(value) <= 1 else "from 0 to 1"
         except ValueError:
             return "a number from 0 to 1"
-    if key in ("terse", "stats_in_header") and value.lower() not in _YES + _NO:
+    if key in _SWITCHES and value.lower() not in _YES + _NO:
         return "yes or no"
     if key == "spam_header_name" and not re.fullmatch("[!-9;-~]+", value):
         return "a field's name, without spaces or a colon"
-    if key in ("spamicity_tags", "spamicity_formats") and value.count(",") not in (1, 2):
-        return "a list of two or three, for spam, ham and unsure"
-    if key == "wordlist" and not re.fullmatch(r"(?i)[ri][^,]*,[^,]*,[^,]+,\s*\d{1,9}", value):
+    if key == "wordlist" and not re.fullmatch(
+        r"(?i)[ri].*,.*,.+,\d{1,9}", ",".join(_listed(value))
+    ):
         return "TYPE,NAME,FILE,RANK"
     return None

@@ -1,17 +1,21 @@
 """The SQLite file that holds what has been learned.
 
 `messages` is the record, and `tokens` is always exactly its sum. That is what makes forgetting
-exact, and lets a dump hold the messages alone.
+exact, and lets a dump hold the messages alone. An imported word list stands apart from both.
 """
 
+import json
 import os
 import sqlite3
+import stat
 import sys
+import threading
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain
+from typing import NamedTuple
 
 from minrisk.errors import MinriskError
 from minrisk.mail.calibrate import (
@@ -22,10 +26,10 @@ from minrisk.mail.calibrate import (
     fit,
     read_calibration,
 )
-from minrisk.mail.light import NamedTuple
 from minrisk.mail.parallel import in_shares
-from minrisk.mail.score import LABELS, ONE
+from minrisk.mail.score import LABELS, ONE, packed, unpacked
 from minrisk.mail.tokens import Ids, every_id
+from minrisk.mail.wordlist import WordList
 
 FILE_NAME = "minrisk.sqlite"
 FORMAT = 1
@@ -33,6 +37,12 @@ LOCK_WAIT_SECONDS = 20
 
 _APPLICATION_ID = int.from_bytes(b"mnrk")
 _REFIT_SHARE = 0.05
+# What SQLite says when it may not write the store, or the journal, or the folder.
+_CANNOT_RECOVER = (
+    sqlite3.SQLITE_READONLY_ROLLBACK,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_IOERR_DELETE,
+)
 _SCHEMA = (
     "CREATE TABLE tokens (id INTEGER PRIMARY KEY, ham INTEGER NOT NULL, spam INTEGER NOT NULL)",
     """CREATE TABLE messages (
@@ -45,7 +55,16 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
-_TALLY = f"ham * {ONE['ham']} + spam * {ONE['spam']}"
+# These exist only beside a word list, so that a store without one is as it always was.
+_WORDLIST_SCHEMA = (
+    "CREATE TABLE wordlist (id INTEGER PRIMARY KEY, ham INTEGER NOT NULL, spam INTEGER NOT NULL)",
+    "CREATE TABLE wordlist_size (ham INTEGER NOT NULL, spam INTEGER NOT NULL)",
+)
+_READERS: "dict[str, threading.RLock]" = {}
+if hasattr(os, "register_at_fork"):  # the thread whose turn it is does not come along
+    os.register_at_fork(after_in_child=_READERS.clear)
+# One row of two arrays crosses from SQLite in less time than a row for each token would.
+_COLUMNS = f"json_group_array(t.id), json_group_array(ham * {ONE['ham']} + spam * {ONE['spam']})"
 
 
 class Record(NamedTuple):
@@ -70,13 +89,45 @@ class Store:
         with _decoding():
             return sum(ONE[label] * int(count) for label, count in rows)
 
+    def listed_messages(self) -> int:
+        """The tally of the messages that an imported word list has counted."""
+        if not self._sql.execute("SELECT 1 FROM sqlite_master WHERE name = 'wordlist'").fetchall():
+            return 0
+        with _decoding():
+            [(ham, spam)] = self._sql.execute("SELECT * FROM wordlist_size")
+            return packed(int(ham), int(spam))
+
     def token_count(self) -> int:
         return int(self._sql.execute("SELECT count(*) FROM tokens").fetchone()[0])
 
-    def tallies(self, ids: Iterable[int]) -> dict[int, int]:
-        """The tallies of those of `ids` that have been seen."""
-        query = f"SELECT t.id, {_TALLY} FROM json_each(?) CROSS JOIN tokens t ON t.id = value"
-        return _shared_values(self._sql.execute(query, [_json(ids)]))
+    def tallies(self, ids: Iterable[int], listed: bool = False) -> dict[int, int]:
+        """The tallies of those of `ids` that have been learned or, if so asked, `listed`."""
+        table = "wordlist" if listed else "tokens"
+        query = f"SELECT {_COLUMNS} FROM json_each(?) CROSS JOIN {table} t ON t.id = value"
+        return self._tallies(query, _json(ids))
+
+    def _tallies(self, query: str, *values: object) -> dict[int, int]:
+        [(ids, tallies)] = self._sql.execute(query, values)
+        with _decoding():
+            return _shared_values(zip(json.loads(ids), json.loads(tallies), strict=True))
+
+    def wordlist(self) -> WordList | None:
+        ham, spam = unpacked(self.listed_messages())
+        if not ham:
+            return None
+        rows = self._sql.execute("SELECT * FROM wordlist")
+        return WordList(ham, spam, {token: (ham, spam) for token, ham, spam in rows})
+
+    def set_wordlist(self, words: WordList) -> None:
+        """Put a word list in place of any other. One that has counted nothing leaves none."""
+        for table in "wordlist", "wordlist_size":
+            self._sql.execute(f"DROP TABLE IF EXISTS {table}")
+        if words.ham:
+            for statement in _WORDLIST_SCHEMA:
+                self._sql.execute(statement)
+            self._sql.execute("INSERT INTO wordlist_size VALUES (?, ?)", [words.ham, words.spam])
+            rows = ((token, *words.counts[token]) for token in sorted(words.counts))
+            self._sql.executemany("INSERT INTO wordlist VALUES (?, ?, ?)", rows)
 
     def record(self, identity: bytes) -> Record | None:
         return next(self._records("WHERE identity = ?", identity), None)
@@ -167,8 +218,8 @@ class Store:
     def refit(self) -> None:
         examples = [Example(record.label, record.ids) for record in self.records(MAX_EXAMPLES)]
         # A token of one message alone is unknown once that message is left out.
-        rows = self._sql.execute(f"SELECT id, {_TALLY} FROM tokens WHERE ham + spam > 1")
-        self.set_calibration(calibrate(examples, _shared_values(rows), self.messages()))
+        tallies = self._tallies(f"SELECT {_COLUMNS} FROM tokens t WHERE ham + spam > 1")
+        self.set_calibration(calibrate(examples, tallies, self.messages()))
 
 
 def exists(path: str) -> bool:
@@ -184,15 +235,38 @@ def exists(path: str) -> bool:
 def reading(path: str) -> Iterator[Store]:
     """A consistent view of the store, which is empty if there is none. Nothing is written."""
     if exists(path):
-        with _connected(path) as connection:
-            # Look-ups come in order, so a larger cache would only cost the time to allocate it.
-            connection.execute("PRAGMA cache_size = -100")
-            connection.execute("BEGIN")
-            if _is_set_up(connection, path):
+        with _turn_to_read(path), _connected(path) as connection, ExitStack() as cleanup:
+            try:
+                found = _begin_reading(connection, path)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode not in _CANNOT_RECOVER or not exists(f"{path}-journal"):
+                    raise
+                connection = cleanup.enter_context(_recovered_copy(path))
+                found = _begin_reading(connection, path)
+            if found:
                 yield Store(connection)
                 return
     with _connected(":memory:") as connection:
         yield _set_up(connection)
+
+
+@contextmanager
+def _turn_to_read(path: str) -> Iterator[None]:
+    """A process's threads share one lock on the file, so overlapping reads would never free it."""
+    turn = _READERS.setdefault(path, threading.RLock())
+    is_ours = turn.acquire(timeout=LOCK_WAIT_SECONDS)
+    try:
+        yield
+    finally:
+        if is_ours:
+            turn.release()
+
+
+def _begin_reading(connection: sqlite3.Connection, path: str) -> bool:
+    # Look-ups come in order, so a larger cache would only cost the time to allocate it.
+    connection.execute("PRAGMA cache_size = -100")
+    connection.execute("BEGIN")
+    return _is_set_up(connection, path)
 
 
 @contextmanager
@@ -201,12 +275,39 @@ def writing(path: str) -> Iterator[Store]:
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     with suppress(FileExistsError):  # SQLite would let everyone read the file
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+        _share_as_its_folder_is(path)
     with _connected(path) as connection:
         connection.execute("PRAGMA cache_size = -100000")  # a spill would lock readers out early
         # A transaction that began by reading could not wait its turn to write, only fail.
         connection.execute("BEGIN IMMEDIATE")
         yield Store(connection) if _is_set_up(connection, path) else _set_up(connection)
         connection.execute("COMMIT")
+
+
+def _share_as_its_folder_is(path: str) -> None:
+    """In a folder that is set up for a group, give that group the same access to a new store."""
+    folder = os.stat(os.path.dirname(path))
+    group, others = folder.st_mode & 0o060, folder.st_mode & 0o006
+    for_group = folder.st_mode & (stat.S_ISGID | stat.S_IWGRP) or (group and not others)
+    if os.name == "posix" and for_group and not folder.st_mode & stat.S_ISVTX:  # as /tmp is
+        with suppress(PermissionError):  # one who is not in the group keeps the store private
+            os.chown(path, -1, folder.st_gid)
+            os.chmod(path, 0o600 | group)
+
+
+@contextmanager
+def _recovered_copy(path: str) -> Iterator[sqlite3.Connection]:
+    """A killed learner's work must be undone before reading. Who may not write, undoes a copy."""
+    from shutil import copyfile
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as folder:
+        copy = os.path.join(folder, FILE_NAME)
+        with suppress(FileNotFoundError):  # a writer has undone it just now
+            copyfile(f"{path}-journal", f"{copy}-journal")
+        copyfile(path, copy)
+        with closing(sqlite3.connect(copy, isolation_level=None)) as connection:
+            yield connection
 
 
 def compact(path: str) -> None:

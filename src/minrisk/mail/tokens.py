@@ -1,24 +1,27 @@
 """What is counted in a message.
 
-Stores hold the checksums of these tokens, so any change to them needs a new store format.
+Stores hold the checksums of these tokens, so the way that a word is spelled as a token may never
+change. Which words are found may: a store keeps each message's own ids, and forgets by those.
 """
 
 import re
 from array import array
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
+from typing import NamedTuple
 from zlib import crc32
 
-from minrisk.mail.light import NamedTuple
 from minrisk.mail.marks import Marks
-from minrisk.mail.mime import Part, field_text, parse
+from minrisk.mail.mime import Part, field_text
+from minrisk.mail.spelling import normalized, unaccented
 
 MAX_HEADER_TOKENS = 5_000
 MAX_PART_CHARACTERS = 50_000
 MAX_TEXT_CHARACTERS = 200_000
 MAX_NAMES = 100  # of hosts, and of words in a file's name, for each part
 _LONGEST_FIELD_NAME = 80
+_MOST_PADDING = 10  # times a part's allowance, since each character outside ASCII takes time
 
 # Dates say when mail was collected, and the rest is added later, by programs that saw its label.
 _IGNORED_FIELDS = (
@@ -29,7 +32,6 @@ _IGNORED_FIELDS = (
 )
 # Scripts that put no spaces between words, and symbols: each of these characters is a word.
 _STANDS_ALONE = "([^\0-\x7f\xc0-\u0dff\u10a0-\u10ff\u1e00-\u1fff])"
-_INVISIBLE = "[\xad\u200b-\u200f\u2060\ufeff]"
 _LOOKS_LIKE_HTML = r"(?i)<(?:html|body|font|br|a href)\b"
 
 
@@ -58,9 +60,32 @@ class Tokens(NamedTuple):
     def ids(self) -> Ids:
         return Ids(*(array("I", list(map(token_id, tokens))) for tokens in self))
 
+    def unaccented(self) -> dict[bytes, bytes]:
+        """Each token that has accents or look-alike letters, with its bare spelling."""
+        tokens = filterfalse(bytes.isascii, chain(*self))
+        spellings = ((token, unaccented(token.decode()).encode()) for token in tokens)
+        return {token: bare for token, bare in spellings if bare != token}
+
+    def query(self) -> "Query":
+        return Query(self.ids(), {token_id(a): token_id(b) for a, b in self.unaccented().items()})
+
     def words_only(self) -> "Tokens":
         """Just the lower-case words of the subject and the text, as the textbook counts them."""
         return Tokens(set(), {t for t in self.body if _is_lower_case_word(t.decode())})
+
+
+class Query(NamedTuple):
+    """A message to be judged: its ids, and for each accented token that of its bare spelling."""
+
+    ids: Ids
+    unaccented: dict[int, int]
+
+    def known_ids(self, known: Container[int]) -> Ids:
+        """The ids, in which an accented word that was never seen counts as the bare one."""
+        swaps = {a: b for a, b in self.unaccented.items() if a not in known and b in known}
+        if not swaps:
+            return self.ids
+        return Ids(*(array("I", {swaps.get(i, i) for i in group}) for group in self.ids))
 
 
 token_id = crc32
@@ -78,8 +103,9 @@ def tokenize(data: bytes, marks: Marks) -> Tokens:
     >>> b"to:example.org" in header, sorted(body)
     (True, [b'Cheap', b'cheap', b'cheap pills', b'pills'])
     """
-    message = parse(data)
-    subject = marks.untagged(field_text(message.get(b"subject")))
+    message = Part(data)
+    charset = "" if data.isascii() else message.charset()  # which old mail uses in its header too
+    subject = marks.untagged(field_text(message.get(b"subject"), charset))
     body = _text_tokens(subject)
     header = [b"subject:" + token for token in body]
     apart = (b"subject", marks.field.lower().encode())
@@ -87,20 +113,18 @@ def tokenize(data: bytes, marks: Marks) -> Tokens:
         if len(header) >= MAX_HEADER_TOKENS:
             break
         if not (name in apart or name.startswith(_IGNORED_FIELDS)):
-            header += _field_tokens(name, value)
-    texts = []
-    for part in message.leaves():
-        text = part.text()
+            header += _field_tokens(name, value, charset)
+    parts, texts = message.leaves(), []
+    for part in parts:
+        text, links = _seen(part, len(parts))
         if part is not message or not text:
             body += _attachment_tokens(part)
-        body += _link_tokens(text)
-        if part.type == b"text/html" or ("<" in text and re.search(_LOOKS_LIKE_HTML, text)):
-            text = _without_markup(text)
+        body += _link_tokens(" ".join([text, *links]))
         texts.append(text)
     # Parts share the allowance, so that a long innocent one cannot push another out of sight.
     share = min(MAX_PART_CHARACTERS, MAX_TEXT_CHARACTERS // max(1, sum(map(bool, texts))))
     for text in texts:
-        body += _text_tokens((text if len(text) <= share else " ".join(text.split()))[:share])
+        body += _text_tokens(_start(text, share))
     return Tokens(set(header), set(body))
 
 
@@ -111,8 +135,7 @@ def _is_lower_case_word(token: str) -> bool:
 def _spaced(text: str) -> bytes:
     """UTF-8 in which only ASCII characters separate words."""
     if not text.isascii():
-        text = re.sub(_INVISIBLE, "", text).replace("’", "'")
-        text = " ".join(" ".join(re.split(_STANDS_ALONE, text)).split())
+        text = " ".join(" ".join(re.split(_STANDS_ALONE, normalized(text))).split())
     return text.encode("utf-8", "ignore")
 
 
@@ -127,12 +150,12 @@ def _text_tokens(text: str) -> list[bytes]:
     return [*written.split(), *words, *_pairs(words)]
 
 
-@lru_cache(maxsize=500)  # many fields are the same in message after message
-def _field_tokens(name: bytes, value: bytes) -> list[bytes]:
+@lru_cache(maxsize=2_000)  # many fields are the same in message after message
+def _field_tokens(name: bytes, value: bytes, charset: str) -> list[bytes]:
     """The field's name alone, and before each word or dotted name, and each adjacent pair."""
     if name == b"received":
         value = value.rpartition(b";")[0] or value  # the date follows the semicolon
-    names = _spaced(field_text(value)).translate(_DOTTED_NAMES).split()
+    names = _spaced(field_text(value, charset)).translate(_DOTTED_NAMES).split()
     prefix = name[:_LONGEST_FIELD_NAME] + b":"
     return [prefix + token for token in (b"", *names, *_pairs(names))]
 
@@ -151,12 +174,20 @@ def _link_tokens(text: str) -> list[bytes]:
     return [b"url:" + name for host in hosts for name in (host, *host.split(b"."))]
 
 
-def _without_markup(html: str) -> str:
-    """The text of a page. Its tags are not counted, since newsletters share them with spam."""
-    html = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", html)  # spam splits words with comments
-    text = re.sub(r"<[a-zA-Z/!][^<>]*+>", " ", html).replace("&nbsp;", " ")
-    if "&" not in text:
-        return text
-    from html import unescape
+def _seen(part: Part, parts: int) -> tuple[str, list[str]]:
+    """The text that a part shows, and the addresses behind it. `parts` share the parser's time."""
+    text = part.text()
+    undeclared = "<" in text and not part.get(b"content-type")
+    if part.type != b"text/html" and not (undeclared and re.search(_LOOKS_LIKE_HTML, text)):
+        return text, []
+    from minrisk.mail.markup import MAX_TAGS, read_page
 
-    return unescape(re.sub(r"&#0*(\d{1,8})\d*", r"&#\1", text))  # `int` refuses long numbers
+    return read_page(text, MAX_TAGS // parts)
+
+
+def _start(text: str, most: int) -> str:
+    """The first `most` characters. Padding that shows as nothing or as a gap uses none of them."""
+    if len(text) <= most:
+        return text
+    text = text if text.isascii() else normalized(text[: _MOST_PADDING * most])
+    return " ".join(text.split(maxsplit=most))[:most]

@@ -5,9 +5,9 @@ import re
 import time
 
 from minrisk import __version__
-from minrisk.mail.mime import field_text, parse
+from minrisk.mail.mime import Part, field_text
 from minrisk.mail.model import Judgement
-from minrisk.mail.settings import DEFAULTS, Settings
+from minrisk.mail.settings import Settings
 
 _CODE = re.compile(r"%(-?\d{0,3}(?:\.\d{1,2})?)([a-zA-Z%])")
 _LONGEST_VALUE = 200
@@ -28,10 +28,10 @@ def verdict_line(
     verdict, p = judgement
     values: dict[str, str | float] = {
         **dict.fromkeys("efg", p),
-        "c": _for_verdict(settings, "spamicity_tags", verdict),
+        "c": settings.for_verdict("spamicity_tags", verdict),
         "o": cutoff,
     }
-    number = _for_verdict(settings, "spamicity_formats", verdict)
+    number = settings.for_verdict("spamicity_formats", verdict)
     for code, value in ("p", p), ("d", 1 - p if verdict == "spam" else p):
         values[code] = fill(number, settings, dict.fromkeys("efg", value))
     values.update({code: _from_header(code, message) for code in "AIQ" if code in template})
@@ -60,15 +60,9 @@ def fill(template: str, settings: Settings, values: dict[str, str | float]) -> s
     return _CODE.sub(spelled, template)
 
 
-def _for_verdict(settings: Settings, key: str, verdict: str) -> str:
-    """One of a setting's entries for spam, ham and unsure; the last may be left to its default."""
-    entries = [*settings[key].split(","), DEFAULTS[key].split(",")[2]]
-    return entries[("spam", "ham", "unsure").index(verdict)].strip()
-
-
 def _from_header(code: str, message: bytes) -> str:
     """The message's id, or the first address or queue id on its route."""
-    header = parse(message)
+    header = Part(message)
     if code == "I":
         value = header.get(b"message-id").strip(b"<>")
     else:

@@ -8,9 +8,7 @@ import gc
 import os
 import sys
 
-from minrisk.errors import MinriskError, printable
-
-FAILURE_STATUS = 3
+from minrisk.cli.bogofilter.failure import FAILURE_STATUS, complain
 
 
 def main() -> None:
@@ -29,20 +27,3 @@ def status_of(argv: list[str]) -> int:
     except BaseException as error:
         complain(error)
         return FAILURE_STATUS
-
-
-def complain(problem: BaseException | str) -> None:
-    """Say what went wrong on standard error, if that can be written."""
-    if isinstance(problem, OSError) and problem.strerror:
-        problem = ": ".join(filter(None, (problem.filename, f"{problem.strerror}.")))
-    text = problem if isinstance(problem, MinriskError | str) else repr(problem)
-    note(f"minrisk-bogofilter: {text}")
-
-
-def note(line: str) -> None:
-    """Write to standard error. A failure to do so must not change the exit status."""
-    try:
-        with open(2, "wb", closefd=False) as stream:
-            stream.write(f"{printable(line)}\n".encode())
-    except OSError:
-        pass

@@ -2,9 +2,9 @@
 
 import getopt
 from collections import Counter
+from typing import NamedTuple
 
 from minrisk.errors import MinriskError, quoted
-from minrisk.mail.light import NamedTuple
 from minrisk.mail.settings import DEFAULTS, IGNORED_KEYS, Settings, load_settings
 
 HELP = """\
@@ -47,6 +47,7 @@ _LONG = {
     "update-as-scored": "u",
     "passthrough": "p",
     "ham-true": "e",
+    "nonspam-exits-zero": "e",
     "classify-mbox": "M",
     "classify-stdin": "b",
     "classify-files": "B",
@@ -69,6 +70,7 @@ _LONG = {
     "timestamp-date=": "y",
 }
 _KEYS = {"d": ["bogofilter_dir"], "L": ["syslog_tag"], "o": ["spam_cutoff", "ham_cutoff"]}
+_SWITCHED_ON_BY = {"l": "use_syslog", "e": "ham_true"}
 _CLASHES = ("sn", "sS", "nN", "SN", "us", "un", "uS", "uN", "bB", "BI")
 
 
@@ -98,21 +100,27 @@ def parse(argv: list[str]) -> Flags:
     overrides = [(name, value) for name, value in options if len(name) > 1]
     files = [value for name, value in options if name == "c"]
     settings = load_settings(files if files or given["C"] else None, overrides)
+    given.update(flag for flag, key in _SWITCHED_ON_BY.items() if settings.is_on(key))
     values = dict(options)
     return Flags(given, paths, values.get("I"), values.get("O"), settings)
 
 
 def _options(argv: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     """Each option as a short flag's letter or a setting's key, with its value; and the rest."""
-    # These two come both with a value and without, which `getopt` has no way to say.
+    # Some come both with a value and without, which `getopt` has no way to say.
+    keys = [key.replace("_", "-") for key in (*DEFAULTS, *IGNORED_KEYS)]
     words = []
     for word in argv:
         name, equals, value = word.partition("=")
-        both = {"--terse": [f"--terse-value={value}"], "--classify-files": ["-B", value]}
-        words += both.get(name, [word]) if equals else [word]
-    keys = [f"{key.replace('_', '-')}=" for key in (*DEFAULTS, *IGNORED_KEYS) if key != "terse"]
+        if equals and name == "--classify-files":
+            words += ["-B", value]
+        elif equals and name[2:] in _LONG and name[2:] in keys:
+            words.append(f"{name}-value={value}")
+        else:
+            words.append(word)
+    valued = [f"{key}-value=" if key in _LONG else f"{key}=" for key in keys]
     try:
-        found, rest = getopt.gnu_getopt(words, _SHORT, [*_LONG, *keys, "terse-value="])
+        found, rest = getopt.gnu_getopt(words, _SHORT, [*_LONG, *valued])
     except getopt.GetoptError as error:
         raise MinriskError(f"{error.msg}. See --help.") from None
     options = []

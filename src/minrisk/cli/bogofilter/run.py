@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from io import BufferedIOBase, BufferedWriter
 from itertools import chain
 
-from minrisk.cli.bogofilter import FAILURE_STATUS, complain, details, note
+from minrisk.cli.bogofilter import details
+from minrisk.cli.bogofilter.failure import FAILURE_STATUS, complain, note
 from minrisk.cli.bogofilter.flags import HELP, Flags
 from minrisk.errors import printable
 from minrisk.mail.engine import Engine
@@ -48,7 +49,8 @@ class _Run:
         """Learn or judge all the input. The status is the last message's."""
         for group in self._groups(source):
             if self._teaching and not self._given["p"]:
-                self._teach(message.data for message in group)
+                forgetting = self._teaching.isupper()
+                self._teach(m.data for m in group if forgetting or not m.deleted)
                 continue
             for batch in batches(group, lambda message: len(message.data)):
                 self._judge(batch)

@@ -10,7 +10,7 @@ from minrisk.cli.commands.mail import actions
 from minrisk.cli.options.report import add_report_flag
 from minrisk.decision import Loss
 from minrisk.errors import quoted
-from minrisk.mail.engine import Engine
+from minrisk.mail.engine import PRUNE_COUNT, PRUNE_DAYS, Engine
 from minrisk.mail.model import DEFAULT_COSTS, MODELS
 from minrisk.mail.score import LABELS
 from minrisk.mail.settings import load_settings
@@ -24,12 +24,13 @@ def configure(parser: ArgumentParser) -> None:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     both = "--ham inbox.mbox --spam junk.mbox"
     for action, example, adders in (
-        (actions.learn, both, [_labelled, _json]),
+        (actions.learn, both, [_labelled, _wordlist, _json]),
         (actions.forget, "message.eml", [_paths, _json]),
         (actions.judge, "~/Maildir --cost ham spam 99", [_paths, _deciding, _json]),
         (actions.filter_, "< message.eml > stamped.eml", [_path, _deciding]),
         (actions.explain, "message.eml", [_path, _top, _deciding, _json]),
         (actions.evaluate, both, [_labelled, _deciding, _json, add_report_flag]),
+        (actions.serve, "--socket /run/minrisk/spamd.sock", [_serving, _deciding]),
         (actions.status, "--json", [_json]),
         (actions.dump, "-o backup.txt", [_output]),
         (actions.restore, "backup.txt", [_path]),
@@ -44,7 +45,7 @@ def configure(parser: ArgumentParser) -> None:
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        command.set_defaults(action=action, cost=None, model="auto")
+        command.set_defaults(action=action, cost=None, model="auto", wordlist=None)
         for add in (*adders, _store):
             add(command)
 
@@ -72,6 +73,30 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _positive(text: str) -> int:
+    if not _count(text):
+        raise ArgumentTypeError("it must be at least 1")
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if _count(text) > 65_535:
+        raise ArgumentTypeError("a port is at most 65535")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    if not (text.replace(".", "", 1).isdecimal() and 0 < float(text) <= 86_400):
+        raise ArgumentTypeError(f"{quoted(text)} is not a number of seconds, up to a day")
+    return float(text)
+
+
+def _name(text: str) -> str:
+    if not text:
+        raise ArgumentTypeError("it must be a path")
+    return text
+
+
 def _store(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-d",
@@ -86,6 +111,12 @@ def _store(parser: ArgumentParser) -> None:
 def _labelled(parser: ArgumentParser) -> None:
     for label, kind in zip(LABELS, ("good mail", "spam"), strict=True):
         parser.add_argument(f"--{label}", nargs="*", action="extend", metavar="PATH", help=kind)
+
+
+def _wordlist(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--wordlist", metavar="DUMP", help="what `bogoutil -d wordlist.db` prints, or - for a pipe"
+    )
 
 
 def _paths(parser: ArgumentParser) -> None:
@@ -119,10 +150,46 @@ def _output(parser: ArgumentParser) -> None:
 
 def _pruning(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--count", type=_count, default=1, metavar="N", help="rare: in at most N messages (1)"
+        "--count",
+        type=_count,
+        default=PRUNE_COUNT,
+        metavar="N",
+        help="rare: in at most N messages (1)",
     )
     parser.add_argument(
-        "--days", type=_count, default=180, metavar="N", help="old: not learned for N days (180)"
+        "--days",
+        type=_count,
+        default=PRUNE_DAYS,
+        metavar="N",
+        help="old: not learned for N days (180)",
+    )
+
+
+def _serving(parser: ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group(required=True)
+    where.add_argument("--socket", type=_name, metavar="PATH", help="listen on this Unix socket")
+    where.add_argument(
+        "--port", type=_port, metavar="N", help="listen on 127.0.0.1; spamd's is 783, and 0 is any"
+    )
+    parser.add_argument(
+        "--per-user", action="store_true", help="keep a store for each user, in DIRECTORY/USER"
+    )
+    parser.add_argument(
+        "--allow-tell", action="store_true", help="let clients teach it, as by spamc -L"
+    )
+    parser.add_argument(
+        "--max-size",
+        type=_positive,
+        default=50_000_000,  # as much as mail servers let in
+        metavar="BYTES",
+        help="refuse a larger message (%(default)s)",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=_seconds,
+        default=30,  # spamd's own
+        metavar="SECONDS",
+        help="drop a client that takes longer to send, or to receive (%(default)s)",
     )
 
 

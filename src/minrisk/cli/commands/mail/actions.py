@@ -3,13 +3,13 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager
+from io import BufferedIOBase
 from itertools import islice
 
 from minrisk.cli.options.report import prepare_report, write_report
-from minrisk.cli.output import print_json, print_table, say
-from minrisk.errors import MinriskError, counted, warn
-from minrisk.mail import store
+from minrisk.cli.output import note, print_json, print_table, say
+from minrisk.errors import MinriskError, counted
 from minrisk.mail.engine import ENOUGH, Engine
 from minrisk.mail.mailbox import Message, read_path, read_stream, standard_input, writing_to
 from minrisk.mail.model import EXIT_STATUS, NO_OPINION, Clue, Judgement
@@ -20,14 +20,24 @@ from minrisk.mail.score import LABELS
 def learn(engine: Engine, arguments: Namespace) -> None:
     """Learn good mail and spam.
 
-    A message counts once, under the label that it was given last.
+    A message counts once, under the label that it was given last. A word list from bogofilter
+    stands in for mail that you no longer have, and fades as mail is learned.
     """
-    if arguments.ham is None and arguments.spam is None:
-        raise MinriskError("Say what the mail is, with --ham PATH, --spam PATH or both.")
-    new, moved, known, _ = engine.learn(_labelled(arguments))
+    has_mail = arguments.ham is not None or arguments.spam is not None
+    if not (has_mail or arguments.wordlist):
+        raise MinriskError(
+            "Say what the mail is, with --ham PATH, --spam PATH or both, or give --wordlist DUMP."
+        )
+    messages, imported = _labelled(arguments), {}
+    if arguments.wordlist:
+        with _opened(arguments.wordlist) as (file, name):
+            imported["wordlist_tokens"] = tokens = engine.learn_wordlist(file, name)
+        if not arguments.json:
+            say(f"Imported {counted(tokens, 'token')} from the word list.")
+    new, moved, known, _ = engine.learn(messages)
     if arguments.json:
-        print_json({"new": new, "moved": moved, "known": known})
-    else:
+        print_json({"new": new, "moved": moved, "known": known, **imported})
+    elif has_mail:
         say(f"Learned {counted(new, 'new message')}; {moved:,} moved, {known:,} already known.")
 
 
@@ -46,11 +56,11 @@ def judge(engine: Engine, arguments: Namespace) -> int:
     For one message, the exit status is 0 for spam, 1 for ham and 2 for unsure.
     """
     judged = []
-    for batch in batches(_read(arguments.paths), lambda message: len(message.data)):
+    for batch in batches(_undeleted(arguments.paths), lambda message: len(message.data)):
         engine.require_store()
         for message, (verdict, p) in zip(batch, engine.judge([m.data for m in batch]), strict=True):
             judged.append((message.path, message.number, verdict, p))
-    _warn_if_untrained(engine)
+    engine.warn_if_untrained()
     if arguments.json:
         keys = ("path", "number", "verdict", "probability")
         print_json([dict(zip(keys, row, strict=True)) for row in judged])
@@ -66,7 +76,7 @@ def filter_(engine: Engine, arguments: Namespace) -> None:
     data = _one(arguments.file, split=False)
     [judgement] = engine.judge([data])
     if judgement.probability == NO_OPINION:
-        _warn_if_untrained(engine)
+        engine.warn_if_untrained()
     stamped = engine.stamp(data, judgement)
     with writing_to(None) as out:
         out.write(stamped)
@@ -76,9 +86,9 @@ def explain(engine: Engine, arguments: Namespace) -> None:
     """List the tokens that weighed most in one message's verdict."""
     data = _one(arguments.file, split=arguments.file != "-")
     engine.require_store()
-    _warn_if_untrained(engine)
+    engine.warn_if_untrained()
     [judgement] = engine.judge([data])
-    clues = [clue for clue in engine.clues(data) if clue.weight]
+    clues = engine.clues(data)
     shown = clues[: arguments.top]
     if arguments.json:
         print_json({**judgement._asdict(), "tokens": [clue._asdict() for clue in shown]})
@@ -108,11 +118,10 @@ def evaluate(engine: Engine, arguments: Namespace) -> None:
         from minrisk.report.mail import mail_page
 
         write_report(arguments.report, mail_page(result))
-    verdicts = {label: result.verdicts(label) for label in LABELS}
     if arguments.json:
-        cutoffs = {"spam_cutoff": result.cutoffs.spam, "ham_cutoff": result.cutoffs.ham}
-        print_json({"cost": result.cost, "auc": result.auc, "verdicts": verdicts, **cutoffs})
+        print_json(result.to_dict())
         return
+    verdicts = {label: result.verdicts(label) for label in LABELS}
     say(f"{len(result.labels):,} messages in {FOLDS} folds, each judged after learning the others.")
     say()
     rows = [(label, *(f"{n:,}" for n in counts.values())) for label, counts in verdicts.items()]
@@ -126,15 +135,33 @@ def evaluate(engine: Engine, arguments: Namespace) -> None:
     say(f"A spam outscores a good message {result.auc:.3%} of the time.")
 
 
+def serve(engine: Engine, arguments: Namespace) -> None:
+    """Judge mail for spamc, Exim and spamass-milter, in place of SpamAssassin's spamd.
+
+    It runs until it gets SIGTERM or SIGINT, and then finishes the requests that have come.
+    """
+    from minrisk.servers.spamd.answers import Answers
+    from minrisk.servers.spamd.server import Limits, serve
+
+    if not arguments.per_user:
+        engine.warn_if_untrained()
+    answers = Answers(engine, arguments.per_user, arguments.allow_tell)
+    limits = Limits(arguments.max_size, arguments.timeout)
+    serve(arguments.socket or arguments.port, answers, limits, note)
+
+
 def status(engine: Engine, arguments: Namespace) -> None:
     """Describe the store in use."""
-    found = engine.status()
+    found, prior = engine.status(), engine.prior()
     if arguments.json:
-        _warn_if_untrained(engine)
-        print_json(found._asdict())
+        engine.warn_if_untrained()
+        print_json(found._asdict() | ({"wordlist": prior._asdict()} if prior else {}))
         return
     say(f"Store:   {found.path} ({found.bytes / 1e6:,.1f} MB, {counted(found.tokens, 'token')})")
     say(f"Learned: {counted(found.ham, 'good message')} and {found.spam:,} spam")
+    if prior:
+        listed = f"{counted(prior.ham, 'good message')} and {prior.spam:,} spam"
+        say(f"Prior:   a word list of {listed}, at {prior.share:.0%} of its weight")
     say(f"Cutoffs: spam from {engine.cutoffs.spam:g}, ham up to {engine.cutoffs.ham:g}")
     advice = f"Not enough yet: it will be cautious until it has learned {ENOUGH} of each."
     say(engine.untrained() or ("It has learned enough to rely on." if found.enough else advice))
@@ -142,25 +169,15 @@ def status(engine: Engine, arguments: Namespace) -> None:
 
 def dump(engine: Engine, arguments: Namespace) -> None:
     """Write the store out as text."""
-    from minrisk.mail.dump import dump_lines
-
-    engine.require_store()
-    # Writers wait while the store is read, so a slow reader of the dump must not hold it open.
-    with store.reading(engine.path) as held:
-        lines = [f"{line}\n".encode() for line in dump_lines(held)]
+    lines = engine.dump()
     with writing_to(arguments.output) as out:
         out.writelines(lines)
 
 
 def restore(engine: Engine, arguments: Namespace) -> None:
     """Add the messages of a dump to the store."""
-    from minrisk.mail.dump import read_dump
-
-    piped = arguments.file == "-"
-    with nullcontext(standard_input()) if piped else open(arguments.file, "rb") as file:
-        contents = read_dump(file, "The input" if piped else arguments.file)
-    with store.writing(engine.path) as held:
-        restored = contents.add_to(held)
+    with _opened(arguments.file) as (file, name):
+        restored = engine.restore(file, name)
     say(f"Restored {counted(restored, 'message')}.")
 
 
@@ -183,6 +200,21 @@ def _read(paths: list[str], split: bool = True) -> Iterator[Message]:
             yield from read_stream(standard_input(), "-", split)
 
 
+def _undeleted(paths: list[str]) -> Iterator[Message]:
+    """The messages, but for those that a folder holds as deleted. What is piped in is meant."""
+    return (m for m in _read(paths) if not m.deleted or m.path == "-")
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[tuple[BufferedIOBase, str]]:
+    """A file or standard input, and what to call it."""
+    if path == "-":
+        yield standard_input(), "The input"
+    else:
+        with open(path, "rb") as file:
+            yield file, path
+
+
 def _one(path: str, split: bool) -> bytes:
     messages = list(islice(_read([path], split), 2))
     if len(messages) != 1:
@@ -195,12 +227,9 @@ def _labelled(arguments: Namespace) -> Iterator[tuple[bytes, str]]:
     for path in set(given.get("ham", ())) & set(given.get("spam", ())):
         name = "Standard input" if path == "-" else path
         raise MinriskError(f"{name} cannot be both ham and spam. Give each its own path.")
-    return ((message.data, y) for y, paths in given.items() for message in _read(paths))
-
-
-def _warn_if_untrained(engine: Engine) -> None:
-    if problem := engine.untrained():
-        warn(problem)
+    if arguments.wordlist == "-" and any("-" in paths for paths in given.values()):
+        raise MinriskError("Standard input cannot be both mail and a word list. Name a file.")
+    return ((message.data, y) for y, paths in given.items() for message in _undeleted(paths))
 
 
 def _headline(judgement: Judgement, engine: Engine) -> str:

@@ -1,0 +1,1 @@
+"""Servers that keep a model or a store ready, and answer other programs over a socket."""
