@@ -153,6 +153,7 @@ def test_grades_in_numbers_score_themselves():
         (lambda: compare(amounts=[[1], [2]], successes=1), "Give either"),
         (lambda: compare(rating_counts=[[1, 2], [3, 4]], grades=[1, 2, 3]), "must be 2 numbers"),
         (lambda: count_by_group({"x": [5, 5]}, rating="x"), "--grades 1 2 3 4 5"),
+        (lambda: count_by_group({"x": [9.99]}, events="x", exposure="x"), "row 0: .* --amount"),
         (lambda: count_by_group({"x": range(200)}, rating="x"), "as amounts"),
         (lambda: count_by_group({"x": [1, 1e300]}, amount="x"), "row 1: the amount is 1e"),
     ],

@@ -1,5 +1,6 @@
 """Python gets what the commands give: counts from a table, the figures, and the warnings."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,15 @@ def test_one_rate_from_plain_numbers():
     assert_allclose(np.ravel(found.interval), Beta(119, 12).interval())
     assert found.to_dict()["groups"][0]["p_above"] == Beta(119, 12).sf(0.85)
     assert "118 of 129" in found._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "counts", [{"successes": [1, 7], "trials": 9}, {"rating_counts": [[1, 8], [7, 2]]}]
+)
+def test_results_can_be_sent_to_another_process(counts):
+    shrunk, compared = pickle.loads(pickle.dumps([shrink(**counts), compare(**counts)]))
+    assert_allclose(shrunk.interval(), shrink(**counts).interval())
+    assert compared.to_dict() == compare(**counts).to_dict()
 
 
 def test_an_array_of_rates_can_be_indexed():

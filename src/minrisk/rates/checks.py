@@ -128,7 +128,7 @@ def amounts(name: str, values: Any) -> Floats:
 def scores(name: str, values: Any, categories: int) -> Floats:
     """A number for each category, not all the same. They are 1, 2, ... unless given."""
     found = np.arange(1.0, categories + 1) if values is None else amounts(name, values)
-    if found.shape != (categories,) or not np.ptp(found):
+    if found.shape != (categories,) or np.ptp(found) < SMALLEST:
         raise MinriskError(f"{name} must be {categories:,} numbers that are not all the same.")
     return found
 

@@ -1,7 +1,6 @@
 """How rates vary across groups: the prior under which their counts are likeliest, and its doubt."""
 
 from abc import ABC, abstractmethod
-from functools import cache
 
 import numpy as np
 from scipy.optimize import brentq
@@ -98,7 +97,8 @@ class Population(ABC):
         """A grid of priors over their posterior: each one's weight, itself and its mean's variance.
 
         The mean is integrated out by Laplace's method. The strength s has a prior that is uniform
-        in 1/sqrt(1 + s), which is in proportion to the spread of the rates while that is small.
+        in 1/(1 + s), and so in the variance of the rates while that is small. One uniform in their
+        standard deviation favours pooling, and covers as little as 91%.
         """
         places = self._scan()
         for _ in range(_REFINEMENTS):
@@ -106,7 +106,7 @@ class Population(ABC):
             parameters = [tuple(map(float, prior._parameters)) for prior in priors]
             worth, variance = np.array([self._information(*pair) for pair in parameters]).T
             logs = np.array([self._log_evidence(*pair) for pair in parameters])
-            logs += places - 1.5 * np.logaddexp(0, places) - np.log(worth) / 2
+            logs += places - 2 * np.logaddexp(0, places) - np.log(worth) / 2
             kept = np.flatnonzero(logs > logs.max() - _NEGLIGIBLE_DROP)
             if len(kept) >= _FEWEST_NODES:
                 break
@@ -154,7 +154,6 @@ class BetaBinomial(Population):
         )
         self._successes, self._failures = _Tally(successes), _Tally(trials - successes)
         self._trials = _Tally(trials)
-        self._shapes = cache(self._likeliest_shapes)  # `averaged` scans the same strengths again
 
     def together(self) -> Beta:
         # Where one outcome was never seen, Jeffreys's half count keeps it possible.
@@ -177,7 +176,7 @@ class BetaBinomial(Population):
         worth = (self.size * (strength + 1) / (strength + self.size)).sum()
         return worth, first * second / strength**2
 
-    def _likeliest_shapes(self, strength: float) -> tuple[float, float]:
+    def _shapes(self, strength: float) -> tuple[float, float]:
         def imbalance(log_odds: float) -> float:
             up = self._successes.pull(strength * expit(log_odds))
             return float(np.log(up / self._failures.pull(strength * expit(-log_odds))))
@@ -196,7 +195,6 @@ class GammaPoisson(Population):
         self.largest = events.max(initial=0)
         self.can_differ = self.largest > 0 and np.count_nonzero(exposure) > 1
         self._events = _Tally(events)
-        self._rate = cache(self._likeliest_rate)
 
     def together(self) -> Gamma:
         return Gamma(self.count.sum() or 0.5, self.size.sum())
@@ -215,7 +213,7 @@ class GammaPoisson(Population):
     def _information(self, first: float, second: float) -> tuple[float, float]:
         return (first * self.size / (second + self.size)).sum(), (first / second) ** 2
 
-    def _likeliest_rate(self, shape: float) -> float:
+    def _rate(self, shape: float) -> float:
         def imbalance(log_mean: float) -> float:
             weights = 1 / (shape + np.exp(log_mean) * self.size)
             return float(np.log(weights @ self.count / (weights @ self.size)) - log_mean)

@@ -123,7 +123,7 @@ class _Events(Reader):
 
     def read(self, batch: Batch) -> dict[str, Floats]:
         columns = self._columns["events"], self._columns["exposure"]
-        events, exposure = _pair(batch, columns, checks.events_in_exposure)
+        events, exposure = _pair(batch, columns, _events_in_exposure)
         inverses = 1 / np.where(exposure > 0, exposure, np.inf)
         spread = {"rows": np.sign(inverses), "squares": events**2 * inverses, "inverses": inverses}
         return {"events": events, "exposure": exposure} | spread
@@ -220,7 +220,7 @@ class _Ratings(Reader):
         return np.asarray(np.append(scores, np.nan)[codes])
 
     def finish(self, totals: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
-        if len(self._grades) < 2:
+        if len(self._grades) < 2 or np.ptp(self._grades) < checks.SMALLEST:
             raise MinriskError(
                 f"Every rating in {quoted(self._columns['rating'])} is the same, so the scale is "
                 "unknown. Give it, as in --grades 1 2 3 4 5."
@@ -251,6 +251,12 @@ def _typed_key(typed: Any, what: str) -> str:
     if levels.is_empty():
         raise MinriskError(f"{what} is {quoted(typed)}, which marks a missing value.")
     return str(label_keys(levels)[0])
+
+
+def _events_in_exposure(events: Floats, exposure: Floats) -> None:
+    rule = "a whole number. For money or another amount, use compare --amount"
+    checks.require("events", events, events % 1 == 0, rule)
+    checks.events_in_exposure(events, exposure)
 
 
 def _pair(batch: Batch, columns: tuple[str, str], check: Any) -> tuple[Floats, Floats]:

@@ -298,4 +298,4 @@ def _standing(figures: Figures, best: Figures) -> str:
         way_out = "give a --tolerance that you can accept"
         return f"{standing}. If these means hold, it never will be: {way_out}."
     needed = f"{amount(more, 3)} more {'trials' if 'trials' in best else 'exposure'}"
-    return f"{standing}. If the lead is real, about {needed} of each would settle it half the time."
+    return f"{standing}. At these means, about {needed} of each would settle it half the time."
