@@ -123,7 +123,7 @@ def against_peer(job, samples, ours, theirs, second_is_better):
         winners, their_time = timed(lambda sample=sample: their_winners(sample))
         named += [each in wanted for each in (winner, *winners)]
         seconds += our_time, their_time
-    row(job, *named / tests, *(f"{1000 * each / tests:.1f} ms" for each in seconds))
+    row(job, *named / tests, f"{seconds[1] / seconds[0]:.1f}×")
 
 
 def means(random, tests):
@@ -155,7 +155,7 @@ def means(random, tests):
     def priced(visitors, prices, shares):
         return random.choice([0, *prices], visitors, p=[1 - sum(shares), *shares]).astype(float)
 
-    header = "minrisk", "Peer at 95%", "Peer at 97.5%", "minrisk's time", "Peer's time"
+    header = "minrisk", "Peer at 95%", "Peer at 97.5%", "Speed-up"
     print_header("Equal means: a winner is named", *header)
     for sizes, sigma in (
         ((1000, 1000), 1),
@@ -183,6 +183,16 @@ def means(random, tests):
             better=True,
         )
     ratings("0.2 stars more, 500 ratings", (500, 500), [STARS, [0.05, 0.05, 0.1, 0.25, 0.55]], True)
+
+
+def closely(random, tests):
+    """The cases whose share of false winners is nearest to 5%, with enough tests to tell."""
+    print_header("Equal means", "Tests", "A winner is named")
+    samples = ([revenue(random, 10_000, 1) for _ in "AB"] for _ in range(10 * tests))
+    named = np.mean([compare(amounts=sample).settled() for sample in samples])
+    row("2% buyers, log sd = 1, 10,000 visitors", f"{10 * tests:,}", named)
+    counts = random.multinomial(500, STARS, (50 * tests, 2))
+    row("stars, 500 ratings", f"{50 * tests:,}", compare(rating_counts=counts).settled().mean())
 
 
 def coverage(random, tests):
@@ -230,7 +240,7 @@ def coverage(random, tests):
 
 
 def main():
-    parts = {part.__name__: part for part in (looks, delay, plans, means, coverage)}
+    parts = {part.__name__: part for part in (looks, delay, plans, means, closely, coverage)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--tests", type=int, default=1_000)

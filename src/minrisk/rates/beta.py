@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from minrisk.errors import MinriskError
 from minrisk.rates import checks
-from minrisk.rates.arrays import Floats, find_root, log_density, log_ratio, plain, quantile
 from minrisk.rates.distribution import Distribution, Values
+from minrisk.rates.numerics.arrays import Floats, find_root, log_density, log_ratio, plain, quantile
 
 
 class Beta(Distribution):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.errors import MinriskError, quoted
-from minrisk.rates.arrays import Floats
+from minrisk.rates.numerics.arrays import Floats
 
 LARGEST = 1e15  # doubles count exactly up to 9e15
 SMALLEST = 1e-30

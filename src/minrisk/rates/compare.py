@@ -12,18 +12,20 @@ from numpy.typing import ArrayLike
 
 from minrisk.errors import MinriskError, hint, listed, quoted, warn
 from minrisk.plain import plain as for_json
-from minrisk.rates import checks, diagnostics, leads, notebook, records
-from minrisk.rates.arrays import Floats, plain
-from minrisk.rates.best import chances_and_losses
+from minrisk.rates import checks
 from minrisk.rates.beta import Beta
+from minrisk.rates.comparing import diagnostics, leads
+from minrisk.rates.comparing.best import chances_and_losses
+from minrisk.rates.comparing.difference import difference_interval
+from minrisk.rates.comparing.lift import log_ratio_interval
+from minrisk.rates.comparing.verdict import Judge
 from minrisk.rates.counts import Amounts, Counts, gathered
-from minrisk.rates.difference import difference_interval
 from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Values
 from minrisk.rates.gamma import Gamma
-from minrisk.rates.lift import log_ratio_interval
-from minrisk.rates.verdict import Judge
-from minrisk.rates.wording import comparison_text
+from minrisk.rates.numerics.arrays import Floats, plain
+from minrisk.rates.text import notebook, records
+from minrisk.rates.text.wording import comparison_text
 
 if TYPE_CHECKING:
     import polars as pl

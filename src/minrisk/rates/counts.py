@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from minrisk.errors import MinriskError, quoted
-from minrisk.rates import checks, records
-from minrisk.rates.arrays import Floats
+from minrisk.rates import checks
 from minrisk.rates.beta import Beta
 from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.gamma import Gamma
 from minrisk.rates.mean import Mean
+from minrisk.rates.numerics.arrays import Floats
+from minrisk.rates.text import records
 
 if TYPE_CHECKING:
     import polars as pl

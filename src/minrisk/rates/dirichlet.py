@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from minrisk.errors import MinriskError
 from minrisk.rates import checks
-from minrisk.rates.arrays import Floats, plain
 from minrisk.rates.beta import Beta
 from minrisk.rates.distribution import Values
 from minrisk.rates.mean import Mean
+from minrisk.rates.numerics.arrays import Floats, plain
 
 _SUM_TOLERANCE = 1e-9  # shares that were rounded to doubles still add up to 1
 

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk.rates import checks, notebook
-from minrisk.rates.arrays import (
+from minrisk.rates import checks
+from minrisk.rates.numerics.arrays import (
     Floats,
     find_root,
     log_density,
@@ -17,6 +17,7 @@ from minrisk.rates.arrays import (
     plain,
     quantile,
 )
+from minrisk.rates.text import notebook
 
 Values = Any
 """A float for one rate, and an array for several."""

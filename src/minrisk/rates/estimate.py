@@ -11,15 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.errors import MinriskError
-from minrisk.rates import checks, notebook, records
-from minrisk.rates.arrays import ranks
+from minrisk.rates import checks
 from minrisk.rates.beta import Beta
 from minrisk.rates.counts import Amounts, Counts, gathered
 from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.gamma import Gamma
-from minrisk.rates.spelling import amount
-from minrisk.rates.wording import GROUPS_SHOWN, estimate_text
+from minrisk.rates.numerics.arrays import ranks
+from minrisk.rates.text import notebook, records
+from minrisk.rates.text.spelling import amount
+from minrisk.rates.text.wording import GROUPS_SHOWN, estimate_text
 
 if TYPE_CHECKING:
     import polars as pl

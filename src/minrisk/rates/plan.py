@@ -11,9 +11,9 @@ from scipy.optimize import brentq
 
 from minrisk.errors import MinriskError
 from minrisk.rates import checks
-from minrisk.rates.arrays import Floats
 from minrisk.rates.compare import compare
-from minrisk.rates.spelling import percent
+from minrisk.rates.numerics.arrays import Floats
+from minrisk.rates.text.spelling import percent
 
 MOST_VARIANTS = 20
 MOST_TRIALS = 1e12

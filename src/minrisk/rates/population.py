@@ -8,9 +8,9 @@ from scipy.special import betaln, digamma, expit, gammaln
 
 from minrisk.errors import warn
 from minrisk.rates import checks
-from minrisk.rates.arrays import Floats
 from minrisk.rates.beta import Beta
 from minrisk.rates.gamma import Gamma
+from minrisk.rates.numerics.arrays import Floats
 
 _WEAKEST = 1e-4
 _DATA_OUTWEIGHED = 1e5  # a prior this many times the largest group is as good as complete pooling

@@ -9,9 +9,10 @@ import polars as pl
 
 from minrisk.errors import MinriskError, counted, hint, listed, quoted
 from minrisk.files import Batch
-from minrisk.rates import checks, diagnostics
-from minrisk.rates.arrays import Floats
+from minrisk.rates import checks
+from minrisk.rates.comparing import diagnostics
 from minrisk.rates.counts import Amounts, Counts, Events, Ratings, Trials
+from minrisk.rates.numerics.arrays import Floats
 
 MOST_GRADES = 101  # a score out of 100
 _OUTCOMES_KEPT = 100  # to show what counted as a failure

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from minrisk.errors import MinriskError
-from minrisk.rates.arrays import Floats, ranks
 from minrisk.rates.beta import Beta
 from minrisk.rates.counts import Amounts, Counts, Events, Ratings, gathered
 from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.gamma import Gamma
 from minrisk.rates.mean import Mean
+from minrisk.rates.numerics.arrays import Floats, ranks
 from minrisk.rates.population import BetaBinomial, GammaPoisson
 
 _MOST_WORTH = 1_000  # trials for one rating, which is as near as it gets to raters who all agree

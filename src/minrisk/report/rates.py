@@ -15,7 +15,7 @@ from minrisk.report.page import house_style, render, save_page
 
 if TYPE_CHECKING:
     from minrisk.rates.distribution import Distribution
-    from minrisk.rates.wording import Text
+    from minrisk.rates.text.wording import Text
 
 _OVERLAID = 6
 _IN_ROWS = 24

@@ -56,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.rates.compare import compare
-    from minrisk.rates.wording import comparison_text
+    from minrisk.rates.text.wording import comparison_text
 
     prepare_outputs(arguments)
     mass = level(arguments.level, "--level")

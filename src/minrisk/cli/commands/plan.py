@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.rates.plan import plan
-    from minrisk.rates.wording import plan_text
+    from minrisk.rates.text.wording import plan_text
 
     variants: Any = whole(arguments.variants, "--variants")  # `plan` refuses a fraction
     figures = plan(

@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.rates.estimate import rate
-    from minrisk.rates.wording import GROUPS_SHOWN
+    from minrisk.rates.text.wording import GROUPS_SHOWN
 
     prepare_outputs(arguments)
     counts = read_counts(arguments, need_groups=arguments.shrink or arguments.top is not None)
@@ -67,8 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _show(figures: dict[str, Any]) -> None:
-    from minrisk.rates.spelling import chance
-    from minrisk.rates.wording import estimate_text
+    from minrisk.rates.text.spelling import chance
+    from minrisk.rates.text.wording import estimate_text
 
     text = estimate_text(figures)
     if not text.facts:

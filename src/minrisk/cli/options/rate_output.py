@@ -14,7 +14,7 @@ from minrisk.errors import MinriskError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from minrisk.rates.wording import Table
+    from minrisk.rates.text.wording import Table
 
 
 def add_output_flags(parser: argparse.ArgumentParser, row: str) -> None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from minrisk.rates import panels
-from minrisk.rates.arrays import Floats, Mask, log_ratio
 from minrisk.rates.distribution import Distribution
+from minrisk.rates.numerics import panels
+from minrisk.rates.numerics.arrays import Floats, Mask, log_ratio
 
 _VARIANTS_AT_ONCE = 64  # keeps the arrays within the cache, and their memory with the allocator
 _WORTH_THINNING = 4

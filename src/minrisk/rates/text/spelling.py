@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from minrisk.errors import counted
-from minrisk.rates.records import Figures
+from minrisk.rates.text.records import Figures
 
 Writer = Callable[[float], str]
 

@@ -6,8 +6,8 @@ rest on the counts alone.
 
 import numpy as np
 
-from minrisk.rates.arrays import Floats, Mask
 from minrisk.rates.distribution import Distribution
+from minrisk.rates.numerics.arrays import Floats, Mask
 
 # Differences, in standard deviations of one trial, that a sequential test listens for equally.
 # They run from a lift of 10% on a rate of 0.1% to one that a few dozen trials show.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from minrisk.compiled import in_threads, kernel
-from minrisk.rates import logit
+from minrisk.rates.numerics import logit
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from minrisk.errors import listed, quoted
-from minrisk.rates import spelling
-from minrisk.rates.records import Figures
-from minrisk.rates.spelling import Writer, amount, chance, percent
+from minrisk.rates.text import spelling
+from minrisk.rates.text.records import Figures
+from minrisk.rates.text.spelling import Writer, amount, chance, percent
 
 GROUPS_SHOWN = 200
 _NEGLIGIBLE = 1e-9  # of the mean: a loss under this is near the error of its integral

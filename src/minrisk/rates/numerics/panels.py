@@ -7,8 +7,8 @@ nodes, so nothing here calls a distribution function. The last two axes are pane
 import numpy as np
 from numpy.polynomial import legendre
 
-from minrisk.rates.arrays import Floats, drop, log_density
-from minrisk.rates.logit import LARGEST_EXPONENT
+from minrisk.rates.numerics.arrays import Floats, drop, log_density
+from minrisk.rates.numerics.logit import LARGEST_EXPONENT
 
 _ORDER = 16
 _NEGLIGIBLE_DROP = 38.0

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from minrisk.errors import MinriskError, figure, hint, listed, quoted
-from minrisk.rates import checks, leads
-from minrisk.rates.arrays import Floats
+from minrisk.rates import checks
+from minrisk.rates.comparing import leads
 from minrisk.rates.counts import Counts
+from minrisk.rates.numerics.arrays import Floats
 
 _BROKEN_SPLIT = 0.001  # the usual p-value for a sample ratio mismatch: few false alarms, even daily
 _NOT_IN_THE_SPLIT = 1e-3  # a variant this much smaller than the largest was never meant to equal it

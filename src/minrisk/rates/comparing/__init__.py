@@ -1,0 +1,1 @@
+"""The parts of a comparison: its chances and intervals, its verdict, and its warnings."""
