@@ -6,7 +6,6 @@ its description. `run` may return an exit status.
 
 import atexit
 import gc
-import os
 import sys
 import warnings
 from contextlib import suppress
@@ -63,27 +62,25 @@ def main(argv: list[str] | None = None) -> int:
     if name not in COMMANDS:
         _say("error", f"There is no command {quoted(name)}. {hint(name, COMMANDS)}")
         return 2
+    from minrisk.cli.streams import standard_streams
+
     # NumPy, Polars and Numba make very many objects that live to the end. Sweeping them for
     # cycles, as they load and again at exit, takes a quarter of a small job's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    with warnings.catch_warnings():
+    with standard_streams(), warnings.catch_warnings():
         warnings.simplefilter("default", MinriskWarning)
         warnings.showwarning = lambda message, *_, **__: _show(message)
-        status = _guarded(name, rest)
-    for stream in (sys.stdout, sys.stderr):
-        try:
-            stream.flush()
-        except OSError:  # Python would try again as it exits, and then change the status
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    return status
+        return _guarded(name, rest)
 
 
 def _run(name: str, argv: list[str]) -> int:
     import argparse  # not at the top, where every `minrisk-bogofilter` delivery would pay for it
 
+    from minrisk.cli.parser import Parser
+
     command = import_module(f"minrisk.cli.commands.{name}")
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog=f"minrisk {name}",
         description=command.__doc__,
         epilog=f"example:\n{command.EXAMPLE}",
@@ -91,7 +88,13 @@ def _run(name: str, argv: list[str]) -> int:
         allow_abbrev=False,  # an abbreviation would break as soon as a similar flag is added
     )
     command.configure(parser)
-    status: int = command.run(parser.parse_args(argv)) or 0
+    arguments = parser.parse_args(argv)
+    if getattr(arguments, "report", None):
+        import logging
+
+        # With no home folder Matplotlib works, but advises at length on where to keep its fonts.
+        logging.getLogger("matplotlib").setLevel(logging.ERROR)
+    status: int = command.run(arguments) or 0
     sys.stdout.flush()
     return status
 

@@ -102,7 +102,7 @@ class MailFilter:
     def dump(self, path: str | os.PathLike[str]) -> None:
         """Write the store to `path` as text, which `restore` reads."""
         lines = self._engine.dump()
-        with replacing(path, 0o600) as file:
+        with replacing(path, 0o600, "dump") as file:
             file.writelines(lines)
 
     def restore(self, path: str | os.PathLike[str]) -> int:

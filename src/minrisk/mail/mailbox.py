@@ -158,13 +158,13 @@ def standard_input() -> BufferedIOBase:
     return sys.stdin.buffer  # type: ignore[return-value]
 
 
-def writing_to(path: str | None) -> AbstractContextManager[BufferedWriter]:
+def writing_to(path: str | None, kind: str = "mail") -> AbstractContextManager[BufferedWriter]:
     """A file that appears only once it is whole, or else standard output.
 
     `sys.stdout.buffer` will not do: under `python -u` it may write part of a message in silence.
     """
-    if path is None:
+    if path is None or path == "-":
         return open(sys.stdout.fileno(), "wb", closefd=False)
     from minrisk.atomic import replacing
 
-    return replacing(path, 0o600)
+    return replacing(path, 0o600, kind)

@@ -38,7 +38,7 @@ def render(template: str, **values: Any) -> str:
 
 def save_page(path: str | os.PathLike[str], html: str) -> None:
     """Write a page whole, or not at all."""
-    with replacing(path) as file:
+    with replacing(path, kind="page") as file:
         file.write(html.encode())
 
 

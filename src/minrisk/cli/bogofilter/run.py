@@ -22,6 +22,10 @@ _UNREADABLE = 0  # in place of a message's number
 def run(flags: Flags) -> int:
     """Carry out a command line, and return the exit status."""
     engine, given = Engine(flags.settings), flags.given
+    if flags.output and not given["p"]:  # only a message that is passed on may take its own place
+        from minrisk.atomic.checks import check_output
+
+        check_output(flags.output, "mail", [flags.input or "-"])
     with writing_to(flags.output) as out:
         if given["h"] or given["V"]:
             _print(out, HELP.splitlines() if given["h"] else details.VERSION)

@@ -45,8 +45,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.estimate_priors and arguments.class_prior:
         raise MinriskError("Give either --class-prior or --estimate-priors.")
     output, on_cluster = arguments.output, bool(arguments.scheduler)
-    if not (on_cluster and (output or "").endswith(("/", os.sep))):
-        tables.check_output(output, [arguments.model, arguments.loss, *arguments.data])
     to_terminal = output in (None, "-") and os.isatty(1)
     with tables.cluster_from(arguments), progress(hidden=to_terminal) as report:
         predictor, table = tables.predictor_from(arguments, report, arguments.estimate_priors)

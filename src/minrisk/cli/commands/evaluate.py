@@ -10,7 +10,7 @@ import sys
 
 from minrisk.cli.options import tables
 from minrisk.cli.options.costs import loss_from, priors_from
-from minrisk.cli.options.report import add_report_flag, prepare_report, write_report
+from minrisk.cli.options.report import add_report_flag, write_report
 from minrisk.cli.output import print_json, print_table, progress, say
 from minrisk.decision import Loss
 from minrisk.errors import counted, figure
@@ -47,7 +47,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.table import workflow
 
-    prepare_report(arguments.report, [*arguments.data, arguments.test, arguments.loss])
     loss, priors = loss_from(arguments) or Loss(), priors_from(arguments)
     with progress() as report:
         dataset = tables.labelled_dataset(arguments.data, arguments.target, arguments, report)

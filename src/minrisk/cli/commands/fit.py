@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from minrisk.atomic import locked
 from minrisk.cli.options import tables
 from minrisk.cli.options.costs import add_cost_flags, loss_from
 from minrisk.cli.options.reading import add_reading_flags
@@ -36,10 +37,10 @@ def run(arguments: argparse.Namespace) -> None:
     from minrisk.table.model import store
 
     loss = loss_from(arguments)
-    tables.check_model_output(arguments.output, [*arguments.data, arguments.loss])
     with tables.cluster_from(arguments), progress() as report:
         model = (_fit_like if arguments.like else _fit)(arguments, loss, report)
-    store.save(model, arguments.output)
+    with locked(arguments.output):  # or an update that is under way would undo this
+        store.save(model, arguments.output)
     note(f"Learned {tables.summary(model)}, and wrote {arguments.output}.")
 
 

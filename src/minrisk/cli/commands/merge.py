@@ -6,6 +6,7 @@ whenever their columns' kinds agree.
 
 import argparse
 
+from minrisk.atomic import locked
 from minrisk.cli.options import tables
 from minrisk.cli.output import note
 from minrisk.errors import MinriskError
@@ -23,13 +24,13 @@ def run(arguments: argparse.Namespace) -> None:
     from minrisk.table import workflow
     from minrisk.table.model import store
 
-    tables.check_model_output(arguments.output)
-    merged = store.load(arguments.first)
-    for path in arguments.others:
-        other = store.load(path)
-        try:
-            merged = workflow.merge(merged, other, (arguments.first, path))
-        except MinriskError as error:
-            raise MinriskError(f"{arguments.first} and {path}: {error}") from None
-    store.save(merged, arguments.output)
+    with locked(arguments.output):
+        merged = store.load(arguments.first)
+        for path in arguments.others:
+            other = store.load(path)
+            try:
+                merged = workflow.merge(merged, other, (arguments.first, path))
+            except MinriskError as error:
+                raise MinriskError(f"{arguments.first} and {path}: {error}") from None
+        store.save(merged, arguments.output)
     note(f"{arguments.output} has {tables.summary(merged)}.")

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from minrisk.cli.options import costs
-from minrisk.cli.options.report import add_report_flag, prepare_report
+from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import note, print_json, print_table, say
 from minrisk.columns.numerals import number
 from minrisk.errors import quoted
@@ -92,7 +92,6 @@ def run(arguments: argparse.Namespace) -> None:
     from minrisk.cli.options.distributions import distributions_from, observations_from
     from minrisk.theory.problem import Problem
 
-    prepare_report(arguments.report, [arguments.loss])
     problem = Problem(
         distributions_from(arguments), costs.priors_from(arguments), costs.loss_from(arguments)
     )

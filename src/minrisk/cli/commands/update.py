@@ -2,6 +2,7 @@
 
 import argparse
 
+from minrisk.atomic import locked
 from minrisk.cli.options import tables
 from minrisk.cli.options.reading import add_reading_flags
 from minrisk.cli.output import note, progress
@@ -24,10 +25,9 @@ def run(arguments: argparse.Namespace) -> None:
     from minrisk.table.model import store
 
     output = arguments.output or arguments.model
-    tables.check_model_output(output, arguments.data)
-    before = store.load(arguments.model)
-    with progress() as report:
+    with locked(output), progress() as report:
+        before = store.load(arguments.model)
         model = workflow.update(before, tables.more_rows(before, arguments, report))
-    store.save(model, output)
+        store.save(model, output)
     added = counted(model.totals.sum() - before.totals.sum(), "row")
     note(f"Added {added}. {output} now has {tables.summary(model)}.")

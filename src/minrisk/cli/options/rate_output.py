@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Sequence
 from typing import Any
 
-from minrisk.cli.options.report import add_report_flag, prepare_report
-from minrisk.cli.options.tables import check_output
+from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import note, print_table, say
 from minrisk.errors import MinriskError
 
@@ -25,14 +23,9 @@ def add_output_flags(parser: argparse.ArgumentParser, row: str) -> None:
 
 
 def prepare_outputs(arguments: argparse.Namespace) -> None:
-    """Refuse, before the work starts, outputs that clash with an input or with each other."""
+    """Refuse, before the work starts, two results that would both be printed."""
     if arguments.output == "-" and arguments.json:
         raise MinriskError("Both --json and -o - would go to standard output. Choose one.")
-    outputs = [os.path.realpath(path) for path in (arguments.report, arguments.output) if path]
-    if len(set(outputs)) < len(outputs):
-        raise MinriskError(f"Both -o and --report would write {arguments.report}. Rename one.")
-    check_output(arguments.output, arguments.data)
-    prepare_report(arguments.report, arguments.data)
 
 
 def write_outputs(arguments: argparse.Namespace, to_frame: Any, save_report: Any) -> None:

@@ -17,7 +17,7 @@ from minrisk.cli.options.costs import (
 from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.output import note
 from minrisk.decision import RULES
-from minrisk.errors import MinriskError, counted, quoted
+from minrisk.errors import MinriskError, counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -154,22 +154,11 @@ def predictor_from(
 
 
 def check_output(output: str | None, inputs: Sequence[str | None]) -> None:
-    """Refuse, before the work starts, an output that is no file, or that is also an input."""
-    if output is None or output == "-":
-        return
-    if os.path.isdir(output) or not os.path.basename(output):
-        raise MinriskError(f"Cannot write {quoted(output)}: name a file, not a folder.")
-    if not os.path.isdir(os.path.dirname(os.path.abspath(output))):
-        raise MinriskError(f"Cannot write {output}: its folder does not exist.")
-    for path in filter(None, inputs):
-        if os.path.isfile(output) and os.path.isfile(path) and os.path.samefile(output, path):
-            raise MinriskError(f"Writing to {output} would destroy an input. Choose another name.")
+    """Superseded: the parser checks every output."""
 
 
 def check_model_output(output: str, inputs: Sequence[str | None] = ()) -> None:
-    if output == "-":
-        raise MinriskError("A model goes to a file. Give -o a name, such as model.json.")
-    check_output(output, inputs)
+    """Superseded: the parser checks every output."""
 
 
 def summary(model: Model) -> str:

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
+from minrisk.atomic import temporary
 from minrisk.columns.batch import Batch
 from minrisk.columns.notation import Clues, Notation
 from minrisk.errors import MinriskError
@@ -58,7 +59,8 @@ class File:
 
     def _spool(self, stream: BinaryIO) -> None:
         descriptor, self.path = tempfile.mkstemp(prefix="minrisk-")
-        weakref.finalize(self, os.unlink, self.path)
+        temporary.remove_on_signal(self.path)
+        weakref.finalize(self, temporary.remove, self.path)
         try:
             with open(descriptor, "wb") as copy:
                 shutil.copyfileobj(stream, copy)

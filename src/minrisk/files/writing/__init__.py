@@ -7,20 +7,20 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
-from minrisk.atomic import replacing
+from minrisk.atomic import replacing, writing
 from minrisk.columns.batch import Batch
 from minrisk.errors import MinriskError
 from minrisk.files.formats.reader import Style
 from minrisk.files.table import Table
 from minrisk.files.writing.parquet import ParquetWriter
 from minrisk.files.writing.text import DelimitedWriter, JsonLinesWriter
-from minrisk.files.writing.writer import Writer, writing
+from minrisk.files.writing.writer import Writer
 
-__all__ = ["write_table", "writing"]
+__all__ = ["write_table"]
 
 _FORMATS = {
     ".csv": "csv",
@@ -50,7 +50,7 @@ def write_table(path: str | os.PathLike[str] | None, like: Table | None = None) 
             sys.stdout.flush()
             name, stream = "standard output", getattr(sys.stdout, "buffer", None) or _Printed()
         else:
-            stream = cleanup.enter_context(_replacing(name))
+            stream = cleanup.enter_context(replacing(name, kind="table"))
         if name.lower().endswith(".gz"):
             stream = cleanup.enter_context(gzip.GzipFile("", "wb", 3, stream, mtime=0))
         writer = _writer_class(style.format)(stream, name, style, cleanup)
@@ -59,7 +59,7 @@ def write_table(path: str | os.PathLike[str] | None, like: Table | None = None) 
             writer.write(
                 Batch(pl.DataFrame(schema=dict.fromkeys(like.columns if like else [], str)))
             )
-        with writing(name):
+        with writing(name, pl.exceptions.PolarsError):
             writer.finish()
             stream.flush()
             cleanup.close()
@@ -70,21 +70,6 @@ class _Printed(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         return sys.stdout.write(data.decode())
-
-
-@contextmanager
-def _replacing(name: str) -> Iterator[IO[bytes]]:
-    """`replacing`, but closing a failed draft on a full disk cannot hide the first error."""
-    try:
-        with replacing(name) as stream:
-            yield stream
-    except OSError as error:
-        first: BaseException | None = error
-        while isinstance(first, OSError):
-            first = first.__context__
-        if isinstance(first, MinriskError):
-            raise first from None
-        raise
 
 
 def _style(name: str, like: Style) -> Style:

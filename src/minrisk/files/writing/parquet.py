@@ -2,7 +2,6 @@
 
 import io
 import os
-import tempfile
 
 import polars as pl
 
@@ -15,7 +14,7 @@ class ParquetWriter(Writer):
 
     def _write(self, batch: Batch, frame: pl.DataFrame) -> None:
         if not self.started:
-            self._folder = self._cleanup.enter_context(tempfile.TemporaryDirectory())
+            self._folder = self._scratch_folder()
             self._waiting: list[pl.LazyFrame] = []
         path = os.path.join(self._folder, str(len(self._waiting)))
         packed = io.BytesIO()  # Polars would report a full disk as a malformed file

@@ -2,7 +2,6 @@
 
 import io
 import math
-import tempfile
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -32,7 +31,7 @@ class WorkbookWriter(Writer):
     def _start(self, names: list[str]) -> None:
         if len(names) > _COLUMNS:
             raise self._too_big(f"{_COLUMNS:,} columns")
-        folder = self._cleanup.enter_context(tempfile.TemporaryDirectory())
+        folder = self._scratch_folder()
         self._zipped = io.BytesIO()
         options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         self._book = xlsxwriter.Workbook(self._zipped, options)
@@ -44,7 +43,9 @@ class WorkbookWriter(Writer):
         self._sheet.freeze_panes(1, 0)
         for column, name in enumerate(names):
             self._sheet.set_column(column, column, min(max(len(name) + 2, 11), 40))
-            self._put(0, column, name[:_CHARACTERS] or None)
+            if _is_too_long(name):
+                raise self._too_long(f"the name {quoted(name)}")
+            self._put(0, column, name or None)
         self._row = 1
 
     def _write(self, batch: Batch, frame: pl.DataFrame) -> None:
@@ -61,9 +62,9 @@ class WorkbookWriter(Writer):
             ]
             for position, row in enumerate(zip(*columns, strict=True), start):
                 for column, value in enumerate(row):
-                    if isinstance(value, str) and len(value) > _CHARACTERS:
-                        place = f"{batch.where(position)}, column {quoted(frame.columns[column])}"
-                        raise self._too_big(f"{_CHARACTERS:,} characters in a cell ({place})")
+                    if isinstance(value, str) and _is_too_long(value):
+                        name = quoted(frame.columns[column])
+                        raise self._too_long(f"{batch.where(position)}, column {name}")
                     self._put(self._row, column, value)
                 self._row += 1
 
@@ -82,6 +83,12 @@ class WorkbookWriter(Writer):
         else:
             self._sheet.write_string(row, column, text)
 
+    def _too_long(self, place: str) -> MinriskError:
+        return self._too_big(
+            f"{_CHARACTERS:,} characters in a cell ({place}). That one is too long, with an "
+            "emoji counted as two"
+        )
+
     def _too_big(self, limit: str) -> MinriskError:
         return MinriskError(
             f"Cannot write {self._name}: Excel holds at most {limit}. Write .csv or .parquet."
@@ -93,6 +100,11 @@ class WorkbookWriter(Writer):
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
         self._stream.write(self._zipped.getbuffer())
+
+
+def _is_too_long(text: str) -> bool:
+    """Excel counts UTF-16 units, of which a character has one or two."""
+    return len(text) > _CHARACTERS // 2 and len(text.encode("utf-16-le")) > 2 * _CHARACTERS
 
 
 def _values(by_type: pl.DataFrame) -> list[Any]:

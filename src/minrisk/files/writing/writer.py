@@ -1,14 +1,15 @@
 """What every format's writer has in common."""
 
 import json
-import os
+import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import IO, Any
 
 import polars as pl
 
+from minrisk.atomic import writing
+from minrisk.atomic.temporary import removed_after
 from minrisk.columns.batch import Batch
 from minrisk.columns.cells import as_text, is_readable
 from minrisk.errors import MinriskError, quoted
@@ -27,7 +28,7 @@ class Writer(ABC):
         added = pl.DataFrame() if added is None else added
         for name in set(added.columns).intersection(batch.frame.columns):
             raise MinriskError(f"Cannot add a second column named {quoted(name)} to {self._name}.")
-        with writing(self._name):
+        with writing(self._name, pl.exceptions.PolarsError):
             self._write(batch, batch.frame.hstack(added.get_columns()))
         self.started = True
 
@@ -36,6 +37,9 @@ class Writer(ABC):
 
     def finish(self) -> None:  # noqa: B027
         """Complete the file."""
+
+    def _scratch_folder(self) -> str:
+        return self._cleanup.enter_context(removed_after(tempfile.mkdtemp(prefix="minrisk-")))
 
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:
@@ -52,16 +56,3 @@ def flattened(frame: pl.DataFrame) -> pl.DataFrame:
 
     odd = [c for c in frame if not is_readable(c.dtype) or isinstance(c.dtype, pl.Duration)]
     return frame.with_columns(map(spelled, odd)) if odd else frame
-
-
-@contextmanager
-def writing(name: str) -> Iterator[None]:
-    """Word a failure to write the file `name`."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except (OSError, pl.exceptions.PolarsError) as error:
-        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        kept = " The earlier file is unchanged." if os.path.isfile(name) else ""
-        raise MinriskError(f"Cannot write {name}: {cause}.{kept}") from None

@@ -19,7 +19,6 @@ from minrisk.atomic import replacing
 from minrisk.decision import Loss
 from minrisk.decision.loss import arguments_of
 from minrisk.errors import MinriskError
-from minrisk.files.writing import writing
 from minrisk.table.data.labels import joined
 from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import KINDS, PRESENCE, Schema
@@ -89,7 +88,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
             f"The model would be past the limit of {LARGEST_MODEL_FILE:,} bytes. Leave out its "
             "columns with the most levels or words."
         )
-    with writing(os.fspath(path)), replacing(path) as file:
+    with replacing(path, kind="model") as file:
         file.write(text.encode() + b"\n")
 
 

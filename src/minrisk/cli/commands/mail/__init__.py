@@ -145,7 +145,7 @@ def _top(parser: ArgumentParser) -> None:
 
 
 def _output(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    parser.add_argument("-o", "--output", metavar="DUMP", help="default: standard output")
 
 
 def _pruning(parser: ArgumentParser) -> None:

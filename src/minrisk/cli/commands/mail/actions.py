@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from io import BufferedIOBase
 from itertools import islice
 
-from minrisk.cli.options.report import prepare_report, write_report
+from minrisk.cli.options.report import write_report
 from minrisk.cli.output import note, print_json, print_table, say
 from minrisk.errors import MinriskError, counted
 from minrisk.mail.engine import ENOUGH, Engine
@@ -110,9 +110,6 @@ def evaluate(engine: Engine, arguments: Namespace) -> None:
 
     if arguments.ham is None or arguments.spam is None:
         raise MinriskError("Give both kinds of mail, as --ham PATH --spam PATH.")
-    prepare_report(
-        arguments.report, [*arguments.ham, *arguments.spam, arguments.config, engine.path]
-    )
     result = cross_validate(engine, _labelled(arguments))
     if arguments.report:
         from minrisk.report.mail import mail_page
@@ -170,7 +167,7 @@ def status(engine: Engine, arguments: Namespace) -> None:
 def dump(engine: Engine, arguments: Namespace) -> None:
     """Write the store out as text."""
     lines = engine.dump()
-    with writing_to(arguments.output) as out:
+    with writing_to(arguments.output, "dump") as out:
         out.writelines(lines)
 
 
