@@ -22,6 +22,7 @@ COMMANDS = {
     "show": "describe a model",
     "update": "add more labelled rows to a model",
     "merge": "add models together",
+    "serve": "answer requests for decisions over HTTP",
     "example": "write out a table to try things on",
     "rate": "estimate a rate from counts",
     "compare": "find the best of several variants",

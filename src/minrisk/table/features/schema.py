@@ -71,7 +71,7 @@ class Schema:
     @cached_property
     def used(self) -> dict[str, str]:
         """The kind of each column that the model reads."""
-        ordered = sorted(self.columns, key=lambda column: _natural_order(column.name))
+        ordered = sorted(self.columns, key=lambda column: natural_order(column.name))
         return {column.name: column.kind for column in ordered if column.kind != "ignore"}
 
     @cached_property
@@ -116,7 +116,7 @@ class Schema:
         ]
 
 
-def _natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
+def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
     """x2 before x10, whatever the case and spacing, so that an array's columns keep their order."""
     runs = re.split(r"([0-9]+)", re.sub(r"[\s_-]", "", name.casefold()))
     return [(len(run), run) if i % 2 else run for i, run in enumerate(runs)], name

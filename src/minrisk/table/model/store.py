@@ -94,11 +94,18 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model, and check all that the compiled loops take on trust."""
+    return parse(read(path), os.fspath(path))
+
+
+def read(path: str | os.PathLike[str]) -> bytes:
     name = os.fspath(path)
     with open(path, "rb") as file:
         if os.fstat(file.fileno()).st_size > LARGEST_MODEL_FILE:
             raise MinriskError(f"{name} is past a model's limit of {LARGEST_MODEL_FILE:,} bytes.")
-        text = file.read(LARGEST_MODEL_FILE)
+        return file.read(LARGEST_MODEL_FILE)
+
+
+def parse(text: bytes, name: str) -> Model:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError):

@@ -71,18 +71,22 @@ class Explanation:
     def _lines(self, shown: int) -> Iterator[str]:
         yield f"Decision: {self.decision}"
         yield f"Log odds of {self.towards} against {self.against}:"
-        sides = self.towards, self.against
-        steps = [(self.prior, f"the prior: {_lean(self.prior, *sides)}")]
-        steps += [(reason.log_odds, reason.text) for reason in self.reasons[:shown]]
-        if rest := [reason.log_odds for reason in self.reasons[shown:]]:
-            steps.append((sum(rest), f"{len(rest):,} more: {_lean(sum(rest), *sides)}"))
-        steps.append((self.log_odds, f"in all: {_lean(self.log_odds, *sides)}"))
-        yield from (f"  {value:+7.2f}  {text}" for value, text in steps)
+        yield from (f"  {value:+7.2f}  {text}" for value, text in steps_of(self))
         likely = sorted(self.probabilities.items(), key=lambda item: -item[1])[:shown]
         yield "Probabilities: " + ", ".join(f"{label} {p:.3g}" for label, p in likely)
         cheap = sorted(self.risks.items(), key=lambda item: item[1])[:shown]
         yield "Risks: " + ", ".join(f"{action} {figure(risk)}" for action, risk in cheap)
         yield from map(str, self.flips)
+
+
+def steps_of(whole: Explanation) -> list[tuple[float, str]]:
+    """The log odds and the wording of the prior, the strongest reasons, the rest and the sum."""
+    sides = whole.towards, whole.against
+    steps = [(whole.prior, f"the prior: {_lean(whole.prior, *sides)}")]
+    steps += [(reason.log_odds, reason.text) for reason in whole.reasons[:_SHOWN_REASONS]]
+    if rest := [reason.log_odds for reason in whole.reasons[_SHOWN_REASONS:]]:
+        steps.append((sum(rest), f"{len(rest):,} more: {_lean(sum(rest), *sides)}"))
+    return [*steps, (whole.log_odds, f"in all: {_lean(whole.log_odds, *sides)}")]
 
 
 def _lean(log_odds: float, towards: Any, against: Any) -> str:

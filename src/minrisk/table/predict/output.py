@@ -1,6 +1,6 @@
 """Writing a table out again with its decisions, a batch at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import add
 from typing import TypeAlias
@@ -26,14 +26,20 @@ def make_room(annotator: Annotator, table: Table) -> None:
     """Rename the added columns, where the table has their names already."""
     taken, names = {column.casefold() for column in table.columns}, annotator.names
     if clashes := [name for name in names if name.casefold() in taken]:
-        prefix = ""
-        while any((prefix + name).casefold() in taken for name in names):
-            prefix += "minrisk_"
+        prefix = free_prefix(names, table.columns)
         annotator.names = [prefix + name for name in names]
         warn(
             f"{table.name} already has {listed(clashes)}, so the added columns start with "
             f"{quoted(prefix)}."
         )
+
+
+def free_prefix(names: Sequence[str], columns: Iterable[str]) -> str:
+    """What to put before all the `names`, so that none is one of the `columns`."""
+    prefix, taken = "", {column.casefold() for column in columns}
+    while any((prefix + name).casefold() in taken for name in names):
+        prefix += "minrisk_"
+    return prefix
 
 
 def write(

@@ -1,0 +1,47 @@
+"""Answer requests for decisions over HTTP, until stopped.
+
+POST /decide takes a JSON object or a list of them; add ?reasons=3 for reasons. The root is a form,
+/openapi.json the schema, and /health says which model is in service. Replace the model's file to
+replace the model. If MINRISK_TOKEN is set, requests must carry it as a bearer token.
+"""
+
+import argparse
+import os
+import warnings
+
+from minrisk.cli.options import tables
+from minrisk.cli.output import note
+from minrisk.errors import MinriskError, Notice
+
+EXAMPLE = "  minrisk serve model.json --port 8000 --log decisions.jsonl"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="the address to listen on; one that other machines can reach needs MINRISK_TOKEN",
+    )
+    parser.add_argument(
+        "--port", type=int, default=8000, metavar="N", help="8000 by default; 0 takes a free one"
+    )
+    parser.add_argument("--log", metavar="FILE", help="append each decision, as JSON Lines")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from minrisk.servers.http import serve
+    from minrisk.servers.http.access import TOKEN_VARIABLE
+
+    if arguments.log == "-":
+        raise MinriskError("The log goes to a file. Give it a name, such as decisions.jsonl.")
+    tables.check_output(arguments.log, [arguments.model])
+    warnings.simplefilter("always", Notice)  # a model may come back, and that is news again
+    serve(
+        arguments.model,
+        arguments.host,
+        arguments.port,
+        token=os.environ.get(TOKEN_VARIABLE, "").strip() or None,
+        log=arguments.log,
+        on_ready=lambda url: note(f"Serving {arguments.model} at {url}"),
+    )

@@ -1,0 +1,91 @@
+"""The routes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Route
+
+from minrisk.servers.http import form
+from minrisk.servers.http.access import admit
+from minrisk.servers.http.decider import Decider, Row, Wanted
+from minrisk.servers.http.log import DecisionLog
+from minrisk.servers.http.model_file import ModelFile
+from minrisk.servers.http.openapi import openapi
+from minrisk.servers.http.reading import parse_options, parse_rows, read_body
+from minrisk.servers.http.refusal import Refusal
+
+_PLAIN = Wanted()
+_CHALLENGE = {"WWW-Authenticate": 'Basic realm="minrisk: the password is the token"'}
+_NO_FRAMES = {"Content-Security-Policy": "frame-ancestors 'none'"}
+
+
+def application(model: ModelFile, log: DecisionLog | None, token: str | None) -> Starlette:
+    service = _Service(model, log, token)
+    routes = [
+        Route("/decide", service.decide, methods=["POST"]),
+        Route("/health", service.health),
+        Route("/openapi.json", service.schema),
+        Route("/", service.form, methods=["GET", "POST"]),
+    ]
+    return Starlette(routes=routes, exception_handlers={Refusal: _refused})
+
+
+@dataclass(frozen=True)
+class _Service:
+    """A request takes the model once, and keeps it whatever then happens to the file."""
+
+    model: ModelFile
+    log: DecisionLog | None
+    token: str | None
+
+    async def decide(self, request: Request) -> Response:
+        admit(request, self.token)
+        wanted = parse_options(request.query_params) if request.scope["query_string"] else _PLAIN
+        rows = parse_rows(await read_body(request))
+        decider = self.model.current()
+        if isinstance(rows, list):
+            answers = await run_in_threadpool(decider.many, rows, wanted)
+            self._record(decider, rows, answers)
+            return JSONResponse(answers)
+        answer = decider.one(rows, wanted)  # done sooner than a thread would have woken
+        self._record(decider, [rows], [answer])
+        return JSONResponse(answer)
+
+    async def health(self, request: Request) -> Response:
+        """Open to all, since a load balancer has no token."""
+        fingerprint = self.model.current().fingerprint
+        return JSONResponse({"status": "ok", "model": fingerprint, "stale": self.model.is_stale})
+
+    async def schema(self, request: Request) -> Response:
+        admit(request, self.token)
+        return JSONResponse(openapi(self.model.current(), needs_token=bool(self.token)))
+
+    async def form(self, request: Request) -> Response:
+        admit(request, self.token)
+        if request.method != "POST":
+            return HTMLResponse(form.page(self.model.current()), headers=_NO_FRAMES)
+        row = form.entries(await read_body(request))
+        decider = self.model.current()
+        try:
+            self._record(decider, [row], [decider.one(row, _PLAIN)])
+        except Refusal as refusal:
+            return HTMLResponse(form.page(decider, row, refusal), refusal.status, _NO_FRAMES)
+        return HTMLResponse(form.page(decider, row, decider.explain(row)), headers=_NO_FRAMES)
+
+    def _record(self, decider: Decider, rows: Sequence[Row], answers: Sequence[Row]) -> None:
+        if self.log:
+            self.log.append(rows, answers, decider.fingerprint)
+
+
+async def _refused(request: Request, refusal: Exception) -> Response:
+    assert isinstance(refusal, Refusal)
+    return JSONResponse(
+        {"error": refusal.error, "field": refusal.field, "row": refusal.row},
+        refusal.status,
+        _CHALLENGE if refusal.status == HTTPStatus.UNAUTHORIZED else None,
+    )

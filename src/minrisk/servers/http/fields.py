@@ -1,0 +1,82 @@
+"""What a request must say of each case: the model's columns, and those that its costs name."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.decision import Costs
+from minrisk.errors import MinriskError, quoted
+from minrisk.files import match_columns
+from minrisk.table.data.blocks import Record
+from minrisk.table.features.encoder import Encoder
+from minrisk.table.features.rows import MISSING
+from minrisk.table.features.schema import Column, Feature, Schema, natural_order
+from minrisk.table.model.axes import LevelAxis
+from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.model import Model
+
+_MOST_LISTED_LEVELS = 250  # the world's countries; a longer list is of no help in a form
+_WAYS_OUT = {"number": "a number, such as 1234.5", "date": "a date, such as 2025-12-31"}
+
+
+@dataclass(frozen=True)
+class Field:
+    column: Column
+    is_cost: bool  # if so, it may not be empty
+    levels: tuple[str, ...] = ()  # a category's, if they are few
+    span: tuple[float, ...] = ()  # the lowest and the highest that a number has been
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    def fault(self, cell: Any) -> str | None:
+        """What is wrong with a cell, found by reading it as a table of its own."""
+        if isinstance(cell, list | dict):
+            return f"The field {quoted(self.name)} must hold one value, not a list or an object."
+        encoder = Encoder(Schema((self.column,), named=True, width=1), [self.name])
+        row, kind = Record({self.name: cell}), self.column.kind
+        try:
+            fits = not encoder.encode(row)[1].found
+            if fits and self.is_cost:
+                kind, fits = "number", not np.isnan(encoder.numbers(row, self.name)[0])
+        except MinriskError:  # it can be read in two ways
+            fits = False
+        if fits:
+            return None
+        found = "empty" if cell in (None, "") else quoted(cell)
+        need = ", but the costs depend on it" * self.is_cost
+        return f"The field {quoted(self.name)} is {found}{need}. Give {_WAYS_OUT.get(kind, kind)}."
+
+
+def fields_of(model: Model) -> list[Field]:
+    """In the order of the table that was learned."""
+    schema, named = model.schema, Costs(model.loss, model.classes).columns
+    known = match_columns(named, schema.positions)
+    costed = {known.get(name, name) for name in named}
+    columns = [*schema.columns, *(Column(name, "ignore") for name in named if name not in known)]
+    levels, spans = _levels(model), dict(zip(schema.numbers, model.extent.T.tolist(), strict=True))
+    return [
+        Field(
+            replace(column, kind="number") if column.kind == "ignore" else column,
+            column.name in costed,
+            levels.get(Feature(column.name), ()),
+            tuple(spans.get(Feature(column.name), ())),
+        )
+        for column in columns
+        if column.kind != "ignore" or column.name in costed
+    ]
+
+
+def _levels(model: Model) -> dict[Feature, tuple[str, ...]]:
+    found: dict[Feature, set[str]] = {}
+    for form in (form for formula in model.formulas for form in formula.forms):
+        for axis in form.axes if isinstance(form, Lookup) else ():
+            if isinstance(axis, LevelAxis):
+                found.setdefault(model.schema.categories[axis.feature], set()).update(axis.keys)
+    return {
+        feature: tuple(sorted(keys - {MISSING}, key=natural_order))
+        for feature, keys in found.items()
+        if len(keys) <= _MOST_LISTED_LEVELS
+    }

@@ -1,0 +1,114 @@
+"""The service as an OpenAPI 3.1 document, made from the model's columns and classes."""
+
+from typing import Any
+
+from minrisk.servers.http.decider import Decider, Wanted
+from minrisk.servers.http.fields import Field
+from minrisk.servers.http.reading import LARGEST_BODY, MOST_ROWS
+from minrisk.table.predict.annotate import MOST_REASONS
+
+_TYPES = {"number": ["number", "string"], "category": ["string", "number", "boolean"]}
+_NOTES = {
+    "number": "A number.",
+    "category": "A level, in any letter case. One that the model has not seen is accepted.",
+    "date": "A date or a timestamp, best in ISO 8601.",
+    "text": "Free text.",
+}
+_REFUSALS = {
+    "400": "The body is not JSON.",
+    "401": "The token is missing or wrong.",
+    "403": "The request came from another site's page, or under a name that needs a token.",
+    "413": f"The body is past {LARGEST_BODY:,} bytes or {MOST_ROWS:,} rows.",
+    "422": "A row or an option is bad, and no row was decided.",
+    "503": "The log cannot be written.",
+}
+_OPTIONS = {
+    "reasons": (
+        {"type": "integer", "minimum": 0, "maximum": MOST_REASONS},
+        "How many reasons to add, as reason_1 and so on.",
+    ),
+    "risks": ({"type": "boolean"}, "Whether to add the expected cost of every action."),
+}
+_REFUSAL = {
+    "error": {"type": "string"},
+    "field": {"type": ["string", "null"]},
+    "row": {"type": ["integer", "null"], "description": "Its place in the list, from 0."},
+}
+_HEALTH = {
+    "status": {"const": "ok"},
+    "model": {"type": "string", "description": "The start of the SHA-256 of the model in service."},
+    "stale": {"type": "boolean", "description": "Whether its file was replaced by a bad one."},
+}
+
+
+def openapi(decider: Decider, needs_token: bool) -> dict[str, Any]:
+    decide = {
+        "operationId": "decide",
+        "summary": "Decide one row, or a list of rows, at the least expected cost.",
+        "security": [{"token": []}] if needs_token else [],
+        "parameters": [
+            {"name": name, "in": "query", "schema": schema, "description": note}
+            for name, (schema, note) in _OPTIONS.items()
+        ],
+        "requestBody": {"required": True, **_json("A row, or a list.", _one_or_many("Row"))},
+        "responses": {
+            "200": _json("A decision, or a list in the rows' order.", _one_or_many("Decision")),
+            **{status: _json(note, _named("Refusal")) for status, note in _REFUSALS.items()},
+        },
+    }
+    health = {
+        "operationId": "health",
+        "responses": {"200": _json("The server is up.", _object(_HEALTH))},
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": f"minrisk: {decider.model.target or 'decisions'}",
+            "version": decider.fingerprint,
+        },
+        "paths": {"/decide": {"post": decide}, "/health": {"get": health}},
+        "components": {
+            "schemas": {
+                "Row": _object({field.name: _cell(field) for field in decider.fields}),
+                "Decision": _decision(decider),
+                "Refusal": _object(_REFUSAL),
+            },
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _cell(field: Field) -> dict[str, Any]:
+    kind = field.column.kind
+    return {
+        "type": _TYPES.get(kind, ["string"]) + ["null"] * (not field.is_cost),
+        "description": _NOTES[kind] + " The costs depend on it." * field.is_cost,
+        **({"examples": field.levels} if field.levels else {}),
+    }
+
+
+def _decision(decider: Decider) -> dict[str, Any]:
+    plain, with_risks = decider.annotator(Wanted()), decider.annotator(Wanted(risks=True))
+    properties: dict[str, Any] = {name: {"type": "number"} for name in with_risks.names}
+    return {
+        **_object(properties | {"decision": {"enum": plain.actions}}),
+        "required": plain.names,
+        "patternProperties": {"^reason_[0-9]+$": {"type": ["string", "null"]}},
+    }
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _named(schema: str) -> dict[str, Any]:
+    return {"$ref": f"#/components/schemas/{schema}"}
+
+
+def _one_or_many(schema: str) -> dict[str, Any]:
+    many = {"type": "array", "items": _named(schema), "maxItems": MOST_ROWS}
+    return {"oneOf": [_named(schema), many]}
+
+
+def _json(description: str, schema: dict[str, Any]) -> dict[str, Any]:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}

@@ -1,0 +1,224 @@
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
+
+import numpy as np
+import polars as pl
+import pytest
+
+from minrisk import BayesClassifier, MinriskError, MinriskWarning, read_table
+from minrisk.servers.http.access import check_address
+from minrisk.servers.http.reading import LARGEST_BODY, MOST_ROWS
+from tests.servers.conftest import Client
+
+
+def test_one_row_gets_what_python_gives(served, lender, case):
+    ask = served(lender)
+    assert ask("/decide", case).json == lender.decide(case)
+    full = ask("/decide?reasons=2&risks=true", case).json
+    assert full == lender.decide(case, risks=True, reasons=2)
+    assert full["risk_good"] == pytest.approx(1200 * full["p_bad"])
+    assert full["reason_1"].startswith("Net income is 9000: ")
+    retyped = {"net_income": "$9,000.00", "WORK": "Casual", "applied": "4 Mar 2025", "Amount": 1200}
+    assert ask("/decide", retyped | {"id": [7]}).json == lender.decide(case)
+
+
+@pytest.mark.parametrize("size", [0, 1, 5, 120])
+@pytest.mark.parametrize("income", [None, float("nan"), "12000"])
+def test_a_list_gets_what_its_rows_would_alone(served, lender, loans, size, income):
+    rows = loans.head(size).to_dicts()
+    rows[:1] = [row | {"Net income": income, "work": None} for row in rows[:1]]
+    answers = served(lender)("/decide?reasons=1", rows).json
+    assert answers == [pytest.approx(lender.decide(row, reasons=1)) for row in rows]
+
+
+def test_a_bad_row_is_refused_by_its_field(served, lender, case, tmp_path):
+    ask = served(lender, log="log.jsonl")
+    bad = [
+        ("Net income", "lots"),
+        ("Net income", [1]),
+        ("Net income", 1e200),
+        ("Net income", 10**400),
+        ("Net income", float("inf")),
+        ("work", {"a": 1}),
+        ("applied", "soon"),
+        ("applied", "03/04/2025"),
+        ("amount", None),
+        ("amount", "much"),
+    ]
+    rows = [(field, case | {field: cell}) for field, cell in bad]
+    rows += [(field, {key: case[key] for key in case if key != field}) for field in case]
+    for field, row in rows:
+        for body, place in ((row, None), ([case, row], 1), ([case] * 50 + [row], 50)):
+            reply = ask("/decide", body)
+            assert (reply.status, reply.json["field"], reply.json["row"]) == (422, field, place)
+            assert repr(field) in reply.json["error"]
+    assert (tmp_path / "log.jsonl").read_text() == ""
+
+
+def test_other_bad_requests(served, lender, case):
+    ask = served(lender)
+    for body in ("", "{", b"\xff", "[" * 100_000, json.dumps(case | {"work": "\ud800"})):
+        assert ask("/decide", body).status == 400
+    for body in ("3", "null", "[[]]"):
+        assert ask("/decide", body).status == 422
+    for query in ("reasons=x", "reasons=-1", "reasons=101", "risks=maybe", "reason=3"):
+        reply = ask(f"/decide?{query}", case)
+        assert (reply.status, reply.json["field"]) == (422, query.partition("=")[0])
+    assert ask("/decide", [{}] * (MOST_ROWS + 1)).status == 413
+    assert ask("/decide", "", Content_Length=str(LARGEST_BODY + 1)).status == 413
+    assert ask("/decide", iter([b" " * (LARGEST_BODY + 1)])).status == 413  # of no stated length
+    assert ask("/decide", json.dumps(case).ljust(LARGEST_BODY)).status == 200
+
+
+def test_a_token_guards_all_but_health(served, lender, case):
+    ask = served(lender, token="s3cret")
+    password = "Basic " + b64encode(b"anyone:s3cret").decode()
+    for path, body in (("/decide", case), ("/", None), ("/openapi.json", None)):
+        assert ask(path, body).status == 401
+        for wrong in ("Bearer s3cre", "Bearer ", "Bearer é", "Basic !", "Basic é", "s3cret"):
+            assert ask(path, body, Authorization=wrong).status == 401
+        for right in ("Bearer s3cret", password):
+            assert ask(path, body, Authorization=right, Host="loans.example").status == 200
+    assert ask("/health").status == 200
+
+
+def test_other_sites_pages_are_refused(served, lender, case):
+    ask = served(lender)
+    assert ask("/decide", case, Sec_Fetch_Site="cross-site").status == 403
+    assert ask("/decide", case, Host="loans.example").status == 403
+    for host in ("localhost:8000", "[::1]:8000"):
+        assert ask("/decide", case, Host=host).status == 200
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "loans.example"])
+def test_other_addresses_need_a_token(host):
+    with pytest.raises(MinriskError, match="MINRISK_TOKEN"):
+        check_address(host, None)
+    check_address(host, "s3cret")
+
+
+@pytest.fixture(scope="module")
+def other(loans):
+    return BayesClassifier("naive").fit(loans, "outcome")
+
+
+def test_a_replaced_model_is_taken_up_and_a_damaged_one_is_not(
+    served, lender, other, case, tmp_path
+):
+    ask, path = served(lender), tmp_path / "model.json"
+    whole = path.read_bytes()
+    health = {"status": "ok", "model": sha256(whole).hexdigest()[:12], "stale": False}
+    assert ask("/health").json == health
+    for damage in (lambda: path.write_bytes(whole[:-99]), path.unlink):
+        damage()
+        with pytest.warns(MinriskWarning, match="Still serving"):
+            assert ask("/decide", case).json == lender.decide(case)
+        assert ask("/health").json == health | {"stale": True}
+    other.save(path)
+    with pytest.warns(MinriskWarning, match="Now serving"):
+        assert ask("/decide", case).json == other.decide(case) != lender.decide(case)
+    assert not ask("/health").json["stale"]
+
+
+@pytest.mark.filterwarnings("ignore:Now serving")
+def test_no_request_is_lost_while_the_model_is_replaced(served, lender, other, case, tmp_path):
+    ask, models = served(lender, log="log.jsonl"), (lender, other)
+    answers = [model.decide(case) for model in models]
+    with ThreadPoolExecutor(8) as clients:
+        asked = []
+        for turn in range(1, 7):
+            asked += [clients.submit(ask, "/decide", [case] if i % 2 else case) for i in range(20)]
+            models[turn % 2].save(tmp_path / "model.json")
+            assert ask("/decide", case).json == answers[turn % 2]
+    assert all(each.result().json in [*answers, *([a] for a in answers)] for each in asked)
+    log = read_table(tmp_path / "log.jsonl")
+    assert len(log) == 126
+    assert log.n_unique(["decided_by", "p_bad"]) == log.n_unique("decided_by") == 2
+
+
+def test_the_commands_read_the_log(served, lender, loans, minrisk, tmp_path):
+    rows = loans.head(60).with_row_index("id").with_columns(risk=pl.lit("low")).to_dicts()
+    ask = served(lender, log="decisions.log")
+    answers = [ask("/decide", rows[0] | {"tags": [[]]}).json, *ask("/decide", rows[1:]).json]
+    assert minrisk("decide", "model.json", "decisions.log", "-o", "again.csv").status == 0
+    again = pl.read_csv(tmp_path / "again.csv")
+    assert again["id"].to_list() == list(range(60))
+    assert set(again["risk"]) == {"low"}
+    for prefix in ("minrisk_", "minrisk_minrisk_"):  # as logged, and as decided again
+        assert again[f"{prefix}decision"].to_list() == [each["decision"] for each in answers]
+        assert np.allclose(again[f"{prefix}p_bad"], [each["p_bad"] for each in answers])
+
+
+def test_a_decision_that_cannot_be_logged_is_not_given(served, lender, case, tmp_path):
+    ask, log = served(lender, log="log.jsonl"), tmp_path / "log.jsonl"
+    log.unlink()
+    log.mkdir()
+    with pytest.warns(MinriskWarning, match="Cannot write"):
+        assert ask("/decide", case).status == 503
+    log.rmdir()
+    assert ask("/decide", case).status == 200
+    assert len(log.read_text().splitlines()) == 1
+
+
+def test_the_schema_is_made_from_the_model(served, lender, case):
+    ask = served(lender)
+    text = ask("/openapi.json").text
+    schemas = json.loads(text)["components"]["schemas"]
+    assert set(re.findall(r"#/components/schemas/(\w+)", text)) == set(schemas)
+    assert schemas["Row"]["required"] == list(case)
+    row, decision = schemas["Row"]["properties"], schemas["Decision"]
+    assert row["work"]["examples"] == ["casual", "none at all", "salaried"]
+    assert ("null" in row["Net income"]["type"], "null" in row["amount"]["type"]) == (True, False)
+    assert decision["properties"]["decision"]["enum"] == ["bad", "good", "review"]
+    assert decision["required"] == list(ask("/decide", case).json)
+    assert list(decision["properties"]) == list(ask("/decide?risks", case).json)
+
+
+def test_a_model_of_an_array_goes_by_its_columns_names(served):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    classifier = BayesClassifier("gaussian").fit(X, np.arange(60) % 2)
+    answer = served(classifier)("/decide", {"x1": -0.5, "x0": 0.1}).json
+    assert answer["p_1"] == pytest.approx(classifier.predict_proba([[0.1, -0.5]])[0, 1])
+
+
+def test_what_stops_the_command_from_starting(minrisk, lender, tmp_path):
+    lender.save("model.json")
+    (tmp_path / "loans.csv").write_text("a,b\n1,2\n")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        for arguments, cause in (
+            (["model.json"], "Give another --port"),
+            (["loans.csv"], "is no model file"),
+            (["model.json", "--log", "model.json"], "would destroy an input"),
+            (["model.json", "--log", "loans.csv"], "not whole lines of JSON"),
+        ):
+            result = minrisk("serve", *arguments, "--port", port)
+            assert (result.status, cause in result.err) == (1, True), result.err
+
+
+def test_the_command_serves_without_scikit_learn(lender, case, tmp_path):
+    lender.save(tmp_path / "model.json")
+    program = "import sys, minrisk.cli; sys.modules['sklearn'] = None; sys.exit(minrisk.cli.main())"
+    with subprocess.Popen(
+        [sys.executable, "-c", program, "serve", "model.json", "--port", "0"],
+        cwd=tmp_path,
+        env=os.environ | {"MINRISK_TOKEN": "s3cret"},
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            line = next(line for line in server.stderr if line.startswith("Serving"))
+            ask = Client(int(re.search(r"http://127.0.0.1:(\d+)/", line)[1]))
+            assert ask("/decide", case).status == 401
+            assert ask("/decide", case, Authorization="Bearer s3cret").json == lender.decide(case)
+        finally:
+            server.send_signal(signal.SIGTERM)
+        assert server.stderr.read() == ""
