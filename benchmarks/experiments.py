@@ -187,12 +187,20 @@ def means(random, tests):
 
 def closely(random, tests):
     """The cases whose share of false winners is nearest to 5%, with enough tests to tell."""
-    print_header("Equal means", "Tests", "A winner is named")
-    samples = ([revenue(random, 10_000, 1) for _ in "AB"] for _ in range(10 * tests))
-    named = np.mean([compare(amounts=sample).settled() for sample in samples])
-    row("2% buyers, log sd = 1, 10,000 visitors", f"{10 * tests:,}", named)
-    counts = random.multinomial(500, STARS, (50 * tests, 2))
-    row("stars, 500 ratings", f"{50 * tests:,}", compare(rating_counts=counts).settled().mean())
+    print_header("Equal means", "Tests", "A winner is named", "A mean's interval holds it")
+
+    def tally(job, count, comparisons, truth):
+        found = [(each.settled(), *each.posterior.interval()) for each in comparisons]
+        named, low, high = map(np.array, zip(*found, strict=True))
+        row(job, f"{count:,}", named.mean(), ((low < truth) & (truth < high)).mean())
+
+    for sigma, count in (1, 10 * tests), (2, 2 * tests):
+        samples = ([revenue(random, 10_000, sigma) for _ in "AB"] for _ in range(count))
+        job = f"2% buyers, log sd = {sigma}, 10,000 visitors"
+        tally(job, count, (compare(amounts=x) for x in samples), 0.02 * np.exp(3.5 + sigma**2 / 2))
+    for raters in 20, 500:
+        found = compare(rating_counts=random.multinomial(raters, STARS, (50 * tests, 2)))
+        tally(f"stars, {raters} ratings", 50 * tests, [found], STARS @ np.arange(1, 6))
 
 
 def coverage(random, tests):

@@ -1,6 +1,6 @@
 """How large a lead chance alone can give, at one look or at any number of them.
 
-These bounds take each mean as normal. They are given the means under a neutral prior, so that they
+These bounds take each mean as nearly normal. They are given the means under a neutral prior, so that they
 rest on the counts alone.
 """
 
@@ -42,12 +42,21 @@ def bounds(
 
     The truth passes each end with a chance of `tail`: at this look, or if `sequential`, ever.
     """
-    from scipy.special import ndtri
+    from scipy.special import stdtrit
 
     difference, error = differences(means, chosen)
-    reach = _boundary(_information(means, chosen), tail) if sequential else -ndtri(tail)
+    if sequential:
+        reach = _boundary(_information(means, chosen), tail)
+    else:
+        reach = -stdtrit(_freedom(means, chosen), tail)
     margin = np.where(chosen, 0, reach * error)
     return difference - margin, difference + margin
+
+
+def _freedom(means: Distribution, chosen: Mask) -> Floats:
+    """The degrees of freedom of each error: only the rarer outcomes, such as buyers, inform it."""
+    each = np.minimum(np.minimum(*means._shapes), means._size - 1)
+    return np.asarray(np.maximum(each + of_chosen(each, chosen), 1))
 
 
 def _information(means: Distribution, chosen: Mask) -> Floats:
