@@ -197,7 +197,7 @@ def test_what_stops_the_command_from_starting(minrisk, lender, tmp_path):
         for arguments, cause in (
             (["model.json"], "Give another --port"),
             (["loans.csv"], "is no model file"),
-            (["model.json", "--log", "model.json"], "would destroy an input"),
+            (["model.json", "--log", "model.json"], "would destroy a model"),
             (["model.json", "--log", "loans.csv"], "not whole lines of JSON"),
         ):
             result = minrisk("serve", *arguments, "--port", port)

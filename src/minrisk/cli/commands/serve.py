@@ -6,12 +6,12 @@ replace the model. If MINRISK_TOKEN is set, requests must carry it as a bearer t
 """
 
 import argparse
+import logging
 import os
 import warnings
 
-from minrisk.cli.options import tables
 from minrisk.cli.output import note
-from minrisk.errors import MinriskError, Notice
+from minrisk.errors import Notice
 
 EXAMPLE = "  minrisk serve model.json --port 8000 --log decisions.jsonl"
 
@@ -30,18 +30,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # its fonts play no part in the form
     from minrisk.servers.http import serve
     from minrisk.servers.http.access import TOKEN_VARIABLE
 
-    if arguments.log == "-":
-        raise MinriskError("The log goes to a file. Give it a name, such as decisions.jsonl.")
-    tables.check_output(arguments.log, [arguments.model])
     warnings.simplefilter("always", Notice)  # a model may come back, and that is news again
     serve(
         arguments.model,
         arguments.host,
         arguments.port,
         token=os.environ.get(TOKEN_VARIABLE, "").strip() or None,
-        log=arguments.log,
+        log="/dev/stdout" if arguments.log == "-" else arguments.log,
         on_ready=lambda url: note(f"Serving {arguments.model} at {url}"),
     )

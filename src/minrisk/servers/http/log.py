@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
 
+from minrisk.atomic.checks import check_output, is_stream
 from minrisk.errors import MinriskError, warn
 from minrisk.servers.http.decider import Row
 from minrisk.servers.http.refusal import Refusal
@@ -18,14 +19,16 @@ class DecisionLog:
 
     def __init__(self, path: str) -> None:
         self._path = path
-        with open(path, "ab+") as file:
-            if file.tell():
-                ends = os.pread(file.fileno(), 1, 0) + os.pread(file.fileno(), 1, file.tell() - 1)
-                if ends != b"{\n":
-                    raise MinriskError(
-                        f"{path} is not whole lines of JSON, so decisions cannot be added to it. "
-                        "Name another log."
-                    )
+        check_output(path, "table")
+        self._write(b"")
+        if not is_stream(path) and (size := os.path.getsize(path)):
+            with open(path, "rb") as file:
+                ends = file.read(1) + os.pread(file.fileno(), 1, size - 1)
+            if ends != b"{\n":
+                raise MinriskError(
+                    f"{path} is not whole lines of JSON, so decisions cannot be added to it. "
+                    "Name another log."
+                )
 
     def append(self, rows: Sequence[Row], answers: Sequence[Row], model: str) -> None:
         """Write all the rows or none. A decision that cannot be recorded is not given."""
