@@ -149,7 +149,7 @@ def test_priors(priors, shares, expected):
         (lambda: Loss(pl.DataFrame({"a": [0, 1], "b": [5, 0]})), "no row labels"),
         (lambda: Loss([[0, math.nan], [1, 0]]), "row 0, column 1 is 'nan'"),
         (lambda: Loss({"bad": 5}), "must map each action"),
-        (lambda: Loss({"bad": {"good": "a*b"}}), "deciding 'good' when the truth is 'bad'"),
+        (lambda: Loss({"bad": {"good": "a**b"}}), "deciding 'good' when the truth is 'bad'"),
         (lambda: Loss(actions=["review"]), "must map each name"),
         (lambda: Costs(Loss({"bda": {"good": 5}}), CLASSES), "Did you mean 'bad'"),
         (lambda: Costs(Loss({"bad": {"review": 5}}), CLASSES), "neither a class nor a declared"),

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from minrisk.rates.plan import plan
     from minrisk.rates.shrink import shrink
     from minrisk.rates.tally import count_by_group
+    from minrisk.table.decide import decide
     from minrisk.table.estimator import BayesClassifier, load
     from minrisk.table.evaluate import evaluate
     from minrisk.theory.joint import Joint
@@ -39,6 +40,7 @@ __all__ = [
     "Problem",
     "compare",
     "count_by_group",
+    "decide",
     "evaluate",
     "load",
     "plan",
@@ -61,6 +63,7 @@ _MODULES = {
     "Problem": "theory.problem",
     "compare": "rates.compare",
     "count_by_group": "rates.tally",
+    "decide": "table.decide",
     "evaluate": "table.evaluate",
     "load": "table.estimator",
     "plan": "rates.plan",

@@ -49,7 +49,7 @@ def test_flags_give_a_loss_and_priors():
         ("--cost a b 1,500", "Write 1500 or 1.500"),
         ("--cost a b x*1,500", "Write 1500 or 1.500"),
         ("--cost a b 1.2.3", "deciding 'b' when the truth is 'a' is '1.2.3'"),
-        ("--cost a b x*y", r"COLUMN\*FACTOR"),
+        ("--cost a b x**y", r"COLUMN\*FACTOR"),
         ("--cost a b inf", "finite number"),
         ("--cost a b 1/0", "not a finite number"),
         ("--class-prior a 20", "from 0% to 100%"),

@@ -85,3 +85,15 @@ def test_the_commands_on_a_cluster_equal_those_on_one_machine(client, minrisk, m
     assert minrisk("decide", "here.json", "rows", *there).out == expected
     assert minrisk("decide", "here.json", "rows", "-o", "out/", *there).status == 0
     assert pl.read_csv("out/*.csv").equals(pl.read_csv(expected.encode()))
+
+
+def test_limits_on_a_cluster_equal_those_on_one_machine(client, minrisk):
+    os.mkdir("rows")
+    for n, part in enumerate(pl.DataFrame({"p": np.arange(900) % 7 / 7}).iter_slices(300)):
+        part.write_csv(f"rows/{n}.csv")
+    decide = "decide rows --probability a p --cost a b 5 --limit a 200".split()
+    here, there = minrisk(*decide), ("--scheduler", client.scheduler.address)
+    assert (pl.read_csv(here.out.encode())["decision"] == "a").sum() == 200
+    assert minrisk(*decide, *there) == here
+    assert minrisk(*decide, "-o", "out/", *there).status == 0
+    assert pl.read_csv("out/*.csv").equals(pl.read_csv(here.out.encode()))

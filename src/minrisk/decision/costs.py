@@ -23,7 +23,8 @@ class Costs:
     """A loss laid out over known classes: `cells[class][action]`, with every cell settled.
 
     The first actions are the classes themselves, in order; further actions follow.
-    `fixed` refuses costs that name a column, for a caller that has no rows.
+    `columns` lists what the cells' factors multiply: a column, or arithmetic on columns, as text
+    for `arithmetic.parse`. `fixed` refuses those, for a caller that has no rows.
     """
 
     def __init__(self, loss: Loss, classes: Iterable[Any], *, fixed: bool = False) -> None:

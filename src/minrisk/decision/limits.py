@@ -9,6 +9,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.labels import find
+from minrisk.decision.rules import cheapest
 from minrisk.decision.transport import assign
 from minrisk.errors import MinriskError, counted, figure, listed, quoted
 
@@ -72,6 +73,11 @@ class Limits:
             option[:] = risks[:, place]
         for place in self._free[1:]:
             np.minimum(options[0], risks[:, place], out=options[0])
+        for place in self.places if self._free else ():
+            # As without limits, a tie goes to the earlier action: the free one loses a last digit.
+            tied = np.flatnonzero(risks[:, place] == options[0])
+            tied = tied[cheapest(risks[tied]) == place]
+            options[0, tied] = np.nextafter(options[0, tied], np.inf)
         return options
 
     def allocate(self, blocks: Iterable[Floats]) -> Allocation:
@@ -89,6 +95,7 @@ class Limits:
             )
         room = [rows + 1] * bool(self._free) + [min(n, rows + 1) for n in capacities]
         bins, prices = assign(options, np.array(room))
+        prices[prices <= 4 * np.spacing(max(options.max(initial=0), -options.min(initial=0)))] = 0
         limited = slice(bool(self._free), None)
         used = np.bincount(bins, minlength=len(places))[limited].tolist()
         usage = map(Usage, self.actions, capacities, used, prices[limited].tolist())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from minrisk.columns.numerals import number_or_none
@@ -20,9 +21,12 @@ if TYPE_CHECKING:
     from minrisk.arrays import Floats
     from minrisk.decision.priors import Priors
 
-    Amount: TypeAlias = tuple[float, str | None]  # a factor, and the column that it multiplies
+    # A factor, and what it multiplies: a column, or the text of some arithmetic on columns.
+    Amount: TypeAlias = tuple[float, str | None]
 
 _NOT_FINITE = ("inf", "infinity", "nan")  # meant as numbers, not as columns
+_SUM = re.compile(r"[^*/(\s]\s*[-+\u2212]")  # a sign that follows an operand
+_BY_ROW = "COLUMN*FACTOR or other arithmetic, as in amount*rate+25"
 
 
 class Loss:
@@ -30,10 +34,10 @@ class Loss:
 
     By label, a cell left out costs 0 if the decision is right and 1 if it is wrong. By position,
     rows and columns follow the order of the classes, and further columns are further actions.
-    An amount is a number, also as text such as `"25%"`, or
-    `"COLUMN"` or `"COLUMN*FACTOR"` for a cost that varies by row; a
-    negative amount is a gain. `actions` adds further actions, each with its cost under any class
-    that `costs` does not mention, or with None where `costs` must mention every class.
+    An amount is a number, also as text such as `"25%"`, or for a cost that varies by row some
+    arithmetic on columns, such as `"amount*rate+25"`. A negative amount is a gain. `actions` adds
+    further actions, each with its cost under any class that `costs` does not mention, or with None
+    where `costs` must mention every class.
 
     >>> loss = Loss({"bad": {"good": 5}}, actions={"review": 0.5})
     >>> loss.risks([0.25, 0.75], classes=["bad", "good"]).tolist()
@@ -97,14 +101,7 @@ class Loss:
             )
         if names is not None:
             table = table[..., class_order(list(names), costs.classes)]
-        for name in costs.columns:
-            if columns is not None and name in columns:
-                values = np.asarray(columns[name], dtype=float)
-                if not np.isfinite(values).all():
-                    raise MinriskError(f"The column {quoted(name)} must hold only finite numbers.")
-                if values.ndim and table.ndim > 1 and values.shape != table.shape[:-1]:
-                    raise MinriskError(f"The column {quoted(name)} needs one value for each row.")
-        return costs.risks(table, columns)
+        return costs.risks(table, _amounts(costs, {} if columns is None else columns, table))
 
     def _truths(self) -> set[Any]:
         return {true for true, _ in self._cells}
@@ -142,6 +139,12 @@ def arguments_of(loss: Loss) -> tuple[Any, dict[Any, float | str | None]]:
     for (true, action), cost in loss._cells.items():
         costs.setdefault(true, {})[action] = _spelled(cost)
     return costs, actions
+
+
+def classes_named(loss: Loss) -> list[Any]:
+    """The classes that a loss names, as the truth or as a decision."""
+    named = dict.fromkeys(name for cell in loss._cells for name in cell)
+    return [name for name in named if position_of(name, list(loss._actions)) is None]
 
 
 def _labelled_cells(costs: Mapping[Any, Any]) -> dict[tuple[Any, Any], Amount]:
@@ -190,8 +193,8 @@ def _positional_rows(costs: Any) -> list[list[Amount]]:
 def amount(cost: Any, what: str) -> float | str:
     """A cost as it was typed, checked and spelled one way. `what` names it in an error."""
     factor, column = _read_amount(cost, what)
-    if column == cost and not any(map(str.isalpha, cost)):  # a slip, such as 1.2.3
-        raise MinriskError(f"{what} is {quoted(cost)}. Give a number, COLUMN or COLUMN*FACTOR.")
+    if column == cost and not any(c.isalpha() or c in "+*" for c in cost):  # a slip, such as 1.2.3
+        raise MinriskError(f"{what} is {quoted(cost)}. Give a number, {_BY_ROW}.")
     return factor if column is None else _spelled((factor, column))
 
 
@@ -205,23 +208,46 @@ def _amount(cost: Any, where: str) -> Amount:
 
 
 def _read_amount(cost: Any, what: str) -> Amount:
-    """Read a number, `COLUMN`, `COLUMN*FACTOR` or `FACTOR*COLUMN`."""
+    """A number, or a factor and what it multiplies, which only a table's columns can settle."""
     if not isinstance(cost, str):
         if (value := as_number(cost)) is not None and math.isfinite(value):
             return value, None
     elif (value := number_or_none(cost, what)) is not None:
         return value, None
-    else:
-        head, star, tail = (part.strip() for part in cost.rpartition("*"))
-        for column, typed in ((head, tail), (tail, head)):
-            if column and (factor := number_or_none(typed, what)) is not None:
-                return factor, column
-        if tail and not star and tail.lower().lstrip("+-") not in _NOT_FINITE:
-            return 1.0, tail
-    raise MinriskError(f"{what} is {quoted(cost)}. Give a finite number, COLUMN or COLUMN*FACTOR.")
+    elif all(map(str.strip, cost.split("*"))) and cost.lower().strip("+- ") not in _NOT_FINITE:
+        (head, _, last), (first, _, tail) = cost.rpartition("*"), cost.partition("*")
+        for rest, typed in ((head, last), (tail, first)):
+            factor = number_or_none(typed.strip(), what)
+            if rest and factor is not None and not _SUM.search(rest):
+                return factor, rest.strip()
+        return 1.0, cost.strip()
+    raise MinriskError(f"{what} is {quoted(cost)}. Give a finite number, {_BY_ROW}.")
 
 
 def _spelled(cost: Amount) -> float | str:
     factor, column = cost
     number = int(factor) if factor.is_integer() and abs(factor) < 1e15 else factor
-    return number if column is None else f"{column}*{number!r}"
+    if column is None:
+        return number
+    return column if _SUM.search(column) else f"{column}*{number!r}"
+
+
+def _amounts(costs: Costs, columns: Mapping[str, ArrayLike], table: Floats) -> dict[str, Floats]:
+    """What the costs multiply, for the rows of a `table` of probabilities."""
+    import numpy as np
+
+    from minrisk.decision.arithmetic import columns_of, parse, value_of
+
+    amounts, names = {}, {str(name): name for name in getattr(columns, "columns", columns)}
+    for text in costs.columns:
+        expression = parse(text, names)
+        cells = {n: np.asarray(columns[names[n]], dtype=float) for n in columns_of(expression)}
+        for name, values in cells.items():
+            if not np.isfinite(values).all():
+                raise MinriskError(f"The column {quoted(name)} must hold only finite numbers.")
+            if values.ndim and table.ndim > 1 and values.shape != table.shape[:-1]:
+                raise MinriskError(f"The column {quoted(name)} needs one value for each row.")
+        amounts[text] = value_of(expression, cells)
+        if not np.isfinite(amounts[text]).all():
+            raise MinriskError(f"The cost {quoted(text)} divides by 0 or is too large.")
+    return amounts

@@ -39,6 +39,12 @@ class Choices:
         by_row = self.risks, self.priced, self.chosen
         return Choices(self.probabilities[rows], amounts, *(each[rows] for each in by_row))
 
+    @property
+    def best_class(self) -> Ints:
+        """What the rule `risk` would choose if there were no further actions."""
+        classes = self.probabilities.shape[1]
+        return cheapest(self.priced[:, :classes]) if self.priced.shape[1] > classes else self.chosen
+
 
 class Policy:
     """A loss and a rule, laid out over known classes.

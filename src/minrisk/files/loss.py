@@ -26,7 +26,7 @@ def read_loss(path: str | os.PathLike[str]) -> Loss:
     """Read a cost matrix from a CSV file, a workbook or any other table, as `--loss` does.
 
     The true classes go down the first column, and the actions across the header. A header that is
-    no class is a further action. A cell is a number, `COLUMN` or `COLUMN*FACTOR`.
+    no class is a further action. A cell is a number, or arithmetic on columns.
     """
     path = os.fspath(path)
     batch = _small_table(path)

@@ -13,7 +13,7 @@ from sklearn.utils import Tags, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Floats
-from minrisk.decision import Loss, as_loss, cheapest, posterior
+from minrisk.decision import Loss, as_loss, posterior
 from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
 from minrisk.table import workflow
@@ -130,14 +130,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class of least risk. Unlike `decide`, it is never a further action."""
         X = self._table(X)
-        predictor, classes = self._predictor(X), len(self.classes_)
+        predictor = self._predictor(X)
 
         def best_class(block: Block) -> tuple[np.ndarray, InvalidCells]:
             decided = predictor.decide(block)
-            risks, chosen = decided.choices.risks, decided.choices.chosen
-            return cheapest(risks[:, :classes]) if risks.shape[
-                1
-            ] > classes else chosen, decided.invalid
+            return decided.choices.best_class, decided.invalid
 
         chosen = workflow.reporting(frames.map_blocks(best_class, X, self._model.rows_at_once()))
         return self.classes_.take(np.concatenate([np.zeros(0, np.intp), *chosen]))
@@ -151,19 +148,32 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         risks: bool = False,
         *,
         reasons: int = 0,
+        limits: Mapping[Any, float] | None = None,
+        on_error: str = "stop",
     ) -> Any:
         """A frame of `decision`, `risk` and `p_<class>`; for one row as a mapping, a dict of them.
 
         `risks` adds `risk_<action>`, and `reasons=3` adds `reason_1` to `reason_3`. The frame is of
         X's kind, or Polars for an array. `loss` and `priors` stand in for the classifier's own;
         `priors="estimate"` takes the class mix from X itself.
+
+        `limits={"review": 0.05, "call": 500}` gives the cheapest decisions with at most that share,
+        or that number, of the rows for each action. `risks` then adds `price_<action>`: what room
+        for one more would save. With `on_error="skip"`, a row that lacks an amount that its costs
+        need has no decision.
         """
         if isinstance(X, Mapping):
+            if limits:
+                raise MinriskError(
+                    "One row cannot keep a limit. Give the limits to the classifier before its "
+                    "fit, so that single rows keep them on average."
+                )
             row = Record({str(name): cell for name, cell in X.items()})
-            return self._row_annotator(row, rule, loss, priors, risks, reasons).one_row(row)
+            annotator = self._row_annotator(row, rule, loss, priors, risks, reasons, on_error)
+            return annotator.one_row(row)
         X = self._table(X)
-        annotator = Annotator(self._predictor(X, rule, loss, priors), risks, reasons)
-        return workflow.decide_frame(annotator, X)
+        predictor = self._predictor(X, rule, loss, priors, limits=limits, on_error=on_error)
+        return workflow.decide_frame(Annotator(predictor, risks, reasons), X)
 
     def explain(
         self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
@@ -238,9 +248,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return X
 
     def _predictor(
-        self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
+        self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None, **batch: Any
     ) -> Predictor:
-        return workflow.predictor_for(self._model, X, *self._settings(loss, priors), rule)
+        return workflow.predictor_for(self._model, X, *self._settings(loss, priors), rule, **batch)
 
     def _settings(self, loss: Any, priors: Any) -> tuple[Loss, Any]:
         return as_loss(
@@ -248,7 +258,14 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ), self.priors if priors is None else priors
 
     def _row_annotator(
-        self, row: Record, rule: str, loss: Any, priors: Any, risks: bool, reasons: int
+        self,
+        row: Record,
+        rule: str,
+        loss: Any,
+        priors: Any,
+        risks: bool,
+        reasons: int,
+        on_error: str,
     ) -> Annotator:
         """An earlier call's if nothing has changed, since making one takes longer than a row."""
         if not self.__sklearn_is_fitted__():
@@ -258,11 +275,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise MinriskError("One row does not show the class mix. Give priors as numbers.")
         priors = None if priors is None else tuple(self._model.prior(priors).tolist())
         columns = tuple(row.mapping)
-        key = columns, rule, repr(loss), priors, risks, reasons
+        key = columns, rule, repr(loss), priors, risks, reasons, on_error
         if (annotator := self._prepared.get(key)) is None:
             if len(self._prepared) >= _MOST_PREPARED:
                 self._prepared.clear()
-            predictor = Predictor(self._model, columns, loss=loss, priors=priors, rule=rule)
+            predictor = Predictor(
+                self._model, columns, loss=loss, priors=priors, rule=rule, on_error=on_error
+            )
             annotator = self._prepared[key] = Annotator(predictor, risks, reasons)
         return annotator
 

@@ -33,7 +33,7 @@ from minrisk.table.learn import fit as learn
 from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.model.terms.category import LevelTerm
 from minrisk.table.predict import output
-from minrisk.table.predict.annotate import Annotator
+from minrisk.table.predict.added import AnyAnnotator
 from minrisk.table.predict.explanations import Explanation, Reasoning
 from minrisk.table.predict.predictor import Predictor, cost_columns
 from minrisk.table.predict.priors import estimate_priors
@@ -181,11 +181,15 @@ def predictor_for(
     priors: Any = None,
     rule: str = "risk",
     progress: Progress = no_progress,
+    **batch: Any,
 ) -> Predictor:
-    """A predictor for files, a frame or an array. `loss` and `priors` replace the model's own."""
+    """A predictor for files, a frame or an array. `loss` and `priors` replace the model's own.
+
+    `batch` may have the `limits` and `on_error`.
+    """
     head = frames.header(table)
     priors = priors_for(model, table, priors, progress)
-    return Predictor(model, head.columns, head.named, loss=loss, priors=priors, rule=rule)
+    return Predictor(model, head.columns, head.named, loss=loss, priors=priors, rule=rule, **batch)
 
 
 def priors_for(model: Model, table: Any, priors: Any, progress: Progress = no_progress) -> Any:
@@ -218,39 +222,48 @@ def _scored(
 
 
 def decide_files(
-    annotator: Annotator,
+    annotator: AnyAnnotator,
     table: Table,
     path: str | None,
     progress: Progress = no_progress,
     on_cluster: bool = False,
 ) -> int:
-    """Write the table with its decisions, and return how many rows it has."""
+    """Write the table with its decisions, and return how many rows got one."""
     output.make_room(annotator, table)
     if on_cluster:
         from minrisk.table.predict.cluster_output import write_on_cluster
 
         drift = write_on_cluster(annotator, table, path, progress)
     else:
-        drift = output.write(output.annotated(annotator, table.batches()), table, path, progress)
+        drift = output.write_here(annotator, table, path, progress)
     annotator.warn(drift)
-    return drift.rows
+    return drift.rows - drift.skipped
 
 
-def decide_frame(annotator: Annotator, X: Any, whole_table: bool = True) -> Any:
+def decide_frame(annotator: AnyAnnotator, X: Any, whole_table: bool = True) -> Any:
     """The decisions, as a frame of X's kind. Those of a lazy frame are lazy too."""
-    work = partial(decide_frame, annotator, whole_table=False)
+    work, limited = partial(decide_frame, annotator, whole_table=False), annotator.is_limited
     if isinstance(X, pl.LazyFrame):
         schema = work(pl.DataFrame(schema=X.collect_schema())).schema
         return X.map_batches(
             work,
             schema=schema,
-            streamable=True,
+            streamable=not limited,
             projection_pushdown=False,
             predicate_pushdown=False,
+            slice_pushdown=not limited,
         )
     if frames.is_lazy(X):
+        if limited:
+            raise MinriskError(
+                "Limits need the whole batch. Give X.compute(), or decide its files with "
+                "`minrisk decide --scheduler`."
+            )
         return X.map_partitions(work, meta=work(X._meta))
-    blocks = frames.map_blocks(annotator, X, annotator.predictor.model.rows_at_once())
+    if limited:
+        blocks = annotator.together(frames.map_blocks(annotator.decide, X, annotator.rows_at_once))
+    else:
+        blocks = frames.map_blocks(annotator, X, annotator.rows_at_once)
     results, drifts = zip(*blocks, strict=True)
     annotator.warn(reduce(add, drifts), whole_table)
     return like(X, pl.concat(results))

@@ -21,7 +21,7 @@ def add_cost_flags(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar=("TRUE", "ACTION", "AMOUNT"),
         help="the cost of ACTION when the class is TRUE; a gain is negative; for a table, AMOUNT "
-        "may be COLUMN or COLUMN*FACTOR (repeatable)",
+        "may be arithmetic on columns, such as amount*rate+25 (repeatable)",
     )
     flags.add_argument(
         "--action",

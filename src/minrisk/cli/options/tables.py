@@ -21,6 +21,8 @@ from minrisk.errors import MinriskError, counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from minrisk.files import Table
     from minrisk.table.data.dataset import Dataset, Progress
     from minrisk.table.features.schema import Schema
@@ -135,7 +137,7 @@ def more_rows(model: Model, arguments: argparse.Namespace, progress: Progress) -
 
 
 def predictor_from(
-    arguments: argparse.Namespace, progress: Progress, estimate_priors: bool = False
+    arguments: argparse.Namespace, progress: Progress, estimate_priors: bool = False, **batch: Any
 ) -> tuple[Predictor, Table]:
     """Load the model and open the rows that it is to decide."""
     from minrisk.table import workflow
@@ -145,7 +147,9 @@ def predictor_from(
     loss, priors = loss_from(arguments), ESTIMATE if estimate_priors else priors_from(arguments)
     model = store.load(arguments.model)
     table = open_data(arguments.data, arguments, list(model.schema.used))
-    predictor = workflow.predictor_for(model, table, loss, priors, arguments.rule, progress)
+    predictor = workflow.predictor_for(
+        model, table, loss, priors, arguments.rule, progress, **batch
+    )
     if (priors or model.priors) == ESTIMATE:
         mix = zip(model.classes, predictor.priors, model.shares, strict=True)
         shown = ", ".join(f"{label} {now:.1%} (was {was:.1%})" for label, now, was in mix)

@@ -18,6 +18,7 @@ from minrisk.arrays import Floats
 from minrisk.atomic import replacing
 from minrisk.decision import Loss
 from minrisk.decision.loss import arguments_of
+from minrisk.decision.prices import Price
 from minrisk.errors import MinriskError
 from minrisk.table.data.labels import joined
 from minrisk.table.features.rows import Features
@@ -75,6 +76,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
             "actions": list(actions.items()),
         },
         "priors": list(model.priors.items()) if isinstance(model.priors, dict) else model.priors,
+        "prices": model.prices,
         "schema": model.schema,
         "survey": model.survey,
         "totals": model.totals,
@@ -174,6 +176,7 @@ class _Decoder:
             survey=self.value(Survey, document["survey"]),
             loss=Loss(loss["matrix"] or costs, dict(loss["actions"])),
             priors=priors if priors in (None, ESTIMATE) else dict(priors),
+            prices=self.value(tuple[Price, ...], document.get("prices", [])),
         )
 
     def term(self, raw: dict[str, Any]) -> Any:

@@ -4,37 +4,62 @@ import os
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
+from typing import TypeAlias
 
 import polars as pl
 
+from minrisk.arrays import Floats, Ints
 from minrisk.atomic import filling
 from minrisk.files import FileSlice, Table
 from minrisk.table.data.dask import stream
 from minrisk.table.data.dataset import Progress
-from minrisk.table.predict.annotate import Annotator
+from minrisk.table.predict.added import AnyAnnotator, dealt
 from minrisk.table.predict.drift import Drift
-from minrisk.table.predict.output import Annotated, annotated, write
+from minrisk.table.predict.output import Annotated, annotated, surveyed, write
+
+Part: TypeAlias = tuple[FileSlice, Ints | None]  # with what its rows were allotted, under limits
 
 
 def write_on_cluster(
-    annotator: Annotator, table: Table, path: str | None, progress: Progress
+    annotator: AnyAnnotator, table: Table, path: str | None, progress: Progress
 ) -> Drift:
     """A path that ends in a slash is a folder, for a file from each part."""
+    parts = _parts(annotator, table, progress)
     if path is not None and path.endswith(("/", os.sep)):
-        return _write_by_workers(annotator, table, path, progress)
-    return write(_annotated_by_workers(annotator, table), table, path, progress)
+        return _write_by_workers(annotator, table, parts, path, progress)
+    return write(_annotated_by_workers(annotator, table, parts), table, path, progress)
 
 
-def _annotated_by_workers(annotator: Annotator, table: Table) -> Iterator[Annotated]:
+def _parts(annotator: AnyAnnotator, table: Table, progress: Progress) -> list[Part]:
+    """Under limits, the workers survey the rows first, and this process allots the actions."""
+    parts, sizes = table.parts(), []
+    if not annotator.is_limited:
+        return [(part, None) for part in parts]
+
+    def blocks() -> Iterator[tuple[Floats, Ints]]:
+        for found in stream(partial(_survey_part, annotator), parts):
+            sizes.append(sum(options.shape[1] for options, _ in found))
+            yield from found
+            progress("Pricing the limits", len(sizes) / len(parts))
+
+    allotted = annotator.allot(blocks())
+    return [(part, own) for part, (_, own) in zip(parts, dealt(sizes, int, allotted), strict=True)]
+
+
+def _annotated_by_workers(
+    annotator: AnyAnnotator, table: Table, parts: list[Part]
+) -> Iterator[Annotated]:
     """Only the added columns come back; this process reads the rows again to write them."""
-    results = chain.from_iterable(stream(partial(_annotate_part, annotator), table.parts()))
+    results = chain.from_iterable(stream(partial(_annotate_part, annotator), parts))
     for batch in table.batches():
         yield batch, *(next(results) if len(batch) else annotator(batch))
 
 
-def _write_by_workers(annotator: Annotator, table: Table, folder: str, progress: Progress) -> Drift:
+def _write_by_workers(
+    annotator: AnyAnnotator, table: Table, parts: list[Part], folder: str, progress: Progress
+) -> Drift:
     """Each worker writes its own parts. The folder appears only once all are there."""
-    parts, extension = table.parts(), table.style.format
+    extension = table.style.format
     _, drift = annotator(next(table.batches()).take([]))
     with filling(folder) as draft:
         paths = [os.path.join(draft, f"part-{n:06}.{extension}") for n in range(len(parts))]
@@ -45,12 +70,16 @@ def _write_by_workers(annotator: Annotator, table: Table, folder: str, progress:
     return drift
 
 
-def _annotate_part(annotator: Annotator, part: FileSlice) -> list[tuple[pl.DataFrame, Drift]]:
-    return [annotator(batch) for batch in part.batches()]
+def _survey_part(annotator: AnyAnnotator, part: FileSlice) -> list[tuple[Floats, Ints]]:
+    return list(surveyed(annotator, part.batches()))
 
 
-def _write_part(annotator: Annotator, like: Table, task: tuple[FileSlice, str]) -> Drift | None:
-    part, path = task
-    rows = annotated(annotator, part.batches())
+def _annotate_part(annotator: AnyAnnotator, part: Part) -> list[tuple[pl.DataFrame, Drift]]:
+    return [annotator(*task) for task in dealt(part[0].batches(), len, part[1])]
+
+
+def _write_part(annotator: AnyAnnotator, like: Table, task: tuple[Part, str]) -> Drift | None:
+    (part, allotted), path = task
+    rows = annotated(annotator, part.batches(), allotted)
     first = next(rows, None)
     return first and write(chain([first], rows), like, path)

@@ -32,6 +32,7 @@ class Drift:
     unseen: Floats  # rows with a level that was never counted, by category term
     far: Floats  # rows outside the counted range by each of `_REACHES`, as [reach, number]
     mix: Floats  # each class's summed probabilities and their squares, under the counted shares
+    skipped: int = 0  # rows left with no decision
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -40,6 +41,7 @@ class Drift:
             self.unseen + other.unseen,
             self.far + other.far,
             self.mix + other.mix,
+            self.skipped + other.skipped,
         )
 
 
@@ -60,7 +62,9 @@ class Monitor:
             far[:, j] = np.count_nonzero((column < low[:, j]) | (column > high[:, j]), axis=0)
         probabilities = posterior(decided.log_likelihoods, self._model.shares)
         mix = np.array([probabilities.sum(axis=0), (probabilities**2).sum(axis=0)])
-        return Drift(decided.invalid, len(rows), np.array(unseen, dtype=float), far, mix)
+        return Drift(
+            decided.invalid, len(rows), np.array(unseen, float), far, mix, len(decided.skipped)
+        )
 
     def warn(self, drift: Drift, check_mix: bool) -> None:
         drift.invalid.report()

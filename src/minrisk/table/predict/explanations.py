@@ -203,7 +203,7 @@ class Reasoning:
     def _flips(self, row: int) -> list[Flip]:
         """How far one cost must move for the next best action to draw level."""
         decided, costs = self._decided, self._predictor.policy.costs
-        risks, probabilities = decided.choices.risks[row], decided.choices.probabilities[row]
+        risks, probabilities = decided.choices.priced[row], decided.choices.probabilities[row]
         if self._predictor.policy.rule != "risk" or len(risks) < 2:
             return []
         chosen = int(decided.choices.chosen[row])
@@ -213,7 +213,8 @@ class Reasoning:
         for action, other, sign in ((chosen, rival, 1), (rival, chosen, -1)):
             gap = sign * float(risks[rival] - risks[chosen])
             if action >= len(self._classes):
-                true, cost, at = None, float(risks[action]), float(risks[action]) + gap
+                true, cost = None, float(decided.choices.risks[row, action])
+                at = cost + gap
             else:
                 wrong = np.where(np.arange(len(probabilities)) == action, -1, probabilities)
                 k = other if other < len(self._classes) else int(wrong.argmax())

@@ -7,22 +7,45 @@ from typing import TypeAlias
 
 import polars as pl
 
+from minrisk.arrays import Floats, Ints
 from minrisk.compiled import stream_in_threads
 from minrisk.errors import listed, quoted, warn
 from minrisk.files import Batch, Table, write_table
 from minrisk.table.data.dataset import Progress, no_progress
-from minrisk.table.predict.annotate import Annotator
+from minrisk.table.predict.added import AnyAnnotator, dealt
 from minrisk.table.predict.drift import Drift
 
 Annotated: TypeAlias = tuple[Batch, pl.DataFrame, Drift]
 
 
-def annotated(annotator: Annotator, batches: Iterable[Batch]) -> Iterator[Annotated]:
+def write_here(
+    annotator: AnyAnnotator, table: Table, path: str | None, progress: Progress
+) -> Drift:
+    """Limits take a pass of their own, before the one that writes."""
+    allotted = None
+    if annotator.is_limited:
+        allotted = annotator.allot(surveyed(annotator, table.batches(), progress))
+    return write(annotated(annotator, table.batches(), allotted), table, path, progress)
+
+
+def surveyed(
+    annotator: AnyAnnotator, batches: Iterable[Batch], progress: Progress = no_progress
+) -> Iterator[tuple[Floats, Ints]]:
+    for done, options in stream_in_threads(lambda b: (b.done, annotator.survey(b)), batches):
+        yield from options
+        progress("Pricing the limits", done)
+
+
+def annotated(
+    annotator: AnyAnnotator, batches: Iterable[Batch], allotted: Ints | None = None
+) -> Iterator[Annotated]:
     """Each batch with its added columns, in order, worked out on all cores."""
-    return stream_in_threads(lambda batch: (batch, *annotator(batch)), batches)
+    return stream_in_threads(
+        lambda task: (task[0], *annotator(*task)), dealt(batches, len, allotted)
+    )
 
 
-def make_room(annotator: Annotator, table: Table) -> None:
+def make_room(annotator: AnyAnnotator, table: Table) -> None:
     """Rename the added columns, where the table has their names already."""
     taken, names = {column.casefold() for column in table.columns}, annotator.names
     if clashes := [name for name in names if name.casefold() in taken]:

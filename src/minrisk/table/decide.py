@@ -1,0 +1,143 @@
+"""`minrisk.decide`: the cheapest decisions from any model's probabilities."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from minrisk.arrays import Floats
+from minrisk.decision import Loss, as_loss, find
+from minrisk.decision.labels import class_order, position_of
+from minrisk.decision.loss import classes_named
+from minrisk.decision.policy import Choices, Policy
+from minrisk.decision.probabilities import check_probabilities, with_rest
+from minrisk.errors import MinriskError, counted, listed
+from minrisk.table.data.blocks import Block, Matrix
+from minrisk.table.data.in_memory import in_memory, is_frame, like
+from minrisk.table.predict.added import Columns, warn_of_skipped
+from minrisk.table.predict.amounts import Amounts
+from minrisk.table.predict.given import Given, plain_numbers
+
+
+def decide(
+    probabilities: Any,
+    loss: Any,
+    classes: Sequence[Any] | None = None,
+    columns: Any = None,
+    limits: Mapping[Any, float] | None = None,
+    *,
+    risks: bool = False,
+    on_error: str = "stop",
+) -> Any:
+    """Decide at the least expected cost from any model's probabilities, taken as they are.
+
+    `probabilities` has a row for each case and a column for each of the `classes`, as
+    `predict_proba` gives them. A frame or a mapping names its own classes, and may leave one out.
+    A single list is the probability of the second of two classes. `columns` is a frame or a
+    mapping with the columns that the costs name. The rest, and the frame that comes back, are
+    as for `BayesClassifier.decide`.
+
+    >>> loss = Loss({"bad": {"good": 5}}, actions={"review": 0.4})
+    >>> found = decide({"bad": [0.02, 0.15, 0.3, 0.7]}, loss, limits={"review": 1})
+    >>> found["decision"].to_list()
+    ['good', 'review', 'bad', 'bad']
+    """
+    loss = as_loss(loss)
+    table, classes = _by_class(probabilities, loss, classes)
+    policy = Policy(loss, classes, limits=limits)
+    frame = decided_frame(policy, table, columns, risks, on_error)
+    return like(probabilities if is_frame(probabilities) else columns, frame)
+
+
+def decided_frame(
+    policy: Policy, probabilities: Floats, table: Any, risks: bool, on_error: str
+) -> pl.DataFrame:
+    """The added columns for a whole batch. The `table` has the columns that the costs name."""
+    added, decided = Columns(policy, risks), choices_for(policy, probabilities, table, on_error)
+    choices: Choices = decided.choices
+    if added.is_limited:
+        choices = policy.allotted(choices, added.allot([added.options(decided)]))
+    warn_of_skipped(len(decided.skipped), len(probabilities))
+    return added.frame(choices, decided.skipped)
+
+
+def choices_for(policy: Policy, probabilities: Floats, table: Any, on_error: str = "stop") -> Given:
+    """Each row's action on its own."""
+    rows = len(probabilities)
+    names, block = _cells(table if policy.costs.columns else None, rows)
+    amounts, skipped = Amounts(policy.costs, names, on_error=on_error).read(block, plain_numbers)
+    return Given(policy.choose(probabilities, amounts), skipped)
+
+
+def _cells(table: Any, rows: int) -> tuple[list[str], Block]:
+    if table is None:
+        return [], Matrix(np.zeros((rows, 0)), range(rows))
+    if isinstance(table, Mapping):
+        cells = {str(n): np.full(rows, c) if np.ndim(c) == 0 else c for n, c in table.items()}
+        if any(len(column) != rows for column in cells.values()):
+            raise MinriskError(f"Each of the columns needs one value for each of {rows:,} rows.")
+        table = pl.DataFrame(cells, strict=False)
+    elif hasattr(table, "to_frame"):
+        table = table.to_frame()
+    elif not is_frame(table) and np.ndim(table) != 2:
+        raise MinriskError("Give the columns as a frame or a mapping, as in {'amount': [900, 50]}.")
+    found = in_memory(np.asarray(table) if isinstance(table, list) else table)
+    if found.size != rows:
+        raise MinriskError(
+            f"There are probabilities for {counted(rows, 'row')}, but columns for {found.size:,}."
+        )
+    return found.columns, found.cut(range(rows))
+
+
+def _by_class(given: Any, loss: Loss, classes: Any) -> tuple[Floats, list[Any]]:
+    """The checked probabilities [row, class], and the classes."""
+    table, names = _numbers(given)
+    classes = None if classes is None else np.array(list(classes), dtype=object).tolist()
+    if table.ndim == 1:
+        named = position_of(name := getattr(given, "name", None), classes or classes_named(loss))
+        classes = classes or ([0, 1] if named is None else None)
+        if named is None and len(classes) != 2:
+            raise MinriskError(f"A single list cannot hold the probabilities of {listed(classes)}.")
+        table, names = table[:, None], [name] if named is not None else classes[1:]
+    if classes is None:
+        classes = _implied_classes(names or [*range(table.shape[1])], loss, names is not None)
+    if len(set(classes)) < len(classes) or len(classes) < 2:
+        raise MinriskError(f"Give two or more classes, each once, not {listed(classes)}.")
+    rest, names = None, names or classes
+    if table.shape[1] == len(classes) == len(names):
+        order = list(class_order(names, classes))
+    elif table.shape[1] == len(names) == len(classes) - 1:
+        places = [find(name, classes, "The probability {} is of no class.") for name in names]
+        order, rest = np.argsort(places).tolist(), min(set(range(len(classes))) - set(places))
+    else:
+        raise MinriskError(
+            f"Expected a probability for each of {len(classes)} classes, {listed(classes)}, but "
+            f"got {table.shape[1]}."
+        )
+    check_probabilities(table, names, "row {}".format, complete=rest is None)
+    return with_rest(table if order == sorted(order) else table[:, order], rest), classes
+
+
+def _numbers(given: Any) -> tuple[Floats, list[Any] | None]:
+    """The probabilities as an array, and the names of its columns if they have any."""
+    names = list(given if isinstance(given, Mapping) else getattr(given, "columns", ())) or None
+    try:
+        cells = np.transpose(list(given.values())) if isinstance(given, Mapping) else given
+        table = np.asarray(cells, dtype=float)
+    except (TypeError, ValueError):
+        table = np.zeros(())
+    if table.ndim not in (1, 2):
+        raise MinriskError("Give the probabilities as numbers, with a row for each case.")
+    return (table[None] if names and table.ndim == 1 else table), names
+
+
+def _implied_classes(names: list[Any], loss: Loss, labelled: bool) -> list[Any]:
+    """Those of the columns, and one more that only the costs name."""
+    others = [name for name in classes_named(loss) if position_of(name, names) is None]
+    if not others or (labelled and len(others) == len(names) == 1):
+        return [*names, *others]
+    raise MinriskError(
+        f"The costs name {listed(others)}, but the probabilities' columns are {listed(names)}. "
+        "Say which classes there are, in order, as in classes=model.classes_."
+    )

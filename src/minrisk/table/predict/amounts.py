@@ -1,0 +1,71 @@
+"""Each row's amounts: the columns that its costs name, and the arithmetic on them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints
+from minrisk.decision import Costs
+from minrisk.decision.arithmetic import columns_of, parse, value_of
+from minrisk.errors import MinriskError, hint, quoted
+from minrisk.table.data.blocks import Block, Record, as_batch
+
+ON_ERROR = ("stop", "skip")
+
+Numbers: TypeAlias = Callable[[Block | Record, str], Floats]  # reads a column, with NaN for none
+
+_NO_ROWS = np.zeros(0, dtype=np.intp)
+
+
+class Amounts:
+    """The costs' amounts in terms of one table. `aliases` are a model's names for its columns."""
+
+    def __init__(
+        self,
+        costs: Costs,
+        columns: Sequence[str],
+        aliases: Mapping[str, str] | None = None,
+        on_error: str = "stop",
+    ) -> None:
+        if on_error not in ON_ERROR:
+            raise MinriskError(f"on_error cannot be {quoted(on_error)}. {hint(on_error, ON_ERROR)}")
+        known = {column: column for column in columns} | dict(aliases or {})
+        self.expressions = {text: parse(text, known) for text in costs.columns}
+        self._columns = {
+            n: known[n] for each in self.expressions.values() for n in columns_of(each)
+        }
+        self._skip = on_error == "skip"
+
+    def read(self, block: Block | Record, numbers: Numbers) -> tuple[dict[str, Floats], Ints]:
+        """The amounts, and the rows that are skipped for lacking one. Theirs are 0."""
+        cells = {name: numbers(block, column) for name, column in self._columns.items()}
+        amounts, skipped = {}, _NO_ROWS
+        for text, expression in self.expressions.items():
+            values = amounts[text] = value_of(expression, cells) + np.zeros(len(block))
+            if len(lacking := np.flatnonzero(~np.isfinite(values))):
+                if not self._skip:
+                    raise self._lack(block, cells, text, int(lacking[0]))
+                values[lacking], skipped = 0, np.union1d(skipped, lacking)
+        return amounts, skipped
+
+    def _lack(
+        self, block: Block | Record, cells: Mapping[str, Floats], text: str, row: int
+    ) -> MinriskError:
+        names = columns_of(self.expressions[text])
+        if not names:
+            return MinriskError(f"The cost {quoted(text)} is not a finite number.")
+        batch = as_batch(block, [self._columns[name] for name in names]).take([row])
+        way_out = "give fixed costs, or have `decide` skip such rows (--on-error skip; on_error)."
+        for name in names:
+            if np.isnan(cells[name][row]):
+                cell = batch.texts(self._columns[name])[0]
+                return MinriskError(
+                    f"The costs depend on the column {quoted(self._columns[name])}, but in "
+                    f"{batch.where(0)} it is {'empty' if cell is None else quoted(cell)}. "
+                    f"Fill it in, {way_out}"
+                )
+        return MinriskError(
+            f"In {batch.where(0)}, the cost {quoted(text)} divides by 0 or is too large. "
+            f"Mend the row, {way_out}"
+        )
