@@ -110,8 +110,9 @@ def test_a_full_disk(store, home):
         lambda: nested(1, b"Content-Type: image/png\n\n" + (b"A" * 79 + b"\n") * 2_500_000),
         lambda: b"Subject: " + b"=?a?q?" * 500_000 + b"\n" + b"A: b\n" * 500_000 + b"\nbody",
         lambda: b"Content-Type: text/html\n\n" + b"<a <!-- &#" * 500_000,
+        lambda: ("\na" + "\u0316\u0301" * 250_000).encode(),
     ],
-    ids=["3,000 nested parts", "200 MB attachment", "endless header", "unclosed markup"],
+    ids=["3,000 nested parts", "200 MB attachment", "endless header", "unclosed markup", "marks"],
 )
 def test_a_monstrous_message_comes_out_whole(store, build):
     message = build()

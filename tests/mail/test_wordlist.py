@@ -39,7 +39,7 @@ def verdicts(mail):
 def test_the_real_programs_list_is_enough(minrisk, home):
     for label, flag in ("ham", "-n"), ("spam", "-s"):
         command = ["bogofilter", "-C", "-d", home / "old", flag]
-        subprocess.run(command, input=mbox(letters(label, 60)), check=True)
+        subprocess.run(command, input=mbox(letters(label, 150)), check=True)
     dump = subprocess.check_output(["bogoutil", "-C", "-d", home / "old" / "wordlist.db"])
     assert minrisk("mail", "learn", "--wordlist", "-", stdin=dump).out.startswith("Imported ")
     assert verdicts(MailFilter()) == ["ham", "spam", "unsure"]
@@ -51,12 +51,13 @@ def test_the_probability_by_hand(home):
     (home / "list").write_bytes(SMALL)
     mail = MailFilter()
     assert mail.learn_wordlist("list") == 3
+    share = 50 / (50 + 25)
     as_written, any_case = math.log(30.015 / 0.015), math.log(50.015 / 0.015)
     assert mail.explain(b"\nFREE") == [
-        ("free", 0, 50, pytest.approx(any_case)),
-        ("FREE", 0, 30, pytest.approx(as_written)),
+        ("free", 0, 50, pytest.approx(any_case * share)),
+        ("FREE", 0, 30, pytest.approx(as_written * share)),
     ]
-    expected = expit(0.9 * (as_written + any_case) / (2 + 5) + 2 / (2 + 10))
+    expected = expit((0.9 * (as_written + any_case) / (2 + 5) + 2 / (2 + 10)) * share)
     assert mail.judge(b"\nFREE").probability == pytest.approx(expected)
 
 
@@ -86,8 +87,11 @@ def test_every_command_knows_of_it(minrisk, bogofilter, wordlist):
     for _ in range(2):  # a second import replaces the first
         assert minrisk("mail", "learn", "--wordlist", wordlist, "--json").json["wordlist_tokens"]
     status = minrisk("mail", "status", "--json").json
-    assert (status["enough"], status["wordlist"]) == (True, {"ham": 120, "spam": 120, "share": 1})
-    assert "120 spam, at 100% of its weight" in minrisk("mail", "status").out
+    assert (status["enough"], status["wordlist"]) == (
+        True,
+        {"ham": 120, "spam": 120, "share": 120 / 145},
+    )
+    assert "120 spam, at 83% of its weight" in minrisk("mail", "status").out
     listed = bogofilter("-vvv", stdin=SPAM)
     assert (listed.status, listed.err, '"mortgage"' in listed.out) == (0, "", True)
     assert verdicts(MailFilter(model="textbook"))[:2] == ["ham", "spam"]

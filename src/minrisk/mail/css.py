@@ -12,7 +12,9 @@ from minrisk.mail.visibility import PROPERTIES, UNKNOWN
 Style = tuple[tuple[str, str], ...]  # properties with their values, of which the later win
 Names = frozenset[str]  # an element's tag, `.class`es and `#id`
 
-MAX_CHECKS = 100_000  # of a rule against an element; past them, a style sheet is dropped
+# Past either of these, a style sheet is dropped, and hides nothing.
+MAX_CHARACTERS = 200_000
+MAX_CHECKS = 100_000  # of a rule against an element
 _NEAREST_ANCESTORS = 20
 
 _SHORTHANDS = {"background-color": "background", "font": "font-size"}
@@ -41,7 +43,8 @@ class Sheet:
     def __init__(self, text: str) -> None:
         self._rules: defaultdict[str, list[_Rule]] = defaultdict(list)  # by a name that they need
         self._checks = 0
-        for place, (selector, block, certain) in enumerate(_blocks(text)):
+        blocks = _blocks(text) if len(text) <= MAX_CHARACTERS else ()
+        for place, (selector, block, certain) in enumerate(blocks):
             if any(_declarations(block)):
                 rule = _rule(place, selector.strip(), block, certain)
                 self._rules[min(rule.names, default="*")].append(rule)

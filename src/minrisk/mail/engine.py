@@ -161,8 +161,8 @@ class Engine:
     def prior(self) -> Prior | None:
         """The imported word list, if there is one."""
         with store.reading(self.path) as held:
-            listed, share = held.listed_messages(), list_share(held.messages())
-        return Prior(*unpacked(listed), share) if listed else None
+            learned, listed = held.messages(), held.listed_messages()
+        return Prior(*unpacked(listed), list_share(learned, listed)) if listed else None
 
     def stamp(self, message: bytes, judgement: Judgement, details: Iterable[str] = ()) -> bytes:
         """The message with its verdict in the header, and any `details` folded in below that."""
@@ -178,7 +178,7 @@ class Engine:
         wanted.update(chain.from_iterable(query.unaccented.values() for query in queries))
         with store.reading(self.path) as held:
             learned, listed = Counts(held.messages(), held.tallies(wanted)), None
-            if list_share(learned.messages) and (messages := held.listed_messages()):
+            if list_share(learned.messages, messages := held.listed_messages()):
                 listed = Counts(messages, held.tallies(wanted, listed=True))
             return Model(self.model, learned, held.calibration(), listed)
 

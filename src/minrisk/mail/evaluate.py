@@ -1,5 +1,6 @@
 """Cross-validation on a user's own mail. The store is neither read nor changed."""
 
+import os
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -24,7 +25,8 @@ _KEPT_WHOLE = 200  # messages of each class, from which the strongest tokens are
 class Evaluation:
     """Each distinct message's label, and its probability of spam while it was held out.
 
-    `cost`, `auc` and `verdicts(label)` sum them up, and `to_dict()` holds all three.
+    `cost`, `auc` and `verdicts(label)` sum them up, `to_dict()` holds all three, and
+    `save_report(path)` writes them as a page.
     """
 
     labels: list[str]
@@ -34,6 +36,7 @@ class Evaluation:
     cutoffs: Cutoffs
     strongest: list[Clue]  # from the most spammy to the most hammy
     model: str
+    folds: int = FOLDS
 
     def verdicts(self, label: str) -> dict[str, int]:
         """How many messages of this label got each verdict."""
@@ -62,6 +65,17 @@ class Evaluation:
             "spam_cutoff": self.cutoffs.spam,
             "ham_cutoff": self.cutoffs.ham,
         }
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the page of `minrisk mail evaluate --report`, which works offline."""
+        from minrisk.report.mail import mail_page
+        from minrisk.report.page import save_page
+
+        save_page(path, mail_page(self))
+
+    def __repr__(self) -> str:
+        size = counted(len(self.labels), "message")
+        return f"<Evaluation of {size}: cost {self.cost:,g}, AUC {self.auc:.5f}>"
 
     def sorted_probabilities(self, label: str) -> list[float]:
         return sorted(p for p, y in zip(self.probabilities, self.labels, strict=True) if y == label)

@@ -94,7 +94,8 @@ class MailFilter:
     ) -> Evaluation:
         """Cross-validate on your own mail, given as for `learn`. The store is left alone.
 
-        The result has the `cost` of the mistakes, the `auc`, `verdicts(label)` and `to_dict()`.
+        The result has the `cost` of the mistakes, the `auc`, `verdicts(label)`, `to_dict()`
+        and `save_report(path)`.
         """
         given = zip((ham, spam), LABELS, strict=True)
         return cross_validate(self._engine, ((m, y) for some, y in given for m in _each(some)))

@@ -20,6 +20,7 @@ MAX_DEPTH = 20  # a part nested deeper is read as plain text
 MAX_PARTS = 200
 MAX_FIELDS = 500
 MAX_FIELD_BYTES = 4_000
+MAX_PARAMETERS = 100  # `email` takes quadratic time over them
 MAX_PART_BYTES = 10_000_000  # HTML may hold its images, above the text
 # `email` takes time and memory for each line, and far more for each part.
 MAX_BYTES = 50_000_000
@@ -30,8 +31,8 @@ _BLOCK_BYTES = 1 << 16
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _CONTAINERS = (b"multipart/", b"message/")
 _MIME_FIELDS = ("content-type", "content-transfer-encoding", "content-disposition")
-_ENCODED_WORD = rb"=\?[^?\s]*\?[bBqQ]\?[^?]*\?="
-_ENCODED_WORDS = rb"(%b(?:\s*%b)*)" % (_ENCODED_WORD, _ENCODED_WORD)
+_ENCODED_WORD = r"=\?[^?\s]*\?[bBqQ]\?[^?]*\?="
+_ENCODED_WORDS = rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD})*"
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 _NOT_BASE64 = bytes(set(range(256)).difference(_BASE64))
 
@@ -89,23 +90,20 @@ def field_text(value: bytes, presumed: str = "") -> str:
     >>> field_text(b"Re: =?iso-8859-1?Q?caf=E9_?= =?utf-8?B?5Lit5paH?=")
     'Re: café 中文'
     """
-    if b"=?" not in value:
-        return decode(value, presumed=presumed)
-    # `decode_header` gets only the encoded words, since it mangles raw bytes between them.
-    first, *rest = re.split(_ENCODED_WORDS, value)
-    pieces = [decode(first, presumed=presumed)]
-    for words, plain in zip(rest[::2], rest[1::2], strict=True):
-        pieces += _decoded_words(words.decode("latin-1")), decode(plain, presumed=presumed)
-    return "".join(pieces)
+    text = decode(value, presumed=presumed)
+    # `decode_header` gets only the encoded words, since it mangles raw text between them.
+    return re.sub(_ENCODED_WORDS, _decoded_words, text) if "=?" in text else text
 
 
-def _decoded_words(words: str) -> str:
+def _decoded_words(words: re.Match[str]) -> str:
     try:
-        pieces = decode_header(re.sub(r"[\r\n]", "", words))
+        pieces = decode_header(re.sub(r"[\r\n]", "", words[0]))
     except HeaderParseError:
-        return words
+        return words[0]
     return "".join(  # a language may follow the charset
-        decode(piece, (charset or "").partition("*")[0]) if isinstance(piece, bytes) else piece
+        decode(piece, (charset or "").partition("*")[0], "cp1252")
+        if isinstance(piece, bytes)
+        else piece
         for piece, charset in pieces
     )
 
@@ -127,7 +125,8 @@ class _Entity(Message):
     def _values(self) -> dict[str, str]:
         values = dict(reversed(self.fields))
         for name in values.keys() & _MIME_FIELDS:
-            value = values[name].replace("\r", "").replace("\n", "")
+            value = ";".join(values[name].split(";")[:MAX_PARAMETERS])
+            value = value.replace("\r", "").replace("\n", "")
             values[name] = (_without_comments(value) if "(" in value else value).strip()
         return values
 

@@ -15,9 +15,10 @@ DEFAULT_COSTS = {"ham": {"spam": 9.0}, "spam": {"ham": 1.0}}
 # Reported where there is nothing to go on. Scripts written for bogofilter know this number.
 NO_OPINION = 0.52
 _LONGEST_CLUE = 80
-# A word list has no messages to fit a calibration to. These coefficients and the half-life, in
-# messages of the smaller class, served best across lists that were large, small and out of date.
+# A word list has no messages to fit a calibration to. These figures served best across lists that
+# were large, small and out of date. The last two are in messages of the smaller class.
 _LIST_CALIBRATION = Calibration((0.8, 0.9, 1.0), [[0.0] * 3] * 3)
+_HALF_TRUSTED_LIST = 25  # a list of this size counts half
 _LIST_HALF_LIFE = 100
 _LEAST_LIST_SHARE = 0.01  # below this it moves no verdict, and is not worth looking up
 
@@ -81,9 +82,11 @@ def evidence(tokens: Tokens, model: str) -> Tokens:
     return tokens.words_only() if model == "textbook" else tokens
 
 
-def list_share(messages: int) -> float:
-    """How much a word list still counts, from 1 down to 0, given the tally of learned messages."""
-    share: float = 0.5 ** (min(unpacked(messages)) / _LIST_HALF_LIFE)
+def list_share(learned: int, listed: int) -> float:
+    """How much a word list counts, from 0 to 1, given the tallies of learned and listed mail."""
+    size = min(unpacked(listed))
+    fading: float = 0.5 ** (min(unpacked(learned)) / _LIST_HALF_LIFE)
+    share = fading * size / (size + _HALF_TRUSTED_LIST)
     return share if share >= _LEAST_LIST_SHARE else 0.0
 
 
@@ -95,7 +98,7 @@ class Model:
     ) -> None:
         self._scorers = [_Scorer(name, learned, calibration, 1.0)]
         if listed is not None:
-            share = list_share(learned.messages)
+            share = list_share(learned.messages, listed.messages)
             self._scorers.append(_Scorer(name, listed, _LIST_CALIBRATION, share))
 
     def __contains__(self, token: object) -> bool:

@@ -27,7 +27,8 @@ def normalized(text: str) -> str:
     """
     if "\u202e" in text:  # what follows this is shown backwards
         text = re.sub("\u202e([^\u202c\n]*)", lambda run: run[1][::-1], text)
-    text = unicodedata.normalize("NFC", re.sub("[^\0-\x7f]+", lambda run: _plain(run[0]), text))
+    text = re.sub("[^\0-\x7f]+", lambda run: _plain(run[0]), text)
+    text = unicodedata.normalize("NFC", text)
     # In alphabets that come composed, a mark that is left over belongs to no language's spelling.
     return re.sub(r"[^\w\s\0-\u02ff](?<=[\0-\u052f].)[^\w\s\0-\x7f]*", _unmarked_run, text)
 
@@ -42,7 +43,9 @@ def unaccented(word: str) -> str:
 
 
 def _plain(run: str) -> str:
-    return "".join(map(_plain_letter, run))
+    plain = "".join(map(_plain_letter, run))
+    # Composing takes quadratic time over a pile of marks, and Unicode lets one be cut at 30.
+    return re.sub(r"([^\w\s]{30})[^\w\s]+", r"\1", plain) if len(plain) > 30 else plain
 
 
 @lru_cache(maxsize=10_000)

@@ -1,15 +1,19 @@
 """The page of `minrisk mail evaluate`."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from minrisk.mail.evaluate import FOLDS, Evaluation
 from minrisk.mail.score import LABELS
 from minrisk.report.decision_charts import score_chart, threshold_chart
 from minrisk.report.page import house_style, render
 
+if TYPE_CHECKING:
+    from minrisk.mail.evaluate import Evaluation
+
 
 @house_style()
-def mail_page(evaluation: Evaluation) -> str:
+def mail_page(evaluation: "Evaluation") -> str:
     spam, cutoffs = np.array(evaluation.labels) == "spam", evaluation.cutoffs
     scores = {label: evaluation.sorted_probabilities(label) for label in LABELS}
     sides = {
@@ -19,7 +23,7 @@ def mail_page(evaluation: Evaluation) -> str:
     return render(
         "mail.html",
         result=evaluation,
-        folds=FOLDS,
+        folds=evaluation.folds,
         verdicts={label: evaluation.verdicts(label) for label in LABELS},
         scores=score_chart(scores, "spam", [cut for cut in cutoffs if 0 < cut <= cutoffs.spam]),
         threshold=threshold_chart(
