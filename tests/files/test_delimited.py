@@ -128,7 +128,6 @@ def test_layouts(content, expect, columns, first, table):
     [
         ("", "is empty"),
         ("\n,,\n", "is empty"),
-        ("a,b,a\n1,2,3\n", "2 columns named 'a'"),
         ("a,b\n1,2\n1,2,3,4,5\n1,2\n", "row 3 has 5 cells, but the header has 2"),
         ("a,b\nx,p, q, r, s\ny,t, u, v, w\n", "row 2 has 5 cells"),
         ('a,b\n1,2\n3,"x\n4,5\n', "row 3: a quote is opened and never closed"),

@@ -1,11 +1,16 @@
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
+import fastexcel
 import openpyxl
 import pytest
+from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
+from minrisk import read_table
 from minrisk.errors import MinriskError, MinriskWarning
 from minrisk.files import limits, open_table
+from minrisk.files.formats import xlsx
+from minrisk.files.formats.reader import File
 from tests.files.helpers import levels, row_numbers, values, workbook
 
 
@@ -90,3 +95,91 @@ def test_another_archive_is_named(path):
         archive.writestr("data.csv", "a,b\n")
     with pytest.raises(MinriskError, match=r"zip archive, but not an .xlsx workbook"):
         open_table([path])
+
+
+@pytest.mark.parametrize("epoch", [CALENDAR_WINDOWS_1900, CALENDAR_MAC_1904])
+def test_times_and_durations(epoch, path):
+    rows = [
+        (time(6, 30), timedelta(hours=4), date(1906, 3, 1)),
+        (time(0), timedelta(days=70, seconds=1), date(1907, 3, 1)),
+        (None, timedelta(hours=-2), None),
+    ]
+    book = openpyxl.Workbook()
+    book.epoch = epoch
+    for row in [("at", "wait", "born"), *rows]:
+        book.active.append(row)
+    book.save(path)
+    assert read_table(path).rows() == rows
+
+
+def test_a_merged_cell_fills_its_range(path):
+    rows = [["Trial"], ["arm", "a", "b"], ["old", 1.5, 2], [None, None, 3], ["Later"], ["new", 4]]
+    book = openpyxl.load_workbook(workbook(path, notes=[], data=rows))
+    for cells in ("A1:C1", "A3:A4", "B3:B4", "A5:C5", "B6:C6"):
+        book["data"].merge_cells(cells)
+    book.save(path)
+    assert read_table(path).rows() == [
+        ("old", 1.5, 2),
+        ("old", 1.5, 3),
+        ("Later", None, None),
+        ("new", 4, 4),
+    ]
+
+
+def test_a_header_of_two_rows(path):
+    rows = [
+        ["id", "Rank", None, "y"],
+        [None, "A", "B"],
+        *([i, 1, 2, "ab"[i % 2]] for i in range(4)),
+    ]
+    with pytest.warns(MinriskWarning, match="row 2: took 'A', 'B' for a further row"):
+        frame = read_table(workbook(path, s=rows))
+    assert (frame.columns, len(frame)) == (["id", "Rank A", "Rank B", "y"], 4)
+
+
+def test_a_sheet_without_a_header(path):
+    workbook(path, s=[[], [None, 5.1, "red"], [None, 4.8, "red"]])
+    with pytest.raises(MinriskError, match="no header: row 2"):
+        open_table([path], expect=["red"])
+    assert read_table(path, header=False).to_dicts()[0] == {"1": 5.1, "2": "red"}
+
+
+def test_text_that_reads_in_two_ways_is_named(path):
+    workbook(path, s=[["x", "y"], ["8.810", 1.125], [2.125, "n/a"]])
+    batch = open_table([path]).read()
+    with pytest.raises(MinriskError, match=r"row 2, column 'x': '8\.810' .* --decimal"):
+        batch.numbers("x")
+    assert values(batch.numbers("y")) == [1.125, None]
+    assert read_table(path, decimal=",").rows() == [(8810, 1.125), (2.125, None)]
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        [["y", "the outcome"], ["x", "the size"]],
+        [["About"], ["Source", "a shop"], ["y", "the outcome"], ["Owner", "the shop"]],
+    ],
+)
+def test_notes_on_the_columns_are_no_table(notes, path):
+    workbook(path, Notes=notes, Data=[["x", "y"], [1, 2]])
+    assert open_table([path], expect=["y"]).columns == ["x", "y"]
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#GETTING_DATA", "#FIELD!"])
+def test_a_newer_error_is_a_missing_cell(error, path):
+    book = openpyxl.load_workbook(workbook(path, s=[["x", "y"], [1, "#A!"], [error, "b"]]))
+    book.active["A3"].data_type = "e"
+    book.save(path)
+    assert read_table(path).rows() == [(1, "#A!"), (None, "b")]
+
+
+def test_a_stray_far_cell_takes_no_room(path):
+    book = openpyxl.load_workbook(workbook(path, s=[[], ["x", "y"], [1, "a"], [2], [], [3, "b"]]))
+    book.active.merge_cells("B3:B4")
+    book.active["AC1000000"] = "oops"
+    book.save(path)
+    sheet = fastexcel.read_excel(xlsx.prepared(File(str(path)))[0]).load_sheet(0, header_row=None)
+    assert (sheet.height, sheet.width) == (5, 3)
+    with pytest.warns(MinriskWarning, match="row 1000000: left out 'oops'"):
+        batch = open_table([path]).read()
+    assert (batch.frame.rows(), row_numbers(batch)) == ([(1, "a"), (2, "a"), (3, "b")], [3, 4, 6])

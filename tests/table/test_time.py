@@ -14,7 +14,7 @@ from minrisk.table.data.blocks import Record
 from minrisk.table.data.in_memory import in_memory
 from tests.table.test_notation import encoder_of, features
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*gives the label away")
 
 SECONDS = np.random.default_rng(0).integers(0, 366 * 86_400, 400).tolist()
 MOMENTS = [datetime(2024, 1, 1) + timedelta(seconds=second) for second in SECONDS]

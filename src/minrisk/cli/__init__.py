@@ -71,7 +71,8 @@ def main(argv: list[str] | None = None) -> int:
     atexit.register(gc.freeze)
     with standard_streams(), warnings.catch_warnings():
         warnings.simplefilter("default", MinriskWarning)
-        warnings.showwarning = lambda message, *_, **__: _show(message)
+        shown: set[str] = set()  # Python forgets what it has shown when a library sets a filter
+        warnings.showwarning = lambda message, *_, **__: _show(message, shown)
         return _guarded(name, rest)
 
 
@@ -125,8 +126,10 @@ def _cause(error: Exception) -> str:
     return str(error) if isinstance(error, MinriskError) else repr(error)
 
 
-def _show(warning: Warning | str) -> None:
-    _say("" if isinstance(warning, Notice) else "warning", str(warning))
+def _show(warning: Warning | str, shown: set[str]) -> None:
+    if str(warning) not in shown:
+        shown.add(str(warning))
+        _say("" if isinstance(warning, Notice) else "warning", str(warning))
 
 
 def _say(severity: str, message: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from minrisk.columns import cells
+from minrisk.columns.arrow import plain
 from minrisk.columns.cells import Floats, Levels, Positions, Reading
 from minrisk.columns.durations import are_durations
 from minrisk.columns.names import find_column
@@ -29,6 +30,7 @@ from minrisk.columns.notation import (
 from minrisk.errors import MinriskError, quoted, warn
 
 _PLAIN = Clues(UNKNOWN, Notation("."))
+_AS_A_LEVEL = "To keep it, make the column an Enum in Polars or a category in pandas"
 _MARKED = r"[0-9][.,][0-9]"
 _COMMA_IN_DOUBT = r"^\W*[1-9][0-9]{0,2},[0-9]{3}\W*$"
 
@@ -117,6 +119,19 @@ class Batch:
         """The rows of all the batches, in order, even if they come from unlike files."""
         return _join(list(batches))
 
+    def with_frame(
+        self, frame: pl.DataFrame, notations: Mapping[str, Clues], backing: Backing
+    ) -> Batch:
+        """The same rows of the same file, with other columns."""
+        return Batch(
+            frame,
+            file=self._files,
+            rows=self._rows,
+            notations=notations,
+            backing=backing,
+            done=self.done,
+        )
+
     def following(self, learned: Mapping[str, Notation]) -> Batch:
         """The same rows, read in the `learned` notations wherever they show no other."""
         batch = copy(self)
@@ -126,15 +141,20 @@ class Batch:
     def notation(self, column: str) -> Notation:
         """What a model should remember of a column's notation, whatever its kind."""
         text = self.frame.get_column(column).alias("")
+        markers = self._habits(column).missing
         if not cells.holds_text(text.dtype):
-            return Notation(durations=isinstance(text.dtype, pl.Duration | pl.Time))
+            return Notation(
+                durations=isinstance(text.dtype, pl.Duration | pl.Time), missing=markers
+            )
+        if isinstance(text.dtype, pl.Enum) and "NA" in text.dtype.categories:  # a declared level
+            markers = markers or ("",)
         clear, likely = self._clues(column)
         text = text.cast(pl.String)
         # A point is only the default. It says nothing of a column in which no mark stands.
         unmarked = likely.decimal == "." and not text.str.contains(_MARKED).any()
         guessed = not (self._notations or clear.decimal) and self._has_comma_in_doubt(column)
         mark = None if unmarked or guessed else likely.decimal
-        return Notation(mark, likely.date_order, durations=are_durations(text))
+        return Notation(mark, likely.date_order, durations=are_durations(text), missing=markers)
 
     def numbers(
         self, column: str, way_out: str = "Give --decimal . or --decimal ,"
@@ -150,23 +170,33 @@ class Batch:
 
     def levels(self, column: str) -> Levels:
         """Each row's position among the column's distinct values (-1 if missing), and those."""
-        return cells.levels(
-            self._cells(column), lambda: self._shown(column), self._learned.get(column, UNKNOWN)
-        )
+        if not self._learned:
+            self.check_na(column)
+        return cells.levels(self._cells(column), lambda: self._shown(column), self._habits(column))
+
+    def check_na(self, column: str) -> None:
+        """Warn where `NA` counts as missing, though it may be Namibia or North America."""
+        found = self._cells(column)
+        if not cells.holds_text(found.dtype) or self._habits(column).missing:
+            return
+        if (text := found.head(HEAD_ROWS).cast(pl.String)).eq("NA").any():
+            others = cells.texts(text.unique()).drop_nulls()
+            if others.str.contains("^[A-Z]{2}$").sum() > len(others) / 2:
+                way_out = "Give --missing '' to keep it, or --missing NA"
+                warn(
+                    f"The column {quoted(column)} has 'NA' among other two-letter codes, and it "
+                    f"counts as missing. {way_out if self._notations else _AS_A_LEVEL}."
+                )
 
     def texts(self, column: str) -> pl.Series:
         """The column as free text, with null for missing."""
-        return cells.texts(self._cells(column))
+        return cells.texts(self._cells(column), self._habits(column).missing)
 
     def _numbers(self, column: str) -> Reading:
-        return cells.numbers(
-            self._cells(column), self._shown(column), self._learned.get(column, UNKNOWN)
-        )
+        return cells.numbers(self._cells(column), self._shown(column), self._habits(column))
 
     def _dates(self, column: str) -> Reading:
-        return cells.dates(
-            self._cells(column), self._shown(column), self._learned.get(column, UNKNOWN)
-        )
+        return cells.dates(self._cells(column), self._shown(column), self._habits(column))
 
     def _certain(
         self, column: str, reading: Reading, problem: str, way_out: str
@@ -189,13 +219,21 @@ class Batch:
         return column if exact else find_column(column, self.frame.columns)
 
     def _cells(self, column: str) -> pl.Series:
-        found = self.frame.get_column(self._name(column))
+        found = plain(self.frame.get_column(self._name(column)))
         if not cells.is_readable(found.dtype):
             raise MinriskError(
                 f"The column {quoted(column)} holds {found.dtype.base_type()} values, which are "
                 "not numbers, dates or text. Convert it, or leave it out."
             )
-        return found.alias("")  # Polars would take a name such as `^a$` for a pattern
+        found = found.alias("")  # Polars would take a name such as `^a$` for a pattern
+        markers = self._habits(column).missing
+        return cells.without(found, markers) if markers else found
+
+    def _habits(self, column: str) -> Notation:
+        """What was learned of the column, with the markers that the user now gives, if any."""
+        learned = self._learned.get(column, UNKNOWN)
+        given = self._notations[self._name(column)].clear.missing if self._notations else ()
+        return replace(learned, missing=given) if given else learned
 
     def _shown(self, column: str) -> Notation:
         """The notation that the column's cells are held to."""
@@ -266,7 +304,9 @@ class _Mixed(Batch):
     def notation(self, column: str) -> Notation:
         found = [piece.notation(column) for piece in self.pieces]
         mark, order = unanimous(n.decimal for n in found), unanimous(n.date_order for n in found)
-        return Notation(mark, order, durations=any(n.durations for n in found))
+        return replace(
+            found[0], decimal=mark, date_order=order, durations=any(n.durations for n in found)
+        )
 
     def levels(self, column: str) -> Levels:
         codes, values, start = [], [], 0
@@ -275,6 +315,10 @@ class _Mixed(Batch):
             values.append(own_values)
             start += len(own_values)
         return cells.recode(np.concatenate(codes)[self.order], pl.concat(values))
+
+    def check_na(self, column: str) -> None:
+        for piece in self.pieces:
+            piece.check_na(column)
 
     def texts(self, column: str) -> pl.Series:
         return pl.concat([piece.texts(column) for piece in self.pieces]).gather(self.order)

@@ -18,7 +18,7 @@ from minrisk.columns.dates import (
 from minrisk.columns.durations import read_durations
 from minrisk.columns.notation import MARKS, ORDERS, UNKNOWN, Notation
 from minrisk.columns.numbers import one_spelling, only, read_numbers, read_plain_numbers, shortest
-from minrisk.columns.numerals import LONGEST
+from minrisk.columns.numerals import LONGEST, readings
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
@@ -28,10 +28,11 @@ _Read = Callable[[pl.Series, str], pl.Series]
 _MARKERS = (
     r"|na|n/a|n\.a\.?|-?nan|nat|null|<na>|\\n|\(null\)|\(blank\)"
     r"|#(?:n/a|na|nv|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|error!)"
+    r"|#(?:field|blocked|connect|busy|unknown|python)!"
 )
 _MISSING = rf"(?i)^(?:{_MARKERS})$"
 # These may be answers in a column of words, but not in one of numbers or dates.
-_NO_VALUE = rf"(?i)^(?:{_MARKERS}|none|missing|\?|\.{{1,3}}|-+|–|—)$"
+NO_VALUE = rf"(?i)^(?:{_MARKERS}|none|missing|\?|\.{{1,3}}|-+|–|—)$"
 # Most levels are plain words or whole numbers, which have one spelling already.
 NOT_PLAIN = re.compile(rf"(?i)[^ -~]|^ | $|[0-9][^0-9a-z]|[-.,][0-9]|^(?:{_MARKERS}|true|false)$")
 _MAY_BE_NUMBER = r"^\D{0,8}\d"
@@ -110,8 +111,8 @@ class _Ways(NamedTuple):
 
     def read(self, read: _Read, text: pl.Series) -> tuple[pl.Series, pl.Series]:
         """Each cell's reading, null where it has none or two, and whether it has two."""
-        readings = [read(text, choice) for choice in self.choices]
-        first, last = readings[0], readings[-1]
+        each = [read(text, choice) for choice in self.choices]
+        first, last = each[0], each[-1]
         two = (first != last).fill_null(False) & (not self.ranked)
         return only(first.fill_null(last), ~two), two
 
@@ -140,10 +141,10 @@ def _read_rest(text: pl.Series, values: Floats, sieve: str, read: _Read, ways: _
     found, ambiguous = np.full(len(distinct), np.nan), np.zeros(len(distinct), bool)
     likely = np.flatnonzero(distinct.str.contains(sieve) & (distinct.str.len_bytes() < LONGEST))
     if len(likely):
-        readings, ambiguous[likely] = ways.read(read, distinct.gather(likely))
-        found[likely] = _floats(only(readings, readings.is_finite()))
+        read_so, ambiguous[likely] = ways.read(read, distinct.gather(likely))
+        found[likely] = _floats(only(read_so, read_so.is_finite()))
     values[rest] = found[codes]
-    invalid = np.isnan(found) & ~distinct.str.contains(_NO_VALUE).to_numpy()
+    invalid = np.isnan(found) & ~distinct.str.contains(NO_VALUE).to_numpy()
     return Reading(values, rest[invalid[codes]], rest[ambiguous[codes]])
 
 
@@ -209,7 +210,7 @@ def _factorise_small(cells: pl.Series) -> Levels:
 def _canonical(text: pl.Series, shown: Callable[[], Notation], learned: Notation) -> pl.Series:
     if len(text) <= _FEW_LEVELS and not any(map(NOT_PLAIN.search, text.to_list())):
         return text
-    text = texts(text).str.replace_all("\xa0", " ", literal=True)
+    text = texts(text, learned.missing).str.replace_all("\xa0", " ", literal=True)
     truth = text.str.contains("(?i)^(?:true|false)$")
     if truth.any():
         text = only(text, truth).str.to_lowercase().fill_null(text)
@@ -225,12 +226,30 @@ def _canonical(text: pl.Series, shown: Callable[[], Notation], learned: Notation
     return text
 
 
-def texts(cells: pl.Series) -> pl.Series:
-    """The cells as trimmed text, with null for missing."""
+def without(cells: pl.Series, markers: tuple[str, ...]) -> pl.Series:
+    """The cells with null for each that is one of the user's markers for a missing value."""
+    codes = pl.Series(marked_numbers(markers), dtype=pl.Float64)
+    if cells.dtype.is_numeric():
+        marked = cells.cast(pl.Float64).is_in(codes.implode())
+    else:
+        text = _trimmed(as_text(cells))
+        bare = text.str.replace(r",00?$", "").cast(pl.Float64, strict=False)
+        marked = text.str.to_lowercase().is_in([marker.lower() for marker in markers])
+        marked |= bare.is_in(codes.implode())
+    return pl.select(pl.when(~marked.fill_null(False)).then(cells)).to_series().alias("")
+
+
+def marked_numbers(markers: tuple[str, ...]) -> list[float]:
+    """The markers that are numbers, such as -999, which stand for `-999.0` too."""
+    return [value for marker in markers for value in readings(marker)[:1]]
+
+
+def texts(cells: pl.Series, markers: tuple[str, ...] = ()) -> pl.Series:
+    """The cells as trimmed text, with null for missing. Users' `markers` replace the usual ones."""
     text = _trimmed(as_text(cells))
     if text.str.contains(r"[^\x00-\u02ff]").any():  # below these, all text is composed already
         text = text.str.normalize("NFC")
-    return only(text, ~text.str.contains(_MISSING))
+    return only(text, text != "" if markers else ~text.str.contains(_MISSING))
 
 
 def _trimmed(text: pl.Series) -> pl.Series:

@@ -23,6 +23,7 @@ class Notation:
     century: int = POSIX_CENTURY  # the first of the hundred years that two digits stand for
     booleans: tuple[str, ...] = ()  # its words for false and true, if it has no others
     durations: bool = False  # whether it holds times of day or durations, to be read as seconds
+    missing: tuple[str, ...] = ()  # the markers of a missing cell, with "", in place of the usual
 
     def __post_init__(self) -> None:
         known = self.decimal in (None, *MARKS) and self.date_order in (None, *ORDERS)
@@ -38,6 +39,7 @@ class Notation:
             century=other.century if self.century == POSIX_CENTURY else self.century,
             booleans=self.booleans if self.booleans == other.booleans else (),
             durations=self.durations or other.durations,
+            missing=self.missing or other.missing,
         )
 
 
@@ -63,6 +65,7 @@ def settle(head: pl.DataFrame, given: Notation, usual_mark: str | None) -> dict[
     found = {}
     for place, name in enumerate(head.columns):
         own = Notation(given.decimal or marks.get(place), given.date_order or orders.get(place))
+        own = replace(own, missing=given.missing)
         found[name] = Clues(own, Notation(own.decimal or mark, own.date_order or order))
     return found
 

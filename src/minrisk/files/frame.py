@@ -1,13 +1,13 @@
 """A file as a Polars frame, with its columns typed."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
 from minrisk.columns.batch import Batch
-from minrisk.columns.cells import Floats, Positions
+from minrisk.columns.cells import Floats, Positions, is_readable, without
 from minrisk.columns.century import century
 from minrisk.columns.dates import MICROSECONDS_A_DAY
 from minrisk.columns.durations import are_durations
@@ -24,6 +24,9 @@ def read_table(
     encoding: str | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
+    separator: str | None = None,
+    header: bool = True,
+    missing: Iterable[str | float] | None = None,
 ) -> pl.DataFrame:
     """Read a file, a folder or a list of files as the commands do, into a Polars frame.
 
@@ -32,11 +35,21 @@ def read_table(
     such as `00123`. Missing cells are null.
 
     The arguments settle what a file leaves open: the `sheet` of a workbook, the `encoding` of
-    text, the `decimal` mark (`"."` or `","`) and the `date_order` (`"dmy"` or `"mdy"`).
+    text, the `decimal` mark (`"."` or `","`), the `date_order` (`"dmy"` or `"mdy"`) and the
+    `separator` (`" "` for runs of spaces). With `header=False` the columns are named `"1"`, `"2"`
+    and so on. `missing` lists the markers of a missing cell, such as `["?", -999]`, in place of
+    `NA`, `null` and the like; an empty cell is always missing.
     """
     paths = [path] if isinstance(path, str | os.PathLike) else path
     table = open_table(
-        paths, sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order
+        paths,
+        sheet=sheet,
+        encoding=encoding,
+        decimal=decimal,
+        date_order=date_order,
+        separator=separator,
+        header=header,
+        missing=missing,
     )
     batch = table.read()
     return pl.DataFrame({name: _typed(batch, name) for name in table.columns})
@@ -44,7 +57,10 @@ def read_table(
 
 def _typed(batch: Batch, name: str) -> pl.Series:
     if batch.frame[name].dtype != pl.String:
-        return batch.frame[name]
+        markers = batch.notation(name).missing
+        cells = batch.frame[name]
+        return without(cells.alias(""), markers) if markers and is_readable(cells.dtype) else cells
+    batch.check_na(name)
     text = batch.texts(name)
     if text.null_count() == len(text) or text.str.contains(_CODE).any():
         return text
@@ -58,7 +74,8 @@ def _typed(batch: Batch, name: str) -> pl.Series:
         whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
         return numbers.cast(pl.Int64) if whole else numbers
     if _if_all(*batch.dates(name)) is None:
-        return text
+        # A model would take `NA` for missing again, unless it is a declared level.
+        return text.cast(pl.Enum(text.drop_nulls().unique().sort())) if "NA" in text else text
     dated = batch.following({name: Notation(century=century(batch, name, Notation()))})
     days = pl.Series(dated.dates(name)[0], nan_to_null=True)
     if (days % 1 == 0).all():

@@ -50,7 +50,7 @@ def read_loss(path: str | os.PathLike[str]) -> Loss:
 
 
 def _small_table(path: str) -> Batch:
-    table, batches, rows = open_table([path]), [], 0
+    table, batches, rows = open_table([path], matrix=True), [], 0
     for batch in table.batches():
         batches.append(batch)
         rows += len(batch)

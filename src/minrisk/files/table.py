@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate
@@ -14,15 +14,23 @@ from minrisk.columns.batch import Batch
 from minrisk.columns.names import find_column, match_columns
 from minrisk.columns.notation import MARKS, ORDERS, Notation
 from minrisk.errors import MinriskError, listed, quoted
+from minrisk.files.formats import stats
 from minrisk.files.formats.delimited import Delimited
+from minrisk.files.formats.hive import with_partitions
 from minrisk.files.formats.jsonlines import JsonLines
 from minrisk.files.formats.parquet import Parquet
-from minrisk.files.formats.reader import File, Options, Reader
+from minrisk.files.formats.reader import File, Reader
 from minrisk.files.formats.text import Text
+from minrisk.files.options import Options
 
 _TABLE_NAME = re.compile(
     r"(?![._]|~\$).*\.(?:(?:csv|tsv|tab|jsonl|ndjson)(?:\.gz)?|parquet|pq|xlsx|xlsm|xls)", re.I
 )
+# These often lie beside a copy of themselves as CSV. Hive gives its files no extension.
+_RARER_NAME = re.compile(
+    r"(?![._]).*\.(?:arff(?:\.gz)?|data|z?sav|dta|sas7bdat|xpt)|\d{6}_\d+", re.I
+)
+_ARFF = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:\s++|%[^\n]*+)*+@relation\s")
 _JSON_NAME = re.compile(r"\.(?:jsonl|ndjson)(?:\.gz)?$", re.I)
 _JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*+"\s*:|\})')
 
@@ -90,6 +98,10 @@ def open_table(
     decimal: str | None = None,
     date_order: str | None = None,
     expect: Sequence[str] = (),
+    separator: str | None = None,
+    header: bool = True,
+    missing: Iterable[object] | None = None,
+    matrix: bool = False,
 ) -> Table:
     """Open files, folders or `-` for standard input as one table.
 
@@ -102,11 +114,15 @@ def open_table(
     given = [os.fspath(path) for path in ([paths] if isinstance(paths, str) else paths)]
     if not given:
         raise MinriskError("Name at least one file to read.")
-    options = Options(sheet, encoding, Notation(decimal, date_order), tuple(expect))
-    files = [File(path) for named in given for path in _files_in(named)]
+    markers = [missing] if isinstance(missing, str | int | float) else missing
+    marked = () if markers is None else ("", *(str(marker).strip() for marker in markers))
+    notation = Notation(decimal, date_order, missing=tuple(dict.fromkeys(marked)))
+    options = Options(sheet, encoding, notation, tuple(expect), separator, header, matrix)
+    files = [(File(path), named) for named in given for path in _files_in(named)]
+    readers = [with_partitions(_open(file, options), named, options) for file, named in files]
     name = "standard input" if given[0] == "-" else given[0]
     more = f" and {len(given) - 1} more" if len(given) > 1 else ""
-    return Table(name + more, [_open(file, options) for file in files])
+    return Table(name + more, readers)
 
 
 def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -122,13 +138,15 @@ def _files_in(path: str) -> list[str]:
     """A folder's tables in order of name, without the hidden files that programs leave there."""
     if not os.path.isdir(path):
         return [path]
-    found = []
+    found, rarer = [], []
     for folder, folders, names in os.walk(path):
         folders[:] = [name for name in folders if not name.startswith((".", "_"))]
         found += [os.path.join(folder, name) for name in names if _TABLE_NAME.fullmatch(name)]
+        rarer += [os.path.join(folder, name) for name in names if _RARER_NAME.fullmatch(name)]
+    found = found or rarer
     if not found:
         raise MinriskError(
-            f"The folder {path} has no CSV, TSV, Excel, Parquet or JSON Lines files."
+            f"The folder {path} has no CSV, Excel, Parquet or other files of tables."
         )
     return sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
 
@@ -136,14 +154,20 @@ def _files_in(path: str) -> list[str]:
 def _open(file: File, options: Options) -> Reader:
     """Choose a reader by what the file holds, since its name may mislead."""
     with file.open() as stream:
-        magic = stream.read(5)
+        magic = stream.read(64)
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from minrisk.files.formats.workbook import Workbook
 
         return Workbook(file, options)
-    if magic.startswith(b"PAR1") and not magic.decode("latin-1").isprintable():
+    if magic.startswith(b"PAR1") and not magic[:5].decode("latin-1").isprintable():
         return Parquet(file, options)
+    if found := stats.format_of(magic):
+        return stats.StatsFile(file, options, *found)
     text = Text(file, options.encoding)
+    if _ARFF.match(text.head):
+        from minrisk.files.formats.arff import Arff
+
+        return Arff(text, options)
     # By name too, so that a stray first line is refused rather than read as a CSV title.
     is_json = _JSON_OBJECT.match(text.head) or _JSON_NAME.search(file.name)
     reader = (JsonLines if is_json else Delimited)(text, options)

@@ -23,6 +23,19 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--date-order", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day or month first"
     )
+    group.add_argument(
+        "--separator", metavar="S", help="what stands between cells, such as ';', tab or space"
+    )
+    group.add_argument(
+        "--no-header", action="store_true", help="the first row is data; name the columns 1, 2, ..."
+    )
+    group.add_argument(
+        "--missing",
+        action="append",
+        metavar="MARKER",
+        help="what marks a missing cell, such as ? or -999, in place of NA, null and the like; "
+        "'' leaves only empty cells (repeatable)",
+    )
 
 
 def open_data(
@@ -38,4 +51,7 @@ def open_data(
         decimal=arguments.decimal,
         date_order=arguments.date_order,
         expect=expect,
+        separator=arguments.separator,
+        header=not arguments.no_header,
+        missing=arguments.missing,
     )

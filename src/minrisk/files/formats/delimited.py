@@ -16,9 +16,11 @@ from minrisk.compiled import stream_in_threads
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import layout, limits
 from minrisk.files.formats.dialect import ANNOUNCEMENT, NO_SEPARATOR, Dialect, sniff
-from minrisk.files.formats.reader import Options, Reader, Style, reading
+from minrisk.files.formats.reader import Reader, Style, reading
 from minrisk.files.formats.records import Records
 from minrisk.files.formats.text import Text
+from minrisk.files.header import Header, check_header, has_row_names, name_columns, read_header
+from minrisk.files.options import Options
 
 _MAGIC = (b"x", b"(", b"\x1f", b"\xef")  # Polars may take these for compression, or a BOM
 _MOST_CELLS_PADDED = 1 << 25  # in a batch: short rows under a wide header could fill the memory
@@ -42,9 +44,9 @@ class Delimited(Reader):
         self._spans: list[Span] | None = None  # known after one pass
         self._warned: set[str] = set()
         start = len(text.bom.encode())
-        self._dialect = sniff(text.head, start, text.is_all_head)
+        self._dialect = sniff(text, options)
         announced = ANNOUNCEMENT.match(text.head, start)
-        header = self._find_header(announced.end() if announced else start, options.expect)
+        header = self._find_header(announced.end() if announced else start, options)
         self._width = len(header)
         records = Records(text.head[self._start :] or b"\n", self._dialect)
         first = records.filled()[: limits.HEAD_BYTES // self._width]
@@ -52,7 +54,7 @@ class Delimited(Reader):
         used = [
             bool(name) or _has_text(cells).any() for name, cells in zip(header, head, strict=True)
         ]
-        self.places = layout.name_columns(self.file.name, header, used)
+        self.places = name_columns(self.file.name, header, used, options)
         self._unused = sorted(set(range(self._width)) - set(self.places.values()))
         separator = self._dialect.separator
         # Beside commas a point is the decimal mark; beside anything else, either may be.
@@ -72,23 +74,35 @@ class Delimited(Reader):
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_spans": None}
 
-    def _find_header(self, start: int, expect: Sequence[str]) -> list[str]:
-        numbered = enumerate(self._dialect.rows(self._text.head, start), 1)
+    def _find_header(self, start: int, options: Options) -> list[str]:
+        head = self._text.head
+        numbered = enumerate(self._dialect.rows(head, start), 1)
         rows = list(islice((row for row in numbered if any(row[1].cells)), layout.HEADER_ROWS))
         if not rows:
             raise MinriskError(f"{self.file.name} is empty.")
-        cells = [row.cells for _, row in rows]
-        found = layout.find_header(cells, expect)
-        if self._dialect.separator != NO_SEPARATOR and layout.is_one_column(cells, found, expect):
-            self._dialect = Dialect(NO_SEPARATOR)
-            return self._find_header(start, expect)
-        number, header = rows[found]
-        if len(header.cells) > limits.COLUMNS:
+        numbers, cells = [number for number, _ in rows], [row.cells for _, row in rows]
+        if any(len(row) > limits.COLUMNS for row in cells[:1]):
             raise MinriskError(f"{self.file.name} has over {limits.COLUMNS:,} columns, the limit.")
-        self._start, self._first_row = header.end, number + 1
-        line_start = self._text.head.rfind(b"\n", 0, header.end - 1) + 1
-        self._header_line = self._text.head[max(line_start, start) : header.end]
-        return header.cells
+        # Beside commas, only R's quotes tell its row names from a comma that lacks its quotes.
+        like_r = self._dialect.separator != "," or head.startswith(b'"', start)
+        if options.header and like_r and has_row_names(cells):
+            header = Header(["", *cells[0]], range(1))
+        else:
+            header = read_header(cells, options)
+            split = options.header and self._dialect.separator != NO_SEPARATOR
+            if (
+                split
+                and not options.separator
+                and layout.is_one_column(cells, header.rows.start, options.expect)
+            ):
+                self._dialect = Dialect(NO_SEPARATOR)
+                return self._find_header(start, options)
+            check_header(self.file.name, cells, numbers, header, options)
+        ends = [start, *(row.end for _, row in rows)]
+        self._start, self._first_row = ends[header.rows.stop], [0, *numbers][header.rows.stop] + 1
+        lines = (head[ends[i] : ends[i + 1]] for i in header.rows)
+        self._header_lines = [line[line.rfind(b"\n", 0, -1) + 1 :] for line in lines]
+        return header.names
 
     def pieces(self) -> Sequence[Span | None]:
         if not self._text.seekable:
@@ -165,7 +179,7 @@ class Delimited(Reader):
     def _table_rows(self, records: Records, span: Span) -> Positions:
         """Which records are rows of the table, rather than gaps or notes."""
         kept = records.filled()
-        repeats = records.equal_to(self._header_line)
+        repeats = np.concatenate([kept[:0], *map(records.equal_to, self._header_lines)])
         if len(repeats) and self._width > 1:
             kept = kept[~np.isin(kept, repeats)]
             self._warn_once(
@@ -175,7 +189,7 @@ class Delimited(Reader):
             tail = kept[-layout.FOOTER_ROWS :]
             tail = tail[records.starts[tail] >= records.ends[-1] - limits.TAIL_BYTES]
             rows, numbers = [records.cells(i) for i in tail], (span.first_row + tail).tolist()
-            footer = layout.footer_length(rows, numbers, self.file.name, len(self.places))
+            footer = layout.footer_length(rows, numbers, self.file.name, self._width)
             kept = kept[: len(kept) - footer]
         self._check_widths(records, kept, span.first_row)
         return kept

@@ -4,15 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from minrisk.columns.names import loose
+from minrisk.errors import MinriskError, quoted
 from minrisk.files import limits
+from minrisk.files.formats.text import Text
+from minrisk.files.layout import FIGURE
+from minrisk.files.options import Options
 
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier, which is less likely to be part of a cell
-_ROWS_JUDGED = 60
+_ROWS_JUDGED = 60  # enough to outnumber a title and notes
 _INSIDE_QUOTES = rb'[^"]*+(?:""[^"]*+)*+'
 ANNOUNCEMENT = re.compile(rb'"?sep=([\t !#-~])"?[,;\t]*\r?\n', re.IGNORECASE)  # Excel's `sep=;`
+_NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 NO_SEPARATOR = "\x1f"  # for a single column
 
 
@@ -83,23 +90,79 @@ def _never_closes(cell: bytes) -> bool:
     return cell.lstrip(b" ").startswith(b'"') and cell.count(b'"') % 2 == 1
 
 
-def sniff(head: bytes, start: int, whole: bool) -> Dialect:
-    """The dialect under which most rows have the same number of cells, two or more."""
+def sniff(text: Text, options: Options) -> Dialect:
+    """The file's dialect. Forms that Polars cannot read are rewritten on their way to it."""
+    start = len(text.bom.encode())
+    announced = ANNOUNCEMENT.match(text.head, start)
+    given = _checked(options.separator) or (announced[1].decode() if announced else None)
+    separator = given or _likeliest(text, options)
+    if separator == " " or len(separator.encode()) > 1:
+        gap = rb"[ \t]+" if separator == " " else re.escape(separator.encode())
+        text.rewrite(partial(_with_tabs, gap))
+        separator = "\t"
+    dialect = Dialect(separator)
 
-    def agreement(dialect: Dialect) -> int:
-        if dialect.separator.encode() not in head:
-            return 0
-        rows = (row.cells for row in islice(dialect.rows(head, start), 20 * _ROWS_JUDGED))
-        widths = Counter(map(len, islice(filter(any, rows), _ROWS_JUDGED)))
-        return max((count for width, count in widths.items() if width > 1), default=0)
+    def loosely_quoted(head: bytes) -> bool:
+        return dialect.has_loose_quotes(head[start:], text.is_all_head)
 
-    announced = ANNOUNCEMENT.match(head, start)
-    separators = announced[1].decode() if announced else _SEPARATORS
-    scores = {dialect: agreement(dialect) for dialect in map(Dialect, separators)}
-    best = max(scores, key=scores.__getitem__)
-    if not scores[best] and not announced:
-        return Dialect()
+    head = text.head
+    if rb"\"" in head and loosely_quoted(head) and not loosely_quoted(_unescaped(head)):
+        text.rewrite(_unescaped)
     # Many programs write tabs with no quoting at all, since a cell hardly ever holds a tab.
-    if best.separator == "\t" and best.has_loose_quotes(head[start:], whole):
-        return Dialect("\t", quotes=False)
-    return best
+    return Dialect(separator, quotes=not (separator == "\t" and loosely_quoted(text.head)))
+
+
+def _checked(separator: str | None) -> str | None:
+    if separator is not None and not re.fullmatch(r'[^"\r\n]+', separator):
+        raise MinriskError(f"A separator cannot be {quoted(separator)}. Try ';', tab or space.")
+    return separator and _NAMED.get(separator.lower(), separator)
+
+
+def _first_rows(lines: bytes, separator: str) -> list[list[str]]:
+    rows = (row.cells for row in islice(Dialect(separator).rows(lines), 20 * _ROWS_JUDGED))
+    return list(islice(filter(any, rows), _ROWS_JUDGED))
+
+
+def _agreement(rows: list[list[str]]) -> tuple[int, int]:
+    """How many of the rows have the commonest number of cells above one, and that number."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _likeliest(text: Text, options: Options) -> str:
+    """The separator under which most rows have the same number of cells."""
+    head = text.head.removeprefix(text.bom.encode())
+    scores = {s: _agreement(_first_rows(head, s)) for s in _SEPARATORS if s.encode() in head}
+    best = max(scores, key=lambda separator: scores[separator][0], default=",")
+    agreeing, width = scores.get(best, (0, 0))
+    best = best if agreeing else ","
+    # Spaces are in cells too, so they separate only where nothing else does. UCI mixes in tabs.
+    uci = best == "\t" and text.file.name.lower().endswith((".data", ".dat"))
+    if 2 * agreeing > _ROWS_JUDGED and not uci:
+        return best
+    lines = b"".join(head.splitlines(keepends=True)[: 2 * _ROWS_JUDGED])
+    rows = _first_rows(_unescaped(_with_tabs(rb"[ \t]+", lines)), "\t")
+    rows = [row for row in rows if not row[0].startswith("#")]
+    spaced, columns = _agreement(rows)
+    if spaced < max(2, len(rows) - 1) or columns <= width or (2 * agreeing > spaced and not uci):
+        return best
+    # One column of names or addresses has spaces as well, but no second column of figures.
+    one_column = loose(" ".join(rows[0])) in map(loose, options.expect) or len(rows[0]) == 1
+    figures = any(
+        all(FIGURE.fullmatch(row[j]) for row in rows[1:] if row[j:]) for j in range(columns)
+    )
+    plain_name = not re.search(r"(?i)\.[ct]sv(\.gz)?$", text.file.name)
+    return " " if not one_column and (plain_name or (figures and columns > 2)) else best
+
+
+def _with_tabs(gap: bytes, lines: bytes) -> bytes:
+    """The lines, trimmed, with a tab for each `gap` outside quotes."""
+    lines = re.sub(rb"(?m)(?:^|(?<=\A\xef\xbb\xbf))[ \t]+|(?<![ \t])[ \t]++(?=\r?$)", b"", lines)
+    if b'"' not in lines:
+        return re.sub(gap, b"\t", lines)
+    return re.sub(rb'("(?:[^"\\\n]|\\.)*+")|' + gap, lambda match: match[1] or b"\t", lines)
+
+
+def _unescaped(lines: bytes) -> bytes:
+    """With quotes doubled, where Spark, R and MySQL put a backslash before them."""
+    return re.sub(rb'\\(["\\])', lambda match: b'""' if match[1] == b'"' else b"\\", lines)

@@ -15,8 +15,9 @@ from minrisk.columns.cells import Positions
 from minrisk.columns.notation import settle
 from minrisk.errors import MinriskError
 from minrisk.files import limits
-from minrisk.files.formats.reader import POLARS_FAILURES, Options, Reader, Style
+from minrisk.files.formats.reader import POLARS_FAILURES, Reader, Style
 from minrisk.files.formats.text import Text
+from minrisk.files.options import Options
 
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 _CELLS_A_BATCH = 1 << 23  # where rows leave most keys out, the table dwarfs the file

@@ -1,18 +1,23 @@
 """Parquet files, read a range of rows at a time."""
 
+import base64
+import binascii
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
 from minrisk.columns import cells
+from minrisk.columns.arrow import allow_offsets, plain
 from minrisk.columns.batch import Backing, Batch
 from minrisk.columns.notation import HEAD_ROWS, settle
 from minrisk.errors import MinriskError
 from minrisk.files import limits
-from minrisk.files.formats.reader import File, Options, Reader, reading
+from minrisk.files.formats.reader import File, Reader, reading
+from minrisk.files.options import Options
 
-_CELL_BYTES = 8
+_CELL_BYTES = 8  # the least that a cell is taken to need, once it is read as a number
 
 
 class Parquet(Reader):
@@ -20,9 +25,14 @@ class Parquet(Reader):
 
     def __init__(self, file: File, options: Options) -> None:
         self.file = file
-        with reading(file, "Parquet"):
-            names = self._scan().collect_schema().names()
+        self._schema: dict[str, pl.DataType] | None = None
+        with reading(file, "Parquet", binascii.Error):
+            stored = base64.b64decode(_metadata(file).get("ARROW:schema", ""))
+            self._zones = " ".join(set(re.findall(r"[-+]\d\d:\d\d\0", stored.decode("latin-1"))))
+            schema = self._scan().collect_schema()
+            names = schema.names()
             limits.check_width(file.name, len(names))
+            self._schema = self._widened(schema)
             self._height: int = self._scan().select(pl.len()).collect().item()
             rows = min(HEAD_ROWS, limits.HEAD_BYTES // max(len(names), 1))
             head = self._scan().head(rows).collect()
@@ -39,7 +49,23 @@ class Parquet(Reader):
         self._step = max(1, int(2 * limits.BATCH_BYTES / row_bytes))
 
     def _scan(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.file.path, glob=False, hive_partitioning=False)
+        allow_offsets(self._zones)
+        return pl.scan_parquet(
+            self.file.path,
+            glob=False,
+            hive_partitioning=False,
+            schema=self._schema,
+            cast_options=pl.ScanCastOptions(datetime_cast="nanosecond-downcast"),
+        )
+
+    def _widened(self, schema: pl.Schema) -> dict[str, pl.DataType] | None:
+        """Microseconds for Spark's INT96 dates that nanoseconds, ending in 2262, cannot hold."""
+        fine = [i for i, dtype in enumerate(schema.dtypes()) if dtype == pl.Datetime("ns")]
+        if not fine:
+            return None
+        ends = self._scan().select(pl.nth(fine).to_physical().max()).collect(engine="streaming")
+        wide = {cells.name: pl.Datetime("us") for cells in ends if cells[0] == 2**63 - 1}
+        return {**schema, **wide} if wide else None
 
     def pieces(self) -> Sequence[int]:
         return range(0, self._height, self._step)
@@ -64,5 +90,9 @@ class Parquet(Reader):
         with reading(self.file, "Parquet"):
             wanted = pl.nth([self.places[name] for name in columns])
             frame = self._scan().select(wanted).slice(start, self._step).collect()
-        frame.columns = list(columns)
-        return frame
+        return pl.DataFrame(dict(zip(columns, map(plain, frame), strict=True)))
+
+
+def _metadata(file: File) -> dict[str, str]:
+    with file.open() as stream:  # a path could be taken for a pattern
+        return pl.read_parquet_metadata(stream)

@@ -8,27 +8,17 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import polars as pl
 
 from minrisk.atomic import temporary
 from minrisk.columns.batch import Batch
-from minrisk.columns.notation import Clues, Notation
+from minrisk.columns.notation import Clues
 from minrisk.errors import MinriskError
 
 POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
-
-
-@dataclass(frozen=True)
-class Options:
-    """What the user has said about the files."""
-
-    sheet: str | None = None
-    encoding: str | None = None
-    notation: Notation = field(default_factory=Notation)
-    expect: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import codecs
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
 from typing import Any
@@ -30,15 +30,21 @@ class Text:
             text = stream.read(limits.HEAD_BYTES).decode(self.encoding, "replace")
         if _is_binary(text):
             raise MinriskError(
-                f"{file.name} is not a table that minrisk reads: CSV, TSV, Excel, Parquet or "
-                "JSON Lines. If it is text, give --encoding."
+                f"{file.name} is not a table that minrisk reads: CSV, TSV, Excel, Parquet, "
+                "JSON Lines, ARFF, SPSS, Stata or SAS. If it is text, give --encoding."
             )
         self.bom = "\ufeff" if text.startswith("\ufeff") else ""
         self.newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
         self._bare_returns = text.count("\r") > 2 * text.count("\n")
         self.seekable = self.encoding == "utf-8" and not (self._gzipped or self._bare_returns)
+        self._rewrites: list[Callable[[bytes], bytes]] = []
         self.head, done = next(self.blocks(size=limits.HEAD_BYTES))
         self.is_all_head = done == 1
+
+    def rewrite(self, change: Callable[[bytes], bytes]) -> None:
+        """From now on, pass all lines through `change`, which must treat each line by itself."""
+        self._rewrites.append(change)
+        self.head, self.seekable = change(self.head), False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "head": b""}
@@ -77,16 +83,22 @@ class Text:
         The last block holds at least the last `TAIL_BYTES`, so that a footer is never split.
         """
         cut = self._cut_in_place if self.seekable else self._cut_as_decoded
+        skipped = start if self._rewrites else 0  # `start` then counts rewritten bytes
         with self._bytes() as (stream, raw):
-            for block, last in cut(stream, start, size or limits.BATCH_BYTES):
-                if last:
-                    yield block if block.endswith(b"\n") else block + b"\n", 1.0
-                    return
-                if not block.endswith(b"\n"):
+            for block, last in cut(stream, start - skipped, size or limits.BATCH_BYTES):
+                if not (last or block.endswith(b"\n")):
                     raise MinriskError(
                         f"{self.file.name} has a row past the {limits.ROW_BYTES >> 20} MB limit."
                     )
-                yield block, min(raw.tell() / self.file.size, 0.999)
+                block = block if block.endswith(b"\n") else block + b"\n"
+                for change in self._rewrites:
+                    block = change(block)
+                block, skipped = block[skipped:], max(skipped - len(block), 0)
+                if last:
+                    yield block or b"\n", 1.0
+                    return
+                if block:
+                    yield block, min(raw.tell() / self.file.size, 0.999)
 
     def _cut_in_place(self, stream: Any, start: int, size: int) -> Iterator[tuple[bytes, bool]]:
         """Find each block's end first, so that its bytes are read once and never copied."""

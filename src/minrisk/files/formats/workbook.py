@@ -1,12 +1,13 @@
 """Excel workbooks. A sheet is read whole, so its size is checked before it is unpacked."""
 
 import logging
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from datetime import date
-from typing import Any, Literal
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import numpy as np
@@ -14,17 +15,25 @@ import polars as pl
 
 from minrisk.columns.batch import Backing, Batch
 from minrisk.columns.cells import Positions, as_text
-from minrisk.columns.names import match_columns
+from minrisk.columns.dates import MICROSECONDS_A_DAY
+from minrisk.columns.names import loose, match_columns
 from minrisk.columns.notation import HEAD_ROWS, settle
 from minrisk.errors import MinriskError, hint, listed, quoted
-from minrisk.files import layout, limits
-from minrisk.files.formats.reader import File, Options, Reader, reading
+from minrisk.files import layout
+from minrisk.files.formats import xlsx
+from minrisk.files.formats.reader import File, Reader, reading
+from minrisk.files.header import check_header, name_columns, read_header
+from minrisk.files.options import Options
 
-_FAILURES = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
-_FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r=["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^/<>])?>\s*<[^/]"""
+_FAILURES = (
+    *(fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(UnicodeError, KeyError, ParseError),
+)
 _MOMENT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?$"  # as fastexcel spells a date cell
-_DAY_OF_BARE_TIMES = date(1899, 12, 31)
-_XML_BYTES = 4 << 20
+# A sheet keeps a duration as a date so many days after its start, in 1900 or in 1904.
+_EARLY = r"^(?:18\d\d|190[0-7])-\d\d-\d\d \d\d:"
+_LONGEST_DURATION = timedelta(days=1461)  # no column of real dates ends this early
+_DAY = timedelta(days=1)
 
 # fastexcel's parser remarks on every chart sheet, which Python would print for want of a handler.
 logging.getLogger("calamine").addHandler(logging.NullHandler())
@@ -42,30 +51,35 @@ class Workbook(Reader):
         return {**self.__dict__, "_sheet": None}
 
     def _load(self) -> None:
-        with reading(self.file, "a workbook", *_FAILURES, UnicodeError):
-            _check_size(self.file)
-            with self.file.open() as stream:
-                book = fastexcel.read_excel(stream.read())
-            sheet, text = _choose_sheet(book, self.file, self._options)
+        with reading(self.file, "a workbook", *_FAILURES):
+            content, sheets = xlsx.prepared(self.file)
+            book = fastexcel.read_excel(content)
+            name, text = _choose_sheet(book, self.file, self._options)
             # fastexcel gives a column one type. Text rounds numbers, and floats take in `00123`;
             # only a true number or Boolean can be read as a Boolean.
-            numbers, truths = _cells(book, sheet, "float"), _cells(book, sheet, "boolean")
-        header, body = _find_table(text, self.file.name, self._options.expect)
-        text, numbers, truths = text[body], numbers[body], truths[body]
-        used = [cells.str.strip_chars().ne("").any() for cells in text]
-        places = layout.name_columns(self.file.name, header, [*map(bool, used)])
-        by_type = {i: _by_type(text[:, i], numbers[:, i], truths[:, i]) for i in places.values()}
+            typed = [_cells(book, name, "float"), _cells(book, name, "boolean")]
+            if any(cells.str.contains(_EARLY).any() for cells in text):
+                typed.append(_cells(book, name, "duration"))
+        sheet = sheets.get(name, xlsx.Sheet())
+        rows, columns = sheet.numbers(*text.shape)
+        header, body = _find_table(text, rows, self.file.name, self._options)
+        text, *typed = _unmerged(
+            [cells[body] for cells in (text, *typed)], sheet, rows[body], columns
+        )
+        used = [bool(cells.str.strip_chars().ne("").any()) for cells in text]
+        places = name_columns(self.file.name, header, used, self._options)
+        by_type = {i: _by_type(*(cells[:, i] for cells in (text, *typed))) for i in places.values()}
         words = pl.DataFrame({name: by_type[i]["text"] for name, i in places.items()})
-        notations = settle(words.head(HEAD_ROWS), self._options.notation, usual_mark=".")
-        columns = {
-            str(i): _one_type(by_type[i], notations[name].likely.decimal or ".")
-            for name, i in places.items()
-        }
+        # Text that a sheet did not take for a number is as likely to be in another notation.
+        notations = settle(words.head(HEAD_ROWS), self._options.notation, usual_mark=None)
         mixed = {i: cells for i, cells in by_type.items() if len(_types_in(cells)) > 1}
+        cells = {}
         for name, i in places.items():
-            if i in mixed and (mixed[i]["number"] % 1 != 0).any():  # now text, with this mark
-                notations[name] = notations[name].with_mark(notations[name].likely.decimal or ".")
-        self._sheet = pl.DataFrame(columns), mixed, body + 1
+            mark = notations[name].likely.decimal
+            cells[str(i)] = _one_type(by_type[i], mark)
+            if mark and i in mixed and (mixed[i]["number"] % 1 != 0).any():  # now text, with it
+                notations[name] = notations[name].with_mark(mark)
+        self._sheet = pl.DataFrame(cells), mixed, rows[body]
         if not hasattr(self, "places"):
             self.places, self.notations = places, notations
 
@@ -88,7 +102,7 @@ class Workbook(Reader):
         )
 
 
-def _cells(book: Any, sheet: str, dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
+def _cells(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
     frame: pl.DataFrame = book.load_sheet(
         sheet, header_row=None, skip_rows=0, dtypes=dtype
     ).to_polars()
@@ -105,30 +119,46 @@ def _choose_sheet(book: Any, file: File, options: Options) -> tuple[str, pl.Data
                 f"{file.name} has no sheet {quoted(options.sheet)}. {hint(options.sheet, names)}"
             )
         return name, _cells(book, name, "string")
-    filled: list[str] = []
-    fitting: list[str] = []
+    heads = {}
     for name in names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if sheet.width and (sheet.visible == "visible" or len(names) == 1):
-            text = sheet.to_polars()
-            fits = bool(options.expect) and _has_columns(text, options.expect)
-            if fits or not filled:
-                best = name, text
-            filled.append(name)
-            fitting += [name] * fits
-    if len(filled) == 1 or len(fitting) == 1:
-        return best
-    if not filled:
+            last = name, (text := sheet.to_polars())
+            heads[name] = _rows(text, _filled_rows(text)[: layout.HEADER_ROWS])
+    if not heads:
         raise MinriskError(f"{file.name} is empty.")
-    raise MinriskError(
-        f"{file.name} has several sheets: {listed(filled)}. Choose one with --sheet."
-    )
+    fitting = _fitting(heads, options) if len(heads) > 1 else list(heads)
+    if len(fitting) != 1:
+        raise MinriskError(
+            f"{file.name} has several sheets: {listed(heads)}. Choose one with --sheet."
+        )
+    return last if fitting == [last[0]] else (fitting[0], _cells(book, fitting[0], "string"))
 
 
-def _has_columns(text: pl.DataFrame, expect: Sequence[str]) -> bool:
-    rows = _rows(text, _filled_rows(text)[: layout.HEADER_ROWS])
-    header = rows[layout.find_header(rows, expect)] if rows else []
-    return len(match_columns(expect, header)) == len(set(expect))
+def _fitting(heads: dict[str, list[list[str]]], options: Options) -> list[str]:
+    """The sheets with the expected columns, leaving out notes that only speak of them."""
+
+    def headers(options: Options) -> dict[str, set[str]]:
+        found = {
+            name: read_header(rows, options, in_sheet=True).names
+            for name, rows in heads.items()
+            if rows
+        }
+        return {name: set(map(loose, filter(None, names))) for name, names in found.items()}
+
+    wanted = set(map(loose, options.expect))
+    found = {name: names for name, names in headers(options).items() if wanted and wanted <= names}
+
+    def is_glossary(name: str) -> bool:
+        columns = [set(map(loose, column)) for column in zip(*heads[name], strict=True)]
+        others = (names for other, names in found.items() if other != name)
+        return any(
+            2 * len(names & cells) > max(len(names), 2) for names in others for cells in columns
+        )
+
+    tables = [name for name in found if not is_glossary(name)]
+    unprompted = headers(replace(options, expect=()))
+    return [name for name in tables if wanted <= unprompted[name]] or tables
 
 
 def _filled_rows(text: pl.DataFrame) -> Positions:
@@ -143,31 +173,74 @@ def _rows(text: pl.DataFrame, chosen: Positions) -> list[list[str]]:
 
 
 def _find_table(
-    text: pl.DataFrame, file: str, expect: Sequence[str]
+    text: pl.DataFrame, numbers: Positions, file: str, options: Options
 ) -> tuple[list[str], Positions]:
     """The header, and the positions of the rows under it."""
     filled = _filled_rows(text)
     if not len(filled):
         raise MinriskError(f"{file} is empty.")
     first = _rows(text, filled[: layout.HEADER_ROWS])
-    found = layout.find_header(first, expect)
-    body = filled[found + 1 :]
+    header = read_header(first, options, in_sheet=True)
+    check_header(file, first, numbers[filled].tolist(), header, options)
+    body = filled[header.rows.stop :]
     tail = body[-layout.FOOTER_ROWS :]
-    footer = layout.footer_length(_rows(text, tail), (tail + 1).tolist(), file, text.width)
-    return first[found], body[: len(body) - footer]
+    width = max(i for i, name in enumerate(["-", *header.names]) if name)
+    footer = layout.footer_length(_rows(text, tail), numbers[tail].tolist(), file, width)
+    return header.names, body[: len(body) - footer]
 
 
-def _by_type(text: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.DataFrame:
+def _unmerged(
+    frames: list[pl.DataFrame], sheet: xlsx.Sheet, rows: Positions, columns: Positions
+) -> list[pl.DataFrame]:
+    """The cells of the table's `rows`, with each merged cell in all of its range."""
+    sources: dict[int, Positions] = {}  # by column: where each cell is, counting down the columns
+    height = len(rows)
+    for top, bottom, left, right in sheet.merged:
+        first, end = np.searchsorted(rows, [top, bottom + 1])
+        start, stop = np.searchsorted(columns, [left, right + 1]).tolist()
+        heading = top == bottom and stop - start == len(columns)  # of a section: it is no value
+        if (
+            first < end
+            and start < stop
+            and (rows[first], columns[start]) == (top, left)
+            and not heading
+        ):
+            for j in range(start, stop):
+                if j not in sources:
+                    sources[j] = j * height + np.arange(height)
+                sources[j][first:end] = start * height + first
+
+    def filled(frame: pl.DataFrame) -> pl.DataFrame:
+        cells = pl.concat(frame.get_columns())
+        return frame.with_columns(
+            cells.gather(at).alias(frame.columns[j]) for j, at in sources.items()
+        )
+
+    return [filled(frame) for frame in frames] if sources else frames
+
+
+def _by_type(
+    text: pl.Series, numbers: pl.Series, truths: pl.Series, spans: pl.Series | None = None
+) -> pl.DataFrame:
     """A column's cells spread over one column for each type that Excel has."""
-    cell, truth = pl.col("text"), pl.col("truth")
+    cell, truth, span = pl.col("text"), pl.col("truth"), pl.col("span").cast(pl.Duration("us"))
     is_truth = truth.is_not_null() & cell.is_in(["true", "false"])
     moment = cell.str.extract(_MOMENT, 0).str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
-    return pl.DataFrame({"text": text, "number": numbers, "truth": truths}).select(
+    is_time = span.is_between(timedelta(0), _DAY, closed="left").fill_null(False)
+    # Whole days past the first year are dates after all, such as those of a census in 1901.
+    days = (span.dt.total_microseconds() % MICROSECONDS_A_DAY == 0).all() & (
+        span.max() > 366 * _DAY
+    )
+    lasts = (span.max() < _LONGEST_DURATION) & ~days & ~is_time.filter(span.is_not_null()).all()
+    lasts = lasts.fill_null(False) & span.is_not_null()
+    spans = text.clear(len(text)).cast(pl.Int64) if spans is None else spans
+    return pl.DataFrame({"text": text, "number": numbers, "truth": truths, "span": spans}).select(
         text=pl.when(truth.is_null() & moment.is_null() & cell.ne("")).then(cell),
         number=pl.when(truth.is_not_null() & ~is_truth).then("number"),
         truth=pl.when(is_truth).then(truth),
-        moment=pl.when(moment.dt.date() != _DAY_OF_BARE_TIMES).then(moment),
-        time=pl.when(moment.dt.date() == _DAY_OF_BARE_TIMES).then(moment.dt.time()),
+        moment=pl.when(~is_time & ~lasts).then(moment),
+        time=pl.when(is_time & ~lasts).then(moment.dt.time()),
+        duration=pl.when(lasts).then(span),
     )
 
 
@@ -175,12 +248,14 @@ def _types_in(by_type: pl.DataFrame) -> list[pl.Series]:
     return [cells for cells in by_type if cells.null_count() < len(cells)]
 
 
-def _one_type(by_type: pl.DataFrame, mark: str) -> pl.Series:
+def _one_type(by_type: pl.DataFrame, mark: str | None) -> pl.Series:
     present = _types_in(by_type) or [by_type["text"]]
     cells = present[0]
     if len(present) > 1:
         number = as_text(by_type["number"]).str.strip_suffix(".0")
-        number = number.str.replace(".", mark, literal=True)
+        if mark is None:  # three decimals could then pass for thousands
+            number = number.str.replace(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", "${0}0")
+        number = number.str.replace(".", mark or ".", literal=True)
         spelled = [number if cells.name == "number" else as_text(cells) for cells in present]
         return pl.select(pl.coalesce(spelled)).to_series()
     if cells.name == "number" and ((cells == cells.round()) & (cells.abs() < 2**53)).all():
@@ -188,44 +263,3 @@ def _one_type(by_type: pl.DataFrame, mark: str) -> pl.Series:
     if cells.name == "moment" and (cells == cells.dt.truncate("1d")).all():
         return cells.cast(pl.Date)
     return cells
-
-
-def _check_size(file: File) -> None:
-    with file.open() as stream:
-        if stream.read(2) != b"PK":  # the old format has at most 256 by 65,536 cells
-            return
-        with zipfile.ZipFile(stream) as archive:
-            members = archive.infolist()
-            if "xl/workbook.xml" not in archive.namelist():
-                raise MinriskError(
-                    f"{file.name} is a zip archive, but not an .xlsx workbook. "
-                    "Unpack it, or save it as .xlsx or CSV."
-                )
-            if sum(member.file_size for member in members) > limits.WORKBOOK_BYTES:
-                raise MinriskError(
-                    f"{file.name} unpacks to more than {limits.WORKBOOK_BYTES >> 20:,} MB, "
-                    "the limit. Save it as CSV."
-                )
-            for member in members:
-                if re.search(r"sheets/[^/]+$", member.filename):
-                    with archive.open(member) as xml:
-                        _check_extent(file, xml)
-
-
-def _check_extent(file: File, xml: Any) -> None:
-    """Refuse a sheet whose filled cells lie far apart: the whole rectangle would be allocated."""
-    height, column, rest = 0, "", b""
-    while chunk := xml.read(_XML_BYTES):
-        text, rest = (rest + chunk).decode(errors="replace"), chunk[-1024:]
-        tags = pl.Series([text]).str.extract_all(_FILLED_CELL)[0]
-        places = tags.str.extract(r"""\sr=["'](\w+)""").str.to_uppercase()
-        rows = places.str.strip_chars_start("ABCDEFGHIJKLMNOPQRSTUVWXYZ").cast(pl.Float64)
-        letters = places.str.strip_chars_end("0123456789").unique()
-        height = int(min(rows.to_numpy().max(initial=height), 1e12))
-        column = max([column, *letters], key=lambda name: (len(name), name))[:8]
-        width = sum((ord(letter) - 64) * 26**i for i, letter in enumerate(reversed(column)))
-        if height * width > limits.SHEET_CELLS:
-            raise MinriskError(
-                f"A sheet in {file.name} reaches column {column} and row {height:,}; the limit is "
-                f"{limits.SHEET_CELLS:,} cells. Delete any stray cell, or save it as CSV."
-            )

@@ -101,15 +101,22 @@ def _one_cell(name: str, value: Any) -> pl.Series:
 def objects_as_cells(objects: list[Any]) -> pl.Series:
     """Objects of any type are read from their text, as a file's cells are.
 
-    NaN, None and pandas' NA and NaT are then known by their spelling. Fractions stay numbers,
-    since the text of 1.125 would read as 1125 in a column that is known to have a decimal comma.
+    Fractions stay numbers, since the text of 1.125 would read as 1125 in a column that is known to
+    have a decimal comma.
     """
-    text = pl.Series([None if cell is None else str(cell) for cell in objects], dtype=pl.String)
+    text = pl.Series(
+        [cell if type(cell) is str else _text(cell) for cell in objects], dtype=pl.String
+    )
     if all(cell is None or isinstance(cell, float | int | Decimal | np.number) for cell in objects):
         numbers = text.cast(pl.Float64, strict=False)
         if numbers.null_count() == text.null_count() and (numbers.fill_nan(0) % 1 != 0).any():
             return numbers
     return text
+
+
+def _text(cell: Any) -> str | None:
+    text = str(cell)
+    return None if cell is None or text in ("nan", "NaN", "<NA>", "NaT") else text
 
 
 Block: TypeAlias = Batch | Matrix

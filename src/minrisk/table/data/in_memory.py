@@ -15,6 +15,7 @@ import polars as pl
 from narwhals import dependencies as backends
 
 from minrisk.arrays import Floats, Ints
+from minrisk.columns.arrow import allow_offsets
 from minrisk.columns.cells import factorise
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import Batch
@@ -73,6 +74,8 @@ def in_memory(table: Any, first_row: int = 0) -> InMemory:
         }
         return InMemory(names, named, len(table), partial(_cut_columns, columns))
     if is_frame(table):
+        if backends.is_pyarrow_table(table):
+            allow_offsets(str(table.schema.types))
         frame = nw.from_native(table, eager_only=True).to_polars()
         return InMemory(frame.columns, True, frame.height, partial(_cut_frame, frame, first_row))
     size, width = table.shape
@@ -139,6 +142,7 @@ def _series(values: Any) -> pl.Series:
     if hasattr(values, "categories"):
         return _coded(values.codes, _series(np.asarray(values.categories)).cast(pl.String))
     if getattr(values.dtype, "storage", None) == "pyarrow":
+        allow_offsets(str(values.dtype))
         return pl.Series(values.__arrow_array__())
     if getattr(values, "tz", None) is not None:
         values = values.tz_convert(None)

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.columns.cells import NOT_PLAIN
+from minrisk.columns.cells import NOT_PLAIN, marked_numbers
 from minrisk.columns.dates import plain_day
 from minrisk.columns.notation import UNKNOWN, Notation
 from minrisk.columns.numerals import plain_number
@@ -124,7 +124,11 @@ class Encoder:
         invalid = InvalidCells()
         kinds = self.schema.used
         if isinstance(block, Matrix):
-            batch = block.batch(c for name, c in self.names.items() if kinds[name] != "number")
+            batch = block.batch(
+                c
+                for name, c in self.names.items()
+                if kinds[name] != "number" or self._learned[c].missing
+            )
         else:
             batch = block
         batch = batch.following(self._learned)
@@ -145,7 +149,7 @@ class Encoder:
                 categories += _weekday_and_month(parsed[name])
             elif kind == PRESENCE:
                 texts.append(self._presence(block))
-            elif not isinstance(block, Matrix):
+            elif not isinstance(block, Matrix) or self._learned[column].missing:
                 parsed[name], unfit = batch.numbers(column)
                 invalid.add(column, kind, batch, unfit)
         numbers = self._numbers(block, parsed)
@@ -226,7 +230,9 @@ class _CellReader:
     hourly: bool = False
 
     def level(self, cell: Any) -> Levels:
-        if isinstance(cell, str) and not self.learned.booleans and not NOT_PLAIN.search(cell):
+        if isinstance(cell, str) and not (
+            self.learned.booleans or self.learned.missing or NOT_PLAIN.search(cell)
+        ):
             return Levels(np.ones(1, np.int32), [MISSING, str(cell)])
         return _levels(self._batch(cell), self.column)
 
@@ -235,10 +241,14 @@ class _CellReader:
         if isinstance(cell, np.number) and cell.dtype.kind != "m":
             cell = cell.item()
         value = plain_day(cell) if self.kind == "date" else plain_number(cell)
-        if value is not None:
+        if value is not None and not (self.learned.missing and self._may_be_marker(cell, value)):
             return value, True
         is_nan = isinstance(cell, float) and cell != cell  # each would be remembered anew
         return _remembered(_CellReader._odd_number, self, None if is_nan else cell)
+
+    def _may_be_marker(self, cell: Any, value: float) -> bool:
+        markers = self.learned.missing
+        return value in marked_numbers(markers) or str(cell)[:10] in (each[:10] for each in markers)
 
     def _odd_number(self, cell: Any) -> tuple[float, bool]:
         read = _days if self.kind == "date" else Batch.numbers

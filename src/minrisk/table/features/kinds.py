@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from minrisk.arrays import Floats, Ints
+from minrisk.columns.arrow import plain
 from minrisk.errors import MinriskError, hint, quoted, warn
 from minrisk.files import Batch, find_column
 from minrisk.table.data.blocks import Block, Matrix, name_position, position_name
@@ -85,7 +86,7 @@ def _measurements(matrix: Matrix) -> list[str]:
 
 
 def _guess(batch: Batch, name: str) -> Column:
-    dtype = batch.frame[name].dtype
+    dtype = plain(batch.frame[name]).dtype
     if dtype.is_numeric() or isinstance(dtype, pl.Duration | pl.Time):
         return _number(name, batch.numbers(name)[0])
     if isinstance(dtype, pl.Date | pl.Datetime):

@@ -22,6 +22,7 @@ def with_notation(column: Column, sample: Batch, notation: Notation) -> Column:
         # Days that were shifted to UTC all have one time, or with summer time two an hour apart.
         column = replace(column, hourly=np.diff(hours).round(3).tolist() not in ([], [1], [23]))
     elif column.kind == "category":
+        sample.check_na(name)
         notation = replace(notation, booleans=_booleans(sample.levels(name)[1].to_list()))
     elif column.kind == "number":
         values = sample.numbers(name)[0]
