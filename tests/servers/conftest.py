@@ -81,7 +81,7 @@ def loans():
 @pytest.fixture(scope="package")
 def lender(loans):
     """Its costs name a column that is no predictor."""
-    loss = Loss({"bad": {"good": "amount"}, "good": {"bad": "0.3*amount"}}, {"review": 700})
+    loss = Loss({"bad": {"good": "amount"}, "good": {"bad": "0.3*amount + 20"}}, {"review": 700})
     return BayesClassifier(loss=loss, kinds={"amount": "ignore"}).fit(loans, "outcome")
 
 

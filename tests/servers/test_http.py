@@ -39,6 +39,16 @@ def test_a_list_gets_what_its_rows_would_alone(served, lender, loans, size, inco
     assert answers == [pytest.approx(lender.decide(row, reasons=1)) for row in rows]
 
 
+def test_reasons_come_in_the_lenders_words(served, lender, case, tmp_path):
+    codes = {"Net income": "Low income", "work": "Kind of work", "applied": "Season"}
+    (tmp_path / "codes.csv").write_text("column,reason\n" + "\n".join(map(",".join, codes.items())))
+    ask = served(lender, reason_codes=str(tmp_path / "codes.csv"))
+    answer = ask("/decide?reasons_for=bad", case).json
+    assert answer == lender.decide(case, reasons_for="bad", reason_codes=codes)
+    assert answer["reason_1"] == "Low income"
+    assert ask("/decide", case).json == lender.decide(case)
+
+
 def test_a_bad_row_is_refused_by_its_field(served, lender, case, tmp_path):
     ask = served(lender, log="log.jsonl")
     bad = [
@@ -69,7 +79,14 @@ def test_other_bad_requests(served, lender, case):
         assert ask("/decide", body).status == 400
     for body in ("3", "null", "[[]]"):
         assert ask("/decide", body).status == 422
-    for query in ("reasons=x", "reasons=-1", "reasons=101", "risks=maybe", "reason=3"):
+    for query in (
+        "reasons=x",
+        "reasons=-1",
+        "reasons=101",
+        "risks=maybe",
+        "reason=3",
+        "reasons_for=x",
+    ):
         reply = ask(f"/decide?{query}", case)
         assert (reply.status, reply.json["field"]) == (422, query.partition("=")[0])
     assert ask("/decide", [{}] * (MOST_ROWS + 1)).status == 413

@@ -252,6 +252,14 @@ def texts(cells: pl.Series, markers: tuple[str, ...] = ()) -> pl.Series:
     return only(text, text != "" if markers else ~text.str.contains(_MISSING))
 
 
+def plain_text(cell: object) -> str | None:
+    """What `texts` makes of one ordinary cell; None for whatever needs more care."""
+    if isinstance(cell, float) and (cell == 0 or 1e-4 <= abs(cell) < 1e15):  # with no exponent
+        return str(cell)
+    text = str(cell).strip(_SPACES) if type(cell) in (int, str) else ""
+    return text if text.isascii() and not re.match(_MISSING, text) else None
+
+
 def _trimmed(text: pl.Series) -> pl.Series:
     return text.str.strip_chars(_SPACES)
 

@@ -27,6 +27,7 @@ from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.predict.annotate import Annotator
 from minrisk.table.predict.explanations import Explanation
 from minrisk.table.predict.predictor import Predictor
+from minrisk.table.predict.reasons import WantedReasons
 from minrisk.table.validation import checked_dataset, checked_kinds, checked_table
 
 _MOST_PREPARED = 32  # a service has a few kinds of request, and odd ones must not fill the memory
@@ -150,6 +151,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         reasons: int = 0,
         limits: Mapping[Any, float] | None = None,
         on_error: str = "stop",
+        reasons_for: Any = None,
+        reason_codes: Mapping[str, str] | str | os.PathLike[str] | None = None,
     ) -> Any:
         """A frame of `decision`, `risk` and `p_<class>`; for one row as a mapping, a dict of them.
 
@@ -161,7 +164,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         or that number, of the rows for each action. `risks` then adds `price_<action>`: what room
         for one more would save. With `on_error="skip"`, a row that lacks an amount that its costs
         need has no decision.
+
+        `reasons_for` gives only the reasons towards that class, whatever is decided. `reason_codes`
+        words them: it has a wording for each column, or names a file of them.
         """
+        wanted = WantedReasons(reasons, reasons_for, reason_codes)
         if isinstance(X, Mapping):
             if limits:
                 raise MinriskError(
@@ -169,11 +176,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     "fit, so that single rows keep them on average."
                 )
             row = Record({str(name): cell for name, cell in X.items()})
-            annotator = self._row_annotator(row, rule, loss, priors, risks, reasons, on_error)
+            annotator = self._row_annotator(row, rule, loss, priors, risks, wanted, on_error)
             return annotator.one_row(row)
         X = self._table(X)
         predictor = self._predictor(X, rule, loss, priors, limits=limits, on_error=on_error)
-        return workflow.decide_frame(Annotator(predictor, risks, reasons), X)
+        return workflow.decide_frame(Annotator(predictor, risks, wanted), X)
 
     def explain(
         self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
@@ -264,7 +271,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         loss: Any,
         priors: Any,
         risks: bool,
-        reasons: int,
+        reasons: WantedReasons,
         on_error: str,
     ) -> Annotator:
         """An earlier call's if nothing has changed, since making one takes longer than a row."""
@@ -275,7 +282,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise MinriskError("One row does not show the class mix. Give priors as numbers.")
         priors = None if priors is None else tuple(self._model.prior(priors).tolist())
         columns = tuple(row.mapping)
-        key = columns, rule, repr(loss), priors, risks, reasons, on_error
+        key = columns, rule, repr(loss), priors, risks, repr(reasons), on_error
         if (annotator := self._prepared.get(key)) is None:
             if len(self._prepared) >= _MOST_PREPARED:
                 self._prepared.clear()

@@ -53,6 +53,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="add the top N reasons for each decision",
     )
     parser.add_argument(
+        "--reasons-for",
+        metavar="CLASS",
+        help="give only the reasons towards this class, whatever is decided",
+    )
+    tables.add_reason_codes_flag(parser)
+    parser.add_argument(
         "--estimate-priors", action="store_true", help="estimate the class mix from these rows"
     )
     add_limit_flag(parser, ", at the least total cost")
@@ -91,6 +97,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _by_model(arguments: argparse.Namespace, report: Progress) -> tuple[AnyAnnotator, Table]:
     from minrisk.table.predict.annotate import Annotator
+    from minrisk.table.predict.reasons import WantedReasons
 
     predictor, table = tables.predictor_from(
         arguments,
@@ -99,7 +106,8 @@ def _by_model(arguments: argparse.Namespace, report: Progress) -> tuple[AnyAnnot
         limits=limits_from(arguments),
         on_error=arguments.on_error,
     )
-    return Annotator(predictor, arguments.risks, arguments.reasons), table
+    wanted = WantedReasons(arguments.reasons, arguments.reasons_for, arguments.reason_codes)
+    return Annotator(predictor, arguments.risks, wanted), table
 
 
 def _as_given(arguments: argparse.Namespace) -> tuple[AnyAnnotator, Table]:
@@ -108,6 +116,8 @@ def _as_given(arguments: argparse.Namespace) -> tuple[AnyAnnotator, Table]:
 
     if (
         arguments.reasons
+        or arguments.reasons_for
+        or arguments.reason_codes
         or arguments.class_prior
         or arguments.estimate_priors
         or arguments.rule == "ml"

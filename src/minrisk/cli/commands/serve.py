@@ -10,6 +10,7 @@ import logging
 import os
 import warnings
 
+from minrisk.cli.options import tables
 from minrisk.cli.output import note
 from minrisk.errors import Notice
 
@@ -27,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--port", type=int, default=8000, metavar="N", help="8000 by default; 0 takes a free one"
     )
     parser.add_argument("--log", metavar="FILE", help="append each decision, as JSON Lines")
+    tables.add_reason_codes_flag(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -41,5 +43,6 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.port,
         token=os.environ.get(TOKEN_VARIABLE, "").strip() or None,
         log="/dev/stdout" if arguments.log == "-" else arguments.log,
+        reason_codes=arguments.reason_codes,
         on_ready=lambda url: note(f"Serving {arguments.model} at {url}"),
     )

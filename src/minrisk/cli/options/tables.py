@@ -85,6 +85,14 @@ def add_decision_flags(parser: argparse.ArgumentParser) -> None:
     add_reading_flags(parser)
 
 
+def add_reason_codes_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--reason-codes",
+        metavar="FILE",
+        help="a table with a row for each column: its name, and the words that stand for it",
+    )
+
+
 def add_scheduler_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scheduler",

@@ -29,11 +29,12 @@ def serve(
     *,
     token: str | None = None,
     log: str | None = None,
+    reason_codes: str | None = None,
     on_ready: Callable[[str], None] = print,
 ) -> None:
     """Answer requests until the process is told to stop. `on_ready` is given the server's URL."""
     check_address(host, token)
-    app = application(ModelFile(model), DecisionLog(log) if log else None, token)
+    app = application(ModelFile(model, reason_codes), DecisionLog(log) if log else None, token)
     with listen(host, port) as listener:
         name = f"[{host}]" if ":" in host else host
         on_ready(f"http://{name}:{listener.getsockname()[1]}/")

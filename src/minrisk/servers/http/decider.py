@@ -18,6 +18,7 @@ from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.predict.annotate import Annotator
 from minrisk.table.predict.explanations import Explanation, Reasoning
 from minrisk.table.predict.predictor import Predictor
+from minrisk.table.predict.reasons import MOST_REASONS, WantedReasons, wordings
 
 Row: TypeAlias = dict[str, Any]
 
@@ -29,13 +30,14 @@ class Wanted(NamedTuple):
     """What a request asks for, beside the decision."""
 
     reasons: int = 0
+    reasons_for: str | None = None
     risks: bool = False
 
 
 class Decider:
     """Decides as `decide` does, but refuses a cell that `decide` would count as missing."""
 
-    def __init__(self, model: Model, fingerprint: str) -> None:
+    def __init__(self, model: Model, fingerprint: str, reason_codes: str | None) -> None:
         if PRESENCE in model.schema.used.values():
             raise MinriskError("This model learned from a sparse matrix, which JSON rows are not.")
         if is_estimate(model.priors):
@@ -43,16 +45,21 @@ class Decider:
         self.model, self.fingerprint, self.fields = model, fingerprint, fields_of(model)
         self._names = dict.fromkeys(field.name for field in self.fields).keys()
         self.predictor = Predictor(model, list(self._names))
+        self._codes = wordings(model, reason_codes) if reason_codes else None
         self.annotator = lru_cache(32)(self._annotator)
         # The first row loads the compiled loops, which no request should wait for.
         blank = {field.name: 1 if field.is_cost else None for field in self.fields}
-        self.annotator(Wanted(reasons=1)).cells(Record(blank))
+        with suppress(MinriskError):  # a cost may divide by 0 for this row
+            self.annotator(Wanted(reasons=1)).cells(Record(blank))
 
     def _annotator(self, wanted: Wanted) -> Annotator:
+        codes = self._codes if wanted.reasons or wanted.reasons_for is not None else None
+        reasons = WantedReasons(wanted.reasons, wanted.reasons_for, codes)
         try:
-            return Annotator(self.predictor, wanted.risks, wanted.reasons)
+            return Annotator(self.predictor, wanted.risks, reasons)
         except MinriskError as error:
-            raise Refusal(str(error), "reasons") from None
+            field = "reasons" if wanted.reasons > MOST_REASONS else "reasons_for"
+            raise Refusal(str(error), field) from None
 
     def one(self, row: Any, wanted: Wanted) -> Row:
         annotator, record = self.annotator(wanted), Record(self._named(row))

@@ -7,7 +7,6 @@ import numpy as np
 
 from minrisk.decision import Costs
 from minrisk.errors import MinriskError, quoted
-from minrisk.files import match_columns
 from minrisk.table.data.blocks import Record
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.rows import MISSING
@@ -15,6 +14,7 @@ from minrisk.table.features.schema import Column, Feature, Schema, natural_order
 from minrisk.table.model.axes import LevelAxis
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.model import Model
+from minrisk.table.predict.predictor import cost_columns
 
 _MOST_LISTED_LEVELS = 250  # the world's countries; a longer list is of no help in a form
 _WAYS_OUT = {"number": "a number, such as 1234.5", "date": "a date, such as 2025-12-31"}
@@ -52,10 +52,8 @@ class Field:
 
 def fields_of(model: Model) -> list[Field]:
     """In the order of the table that was learned."""
-    schema, named = model.schema, Costs(model.loss, model.classes).columns
-    known = match_columns(named, schema.positions)
-    costed = {known.get(name, name) for name in named}
-    columns = [*schema.columns, *(Column(name, "ignore") for name in named if name not in known)]
+    schema, costed = model.schema, _cost_columns(model)
+    columns = [*schema.columns, *(Column(c, "ignore") for c in costed if c not in schema.positions)]
     levels, spans = _levels(model), dict(zip(schema.numbers, model.extent.T.tolist(), strict=True))
     return [
         Field(
@@ -67,6 +65,16 @@ def fields_of(model: Model) -> list[Field]:
         for column in columns
         if column.kind != "ignore" or column.name in costed
     ]
+
+
+def _cost_columns(model: Model) -> list[str]:
+    names = []
+    for cost in Costs(model.loss, model.classes).columns:
+        try:
+            names += cost_columns([cost], list(model.schema.positions))
+        except MinriskError:  # the loss was set after the fit, whose table had no such column
+            names.append(cost)
+    return list(dict.fromkeys(names))
 
 
 def _levels(model: Model) -> dict[Feature, tuple[str, ...]]:

@@ -16,8 +16,8 @@ class ModelFile:
     A look takes microseconds. Requests wait while a new file is read, and none is dropped.
     """
 
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, path: str, reason_codes: str | None = None) -> None:
+        self._path, self._reason_codes = path, reason_codes
         self._stamp, self._decider = self._look(), self._load()
         self.is_stale = False  # whether the file now holds something that could not be used
 
@@ -45,4 +45,5 @@ class ModelFile:
 
     def _load(self) -> Decider:
         text = store.read(self._path)
-        return Decider(store.parse(text, self._path), sha256(text).hexdigest()[:_FINGERPRINT])
+        fingerprint = sha256(text).hexdigest()[:_FINGERPRINT]
+        return Decider(store.parse(text, self._path), fingerprint, self._reason_codes)

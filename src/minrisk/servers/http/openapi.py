@@ -5,7 +5,7 @@ from typing import Any
 from minrisk.servers.http.decider import Decider, Wanted
 from minrisk.servers.http.fields import Field
 from minrisk.servers.http.reading import LARGEST_BODY, MOST_ROWS
-from minrisk.table.predict.annotate import MOST_REASONS
+from minrisk.table.predict.reasons import MOST_REASONS
 
 _TYPES = {"number": ["number", "string"], "category": ["string", "number", "boolean"]}
 _NOTES = {
@@ -27,6 +27,7 @@ _OPTIONS = {
         {"type": "integer", "minimum": 0, "maximum": MOST_REASONS},
         "How many reasons to add, as reason_1 and so on.",
     ),
+    "reasons_for": ({"type": "string"}, "A class: give only the reasons towards it."),
     "risks": ({"type": "boolean"}, "Whether to add the expected cost of every action."),
 }
 _REFUSAL = {

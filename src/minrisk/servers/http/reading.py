@@ -65,7 +65,7 @@ def parse_options(query: Mapping[str, str]) -> Wanted:
         raise Refusal(f"Give the number of reasons, not {quoted(reasons)}.", "reasons")
     if risks.lower() not in _TRUTHS:
         raise Refusal(f"Give risks as true or false, not {quoted(risks)}.", "risks")
-    return Wanted(int(reasons), _TRUTHS[risks.lower()])
+    return Wanted(int(reasons), query.get("reasons_for"), _TRUTHS[risks.lower()])
 
 
 def _too_large(limit: str) -> Refusal:

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from minrisk.arrays import Floats, Ints, transposed
+from minrisk.columns.cells import plain_text
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import Batch
 
@@ -125,6 +126,13 @@ Block: TypeAlias = Batch | Matrix
 def as_batch(block: Block | Record, names: Iterable[str]) -> Batch:
     """The rows as cells, with at least the named columns."""
     return block if isinstance(block, Batch) else block.batch(names)
+
+
+def texts_of(block: Block | Record, name: str) -> list[str | None]:
+    """A column's cells as text, with None for missing. A plain cell of one row needs no Polars."""
+    if isinstance(block, Record) and (text := plain_text(block.cell(name))) is not None:
+        return [text]
+    return as_batch(block, [name]).texts(name).to_list()
 
 
 def slices(block: Block, size: int) -> Iterator[Block]:

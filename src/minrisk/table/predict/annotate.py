@@ -6,32 +6,25 @@ from typing import Any
 import polars as pl
 
 from minrisk.arrays import Ints
-from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.blocks import Block, Record
 from minrisk.table.predict.added import BaseAnnotator
 from minrisk.table.predict.drift import Drift, Monitor
-from minrisk.table.predict.explanations import Reasoning
 from minrisk.table.predict.predictor import Decisions, Predictor
-
-MOST_REASONS = 100  # each is a column, so a slip such as 1000 should not fill a disk
+from minrisk.table.predict.reasons import Reasons, WantedReasons
 
 
 class Annotator(BaseAnnotator[Decisions]):
     """Decides blocks of rows by a model, and sets them against what it has counted."""
 
-    def __init__(self, predictor: Predictor, risks: bool = False, reasons: int = 0) -> None:
-        if reasons not in range(MOST_REASONS + 1):
-            raise MinriskError(
-                f"The number of reasons must be from 0 to {MOST_REASONS}, not {quoted(reasons)}."
-            )
+    def __init__(self, predictor: Predictor, risks: bool, reasons: WantedReasons) -> None:
         super().__init__(predictor.policy, risks)
         self.predictor, self.monitor = predictor, Monitor(predictor.model)
-        self._reasons = int(reasons)
-        self.names += [f"reason_{n + 1}" for n in range(self._reasons)]
+        self._reasons = Reasons(predictor, reasons)
+        self.names += [f"reason_{n + 1}" for n in range(self._reasons.count)]
 
     @property
     def rows_at_once(self) -> int:
-        return self.predictor.model.rows_at_once(split=self._reasons > 0)
+        return self.predictor.model.rows_at_once(split=self._reasons.count > 0)
 
     def decide(self, block: Block) -> Decisions:
         return self.predictor.decide(block)
@@ -41,7 +34,7 @@ class Annotator(BaseAnnotator[Decisions]):
     ) -> tuple[pl.DataFrame, Drift]:
         if allotted is not None:
             decided = replace(decided, choices=self.policy.allotted(decided.choices, allotted))
-        frame = self.frame(decided.choices, decided.skipped, self._top_reasons(decided))
+        frame = self.frame(decided.choices, decided.skipped, self._reasons(decided))
         return frame, self.monitor.observe(decided)
 
     def one_row(self, row: Record) -> dict[str, Any]:
@@ -58,15 +51,10 @@ class Annotator(BaseAnnotator[Decisions]):
             return frame.row(0, named=True), drift
         cells = [self.actions[decided.choices.chosen[0]]]
         cells += [each.item() for each in self.numbers(decided.choices)]
-        cells += [each[0] for each in self._top_reasons(decided)]
+        cells += [each[0] for each in self._reasons(decided)]
         return dict(zip(self.names, cells, strict=True)), self.monitor.observe(decided)
 
     def warn(self, drift: Drift, whole_table: bool = True) -> None:
         """Only a whole table shows its class mix, which matters only if no priors were given."""
         super().warn(drift)
         self.monitor.warn(drift, whole_table and not self.predictor.has_given_priors)
-
-    def _top_reasons(self, decided: Decisions) -> list[list[str | None]]:
-        if not self._reasons:
-            return []
-        return Reasoning(self.predictor, decided).top_reasons(self._reasons)

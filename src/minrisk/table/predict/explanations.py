@@ -12,7 +12,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import figure, printable
-from minrisk.table.data.blocks import as_batch
+from minrisk.table.data.blocks import texts_of
 from minrisk.table.features.schema import PRESENCE, Feature
 from minrisk.table.model.terms.text import WordTerm
 from minrisk.table.predict.predictor import Decisions, Predictor
@@ -82,16 +82,16 @@ class Explanation:
 def steps_of(whole: Explanation) -> list[tuple[float, str]]:
     """The log odds and the wording of the prior, the strongest reasons, the rest and the sum."""
     sides = whole.towards, whole.against
-    steps = [(whole.prior, f"the prior: {_lean(whole.prior, *sides)}")]
+    steps = [(whole.prior, f"the prior: {lean(whole.prior, *sides)}")]
     steps += [(reason.log_odds, reason.text) for reason in whole.reasons[:_SHOWN_REASONS]]
     if rest := [reason.log_odds for reason in whole.reasons[_SHOWN_REASONS:]]:
-        steps.append((sum(rest), f"{len(rest):,} more: {_lean(sum(rest), *sides)}"))
-    return [*steps, (whole.log_odds, f"in all: {_lean(whole.log_odds, *sides)}")]
+        steps.append((sum(rest), f"{len(rest):,} more: {lean(sum(rest), *sides)}"))
+    return [*steps, (whole.log_odds, f"in all: {lean(whole.log_odds, *sides)}")]
 
 
-def _lean(log_odds: float, towards: Any, against: Any) -> str:
+def lean(log_odds: float, towards: Any, against: Any) -> str:
     """
-    >>> _lean(-0.742, "good", "bad")
+    >>> lean(-0.742, "good", "bad")
     '2.1× towards bad'
     """
     if abs(log_odds) < 0.005:
@@ -105,43 +105,45 @@ def _lean(log_odds: float, towards: Any, against: Any) -> str:
 class Reasoning:
     """The evidence behind some decided rows.
 
-    It weighs the decided class (for a further action, the likeliest) against the likeliest other.
+    It weighs a class against the likeliest other: the one given as `towards`, or else the decided
+    one (for a further action, the likeliest). `evidence` is [row, part], and `parts` has each
+    part's columns.
     """
 
-    def __init__(self, predictor: Predictor, decided: Decisions) -> None:
+    def __init__(
+        self, predictor: Predictor, decided: Decisions, towards: int | None = None
+    ) -> None:
         self._predictor, self._decided = predictor, decided
         self._classes = predictor.policy.costs.classes
         with np.errstate(divide="ignore"):
             scores = decided.log_likelihoods + np.log(predictor.priors)
         each = np.arange(len(scores))
-        chosen = decided.choices.chosen
+        chosen = decided.choices.chosen if towards is None else np.full(len(scores), towards)
         self._towards: Ints = np.where(chosen < len(self._classes), chosen, scores.argmax(axis=1))
         others = np.nan_to_num(scores)
         others[each, self._towards] = -np.inf
         self._against: Ints = others.argmax(axis=1)
         self._log_odds = scores[each, self._towards] - scores[each, self._against]
         parts = predictor.model.attributions(decided.rows)
-        self._columns = list(parts)
-        self._evidence: Floats = np.array(
+        self.parts = list(parts)
+        self.evidence: Floats = np.array(
             [part[self._towards, each] - part[self._against, each] for part in parts.values()]
         ).T
-        self._facts: dict[str, list[str]] = {}
+        self._facts: dict[str, list[str | None]] = {}
 
     def explanations(self) -> Iterator[Explanation]:
         decided, actions = self._decided, self._predictor.policy.costs.actions
         with np.errstate(divide="ignore"):
             priors = np.log(self._predictor.priors)
         for i, (towards, against) in enumerate(zip(self._towards, self._against, strict=True)):
-            evidence = self._evidence[i]
+            evidence = self.evidence[i]
             order = [p for p in np.argsort(-abs(evidence), kind="stable") if evidence[p]]
             yield Explanation(
                 decision=actions[decided.choices.chosen[i]],
                 towards=self._classes[towards],
                 against=self._classes[against],
                 prior=float(priors[towards] - priors[against]),
-                reasons=[
-                    Reason(self._columns[p], float(evidence[p]), self._text(i, p)) for p in order
-                ],
+                reasons=[Reason(self.parts[p], float(evidence[p]), self.text(i, p)) for p in order],
                 log_odds=float(self._log_odds[i]),
                 probabilities=dict(
                     zip(self._classes, decided.choices.probabilities[i].tolist(), strict=True)
@@ -150,29 +152,22 @@ class Reasoning:
                 flips=self._flips(i),
             )
 
-    def top_reasons(self, count: int) -> list[list[str | None]]:
-        """[rank, row]: what speaks most for each decision, and None where nothing more does."""
-        support = np.pad(self._evidence[:, :-1], ((0, 0), (0, count)))  # without the baseline
-        return [
-            [self._text(i, p) if support[i, p] > 0 else None for i, p in enumerate(parts)]
-            for parts in np.argsort(-support, axis=1, kind="stable")[:, :count].T.tolist()
-        ]
+    def sides(self, row: int) -> tuple[Any, Any]:
+        return self._classes[self._towards[row]], self._classes[self._against[row]]
 
-    def _text(self, row: int, part: int) -> str:
-        columns = self._columns[part]
+    def text(self, row: int, part: int) -> str:
+        columns = self.parts[part]
         facts = " and ".join(self._fact(column, row) for column in columns)
         subject = f"{facts}, together" if columns[1:] else facts or "the model's baseline"
-        sides = self._classes[self._towards[row]], self._classes[self._against[row]]
-        return f"{subject}: {_lean(self._evidence[row, part], *sides)}"
+        return f"{subject}: {lean(self.evidence[row, part], *self.sides(row))}"
 
     def _fact(self, column: str, row: int) -> str:
         if self._predictor.model.schema.used[column] in ("text", PRESENCE):
             return self._words(column, row)
         if column not in self._facts:
             block, name = self._decided.block, self._predictor.encoder.names[column]
-            cells = as_batch(block, [name]).texts(name)
-            self._facts[column] = cells.str.head(_LONGEST_CELL).fill_null("missing").to_list()
-        return f"{column} is {self._facts[column][row]}"
+            self._facts[column] = texts_of(block, name)
+        return f"{column} is {(self._facts[column][row] or 'missing')[:_LONGEST_CELL]}"
 
     @cached_property
     def _word_evidence(self) -> dict[int, Floats]:
@@ -195,7 +190,7 @@ class Reasoning:
         present = bags.present.indices[bags.present.indptr[row] : bags.present.indptr[row + 1]]
         evidence = self._word_evidence[feature][:, present]
         leans = evidence[self._towards[row]] - evidence[self._against[row]]
-        leans *= np.sign(self._evidence[row, self._columns.index((column,))])
+        leans *= np.sign(self.evidence[row, self.parts.index((column,))])
         telling = [i for i in np.argsort(-leans, kind="stable")[:_TELLING_WORDS] if leans[i] > 0]
         words = ", ".join(f'"{bags.words[present[i]]}"' for i in telling)
         return f"{column} has {words or 'no telling word'}"
