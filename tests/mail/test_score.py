@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from minrisk import Loss, MailFilter, MinriskError
+from minrisk.mail import bulk
 from minrisk.mail.calibrate import Calibration, fit
 from minrisk.mail.score import Scores, Weights, packed
 from minrisk.mail.tokens import Ids
@@ -30,6 +31,20 @@ def test_leaving_a_message_out_equals_never_learning_it():
     after = {1: packed(1, 10), 2: packed(30, 1), 3: packed(0, 1)}
     left_out = Weights(packed(100, 11), without="spam").scores(ids, after)
     assert left_out == Weights(packed(100, 10)).scores(ids, before) != (0, 0, 0)
+
+
+@pytest.mark.parametrize("known", [0, 1, 200])
+def test_scores_in_bulk_are_those_of_one_message_at_a_time(known):
+    rng = random.Random(known)
+    tokens = [0, 2**32 - 1, *(rng.getrandbits(32) for _ in range(300))]
+    tallies = {t: packed(rng.choice([0, 0, 9]), rng.randrange(1, 4)) for t in tokens[:known]}
+    messages = [
+        Ids(*(array("I", rng.sample(tokens, rng.randrange(size))) for size in (40, 3)))
+        for _ in range(50)
+    ]
+    weights = Weights(packed(90, 10), without="spam")
+    expected = [weights.scores(ids, tallies) for ids in messages]
+    assert np.array(bulk.scores(weights, messages, tallies)) == pytest.approx(np.array(expected))
 
 
 def test_calibration_matches_a_general_optimiser():

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from operator import mul
 from typing import NamedTuple
 
-from minrisk.mail.parallel import spread
 from minrisk.mail.score import LABELS, Scores, Weights, logistic
 from minrisk.mail.tokens import Ids
 
@@ -62,12 +61,24 @@ def read_calibration(text: str) -> Calibration:
 
 
 def calibrate(
-    examples: Sequence[Example], tallies: Mapping[int, int], messages: int
+    examples: Sequence[Example], tallies: Mapping[int, int], messages: int, in_bulk: bool = False
 ) -> Calibration:
-    """Fit to learned messages, each scored with its own counts left out."""
-    weights = {label: Weights(messages, without=label) for label in LABELS}
-    scores = spread(lambda some: [weights[y].scores(ids, tallies) for y, ids in some], examples)
-    is_spam = [label == "spam" for label, _ in examples]
+    """Fit to learned messages, each scored with its own counts left out.
+
+    `in_bulk`, it uses NumPy. A delivery may not: Dovecot leaves it too little memory to load that.
+    """
+    scores: list[Scores] = []
+    is_spam: list[bool] = []
+    for label in LABELS:
+        chosen = [ids for y, ids in examples if y == label]
+        weights = Weights(messages, without=label)
+        if in_bulk:
+            from minrisk.mail import bulk
+
+            scores += bulk.scores(weights, chosen, tallies)
+        else:
+            scores += (weights.scores(ids, tallies) for ids in chosen)
+        is_spam += [label == "spam"] * len(chosen)
     (*slopes, intercept), covariance = fit(scores, is_spam)
     # What people keep in folders is a loose guide to what arrives, so the prior log odds of spam
     # are taken halfway from those of the examples to even.

@@ -102,7 +102,7 @@ class Engine:
             with store.writing(self.path) as held:
                 total = Learned(*map(sum, zip(total, _put(held, ready), strict=True)))
         with store.writing(self.path) as held:
-            held.refit_if_due()
+            held.refit_if_due(in_bulk=total.new + total.moved >= store.BULK_MESSAGES)
         given.warn_of_conflicts()
         return total
 

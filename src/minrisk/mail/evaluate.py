@@ -155,7 +155,9 @@ def _model_without(
             tallies[token] = left
     training = [example for i, example in enumerate(examples) if i not in held_out]
     needed = training[:MAX_EXAMPLES] if name == "auto" else []
-    return Model(name, Counts(messages, tallies), calibrate(needed, tallies, messages))
+    return Model(
+        name, Counts(messages, tallies), calibrate(needed, tallies, messages, in_bulk=True)
+    )
 
 
 def _strongest(engine: Engine, model: Model, sample: list[bytes]) -> list[Clue]:

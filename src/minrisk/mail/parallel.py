@@ -1,6 +1,7 @@
 """Bulk work in batches, spread over the processor's cores."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -30,12 +31,12 @@ def batches(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list
 
 def spread(work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]) -> list[Result]:
     """`work(items)`, where `work` gives one result for each item and changes nothing."""
-    shares = in_shares(work, items)
+    shares = _in_shares(work, items)
     return [shares[i % len(shares)][i // len(shares)] for i in range(len(items))]
 
 
-def in_shares(work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -> list[Result]:
-    """Deal the items out, and return what `work`, which changes nothing, makes of each share.
+def _in_shares(work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -> list[Result]:
+    """Deal the items out, and return what `work` makes of each share.
 
     This process takes the first share. The workers are forked, so they inherit `work` and the items
     unpickled; `work` must not use an SQLite connection that it inherits.
@@ -65,11 +66,12 @@ def in_shares(work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -
 
 
 def _usable_cores() -> int:
-    """1 unless forking is known to be safe, as on Linux in a process with a single thread."""
-    try:
-        return len(os.sched_getaffinity(0)) if len(os.listdir("/proc/self/task")) == 1 else 1
-    except (AttributeError, OSError):
-        return 1
+    """1 unless forking is safe: on Linux, and with no other thread that runs Python.
+
+    A numerical library's idle threads do no harm, since a worker never calls on them.
+    """
+    alone = sys.platform == "linux" and len(sys._current_frames()) == 1
+    return len(os.sched_getaffinity(0)) if alone else 1
 
 
 def _set_up(work_on_share: Callable[[int], Any]) -> None:

@@ -44,6 +44,15 @@ class Scores(NamedTuple):
     body: float
     support: float  # 0 with no telling token, and nearly 1 with many
 
+    @classmethod
+    def from_sums(cls, header: float, in_header: float, body: float, in_body: float) -> "Scores":
+        """From each group's total weight, and its count of telling tokens."""
+        return cls(
+            header / (in_header + _NEUTRAL_TOKENS),
+            body / (in_body + _NEUTRAL_TOKENS),
+            (in_header + in_body) / (in_header + in_body + 2 * _NEUTRAL_TOKENS),
+        )
+
 
 class Weights(dict[int, float]):
     """The log odds of spam that a token gives, by its tally; each is worked out on first use.
@@ -81,12 +90,8 @@ class Weights(dict[int, float]):
         header = math.fsum(map(mul, map(self.__getitem__, telling), sizes))
         known = filter(None, map(tallies.get, ids.body))
         body = list(filter(None, map(self.__getitem__, known)))
-        in_header, in_body = math.fsum(sizes), len(body)  # `fsum` is the same in any order
-        return Scores(
-            header / (in_header + _NEUTRAL_TOKENS),
-            math.fsum(body) / (in_body + _NEUTRAL_TOKENS),
-            (in_header + in_body) / (in_header + in_body + 2 * _NEUTRAL_TOKENS),
-        )
+        # `fsum` is the same in any order.
+        return Scores.from_sums(header, math.fsum(sizes), math.fsum(body), len(body))
 
 
 class TextbookWeights(Weights):

@@ -14,7 +14,6 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import chain
 from typing import NamedTuple
 
 from minrisk.errors import MinriskError
@@ -26,7 +25,6 @@ from minrisk.mail.calibrate import (
     fit,
     read_calibration,
 )
-from minrisk.mail.parallel import in_shares
 from minrisk.mail.score import LABELS, ONE, packed, unpacked
 from minrisk.mail.tokens import Ids, every_id
 from minrisk.mail.wordlist import WordList
@@ -34,6 +32,7 @@ from minrisk.mail.wordlist import WordList
 FILE_NAME = "minrisk.sqlite"
 FORMAT = 1
 LOCK_WAIT_SECONDS = 20
+BULK_MESSAGES = 200  # fewer do not repay loading NumPy
 
 _APPLICATION_ID = int.from_bytes(b"mnrk")
 _REFIT_SHARE = 0.05
@@ -109,7 +108,7 @@ class Store:
     def _tallies(self, query: str, *values: object) -> dict[int, int]:
         [(ids, tallies)] = self._sql.execute(query, values)
         with _decoding():
-            return _shared_values(zip(json.loads(ids), json.loads(tallies), strict=True))
+            return dict(zip(json.loads(ids), json.loads(tallies), strict=True))
 
     def wordlist(self) -> WordList | None:
         ham, spam = unpacked(self.listed_messages())
@@ -164,7 +163,8 @@ class Store:
                 "UPDATE labels SET messages = messages + ?, changes = changes + ? WHERE label = ?",
                 [sign * len(chosen), len(chosen), label],
             )
-            for count, listed in chain.from_iterable(in_shares(_by_count, chosen)):
+            for count, ids in _by_count(chosen).items():
+                listed = _json(ids)
                 self._sql.execute(
                     "INSERT INTO tokens SELECT value, ?, ? FROM json_each(?) WHERE true "
                     f"ON CONFLICT (id) DO UPDATE SET {label} = {label} + excluded.{label}",
@@ -209,17 +209,18 @@ class Store:
         update = "UPDATE labels SET changes = ? WHERE label = ?"
         self._sql.executemany(update, zip(changes, LABELS, strict=True))
 
-    def refit_if_due(self) -> None:
+    def refit_if_due(self, in_bulk: bool = False) -> None:
         """Refit once a class has changed by some share, which keeps the mean cost constant."""
         query = "SELECT min(messages) > 0 AND max(changes > messages * ?) FROM labels"
         if self._sql.execute(query, [_REFIT_SHARE]).fetchone()[0]:
-            self.refit()
+            self.refit(in_bulk)
 
-    def refit(self) -> None:
+    def refit(self, in_bulk: bool = False) -> None:
         examples = [Example(record.label, record.ids) for record in self.records(MAX_EXAMPLES)]
         # A token of one message alone is unknown once that message is left out.
         tallies = self._tallies(f"SELECT {_COLUMNS} FROM tokens t WHERE ham + spam > 1")
-        self.set_calibration(calibrate(examples, tallies, self.messages()))
+        with _decoding():
+            self.set_calibration(calibrate(examples, tallies, self.messages(), in_bulk))
 
 
 def exists(path: str) -> bool:
@@ -333,7 +334,7 @@ def _decoding() -> Iterator[None]:
     """SQLite keeps no checksums, so damage inside a value shows only when the value is read."""
     try:
         yield
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, OverflowError, TypeError, ValueError):
         raise sqlite3.DatabaseError("it holds a malformed value") from None
 
 
@@ -369,18 +370,16 @@ def _set_up(connection: sqlite3.Connection) -> Store:
     return Store(connection)
 
 
-def _shared_values(rows: Iterable[tuple[int, int]]) -> dict[int, int]:
-    """A dict in which equal tallies are one object, which spares memory and cache misses."""
-    distinct: dict[int, int] = {}
-    return {token: distinct.setdefault(tally, tally) for token, tally in rows}
+def _by_count(messages: Sequence[Ids]) -> dict[int, list[int]]:
+    """For each number of messages, the ids that so many of them have."""
+    if len(messages) >= BULK_MESSAGES:
+        from minrisk.mail.bulk import ids_by_count
 
-
-def _by_count(messages: Sequence[Ids]) -> list[tuple[int, str]]:
-    """Each count of messages, with a JSON array of the ids that so many of them have."""
+        return ids_by_count(messages)
     groups: defaultdict[int, list[int]] = defaultdict(list)
     for token, count in Counter(every_id(messages)).items():
         groups[count].append(token)
-    return [(count, _json(ids)) for count, ids in groups.items()]
+    return groups
 
 
 def _json(ids: Iterable[int]) -> str:
