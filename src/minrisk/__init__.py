@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from minrisk.table.decide import decide
     from minrisk.table.estimator import BayesClassifier, load
     from minrisk.table.evaluate import evaluate
+    from minrisk.table.meta_estimator import MinRiskClassifier
     from minrisk.theory.joint import Joint
     from minrisk.theory.problem import Problem
 
@@ -35,6 +36,7 @@ __all__ = [
     "Joint",
     "Loss",
     "MailFilter",
+    "MinRiskClassifier",
     "MinriskError",
     "MinriskWarning",
     "Problem",
@@ -58,6 +60,7 @@ _MODULES = {
     "Joint": "theory.joint",
     "Loss": "decision",
     "MailFilter": "mail.filter",
+    "MinRiskClassifier": "table.meta_estimator",
     "MinriskError": "errors",
     "MinriskWarning": "errors",
     "Problem": "theory.problem",

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.decision.costs import Costs
 from minrisk.decision.labels import find
-from minrisk.errors import figure, quoted
+from minrisk.decision.loss import Loss
+from minrisk.errors import figure, listed, quoted, warn
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,10 @@ class Price:
     on_errors: bool
     share: float
     amount: float
+
+    def to_dict(self) -> dict[str, Any]:
+        goal = ("class", "max_error") if self.on_errors else ("action", "limit")
+        return dict(zip((*goal, "price"), (self.label, self.share, self.amount), strict=True))
 
     def wording(self, costs: Costs) -> str:
         """The price in a sentence."""
@@ -38,6 +44,17 @@ class Price:
             misses = {c for j, c in enumerate(costs.matrix()[k][: len(costs.classes)]) if j != k}
             cost = cost if len(misses) > 1 else figure(misses.pop() + self.amount)
         return f"To keep {goal}, a miss counts as costing {cost}."
+
+
+def still_valid(prices: tuple[Price, ...], found_for: Loss, loss: Loss) -> tuple[Price, ...]:
+    """The prices, unless `loss` is another than they were found for."""
+    if not prices or loss == found_for:
+        return prices
+    warn(
+        f"The limits on {listed(price.label for price in prices)} were priced for other costs, so "
+        "they do not apply. Fit again to keep them under these."
+    )
+    return ()
 
 
 def surcharges(prices: Iterable[Price], costs: Costs) -> Floats:

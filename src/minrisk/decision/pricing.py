@@ -31,6 +31,9 @@ class Goals:
         self._costs, self._limits = costs, Limits({} if limits is None else limits, costs.actions)
         self._caps = _checked_caps({} if max_error is None else max_error, costs)
 
+    def __bool__(self) -> bool:
+        return bool(self._limits.places or self._caps)
+
     def require(self, totals: Floats) -> None:
         """Refuse a cap that so many rows of each class could not show, even with no error."""
         for k, cap in self._caps.items():
@@ -63,6 +66,8 @@ class Goals:
         weights = np.ones(len(labels)) if weights is None else weights
         totals = np.bincount(labels, weights, len(costs.classes)).astype(float)
         self.require(totals)
+        if not len(labels):
+            raise MinriskError("There are too few rows to hold any out, which limits need.")
         risks = costs.risks(probabilities, amounts)
         typical = _resampled(weights if mix is None else weights * mix[labels] / totals[labels])
         shares = limits.shares(rows or totals.sum())

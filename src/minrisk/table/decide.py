@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from minrisk.arrays import Floats
-from minrisk.decision import Loss, as_loss, find
+from minrisk.arrays import Floats, Ints
+from minrisk.decision import Costs, Loss, as_loss, find
 from minrisk.decision.labels import class_order, position_of
 from minrisk.decision.loss import classes_named
 from minrisk.decision.policy import Choices, Policy
@@ -64,10 +64,16 @@ def decided_frame(
 
 def choices_for(policy: Policy, probabilities: Floats, table: Any, on_error: str = "stop") -> Given:
     """Each row's action on its own."""
-    rows = len(probabilities)
-    names, block = _cells(table if policy.costs.columns else None, rows)
-    amounts, skipped = Amounts(policy.costs, names, on_error=on_error).read(block, plain_numbers)
+    amounts, skipped = amounts_of(policy.costs, table, len(probabilities), on_error)
     return Given(policy.choose(probabilities, amounts), skipped)
+
+
+def amounts_of(
+    costs: Costs, table: Any, rows: int, on_error: str = "stop"
+) -> tuple[dict[str, Floats], Ints]:
+    """What the costs multiply in each row, and the rows that are skipped."""
+    names, block = _cells(table if costs.columns else None, rows)
+    return Amounts(costs, names, on_error=on_error).read(block, plain_numbers)
 
 
 def _cells(table: Any, rows: int) -> tuple[list[str], Block]:

@@ -55,6 +55,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         How common the classes are where the model is used. By default, as in training.
     kinds : mapping from column name or position
         "category", "number", "text", "date" or "ignore", in place of the guess.
+    probabilities : mapping from class to column
+        Where X has another model's probabilities. Their calibration is then all that is learned,
+        whatever `model` and `kinds` are. One class may go without a column.
 
     `loss` and `priors` are read at each decision, so changing them needs no new fit. A fit sets
     `classes_`, `n_features_in_` and, where the columns have names, `feature_names_in_`.
@@ -72,11 +75,14 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         loss: Any = None,
         priors: Any = None,
         kinds: Mapping[Any, str | None] | None = None,
+        *,
+        probabilities: Mapping[Any, str] | None = None,
     ) -> None:
         self.model = model
         self.loss = loss
         self.priors = priors
         self.kinds = kinds
+        self.probabilities = probabilities
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn afresh. A row of weight 2 counts as two rows.
@@ -87,6 +93,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         dataset = checked_dataset(X, y, sample_weight, groups)
         kinds, loss = checked_kinds(self.kinds, X, dataset), as_loss(self.loss)
+        if self.probabilities:
+            return self._adopt(workflow.fit_calibration(dataset, self.probabilities, loss))
         fewest = 1 if self.model in ("naive", "gaussian") else 2  # their shards need no plan
         model = workflow.fit(dataset, self.model, kinds, loss, self.priors, fewest_classes=fewest)
         if len(model.classes) < 2:
@@ -103,6 +111,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             dataset = checked_dataset(X, y, sample_weight)
             model = replace(self._model, loss=as_loss(self.loss))
             return self._adopt(workflow.update(model, dataset, known))
+        if self.probabilities:
+            return self.fit(X, y, sample_weight)
         dataset = checked_dataset(X, y, sample_weight)
         kinds = checked_kinds(self.kinds, X, dataset)
         # The loss is not checked yet, since it may name classes that are still to come.
@@ -304,4 +314,8 @@ def load(path: str | os.PathLike[str]) -> BayesClassifier:
     model = store.load(path)
     kinds = {c.name: c.kind for c in model.schema.columns if c.requested}
     loss = None if model.loss == Loss() else model.loss
-    return BayesClassifier(model.kind, loss, model.priors, kinds or None)._adopt(model)
+    clf = BayesClassifier(model.kind, loss, model.priors, kinds or None)
+    if given := model.schema.given:
+        named = (label for k, label in enumerate(model.classes) if k != given.rest)
+        clf.set_params(kinds=None, probabilities=dict(zip(named, given.columns, strict=True)))
+    return clf._adopt(model)

@@ -29,6 +29,7 @@ from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import EMPTY
+from minrisk.table.learn import calibrate
 from minrisk.table.learn import fit as learn
 from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.model.terms.category import LevelTerm
@@ -63,6 +64,19 @@ def fit(
     for column in model.schema.columns:
         if column.kind == "ignore" and not column.requested:
             warn(f"Left out {quoted(column.name)}, {column.reason}.", Notice)
+    return replace(model, loss=loss)
+
+
+def fit_calibration(dataset: Dataset, probabilities: Mapping[Any, str], loss: Loss) -> Model:
+    """A model of how far another model's probabilities, in a column by class, can be believed."""
+    model, found = calibrate.fit(dataset, _checked_counts(dataset, loss, None), probabilities)
+    if found.is_flat:
+        warn(
+            f"Higher values of {listed(probabilities.values())} do not go with their class, so the "
+            "model all but ignores them. Check which class each column is for."
+        )
+    elif found.is_identity:
+        warn("The probabilities show no fault, so the model leaves them as they are.", Notice)
     return replace(model, loss=loss)
 
 
@@ -104,6 +118,8 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
             f"The column {quoted(name)} was {EMPTY}, so its cells count as levels of a category. "
             "If they are numbers, dates or text, fit again."
         )
+    if model.schema.given:
+        warn("Further rows move only the class mix of a calibration. A new fit would learn more.")
     if outgrown(updated) and not outgrown(model):
         warn(
             f"The model has now counted {updated.totals.sum():,.0f} rows, but its plan was made "

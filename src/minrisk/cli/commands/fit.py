@@ -7,6 +7,7 @@ import argparse
 from minrisk.atomic import locked
 from minrisk.cli.options import tables
 from minrisk.cli.options.costs import add_cost_flags, loss_from
+from minrisk.cli.options.limits import add_probability_flag, probabilities_from
 from minrisk.cli.options.reading import add_reading_flags
 from minrisk.cli.output import note, progress
 from minrisk.decision import Loss
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--like", metavar="MODEL", help="count under this model's plan, so that the two can merge"
     )
+    add_probability_flag(parser, ", whose calibration is all that is learned")
     tables.add_scheduler_flag(parser)
     add_cost_flags(parser)
     add_reading_flags(parser)
@@ -51,6 +53,10 @@ def _fit(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> 
         raise MinriskError("Name the column that holds the class, with --target.")
     dataset = tables.labelled_dataset(arguments.data, arguments.target, arguments, report)
     kind, kinds = arguments.model or "auto", tables.kinds_from(arguments)
+    if probabilities := probabilities_from(arguments):
+        if arguments.model or arguments.kind:
+            raise MinriskError("--probability reads no other column. Drop --model and --kind.")
+        return workflow.fit_calibration(dataset, probabilities, loss or Loss())
     return workflow.fit(dataset, kind, kinds, loss or Loss())
 
 
@@ -59,8 +65,13 @@ def _fit_like(arguments: argparse.Namespace, loss: Loss | None, report: Progress
     from minrisk.table.model import store
 
     plan = store.load(arguments.like)
-    if tables.kinds_from(arguments) or arguments.model not in (None, plan.kind):
+    if (
+        tables.kinds_from(arguments)
+        or arguments.probability
+        or arguments.model not in (None, plan.kind)
+    ):
         raise MinriskError(
-            "--like settles the model and its columns. Drop --model, --kind and --ignore."
+            "--like settles the model and its columns. Drop --model, --kind and --ignore, "
+            "and --probability."
         )
     return workflow.fit_like(plan, tables.more_rows(plan, arguments, report), loss or plan.loss)

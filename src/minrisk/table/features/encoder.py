@@ -153,6 +153,8 @@ class Encoder:
                 parsed[name], unfit = batch.numbers(column)
                 invalid.add(column, kind, batch, unfit)
         numbers = self._numbers(block, parsed)
+        if self.schema.given:
+            numbers = self.schema.given.checked(numbers, [self.names[n] for n in kinds], block)
         extent = _extent(numbers)
         if (abs(extent[:, extent[0] <= extent[1]]) > LARGEST_NUMBER).any():
             numbers, invalid = self._without_huge(block, numbers, invalid)
@@ -168,7 +170,7 @@ class Encoder:
         categories: list[Levels] = []
         texts: list[Bags] = []
         for reader in self._cell_readers:
-            if reader.kind == PRESENCE:
+            if reader.kind == PRESENCE or self.schema.given:
                 return None
             cell = record.cell(reader.column)
             if reader.kind == "category":

@@ -42,6 +42,12 @@ class GivenColumns:
             )
         return cls(tuple(found[k] for k in sorted(found)), lacking[0] if lacking else None)
 
+    def checked(self, given: Floats, names: Sequence[str], block: Block) -> Floats:
+        """A block's numbers in these columns, in any order, with no rounding past a sum of 1."""
+        check_probabilities(given, names, as_batch(block, names).where, self.rest is None)
+        given = given.astype(float).clip(0, 1)
+        return np.asarray(given / np.maximum(given.sum(axis=1, keepdims=True), 1))
+
     def read(self, block: Block) -> Floats:
         """[row, class], once every row has been checked."""
         batch = as_batch(block, self.columns)

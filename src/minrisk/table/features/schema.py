@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from minrisk.columns.names import match_columns
 from minrisk.columns.notation import UNKNOWN, Notation
 from minrisk.table.data.blocks import name_position
+from minrisk.table.features.given import GivenColumns
 
 KINDS = ("category", "number", "text", "date", "ignore")
 PRESENCE = "presence"  # the kind of a sparse matrix's columns, taken together as words
@@ -61,6 +62,7 @@ class Schema:
     columns: tuple[Column, ...]
     named: bool  # false for an array, whose columns are x0, x1, ... and go by position
     width: int  # a sparse matrix's columns are not all listed
+    given: GivenColumns | None = None  # if all the used columns are another model's probabilities
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -57,7 +57,7 @@ def fit(
         )
     drawn = counts.draw(dataset, _sample_size(dataset, kind, len(counts.classes)))
     dataset.progress("Planning", 0)
-    schema = _schema(dataset, drawn.block, kinds)
+    schema = schema_for(dataset, drawn.block, kinds)
     rows, _ = Encoder(schema, dataset.columns, dataset.named).encode(drawn.block)
     classes = len(counts.classes)
     sample = Sample(rows, drawn.labels, drawn.weights, classes, np.minimum(drawn.weights, 1))
@@ -85,7 +85,7 @@ def fit(
     return replace(model, survey=survey(model, sample)), counted.invalid
 
 
-def _schema(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None]) -> Schema:
+def schema_for(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None]) -> Schema:
     """The columns' kinds. Those of the weights and the groups are no predictors."""
     roles = {dataset.weight: WEIGHT, dataset.group: GROUP}
     roles.pop("", None)

@@ -12,7 +12,7 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.decision import Loss, class_priors
 from minrisk.decision.prices import Price
-from minrisk.errors import MinriskError, listed, quoted, warn
+from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import match_columns
 from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
 from minrisk.table.features.rows import Features, Labelled
@@ -25,6 +25,7 @@ from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term
 
 MODELS = ("auto", "naive", "gaussian")
+CALIBRATION = "calibration"  # the kind of a model that reads another model's probabilities
 ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
 
 _CELLS_AT_ONCE = 2**22  # 32 MB of scores, of which a few copies live at a time on each core
@@ -81,16 +82,6 @@ class Model:
     loss: Loss = field(default_factory=Loss)
     priors: dict[Label, float] | str | None = None  # the only text is ESTIMATE
     prices: tuple[Price, ...] = ()  # which keep its limits, under its own loss
-
-    def prices_under(self, loss: Loss) -> tuple[Price, ...]:
-        """The prices, unless `loss` is another than they were found for."""
-        if not self.prices or loss == self.loss:
-            return self.prices
-        warn(
-            f"The limits on {listed(price.label for price in self.prices)} were priced for other "
-            "costs, so they do not apply. Fit again to keep them under these."
-        )
-        return ()
 
     @cached_property
     def shares(self) -> Floats:

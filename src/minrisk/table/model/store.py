@@ -28,7 +28,8 @@ from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.counts.scatter import Scatter
 from minrisk.table.model.counts.tally import Tally
-from minrisk.table.model.model import ESTIMATE, MODELS, Model, Survey
+from minrisk.table.model.model import CALIBRATION, ESTIMATE, MODELS, Model, Survey
+from minrisk.table.model.terms.calibrated import Calibrated
 from minrisk.table.model.terms.category import Category, WeightedCategory
 from minrisk.table.model.terms.discriminant import Discriminant, Products
 from minrisk.table.model.terms.forest import Forest
@@ -48,6 +49,7 @@ _TERMS: dict[str, tuple[type, type]] = {
     "weighted category": (WeightedCategory, Tally),
     "weighted words": (WeightedWords, Tally),
     "weighted gaussian": (WeightedGaussian, Scatter),
+    "calibrated": (Calibrated, Cells),
     "curve": (Curve, Cells),
     "interaction": (Interaction, Cells),
     "linear": (Discriminant, Products),
@@ -228,7 +230,7 @@ def _is_a(hint: Any, raw: Any) -> bool:
 
 def _checked(model: Model) -> Model:
     schema, classes = model.schema, len(model.classes)
-    _require(model.kind in MODELS, "its kind of model is unknown")
+    _require(model.kind in (*MODELS, CALIBRATION), "its kind of model is unknown")
     _require(
         classes and joined(model.classes)[0] == [*model.classes], "its classes are not in order"
     )

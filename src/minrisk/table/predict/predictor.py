@@ -10,6 +10,7 @@ from minrisk.arrays import Floats, Ints
 from minrisk.decision import Loss, posterior
 from minrisk.decision.arithmetic import columns_of, parse
 from minrisk.decision.policy import Choices, Policy
+from minrisk.decision.prices import still_valid
 from minrisk.errors import warn
 from minrisk.table.data.blocks import Block, Record
 from minrisk.table.features.encoder import Encoder, InvalidCells
@@ -47,7 +48,8 @@ class Predictor:
     ) -> None:
         self.encoder, self.model = Encoder(model.schema, columns, named), model
         loss = model.loss if loss is None else loss
-        self.policy = Policy(loss, model.classes, rule, model.prices_under(loss), limits)
+        prices = still_valid(model.prices, model.loss, loss)
+        self.policy = Policy(loss, model.classes, rule, prices, limits)
         self.priors = model.prior(priors)
         self.has_given_priors = priors is not None or model.priors is not None
         self.amounts = Amounts(self.policy.costs, columns, self.encoder.names, on_error)

@@ -1,0 +1,67 @@
+"""Evidence from another model's probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints
+from minrisk.errors import MinriskError
+from minrisk.table.features.rows import Labelled
+from minrisk.table.features.schema import Schema
+from minrisk.table.model.counts.cells import Cells
+from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.forms.quadratic import Linear
+from minrisk.table.model.terms.base import Term
+
+REST = -1  # in place of a feature, for the class whose probability is what the others leave
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated(Term[Cells]):
+    """Each class's `Σ powers[band] × log(p + floors[band])`. Only the classes' totals add."""
+
+    features: tuple[int, ...]  # by class: the number that is its probability
+    typical: tuple[float, ...]  # by class: the probability that reasons are measured from
+    floors: tuple[float, ...]
+    powers: tuple[tuple[float, ...], ...]  # [class][band]
+
+    def count(self, data: Labelled) -> Cells:
+        if data.classes != len(self.features):
+            raise MinriskError("These rows have a class that the probabilities lack. Fit again.")
+        return Cells(data.totals[:, None])
+
+    def formulas(self) -> list[Formula]:
+        """A formula has one weight, so the classes whose power is another take the log of 1."""
+        found = []
+        for floor, powers in zip(self.floors, np.transpose(self.powers), strict=True):
+            for power in dict.fromkeys(powers.tolist()):
+                found.append(Formula(self._above(floor, powers == power), "log", power))
+        return found
+
+    def _above(self, floor: float, chosen: Ints) -> list[Lookup | Linear]:
+        """`p + floor` for the chosen classes, and 1 for the others."""
+        features, typical = np.array(self.features), np.array(self.typical)
+        given = np.argsort(features)[REST in self.features :]  # the class of each number
+        slopes: Floats = (features[:, None] == features[given]) - 1.0 * (features == REST)[:, None]
+        scale = np.zeros(len(given)), np.ones(len(given))
+        return [
+            Lookup((), np.where(chosen, typical + floor, 1)[:, None]),
+            Linear(tuple(range(len(given))), *scale, typical[given], slopes * chosen[:, None]),
+        ]
+
+    def columns(self, schema: Schema) -> tuple[str, ...]:
+        return tuple(feature.column for feature in schema.numbers)
+
+    def is_valid(self, schema: Schema, classes: int) -> bool:
+        numbers = [*range(len(schema.numbers))]
+        return (
+            schema.given is not None
+            and sorted(schema.given.columns) == sorted(self.columns(schema))
+            and sorted(self.features) == [REST] * (schema.given.rest is not None) + numbers
+            and len(self.features) == len(self.typical) == classes
+            and np.shape(self.powers) == (classes, len(self.floors))
+            and self.counts.table.shape == (classes, 1)
+            and min(self.floors) > 0
+            and min(self.typical) >= 0
+        )
