@@ -109,9 +109,8 @@ class Engine:
     def _record(self, data: bytes, label: str, automatic: bool) -> tuple[Record, list[bytes]]:
         """A message as it is stored, and the other identities that it may be stored under."""
         identity, *aliases = self.marks.identities(data)
-        return Record(
-            identity, label, automatic, _today(), tokenize(data, self.marks).ids()
-        ), aliases
+        ids = tokenize(data, self.marks).ids()
+        return Record(identity, label, automatic, _today(), ids), aliases
 
     def learn_wordlist(self, file: BufferedIOBase, name: str) -> int:
         """Take the word list `name` as the prior, in place of any other, and count its tokens."""

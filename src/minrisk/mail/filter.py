@@ -149,7 +149,9 @@ def _each(messages: "Source | Iterable[Source]", to_forget: bool = False) -> Ite
 def _as_parsed(message: object) -> bytes:
     """A message's bytes, with its fields as they came: the newer policies encode long ones anew."""
     if isinstance(message, Message) and isinstance(message.policy, EmailPolicy):
-        return message.as_bytes(policy=message.policy.clone(refold_source="none"))
+        raw = any(type(value) is str and not value.isascii() for _, value in message.raw_items())
+        utf8 = raw or message.policy.utf8
+        return message.as_bytes(policy=message.policy.clone(refold_source="none", utf8=utf8))
     return _raw(message)
 
 
