@@ -49,18 +49,18 @@ def looks(random, tests):
     both("0.1%, 1,000 a day", **daily(random, [0.001] * 2, 1000, tests))
     both("5%, 900 against 100 a day", **daily(random, [0.05] * 2, [900, 100], tests))
     both("5%, four variants", **daily(random, [0.05] * 4, 1000, tests))
-    both("5%, for 365 days", **daily(random, [0.05] * 2, 1000, tests, days=365))
+    both("5%, 7,000 a week, looked at for 52 weeks", **daily(random, [0.05] * 2, 7000, tests, 52))
     exposure = np.arange(1, DAYS + 1)[:, None]
     both("3 events a day", events=random.poisson(3, (tests, DAYS, 2)).cumsum(1), exposure=exposure)
     both(
         "50 ratings a day", rating_counts=random.multinomial(50, STARS, (tests, DAYS, 2)).cumsum(1)
     )
-    named = np.zeros(2)
+    named, tests = np.zeros(2), tests // 4  # amounts come one comparison at a time
     for _ in range(tests):
         amounts = np.array([revenue(random, 500 * DAYS, 1.5) for _ in "AB"])
         so_far = [amounts[:, : 500 * day] for day in range(1, DAYS + 1)]
         named += [any(compare(amounts=x, sequential=s).settled() for x in so_far) for s in (0, 1)]
-    row("amounts, 500 visitors a day, 2% buyers, log sd = 1.5", *named / tests)
+    row(f"amounts, 500 a day, 2% buyers, log sd = 1.5 ({tests} tests)", *named / tests)
 
 
 def delay(random, tests):
