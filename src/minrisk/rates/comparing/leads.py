@@ -1,7 +1,7 @@
 """How large a lead chance alone can give, at one look or at any number of them.
 
-These bounds take each mean as nearly normal. They are given the means under a neutral prior, so that they
-rest on the counts alone.
+These bounds take each mean as nearly normal. They are given the means under a neutral prior, so
+that they rest on the counts alone.
 """
 
 import numpy as np
