@@ -69,6 +69,7 @@ def test_encoded_words_agree_with_the_email_package(subject):
         ("免费代开发票", "utf-8", ""),
         ("免费代开发票", "utf-8", "us-ascii"),
         ("Überweisung fällig ····", "latin-1", "iso-8859-1"),
+        ("it’s", "cp1252", ""),
         ("“€5”", "cp1252", "latin1"),
         ("สวัสดี", "cp874", "windows-874"),
         ("שלום", "iso-8859-8", "iso-8859-8-i"),

@@ -8,8 +8,9 @@ _MAIL_ONLY = ("utf-7", "iso-2022-kr", "hz-gb-2312", "utf-32", "cp932", "cp936", 
 _NOT_ASCII = ("iso-2022", "csiso2022", "utf-7", "utf-16", "utf-32", "unicode", "ucs", "hz")
 # Mail is ASCII unless it says otherwise, so on other bytes this label says nothing.
 _UNDECLARED = ("us-ascii", "ascii")
-# What undeclared mail is mostly in. With more to choose from, a short text is misread more often.
-_LIKELY = ["cp1252", "gb18030"]
+# What undeclared mail is mostly in. With more to choose from, a short text is misread more often:
+# in GB18030, even "it’s" passes for Chinese.
+_LIKELY = ["cp1252", "gb2312"]
 
 
 def decode(content: bytes, label: str = "", presumed: str = "") -> str:
