@@ -67,3 +67,26 @@ def test_happiness_gives_the_posterior_s_tail(run):
 def test_the_ab_test_favours_the_new_page(run):
     old, new = stats.beta(121, 881), stats.beta(141, 861)
     assert f"new: best with a chance of {new.expect(old.cdf):.1%}" in run("ab_test.py")
+
+
+def test_the_review_team_is_kept_within_its_limit(run):
+    shown = run("review_team.py")
+    free, none, batch, singly = numbers(r"(\d+) of 500", shown)
+    assert (free > 100, none, batch) == (True, 0, 25)
+    assert 10 < singly < 40
+    most, least, limited, _ = numbers(r"earn ([\d,]+)", shown)
+    assert least < limited < most
+
+
+def test_the_budget_goes_further_on_those_worth_most(run):
+    shown = run("campaign.py")
+    assert numbers(r"([\d,]+) customers", shown)[1:] == [500, 500]
+    _, likeliest, dearest = numbers(r"gains ([\d,]+)", shown)
+    assert dearest > 1.2 * likeliest
+
+
+def test_the_best_offers_earn_more_than_the_likeliest(run):
+    shown = run("offers.py")
+    likeliest, best = numbers(r"earn ([\d,]+)", shown)
+    assert best > likeliest
+    assert len(re.findall(r": \w+, \w+, \w+$", shown, re.MULTILINE)) == 3

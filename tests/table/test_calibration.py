@@ -60,7 +60,7 @@ def test_the_model_file_is_the_calibration(minrisk, classes, named):
     assert minrisk("fit", "rows.csv", "--target", "y", *flags, "-o", "m.json").status == 0
     clf, expected = (
         load("m.json"),
-        Calibration.fit(given, labels, np.ones(1500), floors=FLOORS[4:])(given),
+        Calibration.fit(given, labels, np.ones(1500), floors=FLOORS[3:])(given),
     )
     assert clf.predict_proba(rows) == pytest.approx(expected, abs=1e-4)
     assert clf.probabilities == chosen

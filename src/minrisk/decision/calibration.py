@@ -17,8 +17,9 @@ from minrisk.compiled import one_blas_thread
 from minrisk.decision.rules import log_posterior, posterior
 
 # Bands narrow towards the middle, where most decisions turn. Naive Bayes reaches the lowest.
-FLOORS = (1e-300, 1e-100, 1e-45, 1e-24, 1e-14, 1e-9, 1e-6, 1e-4, 3e-3, 0.05, 0.5)
-MOST_CELLS = 200_000  # rows times classes; more would hardly move two dozen numbers
+# On public tables, more bands gained nothing.
+FLOORS = (1e-300, 1e-100, 1e-30, 1e-14, 1e-7, 1e-3, 0.03, 0.5)
+MOST_CELLS = 200_000  # rows times classes; more would hardly move twenty numbers
 
 _LEAST_SLOPE = 1e-4  # above 0, so that the rows keep their order
 _CLEAR_EVIDENCE = 2.0  # a log Bayes factor: leave the probabilities alone unless odds are 7 to 1

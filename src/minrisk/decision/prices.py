@@ -21,6 +21,7 @@ class Price:
     on_errors: bool
     share: float
     amount: float
+    mix: tuple[float, ...] = ()  # the classes' shares that it was found for
 
     def to_dict(self) -> dict[str, Any]:
         goal = ("class", "max_error") if self.on_errors else ("action", "limit")

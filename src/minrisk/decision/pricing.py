@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc
 
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.costs import Costs
@@ -87,7 +86,8 @@ class Goals:
                 if least > price.amount:
                     prices[n] = replace(price, amount=least + overbid * max(least, unit))
             if prices == before:
-                return tuple(prices)
+                known = totals / totals.sum() if mix is None else mix
+                return tuple(replace(price, mix=tuple(known.tolist())) for price in prices)
             if max(price.amount for price in prices) > 1e100:
                 break
         raise MinriskError(
@@ -97,6 +97,8 @@ class Goals:
 
     def _miss(self, k: int, priced: Floats, chances: Floats, weights: Floats) -> float:
         """The least added cost of a miss that leaves few enough of class `k`'s rows wrong."""
+        from scipy.special import betainc  # here, so that `decide` starts without it
+
         wrong = [j for j in range(len(self._costs.classes)) if j != k]
         gaps = np.delete(priced, wrong, axis=1).min(axis=1) - priced[:, wrong].min(axis=1)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):

@@ -58,9 +58,16 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     probabilities : mapping from class to column
         Where X has another model's probabilities. Their calibration is then all that is learned,
         whatever `model` and `kinds` are. One class may go without a column.
+    limits : mapping from action to a share of the rows
+        The fit finds, on held-out rows, the price that keeps each limit on average, so that rows
+        can be decided one at a time. An int is so many of the rows that are learned from.
+    max_error : mapping from class to a share of its rows
+        The fit raises the cost of missing each such class until, with 95% probability, no more
+        than that share is taken for another class.
 
     `loss` and `priors` are read at each decision, so changing them needs no new fit. A fit sets
-    `classes_`, `n_features_in_` and, where the columns have names, `feature_names_in_`.
+    `classes_`, `prices_`, `n_features_in_` and, where the columns have names, `feature_names_in_`.
+    The prices apply only under the loss that they were found for.
 
     >>> import polars as pl
     >>> X = pl.DataFrame({"sky": ["clear", "clear", "dark", "dark"], "wind": [2, 4, 3, 9]})
@@ -77,12 +84,16 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         kinds: Mapping[Any, str | None] | None = None,
         *,
         probabilities: Mapping[Any, str] | None = None,
+        limits: Mapping[Any, float] | None = None,
+        max_error: Mapping[Any, float] | None = None,
     ) -> None:
         self.model = model
         self.loss = loss
         self.priors = priors
         self.kinds = kinds
         self.probabilities = probabilities
+        self.limits = limits
+        self.max_error = max_error
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn afresh. A row of weight 2 counts as two rows.
@@ -93,10 +104,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         dataset = checked_dataset(X, y, sample_weight, groups)
         kinds, loss = checked_kinds(self.kinds, X, dataset), as_loss(self.loss)
-        if self.probabilities:
-            return self._adopt(workflow.fit_calibration(dataset, self.probabilities, loss))
+        goals: dict[str, Any] = {"limits": self.limits, "max_error": self.max_error}
+        if given := self.probabilities:
+            return self._adopt(workflow.fit_calibration(dataset, given, loss, self.priors, **goals))
         fewest = 1 if self.model in ("naive", "gaussian") else 2  # their shards need no plan
-        model = workflow.fit(dataset, self.model, kinds, loss, self.priors, fewest_classes=fewest)
+        model = workflow.fit(
+            dataset, self.model, kinds, loss, self.priors, fewest_classes=fewest, **goals
+        )
         if len(model.classes) < 2:
             warn("There is only one class. Add rows of another with `partial_fit` or `merge`.")
         return self._adopt(model)
@@ -109,9 +123,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if sample_weight is None:
                 sample_weight = self._model.schema.weight_among(frames.header(X).columns)
             dataset = checked_dataset(X, y, sample_weight)
-            model = replace(self._model, loss=as_loss(self.loss))
+            model = self._model.with_loss(as_loss(self.loss))
             return self._adopt(workflow.update(model, dataset, known))
-        if self.probabilities:
+        if self.probabilities or self.limits or self.max_error:
             return self.fit(X, y, sample_weight)
         dataset = checked_dataset(X, y, sample_weight)
         kinds = checked_kinds(self.kinds, X, dataset)
@@ -235,7 +249,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _adopt(self, model: Model) -> Self:
-        self._model = replace(model, loss=Loss(), priors=None)  # the parameters hold those
+        # The parameters hold the loss and the priors. Prices keep the loss that they are for.
+        self._model = replace(model, loss=model.loss if model.prices else Loss(), priors=None)
+        self.prices_ = [price.to_dict() for price in model.prices]
         self._prepared = _Cache()
         self.classes_ = np.array(model.classes)
         self.n_features_in_ = model.schema.width
@@ -252,7 +268,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             priors = dict(priors) or None
         elif priors is not None and not is_estimate(priors):
             priors = dict(zip(self._model.classes, self._model.prior(priors).tolist(), strict=True))
-        return replace(self._model, loss=as_loss(self.loss), priors=priors)
+        return replace(self._model.with_loss(as_loss(self.loss)), priors=priors)
 
     def _table(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -315,6 +331,8 @@ def load(path: str | os.PathLike[str]) -> BayesClassifier:
     kinds = {c.name: c.kind for c in model.schema.columns if c.requested}
     loss = None if model.loss == Loss() else model.loss
     clf = BayesClassifier(model.kind, loss, model.priors, kinds or None)
+    clf.limits = {p.label: p.share for p in model.prices if not p.on_errors} or None
+    clf.max_error = {p.label: p.share for p in model.prices if p.on_errors} or None
     if given := model.schema.given:
         named = (label for k, label in enumerate(model.classes) if k != given.rest)
         clf.set_params(kinds=None, probabilities=dict(zip(named, given.columns, strict=True)))

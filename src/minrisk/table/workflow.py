@@ -14,12 +14,14 @@ import polars as pl
 
 from minrisk.arrays import Floats
 from minrisk.decision import Costs, Loss, class_priors
+from minrisk.decision.pricing import Goals
 from minrisk.errors import MinriskError, Notice, listed, quoted, warn
 from minrisk.files import Table
 from minrisk.table.assess import splits
 from minrisk.table.assess.curves import evidence_curves
 from minrisk.table.assess.describe import cautions, outgrown
 from minrisk.table.assess.evaluation import Performance, cross_validate
+from minrisk.table.assess.pricing import priced
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset, Progress, no_progress
@@ -54,9 +56,14 @@ def fit(
     *,
     classes: Sequence[Label] = (),
     fewest_classes: int = 2,
+    **limits: Any,
 ) -> Model:
-    """A new model, which has the `classes` even if no row does. `priors` are only checked."""
+    """A new model, which has the `classes` even if no row does.
+
+    It is priced, under the `priors`, for any `limits` and `max_error`.
+    """
     counts = _checked_counts(dataset, loss, priors, classes, fewest_classes)
+    goals = Goals(Costs(loss, counts.classes), **limits)
     model, invalid = learn.fit(dataset, counts, kind, kinds)
     invalid.report()
     for caution in cautions(model):
@@ -64,12 +71,21 @@ def fit(
     for column in model.schema.columns:
         if column.kind == "ignore" and not column.requested:
             warn(f"Left out {quoted(column.name)}, {column.reason}.", Notice)
-    return replace(model, loss=loss)
+    model = replace(model, loss=loss, priors=priors)
+    return priced(model, dataset, counts, lambda a, b: learn.fit(a, b, kind, kinds)[0], goals)
 
 
-def fit_calibration(dataset: Dataset, probabilities: Mapping[Any, str], loss: Loss) -> Model:
+def fit_calibration(
+    dataset: Dataset,
+    probabilities: Mapping[Any, str],
+    loss: Loss,
+    priors: Any = None,
+    **limits: Any,
+) -> Model:
     """A model of how far another model's probabilities, in a column by class, can be believed."""
-    model, found = calibrate.fit(dataset, _checked_counts(dataset, loss, None), probabilities)
+    counts = _checked_counts(dataset, loss, priors)
+    goals = Goals(Costs(loss, counts.classes), **limits)
+    model, found = calibrate.fit(dataset, counts, probabilities)
     if found.is_flat:
         warn(
             f"Higher values of {listed(probabilities.values())} do not go with their class, so the "
@@ -77,12 +93,13 @@ def fit_calibration(dataset: Dataset, probabilities: Mapping[Any, str], loss: Lo
         )
     elif found.is_identity:
         warn("The probabilities show no fault, so the model leaves them as they are.", Notice)
-    return replace(model, loss=loss)
+    model = replace(model, loss=loss, priors=priors)
+    return priced(model, dataset, counts, None, goals)
 
 
 def fit_like(plan: Model, dataset: Dataset, loss: Loss) -> Model:
     """A model of these rows alone, under another's plan, so that the two can merge."""
-    model = update(replace(plan.blank(), loss=loss), dataset)
+    model = update(plan.blank().with_loss(loss), dataset)
     Costs(loss, model.classes)  # refuses a misspelt class
     for caution in cautions(model):
         warn(caution)

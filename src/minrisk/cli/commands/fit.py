@@ -7,14 +7,23 @@ import argparse
 from minrisk.atomic import locked
 from minrisk.cli.options import tables
 from minrisk.cli.options.costs import add_cost_flags, loss_from
-from minrisk.cli.options.limits import add_probability_flag, probabilities_from
+from minrisk.cli.options.limits import (
+    add_limit_flag,
+    add_max_error_flag,
+    add_probability_flag,
+    limits_from,
+    max_error_from,
+    probabilities_from,
+)
 from minrisk.cli.options.reading import add_reading_flags
 from minrisk.cli.output import note, progress
-from minrisk.decision import Loss
+from minrisk.decision import Costs, Loss
 from minrisk.errors import MinriskError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from minrisk.table.data.dataset import Progress
     from minrisk.table.model.model import Model
 
@@ -29,6 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--like", metavar="MODEL", help="count under this model's plan, so that the two can merge"
     )
+    add_limit_flag(parser, " on average, by a price that is found on held-out rows and stored")
+    add_max_error_flag(parser)
     add_probability_flag(parser, ", whose calibration is all that is learned")
     tables.add_scheduler_flag(parser)
     add_cost_flags(parser)
@@ -43,6 +54,8 @@ def run(arguments: argparse.Namespace) -> None:
         model = (_fit_like if arguments.like else _fit)(arguments, loss, report)
     with locked(arguments.output):  # or an update that is under way would undo this
         store.save(model, arguments.output)
+    for price in model.prices:
+        note(price.wording(Costs(model.loss, model.classes)))
     note(f"Learned {tables.summary(model)}, and wrote {arguments.output}.")
 
 
@@ -53,11 +66,15 @@ def _fit(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> 
         raise MinriskError("Name the column that holds the class, with --target.")
     dataset = tables.labelled_dataset(arguments.data, arguments.target, arguments, report)
     kind, kinds = arguments.model or "auto", tables.kinds_from(arguments)
+    goals: dict[str, Any] = {
+        "limits": limits_from(arguments),
+        "max_error": max_error_from(arguments),
+    }
     if probabilities := probabilities_from(arguments):
         if arguments.model or arguments.kind:
             raise MinriskError("--probability reads no other column. Drop --model and --kind.")
-        return workflow.fit_calibration(dataset, probabilities, loss or Loss())
-    return workflow.fit(dataset, kind, kinds, loss or Loss())
+        return workflow.fit_calibration(dataset, probabilities, loss or Loss(), **goals)
+    return workflow.fit(dataset, kind, kinds, loss or Loss(), **goals)
 
 
 def _fit_like(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> Model:
@@ -65,13 +82,12 @@ def _fit_like(arguments: argparse.Namespace, loss: Loss | None, report: Progress
     from minrisk.table.model import store
 
     plan = store.load(arguments.like)
-    if (
-        tables.kinds_from(arguments)
-        or arguments.probability
-        or arguments.model not in (None, plan.kind)
-    ):
+    if arguments.probability or arguments.limit or arguments.max_error:
         raise MinriskError(
-            "--like settles the model and its columns. Drop --model, --kind and --ignore, "
-            "and --probability."
+            "--like takes any --probability, --limit and --max-error from its model."
+        )
+    if tables.kinds_from(arguments) or arguments.model not in (None, plan.kind):
+        raise MinriskError(
+            "--like settles the model and its columns. Drop --model, --kind and --ignore."
         )
     return workflow.fit_like(plan, tables.more_rows(plan, arguments, report), loss or plan.loss)

@@ -41,7 +41,7 @@ def _print(model: dict[str, Any]) -> None:
     say()
     print_table(*classes)
     say()
-    if model["costs"]:
+    if model["costs"] or model["prices"]:
         print_table(*costs, "ll")
     say(f"Any {'other ' * bool(model['costs'])}error costs 1.")
     say()

@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.arrays import Floats, ratio
 from minrisk.decision import Costs
 from minrisk.decision.loss import arguments_of
-from minrisk.errors import counted, listed, quoted
+from minrisk.errors import counted, figure, listed, quoted
 from minrisk.table.data.blocks import name_position
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import PRESENCE, Column
@@ -52,6 +52,7 @@ def describe(model: Model) -> dict[str, Any]:
             for label, total in zip(model.classes, model.totals.tolist(), strict=True)
         ],
         "costs": _given_costs(model),
+        "prices": [price.to_dict() for price in model.prices],
         "columns": columns,
         "interactions": [*map(list, dict.fromkeys(term.columns(model.schema) for term in crossed))],
         "warnings": cautions(model),
@@ -73,6 +74,16 @@ def tabulated(described: Mapping[str, Any]) -> list[tuple[tuple[str, ...], list[
         ("any" if c["true"] is None else c["true"], c["action"], c["cost"])
         for c in described["costs"]
         if c["cost"] is not None  # an action whose cost is given for each class
+    ]
+    costs += [
+        (
+            p["class"],
+            "any other class",
+            f"+{figure(p['price'])}, for errors under {100 * p['max_error']:.3g}%",
+        )
+        if "class" in p
+        else ("any", p["action"], f"+{figure(p['price'])}, for a limit of {100 * p['limit']:.3g}%")
+        for p in described["prices"]
     ]
     columns = [
         (c["name"], c["kind"], f"{c['influence']:.3g}×" * (c["kind"] != "ignore"), c["treatment"])

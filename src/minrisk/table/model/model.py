@@ -11,7 +11,7 @@ import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.decision import Loss, class_priors
-from minrisk.decision.prices import Price
+from minrisk.decision.prices import Price, still_valid
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import match_columns
 from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
@@ -151,6 +151,10 @@ class Model:
         """This plan with no counts."""
         nothing = Features.none(self.schema), np.zeros(0, np.int32), np.zeros(0)
         return self.with_statistics(self.count(Labelled(*nothing, len(self.classes))))
+
+    def with_loss(self, loss: Loss) -> Model:
+        """The model with these costs, and without any prices that were found for others."""
+        return replace(self, loss=loss, prices=still_valid(self.prices, self.loss, loss))
 
     def with_classes(self, others: Iterable[Label]) -> Model:
         """The model with room for more classes."""

@@ -53,8 +53,10 @@ class Predictor:
         self.priors = model.prior(priors)
         self.has_given_priors = priors is not None or model.priors is not None
         self.amounts = Amounts(self.policy.costs, columns, self.encoder.names, on_error)
-        if self.policy.prices and not np.allclose(self.priors, model.prior()):
-            warn("The model's limits were priced for its own class mix, and may not hold for this.")
+        if self.has_given_priors and any(
+            each.mix != (*self.priors,) for each in self.policy.prices
+        ):
+            warn("The model's limits were priced for other priors, and may not hold under these.")
 
     def decide(self, block: Block | Record) -> Decisions:
         """Each row on its own. Limits on a batch are for the caller to apply, by the `policy`."""
