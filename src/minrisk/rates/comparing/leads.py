@@ -48,7 +48,7 @@ def bounds(
     if sequential:
         reach = _boundary(_information(means, chosen), tail)
     else:
-        reach = -stdtrit(_freedom(means, chosen), tail)
+        reach = -np.asarray(stdtrit(_freedom(means, chosen), tail), dtype=float)
     margin = np.where(chosen, 0, reach * error)
     return difference - margin, difference + margin
 
