@@ -295,7 +295,7 @@ def test_evaluate_in_time_order_tests_on_the_latest_rows(minrisk):
     LOANS.filter(early).write_csv("loans.csv")
     LOANS.filter(~early).write_csv("test.csv")
     assert by_time["log_loss"] == pytest.approx(
-        minrisk(*EVALUATE, "--test", "test.csv", "--json").json["log_loss"]
+        minrisk(*EVALUATE, "--test", "test.csv", "--ignore", "applied", "--json").json["log_loss"]
     )
 
 

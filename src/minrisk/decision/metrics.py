@@ -38,19 +38,24 @@ class Weights(NamedTuple):
     """How much each row counts, and which rows are not independent."""
 
     values: Floats
-    squares: Floats  # what each adds to a variance: the square, or for a count of rows the count
+    counts: Floats  # how many observed rows each is: 1, unless its weight is a count of rows
     groups: Ints | None = None
 
     @classmethod
     def of(cls, values: Floats, groups: Ints | None = None, counts: bool = False) -> Self:
-        return cls(values, values if counts else values**2, groups)
+        return cls(values, values if counts else np.ones(len(values)), groups)
+
+    @property
+    def squares(self) -> Floats:
+        """What each row adds to a variance."""
+        return self.values**2 / self.counts
 
     def scaled(self, factors: Floats) -> Weights:
-        return Weights(self.values * factors, self.squares * factors**2, self.groups)
+        return self._replace(values=self.values * factors)
 
     def take(self, rows: Ints) -> Weights:
         groups = None if self.groups is None else self.groups[rows]
-        return Weights(self.values[rows], self.squares[rows], groups)
+        return Weights(self.values[rows], self.counts[rows], groups)
 
     def tally(self, places: Ints, size: int) -> Floats:
         """[2, place]: the sums of the weights and of their squares."""
@@ -76,8 +81,8 @@ class Mean(_Sums):
     def of(cls, values: Floats, weights: Weights) -> Self:
         parts = weights.values, weights.values * values
         if weights.groups is None:
-            squares = [(weights.squares * values**power).sum() for power in (0.0, 1.0, 2.0)]
-            return cls(np.sum(parts, axis=1, keepdims=True), np.array(squares))
+            squares = np.array([np.ones(len(values)), values, values**2.0]) @ weights.squares
+            return cls(np.sum(parts, axis=1, keepdims=True), squares)
         clusters = weights.groups % _CLUSTERS
         return cls(np.array([np.bincount(clusters, p, _CLUSTERS) for p in parts]), np.zeros(3))
 
@@ -142,6 +147,18 @@ def incurred_costs(costs: Costs, labels: Ints, amounts: Mapping[str, Floats]) ->
     return costs.risks(np.equal.outer(labels, range(len(costs.classes))).astype(float), amounts)
 
 
+def row_losses(costs: Costs, choices: Choices, labels: Ints) -> Floats:
+    """[3, row]: each row's cost, error and log loss. A further action is no error."""
+    each, chosen = np.arange(len(labels)), choices.chosen
+    return np.array(
+        [
+            incurred_costs(costs, labels, choices.amounts)[each, chosen],
+            (chosen != labels) & (chosen < len(costs.classes)),
+            -np.log(np.maximum(choices.probabilities[each, labels], _LEAST_PROBABILITY)),
+        ]
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Metrics(_Sums):
     """The figures of some decided rows. Its size does not grow with their number."""
@@ -162,21 +179,20 @@ class Metrics(_Sums):
     ) -> Self:
         """With no `labels`, the figures that need them are NaN."""
         chosen, classes = choices.chosen, len(costs.classes)
-        each = np.arange(len(chosen))
         known = weights = weights or Weights.of(np.ones(len(chosen)))
         if labels is None:
             labels, known = np.zeros_like(chosen), weights.scaled(np.zeros(len(chosen)))
-        truth = np.maximum(choices.probabilities[each, labels], _LEAST_PROBABILITY)
+        cost, wrong, log_loss = row_losses(costs, choices, labels)
         return cls(
-            len(chosen),
+            int(weights.counts.sum()),
             weights.tally(chosen, len(costs.actions)),
             known.tally(labels, classes),
             known.scaled(chosen == labels).tally(labels, classes)[0],
-            known.scaled((chosen != labels) & (chosen < classes)).tally(labels, classes)[0],
+            known.scaled(wrong).tally(labels, classes)[0],
             weights.values @ choices.probabilities,
-            Mean.of(incurred_costs(costs, labels, choices.amounts)[each, chosen], known),
+            Mean.of(cost, known),
             Mean.of(choices.risk, weights),
-            Mean.of(-np.log(truth), known),
+            Mean.of(log_loss, known),
         )
 
     @property

@@ -45,6 +45,14 @@ class Choices:
         classes = self.probabilities.shape[1]
         return cheapest(self.priced[:, :classes]) if self.priced.shape[1] > classes else self.chosen
 
+    @staticmethod
+    def stacked(parts: Sequence[Choices]) -> Choices:
+        """The rows of all the parts."""
+        amounts = {n: np.concatenate([part.amounts[n] for part in parts]) for n in parts[0].amounts}
+        by_row = zip(*((p.probabilities, p.risks, p.priced, p.chosen) for p in parts), strict=True)
+        probabilities, *others = map(np.concatenate, by_row)
+        return Choices(probabilities, amounts, *others)
+
 
 class Policy:
     """A loss and a rule, laid out over known classes.

@@ -68,7 +68,7 @@ class Goals:
         if not len(labels):
             raise MinriskError("There are too few rows to hold any out, which limits need.")
         risks = costs.risks(probabilities, amounts)
-        typical = _resampled(weights if mix is None else weights * mix[labels] / totals[labels])
+        typical = resampled(weights if mix is None else weights * mix[labels] / totals[labels])
         shares = limits.shares(rows or totals.sum())
         prices = [Price(a, False, s, 0.0) for a, s in zip(limits.actions, shares, strict=True)]
         prices += [Price(costs.classes[k], True, cap, 0.0) for k, cap in self._caps.items()]
@@ -132,7 +132,7 @@ def _past_ties(gaps: Floats, priced: Floats) -> Floats:
     return past
 
 
-def _resampled(weights: Floats) -> Ints:
+def resampled(weights: Floats) -> Ints:
     """Rows in proportion to their weights, by systematic sampling."""
     if np.allclose(weights, weights[0], rtol=1e-9, atol=0):
         return np.arange(len(weights))

@@ -20,6 +20,8 @@ _FEWEST_IN_A_BIN = 10
 _ODDS_TICKS = {0.001: "0.1%", 0.02: "2%", 0.5: "50%", 0.98: "98%", 0.999: "99.9%"}
 _REACH = 9.3  # log odds: a little past one in ten thousand
 _FACTOR_TICKS = 1.05, 1.1, 1.2, 1.5, 2, 3, 5, 10, 30, 100, 1e3, 1e4, 1e6
+_INCURRED: dict[str, Any] = {"color": BLUE, "linewidth": 1.8}
+_EXPECTED: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
 
 
 def reliability_chart(
@@ -106,6 +108,45 @@ def threshold_chart(
     if roof > floor:
         axes.set_ylim(floor - 0.05 * (roof - floor) * (floor < 0), roof + 0.05 * (roof - floor))
     _odds_axis(axes)
+    return figure
+
+
+def capacity_chart(
+    savings: ArrayLike,
+    taken: ArrayLike,
+    left: ArrayLike,
+    name: object = "the action",
+    share: float | None = None,
+    weights: ArrayLike | None = None,
+) -> Figure:
+    """The mean cost if at most a given share of the rows can get the action `name`.
+
+    Rows get it in the order of its expected `savings`, while those are above 0. A row costs its
+    `taken` if it does, and else its `left`. `share` marks the capacity in use.
+    """
+    gains = vector(savings, "savings")
+    weight = _weights(weights, len(gains))
+    given, refused = (vector(c, "costs", len(gains)) * weight for c in (taken, left))
+    _, level = np.unique(-gains[gains > 0], return_inverse=True)  # equal rows share the room
+    used, change, expected = (
+        np.r_[0, np.cumsum(np.bincount(level, values[gains > 0]))]
+        for values in (weight, given - refused, -gains * weight)
+    )
+    capacities = np.linspace(0, min(1.25 * max(used[-1], share or 0) or 1, 1), 200)
+    figure, axes = canvas(f"share of rows that can get {name}", "cost per row")
+    lines = [
+        axes.plot(capacities, refused.sum() + np.interp(capacities, used, values), **style)[0]
+        for values, style in ((change, _INCURRED), (expected, _EXPECTED))
+    ]
+    entries = list(zip(lines, ["incurred", "expected change"], strict=True))
+    if share is not None:
+        cost = refused.sum() + np.interp(share, used, change)
+        entries.append(
+            (axes.plot(share, cost, "o", color=RED, zorder=3)[0], f"in use, {share:.1%}")
+        )
+    axes.set_xlim(left=0)
+    drawing.number_ticks(axes.xaxis, percent=True)
+    legend(figure, entries)
     return figure
 
 

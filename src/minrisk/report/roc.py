@@ -1,4 +1,4 @@
-"""The ROC curve, of known distributions or of a classifier's held-out rows."""
+"""The ROC curve and the gains curve, of known distributions or of a classifier's held-out rows."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -26,7 +26,40 @@ def roc_chart(
     """
     if not curves:
         raise MinriskError("Give at least one ROC curve.")
-    figure, axes = canvas("false positive rate", "true positive rate")
+    return _chart("false positive rate", "true positive rate", curves, marks)
+
+
+def gains_chart(
+    curves: Mapping[Any, tuple[ArrayLike, ArrayLike]],
+    share: float,
+    marks: Mapping[Any, tuple[float, float]] | None = None,
+    name: object = "the class",
+) -> Figure:
+    """Cumulative gains: how much of a class is found in the rows that rank highest.
+
+    `curves` and `marks` are as for `roc_chart`, and `share` is how common the class `name` is.
+    """
+    if not curves or not 0 <= share <= 1:
+        raise MinriskError("Give at least one ROC curve, and the class's share from 0 to 1.")
+
+    def gains(false: Any, true: Any) -> Any:
+        return share * np.asarray(true) + (1 - share) * np.asarray(false), true
+
+    return _chart(
+        "share of rows, from the likeliest down",
+        f"share of {name} found",
+        {key: gains(*_checked(*rates)) for key, rates in curves.items()},
+        {key: gains(*rates) for key, rates in (marks or {}).items()},
+    )
+
+
+def _chart(
+    x: str,
+    y: str,
+    curves: Mapping[Any, tuple[ArrayLike, ArrayLike]],
+    marks: Mapping[Any, tuple[float, float]] | None,
+) -> Figure:
+    figure, axes = canvas(x, y)
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
     entries: list[tuple[Any, object]] = []
     for k, (name, rates) in enumerate(curves.items()):

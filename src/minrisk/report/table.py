@@ -3,98 +3,94 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from minrisk.arrays import Ints, ratio, top_indices
-from minrisk.decision import Costs, Loss, choose
-from minrisk.errors import MinriskError, counted
-from minrisk.report import what_if
+from minrisk.arrays import Floats, Ints, top_indices
+from minrisk.decision import Costs
+from minrisk.decision.metrics import incurred_costs
+from minrisk.errors import counted
+from minrisk.report import rule_card, what_if
 from minrisk.report.decision_charts import (
+    capacity_chart,
     evidence_chart,
     rejection_chart,
     reliability_chart,
     threshold_chart,
 )
-from minrisk.report.drawing import HEIGHT, Floats, bar_chart
+from minrisk.report.drawing import HEIGHT, bar_chart
 from minrisk.report.page import house_style, render, save_page
+from minrisk.report.roc import gains_chart, roc_chart
 
 if TYPE_CHECKING:
     from minrisk.table.assess.curves import EvidenceCurve
-    from minrisk.table.assess.evaluation import HeldOut, Performance
+    from minrisk.table.assess.performance import HeldOut, Performance, SideBySide
 
 _CLASSES_IN_A_CURVE = 3
 
 
-def save_evaluation(result: Performance, path: str | os.PathLike[str]) -> None:
-    save_page(path, evaluation_page(result))
+def save_evaluation(
+    result: Performance, path: str | os.PathLike[str], others: SideBySide | None = None
+) -> None:
+    save_page(path, evaluation_page(result, others))
 
 
 @house_style()
-def evaluation_page(result: Performance) -> str:
-    costs, tested = result.costs, result.confusion.sum(axis=1)
+def evaluation_page(result: Performance, others: SideBySide | None = None) -> str:
+    """One model's page. The `others`, which include it, are set beside it."""
+    costs, focus = result.costs, result.focus
     rows, shown = what_if.without_cells(result.held_out), what_if.shown_classes(result)
-    focus, single = _focus(result, rows), result.best_single
-    typed = what_if.typed_priors(result)
-    mix = tested / tested.sum() if result.priors is None else np.array(result.priors)
+    typed, matrix = what_if.typed_priors(result), rule_card.average_costs(result, rows)
+    scarce, fields = _scarce_action(result, focus), what_if.cost_fields(result)
     return render(
         "evaluate.html",
         result=result,
-        method=result.method,
-        cautions=result.warnings,
-        focus=costs.classes[focus],
+        others=others,
+        focus=focus,
+        scarce=scarce,
         rejects=_rejects(costs),
-        single=costs.actions[single],
-        single_cost=result.single_costs[single],
-        baselines=_baselines(result, single),
-        **_charts(result, rows, mix, focus),
+        card=rule_card.card(result, matrix, focus, fields),
+        thresholds=[rule_card.threshold(matrix, k) for k in shown],
+        baselines=_baselines(result),
+        **_charts(result, rows, focus, scarce),
+        ranking=_ranking_charts(result, others, focus),
         curves=[(curve.column, _curve_chart(curve, result, focus)) for curve in result.curves],
         **_matrix(result, shown),
         shown=shown,
-        cost_fields=what_if.cost_fields(result),
+        cost_fields=fields,
         prior_fields=sorted({*shown, *typed}),
         typed_priors=typed,
-        mix=mix,
         study=what_if.study(result, rows, shown),
         kept=len(rows.labels),
-        most_kept=result.most_kept,
         band=what_if.FEWEST_IN_A_BAND,
     )
 
 
-def _sizes(rows: HeldOut) -> Ints:
-    return np.bincount(rows.labels, minlength=rows.probabilities.shape[1])
+def _scarce_action(result: Performance, focus: int) -> int:
+    """The action whose capacity is charted: one with a limit, a further one, or else `focus`."""
+    costs, used = result.costs, result.metrics.actions[0]
+    limited = [each.action for each in result.usage]
+    limited += [price.label for price in result.prices if not price.on_errors]
+    if limited:
+        return costs.actions.index(limited[0])
+    further = used[len(costs.classes) :]
+    return len(costs.classes) + int(further.argmax()) if further.any() else focus
 
 
-def _incurred(costs: Costs, rows: HeldOut) -> Floats:
-    """What every action would have cost on each row."""
-    return costs.risks(np.eye(len(costs.classes))[rows.labels], rows.amounts)
-
-
-def _focus(result: Performance, rows: HeldOut) -> int:
-    """The class that the charts follow: the costliest to miss, and of those the most missed."""
-    classes = len(result.costs.classes)
-    incurred = _incurred(result.costs, rows)[:, :classes]
-    regret = incurred.max(axis=1) - incurred[np.arange(len(incurred)), rows.labels]
-    stakes = np.bincount(rows.labels, regret, classes) / _sizes(rows).clip(1)
-    missed = 1 - ratio(result.confusion.diagonal(), result.confusion.sum(axis=1))
-    return int(np.lexsort((missed, stakes.astype(np.float32)))[-1])
-
-
-def _baselines(result: Performance, single: int) -> Figure:
+def _baselines(result: Performance) -> Figure:
     ways = {
         "risk": "least expected cost",
         "map": "likeliest class",
         "posterior": "likeliest class",
         "ml": "likeliest, priors equal",
+        "predict": "its own predictions",
     }
     bars = {
         ways["map"]: result.map_cost.value,
         ways[result.rule]: result.cost.value,
-        f"always {result.costs.actions[single]}": result.single_costs[single],
+        f"always {result.costs.actions[result.best_single]}": result.single_cost,
     }
     names = sorted(bars, key=bars.__getitem__)
     chart = bar_chart(names, [bars[name] for name in names], "cost per row", ways[result.rule])
@@ -102,18 +98,19 @@ def _baselines(result: Performance, single: int) -> Figure:
     return chart
 
 
-def _charts(result: Performance, rows: HeldOut, mix: Floats, focus: int) -> dict[str, Figure]:
+def _charts(result: Performance, rows: HeldOut, focus: int, scarce: int) -> dict[str, Figure]:
     costs, p, each = result.costs, rows.probabilities, np.arange(len(rows.labels))
-    weights = mix[rows.labels] / _sizes(rows)[rows.labels]
-    risks, incurred = costs.risks(p, rows.amounts), _incurred(costs, rows)
-    learned = np.where(rows.shares[rows.folds] > 0, rows.log_likelihoods, -np.inf)
-    chosen, likeliest = choose(result.rule, learned, p, risks), p.argmax(axis=1)
+    classes, weights = len(costs.classes), what_if.row_weights(result, rows)
+    risks, incurred = costs.risks(p, rows.amounts), incurred_costs(costs, rows.labels, rows.amounts)
+    chosen, likeliest = rows.chosen, p.argmax(axis=1)
     above = np.full(len(p), focus)
-    followed = above if len(mix) == 2 else likeliest
+    followed = above if classes == 2 else likeliest
     if _rejects(costs):
-        above, below = likeliest, len(mix) + risks[:, len(mix) :].argmin(axis=1)
+        above, below = likeliest, classes + risks[:, classes:].argmin(axis=1)
     else:
-        below = np.where(np.arange(risks.shape[1]) == focus, np.inf, risks).argmin(axis=1)
+        below = _best_but(risks + p @ rule_card.prices(result), focus)
+    priced = risks + p @ rule_card.prices(result, but=scarce)
+    instead = _best_but(priced, scarce)
     return {
         "threshold": threshold_chart(
             p[each, above],
@@ -123,10 +120,39 @@ def _charts(result: Performance, rows: HeldOut, mix: Floats, focus: int) -> dict
             _cutoff(result, focus),
             weights,
         ),
+        "capacity": capacity_chart(
+            priced[each, instead] - priced[:, scarce],
+            incurred[:, scarce],
+            incurred[each, instead],
+            costs.actions[scarce],
+            result.metrics.action_shares[scarce].value if result.rule == "risk" else None,
+            weights,
+        ),
         "reliability": reliability_chart(p[each, followed], rows.labels == followed, weights),
         "stated": reliability_chart(risks[each, chosen], incurred[each, chosen], weights),
         "rejection": rejection_chart(p.max(axis=1), likeliest != rows.labels, weights),
     }
+
+
+def _best_but(risks: Floats, action: int) -> Ints:
+    return np.asarray(np.where(np.arange(risks.shape[1]) == action, np.inf, risks).argmin(axis=1))
+
+
+def _ranking_charts(result: Performance, others: SideBySide | None, focus: int) -> list[Figure]:
+    """ROC and gains, of `focus` against the other classes; none unless both were tested."""
+    if not result.rankings[focus].defined:
+        return []
+    models = others.models if others else {result.model: result}
+    curves = {
+        f"{name}, AUC {each.rankings[focus].auc:.3f}": each.rankings[focus].roc()
+        for name, each in models.items()
+    }
+    metrics, name = result.metrics, result.costs.classes[focus]
+    rest = metrics.weight - metrics.classes[0, focus]
+    false = (metrics.actions[0, focus] - metrics.right[focus]) / rest
+    marks = {f"decided {name}": (false, metrics.recalls[focus].value)}
+    share = metrics.class_shares[focus].value
+    return [roc_chart(curves, marks), gains_chart(curves, share, marks, name)]
 
 
 def _rejects(costs: Costs) -> bool:
@@ -138,12 +164,16 @@ def _cutoff(result: Performance, focus: int) -> float | None:
     """The probability from which `focus` is decided, if that is the same for every row."""
     costs = result.costs
     columns = {column for row in costs.cells for factor, column in row if factor}
-    if result.rule != "ml" and len(costs.actions) == 2 and len(columns) == 1:
-        with suppress(MinriskError):  # one class is never the worse decision
-            loss = Loss(costs.factors(*columns) if result.rule == "risk" else None)
-            cutoff = Costs(loss, range(2)).cutoff()
-            return cutoff if focus else 1 - cutoff
-    return None
+    if result.rule in ("ml", "predict") or len(costs.actions) > 2 or len(columns) != 1:
+        return None
+    if result.rule != "risk":
+        return 0.5
+    if costs.columns and (result.usage or result.prices):
+        return None
+    cutoff = rule_card.threshold(
+        np.array(costs.factors(*columns)) + rule_card.prices(result), focus
+    )
+    return cutoff if 0 < cutoff < 1 else None
 
 
 def _curve_chart(curve: EvidenceCurve, result: Performance, focus: int) -> Figure:

@@ -8,16 +8,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from minrisk.arrays import Ints, top_indices
+from minrisk.columns import numerals
 from minrisk.decision import Costs, find
 from minrisk.report.drawing import Floats
 
 if TYPE_CHECKING:
-    from minrisk.table.assess.evaluation import HeldOut, Performance
+    from minrisk.table.assess.performance import HeldOut, Performance
 
 FEWEST_IN_A_BAND = 10
 _MOST_BANDS = 200
 _SHOWN_CLASSES = 20
 _LISTED_COSTS = 8
+_GRAMMAR = {  # so that the page reads a typed number as the command does
+    "lookalikes": numerals.LOOKALIKES,
+    "number": numerals.NUMBER,
+    "digits": numerals.DIGITS,
+    "exponent": numerals.EXPONENT,
+    "negative": numerals.NEGATIVE,
+    "groupings": {mark: numerals.grouping(mark) for mark in ".,"},
+}
 
 
 class CostField(NamedTuple):
@@ -28,12 +37,19 @@ class CostField(NamedTuple):
     factor: float
     column: str | None
 
+    @property
+    def amount(self) -> str | None:
+        """What the factor multiplies, in brackets if that may be a sum."""
+        return f"({self.column})" if set(self.column or "") & {"+", "-"} else self.column
+
 
 def without_cells(rows: HeldOut) -> HeldOut:
     """The rows by class and score, with each amount replaced by the mean of its neighbours."""
     order = np.lexsort((rows.probabilities[:, 0], rows.labels))
     return rows._replace(
         labels=rows.labels[order],
+        chosen=rows.chosen[order],
+        weights=_banded(rows.weights)[order],
         probabilities=rows.probabilities[order],
         log_likelihoods=rows.log_likelihoods[order],
         amounts={name: _banded(values)[order] for name, values in rows.amounts.items()},
@@ -42,6 +58,9 @@ def without_cells(rows: HeldOut) -> HeldOut:
 
 
 def _banded(values: Floats) -> Floats:
+    sizes = np.unique(values, return_counts=True)[1]
+    if len(sizes) <= _MOST_BANDS and sizes.min() >= FEWEST_IN_A_BAND:
+        return values  # which give away no more than the bands would
     count = int(np.clip(len(values) // FEWEST_IN_A_BAND, 1, _MOST_BANDS))
     # Bands are smallest at the two ends, where neighbouring amounts differ most.
     share = np.sin(np.linspace(0, np.pi / 2, count + 1)) ** 2
@@ -96,7 +115,7 @@ def study(result: Performance, rows: HeldOut, shown: list[int]) -> dict[str, Any
     costs = result.costs
     shares, of_fold = np.unique(rows.shares, axis=0, return_inverse=True)
     lines, columns = places(costs, shown)
-    amounts = [np.unique(rows.amounts[name], return_inverse=True) for name in costs.columns]
+    weighted = not np.array_equal(result.confusion.sum(axis=1), result.tested)
     return {
         "rule": result.rule,
         "cost": result.cost.value,
@@ -104,6 +123,10 @@ def study(result: Performance, rows: HeldOut, shown: list[int]) -> dict[str, Any
         "lines": lines.tolist(),
         "columns": columns.tolist(),
         "tested": result.confusion.sum(axis=1).tolist(),
+        "rows": result.tested.tolist(),
+        "weights": _in_bands(rows.weights) if weighted else None,
+        "limited": bool(result.usage or result.prices),
+        "grammar": _GRAMMAR,
         "kept": np.bincount(rows.labels, minlength=len(costs.classes)).tolist(),
         "mix": result.priors,
         "probabilities": _packed(rows.probabilities, "<f8"),
@@ -111,15 +134,27 @@ def study(result: Performance, rows: HeldOut, shown: list[int]) -> dict[str, Any
         "shares": shares.tolist(),
         "sharesOfRow": _packed(of_fold.ravel()[rows.folds], "<u2"),
         "amounts": [
-            {
-                "name": name,
-                "mean": rows.amounts[name].mean(),
-                "bands": means.tolist(),
-                "bandOfRow": _packed(bands, "u1"),
-            }
-            for name, (means, bands) in zip(costs.columns, amounts, strict=True)
+            {"name": name, "mean": mean, **_in_bands(rows.amounts[name])}
+            for name, mean in average_amounts(result, rows).items()
         ],
     }
+
+
+def average_amounts(result: Performance, rows: HeldOut) -> dict[str, float]:
+    weights = row_weights(result, rows)
+    return {name: float(np.average(rows.amounts[name], weights=weights)) for name in rows.amounts}
+
+
+def row_weights(result: Performance, rows: HeldOut) -> Floats:
+    """What each kept row stands for, under any priors."""
+    mix = result.metrics.classes[0]
+    kept = np.bincount(rows.labels, rows.weights)
+    return np.asarray(rows.weights * mix[rows.labels] / kept[rows.labels])
+
+
+def _in_bands(values: Floats) -> dict[str, Any]:
+    means, bands = np.unique(values, return_inverse=True)
+    return {"bands": means.tolist(), "bandOfRow": _packed(bands, "u1")}
 
 
 def _given(costs: Costs) -> list[tuple[int, int, float, int]]:

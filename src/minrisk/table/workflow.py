@@ -1,4 +1,4 @@
-"""The one copy of fit, update, merge, decide and evaluate, with their checks and warnings.
+"""The one copy of fit, update, merge and decide, with their checks and warnings.
 
 The estimator and the commands both call these. Nothing here imports scikit-learn, which takes
 longer to load than a small table does to decide.
@@ -17,10 +17,7 @@ from minrisk.decision import Costs, Loss, class_priors
 from minrisk.decision.pricing import Goals
 from minrisk.errors import MinriskError, Notice, listed, quoted, warn
 from minrisk.files import Table
-from minrisk.table.assess import splits
-from minrisk.table.assess.curves import evidence_curves
 from minrisk.table.assess.describe import cautions, outgrown
-from minrisk.table.assess.evaluation import Performance, cross_validate
 from minrisk.table.assess.pricing import priced
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block
@@ -62,7 +59,7 @@ def fit(
 
     It is priced, under the `priors`, for any `limits` and `max_error`.
     """
-    counts = _checked_counts(dataset, loss, priors, classes, fewest_classes)
+    counts = checked_counts(dataset, loss, priors, classes, fewest_classes)
     goals = Goals(Costs(loss, counts.classes), **limits)
     model, invalid = learn.fit(dataset, counts, kind, kinds)
     invalid.report()
@@ -83,7 +80,7 @@ def fit_calibration(
     **limits: Any,
 ) -> Model:
     """A model of how far another model's probabilities, in a column by class, can be believed."""
-    counts = _checked_counts(dataset, loss, priors)
+    counts = checked_counts(dataset, loss, priors)
     goals = Goals(Costs(loss, counts.classes), **limits)
     model, found = calibrate.fit(dataset, counts, probabilities)
     if found.is_flat:
@@ -106,7 +103,7 @@ def fit_like(plan: Model, dataset: Dataset, loss: Loss) -> Model:
     return model
 
 
-def _checked_counts(
+def checked_counts(
     dataset: Dataset, loss: Loss, priors: Any, classes: Sequence[Label] = (), fewest: int = 2
 ) -> ClassCounts:
     """Count the labels, and refuse costs or priors that do not fit, before the long work starts."""
@@ -174,37 +171,6 @@ def merge(model: Model, other: Model, names: tuple[str, str]) -> Model:
     if other.loss != model.loss:
         warn(f"{names[1]} has other costs than {names[0]}, whose costs are kept.")
     return merged
-
-
-def evaluate(
-    dataset: Dataset,
-    kind: str,
-    kinds: Kinds,
-    loss: Loss,
-    priors: Any = None,
-    *,
-    rule: str = "risk",
-    folds: int | None = None,
-    test: Dataset | None = None,
-    time: str | None = None,
-    curves: bool = True,
-) -> Performance:
-    """What the decisions cost on held-out rows. The `curves`, for a page, take two more passes."""
-    if sum(way is not None for way in (folds, test, time)) > 1:
-        raise MinriskError("Give only one of folds, test and time.")
-    if is_estimate(priors):
-        raise MinriskError("An evaluation cannot estimate priors. Give them as numbers, or none.")
-    counts = _checked_counts(dataset, loss, priors)
-    if test is not None:
-        holdout = splits.by_test_set(dataset, counts, test)
-    elif time is not None:
-        holdout = splits.by_time(dataset, counts, time)
-    else:
-        holdout = splits.by_folds(dataset, counts, folds)
-    result, model = cross_validate(holdout, kind, kinds, loss, priors, rule)
-    for caution in result.warnings:
-        warn(caution)
-    return replace(result, curves=evidence_curves(model, holdout.splits[0].train) if curves else ())
 
 
 def predictor_for(

@@ -10,19 +10,23 @@ import sys
 
 from minrisk.cli.options import tables
 from minrisk.cli.options.costs import loss_from, priors_from
+from minrisk.cli.options.limits import (
+    add_limit_flag,
+    add_max_error_flag,
+    add_probability_flag,
+    limits_from,
+    max_error_from,
+    probabilities_from,
+)
+from minrisk.cli.options.reading import open_data
 from minrisk.cli.options.report import add_report_flag, write_report
-from minrisk.cli.output import print_json, print_table, progress, say
+from minrisk.cli.output import note, print_json, progress
 from minrisk.decision import Loss
-from minrisk.errors import counted, figure
+from minrisk.errors import MinriskError
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from minrisk.table.assess.evaluation import Performance
-
-EXAMPLE = "  minrisk evaluate loans.csv --target outcome --cost bad good 5"
-
-_MOST_ACTIONS_SHOWN = 30
-_CONFUSIONS_SHOWN = 15
+EXAMPLE = """\
+  minrisk evaluate loans.csv --target outcome --cost bad good 5
+  minrisk evaluate loans.csv --target outcome --time applied --from 2025-07-01 --by work"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,103 +41,75 @@ def configure(parser: argparse.ArgumentParser) -> None:
     split.add_argument(
         "--time",
         metavar="COLUMN",
-        help="learn from the earliest three quarters by this date or number, and test on the rest",
+        help="learn from the earlier rows by this date or number, and test on the later ones",
+    )
+    parser.add_argument(
+        "--from",
+        dest="since",
+        metavar="DATE",
+        help="with --time, the first date or number to test on; by default the last quarter's",
+    )
+    parser.add_argument(
+        "--by", metavar="COLUMN", help="also give each segment's figures and impact ratios"
+    )
+    parser.add_argument(
+        "--predictions", metavar="OUT", help="write the held-out rows, with their decisions"
     )
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     add_report_flag(parser)
+    add_limit_flag(parser, ", among those tested")
+    add_max_error_flag(parser)
+    add_probability_flag(parser, ": tested as given and as calibrated, beside our own")
     tables.add_decision_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.table import workflow
+    from minrisk.cli.evaluation_output import print_evaluation
+    from minrisk.table.assess.learners import OwnModel
+    from minrisk.table.cross_validation import beside_given, evaluate
 
+    if arguments.predictions == "-":
+        raise MinriskError("The figures go to standard output. Give --predictions a file's name.")
     loss, priors = loss_from(arguments) or Loss(), priors_from(arguments)
+    model = OwnModel(
+        arguments.model or "auto", tables.kinds_from(arguments), max_error=max_error_from(arguments)
+    )
     with progress() as report:
-        dataset = tables.labelled_dataset(arguments.data, arguments.target, arguments, report)
-        test = arguments.test and tables.labelled_dataset(
-            [arguments.test], dataset.target, arguments, report, dataset.columns
-        )
-        result = workflow.evaluate(
+        table = open_data(arguments.data, arguments, [arguments.target])
+        dataset, test = tables.labelled(table, arguments.target, arguments, report), None
+        if arguments.test:
+            table = open_data([arguments.test], arguments, [dataset.target, *dataset.columns])
+            test = tables.labelled(table, dataset.target, arguments, report)
+        given = probabilities_from(arguments)
+        found = evaluate(
             dataset,
-            arguments.model or "auto",
-            tables.kinds_from(arguments),
+            beside_given(model, given, dataset, arguments.time) if given else {model.name: model},
             loss,
             priors,
             rule=arguments.rule,
             folds=arguments.folds,
-            test=test or None,
+            test=test,
             time=arguments.time,
+            since=arguments.since,
+            by=arguments.by,
+            limits=limits_from(arguments),
+            predictions=arguments.predictions,
+            like=table,
             curves=bool(arguments.report),
         )
+    result = found.models["calibrated" if given else model.name]
+    others = found if found.pairs else None
     try:
         if arguments.json:
-            print_json(result.to_dict())
+            print_json(result.to_dict() | (others.to_dict() if others else {}))
         else:
-            _print(result)
+            print_evaluation(result, others)
         sys.stdout.flush()
+        if arguments.predictions:
+            note(f"Wrote the held-out rows to {arguments.predictions}.")
     finally:  # the page is named last, yet written even if the reader has gone, as after `| head`
         if arguments.report:
             from minrisk.report.table import evaluation_page
 
-            write_report(arguments.report, evaluation_page(result))
-
-
-def _print(result: Performance) -> None:
-    costs, cost, saving = result.costs, result.cost, result.saving
-    single = result.best_single
-    say(f"The {result.model} model, {result.method}: {counted(result.rows, 'row')}.")
-    say()
-    say(
-        f"Cost per row  {figure(cost.value)}  "
-        f"(95% interval {figure(cost.low)} to {figure(cost.high)})"
-    )
-    say(f"Stated cost   {figure(result.stated_cost)}  (what the model expected)")
-    say(f"Error         {result.error:.1%}")
-    say(f"Log loss      {result.log_loss:.3g}")
-    say()
-    _print_confusion(result)
-    say()
-    print_table(
-        ["way to decide", "cost per row"],
-        [
-            (f"{result.rule}: as above", figure(cost.value)),
-            ("map: the likeliest class", figure(result.map_cost.value)),
-            (
-                f"always {costs.actions[single]}: the best single action",
-                figure(result.single_costs[single]),
-            ),
-        ],
-    )
-    if saving.low != saving.high:
-        baseline = result.map_cost.value
-        verb, sign = ("saves", 1) if saving.value >= 0 else ("loses", -1)
-        gap, (low, high) = abs(saving.value), sorted([sign * saving.low, sign * saving.high])
-        share = f", or {gap / baseline:.0%}" if baseline > 0 and cost.value >= 0 else ""
-        say()
-        say(
-            f"Against map, it {verb} {figure(gap)} a row{share} "
-            f"(95% interval {figure(low)} to {figure(high)})."
-        )
-
-
-def _print_confusion(result: Performance) -> None:
-    """The whole matrix or, where that would be unreadably wide, its costliest cells."""
-    classes, actions, rows = result.costs.classes, result.costs.actions, result.confusion
-    if len(actions) <= _MOST_ACTIONS_SHOWN:
-        print_table(
-            ["true class", *(f"decided {action}" for action in actions)],
-            [
-                [label, *(f"{n:,.0f}" for n in row)]
-                for label, row in zip(classes, rows, strict=True)
-            ],
-        )
-        return
-    costs = result.confusion_cost
-    costliest = (-costs).argsort(axis=None, kind="stable")[:_CONFUSIONS_SHOWN]
-    cells = [divmod(int(cell), len(actions)) for cell in costliest if costs.flat[cell] > 0]
-    print_table(
-        ["true class", "decided", "rows", "cost"],
-        [(classes[k], actions[j], f"{rows[k, j]:,.0f}", figure(costs[k, j])) for k, j in cells],
-        "ll",
-    )
-    say("These cost most. --json gives the whole confusion matrix.")
+            page = evaluation_page(result, others) if others else evaluation_page(result)
+            write_report(arguments.report, page)

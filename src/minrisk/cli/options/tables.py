@@ -126,9 +126,20 @@ def labelled_dataset(
     schema: Schema | None = None,
 ) -> Dataset:
     """Open files as a labelled table. Without --weight, rows are weighed as the `schema`'s were."""
+    table = open_data(paths, arguments, [target, *expect])
+    return labelled(table, target, arguments, progress, schema)
+
+
+def labelled(
+    table: Table,
+    target: str,
+    arguments: argparse.Namespace,
+    progress: Progress,
+    schema: Schema | None = None,
+) -> Dataset:
+    """The same, of files that are open."""
     from minrisk.table.data.files import dataset_of_files
 
-    table = open_data(paths, arguments, [target, *expect])
     flags = vars(arguments)
     weight = flags.get("weight") or (schema.weight_among(table.columns) if schema else None)
     on_cluster = bool(flags.get("scheduler"))

@@ -1,6 +1,6 @@
 "use strict";
 
-// The tested rows, decided again. Each step does its arithmetic in the order of decision.py.
+// The tested rows, decided again. Each step does its arithmetic in the order of minrisk.decision.
 
 const study = JSON.parse(document.getElementById("study").textContent);
 const classes = study.lines.length;
@@ -16,6 +16,8 @@ const probabilities = unpacked(study.probabilities, Float64Array);
 const logLikelihoods = unpacked(study.logLikelihoods, Float64Array);
 const sharesOfRow = unpacked(study.sharesOfRow, Uint16Array);
 const bandsOfRow = study.amounts.map((amount) => unpacked(amount.bandOfRow, Uint8Array));
+const weightBands = study.weights && unpacked(study.weights.bandOfRow, Uint8Array);
+const weightOf = (row) => (weightBands ? study.weights.bands[weightBands[row]] : 1);
 
 // A loss has a factor for each class and action, and the part that it belongs to: 0 for a fixed
 // cost, or else the amount that it multiplies, counted from 1.
@@ -84,9 +86,11 @@ function evaluate(loss, typed) {
   let row = 0;
   study.kept.forEach((kept, truth) => {
     if (!kept) return;
-    const standsFor = study.tested[truth] / kept;
-    let total = 0, squares = 0, errors = 0;
-    for (const last = row + kept; row < last; row++) {
+    const weights = Array.from({ length: kept }, (_, i) => weightOf(row + i));
+    const [whole, costs] = [sum(weights), []];
+    let total = 0, errors = 0;
+    for (const weight of weights) {
+      const standsFor = (study.tested[truth] * weight) / whole;
       const ofRow = (values) => values.subarray(row * classes, (row + 1) * classes);
       const fold = sharesOfRow[row];
       const likelihoods = ofRow(logLikelihoods);
@@ -96,15 +100,16 @@ function evaluate(loss, typed) {
       const cost = loss.factors[truth][action] * amounts[loss.parts[truth][action]];
       found.counts[study.lines[truth]][study.columns[action]] += standsFor;
       found.costs[study.lines[truth]][study.columns[action]] += standsFor * cost;
-      total += cost;
-      squares += cost * cost;
-      errors += action !== truth && action < classes;
+      costs.push(cost);
+      total += weight * cost;
+      errors += weight * (action !== truth && action < classes);
+      row++;
     }
-    const weight = mix[truth] / covered;
-    const spread = Math.max(squares - (total * total) / kept, 0) / Math.max(kept - 1, 1);
-    found.cost += (weight * total) / kept;
-    found.error += (weight * errors) / kept;
-    found.variance += ((weight * weight * spread) / kept) * (1 - 1 / standsFor);
+    const share = mix[truth] / covered;
+    const squares = sum(costs.map((cost, i) => ((weights[i] / whole) * (cost - total / whole)) ** 2));
+    found.cost += (share * total) / whole;
+    found.error += (share * errors) / whole;
+    found.variance += ((share * share * squares * kept) / Math.max(kept - 1, 1)) * (1 - kept / study.rows[truth]);
   });
   return found;
 }

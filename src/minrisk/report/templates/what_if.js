@@ -4,6 +4,7 @@ const byId = (id) => document.getElementById(id);
 const form = document.querySelector("#what-if form");
 const priorInputs = [...byId("priors").querySelectorAll("input")];
 const asGiven = { outcome: byId("outcome").cloneNode(true), hints: priorInputs.map((i) => i.placeholder) };
+const entries = (within) => [...within.querySelectorAll("[type=text]")];
 const STEPS_A_TENFOLD = 10;
 
 // Rounds the exact value, and a half to even, as the command line does.
@@ -26,20 +27,36 @@ function readLoss() {
   const loss = givenLoss();
   for (const field of byId("costs").children) {
     const lines = field.dataset.true ? [loss.factors[field.dataset.true]] : loss.factors;
-    for (const line of lines) line[field.dataset.action] = field.querySelector("input").valueAsNumber;
+    for (const line of lines) line[field.dataset.action] = number(field.querySelector("input").value);
   }
   return loss;
 }
 
-function readPriors() {
+// A prior is in percent, unless it says what it is: 1/4 or 25%.
+const isShare = (input) => /[/%％]/.test(input.value);
+
+function priorOf(input) {
   // Rounding makes 7% the same double as 0.07, which dividing does not.
-  const prior = (input) => Number((input.valueAsNumber / 100).toPrecision(15));
-  return new Map(priorInputs.filter((i) => i.value).map((i) => [Number(i.dataset.class), prior(i)]));
+  return isShare(input) ? number(input.value) : Number((number(input.value) / 100).toPrecision(15));
+}
+
+function readPriors() {
+  const given = priorInputs.filter((input) => input.value.trim());
+  return new Map(given.map((input) => [Number(input.dataset.class), priorOf(input)]));
+}
+
+function checkEntry(input) {
+  const [part, isCost] = [ambiguous(input.value)?.trim(), input.closest("#costs")];
+  if (part) return `${part} can be read in two ways. Write ${part.replace(",", "")} or ${part.replace(",", ".")}.`;
+  if (isCost) return isNaN(number(input.value)) ? "Give every cost as a number." : "";
+  const fits = !input.value.trim() || (priorOf(input) >= 0 && priorOf(input) <= 1);
+  return fits ? "" : "A prior must be from 0 to 100%.";
 }
 
 function problemWith(typed) {
-  if (byId("costs").querySelector(":invalid")) return "Give every cost as a number.";
-  if (byId("priors").querySelector(":invalid")) return "A prior must be from 0 to 100%.";
+  for (const input of entries(form)) input.setCustomValidity(checkEntry(input));
+  const invalid = entries(form).find((input) => !input.validity.valid);
+  if (invalid) return checkEntry(invalid);
   const total = sum([...typed.values()]);
   if (total > 1 + 1e-6 || (typed.size === classes && total < 1 - 1e-6)) {
     return `The priors add up to ${threeDigits(100 * total)}%. Change one, or leave one empty.`;
@@ -49,12 +66,13 @@ function problemWith(typed) {
 }
 
 function basisOf(found) {
-  const [tested, kept] = [sum(study.tested), sum(study.kept)];
-  if (kept === tested && !study.amounts.length) return `Exact, on all ${whole(tested)} rows.`;
-  const sentences = [];
+  const [tested, kept] = [sum(study.rows), sum(study.kept)];
+  const banded = [study.amounts.length && "amounts", study.weights && "weights"].filter(Boolean);
+  const sentences = study.limited ? ["Decided with no limits."] : [];
+  if (kept === tested && !banded.length) sentences.push(`Exact, on all ${whole(tested)} rows.`);
   if (kept < tested) {
     const margin = figure(1.96 * Math.sqrt(found.variance));
-    const thin = study.tested.some((rows, k) => study.kept[k] < Math.min(rows, 2));
+    const thin = study.rows.some((rows, k) => study.kept[k] < Math.min(rows, 2));
     sentences.push(
       `Estimated from a seeded sample of ${whole(kept)} of the ${whole(tested)} rows.`,
       thin
@@ -62,12 +80,10 @@ function basisOf(found) {
         : `Its sampling error is ±${margin} a row, at 95%.`,
     );
   }
-  if (study.amounts.length) {
+  if (banded.length) {
+    sentences.push(`Approximate, since rows carry the mean of similar ${banded.join(" and ")} in place of their own.`);
     const gap = figure(Math.abs(evaluate(givenLoss(), null).cost - study.cost));
-    sentences.push(
-      "Approximate, since rows carry the mean of similar amounts in place of their own.",
-      `At the costs as given, this estimate is off by ${gap} a row.`,
-    );
+    if (!study.limited) sentences.push(`At the costs as given, this estimate is off by ${gap} a row.`);
   }
   return sentences.join(" ");
 }
@@ -83,7 +99,7 @@ function showFigures(found) {
   [...byId("matrix").tBodies[0].rows].forEach((line, i) => {
     line.querySelectorAll("td").forEach((cell, j) => {
       const [rows, cost] = [found.counts[i][j], found.costs[i][j]];
-      put(cell.firstChild, rows, whole(rows));
+      put(cell.firstChild, rows, (study.weights ? figure : whole)(rows));
       put(cell.lastChild, cost, cost ? figure(cost) : "");
       cell.classList.toggle("none", !rows);
       cell.style.setProperty("--heat", Math.max(cost, 0) / dearest);
@@ -103,12 +119,13 @@ function showThresholds(loss) {
 
 function update() {
   const typed = readPriors();
+  for (const input of priorInputs) input.nextSibling.style.visibility = isShare(input) ? "hidden" : "";
   const problem = problemWith(typed);
   byId("problem").textContent = problem;
   byId("outcome").classList.toggle("stale", Boolean(problem));
   if (problem) return;
   const loss = readLoss();
-  if ([...form.querySelectorAll("[type=number]")].some(isChanged)) {
+  if (entries(form).some(isChanged)) {
     showFigures(evaluate(loss, priorInputs.some(isChanged) ? typed : null));
   } else {
     // The command's own figures are exact even where those of this page would not be.
@@ -123,7 +140,7 @@ function keepInStep(moved) {
   const [entry, slider] = moved.closest("li").querySelectorAll("input");
   const given = Number(entry.defaultValue);
   if (moved === entry) {
-    slider.value = STEPS_A_TENFOLD * Math.log10(Math.abs(entry.valueAsNumber / given) || 1e-9);
+    slider.value = STEPS_A_TENFOLD * Math.log10(Math.abs(number(entry.value) / given) || 1e-9);
   } else {
     const scaled = given * 10 ** (slider.valueAsNumber / STEPS_A_TENFOLD);
     entry.value = slider.valueAsNumber ? Number(scaled.toPrecision(2)) : entry.defaultValue;
@@ -131,7 +148,18 @@ function keepInStep(moved) {
   slider.ariaValueText = entry.value;
 }
 
-function addCost() {
+// The arrow keys count up and down, as in a field for numbers, which would drop a comma.
+function step(event) {
+  const [input, by] = [event.target, { ArrowUp: 1, ArrowDown: -1 }[event.key]];
+  const value = by && input.type === "text" ? number(input.value || input.placeholder) : NaN;
+  if (isNaN(value) || isShare(input)) return;
+  event.preventDefault();
+  input.value = Number((value + by).toPrecision(15));
+  input.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+// Nothing moves under the pointer, so the second click of a double one finds the same button.
+function addCost(click) {
   const [truth, action] = [byId("true"), byId("action")];
   const [k, j] = [truth.selectedIndex, action.selectedIndex];
   let field = byId("costs").querySelector(`[data-true="${k}"][data-action="${j}"]`);
@@ -145,10 +173,10 @@ function addCost() {
     entry.defaultValue = given.factors[k][j];
     entry.value = now.factors[k][j];
     slider.hidden = !given.factors[k][j];
-    field.querySelector(".unit").textContent = amount ? `× ${amount.name}` : "";
+    field.querySelector(".unit").textContent = amount ? `× ${/[+-]/.test(amount.name) ? `(${amount.name})` : amount.name}` : "";
     byId("costs").append(field);
   }
-  field.querySelector("input").focus();
+  field.querySelector("input").focus({ preventScroll: click.detail > 0 });
 }
 
 form.addEventListener("input", ({ target }) => {
@@ -163,6 +191,7 @@ form.addEventListener("reset", () => {
   }
   update();
 });
+form.addEventListener("keydown", step);
 form.addEventListener("submit", (event) => event.preventDefault());
 byId("add").addEventListener("click", addCost);
 update();

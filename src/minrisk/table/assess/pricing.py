@@ -1,6 +1,6 @@
 """Pricing a model's limits and caps on errors, on rows that fits like it have not seen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
@@ -11,6 +11,7 @@ from minrisk.decision.prices import Price
 from minrisk.decision.pricing import Goals
 from minrisk.errors import MinriskError
 from minrisk.table.assess import splits
+from minrisk.table.assess.repeats import Repeats
 from minrisk.table.data.blocks import Block, slices
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.reservoir import Reservoir
@@ -56,19 +57,15 @@ def _held_out(model: Model, dataset: Dataset, counts: ClassCounts, fit: Fit) -> 
     if type(dataset) is not Dataset:
         raise MinriskError("Limits are priced on one machine. Fit without the cluster.")
     scores, enough = _Scores(model, dataset), counts.rows.sum(axis=0).clip(0, _ENOUGH_OF_A_CLASS)
-    for train, tested in _folds(dataset, counts):
+    kinds = {column.name: column.kind for column in model.schema.columns if column.requested}
+    holdout = splits.by_folds(dataset, counts, None, Repeats.of(dataset, counts, kinds))
+    for number, train in enumerate(holdout.trains):
         fold = fit(train, ClassCounts.of(train, counts.classes))
-        for rows in tested:
-            scores.add(fold, rows)
+        for chunk in holdout.test(number).chunks("Pricing the limits"):
+            scores.add(fold, _Rows(*chunk.labelled(counts.positions)))
         if (scores.sizes >= enough).all():
             break
     return scores
-
-
-def _folds(dataset: Dataset, counts: ClassCounts) -> Iterator[tuple[Dataset, Iterator[_Rows]]]:
-    for split in splits.by_folds(dataset, counts, None).splits:
-        chunks = split.test.chunks("Pricing the limits")
-        yield split.train, (_Rows(*chunk.labelled(split.positions)) for chunk in chunks)
 
 
 class _Scores:

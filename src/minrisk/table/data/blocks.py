@@ -135,6 +135,11 @@ def texts_of(block: Block | Record, name: str) -> list[str | None]:
     return as_batch(block, [name]).texts(name).to_list()
 
 
+def row_numbers(block: Block) -> Ints:
+    """Each row's number in its file, or its position in a frame or an array."""
+    return block.row_numbers if isinstance(block, Batch) else np.asarray(block.rows)
+
+
 def slices(block: Block, size: int) -> Iterator[Block]:
     """The block in consecutive pieces of at most `size` rows."""
     if len(block) <= size:

@@ -40,6 +40,13 @@ def header(table: Any) -> InMemory:
     return in_memory(table._meta if is_lazy(table) else table)
 
 
+def height(table: Any) -> int:
+    """How many rows a Polars LazyFrame has, or a table in memory."""
+    if isinstance(table, pl.LazyFrame):
+        return int(table.select(pl.len()).collect(engine="streaming").item())
+    return in_memory(table).size
+
+
 def map_blocks(
     work: Callable[[Block], T],
     table: Any,
@@ -138,7 +145,7 @@ def _column(table: Any, name: str) -> Any:
 def _lazy_partition(table: pl.LazyFrame, y: Any, weights: Any, groups: Any) -> Partition:
     labels = y if isinstance(y, str) else Labels.of(y)
     if isinstance(labels, Labels) or weights is not None or groups is not None:
-        size = table.select(pl.len()).collect(engine="streaming").item()
+        size = height(table)
         weights, groups = checked_weights(weights, size), checked_groups(groups, size)
         if isinstance(labels, Labels):
             _check_length(len(labels.codes), size)

@@ -87,11 +87,18 @@ def checked_weights(weights: Any, size: int) -> Floats | None:
 def checked_groups(groups: Any, size: int) -> Ints | None:
     if groups is None:
         return None
-    if not isinstance(groups, pl.Series):
-        values = np.asarray(groups)
+    return groups_in(Batch(cells_beside(groups, size, "group").to_frame("groups")), "groups")
+
+
+def cells_beside(given: Any, size: int, noun: str) -> pl.Series:
+    """Values that stand beside a table of so many rows, each of which names a `noun`."""
+    if not isinstance(given, pl.Series):
+        values = np.asarray(given)
         if values.ndim != 1:
-            raise MinriskError(f"Expected a group for each row, but their shape is {values.shape}.")
-        groups = pl.Series(values) if values.dtype.kind in "biuf" else objects_as_cells([*values])
-    if len(groups) != size:
-        raise MinriskError(f"X has {size:,} rows, but there are {len(groups):,} groups.")
-    return groups_in(Batch(groups.to_frame("groups")), "groups")
+            raise MinriskError(
+                f"Expected a {noun} for each row, but their shape is {values.shape}."
+            )
+        given = pl.Series(values) if values.dtype.kind in "biuf" else objects_as_cells([*values])
+    if len(given) != size:
+        raise MinriskError(f"X has {size:,} rows, but there are {len(given):,} {noun}s.")
+    return pl.Series(given)

@@ -47,14 +47,18 @@ def annotated(
 
 def make_room(annotator: AnyAnnotator, table: Table) -> None:
     """Rename the added columns, where the table has their names already."""
-    taken, names = {column.casefold() for column in table.columns}, annotator.names
+    annotator.names = free_names(annotator.names, table.columns, table.name)
+
+
+def free_names(names: list[str], columns: Sequence[str], table: str) -> list[str]:
+    """The `names`, with a prefix and a warning if any is among the `columns` of a `table`."""
+    taken, prefix = {column.casefold() for column in columns}, free_prefix(names, columns)
     if clashes := [name for name in names if name.casefold() in taken]:
-        prefix = free_prefix(names, table.columns)
-        annotator.names = [prefix + name for name in names]
         warn(
-            f"{table.name} already has {listed(clashes)}, so the added columns start with "
+            f"{table} already has {listed(clashes)}, so the added columns start with "
             f"{quoted(prefix)}."
         )
+    return [prefix + name for name in names]
 
 
 def free_prefix(names: Sequence[str], columns: Iterable[str]) -> str:

@@ -1,0 +1,133 @@
+"""What repeats in a table, and would flatter a model that was tested on the repeats of its rows.
+
+Twins, which agree in every column that a model reads, are natural in a table of few categories.
+There many more rows agree in all columns but one, and chance makes some agree in that one too.
+Twins far beyond that number are copies.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+from zlib import crc32
+
+import numpy as np
+
+from minrisk.arrays import Ints, ratio
+from minrisk.errors import counted, quoted
+from minrisk.table.data.blocks import Block, as_batch
+from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.features.encoder import Encoder
+from minrisk.table.learn.fit import schema_for
+
+_SAMPLED_ROWS = 20_000  # of ten million rows that are all there twice, these hold twenty pairs
+_SAMPLED_CELLS = 4_000_000  # 32 MB of keys
+_BEYOND_CHANCE = 3  # columns that depend on each other make up to about twice the expected twins
+_COPIED_SHARE = 0.02  # of a class; fewer copies move no figure by more than its margin
+_FEWEST_PAIRS = 5
+_FEWEST_DISTINCT = 30  # fewer distinct rows are the cells of a table of categories
+_DENSE = 0.1  # expected pairs of twins for each row, in a table that could be one of counts
+_FEWEST_IDENTIFIED = 10  # fewer values are a category's levels, whatever the column's name
+_PERSON = "customer|client|patient|user|subject|participant|member|person|household|student"
+_IDENTIFIER = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$"
+    rf"|(?i:^({_PERSON}|employee|borrower)[\W_]?(id|no\.?|nr|num|number|name|code|#)?$)"
+    r"|(?i:^account[\W_]?(id|no\.?|nr|num|number)$)"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """What a sample shows."""
+
+    encoder: Encoder
+    copies: bool  # whether rows have twins that defy chance
+    counts: bool  # whether each weight is a count of natural twins, and so of independent rows
+    warnings: list[str]  # of identifiers that repeat
+
+    @classmethod
+    def of(cls, dataset: Dataset, counts: ClassCounts, kinds: Mapping[str, str | None]) -> Self:
+        size = min(_SAMPLED_ROWS, max(_SAMPLED_CELLS // max(len(dataset.columns), 1), 2_000))
+        drawn = counts.draw(dataset, size)
+        schema = schema_for(dataset, drawn.block, kinds)
+        encoder = Encoder(schema, dataset.columns, dataset.named)
+        cells, texts = _cell_keys(encoder, drawn.block)
+        keys, labels = cells.sum(axis=0) + texts, drawn.labels.astype(np.uint64)
+        _, firsts, sizes = np.unique(keys + labels, return_index=True, return_counts=True)
+        # A row's twin is in the sample only as often as any other row of its class.
+        sampled = np.bincount(drawn.labels, minlength=len(counts.classes)).astype(float)
+        extra = np.bincount(drawn.labels[firsts], sizes - 1, len(sampled))
+        copied = ratio(extra * counts.rows.sum(axis=0), sampled**2)[extra >= _FEWEST_PAIRS]
+        suspect = (copied >= _COPIED_SHARE).any() and len(np.unique(keys)) >= _FEWEST_DISTINCT
+        whole = (drawn.weights % 1 == 0).all() and drawn.weights.max() > 1
+        tabulated = whole and not dataset.grouped and len(firsts) > 0.9 * len(keys)
+        chance = _pairs_by_chance(keys, cells) if suspect or tabulated else 0
+        copies = bool(suspect and _pairs(keys) > _BEYOND_CHANCE * chance)
+        distinct = drawn.block.take(np.sort(firsts)) if copies else drawn.block
+        names = [name for name in dataset.columns if _IDENTIFIER.search(name)]
+        return cls(
+            encoder,
+            copies,
+            bool(tabulated and not copies and chance >= _DENSE * len(keys)),
+            list(filter(None, (_repeated(distinct, name) for name in names))),
+        )
+
+    def keys(self, block: Block) -> Ints:
+        """A number from 0 up for each row, which its twins share."""
+        cells, texts = _cell_keys(self.encoder, block)
+        return np.asarray((cells.sum(axis=0) + texts) >> np.uint64(2), dtype=np.int64)
+
+
+def _cell_keys(encoder: Encoder, block: Block) -> tuple[Ints, Ints]:
+    """Hashes that add up to a row's: [feature, row], and by row for all its texts together."""
+    rows, _ = encoder.encode(block)
+    numbers = np.where(np.isnan(rows.numbers), np.inf, rows.numbers + 0.0).astype(float)
+    cells = [*numbers.view(np.uint64).T, *(_named(c.keys)[c.codes] for c in rows.categories)]
+    texts = np.zeros(len(rows), np.uint64)
+    for place, bags in enumerate(rows.texts, len(cells)):
+        words = _mixed(_named(bags.words), place)[bags.present.indices]
+        texts += np.diff(np.append(np.uint64(0), np.cumsum(words))[bags.present.indptr])
+    mixed = [_mixed(values, place) for place, values in enumerate(cells)]
+    return np.array(mixed, np.uint64).reshape(len(cells), len(rows)), texts
+
+
+def _named(names: Iterable[str]) -> Ints:
+    return np.array([crc32(name.encode()) for name in names], np.uint64)
+
+
+def _mixed(values: Ints, place: int) -> Ints:
+    """A 64-bit hash that differs by `place`, so that swapping two cells makes another row."""
+    for _ in range(2):
+        values = (values ^ values >> np.uint64(32)) + np.uint64(place + 1)
+        values = values * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(values ^ values >> np.uint64(32))
+
+
+def _pairs(keys: Ints) -> float:
+    sizes = np.unique(keys, return_counts=True)[1]
+    return float(sizes @ (sizes - 1) / 2)
+
+
+def _pairs_by_chance(keys: Ints, cells: Ints) -> float:
+    """The pairs that differ in one column alone, times the odds of agreeing in it, at its most."""
+    twins, pairs, expected = _pairs(keys), len(keys) * (len(keys) - 1) / 2, [0.0]
+    for column in cells:
+        if (agreeing := _pairs(column)) < pairs:
+            expected.append((_pairs(keys - column) - twins) * agreeing / (pairs - agreeing))
+    return max(expected)
+
+
+def _repeated(sample: Block, column: str) -> str | None:
+    """A warning, if a column that is named like an identifier has values that repeat."""
+    codes, _ = as_batch(sample, [column]).levels(column)
+    sizes = np.bincount(codes[codes >= 0])
+    distinct = int(np.count_nonzero(sizes))
+    if distinct < _FEWEST_IDENTIFIED or sizes.sum() - distinct < _COPIED_SHARE * len(codes):
+        return None
+    return (
+        f"The column {quoted(column)} looks like an identifier, but repeats: "
+        f"{counted(sizes.sum(), 'row')} share {counted(distinct, 'value')}. If the model is to "
+        "decide for new ones, these figures flatter it. Hold each out whole, with --group "
+        "or groups=."
+    )
