@@ -87,7 +87,7 @@ def test_values_are_read_as_their_labels(write, options, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("write", "program"), [("xport", "SAS"), ("por", "SPSS"), ("dta", "Stata")]
+    ("write", "program"), [("xport", "SAS"), ("sas7bdat", "SAS"), ("por", "SPSS"), ("dta", "Stata")]
 )
 def test_other_statistics_files(write, program, tmp_path, monkeypatch):
     getattr(pyreadstat, f"write_{write}")(SURVEY[["sex", "pay"]], str(path := tmp_path / "a"))

@@ -21,6 +21,7 @@ BODY = "1,2,30-44,No\n2,1,18-29,Yes\n1,2,18-29,No\n2,1,30-44,Yes\n"
         (IRIS, "class"),
         (IRIS, "3"),
         ("5.1,3.2,red\n6.9,3.1,blue\n", "class"),
+        ("1,14.2,171,1065\n1,13.2,178,1050\n2,13.1,236,1185\n", "1"),
         ("1,1,0\n2,7,1\n5,3,0\n", "0"),
         ("39, ?, State-gov, <=50K\n50, 7, Private, <=50K\n38, 9, Private, >50K\n", "<=50K"),
         ("high,low,bad\nhigh,med,bad\nlow,low,good\n", "bad"),
@@ -70,6 +71,7 @@ def test_an_odd_header_or_first_row_is_left_alone(content, expect, table):
         ("Rank,,Age,Buys?\nApple,Pear,Response,Response", "Rank Apple,Rank Pear,Age,Buys?"),
         ("pay,pay,Age,Buys?\nmin,max,,", "pay min,pay max,Age,Buys?"),
         ("mass,length,Age,Buys?\nkg,cm,years,", "mass,length,Age,Buys?"),
+        ("mass,n,Age,Buys?\nkg,,years,answer", "mass,n,Age,Buys?"),
         ("mass,n,Age,Buys?\n(kg),,,", "mass,n,Age,Buys?"),
         ("Q1,Q2,Q3,Q4\nHow?,Why?,Age?,Buys?\n{QID1},{QID2},{QID3},{QID4}", "Q1,Q2,Q3,Q4"),
     ],
@@ -153,3 +155,16 @@ def test_markers_replace_the_usual_ones(table):
     with pytest.warns(MinriskWarning, match="'NA' among other two-letter codes.* --missing"):
         assert levels(table("code\nNA\nEU\n").read(), "code") == [None, "EU"]
     assert levels(table("code\nNA\nyes\n").read(), "code") == [None, "yes"]
+
+
+def test_a_second_header_above_words_alone(table):
+    with pytest.warns(MinriskWarning, match="further row"):
+        assert (
+            len(table("Size?,Buys?\nResponse,Response\n" + "big,No\nsmall,Yes\n" * 2).read()) == 4
+        )
+
+
+def test_decimal_commas_between_spaces(table):
+    batch = table("a b y\n1,5 2,5 k\n3,5 4 m\n", "a.txt").read()
+    assert values(batch.numbers("b")) == [2.5, 4]
+    assert table("Loan book\na,b\n1,5\n2,5\n", "a.txt").columns == ["a", "b"]

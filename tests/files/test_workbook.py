@@ -8,7 +8,7 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
 from minrisk import read_table
 from minrisk.errors import MinriskError, MinriskWarning
-from minrisk.files import limits, open_table
+from minrisk.files import limits, open_table, write_table
 from minrisk.files.formats import xlsx
 from minrisk.files.formats.reader import File
 from tests.files.helpers import levels, row_numbers, values, workbook
@@ -110,6 +110,9 @@ def test_times_and_durations(epoch, path):
         book.active.append(row)
     book.save(path)
     assert read_table(path).rows() == rows
+    with write_table(path.with_name("out.xlsx")) as writer:
+        writer.write(open_table([path]).read())
+    assert read_table(path.with_name("out.xlsx")).rows() == rows
 
 
 def test_a_merged_cell_fills_its_range(path):
@@ -151,6 +154,8 @@ def test_text_that_reads_in_two_ways_is_named(path):
         batch.numbers("x")
     assert values(batch.numbers("y")) == [1.125, None]
     assert read_table(path, decimal=",").rows() == [(8810, 1.125), (2.125, None)]
+    with pytest.warns(MinriskWarning, match="taken to separate thousands"):
+        assert read_table(workbook(path, s=[["x"], ["8,810"]])).item() == 8810
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,7 @@ def test_a_row_gets_one_answer_however_it_comes(seed, tmp_path):
         assert features(encoder, file) == features(encoder, Batch(frame[chosen])) == wanted
         assert [features(encoder, Record(row))[0] for row in some] == wanted
         assert clf.predict_proba(frame[chosen]) == pytest.approx(answers[chosen])
+        assert [clf.decide(row)["p_True"] for row in some] == pytest.approx(answers[chosen, 1])
 
 
 @pytest.mark.parametrize(

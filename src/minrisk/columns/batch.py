@@ -32,7 +32,6 @@ from minrisk.errors import MinriskError, quoted, warn
 _PLAIN = Clues(UNKNOWN, Notation("."))
 _AS_A_LEVEL = "To keep it, make the column an Enum in Polars or a category in pandas"
 _MARKED = r"[0-9][.,][0-9]"
-_COMMA_IN_DOUBT = r"^\W*[1-9][0-9]{0,2},[0-9]{3}\W*$"
 
 
 @dataclass(frozen=True)
@@ -148,11 +147,10 @@ class Batch:
             )
         if isinstance(text.dtype, pl.Enum) and "NA" in text.dtype.categories:  # a declared level
             markers = markers or ("",)
-        clear, likely = self._clues(column)
+        _, likely, guessed = self._clues(column)
         text = text.cast(pl.String)
         # A point is only the default. It says nothing of a column in which no mark stands.
         unmarked = likely.decimal == "." and not text.str.contains(_MARKED).any()
-        guessed = not (self._notations or clear.decimal) and self._has_comma_in_doubt(column)
         mark = None if unmarked or guessed else likely.decimal
         return Notation(mark, likely.date_order, durations=are_durations(text), missing=markers)
 
@@ -238,17 +236,12 @@ class Batch:
     def _shown(self, column: str) -> Notation:
         """The notation that the column's cells are held to."""
         learned, clues = self._learned.get(column, UNKNOWN), self._clues(column)
-        guessed = not (self._notations or clues is _PLAIN or clues.clear.decimal or learned.decimal)
-        if guessed and self._has_comma_in_doubt(column):
+        if clues.guessed and not learned.decimal:
             warn(
                 f"The column {quoted(column)} has text such as '1,234', whose comma was taken to "
                 "separate thousands. Convert the column to numbers to settle it."
             )
         return binding(clues, self._departed, learned)
-
-    def _has_comma_in_doubt(self, column: str) -> bool:
-        head = self._cells(column).head(HEAD_ROWS).cast(pl.String)
-        return head.str.contains(_COMMA_IN_DOUBT).any()
 
     def _clues(self, column: str) -> Clues:
         """As the file settled them; a frame's column has only its own cells to go by."""
@@ -262,8 +255,8 @@ class Batch:
         mark = "[.,]" if self._learned.get(column, UNKNOWN).decimal == "," else ","
         if not head.str.contains(rf"[0-9](?:{mark}[0-9]|[/-][0-9]{{1,2}}[/-])").any():
             return _PLAIN
-        clear, _ = settle(head.to_frame(), UNKNOWN, usual_mark=None)[""]
-        return Clues(clear, Notation(clear.decimal or ".", clear.date_order))
+        clear, likely, guessed = settle(head.to_frame(), UNKNOWN, None)[""].with_guess(head)
+        return Clues(clear, replace(likely, decimal=likely.decimal or "."), guessed)
 
 
 class _Mixed(Batch):

@@ -11,6 +11,7 @@ from minrisk.columns.numbers import fits_marks
 
 MARKS = (".", ",")
 ORDERS = ("dmy", "mdy")
+_COMMA_IN_DOUBT = r"^\W*[1-9][0-9]{0,2},[0-9]{3}\W*$"
 HEAD_ROWS = 10_000  # of a frame or a typed file, settle its notation: as many as a text file's head
 
 
@@ -51,10 +52,17 @@ class Clues(NamedTuple):
 
     clear: Notation  # what the user gave, or else the column's own cells show
     likely: Notation  # the same, completed by the other columns and the format's habit
+    guessed: bool = False  # whether the likely point is only a guess, which earns a warning
 
     def with_mark(self, mark: str) -> "Clues":
         """The clues of a column whose decimal mark is beyond doubt."""
-        return Clues(*(replace(notation, decimal=mark) for notation in self))
+        return Clues(replace(self.clear, decimal=mark), replace(self.likely, decimal=mark))
+
+    def with_guess(self, text: pl.Series) -> "Clues":
+        """Where nothing shows a mark and the text has a cell such as `1,234`, guess thousands."""
+        if self.likely.decimal or not text.str.contains(_COMMA_IN_DOUBT).any():
+            return self
+        return Clues(self.clear, replace(self.likely, decimal="."), guessed=True)
 
 
 def settle(head: pl.DataFrame, given: Notation, usual_mark: str | None) -> dict[str, Clues]:
@@ -81,7 +89,7 @@ def departure(clues: Mapping[str, Clues], learned: Mapping[str, Notation]) -> No
 
 def binding(clues: Clues, departed: Notation, learned: Notation) -> Notation:
     """What a column's cells are held to. The rest is left to each cell, and then to `learned`."""
-    clear, likely = clues
+    clear, likely, _ = clues
     return Notation(
         clear.decimal or (departed if learned.decimal else likely).decimal,
         clear.date_order or (departed if learned.date_order else likely).date_order,

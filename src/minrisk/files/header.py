@@ -77,9 +77,17 @@ def _continues(names: Cells, rows: Sequence[Cells]) -> bool:
     )
     spanned = any(cell and not name for name, cell in zip(names[1:], cells[1:], strict=True))
     spanned = spanned or len(set(names)) < len(names)
-    if spanned and (over_figures or any(2 * len(set(below)) <= len(below) for below in columns)):
-        return True
-    return words > 1 or (words == 1 and any(map(_NO_UNIT.fullmatch, cells)))
+    # Its cells are new to their columns, which counts where those have a few levels over and over.
+    novel = [cell for cell, below in zip(cells, columns, strict=False) if _are_levels(below)]
+    if spanned:
+        return bool(over_figures or novel)
+    if not over_figures:  # as in `Response, Response`
+        return len(set(novel)) < len(novel) and all(novel)
+    return words > 1 or (words == 1 and (any(novel) or any(map(_NO_UNIT.fullmatch, cells))))
+
+
+def _are_levels(cells: Cells) -> bool:
+    return 2 <= len(set(cells)) <= (len(cells) + 1) / 2 and not _are_figures(cells)
 
 
 def _are_figures(cells: Cells) -> bool:
@@ -124,12 +132,15 @@ def check_header(
     columns = [
         pair for pair in zip(names, zip_longest(*body, fillvalue=""), strict=False) if any(pair[1])
     ]
-    figures = [name for name, below in columns if _are_figures(below)]
-    if not all(map(FIGURE.fullmatch, (name for name in figures if not re.match(NO_VALUE, name)))):
-        return
-    figures = [name for name in figures if FIGURE.fullmatch(name)]
+    figures, words = [], []
+    for name, below in columns:
+        if not _are_figures(below):
+            words.append(name)
+        elif FIGURE.fullmatch(name):
+            figures.append(name)
+        elif not re.match(NO_VALUE, name):
+            return  # a word above figures is a name
     recurring = [name for name, below in columns if name and name in below]
-    words = [name for name, below in columns if not _are_figures(below)]
     repeated = len(set(words) & set(recurring))
     if figures:
         if not repeated and _may_be_names(figures):
@@ -149,11 +160,13 @@ def check_header(
 
 
 def _may_be_names(figures: Cells) -> bool:
-    """Positions in any order, or evenly rising figures, such as years or wavelengths."""
+    """Positions in any order, or steadily rising figures, such as years or wavelengths."""
     if set(figures) in ({str(i + first) for i in range(len(figures))} for first in (0, 1)):
         return True
-    order = [[int(run[:18]) for run in re.findall(r"\d+", figure)] for figure in figures]
-    return len(order) > 2 and all(a < b for a, b in pairwise(order))
+    if not all(values := [readings(figure) for figure in figures]):
+        return len(figures) > 2 and list(figures) == sorted(set(figures))  # such as months
+    steps = [b[0] - a[0] for a, b in pairwise(values)]
+    return len(steps) > 1 and 0 < max(steps) <= 2 * min(steps)
 
 
 def name_columns(

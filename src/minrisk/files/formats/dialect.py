@@ -136,22 +136,31 @@ def _likeliest(text: Text, options: Options) -> str:
     best = max(scores, key=lambda separator: scores[separator][0], default=",")
     agreeing, width = scores.get(best, (0, 0))
     best = best if agreeing else ","
-    # Spaces are in cells too, so they separate only where nothing else does. UCI mixes in tabs.
-    uci = best == "\t" and text.file.name.lower().endswith((".data", ".dat"))
-    if 2 * agreeing > _ROWS_JUDGED and not uci:
+    # Spaces are in cells too, so they separate only where nothing else does. UCI mixes in tabs,
+    # and a comma that stands only between digits is a decimal mark.
+    name = text.file.name.lower().removesuffix(".gz")
+    uci = best == "\t" and name.endswith((".data", ".dat"))
+    first = head[: head.find(b"\n")]
+    fractions = best == "," and agreeing and b"," not in first and not re.search(rb"\D,|,\D", head)
+    overruled = uci or fractions
+    if 2 * agreeing > _ROWS_JUDGED and not overruled:
         return best
     lines = b"".join(head.splitlines(keepends=True)[: 2 * _ROWS_JUDGED])
     rows = _first_rows(_unescaped(_with_tabs(rb"[ \t]+", lines)), "\t")
     rows = [row for row in rows if not row[0].startswith("#")]
     spaced, columns = _agreement(rows)
-    if spaced < max(2, len(rows) - 1) or columns <= width or (2 * agreeing > spaced and not uci):
+    if (
+        spaced < max(2, len(rows) - 1)
+        or columns <= width * uci
+        or (2 * agreeing > spaced and not overruled)
+    ):
         return best
     # One column of names or addresses has spaces as well, but no second column of figures.
     one_column = loose(" ".join(rows[0])) in map(loose, options.expect) or len(rows[0]) == 1
     figures = any(
         all(FIGURE.fullmatch(row[j]) for row in rows[1:] if row[j:]) for j in range(columns)
     )
-    plain_name = not re.search(r"(?i)\.[ct]sv(\.gz)?$", text.file.name)
+    plain_name = not name.endswith((".csv", ".tsv"))
     return " " if not one_column and (plain_name or (figures and columns > 2)) else best
 
 

@@ -75,6 +75,7 @@ class Workbook(Reader):
         mixed = {i: cells for i, cells in by_type.items() if len(_types_in(cells)) > 1}
         cells = {}
         for name, i in places.items():
+            notations[name] = notations[name].with_guess(by_type[i]["text"].head(HEAD_ROWS))
             mark = notations[name].likely.decimal
             cells[str(i)] = _one_type(by_type[i], mark)
             if mark and i in mixed and (mixed[i]["number"] % 1 != 0).any():  # now text, with it

@@ -2,7 +2,7 @@
 
 import io
 import math
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -14,7 +14,12 @@ from minrisk.errors import MinriskError, quoted
 from minrisk.files.writing.writer import Writer, flattened
 
 _ROWS, _COLUMNS, _CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
-_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
+_FORMATS = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
 _FIRST_SOUND_DAY = (1900, 3)  # Excel has no earlier year, and a 29 February in this one
 
 
@@ -53,7 +58,7 @@ class WorkbookWriter(Writer):
             self._start(frame.columns)
         if self._row + frame.height > _ROWS:
             raise self._too_big(f"{_ROWS - 1:,} rows under a header")
-        frame = flattened(frame)
+        frame = flattened(frame).with_columns(c for c in frame if c.dtype == pl.Duration)
         mixed = batch.backing.mixed_cells or {}
         for start in range(0, frame.height, 10_000):
             columns = [
@@ -75,6 +80,8 @@ class WorkbookWriter(Writer):
             self._sheet.write_boolean(row, column, value)
         elif isinstance(value, int | float | Decimal) and _fits_a_float(value):
             self._sheet.write_number(row, column, _Exact(value))
+        elif isinstance(value, timedelta):
+            self._sheet.write_number(row, column, value / timedelta(1), self._formats[timedelta])
         elif isinstance(value, date | time) and _fits_a_serial(value):
             self._sheet.write_datetime(row, column, value, self._formats[type(value)])
         elif (text := str(value)).startswith("<r>") and text.endswith("</r>"):
