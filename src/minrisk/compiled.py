@@ -4,13 +4,15 @@ Numba's own parallel mode is left alone, since its thread pools do not all survi
 call from two threads at once, and scikit-learn and Dask do both.
 """
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ContextDecorator
-from functools import cached_property
-from itertools import islice, pairwise
+from contextlib import ContextDecorator, suppress
+from functools import cache, cached_property
+from itertools import islice, pairwise, product
+from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar, cast
 
@@ -19,6 +21,8 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _ROWS_WORTH_A_THREAD = 16_384  # fewer take less time than starting a thread does
+_GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}  # versions 2, 1
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -31,9 +35,37 @@ def kernel(function: _Function) -> _Function:
     import numba
 
     try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled: Any = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # a read-only install with no home folder has nowhere to cache
         return cast(_Function, numba.njit(**_OPTIONS)(function))
+    if hasattr(compiled, "_cache"):  # not under NUMBA_DISABLE_JIT
+        compiled._cache = _ForgivingCache(compiled._cache)
+    return cast(_Function, compiled)
+
+
+class _ForgivingCache:
+    """Numba's cache, where a damaged or unwritable file only means compiling again.
+
+    Unpickling a damaged file may raise any exception.
+    """
+
+    def __init__(self, cache: Any) -> None:
+        self._cache = cache
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
+
+    def load_overload(self, *key: Any) -> Any:
+        try:
+            return self._cache.load_overload(*key)
+        except Exception:
+            with suppress(OSError):
+                self._cache.flush()  # an empty index, so that the new result can be kept
+            return None
+
+    def save_overload(self, *result: Any) -> None:
+        with suppress(Exception):
+            self._cache.save_overload(*result)
 
 
 def inner(function: _Function) -> _Function:
@@ -44,8 +76,35 @@ def inner(function: _Function) -> _Function:
 
 
 def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use: those it may run on, within any quota.
+
+    joblib and Dask tell each worker its share through the variables that OpenMP and Numba read.
+    """
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    shares = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
+    limits = [int(share) for share in shares if share.isdecimal() and int(share)]
+    return min([allowed or 1, *limits, *_quotas()])
+
+
+@cache
+def _quotas() -> list[int]:
+    """The cores' worth of time that Linux allows this process's control group, and each above it.
+
+    `joblib.cpu_count` reads only the top group, and takes longer to import than a small job runs.
+    """
+    folders = {Path("/")}
+    with suppress(OSError):
+        for line in _OWN_GROUPS.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or "cpu" in controllers.split(","):
+                folders |= {Path(path), *Path(path).parents}
+    quotas = []
+    for folder, (mount, names) in product(folders, _QUOTA_FILES.items()):
+        with suppress(OSError, ValueError):  # no such file, or a quota of `max`
+            files = (_GROUPS / mount / folder.relative_to("/") / name for name in names)
+            quota, period = map(int, " ".join(file.read_text() for file in files).split())
+            quotas.append(math.ceil(quota / period))
+    return [quota for quota in quotas if quota > 0]
 
 
 class _OneBlasThread(ContextDecorator):

@@ -16,6 +16,7 @@ from minrisk.columns import cells
 from minrisk.columns.arrow import plain
 from minrisk.columns.cells import Floats, Levels, Positions, Reading
 from minrisk.columns.durations import are_durations
+from minrisk.columns.forked import require_threads
 from minrisk.columns.names import find_column
 from minrisk.columns.notation import (
     HEAD_ROWS,
@@ -250,6 +251,7 @@ class Batch:
         found = self._cells(column)
         if not cells.holds_text(found.dtype):
             return _PLAIN
+        require_threads()
         head = found.head(HEAD_ROWS).cast(pl.String)
         # Points alone are worth a closer look only where they would overrule training.
         mark = "[.,]" if self._learned.get(column, UNKNOWN).decimal == "," else ","

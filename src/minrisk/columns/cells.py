@@ -16,6 +16,7 @@ from minrisk.columns.dates import (
     read_plain_dates,
 )
 from minrisk.columns.durations import read_durations
+from minrisk.columns.forked import require_threads
 from minrisk.columns.notation import MARKS, ORDERS, UNKNOWN, Notation
 from minrisk.columns.numbers import one_spelling, only, read_numbers, read_plain_numbers, shortest
 from minrisk.columns.numerals import LONGEST, readings
@@ -185,6 +186,7 @@ def factorise(cells: pl.Series) -> Levels:
         return factorise(as_text(cells))
     if cells.dtype.is_integer() and 0 <= cast(int, cells.min()) <= cast(int, cells.max()) < _SMALL:
         return _factorise_small(cells)
+    require_threads()
     distinct = cells.unique(maintain_order=True).drop_nulls()
     numbered = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
     return cells.replace_strict(distinct, numbered, default=-1).to_numpy(writable=True), distinct
@@ -198,6 +200,8 @@ def _factorise_coded(cells: pl.Series) -> Levels:
 def _factorise_small(cells: pl.Series) -> Levels:
     """Small whole numbers are counted off, with no hashing."""
     whole = cells.cast(pl.Int32)
+    if whole.has_nulls():
+        require_threads()
     codes = (whole.fill_null(-1) if whole.has_nulls() else whole).to_numpy(writable=True)
     used = np.flatnonzero(np.bincount(codes + 1)[1:])
     if used[-1] >= len(used):
@@ -261,6 +265,7 @@ def plain_text(cell: object) -> str | None:
 
 
 def _trimmed(text: pl.Series) -> pl.Series:
+    require_threads()
     return text.str.strip_chars(_SPACES)
 
 

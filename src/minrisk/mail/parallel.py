@@ -70,8 +70,10 @@ def _usable_cores() -> int:
 
     A numerical library's idle threads do no harm, since a worker never calls on them.
     """
+    from minrisk.compiled import cores
+
     alone = sys.platform == "linux" and len(sys._current_frames()) == 1
-    return len(os.sched_getaffinity(0)) if alone else 1
+    return cores() if alone else 1
 
 
 def _set_up(work_on_share: Callable[[int], Any]) -> None:

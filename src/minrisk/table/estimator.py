@@ -28,7 +28,8 @@ from minrisk.table.predict.annotate import Annotator
 from minrisk.table.predict.explanations import Explanation
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.predict.reasons import WantedReasons
-from minrisk.table.validation import checked_dataset, checked_kinds, checked_table
+from minrisk.table.recoding import loss_to_check
+from minrisk.table.validation import checked_dataset, checked_kinds, checked_table, in_fitted_order
 
 _MOST_PREPARED = 32  # a service has a few kinds of request, and odd ones must not fill the memory
 _MERGED = "the first classifier", "The second classifier"
@@ -103,7 +104,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         each name a column of X, which is then no predictor.
         """
         dataset = checked_dataset(X, y, sample_weight, groups)
-        kinds, loss = checked_kinds(self.kinds, X, dataset), as_loss(self.loss)
+        kinds = checked_kinds(self.kinds, X, dataset)
+        loss = loss_to_check(as_loss(self.loss), self.priors, y)
         goals: dict[str, Any] = {"limits": self.limits, "max_error": self.max_error}
         if given := self.probabilities:
             return self._adopt(workflow.fit_calibration(dataset, given, loss, self.priors, **goals))
@@ -272,7 +274,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any) -> Any:
         check_is_fitted(self)
-        X = checked_table(X)
+        X = in_fitted_order(checked_table(X), self._model.schema)
         if not (is_frame(X) or frames.is_lazy(X)) and X.shape[1] != self.n_features_in_:
             raise MinriskError(
                 f"X has {X.shape[1]} features, but BayesClassifier is expecting "

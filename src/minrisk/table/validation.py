@@ -14,6 +14,7 @@ from minrisk.table.data import frames
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.in_memory import is_frame
 from minrisk.table.features.kinds import by_name
+from minrisk.table.features.schema import Schema
 
 
 def checked_dataset(X: Any, y: Any, weights: Any = None, groups: Any = None) -> Dataset:
@@ -44,6 +45,24 @@ def checked_table(X: Any) -> Any:
             raise MinriskError("X is made of dictionaries. Give a table: polars.DataFrame(X).")
         X = X[:, None] if X.dtype == object and X.ndim == 1 else X
     return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+
+
+def in_fitted_order(X: Any, schema: Schema) -> Any:
+    """A pandas frame whose labels are 0, 1, 2 in any order, matched by them where the fit's were.
+
+    For a model of other names, such a frame goes by position.
+    """
+    labels = (
+        list(X.columns) if backends.is_pandas_dataframe(X) or backends.is_dask_dataframe(X) else []
+    )
+    positions = list(range(len(labels)))
+    if not labels or set(labels) != set(positions):
+        return X
+    if not schema.named:
+        return X if labels == positions else X[positions]
+    if set(schema.positions) == set(map(str, positions)):
+        return X.rename(columns={label: str(int(label)) for label in labels})
+    return X.rename(columns=dict(zip(labels, positions, strict=True)))
 
 
 def _array(values: Any) -> np.ndarray:

@@ -22,7 +22,7 @@ from minrisk.table.assess.pricing import priced
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset, Progress, no_progress
-from minrisk.table.data.in_memory import like
+from minrisk.table.data.in_memory import like, with_typed_text
 from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
@@ -258,14 +258,15 @@ def decide_frame(annotator: AnyAnnotator, X: Any, whole_table: bool = True) -> A
                 "Limits need the whole batch. Give X.compute(), or decide its files with "
                 "`minrisk decide --scheduler`."
             )
-        return X.map_partitions(work, meta=work(X._meta))
+        typed = partial(with_typed_text, work)
+        return X.map_partitions(typed, meta=typed(X._meta))
     if limited:
         blocks = annotator.together(frames.map_blocks(annotator.decide, X, annotator.rows_at_once))
     else:
         blocks = frames.map_blocks(annotator, X, annotator.rows_at_once)
     results, drifts = zip(*blocks, strict=True)
     annotator.warn(reduce(add, drifts), whole_table)
-    return like(X, pl.concat(results))
+    return like(X, reduce(pl.DataFrame.vstack, results))  # `concat` would hang after a fork
 
 
 def explain(predictor: Predictor, table: Any) -> Iterator[Explanation]:

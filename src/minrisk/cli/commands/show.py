@@ -3,12 +3,14 @@
 import argparse
 from typing import Any
 
-from minrisk.cli.output import print_json, print_table, say
+from minrisk.cli.output import print_json, print_table, say, say_wrapped
 from minrisk.errors import counted, warn
 
 EXAMPLE = "  minrisk show model.json"
 
 _INTERACTIONS_SHOWN = 5
+_COSTS_SHOWN = 200  # the whole matrix of a dozen classes
+_WIDEST_NAME = 36  # a survey's question would push the other columns off the screen
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,25 +32,29 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print(model: dict[str, Any]) -> None:
-    from minrisk.table.assess.describe import tabulated, title
+    from minrisk.table.assess.describe import has_default_costs, tabulated, title
 
     rows, planned = model["rows"], model["planned_rows"]
     classes, costs, columns = tabulated(model)
-    say(f"{title(model)}.")
+    say_wrapped(f"{title(model)}.")
     if model["model"] == "auto":
         since = f"{rows - planned:,.0f} have been added since" if rows >= planned else "not these"
         say(f"Its plan was made from {counted(planned, 'row')}; {since}.")
     say()
-    print_table(*classes)
+    print_table(*classes, widest_name=_WIDEST_NAME)
     say()
-    if model["costs"] or model["prices"]:
-        print_table(*costs, "ll")
-    say(f"Any {'other ' * bool(model['costs'])}error costs 1.")
+    header, cells = costs
+    if cells:
+        print_table(header, cells[:_COSTS_SHOWN], "ll", _WIDEST_NAME)
+    if cells[_COSTS_SHOWN:]:
+        say(f"And {len(cells) - _COSTS_SHOWN:,} more, which --json lists.")
+    if has_default_costs(model):
+        say(f"Any {'other ' * bool(model['costs'])}error costs 1.")
     say()
-    print_table(*columns, "llrl")
+    print_table(*columns, "llrl", _WIDEST_NAME)
     say("Influence is the factor by which a column moves a typical row's odds.")
     if crossed := model["interactions"]:
         say()
         say(f"{counted(len(crossed), 'interaction')}, the heaviest first:")
         for names in crossed[:_INTERACTIONS_SHOWN]:
-            say(f"  {' × '.join(names)}")
+            say_wrapped(" × ".join(names), "  ")

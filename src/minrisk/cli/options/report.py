@@ -1,17 +1,12 @@
 """The `--report` flag, for every command that can show its result as a page."""
 
 import argparse
-from collections.abc import Sequence
 
 
 def add_report_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--report", metavar="PAGE", help="also write an HTML page with charts, which works offline"
     )
-
-
-def prepare_report(page: str | None, inputs: Sequence[str | None] = ()) -> None:
-    """Superseded: the parser checks every output."""
 
 
 def write_report(page: str, html: str) -> None:

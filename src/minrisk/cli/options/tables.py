@@ -176,14 +176,6 @@ def predictor_from(
     return predictor, table
 
 
-def check_output(output: str | None, inputs: Sequence[str | None]) -> None:
-    """Superseded: the parser checks every output."""
-
-
-def check_model_output(output: str, inputs: Sequence[str | None] = ()) -> None:
-    """Superseded: the parser checks every output."""
-
-
 def summary(model: Model) -> str:
     """`1,000 rows of 2 classes, with 20 columns`."""
     classes = counted(len(model.classes), "class", "classes")

@@ -1,6 +1,7 @@
 """A model in plain values, for `show` and for a notebook."""
 
 from collections.abc import Mapping
+from itertools import chain
 from math import exp
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, ratio
 from minrisk.decision import Costs
+from minrisk.decision.labels import position_of
 from minrisk.decision.loss import arguments_of
 from minrisk.errors import counted, figure, listed, quoted
 from minrisk.table.data.blocks import name_position
@@ -94,6 +96,17 @@ def tabulated(described: Mapping[str, Any]) -> list[tuple[tuple[str, ...], list[
         (("true class", "action", "cost"), costs),
         (("column", "kind", "influence", "treatment"), columns),
     ]
+
+
+def has_default_costs(described: Mapping[str, Any]) -> bool:
+    """Whether some error has no cost of its own, and so costs 1."""
+    classes, costs = [c["name"] for c in described["classes"]], described["costs"]
+    if any(isinstance(c["cost"], str) for c in costs):  # beside a column, there is no default
+        return False
+    cells = [(c["true"], c["action"]) for c in costs if c["true"] is not None]
+    place = {name: position_of(name, classes) for name in set(chain.from_iterable(cells))}
+    errors = sum(place[action] not in (None, place[true]) for true, action in cells)
+    return errors < len(classes) * (len(classes) - 1)
 
 
 def cautions(model: Model) -> list[str]:

@@ -110,7 +110,7 @@ def objects_as_cells(objects: list[Any]) -> pl.Series:
     )
     if all(cell is None or isinstance(cell, float | int | Decimal | np.number) for cell in objects):
         numbers = text.cast(pl.Float64, strict=False)
-        if numbers.null_count() == text.null_count() and (numbers.fill_nan(0) % 1 != 0).any():
+        if numbers.null_count() == text.null_count() and _has_fraction(numbers.to_numpy()):
             return numbers
     return text
 
@@ -118,6 +118,10 @@ def objects_as_cells(objects: list[Any]) -> pl.Series:
 def _text(cell: Any) -> str | None:
     text = str(cell)
     return None if cell is None or text in ("nan", "NaN", "<NA>", "NaT") else text
+
+
+def _has_fraction(values: Floats) -> bool:
+    return bool((np.isinf(values) | (np.floor(values) < values)).any())
 
 
 Block: TypeAlias = Batch | Matrix

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
+from itertools import repeat
 from operator import add
 from typing import Any, TypeVar
 
@@ -53,18 +54,21 @@ def labelled_partitions(
     labelled: Callable[..., Partition], table: Any, *beside: Any
 ) -> list[Partition]:
     """A Dask DataFrame's partitions, each with its own share of the Dask Series `beside` it."""
-    shares = []
+    # Dask would fuse the reads of each collection in its own way, and so part them differently.
+    alone = not any(hasattr(values, "dask") for values in beside)
+    shares: list[Iterable[Any]] = []
     for values in beside:
         if values is None or isinstance(values, str):
-            shares.append([values] * table.npartitions)
+            shares.append(repeat(values))
         elif getattr(values, "npartitions", None) == table.npartitions:
-            shares.append(values.to_delayed())
+            shares.append(values.to_delayed(optimize_graph=False))
         else:
             raise MinriskError(
                 "With a Dask DataFrame, y and sample_weight must be Dask Series with the same "
                 "partitions, as must groups. Each may also name a column."
             )
-    return [_delayed(labelled)(*own) for own in zip(table.to_delayed(), *shares, strict=True)]
+    parts = table.to_delayed(optimize_graph=alone)
+    return [_delayed(labelled)(*own) for own in zip(parts, *shares, strict=False)]
 
 
 @contextmanager

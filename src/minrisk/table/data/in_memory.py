@@ -61,11 +61,7 @@ class InMemory:
 def in_memory(table: Any, first_row: int = 0) -> InMemory:
     """A NumPy or SciPy array, or a pandas, Polars or Arrow table."""
     if backends.is_pandas_dataframe(table):
-        # The labels that pandas makes up for an array's columns are positions, in any order.
-        named = set(table.columns) != set(range(table.shape[1]))
-        table = (
-            table if named or table.columns.is_monotonic_increasing else table.sort_index(axis=1)
-        )
+        named = list(table.columns) != list(range(table.shape[1]))  # as pandas makes them up
         names = list(map(str, table.columns)) if named else _numbered(table.shape[1])
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise MinriskError(f"More than one column is named {listed(twice)}. Rename one.")
@@ -108,6 +104,12 @@ def like(table: Any, result: pl.DataFrame) -> Any:
         return pd.DataFrame({cells.name: cells.to_numpy() for cells in result}, index=table.index)
     backend = nw.from_native(table, eager_only=True).implementation
     return nw.from_arrow(result.to_arrow(), backend=backend).to_native()
+
+
+def with_typed_text(work: Callable[[Any], Any], partition: Any) -> Any:
+    """`work`'s pandas frame, whose text is known as text even if there is none, as Dask needs."""
+    result = work(partition)
+    return result.astype({name: "string" for name in result if result[name].dtype.kind == "O"})
 
 
 def _numbered(width: int) -> list[str]:

@@ -9,7 +9,9 @@ from minrisk.table.model.model import Model, Survey
 
 SURVEY_ROWS = 1_000
 _FEWEST_ROWS_FOR_A_GIVEAWAY = 40
-_GIVEAWAY = 0.03  # of the neighbours that would differ by chance
+# Of the neighbours that would differ by chance. Each misplaced row makes about two unlike pairs.
+_GIVEAWAY = 0.03
+_SUSPECT = 0.17  # a match of about 96%, which real measurements reach too, but seldom one alone
 
 
 def survey(model: Model, sample: Sample) -> Survey:
@@ -37,12 +39,22 @@ def _giveaways(sample: Sample) -> tuple[str, ...]:
     if classes < 2 or size < _FEWEST_ROWS_FOR_A_GIVEAWAY * classes / 2:
         return ()
     by_chance = size - sizes @ sizes / size
+    if by_chance <= 5 * classes:
+        return ()
     order = np.random.default_rng(0).permutation(size)  # so that ties are not in the file's order
     rows, labels, schema = sample.rows.take(order), sample.labels[order], sample.rows.schema
     features: list[Floats | Ints] = [*rows.numbers.T, *(levels.codes for levels in rows.categories)]
-    found = []
+    unlike: dict[str, float] = {}
+    copies = set()  # columns with about a value for each class, as a flag set afterwards has
     for feature, values in zip(schema.numbers + schema.categories, features, strict=True):
         changes = np.count_nonzero(np.diff(labels[np.argsort(values, kind="stable")]))
-        if changes - (classes - 1) <= _GIVEAWAY * by_chance and by_chance > 5 * classes:
-            found.append(feature.column)
-    return tuple(dict.fromkeys(found))
+        share = (changes - (classes - 1)) / by_chance
+        unlike[feature.column] = min(share, unlike.get(feature.column, share))
+        if share <= _SUSPECT and len(np.unique(values)) <= classes + 1:
+            copies.add(feature.column)
+    second_best = sorted(unlike.values())[1] if len(unlike) > 1 else 0
+    return tuple(
+        column
+        for column, share in unlike.items()
+        if share <= _GIVEAWAY or column in copies or share <= min(_SUSPECT, second_best / 4)
+    )

@@ -45,8 +45,8 @@ class Term(ABC, Generic[C]):
         """Whether the fields agree with each other and with the model. Kernels rely on it."""
 
     def same_plan(self, other: "Term[Counts]") -> bool:
-        """Whether the two terms' counts can be added."""
-        names = [field.name for field in fields(self) if field.name != "counts"]
+        """Whether the two terms' counts can be added. How they are read need not compare."""
+        names = [field.name for field in fields(self) if field.compare and field.name != "counts"]
         return type(self) is type(other) and all(
             getattr(self, n) == getattr(other, n) for n in names
         )

@@ -2,16 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Self
 
 import numpy as np
 
-from minrisk.arrays import Floats, ratio
+from minrisk.arrays import Floats, Ints, ratio
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
+from minrisk.table.model.collinear import independent_columns
 from minrisk.table.model.counts.scatter import Scatter
 from minrisk.table.model.evidence import softened
 from minrisk.table.model.forms.formula import Formula
@@ -27,6 +28,7 @@ from minrisk.table.model.terms.base import (
 
 _POOLINGS = (0.5, 8.0)  # imagined rows per column: each class its own shape, or nearly one shape
 _RIDGES = (1e-4, 0.01, 0.1)  # in variances: from trusting near-copies of a column to hardly any
+_COLLINEAR = 0.02  # of a column's variance: with more left unexplained, it tells something new
 _WEIGHTED_FREEDOM = 10.0  # tails heavy enough that one outlying number does not settle the class
 
 
@@ -48,6 +50,10 @@ class CovarianceTerm(Term[Scatter]):
     def _freedom(self, rows: float, columns: int) -> float:
         """The degrees of freedom of a class with so many rows, real and imagined."""
 
+    def _needed(self, scatters: Floats, centres: Floats) -> Ints | None:
+        """The columns to keep, given each class's scatter and centre; None for all."""
+        return None
+
     def count(self, data: Labelled) -> Scatter:
         return Scatter.of(data, data.rows.select(self.features))
 
@@ -63,11 +69,14 @@ class CovarianceTerm(Term[Scatter]):
         # A missing value added nothing to the scatter, so it is given its class's variance.
         diagonals = np.einsum("kii->ki", scatters)
         diagonals[:] = rows[:, None] * np.where(seen > 0, ratio(diagonals, seen), 1)
+        if (kept := self._needed(scatters, centres)) is not None and len(kept) < len(varying):
+            varying, mean, spread = varying[kept], mean[kept], spread[kept]
+            centres, scatters = centres[:, kept], scatters[:, kept[:, None], kept]
         imagined, ridge = self._prior(len(varying))
         shared = ratio(scatters.sum(axis=0), rows.sum())
         scatters += imagined * shared
         scatters /= (rows + imagined)[:, None, None]
-        diagonals += ridge
+        np.einsum("kii->ki", scatters)[:] += ridge
         densities = [
             StudentT(centre, covariance, self._freedom(size + imagined, len(varying)))
             for centre, covariance, size in zip(centres, scatters, rows, strict=True)
@@ -91,14 +100,29 @@ class CovarianceTerm(Term[Scatter]):
 class Gaussian(CovarianceTerm):
     """The `gaussian` model's term. Its prior depends on the counts alone, so shards merge."""
 
+    keeps_collinear: bool = field(default=True, compare=False)  # as format 1 does
+
     @classmethod
     def plan(cls, sample: Labelled, features: Sequence[int]) -> Self:
-        return cls(Scatter.of(sample, sample.rows.select(features)), tuple(features))
+        return cls(Scatter.of(sample, sample.rows.select(features)), tuple(features), False)
+
+    def _needed(self, scatters: Floats, centres: Floats) -> Ints | None:
+        """Along a collinear column every row lies at its class's centre, well within the ridge.
+
+        A t with heavy tails is the higher there, so each such column would favour the rare class.
+        """
+        if self.keeps_collinear or not centres.size:
+            return None
+        _, ridge = self._prior(centres.shape[1])
+        return independent_columns(self.counts.rows, scatters, centres, min(ridge, _COLLINEAR))
 
     def _prior(self, columns: int) -> tuple[float, float]:
         return (columns + 1) / 2, (columns + 1) / (self.counts.rows.sum() + 1)
 
     def _freedom(self, rows: float, columns: int) -> float:
+        if self.counts.gaps and not self.keeps_collinear:
+            # Missing cells hide that a column is collinear. With equal tails it favours no class.
+            rows = self.counts.rows[self.counts.rows > 0].mean() + self._prior(columns)[0]
         return 2 + rows / max(columns, 1)
 
     def formulas(self) -> list[Formula]:

@@ -1,0 +1,65 @@
+"""What `show` says of a model, and the warning of a column that gives the label away."""
+
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.datasets import load_iris
+
+from minrisk import BayesClassifier
+from minrisk.cli.output import print_table
+
+FIT = "fit rows.csv --target y --model naive -o model.json".split()
+QUESTION = "In a usual week, how many times do you cook a warm meal at home? " * 3
+BAD = np.arange(200) % 2 == 0
+AGE = np.random.default_rng(0).integers(20, 70, 200)
+
+
+def write(**columns):
+    pl.DataFrame({**columns, "age": AGE, "y": np.where(BAD, "bad", "good")}).write_csv("rows.csv")
+
+
+def test_a_long_name_wraps(minrisk):
+    write(**{QUESTION: np.arange(200) % 7})
+    minrisk(*FIT)
+    shown = minrisk("show", "model.json").out
+    assert max(map(len, shown.splitlines())) <= 80
+    assert shown.count("meal") == 3
+
+
+@pytest.mark.parametrize("columns", [60, 10])
+def test_text_fits_a_terminal_and_figures_stay_whole(capsys, monkeypatch, columns):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", str(columns))
+    monkeypatch.setenv("TERM", "dumb")
+    print_table(["name", "figure"], [(QUESTION, "1,234,567 to 7,654,321")])
+    shown = capsys.readouterr().out
+    assert max(map(len, shown.splitlines())) <= max(columns, 40)
+    assert "1,234,567 to 7,654,321" in shown
+
+
+@pytest.mark.parametrize(
+    ("costs", "is_said"),
+    [
+        ("", True),
+        ("--cost bad good 5 --action ask 0.2", True),
+        ("--cost bad good $500 --cost good bad $20", False),
+        ("--cost bad good age*2 --cost good bad 0", False),
+    ],
+)
+def test_the_default_cost_is_named_only_where_it_applies(minrisk, costs, is_said):
+    write()
+    minrisk(*FIT, *costs.split())
+    assert ("error costs 1" in minrisk("show", "model.json").out) == is_said
+
+
+@pytest.mark.parametrize("scale", [1, AGE])
+def test_a_column_that_matches_97_percent_of_the_labels_gives_them_away(minrisk, scale):
+    write(collected=(BAD | (np.arange(200) < 12)) * scale)
+    for command in (FIT, ["evaluate", *FIT[1:-2]]):
+        assert "'collected' all but gives the label away" in minrisk(*command).err
+
+
+def test_measurements_that_are_merely_good_give_nothing_away():
+    assert BayesClassifier("naive").fit(*load_iris(return_X_y=True)).describe()["warnings"] == []
