@@ -37,6 +37,7 @@ def test_a_stored_limit_holds_on_new_rows_one_by_one(minrisk):
     reviewed = decided["decision"] == "review"
     assert decided["risk"].filter(reviewed).to_numpy() == pytest.approx(0.2)
     assert clf.decide(NEW.filter(reviewed).row(0, named=True))["decision"] == "review"
+    assert f"to keep the limits: review +{price['price']:.3g}" in str(*clf.explain(NEW.head(1)))
     assert share(clf.decide(NEW, limits={"review": 0.2})) == 0.2
     clf.partial_fit(NEW, "y").save("again.json")
     assert load("again.json").prices_ == [price]

@@ -56,7 +56,7 @@ class Limits:
         self.places = sorted(given)
         self.actions = [actions[place] for place in self.places]
         self._limits = [given[place] for place in self.places]
-        self._free = [place for place in range(len(actions)) if place not in given]
+        self.free = [place for place in range(len(actions)) if place not in given]
 
     def shares(self, rows: float) -> list[float]:
         """The limits as shares of so many rows."""
@@ -68,12 +68,12 @@ class Limits:
 
     def options(self, risks: Floats) -> Floats:
         """All that `allocate` needs of some rows: the best free action's risk, then the others'."""
-        options = np.empty((bool(self._free) + len(self.places), len(risks)))
-        for option, place in zip(options, self._free[:1] + self.places, strict=True):
+        options = np.empty((bool(self.free) + len(self.places), len(risks)))
+        for option, place in zip(options, self.free[:1] + self.places, strict=True):
             option[:] = risks[:, place]
-        for place in self._free[1:]:
+        for place in self.free[1:]:
             np.minimum(options[0], risks[:, place], out=options[0])
-        for place in self.places if self._free else ():
+        for place in (place for place in self.places if place < max(self.free, default=0)):
             # As without limits, a tie goes to the earlier action: the free one loses a last digit.
             tied = np.flatnonzero(risks[:, place] == options[0])
             tied = tied[cheapest(risks[tied]) == place]
@@ -82,21 +82,21 @@ class Limits:
 
     def allocate(self, blocks: Iterable[Floats]) -> Allocation:
         """The cheapest actions that keep every limit, for the `options` of a batch's blocks."""
-        places = [FREE] * bool(self._free) + self.places
+        places = [FREE] * bool(self.free) + self.places
         blocks = list(blocks) or [np.zeros((len(places), 0))]
         options = np.concatenate(blocks, axis=1) if blocks[1:] else blocks[0]
         del blocks
         rows = options.shape[1]
         capacities = self.capacities(rows)
-        if not self._free and sum(capacities) < rows:
+        if not self.free and sum(capacities) < rows:
             raise MinriskError(
                 f"Every action has a limit, and together they allow only {sum(capacities):,} of "
                 f"the {counted(rows, 'row')}. Raise one, or leave one out."
             )
-        room = [rows + 1] * bool(self._free) + [min(n, rows + 1) for n in capacities]
+        room = [rows + 1] * bool(self.free) + [min(n, rows + 1) for n in capacities]
         bins, prices = assign(options, np.array(room))
         prices[prices <= 4 * np.spacing(max(options.max(initial=0), -options.min(initial=0)))] = 0
-        limited = slice(bool(self._free), None)
+        limited = slice(bool(self.free), None)
         used = np.bincount(bins, minlength=len(places))[limited].tolist()
         usage = map(Usage, self.actions, capacities, used, prices[limited].tolist())
         return Allocation(np.array(places, dtype=np.int32).take(bins), list(usage))

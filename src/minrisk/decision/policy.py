@@ -13,7 +13,7 @@ from minrisk.decision.costs import Costs
 from minrisk.decision.limits import FREE, Limits, Usage
 from minrisk.decision.loss import Loss
 from minrisk.decision.prices import Price, surcharges
-from minrisk.decision.rules import cheapest, check_rule, choose
+from minrisk.decision.rules import cheapest, cheapest_among, check_rule, choose
 from minrisk.errors import MinriskError, quoted
 
 
@@ -101,9 +101,7 @@ class Policy:
 
     def allotted(self, choices: Choices, actions: Ints) -> Choices:
         """Some of a batch's rows, with their part of its `Allocation`."""
-        limited = np.zeros(len(self.costs.actions), dtype=bool)
-        limited[self.limits.places] = True
-        free, chosen = np.flatnonzero(~limited), np.where(actions == FREE, choices.chosen, actions)
-        if len(refused := np.flatnonzero((actions == FREE) & limited[choices.chosen])):
-            chosen[refused] = free[cheapest(choices.priced[refused][:, free])]
+        free = self.limits.free
+        best = cheapest_among(choices.priced, free) if free else actions
+        chosen = np.where(actions == FREE, best, actions)
         return replace(choices, chosen=chosen)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 RULES = ("risk", "posterior", "map", "ml")
 
+_ROWS_IN_CACHE = 16_384  # so many, of a few actions, fit the second-level cache
 _ROUNDING = 1e-14  # risks that differ by less than this share are tied
 
 
@@ -71,3 +72,18 @@ def cheapest(risks: Floats) -> NDArray[np.intp]:
     handicapped *= _ROUNDING * np.arange(1, risks.shape[-1] + 1)
     handicapped += risks
     return np.asarray(handicapped.argmin(axis=-1))
+
+
+def cheapest_among(risks: Floats, places: list[int]) -> NDArray[np.intp]:
+    """`cheapest` of only some actions. A column at a time is quicker than picking them all out."""
+    import numpy as np
+
+    best, least = np.zeros(len(risks), dtype=np.intp), np.full(len(risks), np.inf)
+    for start in range(0, len(risks), _ROWS_IN_CACHE):
+        span = slice(start, start + _ROWS_IN_CACHE)
+        for place in sorted(places):
+            risk = risks[span, place]
+            risk = risk + abs(risk) * (_ROUNDING * (place + 1))
+            np.maximum(best[span], (risk < least[span]) * place, out=best[span])
+            np.minimum(least[span], risk, out=least[span])
+    return best

@@ -13,6 +13,7 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 
 _FEW_ROWS = 4_096  # a cycle among these takes about as long as the calls to NumPy do
+_ROWS_IN_CACHE = 16_384  # so many, of a few bins, fit the second-level cache
 _THINNING = 16  # a sample this much smaller costs little, and leaves few rows in doubt
 _DOUBT = 3  # over the root of a sample's size: six standard errors of a share, at the least
 _ROUNDING = 1e-14  # a cycle that saves less than this share of its steps' sizes saves nothing
@@ -46,14 +47,17 @@ def _nearly_best(costs: Floats, capacities: Ints) -> Ints:
 
 def _best_at(costs: Floats, prices: Floats) -> tuple[Ints, Floats]:
     """Each row's cheapest bin at these prices, and by how much it beats the next."""
-    best = costs[0] + prices[0]
-    bins, second = np.zeros(len(best), dtype=np.intp), np.full(len(best), np.inf)
-    for place in range(1, len(costs)):
-        cost = costs[place] + prices[place]
-        np.putmask(bins, cost < best, place)
-        np.minimum(second, np.maximum(best, cost), out=second)
-        np.minimum(best, cost, out=best)
-    return bins, np.subtract(second, best, out=second)
+    bins, margins = np.zeros(costs.shape[1], dtype=np.intp), np.full(costs.shape[1], np.inf)
+    for start in range(0, len(bins), _ROWS_IN_CACHE):
+        span = slice(start, start + _ROWS_IN_CACHE)
+        best, *others = costs[:, span] + prices[:, None]
+        chosen, second = bins[span], margins[span]
+        for place, cost in enumerate(others, 1):
+            np.maximum(chosen, (cost < best) * place, out=chosen)
+            np.minimum(second, np.maximum(best, cost), out=second)
+            np.minimum(best, cost, out=best)
+        second -= best
+    return bins, margins
 
 
 class _Exchange:

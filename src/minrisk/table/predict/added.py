@@ -84,6 +84,8 @@ class Columns:
 
         actions, self.usage = self.policy.limits.allocate(without_skipped())
         mask = np.concatenate(taking_part)
+        if mask.all():
+            return actions
         allotted = np.full(len(mask), FREE, dtype=actions.dtype)
         allotted[mask] = actions
         return allotted

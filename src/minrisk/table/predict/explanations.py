@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -64,6 +64,7 @@ class Explanation:
     probabilities: dict[Any, float]
     risks: dict[Any, float]
     flips: list[Flip]
+    prices: dict[Any, float] = field(default_factory=dict)  # added to risks, to keep stored limits
 
     def __str__(self) -> str:
         return "\n".join(map(printable, self._lines(_SHOWN_REASONS)))
@@ -76,6 +77,9 @@ class Explanation:
         yield "Probabilities: " + ", ".join(f"{label} {p:.3g}" for label, p in likely)
         cheap = sorted(self.risks.items(), key=lambda item: item[1])[:shown]
         yield "Risks: " + ", ".join(f"{action} {figure(risk)}" for action, risk in cheap)
+        if self.prices:
+            added = (f"{action} +{figure(price)}" for action, price in self.prices.items())
+            yield "Added to them, to keep the limits: " + ", ".join(added)
         yield from map(str, self.flips)
 
 
@@ -133,6 +137,7 @@ class Reasoning:
 
     def explanations(self) -> Iterator[Explanation]:
         decided, actions = self._decided, self._predictor.policy.costs.actions
+        added = decided.choices.priced - decided.choices.risks
         with np.errstate(divide="ignore"):
             priors = np.log(self._predictor.priors)
         for i, (towards, against) in enumerate(zip(self._towards, self._against, strict=True)):
@@ -150,6 +155,7 @@ class Reasoning:
                 ),
                 risks=dict(zip(actions, decided.choices.risks[i].tolist(), strict=True)),
                 flips=self._flips(i),
+                prices={actions[j]: float(added[i, j]) for j in np.flatnonzero(added[i])},
             )
 
     def sides(self, row: int) -> tuple[Any, Any]:
