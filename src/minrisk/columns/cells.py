@@ -114,6 +114,8 @@ class _Ways(NamedTuple):
         """Each cell's reading, null where it has none or two, and whether it has two."""
         each = [read(text, choice) for choice in self.choices]
         first, last = each[0], each[-1]
+        if first is last:
+            return first, pl.Series(np.zeros(len(text), bool))
         two = (first != last).fill_null(False) & (not self.ranked)
         return only(first.fill_null(last), ~two), two
 

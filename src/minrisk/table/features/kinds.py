@@ -21,6 +21,7 @@ _IDENTIFIER_SHARE = 0.98  # not all, since a table often has a few rows twice
 _CODE_SHARE = 0.01  # of cells with a leading zero; fewer are slips in a column of numbers
 _FEW_LEVELS = 12  # as many as a scale or the months have
 _MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
+_PLAIN_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$"
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|uuid|guid)$)"
     r"|(?i:^(|id[\W_].*|_*index(_level.*)?|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
@@ -91,6 +92,10 @@ def _guess(batch: Batch, name: str) -> Column:
         return _number(name, batch.numbers(name)[0])
     if isinstance(dtype, pl.Date | pl.Datetime):
         return Column(name, "date")
+    if dtype == pl.String and batch.frame[name].alias("").str.contains(_PLAIN_NUMBER).all():
+        values, invalid = batch.numbers(name)  # a tenth of the work of spelling its levels
+        if _share_read(values, invalid) == 1:
+            return _number(name, values)
     codes, levels = batch.levels(name)
     cells = int(np.count_nonzero(codes >= 0))
     if not cells:
