@@ -18,6 +18,7 @@ from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
 from minrisk.table import workflow
 from minrisk.table.assess.describe import describe, importances, tabulated, title
+from minrisk.table.assess.points import rising_columns
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block, Record
 from minrisk.table.data.in_memory import Labels, is_frame
@@ -47,9 +48,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    model : "auto", "naive" or "gaussian"
+    model : "auto", "scorecard", "naive" or "gaussian"
         `auto` weighs its evidence, so that its probabilities can be believed. `naive` and
-        `gaussian` are the textbook models.
+        `gaussian` are the textbook models. `scorecard` gives points for a few bins of each column.
     loss : Loss, or the costs for one
         What each action costs under each true class. By default every error costs 1.
     priors : sequence, or mapping by class
@@ -65,6 +66,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     max_error : mapping from class to a share of its rows
         The fit raises the cost of missing each such class until, with 95% probability, no more
         than that share is taken for another class.
+    rising : mapping from column name or position to a class
+        For a scorecard: as the column grows, the probability of that class never falls.
 
     `loss` and `priors` are read at each decision, so changing them needs no new fit. A fit sets
     `classes_`, `prices_`, `n_features_in_` and, where the columns have names, `feature_names_in_`.
@@ -87,6 +90,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         probabilities: Mapping[Any, str] | None = None,
         limits: Mapping[Any, float] | None = None,
         max_error: Mapping[Any, float] | None = None,
+        rising: Mapping[Any, Any] | None = None,
     ) -> None:
         self.model = model
         self.loss = loss
@@ -95,6 +99,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.probabilities = probabilities
         self.limits = limits
         self.max_error = max_error
+        self.rising = rising
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn afresh. A row of weight 2 counts as two rows.
@@ -104,7 +109,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         each name a column of X, which is then no predictor.
         """
         dataset = checked_dataset(X, y, sample_weight, groups)
-        kinds = checked_kinds(self.kinds, X, dataset)
+        kinds = checked_kinds(self.kinds, self.rising, X, dataset)
         loss = loss_to_check(as_loss(self.loss), self.priors, y)
         goals: dict[str, Any] = {"limits": self.limits, "max_error": self.max_error}
         if given := self.probabilities:
@@ -130,7 +135,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.probabilities or self.limits or self.max_error:
             return self.fit(X, y, sample_weight)
         dataset = checked_dataset(X, y, sample_weight)
-        kinds = checked_kinds(self.kinds, X, dataset)
+        kinds = checked_kinds(self.kinds, self.rising, X, dataset)
         # The loss is not checked yet, since it may name classes that are still to come.
         return self._adopt(
             workflow.fit(dataset, self.model, kinds, Loss(), classes=known, fewest_classes=1)
@@ -247,7 +252,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = self.model != "scorecard"
         return tags
 
     def _adopt(self, model: Model) -> Self:
@@ -335,6 +341,7 @@ def load(path: str | os.PathLike[str]) -> BayesClassifier:
     clf = BayesClassifier(model.kind, loss, model.priors, kinds or None)
     clf.limits = {p.label: p.share for p in model.prices if not p.on_errors} or None
     clf.max_error = {p.label: p.share for p in model.prices if p.on_errors} or None
+    clf.rising = rising_columns(model) or None
     if given := model.schema.given:
         named = (label for k, label in enumerate(model.classes) if k != given.rest)
         clf.set_params(kinds=None, probabilities=dict(zip(named, given.columns, strict=True)))

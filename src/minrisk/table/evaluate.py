@@ -226,7 +226,7 @@ def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> Learner:
     if type(estimator) is not BayesClassifier:  # a subclass may fit in its own way
         return OtherEstimator(estimator, X, tested)
     kinds, goals = (
-        checked_kinds(estimator.kinds, X, dataset),
+        checked_kinds(estimator.kinds, estimator.rising, X, dataset),
         (estimator.limits, estimator.max_error),
     )
     return OwnModel(estimator.model, kinds, estimator.probabilities, *goals)

@@ -88,6 +88,7 @@ def _fit_like(arguments: argparse.Namespace, loss: Loss | None, report: Progress
         )
     if tables.kinds_from(arguments) or arguments.model not in (None, plan.kind):
         raise MinriskError(
-            "--like settles the model and its columns. Drop --model, --kind and --ignore."
+            "--like settles the model and its columns. Drop --model, --kind and --ignore, "
+            "and any --rising."
         )
     return workflow.fit_like(plan, tables.more_rows(plan, arguments, report), loss or plan.loss)

@@ -16,16 +16,23 @@ _WIDEST_NAME = 36  # a survey's question would push the other columns off the sc
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", help="write a scorecard's points, as in points.xlsx"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.table.assess.describe import describe
+    from minrisk.table.assess.points import save_points
     from minrisk.table.model import store
 
-    model = describe(store.load(arguments.model))
+    loaded = store.load(arguments.model)
+    model = describe(loaded)
+    if arguments.output:
+        save_points(loaded, arguments.output)
     if arguments.json:
         print_json(model)
-    else:
+    elif arguments.output != "-":
         _print(model)
     for caution in model["warnings"]:
         warn(caution)
@@ -58,3 +65,14 @@ def _print(model: dict[str, Any]) -> None:
         say(f"{counted(len(crossed), 'interaction')}, the heaviest first:")
         for names in crossed[:_INTERACTIONS_SHOWN]:
             say_wrapped(" × ".join(names), "  ")
+    if "scorecard" in model:
+        _print_points(model["scorecard"])
+
+
+def _print_points(card: dict[str, Any]) -> None:
+    from minrisk.table.assess.points import scale_of, tabulated_points
+
+    say()
+    print_table(*tabulated_points(card), "ll", _WIDEST_NAME)
+    for sentence in scale_of(card):
+        say_wrapped(sentence)

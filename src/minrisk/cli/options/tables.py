@@ -36,8 +36,9 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     """Add the flags that choose a model and say what its columns are."""
     parser.add_argument(
         "--model",
-        choices=("auto", "naive", "gaussian"),
-        help="auto, the default, weighs its evidence; the others are the textbook models",
+        choices=("auto", "scorecard", "naive", "gaussian"),
+        help="auto, the default, weighs its evidence; scorecard gives points for a few bins of "
+        "each column; the others are the textbook models",
     )
     parser.add_argument(
         "--ignore", action="append", default=[], metavar="COLUMN", help="leave out (repeatable)"
@@ -49,6 +50,14 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar=("COLUMN", "KIND"),
         help="read a column as a category, number, text or date (repeatable)",
+    )
+    parser.add_argument(
+        "--rising",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("COLUMN", "CLASS"),
+        help="in a scorecard, more of this number never makes this class less likely (repeatable)",
     )
     add_weight_flag(parser)
     parser.add_argument(
@@ -67,8 +76,12 @@ def add_weight_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def kinds_from(arguments: argparse.Namespace) -> dict[str, str | None]:
+    from minrisk.table.learn.scorecard import with_rising
+
     refuse_repeats("--kind", arguments.kind)
-    return {**dict(arguments.kind), **dict.fromkeys(arguments.ignore)}
+    refuse_repeats("--rising", arguments.rising)
+    kinds = {**dict(arguments.kind), **dict.fromkeys(arguments.ignore)}
+    return with_rising(kinds, dict(arguments.rising))
 
 
 def add_decision_flags(parser: argparse.ArgumentParser) -> None:

@@ -12,6 +12,7 @@ from minrisk.decision import Costs
 from minrisk.decision.labels import position_of
 from minrisk.decision.loss import arguments_of
 from minrisk.errors import counted, figure, listed, quoted
+from minrisk.table.assess.points import scorecard
 from minrisk.table.data.blocks import name_position
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import PRESENCE, Column
@@ -58,6 +59,7 @@ def describe(model: Model) -> dict[str, Any]:
         "columns": columns,
         "interactions": [*map(list, dict.fromkeys(term.columns(model.schema) for term in crossed))],
         "warnings": cautions(model),
+        **({"scorecard": scorecard(model)} if model.kind == "scorecard" else {}),
     }
 
 

@@ -18,7 +18,7 @@ from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.kinds import guess_schema
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import GROUP, WEIGHT, Schema
-from minrisk.table.learn import plan
+from minrisk.table.learn import plan, scorecard
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
 from minrisk.table.limits import MOST_COVARIANCE_CELLS
 from minrisk.table.model.model import MODELS, Model, Statistics
@@ -55,15 +55,20 @@ def fit(
         raise MinriskError(
             f"The target {quoted(dataset.target)} cannot be ignored or given a kind."
         )
+    rising = scorecard.rising_classes(kind, kinds, dataset.columns, counts.classes)
     drawn = counts.draw(dataset, _sample_size(dataset, kind, len(counts.classes)))
     dataset.progress("Planning", 0)
     schema = schema_for(dataset, drawn.block, kinds)
+    if kind == "scorecard":
+        schema = scorecard.without_dates_and_text(schema)
     rows, _ = Encoder(schema, dataset.columns, dataset.named).encode(drawn.block)
     classes = len(counts.classes)
     sample = Sample(rows, drawn.labels, drawn.weights, classes, np.minimum(drawn.weights, 1))
     weighed = kind == "auto" and plan.can_weigh(sample)
     if weighed:
         (terms, intercepts), settled = plan.choose_terms(sample, int(counts.rows.sum()))
+    elif kind == "scorecard":
+        terms, intercepts = scorecard.plan(sample, rising)
     else:
         terms, intercepts = _textbook(sample, kind), np.zeros(classes)
     model = Model(
@@ -98,7 +103,7 @@ def schema_for(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None])
 
 
 def _sample_size(dataset: Dataset, kind: str, classes: int) -> int:
-    if kind == "auto":
+    if kind in ("auto", "scorecard"):
         size = plan.sample_size(classes)
     else:
         size = SURVEY_ROWS if dataset.numeric else _ROWS_FOR_KINDS

@@ -24,7 +24,7 @@ from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term
 
-MODELS = ("auto", "naive", "gaussian")
+MODELS = ("auto", "scorecard", "naive", "gaussian")
 CALIBRATION = "calibration"  # the kind of a model that reads another model's probabilities
 ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
 
@@ -166,9 +166,10 @@ class Model:
         def reindexed(by_class: Any) -> Floats:
             return widened(np.asarray(by_class), positions, len(classes))
 
-        counts = [term.counts.reindexed(positions, len(classes)) for term in self.terms]
         return replace(
-            self.with_statistics(Statistics(reindexed(self.totals), self.extent, counts)),
+            self,
+            totals=reindexed(self.totals),
+            terms=tuple(term.reindexed(positions, len(classes)) for term in self.terms),
             classes=tuple(classes),
             intercepts=reindexed(self.intercepts),
             survey=replace(self.survey, bias=tuple(reindexed(self.survey.bias).tolist())),
@@ -214,6 +215,6 @@ class Model:
             list(names.values()) != list(theirs)
             or [f.aspect for f in self.schema.numbers] != [f.aspect for f in other.schema.numbers]
             or len(self.terms) != len(other.terms)
-            or not all(map(Term.same_plan, self.terms, other.terms))
+            or not all(a.same_plan(b) for a, b in zip(self.terms, other.terms, strict=True))
         ):
             raise MinriskError(f"Cannot merge models that have different plans. {_SHARE_A_PLAN}")

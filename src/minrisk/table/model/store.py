@@ -31,6 +31,7 @@ from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.model import CALIBRATION, ESTIMATE, MODELS, Model, Survey
 from minrisk.table.model.terms.calibrated import Calibrated
 from minrisk.table.model.terms.category import Category, WeightedCategory
+from minrisk.table.model.terms.characteristic import BinnedNumber, GroupedLevels
 from minrisk.table.model.terms.discriminant import Discriminant, Products
 from minrisk.table.model.terms.forest import Forest
 from minrisk.table.model.terms.gaussian import Gaussian, WeightedGaussian
@@ -50,6 +51,8 @@ _TERMS: dict[str, tuple[type, type]] = {
     "weighted words": (WeightedWords, Tally),
     "weighted gaussian": (WeightedGaussian, Scatter),
     "calibrated": (Calibrated, Cells),
+    "binned number": (BinnedNumber, Cells),
+    "grouped levels": (GroupedLevels, Tally),
     "curve": (Curve, Cells),
     "interaction": (Interaction, Cells),
     "linear": (Discriminant, Products),

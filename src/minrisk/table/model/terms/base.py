@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Generic, Self, TypeVar
 
 import numpy as np
 
-from minrisk.arrays import Floats, top_indices
+from minrisk.arrays import Floats, Ints, top_indices
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.counts import Counts
@@ -43,6 +43,10 @@ class Term(ABC, Generic[C]):
     @abstractmethod
     def is_valid(self, schema: Schema, classes: int) -> bool:
         """Whether the fields agree with each other and with the model. Kernels rely on it."""
+
+    def reindexed(self, positions: Ints, classes: int) -> Self:
+        """The term with its classes moved to `positions` among so many."""
+        return replace(self, counts=self.counts.reindexed(positions, classes))
 
     def same_plan(self, other: "Term[Counts]") -> bool:
         """Whether the two terms' counts can be added. How they are read need not compare."""

@@ -1,0 +1,122 @@
+"""A column in a few bins that a person can read, and that lose little of what it tells."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints, ratio
+from minrisk.table.model.evidence import class_shares, posterior_mean
+
+_MOST_BINS = 6  # beside those for missing or rare levels; more decide no better
+_CANDIDATES = 30  # edges to choose from: several for each bin
+_FEWEST_ROWS = 10  # in a bin, or for a level to be placed by its own shares
+_SMALLEST_SHARE = 0.005  # of the rows, in a bin
+_MOST_LEVELS = 100  # that are named; a longer list is no longer read
+
+# What a cut must gain in log likelihood. Chance alone gives the best of many cuts about 3, but far
+# less where the bins must follow one trend. Among sorted levels it gives 0.5 for each.
+_FREE_CUT, _TREND_CUT, _CUT_FOR_EACH_LEVEL = 3.5, 0.2, 0.5
+_ANY_CUT = 1.5  # what a number's cuts must gain together, or it stays off the card
+
+
+class Cuts(NamedTuple):
+    gain: float  # in log likelihood, over a single bin, less the price of the cuts
+    starts: Ints  # of every bin but the first, among the fine bins
+    rising: int | None = None  # the class that grows commoner from bin to bin, if one was made to
+
+
+def round_edges(values: Floats, weights: Floats) -> list[float]:
+    """Edges to choose from: the roundest number between neighbouring quantiles.
+
+    >>> round_edges(np.array([0, 0, 0, 730, 1260, 1340.0]), np.ones(6))
+    [500.0, 1000.0, 1300.0]
+    """
+    present = ~np.isnan(values)
+    distinct, inverse = np.unique(values[present].astype(float), return_inverse=True)
+    if len(distinct) > _CANDIDATES:
+        mass = np.bincount(inverse, weights[present])
+        step = mass.sum() / _CANDIDATES
+        # A very common value, such as 0, can have a bin of its own, and uses up no quantiles.
+        spikes = np.flatnonzero(mass >= 2 * step)
+        ends = np.cumsum(np.minimum(mass, step / 2))
+        quantiles = np.searchsorted(ends, np.linspace(0, ends[-1], _CANDIDATES + 2))
+        places = np.r_[quantiles, spikes - 1, spikes, spikes + 1].clip(0, len(distinct) - 1)
+        distinct = distinct[np.unique(places)]
+    return [_roundest(low, high) for low, high in pairwise(distinct.tolist())]
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number above `low` and at most `high` that has the fewest digits."""
+    if low < 0 <= high:
+        return 0.0
+    first = math.ceil(math.log10(max(abs(low), abs(high))))
+    for power in range(first, max(first - 17, -300), -1):
+        for step in (5, 1):
+            middle = round((low + high) / 2 / (step * 10.0**power))
+            for count in (middle, middle + 1):
+                if low < (edge := float(f"{count * step}e{power}")) <= high:
+                    return edge
+    return high
+
+
+def number_cuts(counts: Floats, rising: int | None) -> Cuts:
+    """Where to cut a number's fine bins [class, bin]. A trend is preferred: it reads well."""
+    if rising is not None:
+        return _trend_cuts(counts, rising)
+    trends = [_trend_cuts(counts, k) for k in (0, 1) if len(counts) == 2]
+    best = max([*trends, _best_cuts(counts, _FREE_CUT)], key=lambda cuts: cuts.gain)
+    return best if best.gain > _ANY_CUT else Cuts(0, best.starts[:0])
+
+
+def _trend_cuts(counts: Floats, rising: int) -> Cuts:
+    from scipy.optimize import isotonic_regression
+
+    rows = counts.sum(axis=0)
+    blocks = isotonic_regression(ratio(counts[rising], rows), weights=rows + 1e-9).blocks[:-1]
+    cuts = _best_cuts(np.add.reduceat(counts, blocks, axis=1), _TREND_CUT)
+    return Cuts(cuts.gain, blocks[cuts.starts], rising)
+
+
+def level_groups(counts: Floats) -> list[Ints]:
+    """The levels of counts [class, level], in groups that have like class shares."""
+    rows = counts.sum(axis=0)
+    named = np.argsort(-rows, kind="stable")[:_MOST_LEVELS]
+    is_common = rows[named] >= min(_FEWEST_ROWS, rows.sum() / _MOST_LEVELS)
+    # Where the rare levels can be named too, a new or misspelt one does not get their points.
+    common, rare = named[is_common], named[~is_common & (len(rows) <= _MOST_LEVELS)]
+    last = [rare] * bool(len(rare))
+    if not len(common):
+        return last
+    prior = class_shares(counts.sum(axis=1, keepdims=True))
+    lift = posterior_mean(counts[:, common], prior, len(counts)) - prior
+    # Levels are lined up along the direction in which their class shares differ most.
+    direction = np.linalg.svd(lift * np.sqrt(rows[common]), full_matrices=False)[0][:, 0]
+    along = direction * np.sign(direction[0] or 1) @ lift
+    order = common[np.argsort(along.round(12), kind="stable")]
+    cuts = _best_cuts(counts[:, order], _CUT_FOR_EACH_LEVEL * len(order))
+    return [*np.split(order, cuts.starts), *last]
+
+
+def _best_cuts(counts: Floats, price: float) -> Cuts:
+    """The likeliest bins at a `price` for each cut, by dynamic programming."""
+    classes, size = counts.shape
+    price += max(classes - 2, 0) / 2  # what each further class gains by chance
+    ends = np.pad(np.cumsum(counts, axis=1), ((0, 0), (1, 0)))
+    spans = np.maximum(ends[:, None] - ends[:, :, None], 0)  # [class, start, end]
+    rows = spans.sum(axis=0)
+    fit = (spans * np.log(np.where(spans > 0, ratio(spans, rows), 1))).sum(axis=0) - price
+    fewest = max(min(_FEWEST_ROWS, rows[0, size] / 4), _SMALLEST_SHARE * rows[0, size])
+    scores, last_starts = [fit[0, size]], []
+    fit[(rows < fewest) | (rows == 0)] = -np.inf
+    best = fit[0]  # by end: the best fit of the fine bins before it, in as many bins as so far
+    for _ in range(1, _MOST_BINS):
+        longer = best[:, None] + fit
+        last_starts.append(longer.argmax(axis=0))
+        best = longer.max(axis=0)
+        scores.append(best[size])
+    bounds = [size]
+    for last_start in reversed(last_starts[: int(np.argmax(scores))]):
+        bounds.append(last_start[bounds[-1]])
+    return Cuts(float(max(scores) - scores[0]), np.array(bounds[:0:-1], dtype=np.intp))

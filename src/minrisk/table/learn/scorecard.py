@@ -1,0 +1,187 @@
+"""A scorecard's plan: bin each column, weigh the columns, and adjust all the bins together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints, top_indices
+from minrisk.decision import find
+from minrisk.errors import MinriskError, quoted
+from minrisk.files import match_columns
+from minrisk.table.data.labels import Label
+from minrisk.table.features.rows import Sample
+from minrisk.table.features.schema import PRESENCE, Schema
+from minrisk.table.learn.binning import level_groups, number_cuts, round_edges
+from minrisk.table.learn.weights import Penalty, Stacker
+from minrisk.table.model.axes import NumberAxis, tally_levels
+from minrisk.table.model.counts.cells import Cells
+from minrisk.table.model.evidence import class_shares, log_softmax
+from minrisk.table.model.terms.characteristic import (
+    BinnedNumber,
+    Characteristic,
+    GroupedLevels,
+    monotone,
+    weight_of_evidence,
+)
+
+_MOST_COLUMNS = 64  # with points: the most telling alone. A longer card is no longer read.
+_MOST_SCORES = 200_000  # rows times classes, which settle a few hundred points well enough
+_WEIGHT_PENALTY = Penalty(l2=3)
+_OFFSET_L2 = 12.0  # an offset moves a bin's odds by about half, unless many rows say more
+_SWEEPS = 10  # over the columns; the weights have done most of the work
+
+
+class Rising(str):
+    """The kind "number", for a column whose evidence for the class `towards` may never fall."""
+
+    towards: Any
+
+    @classmethod
+    def of(cls, towards: Any) -> Self:
+        kind = cls("number")
+        kind.towards = towards
+        return kind
+
+
+def with_rising(
+    kinds: Mapping[Any, str | None], rising: Mapping[Any, Any]
+) -> dict[Any, str | None]:
+    """The `kinds`, and that of each rising column."""
+    for name, given in match_columns(rising, kinds).items():
+        if kinds[given] != "number":
+            raise MinriskError(f"The column {quoted(name)} is to rise, so it must be a number.")
+    return {**kinds, **{name: Rising.of(towards) for name, towards in rising.items()}}
+
+
+def rising_classes(
+    kind: str, kinds: Mapping[str, str | None], columns: Sequence[str], classes: Sequence[Label]
+) -> dict[str, int]:
+    """For each of a table's columns that is to rise, the position of its class."""
+    rising = {name: each.towards for name, each in kinds.items() if isinstance(each, Rising)}
+    if rising and kind != "scorecard":
+        raise MinriskError(
+            "Only a scorecard can keep a column rising. Give --model scorecard, or "
+            "BayesClassifier('scorecard')."
+        )
+    problem = "A column is to rise towards {}, which is not a class."
+    return {
+        column: find(rising[name], classes, problem)
+        for name, column in match_columns(rising, columns).items()
+    }
+
+
+def without_dates_and_text(schema: Schema) -> Schema:
+    """When someone applied is no reason to give them, and words do not fit in a few bins."""
+    if PRESENCE in schema.used.values():
+        raise MinriskError("A scorecard needs a table's columns, not a sparse matrix.")
+    reasons = {"date": "as a scorecard takes no dates", "text": "as a scorecard takes no free text"}
+    columns = (
+        replace(column, kind="ignore", reason=reasons[column.kind])
+        if column.kind in reasons
+        else column
+        for column in schema.columns
+    )
+    schema = replace(schema, columns=tuple(columns))
+    if not schema.used:
+        raise MinriskError("A scorecard needs a column of numbers or levels, not dates or text.")
+    return schema
+
+
+class _Binned(NamedTuple):
+    term: Characteristic
+    trend: int | None = None  # the class that its points are to favour more from bin to bin
+
+
+def plan(sample: Sample, rising: Mapping[str, int]) -> tuple[tuple[Characteristic, ...], Floats]:
+    """The terms, counted on the sample, and the intercepts."""
+    if np.count_nonzero(sample.totals) < 2:
+        raise MinriskError("A scorecard's first rows settle its bins, so one class is too few.")
+    schema = sample.rows.schema
+    binned = [_number(sample, j, rising.get(f.column)) for j, f in enumerate(schema.numbers)]
+    binned += [_category(sample, j) for j in range(len(schema.categories))]
+    telling = np.array([_information(each.term.bin_counts) for each in binned])
+    chosen = sorted(j for j in top_indices(telling, _MOST_COLUMNS) if telling[j] > 1e-9)
+    few = sample.subsample(max(_MOST_SCORES // sample.classes, 4 * sample.classes))
+    bins = {j: binned[j].term.place(few) for j in chosen}
+    stacker = Stacker(few)
+    stacker.add(
+        [weight_of_evidence(binned[j].term.bin_counts)[:, bins[j]] for j in chosen],
+        [_WEIGHT_PENALTY] * len(chosen),
+    )
+    terms = [each.term for each in binned]
+    for j, weight in zip(chosen, stacker.weights.tolist(), strict=True):
+        terms[j] = replace(terms[j], weight=weight)
+    columns = [(_Binned(terms[j], binned[j].trend), bins[j]) for j in chosen]
+    offsets, intercepts = _backfit(few, columns, stacker.intercepts)
+    for j, found in zip(chosen, offsets, strict=True):
+        terms[j] = replace(terms[j], offsets=found)
+    return tuple(terms), intercepts
+
+
+def _number(sample: Sample, feature: int, rising: int | None) -> _Binned:
+    def counted(edges: Sequence[float]) -> BinnedNumber:
+        axis = NumberAxis(feature, tuple(edges), (0.5,) * (len(edges) + 1))
+        counts = Cells.of(sample, axis.place(sample.rows), len(axis))
+        return BinnedNumber(counts, 0.0, np.zeros(counts.table.shape), axis, rising)
+
+    values = sample.rows.numbers[:, feature]
+    if rising is not None and np.isnan(values).all():
+        column = sample.rows.schema.numbers[feature].column
+        raise MinriskError(f"The column {quoted(column)} is to rise, but it holds no numbers.")
+    edges = round_edges(values, sample.weights)
+    cuts = number_cuts(counted(edges).bin_counts[:, :-1], rising)
+    return _Binned(counted([edges[start - 1] for start in cuts.starts]), cuts.rising)
+
+
+def _category(sample: Sample, feature: int) -> _Binned:
+    counts = tally_levels(sample, feature).pinning_commonest()
+    order = np.argsort(counts.keys)  # so that the order of the rows breaks no ties
+    groups = level_groups(counts.table[:, order])
+    keys = tuple(tuple(counts.keys[i] for i in order[np.sort(group)]) for group in groups)
+    offsets = np.zeros((sample.classes, len(keys) + 1))
+    return _Binned(
+        GroupedLevels(counts=counts, weight=0.0, offsets=offsets, feature=feature, groups=keys)
+    )
+
+
+def _information(counts: Floats) -> float:
+    varies = counts.any(axis=0).sum() > 1
+    return float(np.vdot(counts, weight_of_evidence(counts))) if varies else 0.0
+
+
+def _backfit(
+    sample: Sample, columns: Sequence[tuple[_Binned, Ints]], intercepts: Floats
+) -> tuple[list[Floats], Floats]:
+    """Each column's offsets, and the intercepts: logistic regression, a column at a time."""
+    classes = sample.classes
+    truth = (sample.labels == np.arange(classes)[:, None]) * sample.weights
+    starts = [each.term.weight * weight_of_evidence(each.term.bin_counts) for each, _ in columns]
+    offsets = [np.zeros(start.shape) for start in starts]
+    scores = np.zeros(truth.shape) + (np.log(class_shares(sample.totals)) + intercepts)[:, None]
+    for start, (_, bins) in zip(starts, columns, strict=True):
+        scores += start[:, bins]
+
+    def newton_step(bins: Ints, now: Floats, l2: float) -> tuple[Floats, Floats]:
+        """The step [class, bin], and each bin's curvature."""
+        shares = np.exp(log_softmax(scores))
+        slope, curvature = (
+            np.array([np.bincount(bins, row, now.shape[1]) for row in by_row])
+            for by_row in (truth - shares * sample.weights, shares * (1 - shares) * sample.weights)
+        )
+        curvature = 2 * curvature + l2  # all the classes move at once, which at most doubles it
+        return ((slope - l2 * now) / curvature).clip(-1, 1), curvature.sum(axis=0)
+
+    for _ in range(_SWEEPS):
+        for start, offset, (each, bins) in zip(starts, offsets, columns, strict=True):
+            step, curvature = newton_step(bins, offset, _OFFSET_L2)
+            if each.trend is not None:
+                step = monotone(start + offset + step, each.trend, curvature) - start - offset
+                step -= step.mean(axis=0)
+            offset += step
+            scores += step[:, bins]
+        step, _ = newton_step(np.zeros(len(sample.labels), np.intp), np.zeros((classes, 1)), 1)
+        scores += step
+        intercepts = intercepts + step[:, 0]
+    return offsets, intercepts
