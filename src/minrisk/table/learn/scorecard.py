@@ -30,6 +30,7 @@ _MOST_COLUMNS = 64  # with points: the most telling alone. A longer card is no l
 _MOST_SCORES = 200_000  # rows times classes, which settle a few hundred points well enough
 _WEIGHT_PENALTY = Penalty(l2=3)
 _OFFSET_L2 = 12.0  # an offset moves a bin's odds by about half, unless many rows say more
+_NEGLIGIBLE = 0.005  # nats, or a seventh of a point: a column with no more stays off the card
 _SWEEPS = 10  # over the columns; the weights have done most of the work
 
 
@@ -117,6 +118,8 @@ def plan(sample: Sample, rising: Mapping[str, int]) -> tuple[tuple[Characteristi
     offsets, intercepts = _backfit(few, columns, stacker.intercepts)
     for j, found in zip(chosen, offsets, strict=True):
         terms[j] = replace(terms[j], offsets=found)
+        if np.ptp(terms[j].evidence, axis=0).max() < _NEGLIGIBLE:
+            terms[j] = binned[j].term
     return tuple(terms), intercepts
 
 
