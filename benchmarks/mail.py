@@ -10,6 +10,7 @@ import argparse
 import compileall
 import hashlib
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -160,21 +161,32 @@ def seconds(work, *arguments, **keywords):
     return timed(lambda: work(*arguments, **keywords))[1]
 
 
-def speed(train, test, scratch):
+def processor_seconds():
+    """What the programs that have ended took, on all cores. A busy machine changes it less."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def speed(train, test, scratch, runs=3):
     """Print the timings, and return the trained filters."""
     # An installed package has its bytecode; a checkout may not.
     compileall.compile_dir(Path(minrisk.__file__).parent, quiet=2)
-    learning, judging, delivering = ({name: [] for name in PROGRAMS} for _ in range(3))
-    for _ in range(3):
+    learning, judging, delivering, learning_cpu, judging_cpu = (
+        {name: [] for name in PROGRAMS} for _ in range(5)
+    )
+    for _ in range(runs):
         filters = {name: Filter(name, scratch) for name in PROGRAMS}
         for name, each in filters.items():
+            start = processor_seconds()
             learning[name].append(seconds(each.learn, train))
+            learned = processor_seconds()
             judging[name].append(seconds(each.judge, [mail.path for mail in test]))
+            learning_cpu[name].append(learned - start)
+            judging_cpu[name].append(processor_seconds() - learned)
     filtering, served = ({"bogofilter": delivering["bogofilter"], "minrisk": []} for _ in range(2))
     general = [Path(sys.executable).with_name("minrisk"), "mail", "filter", "-c", os.devnull]
     general += ["-d", filters["minrisk"].directory]
     with serving(filters["minrisk"].directory) as (_, deliver):
-        for data in (mail.path.read_bytes() for mail in test[::18]):
+        for data in (mail.path.read_bytes() for mail in test[:: 54 // runs]):
             for name, each in filters.items():
                 delivering[name].append(seconds(each.run, "-p", "-e", stdin=data))
             served["minrisk"].append(seconds(deliver, data))
@@ -188,7 +200,9 @@ def speed(train, test, scratch):
     rows = []
     for job, scale, figures in (
         (f"Learn {len(train):,} messages, s", 1, learning),
+        ("The same, in processor time, s", 1, learning_cpu),
         (f"Judge {len(test):,} messages, s", 1, judging),
+        ("The same, in processor time, s", 1, judging_cpu),
         ("One delivery through `spamc`, ms", 1e3, served),
         ("The same with no server, by `-p -e`, ms", 1e3, delivering),
         ("The same by `minrisk mail filter`, ms", 1e3, filtering),
@@ -217,13 +231,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--speed", action="store_true", help="stop after the timings")
+    parser.add_argument("--runs", type=int, choices=range(1, 10), default=3, help="of the timings")
     arguments = parser.parse_args()
     corpus = read_corpus(arguments.corpus)
     if not corpus or not all(map(shutil.which, ("bogofilter", "spamc"))):
         parser.error("this needs the corpus's folders, and bogofilter and spamc on the PATH")
     parts = splits(corpus)
     with tempfile.TemporaryDirectory() as scratch:
-        filters = speed(*parts["full"], scratch)
+        filters = speed(*parts["full"], scratch, arguments.runs)
         if not arguments.speed:
             quality(parts, scratch)
             moving(parts, scratch)

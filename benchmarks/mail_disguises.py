@@ -15,12 +15,9 @@ IMAGE = f'<img src="data:image/png;base64,{"A" * 200_000}">'
 
 
 def text_of(data):
-    """What a message's parts show, and the addresses that they link to."""
-    lines = []
-    for part in Part(data).leaves():
-        text, links = read_page(part.text()) if part.type == b"text/html" else (part.text(), [])
-        lines += [text, *(link for link in links if "://" in link)]
-    return "\n".join(lines)
+    """What a message's parts show."""
+    texts = ((part.type, part.text()) for part in Part(data).leaves())
+    return "\n".join(read_page(text).text if kind == b"text/html" else text for kind, text in texts)
 
 
 def rebuilt(data, plain=None, page=None):
