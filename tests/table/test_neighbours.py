@@ -10,8 +10,9 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.model_selection import cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import GaussianNB
 
-from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, load
+from minrisk import BayesClassifier, Loss, MinRiskClassifier, MinriskError, MinriskWarning, load
 
 CODES = np.arange(120) % 3
 X = np.random.default_rng(0).normal(size=(120, 2)) + np.outer(CODES, [1, -0.5])
@@ -50,6 +51,13 @@ def test_probabilities_need_no_loss(y, costs):
     assert found == pytest.approx(expected)
     calibrated = CalibratedClassifierCV(naive(loss=Loss(costs)), ensemble=False, cv=2).fit(X, y)
     assert calibrated.predict_proba(X).shape == (120, 3)
+
+
+def test_a_wrapped_estimator_is_treated_alike():
+    clf = MinRiskClassifier(GaussianNB(), loss=Loss({"bad": {"good": 5}}), calibrate=False)
+    assert cross_val_predict(clf, X, WORDS, method="predict_proba", cv=2).shape == (120, 3)
+    with pytest.warns(MinriskWarning, match="outside the ensemble"):
+        VotingClassifier([("a", clf)]).fit(X, WORDS)
 
 
 def test_a_misspelt_class_is_still_refused_where_the_loss_counts():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -93,6 +93,20 @@ class Batch:
         """The rows at `positions`, or where a mask is true."""
         chosen = self._positions(positions)
         return self._subset(self.frame[chosen], chosen)
+
+    def stretches(self, size: int) -> Iterator[Batch]:
+        """The rows, at most `size` at a time. Unlike `take`'s, they can be written as they were."""
+        if len(self) <= size:
+            yield self
+            return
+        lines, mixed = self.backing.json_lines, self.backing.mixed_cells
+        for start in range(0, len(self), size):
+            part = self.take(np.arange(start, min(start + size, len(self))))
+            part.backing = Backing(
+                json_lines=None if lines is None else lines.slice(start, size),
+                mixed_cells=mixed and {n: each.slice(start, size) for n, each in mixed.items()},
+            )
+            yield part
 
     def full_rows(self, positions: ArrayLike) -> Batch:
         """The rows at `positions` with all of the table's columns, read or not."""

@@ -25,6 +25,7 @@ from minrisk.errors import MinriskError
 from minrisk.table.data.in_memory import like
 from minrisk.table.data.row_roles import checked_weights
 from minrisk.table.decide import amounts_of, choices_for, decided_frame
+from minrisk.table.recoding import loss_to_check
 
 
 class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -87,7 +88,7 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         self.classes_ = np.asarray(self.estimator_.classes_)
         self._calibration, self._loss = Calibration.identity(len(self.classes_)), as_loss(self.loss)
         self._prices: tuple[Price, ...] = ()
-        policy = self._policy(None)
+        policy = self._policy(loss_to_check(self._loss, None, y))
         goals = Goals(policy.costs, self.limits, self.max_error)
         if not (self.calibrate or goals) or len(self.classes_) < 2:
             return self

@@ -17,6 +17,8 @@ from minrisk.table.predict.drift import Drift
 
 Annotated: TypeAlias = tuple[Batch, pl.DataFrame, Drift]
 
+_ADDED_AT_ONCE = 2**20  # cells: with many classes, a batch's added columns dwarf its own
+
 
 def write_here(
     annotator: AnyAnnotator, table: Table, path: str | None, progress: Progress
@@ -40,9 +42,9 @@ def annotated(
     annotator: AnyAnnotator, batches: Iterable[Batch], allotted: Ints | None = None
 ) -> Iterator[Annotated]:
     """Each batch with its added columns, in order, worked out on all cores."""
-    return stream_in_threads(
-        lambda task: (task[0], *annotator(*task)), dealt(batches, len, allotted)
-    )
+    most = max(_ADDED_AT_ONCE // len(annotator.names), 1)
+    parts = (part for batch in batches for part in batch.stretches(most))
+    return stream_in_threads(lambda task: (task[0], *annotator(*task)), dealt(parts, len, allotted))
 
 
 def make_room(annotator: AnyAnnotator, table: Table) -> None:
