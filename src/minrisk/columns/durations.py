@@ -35,7 +35,8 @@ def are_durations(cells: pl.Series) -> bool:
     """Whether a column of text is mostly times of day or durations."""
     cells = cells.drop_nulls()
     cells = cells.gather_every(len(cells) // _CELLS_JUDGED + 1)
-    if not cells.str.contains(_MAY_BE_DURATION).any():
+    numbers = cells.cast(pl.Float64, strict=False)  # far quicker than a pattern, on a short column
+    if numbers.null_count() == cells.null_count() or not cells.str.contains(_MAY_BE_DURATION).any():
         return False
     cells = cells.filter(cells.str.contains("[0-9]")).str.strip_chars()
     read = read_durations(cells).is_not_null()
