@@ -21,7 +21,7 @@ _IDENTIFIER_SHARE = 0.98  # not all, since a table often has a few rows twice
 _CODE_SHARE = 0.01  # of cells with a leading zero; fewer are slips in a column of numbers
 _FEW_LEVELS = 12  # as many as a scale or the months have
 _MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
-_PLAIN_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$"
+_PLAIN_NUMBER = r"^(?:-?(?:0|[1-9][0-9]*)(?:[.,][0-9]+)?(?:[eE][-+][0-9]+)?|NA|NaN|nan|)$"
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|uuid|guid)$)"
     r"|(?i:^(|id[\W_].*|_*index(_level.*)?|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
@@ -103,7 +103,7 @@ def _guess(batch: Batch, name: str) -> Column:
     declared = isinstance(dtype, pl.Boolean | pl.Categorical | pl.Enum)
     if not declared and (parsed := _parsed(batch, name, codes[codes >= 0], levels)):
         return parsed
-    if _is_wordy(levels) and len(levels) > min(_MOST_PHRASES, cells / 2):
+    if len(levels) > min(_MOST_PHRASES, cells / 2) and _is_wordy(levels):
         return Column(name, "text")
     if _all_differ(len(levels), cells):
         return Column(name, "ignore", "an identifier: its cells all differ")
@@ -112,8 +112,9 @@ def _guess(batch: Batch, name: str) -> Column:
 
 def _parsed(batch: Batch, name: str, filled: Ints, levels: pl.Series) -> Column | None:
     """The column as numbers or dates, if most of its cells read that way."""
-    padded = levels.str.contains("^0[0-9]+$").to_numpy()[filled]
-    if not levels.str.contains("[0-9]").any() or padded.mean() >= _CODE_SHARE:
+    if not levels.str.contains("[0-9]").any():
+        return None
+    if levels.str.contains("^0[0-9]+$").to_numpy()[filled].mean() >= _CODE_SHARE:
         return None
     values, invalid = batch.numbers(name)
     share = _share_read(values, invalid)
