@@ -28,10 +28,22 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 
 
 def hashed(values: Ints) -> Ints:
-    """A fixed hash, by multiplying and shifting."""
-    mixed = (values + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray(mixed >> np.uint64(33), dtype=np.int64)
+    """A fixed hash of 31 bits."""
+    return np.asarray(_multiplied(values + 1) >> np.uint64(33), dtype=np.int64)
+
+
+def mixed(values: Ints) -> Ints:
+    """A fixed hash of 64 bits, which no two values share."""
+    bits = _multiplied(values)
+    bits ^= bits >> np.uint64(32)
+    return bits
+
+
+def _multiplied(values: Ints) -> Ints:
+    bits = values.astype(np.uint64, copy=False) * np.uint64(0x9E3779B97F4A7C15)
+    bits ^= bits >> np.uint64(32)
+    bits *= np.uint64(0x9E3779B97F4A7C15)
+    return bits
 
 
 def top_indices(scores: Floats | list[float], count: int) -> Ints:

@@ -93,7 +93,7 @@ def test_the_sample_spans_a_sorted_table_and_favours_a_rare_class():
 def test_held_out_evidence_equals_counting_without_the_row():
     X, y = mixed(300)
     sample = sample_of(X, y)
-    (terms, _), _ = auto.choose_terms(sample, 300)
+    terms = auto.choose_terms(sample, 300).terms
     assert len({type(term) for term in terms}) >= 5
     for term in terms:
         if isinstance(term, Forest):  # its evidence is from other trees, and is tested below

@@ -48,9 +48,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    model : "auto", "scorecard", "naive" or "gaussian"
-        `auto` weighs its evidence, so that its probabilities can be believed. `naive` and
-        `gaussian` are the textbook models. `scorecard` gives points for a few bins of each column.
+    model : "auto", "counts", "scorecard", "naive" or "gaussian"
+        `auto` weighs its evidence, so that its probabilities can be believed, and on a long table
+        boosts trees on what is left. `counts` is the same without the trees, and faster.
+        `scorecard` gives points for a few bins of each column. `naive` and `gaussian` are the
+        textbook models.
     loss : Loss, or the costs for one
         What each action costs under each true class. By default every error costs 1.
     priors : sequence, or mapping by class

@@ -44,7 +44,7 @@ def _print(model: dict[str, Any]) -> None:
     rows, planned = model["rows"], model["planned_rows"]
     classes, costs, columns = tabulated(model)
     say_wrapped(f"{title(model)}.")
-    if model["model"] == "auto":
+    if model["model"] in ("auto", "counts"):
         since = f"{rows - planned:,.0f} have been added since" if rows >= planned else "not these"
         say(f"Its plan was made from {counted(planned, 'row')}; {since}.")
     say()

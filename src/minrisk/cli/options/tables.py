@@ -36,9 +36,10 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     """Add the flags that choose a model and say what its columns are."""
     parser.add_argument(
         "--model",
-        choices=("auto", "scorecard", "naive", "gaussian"),
-        help="auto, the default, weighs its evidence; scorecard gives points for a few bins of "
-        "each column; the others are the textbook models",
+        choices=("auto", "counts", "scorecard", "naive", "gaussian"),
+        help="auto, the default, weighs its counts and boosts a long table; counts is the same "
+        "without boosting, and faster; scorecard gives points for a few bins of each column; the "
+        "others are the textbook models",
     )
     parser.add_argument(
         "--ignore", action="append", default=[], metavar="COLUMN", help="leave out (repeatable)"

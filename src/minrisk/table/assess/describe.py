@@ -17,7 +17,7 @@ from minrisk.table.data.blocks import name_position
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import PRESENCE, Column
 from minrisk.table.model.counts.tally import most_keys
-from minrisk.table.model.model import Model
+from minrisk.table.model.model import WEIGHED_MODELS, Model
 from minrisk.table.model.terms.base import WeightedTerm
 from minrisk.table.model.terms.category import LevelTerm
 from minrisk.table.model.terms.grid import Interaction
@@ -124,7 +124,11 @@ def cautions(model: Model) -> list[str]:
             f"Only one row has {'each of the classes' if lone[1:] else 'the class'} "
             f"{listed(lone)}. Check that the target holds classes, each spelled one way."
         )
-    if model.kind == "auto" and model.terms and not isinstance(model.terms[0], WeightedTerm):
+    if (
+        model.kind in WEIGHED_MODELS
+        and model.terms
+        and not isinstance(model.terms[0], WeightedTerm)
+    ):
         found.append(
             "The plan had too few rows of each class to weigh the evidence, so this model is the "
             "naive one. Fit it again when there are more."
@@ -137,7 +141,7 @@ def cautions(model: Model) -> list[str]:
 def outgrown(model: Model) -> bool:
     """Whether a plan was made from too few rows for all that it has counted since."""
     planned = model.survey.rows
-    small = model.kind == "auto" and planned < _ROWS_FOR_A_SOUND_PLAN
+    small = model.kind in WEIGHED_MODELS and planned < _ROWS_FOR_A_SOUND_PLAN
     return small and bool(model.totals.sum() > _OUTGROWN * planned)
 
 

@@ -1,10 +1,10 @@
 """The first passes over a table: how many rows each class has, and a sample of them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.table.data.blocks import Block, stacked
 from minrisk.table.data.dataset import Chunk, Dataset
 from minrisk.table.data.labels import Label, check_class_count, from_text, joined
+
+T = TypeVar("T")
+Drawn: TypeAlias = tuple[T, Ints, Floats, Ints | None]  # rows, and their labels, weights and groups
+
+_READ_WHOLE = 8  # for one row in so many, parsing all is quicker than picking the lines out
 
 
 class DrawnRows(NamedTuple):
@@ -67,13 +72,18 @@ class ClassCounts:
             )
 
     def draw(self, dataset: Dataset, size: int) -> DrawnRows:
-        """About `size` rows, at random within each class, and more than its share of a rare one.
+        """About `size` rows, at random within each class, and more than its share of a rare one."""
+        blocks, labels, weights, _ = zip(*self.draw_as(_as_it_is, dataset, size), strict=True)
+        return DrawnRows(stacked(blocks), np.concatenate(labels), np.concatenate(weights))
+
+    def draw_as(self, read: Callable[[Block], T], dataset: Dataset, size: int) -> list[Drawn[T]]:
+        """The same rows, a chunk at a time, with their cells as `read` makes them.
 
         Rows are chosen by their number within their class, so the order of the classes in the
         table, the size of its chunks and the number of its parts make no difference.
         """
         totals = self.rows.sum(axis=0)
-        quotas = np.maximum(totals * size // totals.sum(), size // (2 * len(totals)) + 1)
+        quotas = class_quotas(totals, size)
         generator = np.random.default_rng(0)
         chosen = [
             np.sort(generator.choice(total, quota, replace=False))
@@ -87,10 +97,19 @@ class ClassCounts:
                 numbers[np.searchsorted(numbers, start) : np.searchsorted(numbers, end)] - start
                 for numbers, start, end in zip(chosen, ends - rows, ends, strict=True)
             ]
-            works.append(partial(_draw, self.positions, own))
-        chunks = [chunk for part in dataset.each("Sampling", works, whole=False) for chunk in part]
-        blocks, labels, weights = zip(*chunks, strict=True)
-        return DrawnRows(stacked(blocks), np.concatenate(labels), np.concatenate(weights))
+            works.append(partial(_draw, read, self.positions, own))
+        whole = bool(_READ_WHOLE * size >= totals.sum())
+        return [chunk for part in dataset.each("Sampling", works, whole) for chunk in part]
+
+
+def class_quotas(rows: Ints, size: int) -> Ints:
+    """The most rows that a sample takes of each class: its share, or half of an even one."""
+    quotas: Ints = np.maximum(rows * size // rows.sum(), size // (2 * len(rows)) + 1)
+    return quotas
+
+
+def _as_it_is(block: Block) -> Block:
+    return block
 
 
 def _in(target: str) -> str:
@@ -108,8 +127,11 @@ def _count_labels(chunks: Iterator[Chunk]) -> Counter[Label | None]:
 
 
 def _draw(
-    positions: Mapping[Label, int], chosen: list[Ints], chunks: Iterator[Chunk]
-) -> list[DrawnRows]:
+    read: Callable[[Block], T],
+    positions: Mapping[Label, int],
+    chosen: list[Ints],
+    chunks: Iterator[Chunk],
+) -> list[Drawn[T]]:
     """The rows that have the `chosen` numbers within their classes."""
     wanted = np.concatenate([np.append(numbers, -1) for numbers in chosen])
     upcoming = np.cumsum([0, *(len(numbers) + 1 for numbers in chosen[:-1])])
@@ -121,7 +143,9 @@ def _draw(
         rows = rows[: _pick(rows, labels, wanted, upcoming, seen)]
         if len(rows):
             weights = np.ones(len(rows)) if chunk.weights is None else chunk.weights[rows]
-            drawn.append(DrawnRows(chunk.load(rows), labels[rows], weights))
+            groups = None if chunk.groups is None else chunk.groups[rows]
+            block = chunk.load(rows if len(rows) < len(labels) else None)
+            drawn.append((read(block), labels[rows], weights, groups))
     return drawn
 
 

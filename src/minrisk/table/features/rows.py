@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from minrisk.arrays import Floats, Ints, transposed
 from minrisk.table.data.labels import level_key
+from minrisk.table.data.sampling import class_quotas
 from minrisk.table.features.schema import Schema
 from minrisk.table.kernels import add_rows
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MISSING = ""  # the level of a missing cell
+
+_SORTS_KEPT = 128  # as many columns as get more than one axis
+_GROUP_FOLDS = 5  # each costs a reading of every term, and lacks only a fifth of the counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,25 @@ class Levels:
     @cached_property
     def keys(self) -> list[str]:
         return [level_key(name) for name in self.names]
+
+    def take(self, positions: Ints) -> Levels:
+        taken = Levels(self.codes[positions], self.names)
+        if "keys" in vars(self):  # a hundred thousand of them take longer than the rows do
+            vars(taken)["keys"] = self.keys
+        return taken
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Levels]) -> Levels:
+        names, places = _united([part.names for part in parts])
+        codes = [own[part.codes] for own, part in zip(places, parts, strict=True)]
+        return cls(np.concatenate(codes), names)
+
+
+def _united(lists: Sequence[Sequence[str]]) -> tuple[list[str], list[Ints]]:
+    """All the lists' entries once, and where each list's are among them."""
+    index: dict[str, int] = {}
+    places = [np.array([index.setdefault(e, len(index)) for e in each], np.int32) for each in lists]
+    return list(index), places
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +69,17 @@ class Bags:
         from scipy.sparse import csr_array
 
         return cls(csr_array((0, 0)), [], np.zeros(0, bool))
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Bags]) -> Bags:
+        from scipy.sparse import csr_array, vstack
+
+        words, places = _united([part.words for part in parts])
+        blocks = [
+            csr_array((rows.data, own[rows.indices], rows.indptr), (rows.shape[0], len(words)))
+            for own, rows in zip(places, (part.present for part in parts), strict=True)
+        ]
+        return cls(vstack(blocks, "csr"), words, np.concatenate([part.given for part in parts]))
 
 
 def no_extent(numbers: int) -> Floats:
@@ -71,6 +105,20 @@ class Features:
         width = len(schema.numbers)
         return cls(schema, np.zeros((0, width)), levels, bags, no_extent(width))
 
+    @classmethod
+    def stacked(cls, parts: Sequence[Features]) -> Features:
+        """The rows of all the parts, which have one schema."""
+        if len(parts) == 1:
+            return parts[0]
+        extents = np.array([part.extent for part in parts])
+        return cls(
+            parts[0].schema,
+            np.concatenate([part.numbers for part in parts]),
+            [*map(Levels.stacked, zip(*(part.categories for part in parts), strict=True))],
+            [*map(Bags.stacked, zip(*(part.texts for part in parts), strict=True))],
+            np.array([extents[:, 0].min(axis=0), extents[:, 1].max(axis=0)]),
+        )
+
     def __len__(self) -> int:
         return len(self.numbers)
 
@@ -88,8 +136,8 @@ class Features:
     def take(self, positions: Ints) -> Features:
         return replace(
             self,
-            numbers=self.numbers[positions],
-            categories=[Levels(c.codes[positions], c.names) for c in self.categories],
+            numbers=self.numbers.take(positions, axis=0),
+            categories=[levels.take(positions) for levels in self.categories],
             texts=[Bags(t.present[positions], t.words, t.given[positions]) for t in self.texts],
             bins={},
         )
@@ -117,15 +165,57 @@ class Labelled:
         order = np.argsort(self.labels.astype(np.int16), kind="stable")
         return np.split(order, np.cumsum(np.bincount(self.labels, minlength=self.classes))[:-1])
 
+    @cached_property
+    def _distinct(self) -> dict[int, tuple[Floats, Floats]]:
+        return {}
+
+    def distinct_numbers(self, feature: int) -> tuple[Floats, Floats]:
+        """A number's values in order, and the weight of each. Its several axes share one sort."""
+        if feature not in self._distinct:
+            if len(self._distinct) >= _SORTS_KEPT:
+                self._distinct.clear()
+            column = self.rows.numbers[:, feature].astype(float)
+            present = ~np.isnan(column)
+            values, inverse = np.unique(column[present], return_inverse=True)
+            self._distinct[feature] = (
+                values,
+                np.bincount(inverse, self.weights[present]).astype(float),
+            )
+        return self._distinct[feature]
+
 
 @dataclass(frozen=True, eq=False)
 class Sample(Labelled):
-    """Rows that stand for a table. `own` is what each added to the counts, and is left out again.
+    """Rows that stand for a table.
 
-    A row of weight 3 is three rows, so it leaves out only one of them.
+    `own` is the weight of one observation of each row, which is what leaving it out takes from the
+    counts. `groups` numbers the groups from 0, where rows have to be left out together.
     """
 
     own: Floats
+    groups: Ints | None = None
+
+    @cached_property
+    def by_fold(self) -> list[tuple[Ints, Sample]]:
+        """The rows by folds of whole groups, each as rows that were not counted."""
+        assert self.groups is not None
+        folds = (np.flatnonzero(self.groups % _GROUP_FOLDS == f) for f in range(_GROUP_FOLDS))
+        return [(positions, self.take(positions).uncounted()) for positions in folds]
+
+    def uncounted(self) -> Sample:
+        """The same rows, for counts that do not hold them."""
+        return replace(self, own=np.zeros(len(self.own)))
+
+    @cached_property
+    def design_effect(self) -> float:
+        """How many times more the class shares vary than those of independent rows of weight 1."""
+        shares = self.totals / self.totals.sum()
+        squares = 1 - 2 * shares[self.labels] + shares @ shares
+        variance = (self.weights * self.own) @ squares
+        if self.groups is not None:
+            sums = (self.weights * ((self.labels == k) - share) for k, share in enumerate(shares))
+            variance = max(variance, sum((np.bincount(self.groups, s) ** 2).sum() for s in sums))
+        return max(float(variance / (self.weights @ squares + 1e-300)), 1.0)
 
     @cached_property
     def own_counts(self) -> Floats:
@@ -134,13 +224,24 @@ class Sample(Labelled):
 
     def take(self, positions: Ints) -> Sample:
         rows, labels = self.rows.take(positions), self.labels[positions]
-        return Sample(rows, labels, self.weights[positions], self.classes, self.own[positions])
+        groups = None if self.groups is None else self.groups[positions]
+        return Sample(
+            rows, labels, self.weights[positions], self.classes, self.own[positions], groups
+        )
 
     def subsample(self, size: int) -> Sample:
         """At most `size` of the rows, evenly spread over the classes' rows."""
         if len(self.labels) <= size:
             return self
         return self.take(np.concatenate(self.members)[np.arange(size) * len(self.labels) // size])
+
+    def balanced(self, size: int) -> Sample:
+        """About `size` of the rows, with more than its share of a rare class."""
+        if len(self.labels) <= size:
+            return self
+        quotas = class_quotas(np.array([*map(len, self.members)]), size)
+        kept = (rows[:quota] for rows, quota in zip(self.members, quotas, strict=True))
+        return self.take(np.concatenate([*kept]))
 
     def without_own(self, counts: Floats) -> Floats:
         """Counts [class, row] that hold each row, as they would be without it."""

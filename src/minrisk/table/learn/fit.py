@@ -1,4 +1,4 @@
-"""Learning from a table: plan on a sample, count every row once, weigh on the sample."""
+"""Learning from a table: plan on a sample, and count every row once."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -18,10 +18,13 @@ from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.kinds import guess_schema
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import GROUP, WEIGHT, Schema
-from minrisk.table.learn import plan, scorecard
+from minrisk.table.learn import scorecard
+from minrisk.table.learn.gather import gather
+from minrisk.table.learn.plan import can_weigh
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
+from minrisk.table.learn.weighed import weighed_terms
 from minrisk.table.limits import MOST_COVARIANCE_CELLS
-from minrisk.table.model.model import MODELS, Model, Statistics
+from minrisk.table.model.model import MODELS, WEIGHED_MODELS, Model, Statistics
 from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.category import Category
 from minrisk.table.model.terms.gaussian import Gaussian
@@ -29,6 +32,7 @@ from minrisk.table.model.terms.number import Numbers
 from minrisk.table.model.terms.text import Words
 
 _ROWS_FOR_KINDS = 20_000  # a column filled in one row of a thousand still shows its kind
+_SCORECARD_ROWS = 30_000  # a thousand or more for each bin; fewer with over ten classes
 _SAMPLE_CELLS = 10_000_000  # 80 MB as numbers, which bounds a wide table's sample
 _FEWEST_SAMPLED = 4_000  # however wide the table: fewer rows cannot weigh a hundred terms
 
@@ -55,22 +59,29 @@ def fit(
         raise MinriskError(
             f"The target {quoted(dataset.target)} cannot be ignored or given a kind."
         )
+    model, sample, invalid = _planned(dataset, counts, kind, kinds)
+    if invalid is None:
+        counted = count(model, dataset, counts)
+        model, invalid = model.with_statistics(counted.statistics), counted.invalid
+    else:  # a sum keeps to the limit on levels and words
+        model = model.with_statistics(model.blank().statistics + model.statistics)
+    return replace(model, survey=survey(model, sample)), invalid
+
+
+def _planned(
+    dataset: Dataset, counts: ClassCounts, kind: str, kinds: Mapping[str, str | None]
+) -> tuple[Model, Sample, InvalidCells | None]:
+    """A model of a sample, and some of its rows. With the invalid cells, it has counted all."""
     rising = scorecard.rising_classes(kind, kinds, dataset.columns, counts.classes)
-    drawn = counts.draw(dataset, _sample_size(dataset, kind, len(counts.classes)))
+    classes = len(counts.classes)
+    block, labels, weights = counts.draw(dataset, _sample_size(dataset, kind, classes))
     dataset.progress("Planning", 0)
-    schema = schema_for(dataset, drawn.block, kinds)
+    schema = schema_for(dataset, block, kinds)
     if kind == "scorecard":
         schema = scorecard.without_dates_and_text(schema)
-    rows, _ = Encoder(schema, dataset.columns, dataset.named).encode(drawn.block)
-    classes = len(counts.classes)
-    sample = Sample(rows, drawn.labels, drawn.weights, classes, np.minimum(drawn.weights, 1))
-    weighed = kind == "auto" and plan.can_weigh(sample)
-    if weighed:
-        (terms, intercepts), settled = plan.choose_terms(sample, int(counts.rows.sum()))
-    elif kind == "scorecard":
-        terms, intercepts = scorecard.plan(sample, rising)
-    else:
-        terms, intercepts = _textbook(sample, kind), np.zeros(classes)
+    encoder = Encoder(schema, dataset.columns, dataset.named)
+    rows, _ = encoder.encode(block)
+    sample = Sample(rows, labels, weights, classes, np.minimum(weights, 1))
     model = Model(
         kind,
         dataset.target,
@@ -78,16 +89,21 @@ def fit(
         (*counts.classes,),
         sample.totals,
         rows.extent,
-        intercepts,
-        terms,
+        np.zeros(classes),
+        (),
     )
-    counted = count(model, dataset, counts)
-    model = model.with_statistics(counted.statistics)
-    if weighed and not (settled and len(rows) == counts.rows.sum()):
-        dataset.progress("Weighing", 0)
-        terms, intercepts = plan.reweigh(model.terms, sample)
-        model = replace(model, terms=terms, intercepts=intercepts)
-    return replace(model, survey=survey(model, sample)), counted.invalid
+    if kind == "scorecard":
+        points, intercepts = scorecard.plan(sample, rising)
+        return replace(model, terms=points, intercepts=intercepts), sample, None
+    more = gather(dataset, counts, encoder, sample) if kind in WEIGHED_MODELS else None
+    if more is None or not can_weigh(more.sample):
+        return replace(model, terms=_textbook(sample, kind)), sample, None
+    dataset.progress("Planning", 0)
+    length = int(counts.rows.sum())
+    terms, intercepts = weighed_terms(more.sample, length, kind == "auto", dataset.progress)
+    model = replace(model, totals=more.totals, extent=more.sample.rows.extent, units=more.units)
+    model = replace(model, terms=terms, intercepts=intercepts)
+    return model, more.sample.balanced(_ROWS_FOR_KINDS), more.invalid
 
 
 def schema_for(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None]) -> Schema:
@@ -103,10 +119,10 @@ def schema_for(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None])
 
 
 def _sample_size(dataset: Dataset, kind: str, classes: int) -> int:
-    if kind in ("auto", "scorecard"):
-        size = plan.sample_size(classes)
+    if kind == "scorecard":
+        size = max(min(_SCORECARD_ROWS, 10 * _SCORECARD_ROWS // classes), 4 * classes)
     else:
-        size = SURVEY_ROWS if dataset.numeric else _ROWS_FOR_KINDS
+        size = SURVEY_ROWS if dataset.numeric and kind not in WEIGHED_MODELS else _ROWS_FOR_KINDS
     wide = max(_SAMPLE_CELLS // max(len(dataset.columns), 1), _FEWEST_SAMPLED)
     return min(size, wide)
 

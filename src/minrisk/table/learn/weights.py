@@ -14,7 +14,7 @@ from minrisk.table.model.evidence import class_shares, log_softmax
 _INTERCEPT_L2 = 0.1  # only pins down the constant that could be added to all the intercepts
 _NEVER = -1e4  # a log prior whose probability is exactly 0, without the NaN of infinities
 _MOST_STEPS = 50  # Newton's method settles in under ten
-_SETTLED = 1e-7  # of the loss still to be gained, relative to the loss
+_SETTLED = 2e-5  # of the loss: after a step that gains so little, the next would gain its square
 _CELLS_AT_ONCE = 2**18  # 2 MB of evidence, which stays in the cache while the Hessian is summed
 
 
@@ -40,13 +40,25 @@ class Stacker:
         # The sample's own class shares serve as the prior, so that drawing more of a rare class
         # does not move the intercepts.
         usable = weighable(sample)
-        self._sample = replace(sample, weights=sample.weights * usable[sample.labels])
+        weights = sample.weights * usable[sample.labels] / sample.design_effect
+        self._sample = replace(sample, weights=weights)
         self._log_prior = np.where(usable, np.log(class_shares(sample.totals)), _NEVER)[:, None]
         self._truth = (sample.labels == np.arange(sample.classes)[:, None]) * self._sample.weights
-        self._evidence = np.zeros((0, *self._truth.shape))
+        self._evidence = np.zeros((0, *self._truth[1:].shape))  # each class's against the first's
         self._penalties = [Penalty(_INTERCEPT_L2)] * sample.classes
         self._values = np.zeros(sample.classes)  # the intercepts, then the weights
-        self._loss(self._values)
+        self._plain_loss = self._fitted_loss = self._loss(self._values)
+
+    @property
+    def gain(self) -> float:
+        """The log loss that the evidence saves, less its penalties."""
+        return self._plain_loss - self._fitted_loss
+
+    @property
+    def residuals(self) -> Floats:
+        """[class, row]: the weight that each row has in each class, less what the fit expects."""
+        residuals: Floats = self._residuals
+        return residuals
 
     @property
     def intercepts(self) -> Floats:
@@ -70,13 +82,13 @@ class Stacker:
         """Take in more evidence, each an array [class, row], and fit all the weights again."""
         if not evidence:
             return
-        self._evidence = np.stack([*self._evidence, *evidence])
+        self._evidence = np.stack([*self._evidence, *(each[1:] - each[0] for each in evidence)])
         self._penalties += penalties
         self._values = np.r_[self._values, start or np.zeros(len(evidence))]
         l2, l1 = np.array(self._penalties).T
         loss = self._loss(self._values)
         for _ in range(_MOST_STEPS):
-            slopes = np.tensordot(self._evidence, self._residuals, 2)
+            slopes = np.tensordot(self._evidence, self._residuals[1:], 2)
             gradient = l2 * self._values + l1 - np.r_[self._residuals.sum(axis=1), slopes]
             step = self._newton_step(gradient, l2)
             gain = -gradient @ step
@@ -88,11 +100,13 @@ class Stacker:
             self._values = self._values + size * step
             if gain < _SETTLED * loss:
                 break
+        self._fitted_loss = loss
 
     def _loss(self, values: Floats) -> float:
         """The penalised loss at `values`. Leaves the probabilities there, for the next step."""
         intercepts, weights = np.split(values, [self._sample.classes])
-        scores = np.tensordot(weights, self._evidence, 1) + self._log_prior + intercepts[:, None]
+        scores = np.repeat(self._log_prior + intercepts[:, None], self._truth.shape[1], axis=1)
+        scores[1:] += np.tensordot(weights, self._evidence, 1)
         logs = log_softmax(scores)
         self._probabilities = np.exp(logs)
         self._expected = self._probabilities * self._sample.weights
@@ -120,11 +134,15 @@ class Stacker:
         stride = max(_CELLS_AT_ONCE // (classes * len(movable) + 1), 16)
         for start in range(0, rows, stride):
             some = slice(start, start + stride)
-            evidence, root = self._evidence[movable, :, some], np.sqrt(self._expected[:, some])
-            evidence -= np.einsum("tki,ki->ti", evidence, self._probabilities[:, some])[:, None]
-            evidence *= root
-            across += np.einsum("tki,ki->tk", evidence, root)
-            flat = evidence.reshape(len(movable), root.size)
+            evidence, shares = self._evidence[movable, :, some], self._probabilities[:, some]
+            expected = self._expected[:, some]
+            mean = np.einsum("tki,ki->ti", evidence, shares[1:])
+            across -= mean @ expected.T
+            across[:, 1:] += np.einsum("tki,ki->tk", evidence, expected[1:])
+            # Taking off this much of the mean makes up for the first class, which is left out.
+            evidence -= (mean / (1 + np.sqrt(shares[0])))[:, None]
+            evidence *= np.sqrt(expected[1:])
+            flat = evidence.reshape(len(movable), expected[1:].size)
             among += flat @ flat.T
         own = np.diag(self._expected.sum(axis=1)) - self._expected @ self._probabilities.T
         return np.block([[own, across.T], [across, among]])

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from math import prod
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -21,6 +22,12 @@ _EDGE_IN_GAP = 0.500_137
 # A value counts for at most this share of the ranks, so that a column of mostly zeros still has
 # bins and ranks to spare for its other values.
 _HEAVIEST = 0.1
+# Dates after the last one of the plan have a bin of their own. Its rank is so far off that no
+# other bin lends it counts, so what held in the last weeks is not carried into the future.
+_LATER = 100.0
+_REACH = 10.0  # in widths: farther off, a bin would lend under 1e-21 of its counts
+_BLURS_KEPT = 96  # those of a few dozen columns, in at most 50 MB
+_GRACE = 0.999  # in days: the rest of the last one
 
 
 @dataclass(frozen=True)
@@ -33,12 +40,9 @@ class NumberAxis:
 
     @classmethod
     def plan(cls, sample: Labelled, feature: int, bins: int) -> Self:
-        column = sample.rows.numbers[:, feature].astype(float)
-        present = ~np.isnan(column)
-        values, inverse = np.unique(column[present], return_inverse=True)
+        values, mass = sample.distinct_numbers(feature)
         if len(values) < 2:
             return cls(feature, (), (0.5,))
-        mass = np.bincount(inverse, sample.weights[present])
         mass = np.minimum(mass, _HEAVIEST * mass.sum())
         ends = np.cumsum(mass)
         groups = np.floor((ends - mass / 2) * bins / ends[-1] + 1e-9)
@@ -46,7 +50,16 @@ class NumberAxis:
         last = np.flatnonzero((np.diff(groups) > 0) | tied[1:] | tied[:-1])
         edges = values[last] + _EDGE_IN_GAP * (values[last + 1] - values[last])
         bounds = np.r_[0, ends[last], ends[-1]] / ends[-1]
-        return cls(feature, tuple(edges.tolist()), tuple(((bounds[1:] + bounds[:-1]) / 2).tolist()))
+        ranks = (bounds[1:] + bounds[:-1]) / 2
+        if sample.rows.schema.numbers[feature].aspect == "day":
+            edges = np.append(edges, sample.rows.extent[1, feature] + _GRACE)
+            ranks = np.append(ranks, _LATER)
+        return cls(feature, tuple(edges.tolist()), tuple(ranks.tolist()))
+
+    @property
+    def ordered(self) -> int:
+        """How many bins have neighbours: all but those for later dates and for missing."""
+        return len(self.ranks) - (self.ranks[-1] == _LATER)
 
     def __len__(self) -> int:
         return len(self.ranks) + 1
@@ -78,15 +91,24 @@ class NumberAxis:
         """Lend each bin its neighbours' counts, by a Gaussian kernel of peak 1 on the ranks."""
         if not width:
             return counts
-        blur = np.eye(len(self))
-        blur[:-1, :-1] = np.exp(-0.5 * (np.subtract.outer(self.ranks, self.ranks) / width) ** 2)
-        return np.moveaxis(np.moveaxis(counts, along, -1) @ blur, -1, along)
+        lines = counts.swapaxes(along, -1)
+        blurred: Floats = lines.reshape(-1, len(self)) @ _blur(self.ranks, width)
+        return blurred.reshape(lines.shape).swapaxes(along, -1)
 
     def column(self, schema: Schema) -> str:
         return schema.numbers[self.feature].column
 
     def is_valid(self, schema: Schema) -> bool:
         return 0 <= self.feature < len(schema.numbers) and len(self.ranks) == len(self.edges) + 1
+
+
+@lru_cache(_BLURS_KEPT)
+def _blur(ranks: tuple[float, ...], width: float) -> Floats:
+    """[bin, bin]. Far bins lend exactly nothing, since tiny numbers slow a product down."""
+    apart = abs(np.subtract.outer(ranks, ranks)) / width
+    blur = np.eye(len(ranks) + 1)
+    blur[:-1, :-1] = np.exp(-0.5 * np.minimum(apart, _REACH) ** 2) * (apart < _REACH)
+    return blur
 
 
 @dataclass(frozen=True)
@@ -114,6 +136,11 @@ class LevelAxis:
     def bins_for(self, finer: Self) -> Ints:
         """The bin that holds each bin of a finer axis."""
         return np.append(self.locate(finer.keys), len(self.keys))
+
+    @property
+    def ordered(self) -> int:
+        """Levels have no order."""
+        return 0
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -154,6 +181,8 @@ def bins_of(rows: Features, axis: Axis) -> Ints:
 def cells_of(rows: Features, axes: Sequence[Axis]) -> Ints:
     """Each row's cell in the grid of the axes, of which the last varies fastest."""
     cells = bins_of(rows, axes[0])
+    if prod(map(len, axes)) > 2**16:
+        cells = cells.astype(np.int32, copy=False)
     for axis in axes[1:]:
         cells = cells * len(axis) + bins_of(rows, axis)
     return cells

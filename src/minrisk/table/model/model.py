@@ -18,13 +18,13 @@ from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
 from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.counts import widened
-from minrisk.table.model.evidence import class_shares
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term
 
-MODELS = ("auto", "scorecard", "naive", "gaussian")
+WEIGHED_MODELS = ("auto", "counts")
+MODELS = (*WEIGHED_MODELS, "scorecard", "naive", "gaussian")
 CALIBRATION = "calibration"  # the kind of a model that reads another model's probabilities
 ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
 
@@ -82,15 +82,19 @@ class Model:
     loss: Loss = field(default_factory=Loss)
     priors: dict[Label, float] | str | None = None  # the only text is ESTIMATE
     prices: tuple[Price, ...] = ()  # which keep its limits, under its own loss
+    units: tuple[float, ...] = ()  # by class: the weight that the terms count as one row, if not 1
+
+    @cached_property
+    def _units(self) -> Floats:
+        return np.array(self.units) if self.units else np.ones(len(self.classes))
 
     @cached_property
     def shares(self) -> Floats:
         """How common each class was: the prior, unless another is given."""
         if not self.totals.any():
             raise MinriskError("The model has counted no rows yet. Give it some to learn from.")
-        shares = (
-            class_shares(self.totals) * (self.totals > 0) if self.kind == "auto" else self.totals
-        )
+        imagined = self._units * (self.totals > 0) if self.kind in WEIGHED_MODELS else 0
+        shares = self.totals + imagined
         return shares / float(shares.sum())
 
     def prior(self, priors: Any = None) -> Floats:
@@ -139,7 +143,10 @@ class Model:
 
     def count(self, data: Labelled) -> Statistics:
         """What `data` alone teaches, under this plan."""
-        return Statistics(data.totals, data.rows.extent, [term.count(data) for term in self.terms])
+        rows = (
+            replace(data, weights=data.weights / self._units[data.labels]) if self.units else data
+        )
+        return Statistics(data.totals, data.rows.extent, [term.count(rows) for term in self.terms])
 
     def with_statistics(self, statistics: Statistics) -> Model:
         """This plan with other counts."""
@@ -166,10 +173,13 @@ class Model:
         def reindexed(by_class: Any) -> Floats:
             return widened(np.asarray(by_class), positions, len(classes))
 
+        units = np.full(len(classes), np.median(self._units))
+        units[positions] = self._units
         return replace(
             self,
             totals=reindexed(self.totals),
             terms=tuple(term.reindexed(positions, len(classes)) for term in self.terms),
+            units=tuple(units.tolist()) if self.units else (),
             classes=tuple(classes),
             intercepts=reindexed(self.intercepts),
             survey=replace(self.survey, bias=tuple(reindexed(self.survey.bias).tolist())),

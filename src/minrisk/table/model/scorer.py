@@ -18,7 +18,7 @@ from minrisk.table.model.axes import Axis, BinSearch, LevelAxis, NumberAxis
 from minrisk.table.model.forms.ensemble import Ensemble, leaf_starts
 from minrisk.table.model.forms.formula import Form, Formula
 from minrisk.table.model.forms.lookups import Lookup
-from minrisk.table.model.trees import Nodes, find_leaves
+from minrisk.table.model.trees import MOST_BINS, Nodes, find_leaves
 
 
 class Scorer:
@@ -164,8 +164,11 @@ def _nodes(forms: Sequence[Lookup | Ensemble]) -> Nodes:
             own = tree.nodes
             nodes.append(own._replace(axes=renumbered[own.axes], first=own.first + root))
             root += len(tree.masks)
-    widths = np.uint32, np.uint64, np.uint32, np.int32
-    return Nodes(*(_joined([each[i] for each in nodes], width) for i, width in enumerate(widths)))
+    widths = np.uint32, np.uint8, np.uint32, np.int32
+    axes, masks, first, leaves = (
+        _joined([each[i].ravel() for each in nodes], width) for i, width in enumerate(widths)
+    )
+    return Nodes(axes, masks.reshape(-1, MOST_BINS // 8), first, leaves)
 
 
 def _joined(arrays: Sequence[Any], dtype: type) -> Ints:

@@ -29,6 +29,7 @@ from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.counts.scatter import Scatter
 from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.model import CALIBRATION, ESTIMATE, MODELS, Model, Survey
+from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.model.terms.calibrated import Calibrated
 from minrisk.table.model.terms.category import Category, WeightedCategory
 from minrisk.table.model.terms.characteristic import BinnedNumber, GroupedLevels
@@ -38,6 +39,7 @@ from minrisk.table.model.terms.gaussian import Gaussian, WeightedGaussian
 from minrisk.table.model.terms.grid import Curve, Interaction
 from minrisk.table.model.terms.number import Numbers
 from minrisk.table.model.terms.text import WeightedWords, Words
+from minrisk.table.model.trees import Tree
 
 FORMAT = "minrisk model"
 VERSION = 2
@@ -57,6 +59,7 @@ _TERMS: dict[str, tuple[type, type]] = {
     "interaction": (Interaction, Cells),
     "linear": (Discriminant, Products),
     "forest": (Forest, Cells),
+    "boosted trees": (BoostedTrees, Cells),
 }
 _TERM_NAMES = {term: name for name, (term, _) in _TERMS.items()}
 _hints = cache(get_type_hints)
@@ -86,6 +89,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "survey": model.survey,
         "totals": model.totals,
         "extent": np.nan_to_num(model.extent),
+        "units": model.units,
         "intercepts": model.intercepts,
         "terms": model.terms,
     }
@@ -139,6 +143,9 @@ def _plain(value: Any) -> Any:
         return value.item()
     if isinstance(value, np.ndarray):
         return _plain_array(value)
+    if isinstance(value, Tree):  # most readers of JSON would round a longer number
+        masks = [mask if mask < 2**53 else f"{mask:x}" for mask in value.masks]
+        return {"axes": value.axes, "masks": masks}
     name = {"term": _TERM_NAMES[type(value)]} if type(value) in _TERM_NAMES else {}
     return name | {field.name: getattr(value, field.name) for field in fields(value)}
 
@@ -176,6 +183,7 @@ class _Decoder:
             classes=self.value(tuple[str | bool | int | float, ...], document["classes"]),
             totals=self.array(document["totals"]),
             extent=self.array(document["extent"]),
+            units=self.value(tuple[float, ...], document.get("units", [])),
             intercepts=self.array(document["intercepts"]),
             terms=tuple(self.term(term) for term in document["terms"]),
             survey=self.value(Survey, document["survey"]),
@@ -197,6 +205,8 @@ class _Decoder:
     def value(self, hint: Any, raw: Any) -> Any:
         if hint == Floats:
             return self.array(raw)
+        if hint is Tree:
+            raw = raw | {"masks": [int(m, 16) if type(m) is str else m for m in raw["masks"]]}
         if is_dataclass(hint) and isinstance(hint, type):
             return self.record(hint, raw)
         if get_origin(hint) is tuple:
@@ -246,6 +256,8 @@ def _checked(model: Model) -> Model:
     _require(
         model.totals.shape == model.intercepts.shape == (len(model.survey.bias),) == (classes,)
         and (model.totals >= 0).all()
+        and len(model.units) in (0, classes)
+        and min(model.units, default=1) > 0
         and model.extent.shape == (2, len(schema.numbers))
         and len(model.survey.influence) == len(schema.used),
         "its totals do not match its classes and columns",

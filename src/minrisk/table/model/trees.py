@@ -3,24 +3,23 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.compiled import kernel
+from minrisk.compiled import inner, kernel
 from minrisk.table.kernels import ROWS_AT_ONCE
 
-MOST_BINS = 52  # a split is a set of bins, kept as the bits of a number that JSON holds exactly
+MOST_BINS = 256  # a row's bin is one byte, and a split is a set of bins, kept as a number's bits
 
 _LEVELS_AT_ONCE = 4  # before the rows that have reached a leaf are set aside
-_ONE = np.uint64(1)  # Numba would take a plain 1 as signed
 
 
 class Nodes(NamedTuple):
     """A row goes from a node to `first` + the bit of `masks` at its bin on the node's axis.
 
-    At a leaf, that leads back to the leaf.
+    `masks` is [node, byte]. At a leaf, that leads back to the leaf.
     """
 
     axes: Ints
@@ -36,11 +35,22 @@ class Tree:
     axes: tuple[int, ...]
     masks: tuple[int, ...]
 
+    @classmethod
+    def of_bits(cls, axes: Ints, masks: Ints) -> Self:
+        """From masks [node, byte], whose lowest byte comes first."""
+        raw, width = masks.tobytes(), masks.shape[1]
+        numbers = [
+            int.from_bytes(raw[at : at + width], "little") for at in range(0, len(raw), width)
+        ]
+        return cls(tuple(axes.tolist()), tuple(numbers))
+
     @cached_property
     def nodes(self) -> Nodes:
-        masks = np.array(self.masks, dtype=np.uint64)
-        first = np.where(masks, 2 * np.cumsum(masks != 0) - 1, np.arange(len(masks)))
-        leaves = np.cumsum(masks == 0) - 1
+        raw = bytearray().join([mask.to_bytes(MOST_BINS // 8, "little") for mask in self.masks])
+        masks = np.frombuffer(raw, np.uint8).reshape(len(self.masks), -1)
+        splits = masks.any(axis=1)
+        first = np.where(splits, 2 * np.cumsum(splits) - 1, np.arange(len(masks)))
+        leaves = np.cumsum(~splits) - 1
         return Nodes(
             np.array(self.axes, np.uint32), masks, first.astype(np.uint32), leaves.astype(np.int32)
         )
@@ -58,7 +68,7 @@ class Tree:
     def node_totals(self, by_leaf: Floats) -> Floats:
         """[class, node]: the sums over the leaves below each node."""
         totals = np.zeros((len(self.masks), len(by_leaf)))
-        totals[self.nodes.masks == 0] = by_leaf.T
+        totals[self.nodes.first == np.arange(len(totals))] = by_leaf.T
         _sum_upwards(totals, self.nodes.first)
         return totals.T
 
@@ -76,6 +86,13 @@ class Tree:
             and 0 <= min(self.masks) <= max(self.masks) < 2**MOST_BINS
             and 0 <= min(self.axes) <= max(self.axes) < axes
         )
+
+
+@inner
+def _side(masks: Ints, node: Any, found: Any) -> Any:
+    """The bit of a node's mask at a bin. Numba would take plain numbers as signed."""
+    found = np.uint64(found)
+    return np.uint64(masks[node, found >> np.uint64(3)]) >> (found & np.uint64(7)) & np.uint64(1)
 
 
 @kernel
@@ -99,12 +116,12 @@ def find_leaves(
             for _ in range(_LEVELS_AT_ONCE):
                 for j in range(moving):
                     node = nodes[j]
-                    nodes[j] = first[node] + (masks[node] >> bins[axes[node], rows[j]] & _ONE)
+                    nodes[j] = first[node] + _side(masks, node, bins[axes[node], rows[j]])
             still = np.uint32(0)
             for j in range(moving):
                 row, node = rows[j], nodes[j]
                 found[row], rows[still], nodes[still] = leaves[node], row, node
-                still += np.uint32(masks[node] != 0)
+                still += np.uint32(first[node] != node)
             moving = np.intp(still)  # type: ignore[assignment]
 
 
@@ -121,8 +138,8 @@ def _add_steps(
 ) -> None:
     for row in range(bins.shape[1]):
         node = np.intp(0)
-        while masks[node]:
-            child = np.intp(first[node] + (masks[node] >> bins[axes[node], row] & _ONE))
+        while first[node] != node:
+            child = np.intp(first[node] + _side(masks, node, bins[axes[node], row]))
             for k in range(len(values)):
                 steps[axes[node], k, row] += values[k, child] - values[k, node]
             node = child

@@ -18,6 +18,7 @@ from minrisk.table.predict.predictor import Decisions
 
 _UNSEEN_SHARE = 0.1  # of the rows, beyond what the training data's rare levels would predict
 _REACHES = (1, 20)  # in lengths of the counted range: a heavy tail reaches 1, a wrong unit 20
+_TELLING_DATE = 0.1  # nats of influence; a date with less may go on unremarked
 _FEWEST_FOR_A_MIX = 50  # a smaller batch is often picked by hand
 _MOVED_SHARE = 0.2  # of a class's share, or of the rest if smaller; less moves few decisions
 _STANDARD_ERRORS = 4  # a false alarm in about 30,000 batches
@@ -80,7 +81,7 @@ class Monitor:
         if feature.aspect or set(tally.keys) <= {MISSING}:
             return
         # Good and Turing: new levels come about as often as those that were seen just once.
-        common = tally.table.sum(where=tally.table.sum(axis=0) > 1) / self._model.totals.sum()
+        common = tally.table.sum(where=tally.table.sum(axis=0) > 1) / tally.totals.sum()
         expected = max(1 - common, 0)
         if unseen > rows * (expected + _UNSEEN_SHARE) + 3 * np.sqrt(rows * expected):
             warn(
@@ -95,6 +96,14 @@ class Monitor:
         records = 2 * drift.rows / model.totals.sum()  # new extremes that chance alone would bring
         for j in np.flatnonzero((far > records + 2 * np.sqrt(records)) | (wild > 0))[:10]:
             low, high = model.extent[:, j]
+            if model.schema.numbers[j].aspect == "day":
+                warn(
+                    f"In {far[j]:,.0f} of {counted(drift.rows, 'row')}, the column "
+                    f"{quoted(model.schema.numbers[j].column)} is after the last date that the "
+                    f"model has seen, {np.datetime64(int(high // 1), 'D')}. The classes changed "
+                    "with that date, and the model cannot know how they have changed since."
+                )
+                continue
             warn(
                 f"In {far[j]:,.0f} of {counted(drift.rows, 'row')}, the column "
                 f"{quoted(model.schema.numbers[j].column)} is far outside the range that the model "
@@ -131,9 +140,14 @@ def _unseen(term: LevelTerm, levels: Levels) -> int:
 
 
 def _far_bounds(model: Model) -> tuple[Floats, Floats]:
-    """The counted ranges, widened by each reach. Dates are expected to go on, and have none."""
+    """The counted ranges, widened by each reach. A date is watched only if it matters."""
     low, high = model.extent
     watched = (low < high) & np.array([not f.aspect for f in model.schema.numbers], dtype=bool)
     low, high = np.where(watched, model.extent, 0).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
     margins = np.outer(_REACHES, np.where(watched, high - low, np.inf))
-    return low - margins, high + margins
+    low, high = low - margins, high + margins
+    influence = dict(zip(model.schema.used, model.survey.influence, strict=True))
+    for j, (column, aspect) in enumerate(model.schema.numbers):
+        if aspect == "day" and influence[column] > _TELLING_DATE:
+            high[0, j] = model.extent[1, j] + 1
+    return low, high

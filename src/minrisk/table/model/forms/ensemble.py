@@ -9,9 +9,10 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.table.features.rows import Features
+from minrisk.table.features.schema import Schema
 from minrisk.table.model.axes import Axis, bins_of
 from minrisk.table.model.forms.formula import Attribution, Form
-from minrisk.table.model.trees import Tree
+from minrisk.table.model.trees import MOST_BINS, Tree
 
 
 def bin_matrix(rows: Features, axes: Sequence[Axis]) -> Ints:
@@ -22,6 +23,15 @@ def bin_matrix(rows: Features, axes: Sequence[Axis]) -> Ints:
 def leaf_starts(trees: Sequence[Tree]) -> list[int]:
     """Where each tree's leaves start when all are laid end to end, and then their number."""
     return list(accumulate((tree.leaves for tree in trees), initial=0))
+
+
+def are_valid(axes: Sequence[Axis], trees: Sequence[Tree], schema: Schema) -> bool:
+    """Whether these trees can read these axes. Kernels rely on it."""
+    return (
+        len(trees) > 0
+        and all(axis.is_valid(schema) and len(axis) <= MOST_BINS for axis in axes)
+        and all(tree.is_valid(len(axes)) for tree in trees)
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from minrisk.table.model.counts import Counts
 from minrisk.table.model.evidence import class_shares, log_softmax, softened
 from minrisk.table.model.forms.formula import Formula
 
-TUNING_ROWS = 4_000  # enough to choose among a few settings
+TUNING_ROWS = 2_000  # enough to choose among a few settings
 
 C = TypeVar("C", bound=Counts, covariant=True)
 

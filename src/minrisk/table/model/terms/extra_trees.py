@@ -4,9 +4,10 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.compiled import inner, kernel
-from minrisk.table.model.trees import MOST_BINS, Tree
+from minrisk.table.model.trees import Tree
 
-_ALL_MASKS = 2**MOST_BINS
+MASK_BITS = 52  # as many as one random float has
+_ALL_MASKS = 2**MASK_BITS
 
 
 def grow(

@@ -12,17 +12,17 @@ from minrisk.compiled import map_in_threads
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
 from minrisk.table.kernels import add_rows
-from minrisk.table.model.axes import Axis, NumberAxis
+from minrisk.table.model.axes import Axis
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.evidence import class_shares, posterior_mean
-from minrisk.table.model.forms.ensemble import Ensemble, bin_matrix, leaf_starts
+from minrisk.table.model.forms.ensemble import Ensemble, are_valid, bin_matrix, leaf_starts
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.terms import extra_trees
 from minrisk.table.model.terms.base import WeightedTerm
-from minrisk.table.model.trees import MOST_BINS, Tree
+from minrisk.table.model.trees import Tree
 
-_GROUP = 3  # trees come in groups, and each row is hidden from one tree of every group
-_MOST_GROUPS = 16  # a held-out row then averages 16 trees, and more would mostly add time
+_TEAM = 3  # trees come in teams, and each row is hidden from one tree of every team
+_MOST_TEAMS = 16  # a held-out row then averages 16 trees, and more would mostly add time
 _PLACINGS = 5_000_000  # rows times trees: no other term takes as long, so a long table gets fewer
 _STRENGTH = 0.1  # imagined rows in a leaf: averaging smooths, so this only keeps a share above 0
 _MOST_TRIES = 24  # columns tried at a split: half of them, up to a bound on the time
@@ -44,13 +44,13 @@ class Forest(WeightedTerm[Cells]):
     @classmethod
     def plan(cls, sample: Sample, axes: Sequence[Axis], rows: int) -> Self:
         """Grow trees on the sample of a table that has so many `rows`."""
-        groups = min(max(_PLACINGS // (rows * _GROUP), 1), _MOST_GROUPS)
+        teams = min(max(_PLACINGS // (rows * _TEAM), 1), _MOST_TEAMS)
         term = cls(Cells(np.zeros(0)), (0.0,), tuple(axes), ())
         bins = bin_matrix(sample.rows, axes)
-        ordered = np.array([len(a.ranks) if isinstance(a, NumberAxis) else 0 for a in axes])
+        ordered = np.array([axis.ordered for axis in axes])
         tries = min(max(len(axes) // 2, 2), _MOST_TRIES)
-        splits = min(_ROWS_PER_SPLIT, _LEAF_COUNTS / (sample.classes * groups * _GROUP))
-        hidden = _hidden(bins, groups * _GROUP)
+        splits = min(_ROWS_PER_SPLIT, _LEAF_COUNTS / (sample.classes * teams * _TEAM))
+        hidden = _hidden(bins, sample.groups, teams * _TEAM)
 
         def grow(number: int) -> Tree:
             seen = np.flatnonzero(~hidden[number])
@@ -59,7 +59,7 @@ class Forest(WeightedTerm[Cells]):
             rows = bins.take(seen, axis=1), sample.labels[seen], weights
             return extra_trees.grow(*rows, ordered, tries, smallest, number)
 
-        term = replace(term, trees=tuple(map_in_threads(grow, range(groups * _GROUP))))
+        term = replace(term, trees=tuple(map_in_threads(grow, range(teams * _TEAM))))
         return replace(term, counts=term.count(sample))
 
     @cached_property
@@ -95,29 +95,28 @@ class Forest(WeightedTerm[Cells]):
         bins = bin_matrix(sample.rows, self.axes)
         prior = class_shares(sample.without_own(self._totals))
         lifts = np.zeros(prior.shape)
-        for cells, hidden in zip(self._cells(bins), _hidden(bins, len(self.trees)), strict=True):
+        unseen = _hidden(bins, sample.groups, len(self.trees))
+        for cells, hidden in zip(self._cells(bins), unseen, strict=True):
             lifts += hidden * self._lift(
                 sample.without_own(self.counts.table.take(cells, axis=1)), prior
             )
-        return [np.log(lifts * _GROUP)]
+        return [np.log(lifts * _TEAM)]
 
     def columns(self, schema: Schema) -> tuple[str, ...]:
         return tuple(axis.column(schema) for axis in self.axes)
 
     def is_valid(self, schema: Schema, classes: int) -> bool:
         return (
-            len(self.trees) > 0
-            and all(axis.is_valid(schema) and len(axis) <= MOST_BINS for axis in self.axes)
-            and all(tree.is_valid(len(self.axes)) for tree in self.trees)
+            are_valid(self.axes, self.trees, schema)
             and self.counts.table.shape == (classes, self._starts[-1])
             and bool((self.counts.table >= 0).all())
         )
 
 
-def _hidden(bins: Ints, trees: int) -> np.ndarray:
-    """[tree, row]: whether the tree grows without the row. Only the row's own bins decide."""
+def _hidden(bins: Ints, groups: Ints | None, trees: int) -> np.ndarray:
+    """[tree, row]: whether the tree grows without the row. Its group decides, or else its bins."""
     key = np.zeros(bins.shape[1], dtype=np.int64)
-    for column in bins:
-        key = hashed(key * MOST_BINS + column)
-    turns = [hashed(key + group) % _GROUP for group in range(trees // _GROUP)]
-    return np.array([turn == place for turn in turns for place in range(_GROUP)])
+    for column in bins if groups is None else [groups]:
+        key = hashed(key * extra_trees.MASK_BITS + column)
+    turns = [hashed(key + team) % _TEAM for team in range(trees // _TEAM)]
+    return np.array([turn == place for turn in turns for place in range(_TEAM)])

@@ -1,0 +1,133 @@
+"""Telling copies of a row from rows that are alike by chance.
+
+A row of weight 10, or one that stands ten times, may be one observation or ten. Leaving out one of
+ten copies would teach the model to trust its memory. But in a table of a few categories, leaving
+out all ten would take real evidence away. So twins are copies where chance does not explain them.
+"""
+
+from collections.abc import Iterator, Sequence
+from zlib import crc32
+
+import numpy as np
+import polars as pl
+
+from minrisk.arrays import Floats, Ints, mixed, ratio
+from minrisk.columns.cells import factorise
+from minrisk.table.data.row_roles import NO_GROUP
+from minrisk.table.features.rows import Features, Labelled, Sample
+
+_BEYOND_CHANCE = 8  # times the twins that independent columns give, since columns are correlated
+_FEWEST_FOR_A_UNIT = 20  # distinct rows of a class; fewer may share a factor by chance
+_COVERED = 0.95  # of the possible rows: a table that has so many of them is one of counts
+_MOST_STEPS = 32  # a number with more distinct values is a measurement, which need not come again
+
+
+def without_copies(data: Labelled, groups: Ints | None = None) -> tuple[Sample, Floats]:
+    """Each distinct row once, and by class the weight of a typical observation: its unit.
+
+    The sample's weights are in those units. Its order is random, and set by the cells alone, so a
+    weight of 2 gives just what two rows give.
+    """
+    patterns = np.zeros(len(data.labels), np.uint64)
+    for cells in _columns(data.rows):
+        patterns = mixed(patterns ^ cells)
+    keys = mixed(patterns + data.labels.astype(np.uint64))
+    if groups is not None:
+        keys = mixed(keys ^ groups.astype(np.uint64))
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.r_[True, np.diff(keys[order]) != 0])
+    first, weights = order[starts], np.add.reduceat(data.weights[order], starts)
+    distinct = Labelled(data.rows.take(first), data.labels[first], weights, data.classes)
+    own, units = _observations(distinct, patterns[first], min(_typical(data.weights), 1))
+    unit = units[distinct.labels]
+    numbered = None if groups is None else _numbered(groups[first])
+    return Sample(
+        distinct.rows, distinct.labels, weights / unit, data.classes, own / unit, numbered
+    ), units
+
+
+def _observations(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, Floats]:
+    """The weight of one observation of each distinct row, and of a typical one of each class."""
+    weights, units = data.weights, np.full(data.classes, row)
+    if weights.max() <= row:
+        return weights, units
+    twins, covered = _chance(data, patterns, row)
+    many = [k for k, rows in enumerate(data.members) if len(rows) >= _FEWEST_FOR_A_UNIT]
+    for k in [] if covered else many:
+        units[k] = max(weights[data.members[k]].min(), row)
+    one = np.minimum(units[data.labels], weights)
+    natural = (weights - one <= _BEYOND_CHANCE * twins) | _disputed(patterns, data.labels)
+    own = np.where(natural, one, weights)
+    for k in many:
+        units[k] = _typical(own[data.members[k]], weights[data.members[k]])
+    return own, units
+
+
+def _chance(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, bool]:
+    """The weight of twins that each row would have if the columns were independent in its class.
+
+    Also whether the table has nearly all the rows that its columns' values could make.
+    """
+    weights, labels = data.weights, data.labels
+    twins, shares = data.totals[labels], ratio(weights, _totals_by(_codes(patterns), weights))
+    numbers, categories = len(data.rows.schema.numbers), len(data.rows.categories)
+    for j, cells in enumerate(_columns(data.rows)):
+        codes = _codes(cells)
+        is_open = codes.max() >= _MOST_STEPS and not numbers <= j < numbers + categories
+        itself = weights * is_open
+        twins *= (_totals_by(codes * data.classes + labels, weights) - itself) / data.totals[labels]
+        shares *= (_totals_by(codes, weights) - itself) / weights.sum()
+        if _BEYOND_CHANCE * twins.max() < row:
+            return np.zeros(len(twins)), False
+    return twins, bool(shares.sum() >= _COVERED)
+
+
+def _disputed(patterns: Ints, labels: Ints) -> np.ndarray:
+    """The rows whose cells are also found with another class, as no copy's are."""
+    codes = _codes(patterns)
+    any_label = np.empty(len(codes), labels.dtype)
+    any_label[codes] = labels
+    return _totals_by(codes, (labels != any_label[codes]).astype(float)) > 0
+
+
+def _columns(rows: Features) -> Iterator[Ints]:
+    """For each feature, a number by row that is equal where the cells are."""
+    for values in rows.numbers.T:
+        yield np.where(values == values, values.astype(float) + 0.0, np.inf).view(np.uint64)
+    for levels in rows.categories:
+        yield _hashes(levels.keys)[levels.codes]
+    for bags in rows.texts:
+        sums = np.cumsum(np.append(np.uint64(0), _hashes(bags.words)[bags.present.indices]))
+        yield np.diff(sums[bags.present.indptr])
+
+
+def _hashes(texts: Sequence[str]) -> Ints:
+    """Of 64 bits, since a checksum alone would confuse some of a million levels."""
+    raw = [text.encode(errors="replace") for text in texts]
+    return mixed(np.array([crc32(each) << 32 | crc32(each[::-1]) for each in raw], np.uint64))
+
+
+def _codes(keys: Ints) -> Ints:
+    return factorise(pl.Series(keys))[0].astype(np.int64)
+
+
+def _totals_by(codes: Ints, weights: Floats) -> Floats:
+    """For each row, the weight of all those with its code."""
+    totals: Floats = np.bincount(codes, weights)[codes].astype(float, copy=False)
+    return totals
+
+
+def _typical(values: Floats, weights: Floats | None = None) -> float:
+    """The median by weight, which neither a few heavy rows move nor a long tail of light ones."""
+    if values.min() == values.max():
+        return float(values[0])
+    order = np.argsort(values)
+    reached = np.cumsum((values if weights is None else weights)[order])
+    return float(values[order[np.searchsorted(reached, reached[-1] / 2)]])
+
+
+def _numbered(groups: Ints) -> Ints | None:
+    """The groups from 0 up, in a random order; None if they are too few to hold one out."""
+    alone = -1 - np.arange(len(groups))
+    _, numbers = np.unique(mixed(np.where(groups == NO_GROUP, alone, groups)), return_inverse=True)
+    return numbers if numbers.any() else None

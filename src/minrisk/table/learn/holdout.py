@@ -1,0 +1,60 @@
+"""Evidence on rows that had no part in it: each row left out alone, or with its whole group."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Floats
+from minrisk.table.features.rows import Sample
+from minrisk.table.model.terms.base import WeightedTerm
+
+
+class HeldOut:
+    """A term that has counted a sample, and can read any of its rows as if they were new."""
+
+    def __init__(self, term: WeightedTerm[Any], counted: Sample) -> None:
+        self._terms = [term]
+        if counted.groups is not None:
+            counts = [term.count(part) for _, part in counted.by_fold]
+            others = (counts[:fold] + counts[fold + 1 :] for fold in range(len(counts)))
+            self._terms = [replace(term, counts=reduce(add, each)) for each in others]
+
+    def __call__(self, rows: Sample) -> list[Floats]:
+        """Each reading's evidence [class, row]."""
+        if rows.groups is None:
+            return self._terms[0].held_out(rows)
+        readings = np.zeros((len(self._terms[0].weights), rows.classes, len(rows.labels)))
+        for term, (positions, part) in zip(self._terms, rows.by_fold, strict=False):
+            if len(positions):
+                readings[:, :, positions] = term.held_out(part)
+        return list(readings)
+
+
+def splits(sample: Sample, folds: int) -> Iterator[tuple[Sample, Sample]]:
+    """For each fold, the rows to learn from and those to test on.
+
+    Groups stay whole. A row that stands for several observations is dealt out by chance.
+    """
+    numbers = sample.groups
+    if numbers is None:
+        numbers = np.empty(len(sample.labels), np.int64)
+        numbers[np.concatenate(sample.members)] = np.arange(len(numbers))
+    observations = np.rint(np.minimum(sample.weights / sample.own, 2**53)).astype(np.int64)
+    several = np.flatnonzero((observations > 1) & (sample.groups is None))
+    dealt = np.random.default_rng(0).multinomial(observations[several], [1 / folds] * folds)
+    for fold in range(folds):
+        tested = (numbers % folds == fold).astype(float)
+        tested[several] = dealt[:, fold] / observations[several]
+        if tested.any() and tested.min() < 1:
+            yield _share(sample, 1 - tested), _share(sample, tested)
+
+
+def _share(sample: Sample, shares: Floats) -> Sample:
+    positions = np.flatnonzero(shares)
+    part = sample.take(positions)
+    weights = part.weights * shares[positions]
+    return replace(part, weights=weights, own=np.minimum(part.own, weights))
