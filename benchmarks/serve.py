@@ -25,7 +25,7 @@ import polars as pl
 from measuring import print_header, print_row
 
 CLIENTS = 32
-ROUNDS, REQUESTS_A_ROUND = 7, 800
+ROUNDS, REQUESTS_A_ROUND = 5, 800
 REQUESTS_WHILE_REPLACED, REPLACEMENTS = 10_000, 30
 
 
@@ -104,8 +104,9 @@ def compare(servers, rows):
     rates = {name: [] for name in servers}
     for _ in range(ROUNDS):
         for name, (port, pid, path) in servers.items():
+            count = REQUESTS_A_ROUND // 8 if "frame" in name else REQUESTS_A_ROUND  # it is slow
             before = np.array([time.perf_counter(), processor_seconds(pid)])
-            replies = asyncio.run(load(port, path, rows, REQUESTS_A_ROUND))
+            replies = asyncio.run(load(port, path, rows, count))
             assert {status for status, _ in replies} == {200}, replies[0]
             rates[name].append(
                 len(replies) / ([time.perf_counter(), processor_seconds(pid)] - before)
@@ -129,8 +130,9 @@ def replace_under_load(port, path, models, row):
 
     replies = asyncio.run(load(port, "/decide", [row], REQUESTS_WHILE_REPLACED, replace))
     print_header("While the model is replaced", "Status", "Requests")
-    for (status, body), count in Counter(replies).items():
-        print_row(f"`{body.decode()}`", status, f"{count:,}")
+    risks = ((status, round(json.loads(body).get("risk", 0), 9)) for status, body in replies)
+    for (status, risk), count in Counter(risks).items():
+        print_row(f"Answered with a risk of {risk}", status, f"{count:,}")
 
 
 def main():

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import re
@@ -15,7 +16,10 @@ import pytest
 
 from minrisk import BayesClassifier, MinriskError, MinriskWarning, read_table
 from minrisk.servers.http.access import check_address
+from minrisk.servers.http.batcher import Batcher
+from minrisk.servers.http.decider import Decider, Wanted
 from minrisk.servers.http.reading import LARGEST_BODY, MOST_ROWS
+from minrisk.table.model import store
 from tests.servers.conftest import Client
 
 
@@ -30,7 +34,7 @@ def test_one_row_gets_what_python_gives(served, lender, case):
     assert ask("/decide", retyped | {"id": [7]}).json == lender.decide(case)
 
 
-@pytest.mark.parametrize("size", [0, 1, 5, 120])
+@pytest.mark.parametrize("size", [0, 1, 300])
 @pytest.mark.parametrize("income", [None, float("nan"), "12000"])
 def test_a_list_gets_what_its_rows_would_alone(served, lender, loans, size, income):
     rows = loans.head(size).to_dicts()
@@ -66,11 +70,31 @@ def test_a_bad_row_is_refused_by_its_field(served, lender, case, tmp_path):
     rows = [(field, case | {field: cell}) for field, cell in bad]
     rows += [(field, {key: case[key] for key in case if key != field}) for field in case]
     for field, row in rows:
-        for body, place in ((row, None), ([case, row], 1), ([case] * 50 + [row], 50)):
+        for body, place in ((row, None), ([case, row], 1), ([case] * 260 + [row], 260)):
             reply = ask("/decide", body)
             assert (reply.status, reply.json["field"], reply.json["row"]) == (422, field, place)
             assert repr(field) in reply.json["error"]
     assert (tmp_path / "log.jsonl").read_text() == ""
+
+
+def test_rows_that_arrive_together_get_their_own_answers(lender, loans, case, tmp_path):
+    lender.save(tmp_path / "model.json")
+    decider, sizes = Decider(store.load(tmp_path / "model.json"), "", None), []
+
+    def decide(rows, wanted):
+        sizes.append(len(rows))
+        return decider.decide(rows, wanted)
+
+    async def ask(rows):
+        batcher = Batcher(decide)
+        asked = (batcher(row, Wanted(reasons=i % 2)) for i, row in enumerate(rows))
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    rows = loans.head(8).to_dicts()
+    *answers, refusal = asyncio.run(ask([*rows, case | {"applied": "soon"}]))
+    assert answers == [pytest.approx(lender.decide(r, reasons=i % 2)) for i, r in enumerate(rows)]
+    assert (refusal.field, refusal.row) == ("applied", None)
+    assert sizes == [5, 1, 1, 1, 1, 1, 4]
 
 
 def test_other_bad_requests(served, lender, case):
@@ -154,11 +178,12 @@ def test_no_request_is_lost_while_the_model_is_replaced(served, lender, other, c
         for turn in range(1, 7):
             asked += [clients.submit(ask, "/decide", [case] if i % 2 else case) for i in range(20)]
             models[turn % 2].save(tmp_path / "model.json")
-            assert ask("/decide", case).json == answers[turn % 2]
-    assert all(each.result().json in [*answers, *([a] for a in answers)] for each in asked)
+            assert ask("/decide", case).json == pytest.approx(answers[turn % 2])
+    close = [pytest.approx(answer) for answer in answers]
+    assert all(each.result().json in [*close, *([one] for one in close)] for each in asked)
     log = read_table(tmp_path / "log.jsonl")
     assert len(log) == 126
-    assert log.n_unique(["decided_by", "p_bad"]) == log.n_unique("decided_by") == 2
+    assert log.n_unique(["decided_by", pl.col("p_bad").round(9)]) == log.n_unique("decided_by") == 2
 
 
 def test_the_commands_read_the_log(served, lender, loans, minrisk, tmp_path):

@@ -13,7 +13,7 @@ import pytest
 
 from minrisk import BayesClassifier, Loss, MinriskError, load
 from minrisk.files import Batch, open_table
-from minrisk.table.data.blocks import Record
+from minrisk.table.data.blocks import Records
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.kinds import guess_schema
 
@@ -82,7 +82,8 @@ def test_a_row_gets_one_answer_however_it_comes(seed, tmp_path):
         some, wanted = [rows[i] for i in chosen], [expected[i] for i in chosen]
         file = open_table([saved(tmp_path / "some.csv", some, separator)]).read()
         assert features(encoder, file) == features(encoder, Batch(frame[chosen])) == wanted
-        assert [features(encoder, Record(row))[0] for row in some] == wanted
+        assert [features(encoder, Records([row]))[0] for row in some] == wanted
+        assert features(encoder, Records(some)) == wanted
         assert clf.predict_proba(frame[chosen]) == pytest.approx(answers[chosen])
         assert [clf.decide(row)["p_True"] for row in some] == pytest.approx(answers[chosen, 1])
 
@@ -104,7 +105,7 @@ def test_a_row_gets_one_answer_however_it_comes(seed, tmp_path):
 def test_a_value_of_any_type_reads_alike(column, cells):
     frame = pl.DataFrame({"x": ["0,5", "2,5"], "flag": [True, False], "day": ["13/03/2024"] * 2})
     encoder = encoder_of(Batch(frame))
-    records = [Record(frame.row(0, named=True) | {column: cell}) for cell in cells]
+    records = [Records([frame.row(0, named=True) | {column: cell}]) for cell in cells]
     blocks = [*records, *(record.batch(frame.columns) for record in records)]
     found = [features(encoder, block) for block in blocks]
     assert found == found[:1] * len(blocks)
@@ -113,12 +114,12 @@ def test_a_value_of_any_type_reads_alike(column, cells):
 def test_a_record_names_what_it_cannot_read():
     encoder = encoder_of(Batch(COMMAS))
     for cell in ("lots", float("inf"), 1e300, 10**400):
-        rows, invalid = encoder.encode(Record({"x": cell}))
+        rows, invalid = encoder.encode(Records([{"x": cell}]))
         assert (np.isnan(rows.numbers[0, 0]), list(invalid.found)) == (True, [("x", "number")])
     with pytest.raises(MinriskError, match="'x' is of the type list"):
-        encoder.encode(Record({"x": [1]}))
+        encoder.encode(Records([{"x": [1]}]))
     with pytest.raises(MinriskError, match="lacks 'x'"):
-        encoder.encode(Record({}))
+        encoder.encode(Records([{}]))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minrisk import BayesClassifier, MinriskError, MinriskWarning
-from minrisk.table.data.blocks import Record, texts_of
+from minrisk.table.data.blocks import Records, texts_of
 from minrisk.table.model.model import MODELS
 
 CODES = {"income": "Low income", "savings": "Low savings", "work": "Kind of work"}
@@ -95,5 +95,5 @@ def test_a_bad_file_of_codes_is_refused(naive, tmp_path, text, cause):
 
 @given(st.floats() | st.integers() | st.text() | st.sampled_from([" N/A", "x\n", None, True, ""]))
 def test_one_cell_is_spelled_as_in_a_table(cell):
-    row = Record({"a": cell})
+    row = Records([{"a": cell}])
     assert texts_of(row, "a") == texts_of(row.batch(["a"]), "a")

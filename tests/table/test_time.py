@@ -10,7 +10,7 @@ import pytest
 
 from minrisk import BayesClassifier, MinriskError, load
 from minrisk.files import Batch
-from minrisk.table.data.blocks import Record
+from minrisk.table.data.blocks import Records
 from minrisk.table.data.in_memory import in_memory
 from tests.table.test_notation import encoder_of, features
 
@@ -35,7 +35,7 @@ def test_the_hour_is_the_same_in_a_mapping():
     assert encoder.schema.numbers == [("at", "day"), ("at", "hour"), ("on", "day")]
     rows = features(encoder, batch)
     assert [row[0][1] for row in rows] == [second % 86_400 / 3_600 for second in SECONDS[:20]]
-    assert [features(encoder, Record(row))[0] for row in batch.frame.to_dicts()] == rows
+    assert [features(encoder, Records([row]))[0] for row in batch.frame.to_dicts()] == rows
 
 
 def test_a_model_from_before_hours_still_reads_days_alone(tmp_path):
@@ -82,7 +82,7 @@ def test_a_model_from_before_hours_still_reads_days_alone(tmp_path):
 def test_times_and_durations_are_seconds(cell, seconds):
     for trained in (["1:00:00", "2:00:00", "n/a"], [time(1)], [timedelta(1)]):
         encoder = encoder_of(Batch(pl.DataFrame({"x": trained})))
-        assert features(encoder, Record({"x": cell})) == [([seconds], [])]
+        assert features(encoder, Records([{"x": cell}])) == [([seconds], [])]
 
 
 @pytest.mark.parametrize(

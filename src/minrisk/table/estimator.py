@@ -20,7 +20,7 @@ from minrisk.table import workflow
 from minrisk.table.assess.describe import describe, importances, tabulated, title
 from minrisk.table.assess.points import rising_columns
 from minrisk.table.data import frames
-from minrisk.table.data.blocks import Block, Record
+from minrisk.table.data.blocks import Block, Records
 from minrisk.table.data.in_memory import Labels, is_frame
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.model import store
@@ -208,7 +208,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     "One row cannot keep a limit. Give the limits to the classifier before its "
                     "fit, so that single rows keep them on average."
                 )
-            row = Record({str(name): cell for name, cell in X.items()})
+            row = Records([{str(name): cell for name, cell in X.items()}])
             annotator = self._row_annotator(row, rule, loss, priors, risks, wanted, on_error)
             return annotator.one_row(row)
         X = self._table(X)
@@ -302,7 +302,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _row_annotator(
         self,
-        row: Record,
+        row: Records,
         rule: str,
         loss: Any,
         priors: Any,
@@ -317,7 +317,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if is_estimate(priors):
             raise MinriskError("One row does not show the class mix. Give priors as numbers.")
         priors = None if priors is None else tuple(self._model.prior(priors).tolist())
-        columns = tuple(row.mapping)
+        columns = tuple(row.mappings[0])
         key = columns, rule, repr(loss), priors, risks, repr(reasons), on_error
         if (annotator := self._prepared.get(key)) is None:
             if len(self._prepared) >= _MOST_PREPARED:

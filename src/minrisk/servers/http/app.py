@@ -1,8 +1,8 @@
 """The routes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from http import HTTPStatus
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from minrisk.servers.http import form
 from minrisk.servers.http.access import admit
+from minrisk.servers.http.batcher import Batcher
 from minrisk.servers.http.decider import Decider, Row, Wanted
 from minrisk.servers.http.log import DecisionLog
 from minrisk.servers.http.model_file import ModelFile
@@ -35,26 +36,30 @@ def application(model: ModelFile, log: DecisionLog | None, token: str | None) ->
     return Starlette(routes=routes, exception_handlers={Refusal: _refused})
 
 
-@dataclass(frozen=True)
 class _Service:
     """A request takes the model once, and keeps it whatever then happens to the file."""
 
-    model: ModelFile
-    log: DecisionLog | None
-    token: str | None
+    def __init__(self, model: ModelFile, log: DecisionLog | None, token: str | None) -> None:
+        self.model, self.log, self.token = model, log, token
+        self._one_row = Batcher(self._decide_now)
 
     async def decide(self, request: Request) -> Response:
         admit(request, self.token)
         wanted = parse_options(request.query_params) if request.scope["query_string"] else _PLAIN
         rows = parse_rows(await read_body(request))
+        if not isinstance(rows, list):
+            return JSONResponse(await self._one_row(rows, wanted))
         decider = self.model.current()
-        if isinstance(rows, list):
-            answers = await run_in_threadpool(decider.many, rows, wanted)
-            self._record(decider, rows, answers)
-            return JSONResponse(answers)
-        answer = decider.one(rows, wanted)  # done sooner than a thread would have woken
-        self._record(decider, [rows], [answer])
-        return JSONResponse(answer)
+        answers = await run_in_threadpool(decider.decide, rows, wanted)
+        self._record(decider, rows, answers)
+        return JSONResponse(answers)
+
+    def _decide_now(self, rows: list[Any], wanted: Wanted) -> list[Row]:
+        """For a few rows, which are done sooner than a thread would have woken."""
+        decider = self.model.current()
+        answers = decider.decide(rows, wanted)
+        self._record(decider, rows, answers)
+        return answers
 
     async def health(self, request: Request) -> Response:
         """Open to all, since a load balancer has no token."""
@@ -72,7 +77,7 @@ class _Service:
         row = form.entries(await read_body(request))
         decider = self.model.current()
         try:
-            self._record(decider, [row], [decider.one(row, _PLAIN)])
+            self._record(decider, [row], decider.decide([row], _PLAIN))
         except Refusal as refusal:
             return HTMLResponse(form.page(decider, row, refusal), refusal.status, _NO_FRAMES)
         return HTMLResponse(form.page(decider, row, decider.explain(row)), headers=_NO_FRAMES)

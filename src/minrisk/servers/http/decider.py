@@ -6,13 +6,11 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
-import polars as pl
-
 from minrisk.errors import MinriskError, listed
-from minrisk.files import Batch, match_columns
+from minrisk.files import match_columns
 from minrisk.servers.http.fields import fields_of
 from minrisk.servers.http.refusal import Refusal
-from minrisk.table.data.blocks import Record, objects_as_cells
+from minrisk.table.data.blocks import Records
 from minrisk.table.features.schema import PRESENCE
 from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.predict.annotate import Annotator
@@ -22,8 +20,7 @@ from minrisk.table.predict.reasons import MOST_REASONS, WantedReasons, wordings
 
 Row: TypeAlias = dict[str, Any]
 
-_FEWEST_FOR_A_BATCH = 40  # fewer rows are decided singly before Polars has made a frame of them
-_NUMBERS, _TEXTS = {int, float, type(None)}, {str, bool, type(None)}
+_ROWS_AT_ONCE = 256  # more are no quicker, and a bad row has all its company decided again
 
 
 class Wanted(NamedTuple):
@@ -50,7 +47,7 @@ class Decider:
         # The first row loads the compiled loops, which no request should wait for.
         blank = {field.name: 1 if field.is_cost else None for field in self.fields}
         with suppress(MinriskError):  # a cost may divide by 0 for this row
-            self.annotator(Wanted(reasons=1)).cells(Record(blank))
+            self.annotator(Wanted(reasons=1)).rows(Records([blank]))
 
     def _annotator(self, wanted: Wanted) -> Annotator:
         codes = self._codes if wanted.reasons or wanted.reasons_for is not None else None
@@ -61,38 +58,40 @@ class Decider:
             field = "reasons" if wanted.reasons > MOST_REASONS else "reasons_for"
             raise Refusal(str(error), field) from None
 
-    def one(self, row: Any, wanted: Wanted) -> Row:
-        annotator, record = self.annotator(wanted), Record(self._named(row))
-        try:
-            answer, drift = annotator.cells(record)
-        except MinriskError as error:
-            raise self._fault(record) or Refusal(str(error)) from None
-        if drift.invalid.found and (fault := self._fault(record)):
-            raise fault
-        annotator.warn(drift)
-        return answer
-
-    def many(self, rows: Sequence[Any], wanted: Wanted) -> list[Row]:
+    def decide(self, rows: Sequence[Any], wanted: Wanted) -> list[Row]:
         """All the rows' answers, or a refusal of the first bad row."""
-        annotator = self.annotator(wanted)
-        if len(rows) >= _FEWEST_FOR_A_BATCH:
-            with suppress(MinriskError, Refusal):  # singly, below, the fault is found and named
-                if (batch := self._batch(rows)) is not None:
-                    answers, drift = annotator(batch)
-                    if not drift.invalid.found:
-                        annotator.warn(drift, whole_table=False)
-                        return answers.to_dicts()
-        found = []
-        for place, row in enumerate(rows):
+        annotator, answers = self.annotator(wanted), []
+        size = min(annotator.rows_at_once, _ROWS_AT_ONCE)
+        for start in range(0, len(rows), size):
+            some = rows[start : start + size]
             try:
-                found.append(self.one(row, wanted))
-            except Refusal as refusal:
-                raise replace(refusal, row=place) from None
-        return found
+                answers += self._together(annotator, some)
+            except (MinriskError, Refusal):  # singly, the fault is found and named
+                answers += (self._alone(annotator, row, i) for i, row in enumerate(some, start))
+        return answers
+
+    def _together(self, annotator: Annotator, rows: Sequence[Any]) -> list[Row]:
+        answers, drift = annotator.rows(Records([self._named(row) for row in rows]))
+        if drift.invalid.found:
+            raise MinriskError("A cell does not fit its column.")
+        annotator.warn(drift, whole_table=False)
+        return answers
+
+    def _alone(self, annotator: Annotator, row: Any, place: int) -> Row:
+        try:
+            return self._together(annotator, [row])[0]
+        except Refusal as refusal:
+            raise replace(refusal, row=place) from None
+        except MinriskError as error:
+            named = self._named(row)
+            for field in self.fields:
+                if fault := field.fault(named[field.name]):
+                    raise Refusal(fault, field.name, place) from None
+            raise Refusal(str(error), row=place) from None
 
     def explain(self, row: Row) -> Explanation:
-        """Of a row that `one` has accepted."""
-        decided = self.predictor.decide(Record(self._named(row)))
+        """Of a row that `decide` has accepted."""
+        decided = self.predictor.decide(Records([self._named(row)]))
         return next(Reasoning(self.predictor, decided).explanations())
 
     def _named(self, row: Any) -> Row:
@@ -108,16 +107,3 @@ class Decider:
         if absent := [name for name in self._names if name not in keys]:
             raise Refusal(f"The row lacks {listed(absent)}. A value may be null.", absent[0])
         return {name: row[key] for name, key in keys.items()}
-
-    def _fault(self, record: Record) -> Refusal | None:
-        faults = ((field.fault(record.cell(field.name)), field.name) for field in self.fields)
-        return next((Refusal(error, name) for error, name in faults if error), None)
-
-    def _batch(self, rows: Sequence[Any]) -> Batch | None:
-        """None if a column mixes numbers and text, as the text's notation would govern both."""
-        named = [self._named(row) for row in rows]
-        columns = {name: [row[name] for row in named] for name in self._names}
-        types = [set(map(type, cells)) for cells in columns.values()]
-        if not (types and all(found <= _NUMBERS or found <= _TEXTS for found in types)):
-            return None
-        return Batch(pl.DataFrame({name: objects_as_cells(c) for name, c in columns.items()}))

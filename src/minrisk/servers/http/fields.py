@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.decision import Costs
 from minrisk.errors import MinriskError, quoted
-from minrisk.table.data.blocks import Record
+from minrisk.table.data.blocks import Records
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import Column, Feature, Schema, natural_order
@@ -36,7 +36,7 @@ class Field:
         if isinstance(cell, list | dict):
             return f"The field {quoted(self.name)} must hold one value, not a list or an object."
         encoder = Encoder(Schema((self.column,), named=True, width=1), [self.name])
-        row, kind = Record({self.name: cell}), self.column.kind
+        row, kind = Records([{self.name: cell}]), self.column.kind
         try:
             fits = not encoder.encode(row)[1].found
             if fits and self.is_cost:

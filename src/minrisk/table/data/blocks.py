@@ -1,4 +1,4 @@
-"""The forms in which rows reach the encoder: cells, an array of numbers, or one mapping."""
+"""The forms in which rows reach the encoder: cells, an array of numbers, or mappings."""
 
 from __future__ import annotations
 
@@ -67,23 +67,25 @@ class Matrix:
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
-    """One row, as a mapping from each column's name to its cell."""
+class Records:
+    """One row or a few, each a mapping from a column's name to its cell."""
 
-    mapping: Mapping[str, Any]
+    mappings: Sequence[Mapping[str, Any]]
 
     def __len__(self) -> int:
-        return 1
+        return len(self.mappings)
 
-    def cell(self, name: str) -> Any:
+    def cells(self, name: str) -> list[Any]:
         try:
-            return self.mapping[name]
+            return [mapping[name] for mapping in self.mappings]
         except KeyError:
             raise MinriskError(f"The row lacks {quoted(name)}. Its value may be None.") from None
 
     def batch(self, names: Iterable[str]) -> Batch:
-        """Some columns as a table of one row."""
-        return Batch(pl.DataFrame({name: _one_cell(name, self.cell(name)) for name in names}))
+        """Some columns as a table."""
+        if len(self) > 1:
+            return Batch(pl.DataFrame({name: objects_as_cells(self.cells(name)) for name in names}))
+        return Batch(pl.DataFrame({name: _one_cell(name, *self.cells(name)) for name in names}))
 
 
 def _one_cell(name: str, value: Any) -> pl.Series:
@@ -127,16 +129,19 @@ def _has_fraction(values: Floats) -> bool:
 Block: TypeAlias = Batch | Matrix
 
 
-def as_batch(block: Block | Record, names: Iterable[str]) -> Batch:
+def as_batch(block: Block | Records, names: Iterable[str]) -> Batch:
     """The rows as cells, with at least the named columns."""
     return block if isinstance(block, Batch) else block.batch(names)
 
 
-def texts_of(block: Block | Record, name: str) -> list[str | None]:
-    """A column's cells as text, with None for missing. A plain cell of one row needs no Polars."""
-    if isinstance(block, Record) and (text := plain_text(block.cell(name))) is not None:
-        return [text]
-    return as_batch(block, [name]).texts(name).to_list()
+def texts_of(block: Block | Records, name: str) -> list[str | None]:
+    """A column's cells as text, with None for missing. A record's plain cell needs no Polars."""
+    if not isinstance(block, Records):
+        return as_batch(block, [name]).texts(name).to_list()
+    return [
+        plain_text(cell) or Records([{name: cell}]).batch([name]).texts(name)[0]
+        for cell in block.cells(name)
+    ]
 
 
 def row_numbers(block: Block) -> Ints:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import polars as pl
 
 from minrisk.arrays import Floats, Ints
 from minrisk.columns.cells import NOT_PLAIN, marked_numbers
@@ -18,7 +19,7 @@ from minrisk.columns.numerals import plain_number
 from minrisk.compiled import kernel
 from minrisk.errors import MinriskError, counted, listed, quoted, warn
 from minrisk.files import Batch, match_columns
-from minrisk.table.data.blocks import Block, Matrix, Record, as_batch, name_position
+from minrisk.table.data.blocks import Block, Matrix, Records, as_batch, name_position, texts_of
 from minrisk.table.features.rows import MISSING, Bags, Features, Levels, no_extent
 from minrisk.table.features.schema import PRESENCE, Schema
 from minrisk.table.features.words import matrix_bags, text_bags
@@ -102,7 +103,7 @@ class Encoder:
             for name, kind in schema.used.items()
         ]
 
-    def numbers(self, block: Block | Record, column: str) -> Floats:
+    def numbers(self, block: Block | Records, column: str) -> Floats:
         """One of the table's columns as numbers, NaN where there is none, in the model's notation.
 
         The model need not use it: a column that only a cost names was in the training file too.
@@ -112,15 +113,15 @@ class Encoder:
             learned = self._learned.get(column) or self.schema.notations.get(known, UNKNOWN)
             self._amount_readers[column] = _CellReader(column, "number", learned)
         reader = self._amount_readers[column]
-        if isinstance(block, Record):
-            return np.array([reader.number(block.cell(column))[0]])
+        if isinstance(block, Records):
+            return np.array([reader.number(cell)[0] for cell in block.cells(column)])
         batch = as_batch(block, [column]).following(self._learned | {column: reader.learned})
         return batch.numbers(column)[0]
 
-    def encode(self, block: Block | Record) -> tuple[Features, InvalidCells]:
+    def encode(self, block: Block | Records) -> tuple[Features, InvalidCells]:
         """The rows' features, and the cells that did not fit their column."""
-        if isinstance(block, Record):
-            return self._encode_record(block) or self.encode(block.batch(self.names.values()))
+        if isinstance(block, Records):
+            return self._encode_records(block) or self.encode(block.batch(self.names.values()))
         invalid = InvalidCells()
         kinds = self.schema.used
         if isinstance(block, Matrix):
@@ -161,35 +162,40 @@ class Encoder:
             extent = _extent(numbers)
         return Features(self.schema, numbers, categories, texts, extent), invalid
 
-    def _encode_record(self, record: Record) -> tuple[Features, InvalidCells] | None:
-        """The same a cell at a time, which spares a row the fixed cost of Polars.
+    def _encode_records(self, records: Records) -> tuple[Features, InvalidCells] | None:
+        """The same a cell at a time, which spares a few rows the fixed cost of Polars.
 
-        None for a row that earns a warning or an error.
+        None if a row earns a warning or an error.
         """
-        numbers: list[float] = []
+        numbers: list[Sequence[float]] = []
         categories: list[Levels] = []
         texts: list[Bags] = []
         for reader in self._cell_readers:
             if reader.kind == PRESENCE or self.schema.given:
                 return None
-            cell = record.cell(reader.column)
+            cells = records.cells(reader.column)
             if reader.kind == "category":
-                categories.append(_remembered(_CellReader.level, reader, cell))
+                categories.append(
+                    _joined([_remembered(_CellReader.level, reader, c) for c in cells])
+                )
             elif reader.kind == "text":
-                text = record.batch([reader.column]).texts(reader.column)
-                texts.append(text_bags(text))
-                numbers.append(math.nan if text[0] is None else len(text[0]))
+                prose = texts_of(records, reader.column)
+                texts.append(text_bags(pl.Series(prose, dtype=pl.String)))
+                numbers.append([math.nan if text is None else len(text) for text in prose])
             else:
-                value, valid = reader.number(cell)
-                if not valid or abs(value) > LARGEST_NUMBER:
+                values, valid = zip(*map(reader.number, cells), strict=True)
+                if not all(valid):
                     return None
-                numbers.append(value)
+                numbers.append(values)
                 if reader.hourly:
-                    numbers.append(_hour(value))
+                    numbers.append(_hour(np.array(values)))
                 if reader.kind == "date":
-                    categories += _memo(_calendar, value // 1 if value == value else None)
-        row = np.array([numbers], dtype=float)
-        return Features(self.schema, row, categories, texts, _extent(row)), InvalidCells()
+                    days = [_memo(_calendar, day // 1 if day == day else None) for day in values]
+                    categories += map(_joined, zip(*days, strict=True))
+        matrix = np.array(numbers, dtype=float).reshape(len(numbers), len(records)).T.copy()
+        if (abs(matrix) > LARGEST_NUMBER).any():
+            return None
+        return Features(self.schema, matrix, categories, texts, _extent(matrix)), InvalidCells()
 
     def _presence(self, block: Block) -> Bags:
         if not isinstance(block, Matrix):
@@ -258,7 +264,7 @@ class _CellReader:
         return float(values[0]), not len(invalid)
 
     def _batch(self, cell: Any) -> Batch:
-        batch = Record({self.column: cell}).batch([self.column])
+        batch = Records([{self.column: cell}]).batch([self.column])
         return batch.following({self.column: self.learned})
 
 
@@ -270,6 +276,15 @@ def _remembered(read: Callable[[_CellReader, Any], T], reader: _CellReader, cell
 @lru_cache(_REMEMBERED_CELLS, typed=True)
 def _memo(read: Callable[..., Any], *arguments: Any) -> Any:
     return read(*arguments)
+
+
+def _joined(cells: Sequence[Levels]) -> Levels:
+    """Single cells as a column. Equal ones are mostly one object, as they were remembered."""
+    if len(cells) == 1:
+        return cells[0]
+    places: dict[Levels, int] = {}
+    codes = np.array([places.setdefault(cell, len(places) + 1) for cell in cells], np.int32)
+    return Levels(codes, [MISSING, *(cell.names[cell.codes[0]] for cell in places)])
 
 
 def _calendar(day: float | None) -> list[Levels]:

@@ -9,11 +9,11 @@ from minrisk.arrays import Floats, Ints
 from minrisk.decision import Costs
 from minrisk.decision.arithmetic import columns_of, parse, value_of
 from minrisk.errors import MinriskError, hint, quoted
-from minrisk.table.data.blocks import Block, Record, as_batch
+from minrisk.table.data.blocks import Block, Records, as_batch
 
 ON_ERROR = ("stop", "skip")
 
-Numbers: TypeAlias = Callable[[Block | Record, str], Floats]  # reads a column, with NaN for none
+Numbers: TypeAlias = Callable[[Block | Records, str], Floats]  # reads a column, with NaN for none
 
 _NO_ROWS = np.zeros(0, dtype=np.intp)
 
@@ -37,7 +37,7 @@ class Amounts:
         }
         self._skip = on_error == "skip"
 
-    def read(self, block: Block | Record, numbers: Numbers) -> tuple[dict[str, Floats], Ints]:
+    def read(self, block: Block | Records, numbers: Numbers) -> tuple[dict[str, Floats], Ints]:
         """The amounts, and the rows that are skipped for lacking one. Theirs are 0."""
         cells = {name: numbers(block, column) for name, column in self._columns.items()}
         amounts, skipped = {}, _NO_ROWS
@@ -50,7 +50,7 @@ class Amounts:
         return amounts, skipped
 
     def _lack(
-        self, block: Block | Record, cells: Mapping[str, Floats], text: str, row: int
+        self, block: Block | Records, cells: Mapping[str, Floats], text: str, row: int
     ) -> MinriskError:
         names = columns_of(self.expressions[text])
         if not names:

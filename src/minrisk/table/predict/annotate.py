@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from minrisk.arrays import Ints
-from minrisk.table.data.blocks import Block, Record
+from minrisk.table.data.blocks import Block, Records
 from minrisk.table.predict.added import BaseAnnotator
 from minrisk.table.predict.drift import Drift, Monitor
 from minrisk.table.predict.predictor import Decisions, Predictor
@@ -37,22 +37,23 @@ class Annotator(BaseAnnotator[Decisions]):
         frame = self.frame(decided.choices, decided.skipped, self._reasons(decided))
         return frame, self.monitor.observe(decided)
 
-    def one_row(self, row: Record) -> dict[str, Any]:
+    def one_row(self, row: Records) -> dict[str, Any]:
         """The same as plain values. Making a frame would take longer than deciding does."""
-        cells, drift = self.cells(row)
+        (cells,), drift = self.rows(row)
         self.warn(drift)
         return cells
 
-    def cells(self, row: Record) -> tuple[dict[str, Any], Drift]:
-        """One row's columns, and what it gives to warn about."""
-        decided = self.predictor.decide(row)
+    def rows(self, records: Records) -> tuple[list[dict[str, Any]], Drift]:
+        """Each row's columns, and what the rows give to warn about."""
+        decided = self.predictor.decide(records)
         if len(decided.skipped):
             frame, drift = self.annotate(decided)
-            return frame.row(0, named=True), drift
-        cells = [self.actions[decided.choices.chosen[0]]]
-        cells += [each.item() for each in self.numbers(decided.choices)]
-        cells += [each[0] for each in self._reasons(decided)]
-        return dict(zip(self.names, cells, strict=True)), self.monitor.observe(decided)
+            return frame.to_dicts(), drift
+        columns = [[self.actions[action] for action in decided.choices.chosen.tolist()]]
+        columns += [each.tolist() for each in self.numbers(decided.choices)]
+        rows = zip(*columns, *self._reasons(decided), strict=True)
+        answers = [dict(zip(self.names, row, strict=True)) for row in rows]
+        return answers, self.monitor.observe(decided)
 
     def warn(self, drift: Drift, whole_table: bool = True) -> None:
         """Only a whole table shows its class mix, which matters only if no priors were given."""

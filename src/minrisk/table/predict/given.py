@@ -13,7 +13,7 @@ from minrisk.decision.policy import Choices, Policy
 from minrisk.decision.probabilities import tolerance
 from minrisk.errors import MinriskError, hint, listed, quoted
 from minrisk.files import Table
-from minrisk.table.data.blocks import Block, Record, as_batch
+from minrisk.table.data.blocks import Block, Records, as_batch
 from minrisk.table.data.labels import Label, from_text, joined
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
@@ -78,6 +78,6 @@ def classes_for(probabilities: Mapping[str, str], loss: Loss, table: Table) -> l
     return joined(from_text(dict.fromkeys([*given, *others], 1), []).values())[0]
 
 
-def plain_numbers(block: Block | Record, column: str) -> Floats:
+def plain_numbers(block: Block | Records, column: str) -> Floats:
     """A column as numbers, where no model remembers its notation."""
     return as_batch(block, [column]).numbers(column)[0]

@@ -12,7 +12,7 @@ from minrisk.decision.arithmetic import columns_of, parse
 from minrisk.decision.policy import Choices, Policy
 from minrisk.decision.prices import still_valid
 from minrisk.errors import warn
-from minrisk.table.data.blocks import Block, Record
+from minrisk.table.data.blocks import Block, Records
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import Features
 from minrisk.table.model.model import Model
@@ -23,7 +23,7 @@ from minrisk.table.predict.amounts import Amounts
 class Decisions:
     """What each stage made of some rows."""
 
-    block: Block | Record
+    block: Block | Records
     rows: Features
     invalid: InvalidCells
     log_likelihoods: Floats  # [row, class]
@@ -58,7 +58,7 @@ class Predictor:
         ):
             warn("The model's limits were priced for other priors, and may not hold under these.")
 
-    def decide(self, block: Block | Record) -> Decisions:
+    def decide(self, block: Block | Records) -> Decisions:
         """Each row on its own. Limits on a batch are for the caller to apply, by the `policy`."""
         rows, invalid = self.encoder.encode(block)
         likelihoods = possible = self.model.log_likelihoods(rows)
