@@ -107,6 +107,14 @@ def test_a_date_is_no_reason(loans):
     assert "applied" not in fitted.decide(rows, reasons=5).write_csv()
 
 
+@pytest.mark.parametrize("weight", [1e-4, 500])
+def test_the_scale_of_the_weights_does_not_matter(loans, weight):
+    rows = loans.head(600)
+    plain = BayesClassifier("scorecard").fit(rows, "outcome")
+    weighed = BayesClassifier("scorecard").fit(rows, "outcome", np.full(600, weight))
+    assert np.allclose(weighed.predict_proba(rows), plain.predict_proba(rows))
+
+
 def test_shards_add_up_to_the_whole(card, loans):
     halves = [card.blank().partial_fit(half, "outcome") for half in loans.iter_slices(4_000)]
     assert np.allclose(halves[0].merge(halves[1]).predict_proba(loans), card.predict_proba(loans))

@@ -141,7 +141,7 @@ def cautions(model: Model) -> list[str]:
 def outgrown(model: Model) -> bool:
     """Whether a plan was made from too few rows for all that it has counted since."""
     planned = model.survey.rows
-    small = model.kind in WEIGHED_MODELS and planned < _ROWS_FOR_A_SOUND_PLAN
+    small = model.kind in (*WEIGHED_MODELS, "scorecard") and planned < _ROWS_FOR_A_SOUND_PLAN
     return small and bool(model.totals.sum() > _OUTGROWN * planned)
 
 

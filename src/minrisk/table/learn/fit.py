@@ -19,6 +19,7 @@ from minrisk.table.features.kinds import guess_schema
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import GROUP, WEIGHT, Schema
 from minrisk.table.learn import scorecard
+from minrisk.table.learn.copies import without_copies
 from minrisk.table.learn.gather import gather
 from minrisk.table.learn.plan import can_weigh
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
@@ -93,8 +94,12 @@ def _planned(
         (),
     )
     if kind == "scorecard":
-        points, intercepts = scorecard.plan(sample, rising)
-        return replace(model, terms=points, intercepts=intercepts), sample, None
+        _, units = without_copies(sample)  # so that the scale of the weights does not matter
+        weights = weights / units[labels]
+        in_units = Sample(rows, labels, weights, classes, np.minimum(weights, 1))
+        points, intercepts = scorecard.plan(in_units, rising)
+        model = replace(model, terms=points, intercepts=intercepts, units=tuple(units.tolist()))
+        return model, sample, None
     more = gather(dataset, counts, encoder, sample) if kind in WEIGHED_MODELS else None
     if more is None or not can_weigh(more.sample):
         return replace(model, terms=_textbook(sample, kind)), sample, None
