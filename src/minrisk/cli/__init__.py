@@ -23,6 +23,7 @@ COMMANDS = {
     "update": "add more labelled rows to a model",
     "merge": "add models together",
     "serve": "answer requests for decisions over HTTP",
+    "export": "write a model as ONNX or SQL",
     "example": "write out a table to try things on",
     "rate": "estimate a rate from counts",
     "compare": "find the best of several variants",

@@ -22,6 +22,7 @@ from minrisk.table.assess.points import rising_columns
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block, Records
 from minrisk.table.data.in_memory import Labels, is_frame
+from minrisk.table.export import export
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.model import store
 from minrisk.table.model.model import Model, is_estimate
@@ -235,6 +236,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with its loss and priors, as JSON that `load` and the commands read."""
         store.save(self._fitted(), path)
+
+    def export(self, path: str | os.PathLike[str], *, table: str | None = None) -> None:
+        """Write the model, with its loss and priors, as `.onnx` or as `.sql` over `table`."""
+        export(self._fitted(), path, table)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         bundle: dict[str, str] = super()._repr_mimebundle_(**options)

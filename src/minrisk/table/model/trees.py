@@ -59,6 +59,15 @@ class Tree:
     def leaves(self) -> int:
         return (len(self.masks) + 1) // 2
 
+    @property
+    def depth(self) -> int:
+        """The steps to the deepest leaf, which is the last node."""
+        parents = np.flatnonzero([mask != 0 for mask in self.masks]).repeat(2)
+        node, depth = len(parents), 0
+        while node:
+            node, depth = parents[node - 1], depth + 1
+        return depth
+
     def place(self, bins: Ints) -> Ints:
         """Each row's leaf, given its bins as [axis, row]."""
         found = np.empty(bins.shape[1], dtype=np.int32)

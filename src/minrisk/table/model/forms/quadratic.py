@@ -12,8 +12,8 @@ from minrisk.table.model.forms.formula import Attribution, Form
 from minrisk.table.model.forms.student_t import StudentT
 
 _BLOCK = 256  # rows scored together, to stay in the fastest cache
-_LONGEST_RUN = 24  # so many factors, each at most _FARTHEST, multiply without overflow
-_FARTHEST = 1e12
+_LONGEST_RUN = 24  # so many factors, each at most FARTHEST, multiply without overflow
+FARTHEST = 1e12
 
 
 def standardised(
@@ -126,7 +126,7 @@ def _add_student_t(
                 column, mean, sharp, height = block[j], centre[k, j], sharpness[k, j], peak[k, j]
                 for i in range(size):
                     z = (column[i] - mean) * sharp
-                    square = min(z * z, _FARTHEST) if z == z else 0.0
+                    square = min(z * z, FARTHEST) if z == z else 0.0
                     excess[i] += square + excess[i] * square
                     peaks[i] += height if z == z else 0.0
                 last = j + 1 == columns or (j + 1) % _LONGEST_RUN == 0

@@ -36,7 +36,7 @@ class StudentT:
     freedom: float
 
     @cached_property
-    def _inverse(self) -> tuple[Floats, float]:
+    def inverse(self) -> tuple[Floats, float]:
         """The precision matrix, and the covariance's log determinant."""
         root = np.linalg.cholesky(self.covariance)
         return np.linalg.inv(self.covariance).astype(float), 2 * float(
@@ -44,7 +44,7 @@ class StudentT:
         )
 
     @cached_property
-    def _peaks(self) -> Floats:
+    def peaks(self) -> Floats:
         """The log density at the centre under unit covariance, by the number of columns."""
         halves = np.arange(len(self.centre) + 1) / 2
         peaks: Floats = log_gamma(self.freedom / 2 + halves) - halves * np.log(self.freedom)
@@ -82,7 +82,7 @@ class StudentT:
 
     def _at(self, distance: Floats, log_determinant: Floats | float, columns: Ints | int) -> Floats:
         falls = (self.freedom + columns) / 2 * np.log1p(np.maximum(distance, 0) / self.freedom)
-        return self._peaks[columns] - log_determinant / 2 - falls
+        return self.peaks[columns] - log_determinant / 2 - falls
 
     def _solve(self, offsets: Floats) -> _Solution:
         """Replaces NaN in `offsets` by 0.
@@ -90,7 +90,7 @@ class StudentT:
         Only the missing columns' block of the precision matrix is inverted for each row, and rows
         that miss equally many are inverted together.
         """
-        precision, log_determinant = self._inverse
+        precision, log_determinant = self.inverse
         missing = np.isnan(offsets)
         if not missing.any():
             return _Solution(offsets @ precision, log_determinant, len(precision))

@@ -1,0 +1,30 @@
+"""Write a model, with its costs, as ONNX or as one SQL query, to decide where there is no Python.
+
+The query runs on DuckDB, PostgreSQL and SQLite, and adds the columns of `decide` to a table's.
+"""
+
+import argparse
+
+from minrisk.cli.output import note
+
+EXAMPLE = """\
+  minrisk export model.json -o model.onnx
+  minrisk export model.json -o decide.sql --table applications"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="FILE", help="FILE.onnx or FILE.sql"
+    )
+    parser.add_argument(
+        "--table", metavar="NAME", help="the table that the query reads; by default, data"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from minrisk.table.export import export
+    from minrisk.table.model import store
+
+    export(store.load(arguments.model), arguments.output, arguments.table)
+    note(f"Wrote {arguments.output}.")

@@ -1,0 +1,57 @@
+"""A model as an ONNX graph of standard operators, in double precision."""
+
+import json
+
+import numpy as np
+
+from minrisk.errors import quoted, warn
+from minrisk.table.export.arithmetic import amount_of, linked
+from minrisk.table.export.onnx import forms
+from minrisk.table.export.onnx.features import Encoded
+from minrisk.table.export.onnx.graph import Graph, Tensor
+from minrisk.table.export.program import Program
+
+_OUTPUTS = "probabilities", "decision", "risk"
+
+
+def serialised(program: Program) -> bytes:
+    names = {column: _input_name(column, program) for column in program.inputs}
+    graph = Graph(names.values())
+    inputs = {
+        column: graph.input(names[column], float if kind == "number" else str)
+        for column, kind in program.inputs.items()
+    }
+    rows = Encoded(graph, program, inputs)
+    scores = zeros = rows.zeros + np.zeros(len(program.classes))
+    for formula in program.formulas:
+        summed = sum(forms.values(formula.forms, rows), zeros)
+        scores += linked(formula.link, summed, summed.apply("ReduceMax", [1])) * formula.weight
+    probabilities = scores.apply("Softmax")
+    graph.output(_OUTPUTS[0], probabilities, float, len(program.classes))
+    _decide(graph, program, rows, probabilities)
+    return graph.serialised({"classes": json.dumps(program.classes)})
+
+
+def _input_name(column: str, program: Program) -> str:
+    name = column
+    while name in ("", *_OUTPUTS) or (name != column and name in program.inputs):
+        name = f"input_{name}"
+    if name != column:
+        warn(f"ONNX cannot have an input named {quoted(column)}, so it is named {quoted(name)}.")
+    return name
+
+
+def _decide(graph: Graph, program: Program, rows: Encoded, probabilities: Tensor) -> None:
+    parts = [
+        probabilities.apply("MatMul", matrix) * amount_of(amount, rows.operand)
+        for amount, matrix in program.costs
+    ]
+    risks = sum(parts[1:], parts[0])
+    priced = risks + probabilities.apply("MatMul", program.surcharges)
+    chosen = priced.apply("ArgMin", axis=1, keepdims=1)
+    risk = risks.apply("GatherElements", chosen, axis=1).apply("Squeeze", [1])
+    decision, kind = chosen.apply("Squeeze", [1]).at(program.actions), type(program.actions[0])
+    if kind is str:  # a row that lacks an amount has no risk, and so no decision
+        decision = risk.apply("IsNaN").apply("Where", "", decision)
+    graph.output(_OUTPUTS[1], decision, kind)
+    graph.output(_OUTPUTS[2], risk, float)

@@ -1,0 +1,93 @@
+"""All that an export computes, as plain data."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints
+from minrisk.decision.arithmetic import Expression, columns_of, parse
+from minrisk.decision.policy import Policy
+from minrisk.errors import MinriskError, listed, quoted, warn
+from minrisk.table.export.spellings import spellings_of
+from minrisk.table.features.encoder import MONTHS, WEEKDAYS
+from minrisk.table.features.rows import MISSING, Levels
+from minrisk.table.features.schema import PRESENCE
+from minrisk.table.model.axes import Axis, LevelAxis
+from minrisk.table.model.forms.ensemble import Ensemble
+from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.model import Model, is_estimate
+
+_NEVER = -1e100  # the logarithm of a prior of 0, since SQL has no infinity
+_CALENDAR = {"weekday": WEEKDAYS, "month": MONTHS}
+
+
+class Vocabulary(NamedTuple):
+    """The cells that a category feature knows, and the level that each stands for."""
+
+    spellings: Sequence[str]  # none for a date's aspect, whose cell is its position from 1, or 0
+    levels: Levels
+
+    def bins(self, axis: LevelAxis) -> Ints:
+        return axis.locate(self.levels.keys)[self.levels.codes]
+
+
+class Program:
+    """Scores are the sum of the `formulas`, which hold the priors too."""
+
+    def __init__(self, model: Model) -> None:
+        self.schema, self.classes = model.schema, model.classes
+        _refuse_words(model)
+        if is_estimate(model.priors):
+            warn("An export sees no batch to estimate priors from, so it keeps those of training.")
+        with np.errstate(divide="ignore"):
+            log_priors = np.maximum(np.log(model.prior()), _NEVER)
+        formulas = [*model.formulas, Formula([Lookup((), log_priors[:, None])])]
+        plain = Formula([form for f in formulas if f.is_plain for form in f.forms])
+        self.formulas = [plain, *(formula for formula in formulas if not formula.is_plain)]
+        forms = [form for formula in self.formulas for form in formula.forms]
+        axes = (a for form in forms if isinstance(form, Lookup | Ensemble) for a in form.axes)
+        self.axes: dict[Axis, int] = {axis: n for n, axis in enumerate(dict.fromkeys(axes))}
+
+        policy = Policy(model.loss, model.classes, prices=model.prices)
+        costs = policy.costs
+        self.actions = (
+            costs.actions if len(set(map(type, costs.actions))) == 1 else [*map(str, costs.actions)]
+        )
+        self.surcharges: Floats = policy.surcharges
+        # Each amount, with the part of the matrix [class, action] that it multiplies.
+        self.costs: list[tuple[Expression, Floats]] = [
+            (1.0 if by is None else parse(by, self.schema.positions), np.array(costs.factors(by)))
+            for by in (None, *costs.columns)
+        ]
+        self.inputs = self._inputs()
+
+    def _inputs(self) -> dict[str, str]:
+        """The kind of each column that is read, in the order of the table that was learned."""
+        used = self.schema.used
+        kinds = {name: used[name] for name in self.schema.positions if name in used}
+        for name in (name for amount, _ in self.costs for name in columns_of(amount)):
+            if kinds.setdefault(name, "number") == "date":
+                raise MinriskError(f"A cost names {quoted(name)}, which holds dates.")
+        return kinds
+
+    def vocabulary(self, feature: int) -> Vocabulary:
+        column, aspect = self.schema.categories[feature]
+        if aspect:
+            names = [MISSING, *_CALENDAR[aspect]]
+            return Vocabulary((), Levels(np.arange(len(names)), names))
+        axes = [a for a in self.axes if isinstance(a, LevelAxis) and a.feature == feature]
+        keys = LevelAxis.finest(axes).keys
+        return Vocabulary(*spellings_of(keys, self.schema.notations[column]))
+
+
+def _refuse_words(model: Model) -> None:
+    used = model.schema.used
+    if PRESENCE in used.values():
+        raise MinriskError("A model of a sparse matrix cannot be exported. Fit it on a dense one.")
+    if texts := [name for name, kind in used.items() if kind == "text"]:
+        raise MinriskError(
+            f"Cannot export the text of {listed(texts)}, since ONNX and SQL cannot split it into "
+            "the same words. Fit again, ignoring it or with the kind 'category'."
+        )

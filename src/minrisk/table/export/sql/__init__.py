@@ -1,0 +1,68 @@
+"""A model as one SQL query, which gives a table's columns and then those of `decide`."""
+
+from minrisk.errors import MinriskError, quoted
+from minrisk.table.export.arithmetic import amount_of, linked
+from minrisk.table.export.program import Program
+from minrisk.table.export.sql import forms
+from minrisk.table.export.sql.features import Encoded
+from minrisk.table.export.sql.text import Sql, Steps, chosen, dot, identifier, literal, total
+
+_UNDERFLOW = -600  # PostgreSQL stops at a result too small for a double, also once it is multiplied
+_HIGHEST = "max(v) OVER (PARTITION BY id)"
+
+
+def query(program: Program, table: str) -> str:
+    """A dot in `table` separates it from its schema."""
+    if not all(table.split(".")):
+        raise MinriskError(f"{quoted(table)} is no table's name. Give NAME or SCHEMA.NAME.")
+    table, steps = ".".join(map(identifier, table.split("."))), Steps()
+    rows = Encoded(steps, program, table)
+    decided = _decided(steps, program, rows, _probabilities(steps, program, rows))
+    action = chosen("decided.k", list(map(literal, program.actions)))
+    added = {"decision": f"CASE WHEN decided.risk IS NOT NULL THEN {action} END"}
+    added["risk"] = "decided.risk"
+    added |= {f"p_{label}": f"decided.p{k}" for k, label in enumerate(program.classes)}
+    columns = "".join(f",\n  {value} AS {identifier(name)}" for name, value in added.items())
+    same = "\n  AND ".join(f"decided.{name} = {key}" for name, key in rows.keys.items())
+    source = f"{table} AS data LEFT JOIN {decided} AS decided"
+    return steps.finished(f"SELECT\n  data.*{columns}\nFROM {source}\n  ON {same}")
+
+
+def _summed(steps: Steps, name: str, parts: list[str]) -> str:
+    if len(parts) == 1:
+        return parts[0]
+    every = "\nUNION ALL ".join(f"SELECT id, k, v FROM {part}" for part in parts)
+    return steps.add(name, f"SELECT id, k, sum(v) AS v FROM ({every}) AS parts GROUP BY id, k")
+
+
+def _probabilities(steps: Steps, program: Program, rows: Encoded) -> str:
+    """A step with the columns p0, p1, ..."""
+    evidence = []
+    for formula in program.formulas:
+        summed = _summed(steps, "sum", list(forms.values(steps, program, formula.forms, rows)))
+        value = linked(formula.link, Sql("v"), Sql(_HIGHEST)) * formula.weight
+        evidence.append(steps.select("evidence", {"id": "id", "k": "k", "v": value}, summed))
+    odds = f"CASE WHEN v - {_HIGHEST} > {_UNDERFLOW} THEN exp(v - {_HIGHEST}) ELSE 0 END"
+    step = steps.select(
+        "odds", {"id": "id", "k": "k", "v": odds}, _summed(steps, "scores", evidence)
+    )
+    shares = {
+        f"p{k}": f"max(CASE WHEN k = {k} THEN v END) / sum(v)" for k in range(len(program.classes))
+    }
+    return steps.select("probabilities", {"id": "id", **shares}, f"{step} GROUP BY id")
+
+
+def _decided(steps: Steps, program: Program, rows: Encoded, probabilities: str) -> str:
+    """The cases with their probabilities, the position `k` of their action, and its `risk`."""
+    shares = [f"p{k}" for k in range(len(program.classes))]
+    amounts = [(amount_of(amount, rows.operand), matrix) for amount, matrix in program.costs]
+    risks = [
+        total(f"{dot(matrix[:, action], shares)} * {amount}" for amount, matrix in amounts)
+        for action in range(len(program.actions))
+    ]
+    prices = chosen("k", [dot(added, shares) for added in program.surcharges.T])
+    cases = f"{rows.cases} JOIN {probabilities} USING (id)"
+    options = steps.unpivot("risks", cases, risks, price=prices)
+    place = "row_number() OVER (PARTITION BY id ORDER BY v + price, k)"
+    ranked = steps.select("ranked", {"id": "id", "k": "k", "risk": "v", "place": place}, options)
+    return steps.add("decided", f"SELECT * FROM {cases} JOIN {ranked} USING (id) WHERE place = 1")
