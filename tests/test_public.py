@@ -70,6 +70,9 @@ def results():
     values += [minrisk.count_by_group({"x": [1, 2]}, **kind) for kind in kinds]
     values += [line.solve(), line.decide(0), plane.solve(), *plane.solve().boundaries]
     values += [line, line.solve().describe(), clf]
+    mixture = minrisk.Mixture(1).fit([[0], [1], [2]] * 9)
+    (odd,) = mixture.explain([[99]])
+    values += [mixture, odd, odd.cells[0]]
     values += [minrisk.evaluate(clf, table, [0, 0, 1, 1], folds=2)]
     return [
         each for value in values for each in members(type(value), getattr(value, "__dict__", ()))

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from minrisk.table.estimator import BayesClassifier, load
     from minrisk.table.evaluate import evaluate
     from minrisk.table.meta_estimator import MinRiskClassifier
+    from minrisk.table.mixture_estimator import Mixture
     from minrisk.theory.joint import Joint
     from minrisk.theory.problem import Problem
 
@@ -39,6 +40,7 @@ __all__ = [
     "MinRiskClassifier",
     "MinriskError",
     "MinriskWarning",
+    "Mixture",
     "Problem",
     "compare",
     "count_by_group",
@@ -63,6 +65,7 @@ _MODULES = {
     "MinRiskClassifier": "table.meta_estimator",
     "MinriskError": "errors",
     "MinriskWarning": "errors",
+    "Mixture": "table.mixture_estimator",
     "Problem": "theory.problem",
     "compare": "rates.compare",
     "count_by_group": "rates.tally",

@@ -107,9 +107,10 @@ def test_arithmetic_costs_and_stored_prices_go_along(exported, minrisk):
     X, y = untidy(600, 0)
     X.with_columns(y=y == "a", months=1 + np.arange(600) % 9).write_parquet("rows.parquet")
     costs = "--cost true false (amount+50)/months --cost false true 20 --action review 3"
-    minrisk(
+    done = minrisk(
         *f"fit rows.parquet --target y --model naive {costs} --limit review 5% -o m.json".split()
     )
+    assert done.status == 0, done.err
     clf, rows = load("m.json"), pl.read_parquet("rows.parquet")
     decisions, risk, _ = exported(clf, rows.with_columns(pl.col("months").replace(9, 0)))
     assert 0.02 < decisions.count("review") / len(rows) < 0.1

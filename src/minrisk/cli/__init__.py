@@ -24,6 +24,8 @@ COMMANDS = {
     "merge": "add models together",
     "serve": "answer requests for decisions over HTTP",
     "export": "write a model as ONNX or SQL",
+    "anomalies": "rank the rows of a table by how odd they are",
+    "cluster": "group the rows of a table, and describe each group",
     "example": "write out a table to try things on",
     "rate": "estimate a rate from counts",
     "compare": "find the best of several variants",
@@ -55,7 +57,7 @@ def main(argv: list[str] | None = None) -> int:
     """Run one command, and return the exit status."""
     name, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name in ("-h", "--help", "help"):
-        lines = (f"  {command:<10}{summary}" for command, summary in COMMANDS.items())
+        lines = (f"  {command:<11}{summary}" for command, summary in COMMANDS.items())
         print(_OVERVIEW.format(commands="\n".join(lines)))
         return 0
     if name == "--version":

@@ -21,9 +21,10 @@ from minrisk.table.assess.describe import describe, importances, tabulated, titl
 from minrisk.table.assess.points import rising_columns
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block, Records
-from minrisk.table.data.in_memory import Labels, is_frame
+from minrisk.table.data.in_memory import Labels
 from minrisk.table.export import export
-from minrisk.table.features.encoder import InvalidCells
+from minrisk.table.features.encoder import InvalidCells, reporting
+from minrisk.table.features.schema import Schema
 from minrisk.table.model import store
 from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.predict.annotate import Annotator
@@ -31,7 +32,12 @@ from minrisk.table.predict.explanations import Explanation
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.predict.reasons import WantedReasons
 from minrisk.table.recoding import loss_to_check
-from minrisk.table.validation import checked_dataset, checked_kinds, checked_table, in_fitted_order
+from minrisk.table.validation import (
+    checked_dataset,
+    checked_kinds,
+    checked_like_training,
+    note_columns,
+)
 
 _MOST_PREPARED = 32  # a service has a few kinds of request, and odd ones must not fill the memory
 _MERGED = "the first classifier", "The second classifier"
@@ -129,7 +135,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Learn online: add rows under the first call's plan. New classes may come at any time."""
         known = [] if classes is None else list(Labels.of(np.array(classes, dtype=object)).values)
         if self.__sklearn_is_fitted__():
-            X = self._table(X)
+            X = checked_like_training(self, X)
             if sample_weight is None:
                 sample_weight = self._model.schema.weight_among(frames.header(X).columns)
             dataset = checked_dataset(X, y, sample_weight)
@@ -164,14 +170,14 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class of least risk. Unlike `decide`, it is never a further action."""
-        X = self._table(X)
+        X = checked_like_training(self, X)
         predictor = self._predictor(X)
 
         def best_class(block: Block) -> tuple[np.ndarray, InvalidCells]:
             decided = predictor.decide(block)
             return decided.choices.best_class, decided.invalid
 
-        chosen = workflow.reporting(frames.map_blocks(best_class, X, self._model.rows_at_once()))
+        chosen = reporting(frames.map_blocks(best_class, X, self._model.rows_at_once()))
         return self.classes_.take(np.concatenate([np.zeros(0, np.intp), *chosen]))
 
     def decide(
@@ -212,7 +218,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             row = Records([{str(name): cell for name, cell in X.items()}])
             annotator = self._row_annotator(row, rule, loss, priors, risks, wanted, on_error)
             return annotator.one_row(row)
-        X = self._table(X)
+        X = checked_like_training(self, X)
         predictor = self._predictor(X, rule, loss, priors, limits=limits, on_error=on_error)
         return workflow.decide_frame(Annotator(predictor, risks, wanted), X)
 
@@ -220,7 +226,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
     ) -> list[Explanation]:
         """For each row, the evidence that adds up to its log odds, and what would flip it."""
-        X = self._table(X)
+        X = checked_like_training(self, X)
         return list(workflow.explain(self._predictor(X, rule, loss, priors), X))
 
     def describe(self) -> dict[str, Any]:
@@ -269,10 +275,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.prices_ = [price.to_dict() for price in model.prices]
         self._prepared = _Cache()
         self.classes_ = np.array(model.classes)
-        self.n_features_in_ = model.schema.width
-        self.__dict__.pop("feature_names_in_", None)
-        if model.schema.named:
-            self.feature_names_in_ = np.array(list(model.schema.positions), dtype=object)
+        note_columns(self, model.schema)
         return self
 
     def _fitted(self) -> Model:
@@ -284,16 +287,6 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         elif priors is not None and not is_estimate(priors):
             priors = dict(zip(self._model.classes, self._model.prior(priors).tolist(), strict=True))
         return replace(self._model.with_loss(as_loss(self.loss)), priors=priors)
-
-    def _table(self, X: Any) -> Any:
-        check_is_fitted(self)
-        X = in_fitted_order(checked_table(X), self._model.schema)
-        if not (is_frame(X) or frames.is_lazy(X)) and X.shape[1] != self.n_features_in_:
-            raise MinriskError(
-                f"X has {X.shape[1]} features, but BayesClassifier is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return X
 
     def _predictor(
         self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None, **batch: Any
@@ -334,16 +327,24 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return annotator
 
     def _posterior(self, X: Any, bayes: Callable[[Floats, Floats], Floats]) -> Floats:
-        X = self._table(X)
+        X = checked_like_training(self, X)
         priors = self._model.prior(workflow.priors_for(self._model, X, self.priors))
         found = workflow.scores(self._model, X, lambda likelihoods: bayes(likelihoods, priors))
         return np.concatenate([np.zeros((0, len(priors))), *found])
 
 
-def load(path: str | os.PathLike[str]) -> BayesClassifier:
-    """Read a classifier from a file that `save` or `minrisk fit` wrote."""
-    model = store.load(path)
-    kinds = {c.name: c.kind for c in model.schema.columns if c.requested}
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a `BayesClassifier` or a `Mixture` from a file that `save` or `minrisk fit` wrote."""
+    name = os.fspath(path)
+    document = store.opened(store.read(path), name)
+    if document.get("model") == store.MIXTURE:
+        from minrisk.table.mixture.model import from_document
+        from minrisk.table.mixture_estimator import Mixture
+
+        mixture = store.decoded(document, name, from_document)
+        return Mixture(len(mixture.clusters), _requested(mixture.schema) or None)._adopt(mixture)
+    model = store.decoded(document, name, store.from_document)
+    kinds = _requested(model.schema)
     loss = None if model.loss == Loss() else model.loss
     clf = BayesClassifier(model.kind, loss, model.priors, kinds or None)
     clf.limits = {p.label: p.share for p in model.prices if not p.on_errors} or None
@@ -353,3 +354,7 @@ def load(path: str | os.PathLike[str]) -> BayesClassifier:
         named = (label for k, label in enumerate(model.classes) if k != given.rest)
         clf.set_params(kinds=None, probabilities=dict(zip(named, given.columns, strict=True)))
     return clf._adopt(model)
+
+
+def _requested(schema: Schema) -> dict[str, str]:
+    return {column.name: column.kind for column in schema.columns if column.requested}

@@ -8,6 +8,7 @@ import polars as pl
 from narwhals import dependencies as backends
 from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from minrisk.errors import MinriskError
 from minrisk.table.data import frames
@@ -75,3 +76,23 @@ def _array(values: Any) -> np.ndarray:
     if array.dtype.kind in "UT":
         array = np.asarray(values, dtype=object)
     return np.where(values.mask, np.nan, array) if np.ma.is_masked(values) else array
+
+
+def checked_like_training(estimator: Any, X: Any) -> Any:
+    """Rows for a fitted estimator. A frame's columns are matched later, by name."""
+    check_is_fitted(estimator)
+    X = in_fitted_order(checked_table(X), estimator._model.schema)
+    if not (is_frame(X) or frames.is_lazy(X)) and X.shape[1] != estimator.n_features_in_:
+        raise MinriskError(
+            f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )
+    return X
+
+
+def note_columns(estimator: Any, schema: Schema) -> None:
+    """Set the attributes by which scikit-learn knows a fitted estimator's columns."""
+    estimator.n_features_in_ = schema.width
+    vars(estimator).pop("feature_names_in_", None)
+    if schema.named:
+        estimator.feature_names_in_ = np.array(list(schema.positions), dtype=object)

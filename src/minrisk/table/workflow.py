@@ -4,7 +4,7 @@ The estimator and the commands both call these. Nothing here imports scikit-lear
 longer to load than a small table does to decide.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from operator import add
@@ -25,7 +25,7 @@ from minrisk.table.data.dataset import Dataset, Progress, no_progress
 from minrisk.table.data.in_memory import like, with_typed_text
 from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
 from minrisk.table.data.sampling import ClassCounts
-from minrisk.table.features.encoder import Encoder, InvalidCells
+from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import EMPTY
 from minrisk.table.learn import calibrate
@@ -279,12 +279,3 @@ def explain(predictor: Predictor, table: Any) -> Iterator[Explanation]:
     size = min(predictor.model.rows_at_once(split=True), _EXPLAINED_AT_ONCE)
     for some in reporting(frames.map_blocks(explained, table, size)):
         yield from some
-
-
-def reporting(results: Iterable[tuple[T, InvalidCells]]) -> Iterator[T]:
-    """The results, and at the end a warning about any cells that did not fit."""
-    invalid = InvalidCells()
-    for result, more in results:
-        invalid += more
-        yield result
-    invalid.report()

@@ -41,17 +41,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         "without boosting, and faster; scorecard gives points for a few bins of each column; the "
         "others are the textbook models",
     )
-    parser.add_argument(
-        "--ignore", action="append", default=[], metavar="COLUMN", help="leave out (repeatable)"
-    )
-    parser.add_argument(
-        "--kind",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("COLUMN", "KIND"),
-        help="read a column as a category, number, text or date (repeatable)",
-    )
+    add_column_flags(parser)
     parser.add_argument(
         "--rising",
         nargs=2,
@@ -65,6 +55,20 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         "--group",
         metavar="COLUMN",
         help="rows with the same value here, such as a customer's, are held out together",
+    )
+
+
+def add_column_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ignore", action="append", default=[], metavar="COLUMN", help="leave out (repeatable)"
+    )
+    parser.add_argument(
+        "--kind",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("COLUMN", "KIND"),
+        help="read a column as a category, number, text or date (repeatable)",
     )
 
 

@@ -1,7 +1,7 @@
 """From cells to features, by a model's schema."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -66,6 +66,15 @@ class InvalidCells:
                 f"The column {quoted(column)} holds {kind}s, so {counted(count, 'cell')} "
                 f"that did not fit counted as missing: {'; '.join(cells)}{more}."
             )
+
+
+def reporting(results: Iterable[tuple[T, InvalidCells]]) -> Iterator[T]:
+    """The results, and at the end a warning about any cells that did not fit."""
+    invalid = InvalidCells()
+    for result, more in results:
+        invalid += more
+        yield result
+    invalid.report()
 
 
 class Encoder:

@@ -7,10 +7,11 @@ A field that an older version lacks takes its default, which must give that vers
 import json
 import math
 import os
+from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -41,8 +42,11 @@ from minrisk.table.model.terms.number import Numbers
 from minrisk.table.model.terms.text import WeightedWords, Words
 from minrisk.table.model.trees import Tree
 
+T = TypeVar("T")
+
 FORMAT = "minrisk model"
 VERSION = 2
+MIXTURE = "mixture"  # the `model` of a file that holds no classifier
 
 _TERMS: dict[str, tuple[type, type]] = {
     "category": (Category, Tally),
@@ -70,8 +74,6 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     costs, actions = arguments_of(model.loss)
     cells = isinstance(costs, dict)
     document = {
-        "format": FORMAT,
-        "version": VERSION,
         "model": model.kind,
         "target": model.target,
         "classes": model.classes,
@@ -93,6 +95,11 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "intercepts": model.intercepts,
         "terms": model.terms,
     }
+    write(document, path)
+
+
+def write(content: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    document = {"format": FORMAT, "version": VERSION, **content}
     text = json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":"))
     if len(text) >= LARGEST_MODEL_FILE:
         raise MinriskError(
@@ -117,6 +124,13 @@ def read(path: str | os.PathLike[str]) -> bytes:
 
 
 def parse(text: bytes, name: str) -> Model:
+    document = opened(text, name)
+    if document.get("model") == MIXTURE:
+        raise MinriskError(f"{name} holds a mixture, which has no classes. Open it in Python.")
+    return decoded(document, name, from_document)
+
+
+def opened(text: bytes, name: str) -> dict[str, Any]:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError):
@@ -130,9 +144,17 @@ def parse(text: bytes, name: str) -> Model:
             f"{name} has the format version {version}, which is newer than the {VERSION} that this "
             "minrisk reads. Upgrade minrisk."
         )
+    return document
+
+
+def decoded(document: dict[str, Any], name: str, build: Callable[[dict[str, Any]], T]) -> T:
+    """What `build` makes of a document. Any failure of it means that the file is damaged."""
     try:
+        _require(
+            1 <= Decoder().value(int, document["version"]) <= VERSION, "its version is unknown"
+        )
         with np.errstate(over="raise", invalid="raise", divide="raise"):
-            return _checked(_Decoder().model(document))
+            return build(document)
     except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200].rstrip(".")
         raise MinriskError(f"{name} is a damaged model file: {cause}. Fit it again.") from None
@@ -164,14 +186,13 @@ def _plain_array(array: Floats) -> dict[str, Any]:
     }
 
 
-class _Decoder:
+class Decoder:
     """Builds values from JSON by their declared types, and refuses anything else."""
 
     def __init__(self) -> None:
         self._room = MOST_MODEL_VALUES
 
     def model(self, document: dict[str, Any]) -> Model:
-        _require(1 <= self.value(int, document["version"]) <= VERSION, "its version is unknown")
         loss, priors = document["loss"], document["priors"]
         costs: dict[Any, Any] = {}
         for true, action, cost in loss["cells"]:
@@ -241,18 +262,14 @@ def _is_a(hint: Any, raw: Any) -> bool:
     return type(raw) is hint or (hint is float and type(raw) is int)
 
 
-def _checked(model: Model) -> Model:
+def from_document(document: dict[str, Any]) -> Model:
+    model = Decoder().model(document)
     schema, classes = model.schema, len(model.classes)
     _require(model.kind in (*MODELS, CALIBRATION), "its kind of model is unknown")
     _require(
         classes and joined(model.classes)[0] == [*model.classes], "its classes are not in order"
     )
-    _require(
-        all(column.kind in (*KINDS, PRESENCE) for column in schema.columns)
-        and len({column.name for column in schema.columns}) == len(schema.columns)
-        and all(0 <= position < schema.width for position in schema.positions.values()),
-        "its columns do not agree",
-    )
+    check_schema(schema)
     _require(
         model.totals.shape == model.intercepts.shape == (len(model.survey.bias),) == (classes,)
         and (model.totals >= 0).all()
@@ -268,6 +285,15 @@ def _checked(model: Model) -> Model:
         Features.none(schema)
     )  # derives every posterior, so that none fails later
     return model
+
+
+def check_schema(schema: Schema) -> None:
+    _require(
+        all(column.kind in (*KINDS, PRESENCE) for column in schema.columns)
+        and len({column.name for column in schema.columns}) == len(schema.columns)
+        and all(0 <= position < schema.width for position in schema.positions.values()),
+        "its columns do not agree",
+    )
 
 
 def _require(condition: Any, problem: str) -> None:
