@@ -118,6 +118,16 @@ def test_arithmetic_costs_and_stored_prices_go_along(exported, minrisk):
     check(exported, clf, rows)
 
 
+def test_the_fit_s_markers_for_missing_go_along(exported, minrisk):
+    X, y = untidy(300, 0)
+    rows = X.select(pl.col("mass").fill_null(-999), pl.col("colour").fill_null("Unknown"))
+    rows.with_columns(y=y).write_csv("rows.csv")
+    markers = "--missing", "-999", "--missing", "Unknown"
+    minrisk("fit", "rows.csv", "--target", "y", "--model", "naive", *markers, "-o", "m.json")
+    clf = load("m.json")
+    assert_same_answers(exported(clf, rows), clf.decide(X, risks=True))
+
+
 def test_a_row_that_lacks_its_amount_gets_no_decision(exported):
     rows = untidy(2, 1)[0].with_columns(amount=pl.Series([None, 5]))
     decisions, risk, probabilities = exported(fitted("naive"), rows)

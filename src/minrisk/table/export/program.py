@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.columns.cells import marked_numbers
 from minrisk.decision.arithmetic import Expression, columns_of, parse
 from minrisk.decision.policy import Policy
 from minrisk.errors import MinriskError, listed, quoted, warn
@@ -20,6 +21,7 @@ from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.model import Model, is_estimate
 
 _NEVER = -1e100  # the logarithm of a prior of 0, since SQL has no infinity
+_NO_NUMBER = "", "na", "n/a", "null", "?"
 _CALENDAR = {"weekday": WEEKDAYS, "month": MONTHS}
 
 
@@ -71,6 +73,11 @@ class Program:
             if kinds.setdefault(name, "number") == "date":
                 raise MinriskError(f"A cost names {quoted(name)}, which holds dates.")
         return kinds
+
+    def markers(self, column: str) -> tuple[list[str], list[float]]:
+        """The texts, in lower case, and the numbers that mark a missing number."""
+        given = self.schema.notations[column].missing
+        return [*dict.fromkeys([*_NO_NUMBER, *map(str.lower, given)])], marked_numbers(given)
 
     def vocabulary(self, feature: int) -> Vocabulary:
         column, aspect = self.schema.categories[feature]

@@ -7,6 +7,7 @@ would make of a cell has to be listed beforehand, so likely spellings are put to
 import re
 import string
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -17,7 +18,7 @@ from minrisk.files import Batch
 from minrisk.table.features.rows import MISSING, Levels
 
 SHORT_CODE = 2  # a cell of at most so many characters keeps its case, as in `level_key`
-MARKERS = ("", "na", "n/a", "nan", "null", "<na>", "#n/a", "\\n")  # the commonest for missing
+_MARKERS = ("", "na", "n/a", "nan", "null", "<na>", "#n/a", "\\n")  # the commonest for missing
 
 _TRUTHS = ("true", "false", "yes", "no", "y", "n", "t", "f", "1", "0", "1.0", "0.0")
 _MOST_CASED = 6  # letters beyond ASCII whose every mix of cases is listed: 64 spellings
@@ -26,13 +27,16 @@ _LOWERED = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 def spellings_of(keys: Sequence[str], notation: Notation) -> tuple[list[str], Levels]:
     """Cells as an export sees them, and their levels."""
-    words = (*keys, *MARKERS, *(_TRUTHS if notation.booleans else ()))
+    words = (
+        *keys,
+        *_MARKERS,
+        *map(str.casefold, notation.missing),
+        *(_TRUTHS if notation.booleans else ()),
+    )
     cells = list(dict.fromkeys(spelling for word in words for spelling in _spellings(word)))
     batch = Batch(pl.DataFrame({"cell": cells}))
     # A database writes a number with a point, whatever the training file did.
-    codes, names = batch.following({"cell": Notation(".", booleans=notation.booleans)}).levels(
-        "cell"
-    )
+    codes, names = batch.following({"cell": replace(notation, decimal=".")}).levels("cell")
     return cells, Levels(np.asarray(codes + 1), [MISSING, *names.to_list()])
 
 

@@ -20,6 +20,7 @@ class Encoded:
     """`numbers` is [row, feature], with NaN for missing, and `bins` is [row, axis]."""
 
     def __init__(self, graph: Graph, program: Program, inputs: Mapping[str, Tensor]) -> None:
+        inputs = {name: _unmarked(cell, name, program) for name, cell in inputs.items()}
         self._program, self._inputs = program, inputs
         self._dates = {n: _date(inputs[n]) for n, kind in program.inputs.items() if kind == "date"}
         first = next(iter(inputs.values()))
@@ -68,6 +69,12 @@ class Encoded:
             values_int64s=range(len(vocabulary.spellings)),
             default_int64=-1,
         )
+
+
+def _unmarked(cell: Tensor, column: str, program: Program) -> Tensor:
+    for marker in program.markers(column)[1] if program.inputs[column] == "number" else ():
+        cell = cell.apply("Equal", marker).apply("Where", np.nan, cell)
+    return cell
 
 
 def _usable(numbers: Tensor) -> Tensor:

@@ -31,7 +31,9 @@ class Encoded:
         self._steps, self._program = steps, program
         self._key_of = {column: f"c{n}" for n, column in enumerate(program.inputs)}
         self.keys = {
-            self._key_of[column]: _key(f"data.{identifier(column)}", kind == "number")
+            self._key_of[column]: _key(
+                f"data.{identifier(column)}", program.markers(column) if kind == "number" else None
+            )
             for column, kind in program.inputs.items()
         }
         keys = ",\n  ".join(f"{key} AS {name}" for name, key in self.keys.items())
@@ -47,7 +49,8 @@ class Encoded:
         if not isinstance(name, str):
             return Sql(double(literal(name)))
         key, is_number = self._key_of[name], self._program.inputs[name] == "number"
-        return Sql(f"NULLIF({key if is_number else _key(key, True)}, {_ABSENT})")
+        number = key if is_number else _key(key, self._program.markers(name))
+        return Sql(f"NULLIF({number}, {_ABSENT})")
 
     def _numbers(self) -> str:
         """With the positions of weekdays and months as w0, w1, ..., by category feature."""
@@ -111,18 +114,16 @@ class Encoded:
         return self._steps.select("bins", columns, f"{self.numbers} LEFT JOIN {found} USING (id)")
 
 
-def _key(cell: str, is_number: bool) -> str:
-    """A cell as a number or as text, whatever type the table gives it, and never NULL."""
+def _key(cell: str, markers: tuple[list[str], list[float]] | None) -> str:
+    """A cell as text or, with `markers`, as a number: whatever its type, and never NULL."""
     text = f"COALESCE(trim(CAST({cell} AS TEXT)), '')"
-    if not is_number:
+    if markers is None:
         return text
-    blank = " OR ".join(
-        f"lower({text}) = {literal(marker)}" for marker in ("na", "n/a", "null", "?")
-    )
-    return (
-        f"CASE WHEN {text} = '' OR {blank} THEN {_ABSENT} WHEN abs({double(cell)}) <= "
-        f"{literal(LARGEST_NUMBER)} THEN {double(cell)} ELSE {_ABSENT} END"
-    )
+    blank = " OR ".join(f"lower({text}) = {literal(marker)}" for marker in markers[0])
+    usable = [f"abs({double(cell)}) <= {literal(LARGEST_NUMBER)}"]
+    usable += [f"{double(cell)} <> {literal(marker)}" for marker in markers[1]]
+    number = f"WHEN {' AND '.join(usable)} THEN {double(cell)}"
+    return f"CASE WHEN {blank} THEN {_ABSENT} {number} ELSE {_ABSENT} END"
 
 
 def _date_parts(text: str) -> dict[str, str]:
