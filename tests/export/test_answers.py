@@ -9,6 +9,7 @@ import pytest
 
 from minrisk import BayesClassifier, Loss, load
 from minrisk.table.model.model import MODELS
+from minrisk.table.model.terms.boosted import BoostedTrees
 from tests.export.engines import assert_same_answers
 from tests.table.data import mixed
 
@@ -49,6 +50,22 @@ def test_missing_cells_unseen_levels_dates_and_costs_by_row(exported, model):
     odd = [rows[:5].with_columns(colour=pl.lit("unheard of"), mass=1e9), rows[:3]]
     odd.append(rows[:1].clear(1).with_columns(amount=pl.lit(7, pl.Int64)))
     check(exported, fitted(model), pl.concat([rows, *odd]))
+
+
+@cache
+def boosted():
+    random = np.random.default_rng(0)
+    X = pl.DataFrame(random.normal(size=(8_000, 4)), schema=list("abcd"))
+    X = X.with_columns(shop=random.choice([f"shop {n}" for n in range(70)], len(X)))
+    y = (np.sin(3 * X["a"] + X["b"] * X["c"]) > X["d"] / 2) ^ X["shop"].str.ends_with("7")
+    X = X.with_columns(pl.when(pl.Series(random.random(len(X)) > 0.05)).then(pl.col("a")))
+    return BayesClassifier().fit(X, y), X[:200]
+
+
+def test_boosted_trees(exported):
+    clf, rows = boosted()
+    assert any(isinstance(term, BoostedTrees) for term in clf._model.terms)
+    check(exported, clf, rows)
 
 
 def test_the_calendar_agrees_over_centuries(exported):

@@ -44,7 +44,7 @@ def _ensemble(form: Ensemble, rows: Encoded) -> Tensor:
     trees, constant = form.trees, rows.bins.graph.constant
     roots = np.cumsum([0, *(len(tree.masks) for tree in trees[:-1])])
     width = -(-max(map(len, form.axes)) // 8)
-    masks = b"".join(mask.to_bytes(width + 8, "little")[:width] for t in trees for mask in t.masks)
+    masks = np.concatenate([tree.nodes.masks[:, :width] for tree in trees]).ravel()
     places = np.array([rows.places[axis] for axis in form.axes], dtype=np.int32)
     axes = constant(np.concatenate([places[list(tree.axes)] for tree in trees]))
     first = np.concatenate(
@@ -52,7 +52,7 @@ def _ensemble(form: Ensemble, rows: Encoded) -> Tensor:
     )
     children, mask_bytes = (
         constant(first.astype(np.int32)),
-        constant(np.frombuffer(masks, np.uint8)),
+        constant(masks),
     )
     nodes, powers = rows.zeros.cast(np.int64) + roots, constant(2 ** np.arange(8))
     for _ in range(max(tree.depth for tree in trees)):
