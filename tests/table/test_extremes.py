@@ -3,11 +3,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from minrisk.columns.batch import Batch
 from minrisk.files.writing.writer import Writer
 from minrisk.table.features.kinds import guess_schema
+from minrisk.table.learn.plan import sample_size
 from minrisk.table.predict import output
 
 
@@ -35,3 +37,7 @@ def test_plain_numbers_are_not_first_read_as_levels(monkeypatch):
     frame = pl.DataFrame({"a": [None, "-1.5", "NA", "2"], "code": ["12", "007", "12", "007"]})
     schema = guess_schema(Batch(frame), frame.columns, True, {})
     assert (schema.used, set(read)) == ({"a": "number", "code": "category"}, {"code"})
+
+
+def test_the_evidence_that_is_weighed_stays_small_at_the_limit_on_classes():
+    assert sample_size(1_000) * 1_000 * np.dtype(float).itemsize <= 16e6

@@ -32,6 +32,7 @@ _MOST_BOOSTED_CLASSES = 32  # a tree's time and size grow with them
 
 # Bounds on the columns that take part in each kind of term, which keep the work near linear.
 _WEIGHED_COLUMNS = 80
+_WEIGHED_SCORES = 8_000_000  # with hundreds of classes, columns times scores: 200 MB of evidence
 _SHARED_WEIGHTS = 3  # for all the other columns
 _LINEAR_COORDINATES = 300
 _LINEAR_LEVELS = 32
@@ -70,7 +71,7 @@ class Plan:
 def sample_size(classes: int) -> int:
     """How many rows the terms are chosen and weighed on."""
     scores = _SAMPLE_SCORES if classes <= _MOST_BOOSTED_CLASSES else _MOST_SCORES
-    return max(min(_SAMPLE_ROWS, scores // classes), 4 * classes)
+    return max(min(_SAMPLE_ROWS, scores // classes), 2 * classes)
 
 
 def can_weigh(sample: Sample) -> bool:
@@ -139,7 +140,7 @@ def _grouped(
     Given weights of their own, the lucky among the doubtful would be believed.
     """
     scores = sample.classes * sample_size(sample.classes)
-    own = _WEIGHED_COLUMNS * _MOST_SCORES // max(scores, _MOST_SCORES)  # as memory allows
+    own = _WEIGHED_COLUMNS if scores <= _MOST_SCORES else _WEIGHED_SCORES // scores
     groups: list[Sequence[Weighted]] = [
         [Curve.fine(sample, term.axes[0].feature) if isinstance(term, Curve) else term]
         for term in sure[:own]
@@ -202,15 +203,16 @@ class _Scales:
 
     def add(self, groups: Sequence[Sequence[Weighted]]) -> None:
         """Take in terms that were planned on the few. Those of a group share a weight."""
-        evidence = []
-        for group in groups:
-            first, *others = counted = [self._counted(term) for term in group]
-            readings = HeldOut(first, self._sample)(self._few)
-            for other in others:
-                readings[0] += HeldOut(other, self._sample)(self._few)[0]
-            evidence += readings
-            self._groups.append(counted)
-        self.stacker.add(evidence, [_PLAIN] * len(evidence))
+        counted = [[self._counted(term) for term in group] for group in groups]
+        self._groups += counted
+        evidence = (reading for group in counted for reading in self._readings(group))
+        self.stacker.add(evidence, [_PLAIN for group in counted for _ in group[0].weights])
+
+    def _readings(self, group: Sequence[Weighted]) -> list[Floats]:
+        readings = HeldOut(group[0], self._sample)(self._few)
+        for other in group[1:]:
+            readings[0] += HeldOut(other, self._sample)(self._few)[0]
+        return readings
 
     def add_found(self, found: Sequence[Found]) -> None:
         self._groups += [[term] for term, _ in found]

@@ -35,6 +35,7 @@ _PAIRS_EXTENDED = 8
 _WIDE_COLUMNS = 12  # the strongest so many are crossed with those of many levels
 _SCORES_SEARCHED = 16_000_000  # pairs times rows times classes
 _SCORES_TRIED = 1_000_000  # the same for the pairs that are counted, down to a third of `tried`
+_SCORES_HELD = 6_000_000  # but never more than these, whose evidence takes 48 MB
 _COLUMNS_SEARCHED = (12, 64)
 _LARGEST_GRID = 400_000  # cells times classes
 _FEW_ROWS = 3_000  # below that, the rough look needs rougher bins to see anything
@@ -54,7 +55,8 @@ class Search:
         scores = few.classes * len(few.labels)
         affordable = isqrt(2 * _SCORES_SEARCHED // scores)
         self._columns = columns[: int(np.clip(affordable, *_COLUMNS_SEARCHED))]
-        self._effort = float(np.clip(_SCORES_TRIED / (scores * _PAIRS.tried), 1 / 3, 1))
+        least = min(1 / 3, _SCORES_HELD / (scores * _PAIRS.tried))
+        self._effort = float(np.clip(_SCORES_TRIED / (scores * _PAIRS.tried), least, 1))
         self._trusted = set(columns[:trusted])
         self._axes: dict[tuple[Column, int], Axis] = {}
 

@@ -1,6 +1,6 @@
 """How far to trust each piece of evidence: stacking, by a logistic fit with no negative weight."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -77,14 +77,18 @@ class Stacker:
         return float(slope**2 / (np.vdot(centred * centred, self._expected) + 1))
 
     def add(
-        self, evidence: Sequence[Floats], penalties: Sequence[Penalty], start: Sequence[float] = ()
+        self, evidence: Iterable[Floats], penalties: Sequence[Penalty], start: Sequence[float] = ()
     ) -> None:
         """Take in more evidence, each an array [class, row], and fit all the weights again."""
-        if not evidence:
+        if not penalties:
             return
-        self._evidence = np.stack([*self._evidence, *(each[1:] - each[0] for each in evidence)])
+        # Grown in place and filled as the evidence comes, since it is most of a fit's memory.
+        known, *shape = self._evidence.shape
+        self._evidence.resize((known + len(penalties), *shape), refcheck=False)
+        for place, each in enumerate(evidence, known):
+            np.subtract(each[1:], each[0], out=self._evidence[place])
         self._penalties += penalties
-        self._values = np.r_[self._values, start or np.zeros(len(evidence))]
+        self._values = np.r_[self._values, start or np.zeros(len(penalties))]
         l2, l1 = np.array(self._penalties).T
         loss = self._loss(self._values)
         for _ in range(_MOST_STEPS):
