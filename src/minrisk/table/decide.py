@@ -99,7 +99,8 @@ def _cells(table: Any, rows: int) -> tuple[list[str], Block]:
 def _by_class(given: Any, loss: Loss, classes: Any) -> tuple[Floats, list[Any]]:
     """The checked probabilities [row, class], and the classes."""
     table, names = _numbers(given)
-    classes = None if classes is None else np.array(list(classes), dtype=object).tolist()
+    if classes is not None:
+        classes = [label.item() if isinstance(label, np.generic) else label for label in classes]
     if table.ndim == 1:
         named = position_of(name := getattr(given, "name", None), classes or classes_named(loss))
         classes = classes or ([0, 1] if named is None else None)
