@@ -10,6 +10,8 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from minrisk.compiled import cores
+
 
 def categorical(frame):
     """A Polars frame as the peers take it."""
@@ -62,12 +64,7 @@ def lightgbm_tuned(train, y, test):
     """4 or 24 leaves, and the number of rounds, by the log loss of an inner three-fold split."""
     names = {name: f"f{j}" for j, name in enumerate(train)}
     train, test = train.rename(columns=names), test.rename(columns=names)
-    classes = int(y.max()) + 1
-    goal = (
-        {"objective": "multiclass", "num_class": classes}
-        if classes > 2
-        else {"objective": "binary"}
-    )
+    goal = _objective(int(y.max()) + 1)
     trials = []
     for leaves in (4, 24):
         settings = {**goal, "num_leaves": leaves, "learning_rate": 0.1, "verbose": -1, "seed": 0}
@@ -76,5 +73,43 @@ def lightgbm_tuned(train, y, test):
         losses = next(curve for name, curve in curves.items() if name.endswith("mean"))
         trials.append((losses[-1], len(losses), settings))
     _, rounds, settings = min(trials, key=lambda trial: trial[0])
-    found = lightgbm.train(settings, lightgbm.Dataset(train, y), rounds).predict(test)
-    return found if classes > 2 else np.column_stack([1 - found, found])
+    return _by_class(lightgbm.train(settings, lightgbm.Dataset(train, y), rounds).predict(test))
+
+
+def lightgbm_stopped(train, y):
+    """63 leaves, stopped early on a tenth of the rows. Gives the function for probabilities."""
+    classes, held = int(y.max()) + 1, np.random.default_rng(0).random(len(y)) < 0.1
+    settings = {"num_leaves": 63, "lambda_l2": 1, "num_threads": cores(), "verbose": -1}
+    rows = lightgbm.Dataset(train[~held], y[~held])
+    model = lightgbm.train(
+        settings | _objective(classes),
+        rows,
+        600,
+        [rows.create_valid(train[held], y[held])],
+        callbacks=[lightgbm.early_stopping(20, verbose=False)],
+    )
+    return lambda test: _by_class(model.predict(test, num_threads=cores()))
+
+
+def catboost(train, y):
+    """With its defaults. Gives the function for probabilities."""
+    from catboost import CatBoostClassifier
+
+    names = list(train.select_dtypes("category"))
+
+    def coded(table):  # it takes no missing level
+        return table.assign(**{name: table[name].cat.codes for name in names})
+
+    model = CatBoostClassifier(thread_count=cores(), verbose=False, allow_writing_files=False)
+    model.fit(coded(train), y, cat_features=names)
+    return lambda test: model.predict_proba(coded(test), thread_count=cores())
+
+
+def _objective(classes):
+    if classes > 2:
+        return {"objective": "multiclass", "num_class": classes}
+    return {"objective": "binary"}
+
+
+def _by_class(found):
+    return found if found.ndim > 1 else np.column_stack([1 - found, found])

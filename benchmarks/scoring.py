@@ -1,4 +1,4 @@
-"""How a classifier is scored: five fixed folds, each row decided at the least expected cost."""
+"""How a classifier is scored: on held-out rows, each row decided at the least expected cost."""
 
 from typing import NamedTuple
 
@@ -29,6 +29,10 @@ def cross_validate(learner, X, y, loss):
     for fold in range(FOLDS):
         test = folds == fold
         probabilities[test] = learner(X[~test], y[~test], X[test])
+    return score(probabilities, y, loss)
+
+
+def score(probabilities, y, loss):
     risks, truth = probabilities @ loss, probabilities[np.arange(len(y)), y]
     return Score(
         loss[y, risks.argmin(axis=1)].mean(),

@@ -40,12 +40,15 @@ def minrisk(kind):
 
 def without(kinds):
     """The default model, with no term of these kinds put on its scales."""
-    add = auto._Scales.add
+    add, add_found = auto._Scales.add, auto._Scales.add_found
 
-    def add_others(scales, terms):
-        add(scales, [term for term in terms if not isinstance(term, kinds)])
+    def add_others(scales, groups):
+        add(scales, [group for group in groups if not isinstance(group[0], kinds)])
 
-    return patch.object(auto._Scales, "add", add_others)(minrisk("auto"))
+    def add_others_found(scales, found):
+        add_found(scales, [] if Interaction in kinds else found)
+
+    return patch.multiple(auto._Scales, add=add_others, add_found=add_others_found)(minrisk("auto"))
 
 
 def read_tables(folder):

@@ -47,6 +47,12 @@ def test_trees_find_what_the_counts_miss_and_stay_calibrated(boosted):
         assert log_loss(TRUTH, found) < 1.01 * log_loss(TRUTH, tempered)
 
 
+def test_groups_are_boosted_too(boosted):
+    grouped = BayesClassifier().fit(X, Y, groups=np.arange(len(Y)) // 3)
+    losses = [log_loss(TRUTH, clf.predict_proba(FRESH)) for clf in (grouped, boosted)]
+    assert losses[0] < 1.15 * losses[1]
+
+
 def test_noise_gets_no_trees():
     assert not has_trees(BayesClassifier().fit(X, np.random.default_rng(5).permutation(Y)))
 

@@ -7,6 +7,9 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from minrisk import BayesClassifier, MinriskWarning, load
+from minrisk.table.learn.copies import without_copies
+from tests.table.data import mixed
+from tests.table.samples import sample_of
 
 
 def customers(rows, seed):
@@ -48,6 +51,18 @@ def test_an_oversampled_class_is_not_learned_by_heart(plain):
     assert log_loss(TRUTH, clf.predict_proba(FRESH)) < 1.03 * log_loss(TRUTH, plain)
 
 
+@pytest.mark.parametrize("blindly", [False, True])
+def test_rows_that_come_again_by_their_nature_are_no_copies(blindly):
+    random = np.random.default_rng(0)
+    cells = random.geometric(0.2, (3000, 10)).astype(float)
+    again = random.choice(3000, 300) if blindly else cells.sum(axis=1).argsort()[:600:2]
+    rows = sample_of(np.vstack([cells, cells[again]]), np.r_[:3000, again] % 2)
+    sample, _ = without_copies(rows)
+    repeated = sample.weights > 1
+    assert repeated.sum() > 250
+    assert (sample.own[repeated] > 1).mean() == blindly
+
+
 def test_a_column_of_counts_is_so_many_rows():
     cells = pl.DataFrame({"drug": ["new", "new", "old", "old"], "stone": ["small", "large"] * 2})
     cured, treated = np.array([810, 1920, 2340, 550]), np.array([870, 2630, 2700, 800])
@@ -69,6 +84,15 @@ def test_a_model_of_grouped_rows_is_weighed_for_new_groups():
     assert log_loss(truth, grouped) < 1.1 * log_loss(truth, expit(1.5 * new[:, 0]))
     ungrouped = BayesClassifier().fit(rows, y).predict_proba(new)
     assert log_loss(truth, ungrouped) > 1.3 * log_loss(truth, grouped)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("count", [1, 2, 3, 40])
+def test_few_groups_and_a_class_in_only_one_of_them_give_probabilities(count):
+    rows, y = mixed(200)
+    groups = np.where(y == "c", 0, np.arange(len(y)) % count)
+    found = BayesClassifier().fit(rows, y, groups=groups).predict_proba(rows)
+    assert found.sum(axis=1) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("shape", [(100, 100), (600, 20)])

@@ -250,7 +250,8 @@ class Sample(Labelled):
     def stretch(self, totals: Floats) -> Floats:
         """How much farther each row is from its class's mean once it no longer pulls on it."""
         total = totals[self.labels]
-        return total / np.where(total > self.own * 1.001, total - self.own, total)
+        rest = total - self.own
+        return np.divide(total, rest, out=np.ones(len(rest)), where=rest > self.own * 0.001)
 
     def log_loss(self, log_probabilities: Floats) -> float:
         """The summed loss of log probabilities [class, row]."""

@@ -6,6 +6,7 @@ out all ten would take real evidence away. So twins are copies where chance does
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from zlib import crc32
 
 import numpy as np
@@ -15,11 +16,15 @@ from minrisk.arrays import Floats, Ints, mixed, ratio
 from minrisk.columns.cells import factorise
 from minrisk.table.data.row_roles import NO_GROUP
 from minrisk.table.features.rows import Features, Labelled, Sample
+from minrisk.table.learn.holdout import numbered
 
 _BEYOND_CHANCE = 8  # times the twins that independent columns give, since columns are correlated
 _FEWEST_FOR_A_UNIT = 20  # distinct rows of a class; fewer may share a factor by chance
 _COVERED = 0.95  # of the possible rows: a table that has so many of them is one of counts
 _MOST_STEPS = 32  # a number with more distinct values is a measurement, which need not come again
+_MILD = 1 / 3  # of a class's weight in twins; more may be a common stratum's sampling weight
+_STANDARD_ERRORS = 3  # blind copies pass in one table of 700
+_COLUMNS_COMPARED = 100  # bounds the time on a wide table
 
 
 def without_copies(data: Labelled, groups: Ints | None = None) -> tuple[Sample, Floats]:
@@ -40,10 +45,9 @@ def without_copies(data: Labelled, groups: Ints | None = None) -> tuple[Sample, 
     distinct = Labelled(data.rows.take(first), data.labels[first], weights, data.classes)
     own, units = _observations(distinct, patterns[first], min(_typical(data.weights), 1))
     unit = units[distinct.labels]
-    numbered = None if groups is None else _numbered(groups[first])
-    return Sample(
-        distinct.rows, distinct.labels, weights / unit, data.classes, own / unit, numbered
-    ), units
+    groups = None if groups is None else numbered(_shuffled(groups[first]))
+    rows, labels = distinct.rows, distinct.labels
+    return Sample(rows, labels, weights / unit, data.classes, own / unit, groups), units
 
 
 def _observations(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, Floats]:
@@ -57,6 +61,7 @@ def _observations(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, F
         units[k] = max(weights[data.members[k]].min(), row)
     one = np.minimum(units[data.labels], weights)
     natural = (weights - one <= _BEYOND_CHANCE * twins) | _disputed(patterns, data.labels)
+    natural |= _comes_again(data, one)
     own = np.where(natural, one, weights)
     for k in many:
         units[k] = _typical(own[data.members[k]], weights[data.members[k]])
@@ -80,6 +85,25 @@ def _chance(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, bool]:
         if _BEYOND_CHANCE * twins.max() < row:
             return np.zeros(len(twins)), False
     return twins, bool(shares.sum() >= _COVERED)
+
+
+def _comes_again(data: Labelled, one: Floats) -> np.ndarray:
+    """The rows of classes in which some rows repeat by their nature, as a group's bookings do.
+
+    Such rows are commoner in their values than the rest, while copying picks rows blindly.
+    """
+    labels = data.labels
+    is_mild = _totals_by(labels, data.weights - one) < _MILD * data.totals[labels]
+    repeated = is_mild & (data.weights > one)
+    if repeated.sum() < _FEWEST_FOR_A_UNIT:
+        return np.zeros(len(labels), dtype=bool)
+    each, commonness = np.ones(len(labels)), np.zeros(len(labels))
+    for cells in islice(_columns(data.rows), _COLUMNS_COMPARED):
+        commonness += np.log(_totals_by(_codes(cells) * data.classes + labels, each))
+    commonness -= _totals_by(labels, commonness) / _totals_by(labels, each)
+    lead = commonness[repeated]
+    found: np.ndarray = is_mild & (lead.sum() > _STANDARD_ERRORS * np.sqrt(lead @ lead) + 1e-6)
+    return found
 
 
 def _disputed(patterns: Ints, labels: Ints) -> np.ndarray:
@@ -126,8 +150,6 @@ def _typical(values: Floats, weights: Floats | None = None) -> float:
     return float(values[order[np.searchsorted(reached, reached[-1] / 2)]])
 
 
-def _numbered(groups: Ints) -> Ints | None:
-    """The groups from 0 up, in a random order; None if they are too few to hold one out."""
-    alone = -1 - np.arange(len(groups))
-    _, numbers = np.unique(mixed(np.where(groups == NO_GROUP, alone, groups)), return_inverse=True)
-    return numbers if numbers.any() else None
+def _shuffled(groups: Ints) -> Ints:
+    """Other numbers for the groups, in a random order. A row without a group gets its own."""
+    return mixed(np.where(groups == NO_GROUP, -1 - np.arange(len(groups)), groups))

@@ -103,6 +103,7 @@ def _planned(
     more = gather(dataset, counts, encoder, sample) if kind in WEIGHED_MODELS else None
     if more is None or not can_weigh(more.sample):
         return replace(model, terms=_textbook(sample, kind)), sample, None
+    del block, rows, sample  # of a wide table, these take as much room as the rows that follow
     dataset.progress("Planning", 0)
     length = int(counts.rows.sum())
     terms, intercepts = weighed_terms(more.sample, length, kind == "auto", dataset.progress)

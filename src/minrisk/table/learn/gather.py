@@ -28,8 +28,8 @@ class Gathered(NamedTuple):
 def gather(dataset: Dataset, counts: ClassCounts, encoder: Encoder, first: Labelled) -> Gathered:
     """The `first` rows that were drawn show how many fit, and may already be all."""
     data, groups, invalid, length = first, None, None, counts.rows.sum()
-    if len(first.labels) < length or dataset.grouped:
-        size = max(_rows_that_fit(first), len(first.labels))
+    size = max(_rows_that_fit(first), len(first.labels))
+    if len(first.labels) < min(size, length) or dataset.grouped:
         data, groups, invalid = _draw(dataset, counts, encoder, size)
     sample, units = without_copies(data, groups)
     kept = tuple(units.tolist()) if (units != 1).any() else ()

@@ -152,7 +152,7 @@ def _best_split(
             for k in range(2 * outputs):
                 left[k] = own[order[filled - 1], k] if missing_left else 0.0
             cut, heavier = -1, False
-            for place in range(filled - 1):
+            for place in range(filled - 1 - missing_left):
                 gain, left_mass = -luck, 0.0
                 for k in range(outputs):
                     g = left[k] = left[k] + own[order[place], k]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, Ints
 from minrisk.table.features.rows import Sample
 from minrisk.table.model.terms.base import WeightedTerm
 
@@ -57,4 +57,11 @@ def _share(sample: Sample, shares: Floats) -> Sample:
     positions = np.flatnonzero(shares)
     part = sample.take(positions)
     weights = part.weights * shares[positions]
-    return replace(part, weights=weights, own=np.minimum(part.own, weights))
+    groups = None if part.groups is None else numbered(part.groups)
+    return replace(part, weights=weights, own=np.minimum(part.own, weights), groups=groups)
+
+
+def numbered(groups: Ints) -> Ints | None:
+    """The groups from 0 up; None if there is only one, which cannot be held out."""
+    _, numbers = np.unique(groups, return_inverse=True)
+    return numbers if numbers.any() else None

@@ -25,19 +25,19 @@ class _Round(NamedTuple):
     levels: int
     width: float
     strength: float
+    largest: int = 60_000  # cells times classes
 
 
 _PAIRS = _Round(tried=60, bins=16, levels=16, width=0.08, strength=10.0)
 _FINE_PAIRS = _Round(tried=12, bins=32, levels=32, width=0.025, strength=20.0)
 _TRIPLES = _Round(tried=30, bins=8, levels=16, width=0.1, strength=10.0)
-_WIDE_PAIRS = _Round(tried=12, bins=128, levels=1_024, width=0.005, strength=10.0)
+_WIDE_PAIRS = _Round(tried=12, bins=128, levels=1_024, width=0.005, strength=10.0, largest=400_000)
 _PAIRS_EXTENDED = 8
 _WIDE_COLUMNS = 12  # the strongest so many are crossed with those of many levels
 _SCORES_SEARCHED = 16_000_000  # pairs times rows times classes
 _SCORES_TRIED = 1_000_000  # the same for the pairs that are counted, down to a third of `tried`
 _SCORES_HELD = 6_000_000  # but never more than these, whose evidence takes 48 MB
 _COLUMNS_SEARCHED = (12, 64)
-_LARGEST_GRID = 400_000  # cells times classes
 _FEW_ROWS = 3_000  # below that, the rough look needs rougher bins to see anything
 
 
@@ -128,7 +128,7 @@ class Search:
         levels = round_.levels
         while levels >= min(round_.levels, _FINE_PAIRS.levels):
             axes = [self._axis(c, levels if c[0] is LevelAxis else round_.bins) for c in columns]
-            if prod(map(len, axes)) * self._sample.classes <= _LARGEST_GRID:
+            if prod(map(len, axes)) * self._sample.classes <= round_.largest:
                 return tuple(axes)
             levels //= 2
         return ()
