@@ -1,8 +1,10 @@
 """Finding the interactions that add most to a model, at a cost that stays bounded."""
 
-from collections.abc import Iterable, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nlargest
+from itertools import chain, combinations
 from math import isqrt, log, prod
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,7 +22,7 @@ Found: TypeAlias = tuple[Interaction, Floats]  # with its held-out evidence
 
 
 class _Round(NamedTuple):
-    tried: int  # so many candidates are counted, after a rough look at all
+    kept: int
     bins: int
     levels: int
     width: float
@@ -28,15 +30,15 @@ class _Round(NamedTuple):
     largest: int = 60_000  # cells times classes
 
 
-_PAIRS = _Round(tried=60, bins=16, levels=16, width=0.08, strength=10.0)
-_FINE_PAIRS = _Round(tried=12, bins=32, levels=32, width=0.025, strength=20.0)
-_TRIPLES = _Round(tried=30, bins=8, levels=16, width=0.1, strength=10.0)
-_WIDE_PAIRS = _Round(tried=12, bins=128, levels=1_024, width=0.005, strength=10.0, largest=400_000)
+_PAIRS = _Round(kept=40, bins=16, levels=16, width=0.08, strength=10.0)
+_FINE_PAIRS = _Round(kept=10, bins=32, levels=32, width=0.025, strength=20.0)
+_TRIPLES = _Round(kept=20, bins=8, levels=16, width=0.1, strength=10.0)
+_WIDE_PAIRS = _Round(kept=8, bins=128, levels=1_024, width=0.005, strength=10.0, largest=400_000)
 _PAIRS_EXTENDED = 8
 _WIDE_COLUMNS = 12  # the strongest so many are crossed with those of many levels
 _SCORES_SEARCHED = 16_000_000  # pairs times rows times classes
-_SCORES_TRIED = 1_000_000  # the same for the pairs that are counted, down to a third of `tried`
-_SCORES_HELD = 6_000_000  # but never more than these, whose evidence takes 48 MB
+_SCORES_TRIED = 1_000_000  # the same for the pairs that are counted, down to half of `kept`
+_SCORES_HELD = 6_000_000  # the same for the pairs that are kept, whose evidence takes 48 MB
 _COLUMNS_SEARCHED = (12, 64)
 _FEW_ROWS = 3_000  # below that, the rough look needs rougher bins to see anything
 
@@ -44,8 +46,9 @@ _FEW_ROWS = 3_000  # below that, the rough look needs rougher bins to see anythi
 class Search:
     """Crosses the first of the `columns`. Candidates count `sample` and are judged on `few`.
 
-    A candidate must score more than the luckiest of so many would, unless its columns are all
-    among the first `trusted`: there, many slight interactions together are worth having.
+    Among the first `trusted` columns, every candidate is counted, and many slight ones together
+    are worth having. Another is counted only if it looks promising, and must then score more than
+    the luckiest of so many would.
     """
 
     def __init__(
@@ -55,8 +58,8 @@ class Search:
         scores = few.classes * len(few.labels)
         affordable = isqrt(2 * _SCORES_SEARCHED // scores)
         self._columns = columns[: int(np.clip(affordable, *_COLUMNS_SEARCHED))]
-        least = min(1 / 3, _SCORES_HELD / (scores * _PAIRS.tried))
-        self._effort = float(np.clip(_SCORES_TRIED / (scores * _PAIRS.tried), least, 1))
+        self._effort = float(np.clip(_SCORES_TRIED / (scores * _PAIRS.kept), 1 / 2, 1))
+        self._most_kept = max(1, _SCORES_HELD // scores)
         self._trusted = set(columns[:trusted])
         self._axes: dict[tuple[Column, int], Axis] = {}
 
@@ -91,19 +94,25 @@ class Search:
     def _best(self, crossings: Iterable[Sequence[Column]], round_: _Round) -> list[Found]:
         candidates = [each for each in crossings if self._grid(each, round_)]
         luck = 2 * log(max(len(candidates), 2))
-        tried = round(round_.tried * self._effort)
-        if len(candidates) > tried:
-            promise = self._promise(candidates, round_)
-            candidates = [candidates[i] for i in top_indices(promise, tried)]
-        found = []
+        trusted = [each for each in candidates if self._trusted.issuperset(each)]
+        others = [each for each in candidates if not self._trusted.issuperset(each)]
+        kept = min(round_.kept, self._most_kept)
+        tried = min(round(round_.kept * self._effort), kept)
+        if len(others) > tried:
+            others = [others[i] for i in top_indices(self._promise(others, round_), tried)]
+        scored = chain(self._scored(trusted, round_, 0), self._scored(others, round_, luck))
+        return [found for _, found in nlargest(kept, scored, key=itemgetter(0))]
+
+    def _scored(
+        self, candidates: Iterable[Sequence[Column]], round_: _Round, least: float
+    ) -> Iterator[tuple[float, Found]]:
         for columns in candidates:
             axes = self._grid(columns, round_)
             term = Interaction.plan(self._sample, axes, round_.width, round_.strength)
             (evidence,) = HeldOut(term, self._sample)(self._few)
-            least = 0 if self._trusted.issuperset(columns) else luck
-            if self._stacker.score_test(evidence) > least:
-                found.append((term, evidence))
-        return found
+            # Rounded, so that equal candidates rank alike on any machine.
+            if (score := float(np.float32(self._stacker.score_test(evidence)))) > least:
+                yield score, (term, evidence)
 
     def _promise(self, candidates: Sequence[Sequence[Column]], round_: _Round) -> list[float]:
         """How far residuals agree within each candidate's cells, in standard errors."""
