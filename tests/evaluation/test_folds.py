@@ -101,12 +101,18 @@ def test_copies_of_texts_stay_together(minrisk):
     assert most_folds(rows, "text") == 1
 
 
-@pytest.mark.parametrize("columns", [1, 3, 8, 14])
+@pytest.mark.parametrize("columns", [1, 3, 5, 8, 14])
 def test_natural_twins_are_dealt_as_any_rows(minrisk, columns):
     table = categories(1_000, columns)
     rows, said = held_out(minrisk, table)
     assert COPIES not in said
     assert most_folds(rows, *table.columns) > 1
+
+
+def test_a_table_of_categories_that_is_there_twice_has_copies(minrisk):
+    table = categories(400, 8).unique(maintain_order=True)
+    assert COPIES not in held_out(minrisk, table)[1]
+    assert most_folds(held_out(minrisk, pl.concat([table] * 2))[0], *table.columns) == 1
 
 
 def test_a_table_of_counts_gives_the_figures_of_its_rows(minrisk):

@@ -27,6 +27,7 @@ class Card(NamedTuple):
     lines: list[Line]
     unlisted: int  # actions
     rest: float  # their share of the rows
+    costs: list[CostField]
     plain_mistakes: bool  # whether any that is not listed costs the default of 1
     unlisted_costs: int  # those that were given
 
@@ -44,6 +45,7 @@ def card(result: Performance, matrix: Floats, focus: int, fields: list[CostField
         lines.sort(key=lambda line: line.span or (2, 2))
     else:
         lines = [Line(j, (threshold(priced, j), 1) if j < classes else None) for j in listed]
+    fields = [f for f in fields if classes == 2 or f.action >= classes or f[2:] != (1, None)]
     shown = {(field.true, field.action) for field in fields}
     others = [
         (cell == (1, None) and i != j and j < classes)
@@ -52,7 +54,7 @@ def card(result: Performance, matrix: Floats, focus: int, fields: list[CostField
         if not {(i, j), (None, j)} & shown and (i != j or cell[0])
     ]
     rest = float(np.delete(shares, listed).sum())
-    return Card(lines, len(shares) - len(listed), rest, any(others), others.count(False))
+    return Card(lines, len(shares) - len(listed), rest, fields, any(others), others.count(False))
 
 
 def average_costs(result: Performance, rows: HeldOut) -> Floats:

@@ -2,7 +2,7 @@
 
 Twins, which agree in every column that a model reads, are natural in a table of few categories.
 There many more rows agree in all columns but one, and chance makes some agree in that one too.
-Twins far beyond that number are copies.
+Twins far beyond that number are copies. So are small sets of them where no row stands alone.
 """
 
 import re
@@ -13,7 +13,7 @@ from zlib import crc32
 
 import numpy as np
 
-from minrisk.arrays import Ints, ratio
+from minrisk.arrays import Floats, Ints, ratio
 from minrisk.errors import counted, quoted
 from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.dataset import Dataset
@@ -27,6 +27,8 @@ _BEYOND_CHANCE = 3  # columns that depend on each other make up to about twice t
 _COPIED_SHARE = 0.02  # of a class; fewer copies move no figure by more than its margin
 _FEWEST_PAIRS = 5
 _FEWEST_DISTINCT = 30  # fewer distinct rows are the cells of a table of categories
+_SMALL_SET = 5  # of twins. One large set, as of empty rows, has more pairs than all the small ones.
+_DISTINCT = 0.9  # of the lines of a table of counts; a few may differ only in an ignored column
 _DENSE = 0.1  # expected pairs of twins for each row, in a table that could be one of counts
 _FEWEST_IDENTIFIED = 10  # fewer values are a category's levels, whatever the column's name
 _PERSON = "customer|client|patient|user|subject|participant|member|person|household|student"
@@ -53,23 +55,22 @@ class Repeats:
         schema = schema_for(dataset, drawn.block, kinds)
         encoder = Encoder(schema, dataset.columns, dataset.named)
         cells, texts = _cell_keys(encoder, drawn.block)
-        keys, labels = cells.sum(axis=0) + texts, drawn.labels.astype(np.uint64)
-        _, firsts, sizes = np.unique(keys + labels, return_index=True, return_counts=True)
-        # A row's twin is in the sample only as often as any other row of its class.
-        sampled = np.bincount(drawn.labels, minlength=len(counts.classes)).astype(float)
-        extra = np.bincount(drawn.labels[firsts], sizes - 1, len(sampled))
-        copied = ratio(extra * counts.rows.sum(axis=0), sampled**2)[extra >= _FEWEST_PAIRS]
-        suspect = (copied >= _COPIED_SHARE).any() and len(np.unique(keys)) >= _FEWEST_DISTINCT
+        keys = cells.sum(axis=0) + texts
+        sampled = ratio(
+            np.bincount(drawn.labels, None, len(counts.classes)) * 1.0, counts.rows.sum(axis=0)
+        )
+        copies = _has_copies(keys, cells, drawn.labels, sampled)
+        firsts = np.unique(keys + drawn.labels.astype(np.uint64), return_index=True)[1]
         whole = (drawn.weights % 1 == 0).all() and drawn.weights.max() > 1
-        tabulated = whole and not dataset.grouped and len(firsts) > 0.9 * len(keys)
-        chance = _pairs_by_chance(keys, cells) if suspect or tabulated else 0
-        copies = bool(suspect and _pairs(keys) > _BEYOND_CHANCE * chance)
+        tabulated = (
+            whole and not (dataset.grouped or copies) and len(firsts) > _DISTINCT * len(keys)
+        )
         distinct = drawn.block.take(np.sort(firsts)) if copies else drawn.block
         names = [name for name in dataset.columns if _IDENTIFIER.search(name)]
         return cls(
             encoder,
             copies,
-            bool(tabulated and not copies and chance >= _DENSE * len(keys)),
+            bool(tabulated and _pairs_by_chance(keys, cells) >= _DENSE * len(keys)),
             list(filter(None, (_repeated(distinct, name) for name in names))),
         )
 
@@ -102,6 +103,27 @@ def _mixed(values: Ints, place: int) -> Ints:
         values = (values ^ values >> np.uint64(32)) + np.uint64(place + 1)
         values = values * np.uint64(0x9E3779B97F4A7C15)
     return np.asarray(values ^ values >> np.uint64(32))
+
+
+def _has_copies(keys: Ints, cells: Ints, labels: Ints, sampled: Floats) -> bool:
+    """`sampled` is the share of each class that these rows are."""
+    _, firsts, sets, sizes = np.unique(keys + labels.astype(np.uint64), True, True, True)
+    for k in np.flatnonzero(np.bincount(labels[firsts]) >= _FEWEST_DISTINCT):
+        own = sizes[labels[firsts] == k]
+        if own.min() > 1 and np.median(own) <= _SMALL_SET:
+            return True
+    for most in _SMALL_SET, len(keys):
+        extra = np.bincount(labels[firsts], (sizes - 1) * (sizes <= most))
+        # A row's twin is in the sample only as often as any other row of its class.
+        enough = np.maximum(
+            _COPIED_SHARE * np.bincount(labels) * sampled[: len(extra)], _FEWEST_PAIRS
+        )
+        rows = sizes[sets] <= most
+        if (extra < enough).all() or len(np.unique(keys[rows])) < _FEWEST_DISTINCT:
+            continue
+        if _pairs(keys[rows]) > _BEYOND_CHANCE * _pairs_by_chance(keys[rows], cells[:, rows]):
+            return True
+    return False
 
 
 def _pairs(keys: Ints) -> float:
