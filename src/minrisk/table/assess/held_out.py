@@ -24,6 +24,7 @@ from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.model.model import Model
 
 _FITS_AT_ONCE = 10  # the most that are usual; leaving one row out must not keep a model for each
+_ROWS_AT_ONCE = 2**17  # scoring makes some fifty numbers of each
 _CELLS_AT_ONCE = 2**21  # 16 MB of risks, of which a few copies live at a time on each core
 
 
@@ -141,7 +142,7 @@ class Trial:
     def _pieces(self, folds: list[int], stage: str) -> Iterator[tuple[Dealt, Ints, Ints, Floats]]:
         """A chunk, with some of its held-out rows, and the fold and weight of each."""
         sizes = [fit.model.rows_at_once() for fit in self.first if fit.model]
-        size = min([*sizes, _CELLS_AT_ONCE // len(self._task.policy.costs.actions)])
+        size = min([*sizes, _ROWS_AT_ONCE, _CELLS_AT_ONCE // len(self._task.policy.costs.actions)])
         for dealt in self._holdout.deal(True):
             held = np.column_stack([dealt.held(fold) for fold in folds])
             rows, places = np.nonzero(held)
