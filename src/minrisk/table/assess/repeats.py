@@ -6,19 +6,19 @@ Twins far beyond that number are copies. So are small sets of them where no row 
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
-from zlib import crc32
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints, ratio
+from minrisk.arrays import Floats, Ints, mixed, ratio
 from minrisk.errors import counted, quoted
 from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
+from minrisk.table.learn.copies import cell_hashes
 from minrisk.table.learn.fit import schema_for
 
 _SAMPLED_ROWS = 20_000  # of ten million rows that are all there twice, these hold twenty pairs
@@ -83,26 +83,13 @@ class Repeats:
 def _cell_keys(encoder: Encoder, block: Block) -> tuple[Ints, Ints]:
     """Hashes that add up to a row's: [feature, row], and by row for all its texts together."""
     rows, _ = encoder.encode(block)
-    numbers = np.where(np.isnan(rows.numbers), np.inf, rows.numbers + 0.0).astype(float)
-    cells = [*numbers.view(np.uint64).T, *(_named(c.keys)[c.codes] for c in rows.categories)]
-    texts = np.zeros(len(rows), np.uint64)
-    for place, bags in enumerate(rows.texts, len(cells)):
-        words = _mixed(_named(bags.words), place)[bags.present.indices]
-        texts += np.diff(np.append(np.uint64(0), np.cumsum(words))[bags.present.indptr])
-    mixed = [_mixed(values, place) for place, values in enumerate(cells)]
-    return np.array(mixed, np.uint64).reshape(len(cells), len(rows)), texts
-
-
-def _named(names: Iterable[str]) -> Ints:
-    return np.array([crc32(name.encode()) for name in names], np.uint64)
-
-
-def _mixed(values: Ints, place: int) -> Ints:
-    """A 64-bit hash that differs by `place`, so that swapping two cells makes another row."""
-    for _ in range(2):
-        values = (values ^ values >> np.uint64(32)) + np.uint64(place + 1)
-        values = values * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray(values ^ values >> np.uint64(32))
+    cells = np.zeros(
+        (rows.numbers.shape[1] + len(rows.categories) + len(rows.texts), len(rows)), np.uint64
+    )
+    for place, values in enumerate(cell_hashes(rows)):
+        cells[place] = mixed(mixed(values) + np.uint64(place))  # swapped cells make another row
+    first_text = len(cells) - len(rows.texts)
+    return cells[:first_text], cells[first_text:].sum(axis=0)
 
 
 def _has_copies(keys: Ints, cells: Ints, labels: Ints, sampled: Floats) -> bool:

@@ -34,7 +34,7 @@ def without_copies(data: Labelled, groups: Ints | None = None) -> tuple[Sample, 
     weight of 2 gives just what two rows give.
     """
     patterns = np.zeros(len(data.labels), np.uint64)
-    for cells in _columns(data.rows):
+    for cells in cell_hashes(data.rows):
         patterns = mixed(patterns ^ cells)
     keys = mixed(patterns + data.labels.astype(np.uint64))
     if groups is not None:
@@ -76,7 +76,7 @@ def _chance(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, bool]:
     weights, labels = data.weights, data.labels
     twins, shares = data.totals[labels], ratio(weights, _totals_by(_codes(patterns), weights))
     numbers, categories = len(data.rows.schema.numbers), len(data.rows.categories)
-    for j, cells in enumerate(_columns(data.rows)):
+    for j, cells in enumerate(cell_hashes(data.rows)):
         codes = _codes(cells)
         is_open = codes.max() >= _MOST_STEPS and not numbers <= j < numbers + categories
         itself = weights * is_open
@@ -114,7 +114,7 @@ def _disputed(patterns: Ints, labels: Ints) -> np.ndarray:
     return _totals_by(codes, (labels != any_label[codes]).astype(float)) > 0
 
 
-def _columns(rows: Features) -> Iterator[Ints]:
+def cell_hashes(rows: Features) -> Iterator[Ints]:
     """For each feature, a number by row that is equal where the cells are."""
     for values in rows.numbers.T:
         yield np.where(values == values, values.astype(float) + 0.0, np.inf).view(np.uint64)
