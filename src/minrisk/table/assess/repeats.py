@@ -56,10 +56,8 @@ class Repeats:
         encoder = Encoder(schema, dataset.columns, dataset.named)
         cells, texts = _cell_keys(encoder, drawn.block)
         keys = cells.sum(axis=0) + texts
-        sampled = ratio(
-            np.bincount(drawn.labels, None, len(counts.classes)) * 1.0, counts.rows.sum(axis=0)
-        )
-        copies = _has_copies(keys, cells, drawn.labels, sampled)
+        sizes = np.bincount(drawn.labels, minlength=len(counts.classes)).astype(float)
+        copies = _has_copies(keys, cells, drawn.labels, ratio(sizes, counts.rows.sum(axis=0)))
         firsts = np.unique(keys + drawn.labels.astype(np.uint64), return_index=True)[1]
         whole = (drawn.weights % 1 == 0).all() and drawn.weights.max() > 1
         tabulated = (
