@@ -73,7 +73,7 @@ def results():
     mixture = minrisk.Mixture(1).fit([[0], [1], [2]] * 9)
     (odd,) = mixture.explain([[99]])
     values += [mixture, odd, odd.cells[0]]
-    values += [minrisk.evaluate(clf, table, [0, 0, 1, 1], folds=2)]
+    values += [minrisk.evaluate(clf, table, [0, 0, 1, 1], folds=2), clf.audit(table)]
     return [
         each for value in values for each in members(type(value), getattr(value, "__dict__", ()))
     ]

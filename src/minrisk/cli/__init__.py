@@ -20,6 +20,7 @@ COMMANDS = {
     "evaluate": "measure what a model's decisions cost on rows that it has not seen",
     "explain": "show the evidence behind a row's decision",
     "show": "describe a model",
+    "audit": "find what has drifted since the fit, and what the decisions have cost",
     "update": "add more labelled rows to a model",
     "merge": "add models together",
     "serve": "answer requests for decisions over HTTP",

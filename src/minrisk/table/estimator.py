@@ -17,6 +17,8 @@ from minrisk.decision import Loss, as_loss, posterior
 from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
 from minrisk.table import workflow
+from minrisk.table.assess.audit import audit
+from minrisk.table.assess.audit_result import Audit
 from minrisk.table.assess.describe import describe, importances, tabulated, title
 from minrisk.table.assess.points import rising_columns
 from minrisk.table.data import frames
@@ -228,6 +230,27 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """For each row, the evidence that adds up to its log odds, and what would flip it."""
         X = checked_like_training(self, X)
         return list(workflow.explain(self._predictor(X, rule, loss, priors), X))
+
+    def audit(
+        self,
+        X: Any,
+        y: Any = None,
+        by: Any = None,
+        *,
+        time: str | None = None,
+        outcomes: Any = None,
+        key: str | None = None,
+    ) -> Audit:
+        """Monitor for drift: which columns have moved and, with outcomes, the real cost.
+
+        The result has `moved`, `alarms`, `cost`, `stated_cost`, `to_dict` and `save_report`.
+        `y` holds the true classes, with None where one is unknown, or names their column: of X, or
+        of a frame of `outcomes` that is joined by the column `key`. `by` holds or names each row's
+        segment, and `time` names a column of dates. If X has the columns that `decide` added, those
+        decisions are judged.
+        """
+        X = self._table(X)
+        return audit(self._predictor(X, on_error="skip"), X, y, by, time, outcomes, key)
 
     def describe(self) -> dict[str, Any]:
         """What `minrisk show --json` prints: the classes, costs, columns and warnings."""

@@ -195,21 +195,11 @@ def priors_for(model: Model, table: Any, priors: Any, progress: Progress = no_pr
     """The `priors` as they are or, where they ask for it, as estimated from the table."""
     if not is_estimate(model.priors if priors is None else priors):
         return priors
-    scored = _scored(model, table, lambda found: found, partial(progress, "Estimating priors"))
-    return estimate_priors(model, (likelihoods for likelihoods, _ in scored))
+    return estimate_priors(model, table, partial(progress, "Estimating priors"))
 
 
 def scores(model: Model, table: Any, finish: Callable[[Floats], Floats]) -> Iterator[Floats]:
     """`finish` of each block's log likelihoods. They need no loss, and so no column of costs."""
-    return reporting(_scored(model, table, finish))
-
-
-def _scored(
-    model: Model,
-    table: Any,
-    finish: Callable[[Floats], Floats],
-    progress: Callable[[float], None] | None = None,
-) -> Iterator[tuple[Floats, InvalidCells]]:
     head = frames.header(table)
     encoder = Encoder(model.schema, head.columns, head.named)
 
@@ -217,7 +207,7 @@ def _scored(
         rows, invalid = encoder.encode(block)
         return finish(model.log_likelihoods(rows)), invalid
 
-    return frames.map_blocks(score, table, model.rows_at_once(), progress)
+    return reporting(frames.map_blocks(score, table, model.rows_at_once()))
 
 
 def decide_files(

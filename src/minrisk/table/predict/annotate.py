@@ -18,7 +18,7 @@ class Annotator(BaseAnnotator[Decisions]):
 
     def __init__(self, predictor: Predictor, risks: bool, reasons: WantedReasons) -> None:
         super().__init__(predictor.policy, risks)
-        self.predictor, self.monitor = predictor, Monitor(predictor.model)
+        self.predictor, self.monitor = predictor, Monitor(predictor)
         self._reasons = Reasons(predictor, reasons)
         self.names += [f"reason_{n + 1}" for n in range(self._reasons.count)]
 
@@ -56,6 +56,5 @@ class Annotator(BaseAnnotator[Decisions]):
         return answers, self.monitor.observe(decided)
 
     def warn(self, drift: Drift, whole_table: bool = True) -> None:
-        """Only a whole table shows its class mix, which matters only if no priors were given."""
         super().warn(drift)
-        self.monitor.warn(drift, whole_table and not self.predictor.has_given_priors)
+        self.monitor.warn(drift, whole_table)

@@ -1,6 +1,7 @@
 """Noticing, while deciding, that rows no longer look like the training data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,20 +9,22 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.decision import posterior
 from minrisk.errors import counted, listed, quoted, warn
+from minrisk.table.data.blocks import Records
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.rows import MISSING, Levels
 from minrisk.table.learn.survey import SURVEY_ROWS
 from minrisk.table.limits import LARGEST_NUMBER
 from minrisk.table.model.model import Model
 from minrisk.table.model.terms.category import LevelTerm
-from minrisk.table.predict.predictor import Decisions
+from minrisk.table.predict.predictor import Decisions, Predictor
+from minrisk.table.predict.stability import FEWEST_ROWS, Histograms, Stability
 
 _UNSEEN_SHARE = 0.1  # of the rows, beyond what the training data's rare levels would predict
 _REACHES = (1, 20)  # in lengths of the counted range: a heavy tail reaches 1, a wrong unit 20
 _TELLING_DATE = 0.1  # nats of influence; a date with less may go on unremarked
-_FEWEST_FOR_A_MIX = 50  # a smaller batch is often picked by hand
 _MOVED_SHARE = 0.2  # of a class's share, or of the rest if smaller; less moves few decisions
 _STANDARD_ERRORS = 4  # a false alarm in about 30,000 batches
+_MOST_NAMED = 5  # columns that have moved; an audit shows them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class Drift:
     far: Floats  # rows outside the counted range by each of `_REACHES`, as [reach, number]
     mix: Floats  # each class's summed probabilities and their squares, under the counted shares
     skipped: int = 0  # rows left with no decision
+    histograms: Histograms = field(default_factory=Histograms)
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -43,18 +47,33 @@ class Drift:
             self.far + other.far,
             self.mix + other.mix,
             self.skipped + other.skipped,
+            self.histograms + other.histograms,
         )
 
 
 class Monitor:
     """Sets decided rows against what a model has counted."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+        self._model = model = predictor.model
+        self._weight = model.schema.weight_among(predictor.columns)
         self._terms = [term for term in model.terms if isinstance(term, LevelTerm)]
         self._low, self._high = _far_bounds(model)
 
-    def observe(self, decided: Decisions) -> Drift:
+    @cached_property
+    def stability(self) -> Stability:
+        return Stability(self._model)
+
+    def weights(self, decided: Decisions) -> Floats:
+        """From the column that weighed the model's own rows. A row that has none counts once."""
+        if not self._weight:
+            return np.ones(len(decided.rows))
+        weights = self._predictor.encoder.numbers(decided.block, self._weight)
+        return np.where(weights >= 0, weights, 1)
+
+    def observe(self, decided: Decisions, every_row: bool = False) -> Drift:
+        """A long block's columns are counted on a sample, unless `every_row` is wanted."""
         rows, low, high = decided.rows, self._low, self._high
         unseen = [_unseen(term, rows.categories[term.feature]) for term in self._terms]
         far = np.zeros(low.shape)
@@ -63,32 +82,56 @@ class Monitor:
             far[:, j] = np.count_nonzero((column < low[:, j]) | (column > high[:, j]), axis=0)
         probabilities = posterior(decided.log_likelihoods, self._model.shares)
         mix = np.array([probabilities.sum(axis=0), (probabilities**2).sum(axis=0)])
-        return Drift(
-            decided.invalid, len(rows), np.array(unseen, float), far, mix, len(decided.skipped)
-        )
+        seen = Histograms()
+        if not isinstance(decided.block, Records):
+            count = self.stability.count if every_row else self.stability.sample
+            seen = count(rows, self.weights(decided))
+        skipped = len(decided.skipped)
+        return Drift(decided.invalid, len(rows), np.array(unseen, float), far, mix, skipped, seen)
 
-    def warn(self, drift: Drift, check_mix: bool) -> None:
+    def warn(self, drift: Drift, whole_table: bool) -> None:
+        """Only a whole table shows how its columns and classes are distributed."""
         drift.invalid.report()
+        named, schema = set(), self._model.schema
         for place in drift.unseen.nonzero()[0]:
-            self._warn_of_unseen(self._terms[place], drift.unseen[place], drift.rows)
+            if self._warn_of_unseen(self._terms[place], drift.unseen[place], drift.rows):
+                named.update(self._terms[place].columns(schema))
         if drift.far.any():
             self._warn_of_far(drift)
-        if check_mix and drift.rows >= _FEWEST_FOR_A_MIX:
-            self._warn_of_mix(drift)
+            named.update(
+                schema.numbers[j].column for j in np.flatnonzero(2 * drift.far[0] > drift.rows)
+            )
+        if whole_table and drift.rows >= FEWEST_ROWS:
+            self._warn_of_shift(drift, named)
 
-    def _warn_of_unseen(self, term: LevelTerm, unseen: float, rows: int) -> None:
+    def _warn_of_shift(self, drift: Drift, named: set[str]) -> None:
+        """The class mix is blamed only if the columns agree. Those `named` have had a warning."""
+        changes = self.stability.changes(drift.histograms, self._predictor.priors)
+        moved = self.stability.unexplained(drift.histograms, changes)
+        if not moved and (message := self.moved_mix(drift)):
+            warn(message)
+        moved = [change for change in moved if change.profile.column not in named]
+        for change in moved[:_MOST_NAMED]:
+            warn(str(change))
+        if more := moved[_MOST_NAMED:]:
+            others = counted(len(more), "further column has", "further columns have")
+            warn(f"{others} moved. `minrisk audit` shows them all.")
+
+    def _warn_of_unseen(self, term: LevelTerm, unseen: float, rows: int) -> bool:
         feature, tally = self._model.schema.categories[term.feature], term.counts
         if feature.aspect or set(tally.keys) <= {MISSING}:
-            return
+            return False
         # Good and Turing: new levels come about as often as those that were seen just once.
         common = tally.table.sum(where=tally.table.sum(axis=0) > 1) / tally.totals.sum()
         expected = max(1 - common, 0)
-        if unseen > rows * (expected + _UNSEEN_SHARE) + 3 * np.sqrt(rows * expected):
+        many = bool(unseen > rows * (expected + _UNSEEN_SHARE) + 3 * np.sqrt(rows * expected))
+        if many:
             warn(
                 f"In {unseen:,.0f} of {counted(rows, 'row')}, the column "
                 f"{quoted(feature.column)} has a level that the model has not seen, and that "
                 f"tells it nothing. It knows {listed(tally.commonest(9))}."
             )
+        return many
 
     def _warn_of_far(self, drift: Drift) -> None:
         model = self._model
@@ -110,8 +153,11 @@ class Monitor:
                 f"has seen, {low:.6g} to {high:.6g}. Check its unit."
             )
 
-    def _warn_of_mix(self, drift: Drift) -> None:
+    def moved_mix(self, drift: Drift) -> str | None:
+        """The warning, if a class's mean probability has moved and no priors allow for that."""
         model = self._model
+        if self._predictor.has_given_priors or drift.rows < FEWEST_ROWS:
+            return None
         mean, squares = drift.mix / drift.rows
         expected = model.shares + model.survey.bias
         surveyed = min(model.survey.rows, SURVEY_ROWS)
@@ -121,13 +167,14 @@ class Monitor:
         moved = abs(mean - expected) - np.maximum(
             noise, _MOVED_SHARE * np.minimum(expected, 1 - expected)
         )
-        if moved.max() > 0:
-            k = int(np.argmax(np.where(moved > 0, mean - expected, -np.inf)))
-            warn(
-                f"The class mix seems to have moved: {quoted(model.classes[k])} averages "
-                f"{mean[k]:.0%} in these rows, against {expected[k]:.0%} in training. If so, give "
-                "the new priors, or have them estimated (--estimate-priors; priors='estimate')."
-            )
+        if moved.max() <= 0:
+            return None
+        k = int(np.argmax(np.where(moved > 0, mean - expected, -np.inf)))
+        return (
+            f"The class mix seems to have moved: {quoted(model.classes[k])} averages "
+            f"{mean[k]:.0%} in these rows, against {expected[k]:.0%} in training. If so, give "
+            "the new priors, or have them estimated (--estimate-priors; priors='estimate')."
+        )
 
 
 def _unseen(term: LevelTerm, levels: Levels) -> int:

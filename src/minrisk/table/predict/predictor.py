@@ -47,6 +47,7 @@ class Predictor:
         on_error: str = "stop",
     ) -> None:
         self.encoder, self.model = Encoder(model.schema, columns, named), model
+        self.columns = columns
         loss = model.loss if loss is None else loss
         prices = still_valid(model.prices, model.loss, loss)
         self.policy = Policy(loss, model.classes, rule, prices, limits)

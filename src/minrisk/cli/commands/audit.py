@@ -1,0 +1,64 @@
+"""Check a model on new rows: which columns have drifted, and what its decisions have cost.
+
+It needs no labels. Where the rows have the model's target column, or --outcomes gives it, real cost
+is set against stated cost. Where they have the columns that `decide` added, those are judged.
+"""
+
+import argparse
+
+from minrisk.cli.options import tables
+from minrisk.cli.options.reading import open_data
+from minrisk.cli.options.report import add_report_flag
+from minrisk.cli.output import note, print_json, print_table, progress, say
+
+EXAMPLE = """\
+  minrisk audit model.json march.csv --check
+  minrisk audit model.json decided.csv --outcomes repaid.csv --key id --time applied --by region"""
+
+_ALARM = 3  # 1 is an error, and 2 a wrong flag
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
+    parser.add_argument("--outcomes", metavar="FILE", help="a table of the true classes, by --key")
+    parser.add_argument("--key", metavar="COLUMN", help="what names a row in both tables")
+    parser.add_argument("--target", metavar="COLUMN", help="the class column, if it has a new name")
+    parser.add_argument("--by", metavar="COLUMN", help="add the figures of each segment")
+    parser.add_argument("--time", metavar="COLUMN", help="add the figures of each period")
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help=f"exit with the status {_ALARM} if something has moved, or costs more than was stated",
+    )
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    add_report_flag(parser)
+    tables.add_decision_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from minrisk.table.assess import audit_result
+    from minrisk.table.assess.audit import audit
+
+    with progress() as report:
+        predictor, table = tables.predictor_from(arguments, report, on_error="skip")
+        outcomes, key = arguments.outcomes, arguments.key
+        outcomes = outcomes and open_data([outcomes], arguments, [key] if key else [])
+        result = audit(
+            predictor, table, arguments.target, arguments.by, arguments.time, outcomes, key, report
+        )
+    figures = result.to_dict()
+    if arguments.json:
+        print_json(figures)
+    else:
+        for line in audit_result.sentences(figures):
+            say(line)
+        for shown in audit_result.tables(figures).values():
+            say()
+            print_table(shown.header, shown.rows, shown.align)
+            if shown.note:
+                say(shown.note)
+    if arguments.report:
+        result.save_report(arguments.report)
+        note(f"Wrote the report to {arguments.report}.")
+    return _ALARM if arguments.check and result.alarms else 0

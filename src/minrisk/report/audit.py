@@ -1,0 +1,76 @@
+"""The page of an audit: what has moved, and real against stated cost."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from minrisk.report import drawing
+from minrisk.report.drawing import BLUE, GREY, RED, canvas, legend, rows_canvas
+from minrisk.report.page import house_style, render
+from minrisk.table.assess import audit_result
+
+_MOST_RANKED = 15
+_MOST_DRAWN = 6  # of the columns that have moved, each of which has a chart of its own
+
+
+def audit_page(figures: dict[str, Any]) -> str:
+    """From what `Audit.to_dict` gives."""
+    columns = figures["columns"]
+    moved = [each for each in columns[:_MOST_DRAWN] if each["moved"]]
+    with house_style():
+        return render(
+            "audit.html",
+            figures=figures,
+            verdict=audit_result.verdict(figures),
+            words=audit_result.in_words(figures),
+            tables=audit_result.tables(figures),
+            indexes=_index_chart(columns[:_MOST_RANKED]) if columns else None,
+            moved=[(each, _bins_chart(each["bins"])) for each in moved if len(each["bins"]) > 1],
+            calibration=_calibration_chart(bins) if (bins := figures["calibration"]) else None,
+            costs={k: _cost_chart(figures[k]) for k in ("periods", "segments") if figures[k]},
+        )
+
+
+def _index_chart(columns: list[dict[str, Any]]) -> Figure:
+    names, indexes = ([each[key] for each in columns] for key in ("column", "stability_index"))
+    figure = drawing.bar_chart(names, np.round(indexes, 3), "population stability index")
+    for bar, each in zip(figure.axes[0].patches, columns, strict=True):
+        bar.set_color(RED if each["moved"] else GREY)
+    return figure
+
+
+def _bins_chart(bins: list[dict[str, Any]]) -> Figure:
+    figure, axes = rows_canvas([each["bin"] for each in bins], "share of rows")
+    rows = np.arange(len(bins))
+    was = axes.barh(rows - 0.19, [each["share_in_training"] for each in bins], 0.38, color=GREY)
+    now = axes.barh(rows + 0.19, [each["share"] for each in bins], 0.38, color=BLUE)
+    drawing.number_ticks(axes.xaxis, percent=True)
+    legend(figure, [(was[0], "in training"), (now[0], "in these rows")])
+    return figure
+
+
+def _calibration_chart(bins: list[dict[str, Any]]) -> Figure:
+    figure, axes = canvas("stated probability", "share that came true")
+    stated, true, ends = ([b[k] for b in bins] for k in ("stated", "share", "share_interval"))
+    (ideal,) = axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
+    axes.vlines(stated, *np.transpose(ends), color=BLUE, alpha=0.3, linewidth=2.5)
+    (points,) = axes.plot(stated, true, "o", color=BLUE, markersize=5)
+    for axis in axes.xaxis, axes.yaxis:
+        drawing.number_ticks(axis, percent=True)
+    legend(figure, [(points, "a group of rows"), (ideal, "as stated")])
+    return figure
+
+
+def _cost_chart(parts: list[dict[str, Any]]) -> Figure:
+    figure, axes = rows_canvas([each["name"] for each in parts], "cost per row")
+    stated, real, ends = (
+        np.array([each[key] for each in parts], dtype=float)
+        for key in ("stated_cost", "cost", "cost_interval")
+    )
+    rows = np.arange(len(parts))
+    axes.hlines(rows, ends[:, 0], ends[:, 1], color=BLUE, alpha=0.3, linewidth=2.5)
+    (points,) = axes.plot(real, rows, "o", color=BLUE, markersize=5)
+    (marks,) = axes.plot(stated, rows, "|", color=RED, markersize=10, markeredgewidth=2)
+    legend(figure, [(marks, "stated"), (points, "real")][: 1 + int(np.isfinite(real).any())])
+    return figure

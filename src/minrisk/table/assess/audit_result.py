@@ -1,0 +1,187 @@
+"""An audit's result, and its figures as sentences and tables."""
+
+import os
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+from minrisk.errors import counted, figure, listed, quoted
+from minrisk.plain import plain
+
+_MOST_COLUMNS = 40  # shown, unless more have moved
+_MOST_ACTIONS = 4  # whose shares stand beside each period or segment
+
+
+class Shown(NamedTuple):
+    """A table of text. `align` has an `l` for each leading column of words."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    align: str = "l"
+
+
+class Audit:
+    """What has changed since a model's fit and, with outcomes, what its decisions have cost.
+
+    `moved` names the columns that have drifted, the farthest first. `alarms` has a sentence for
+    each of them, for a new class mix, and for a cost above the stated one; it is empty if all is
+    well. `cost` is per row with an outcome, or None if no row has one. `stated_cost` is what the
+    model expected of the same rows, or else of all.
+    """
+
+    def __init__(self, figures: dict[str, Any]) -> None:
+        self._figures: dict[str, Any] = plain(figures)
+        self.moved: list[str] = figures["moved"]
+        self.alarms: list[str] = figures["alarms"]
+        self.cost: float | None = self._figures["cost"]
+        self.stated_cost: float | None = self._figures["stated_cost"]
+
+    def to_dict(self) -> dict[str, Any]:
+        """All the figures, as `minrisk audit --json` prints them."""
+        return deepcopy(self._figures)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write an HTML page with charts, which works offline."""
+        from minrisk.report.audit import audit_page
+        from minrisk.report.page import save_page
+
+        save_page(path, audit_page(self.to_dict()))
+
+    def __repr__(self) -> str:
+        return "\n".join(sentences(self._figures))
+
+
+def sentences(figures: dict[str, Any]) -> list[str]:
+    return [f"{verdict(figures)}.", *figures["alarms"], *in_words(figures)]
+
+
+def verdict(figures: dict[str, Any]) -> str:
+    """The conclusion, in a line."""
+    moved, rows = figures["moved"], counted(figures["rows"], "row")
+    if figures["class_mix_moved"]:
+        what = "the class mix has moved"
+    elif moved:
+        what = f"{counted(len(moved), 'column')} {'have' if moved[1:] else 'has'} moved"
+    elif figures["cost_exceeded"]:
+        return f"In {rows}, no column has moved, but the decisions cost more than was stated"
+    else:
+        what = "nothing has moved"
+    return f"In {rows}, {what}" + ", and the cost is above the stated" * figures["cost_exceeded"]
+
+
+def has_outcomes(figures: dict[str, Any]) -> bool:
+    return figures["cost"] is not None
+
+
+def in_words(figures: dict[str, Any]) -> list[str]:
+    """The cost, and what it rests on."""
+    column, stated = figures["decisions"], _figure(figures["stated_cost"])
+    whose = f"The decisions in {quoted(column)}" if column else "The model's decisions"
+    if not has_outcomes(figures):
+        return [f"{whose} are stated to cost {stated} a row. No row has an outcome to test that."]
+    low, high = map(_figure, figures["cost_interval"])
+    lines = [
+        f"{whose} cost {figure(figures['cost'])} a row (95% interval {low} to {high}), and were "
+        f"stated to cost {stated}."
+    ]
+    if unknown := figures["without_outcome"]:
+        lines.append(f"That leaves out {counted(unknown, 'row')} with no outcome.")
+    return lines
+
+
+def tables(figures: dict[str, Any]) -> dict[str, Shown]:
+    """Those that have rows, by their key among the figures."""
+    found = {
+        "columns": _columns(figures),
+        "by_action": _actions(figures),
+        "calibration": _calibration(figures),
+        "periods": _parts("By period", figures["time"], figures["periods"], figures),
+        "segments": _parts("By segment", figures["by"], figures["segments"], figures),
+    }
+    return {key: table for key, table in found.items() if table.rows}
+
+
+def _columns(figures: dict[str, Any]) -> Shown:
+    columns = figures["columns"][: max(_MOST_COLUMNS, len(figures["moved"]))]
+    notes = ["Decisions changed: those that would differ if the column were as in training."]
+    if more := len(figures["columns"]) - len(columns):
+        notes.append(f"Not shown: {counted(more, 'steadier column')}.")
+    if figures["unwatched"]:
+        notes.append(f"The model has no counts to test {listed(figures['unwatched'])} by.")
+    header = ["column", "moved", "stability index", "blank", "was", "unseen", "decisions changed"]
+    rows = [
+        [
+            each["column"],
+            "yes" if each["moved"] else "no",
+            f"{each['stability_index']:.3f}",
+            *(_share(each[k]) for k in ("blank", "blank_in_training", "unseen")),
+            _share(each["decisions_changed"]),
+            _largest_shift(each["action_shifts"]),
+        ]
+        for each in columns
+    ]
+    return Shown("Columns", [*header, "net, in points"], rows, " ".join(notes), "ll")
+
+
+def _largest_shift(shifts: list[dict[str, Any]]) -> str:
+    top = max(shifts, key=lambda each: each["shift"], default=None)
+    return f"{top['action']} {100 * top['shift']:+.1f}" if top and top["shift"] >= 5e-4 else "-"
+
+
+def _actions(figures: dict[str, Any]) -> Shown:
+    shown = 2 + has_outcomes(figures)
+    rows = [
+        [str(each["action"]), _share(each["share"]), _share(each["with_outcome"])][:shown]
+        for each in figures["by_action"]
+        if each["share"]
+    ]
+    return Shown("Decisions", ["action", "share of rows", "with an outcome"][:shown], rows)
+
+
+def _calibration(figures: dict[str, Any]) -> Shown:
+    label = figures["calibrated_class"]
+    rows = [
+        [
+            _share(each["stated"]),
+            f"{each['rows']:,}",
+            _share(each["share"]),
+            " to ".join(map(_share, each["share_interval"])),
+        ]
+        for each in figures["calibration"]
+    ]
+    stated = f"stated for {'the likeliest class' if label is None else label}"
+    return Shown("Calibration", [stated, "rows", "came true", "95% interval"], rows, align="r")
+
+
+def _parts(title: str, column: str, parts: list[dict[str, Any]], whole: dict[str, Any]) -> Shown:
+    """Calibration is that of one class, so it is shown only where there are two."""
+    actions, label = whole["by_action"], whole["calibrated_class"]
+    ranked = sorted(range(len(actions)), key=lambda j: -(actions[j]["share"] or 0))
+    shown = sorted(ranked[-1:] if len(actions) == 2 else ranked[:_MOST_ACTIONS])
+    rows = []
+    for part in parts:
+        cells = {"rows": f"{part['rows']:,}"}
+        for j in shown:
+            cells[f"decided {actions[j]['action']}"] = _share(part["by_action"][j]["share"])
+        cells["stated cost"] = _figure(part["stated_cost"])
+        if has_outcomes(whole):
+            cells["real cost"] = _figure(part["cost"])
+            ends = part["cost_interval"] if has_outcomes(part) else []
+            cells["95% interval"] = " to ".join(map(_figure, ends)) or "-"
+            for own in (each for each in part["by_class"] if each["class"] == label):
+                cells[f"p({label})"] = _share(own["stated_share"])
+                cells[f"truly {label}"] = _share(own["share"])
+            cells["no outcome"] = f"{part['without_outcome']:,}"
+        if "moved" in part:
+            cells["moved"] = ", ".join(part["moved"][:3]) + ", ..." * (len(part["moved"]) > 3)
+        rows.append([part["name"], *cells.values()])
+    return Shown(title, [column, *cells] if rows else [], rows)
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else figure(value)

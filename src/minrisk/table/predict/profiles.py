@@ -1,0 +1,226 @@
+"""Each column as a model counted it, class by class: what new rows are set against."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints, ratio, top_indices
+from minrisk.errors import figure, quoted
+from minrisk.table.features.rows import MISSING, Features
+from minrisk.table.model.axes import LevelAxis, NumberAxis
+from minrisk.table.model.counts.moments import Moments
+from minrisk.table.model.model import Model
+from minrisk.table.model.terms.category import LevelTerm
+from minrisk.table.model.terms.characteristic import BinnedNumber
+from minrisk.table.model.terms.gaussian import Gaussian
+from minrisk.table.model.terms.grid import Curve
+from minrisk.table.model.terms.number import Numbers
+
+FILLED, BLANK, RARE, UNSEEN = "filled in", "blank", "a rare level", "a new level"
+
+_BINS = 10  # deciles, for which the stability index has its customary scale
+_MOST_LEVELS = 20  # each further bin blunts the test of the others
+_FEWEST_OF_A_LEVEL = 10  # a level with fewer rows may be among the commonest by luck
+
+
+@dataclass(frozen=True, eq=False)
+class Profile(ABC):
+    """A column's rows by `table[class, bin]`. The last of the bins' `names` is for blanks."""
+
+    column: str
+    feature: int
+    names: list[str]
+    table: Floats
+
+    @abstractmethod
+    def bins(self, rows: Features) -> Ints:
+        """Each row's bin."""
+
+    def count(self, rows: Features, weights: Floats) -> Floats:
+        """The weight in each bin, and then any further sums."""
+        return np.bincount(self.bins(rows), weights, len(self.names)).astype(float)
+
+    @cached_property
+    def by_class(self) -> Floats:
+        """What `count` gives for an average row of each class."""
+        return ratio(self.table, self.table.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class NumberProfile(Profile):
+    """A number, or the length of a text, whose finer bins are joined into about ten."""
+
+    edges: Floats  # of the finer bins
+    fine: Floats  # their counts [class, bin], with the blanks last
+    groups: Ints  # and the bin that each has joined
+    cuts: list[str]  # in words: the values above each bin
+
+    @classmethod
+    def of(cls, model: Model, feature: int, edges: Floats, ranks: Floats, fine: Floats) -> Self:
+        column, aspect = model.schema.numbers[feature]
+        groups = np.unique((ranks * _BINS).astype(int), return_inverse=True)[1]
+        unit = " characters long" if aspect else ""
+        ends = [_spelled(edge) for edge in edges[np.diff(groups) > 0]]
+        cuts = [f"over {end}{unit}" for end in ends]
+        between = [f"{low} to {high}{unit}" for low, high in pairwise(ends)]
+        names = [f"under {ends[0]}{unit}", *between, cuts[-1]] if ends else [FILLED]
+        groups = np.append(groups, len(names))
+        table = fine @ np.eye(len(names) + 1)[groups]
+        return cls(column, feature, [*names, BLANK], table, edges, fine, groups, cuts)
+
+    def fine_bins(self, values: Floats) -> Ints:
+        found = np.searchsorted(self.edges, values, side="right")
+        return np.where(np.isnan(values), len(self.edges) + 1, found)
+
+    def bins(self, rows: Features) -> Ints:
+        return self.groups.take(self.fine_bins(rows.by_feature[self.feature]))
+
+
+@dataclass(frozen=True, eq=False)
+class MomentProfile(Profile):
+    """A number of which a textbook model keeps only the blanks, the mean and the variance."""
+
+    centre: float
+    scale: float
+    extent: Floats
+    sums: Floats  # [class, 2]: of the standardised values, and of their squares
+
+    @classmethod
+    def of(cls, model: Model, feature: int, own: Moments) -> Self:
+        centre, variance = (float(each[0]) for each in own.overall())
+        scale = variance**0.5 or 1.0
+        offsets = (own.mean - centre) / scale * (own.weight > 0)
+        sums = np.hstack([own.weight * offsets, own.squares / scale**2 + own.weight * offsets**2])
+        column, table = model.schema.numbers[feature].column, _with_blanks(model, own.weight)
+        extent = model.extent[:, feature]
+        return cls(column, feature, [FILLED, BLANK], table, centre, scale, extent, sums)
+
+    def bins(self, rows: Features) -> Ints:
+        return np.array(np.isnan(rows.by_feature[self.feature]), np.intp)
+
+    def count(self, rows: Features, weights: Floats) -> Floats:
+        values = (rows.by_feature[self.feature].astype(float) - self.centre) / self.scale
+        values = np.nan_to_num(values).clip(-1e100, 1e100)  # so that the squares are finite
+        return np.append(super().count(rows, weights), [weights @ values, weights @ values**2])
+
+    @cached_property
+    def by_class(self) -> Floats:
+        return ratio(np.hstack([self.table, self.sums]), self.table.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class LevelProfile(Profile):
+    """A category: its commonest levels, the rare ones together, and those never seen."""
+
+    axis: LevelAxis
+    groups: Ints  # by bin of the axis
+
+    @classmethod
+    def of(cls, model: Model, term: LevelTerm) -> Self:
+        tally, column = term.counts, model.schema.categories[term.feature].column
+        blank = term.axis.locate([MISSING])[0]
+        counted = np.pad(tally.table, ((0, 0), (0, 1)))
+        sizes = np.where(np.arange(counted.shape[1]) == blank, 0, counted.sum(axis=0))
+        common = [k for k in top_indices(sizes, _MOST_LEVELS) if sizes[k] >= _FEWEST_OF_A_LEVEL]
+        groups = np.full(len(sizes), len(common))
+        groups[common], groups[blank] = range(len(common)), len(common) + 2
+        # Good and Turing: new levels come about as often as those that were seen just once.
+        places = np.where((groups == len(common)) & (sizes <= 1), len(common) + 1, groups)
+        table = np.array([np.bincount(places, row, len(common) + 3) for row in counted], float)
+        table[:, -2] += np.maximum(tally.totals - table.sum(axis=1), 0)  # past the limit on levels
+        groups[-1] = len(common) + 1
+        names = [*(quoted(tally.keys[k]) for k in common), RARE, UNSEEN, BLANK]
+        return cls(column, term.feature, names, table, term.axis, groups)
+
+    def bins(self, rows: Features) -> Ints:
+        levels = rows.categories[self.feature]
+        present = np.flatnonzero(np.bincount(levels.codes))  # a sample has few of a block's levels
+        keys = [levels.keys[code] for code in present]
+        found = np.zeros(len(levels.names), np.intp)
+        found[present] = self.groups[self.axis.locate(keys)]
+        found[present[[key == MISSING for key in keys]]] = len(self.names) - 1
+        return found[levels.codes]
+
+
+@dataclass(frozen=True, eq=False)
+class DateProfile(Profile):
+    """Dates are expected to move on, so only their blanks are watched, through their weekday."""
+
+    @classmethod
+    def of(cls, model: Model, term: LevelTerm) -> Self:
+        blank = np.array([key == MISSING for key in term.counts.keys], dtype=bool)
+        table = term.counts.table @ np.column_stack([~blank, blank])
+        column = model.schema.categories[term.feature].column
+        return cls(column, term.feature, [FILLED, BLANK], table)
+
+    def bins(self, rows: Features) -> Ints:
+        levels = rows.categories[self.feature]
+        return np.array([name == MISSING for name in levels.names], np.intp).take(levels.codes)
+
+
+def profiles(model: Model) -> list[Profile]:
+    """One for each column that the model has such counts of, in the table's order."""
+    if model.schema.given:
+        return []
+    found = {profile.column: profile for profile in _of_terms(model)}
+    for feature, (column, aspect) in enumerate(model.schema.numbers):
+        if not aspect and column not in found and _is_constant(model, feature):
+            filled = model.totals * (model.extent[0, feature] == model.extent[1, feature])
+            found[column] = _constant(model, feature, filled[:, None])
+    return [found[column.name] for column in model.schema.columns if column.name in found]
+
+
+def _of_terms(model: Model) -> Iterator[Profile]:
+    schema = model.schema
+    for term in model.terms:
+        if isinstance(term, LevelTerm):
+            if (aspect := schema.categories[term.feature].aspect) != "month":
+                yield (DateProfile if aspect else LevelProfile).of(model, term)
+        elif isinstance(term, Curve) and isinstance(axis := term.axes[0], NumberAxis):
+            if schema.numbers[axis.feature].aspect in ("", "length"):
+                edges, ranks = np.array(axis.edges), np.array(axis.ranks)
+                yield NumberProfile.of(model, axis.feature, edges, ranks, term.counts.table)
+        elif isinstance(term, BinnedNumber):
+            edges = np.array(term.axis.edges)
+            ranks = np.linspace(0, 1, len(edges) + 1, endpoint=False) + 1e-9  # each bin alone
+            yield NumberProfile.of(model, term.axis.feature, edges, ranks, term.bin_counts)
+        elif isinstance(term, Numbers | Gaussian):
+            moments = term.counts if isinstance(term, Numbers) else term.counts.moments
+            for j, feature in enumerate(term.features):
+                own = Moments(*(a[:, [j]] for a in (moments.weight, moments.mean, moments.squares)))
+                if schema.numbers[feature].aspect:
+                    continue
+                if _is_constant(model, feature):
+                    yield _constant(model, feature, own.weight)
+                else:
+                    yield MomentProfile.of(model, feature, own)
+
+
+def _is_constant(model: Model, feature: int) -> bool:
+    return bool(model.extent[0, feature] >= model.extent[1, feature])
+
+
+def _constant(model: Model, feature: int, filled: Floats) -> NumberProfile:
+    """A number that had one value or none, with a bin on each side of it."""
+    value = float(model.extent[0, feature]) if filled.any() else 0.0
+    edges = value + np.array([-1e-6, 1e-6]) * abs(value) + [0, 1e-300]
+    fine = _with_blanks(model, filled * [0, 1, 0])
+    return NumberProfile.of(model, feature, edges, np.array([0.1, 0.5, 0.9]), fine)
+
+
+def _with_blanks(model: Model, filled: Floats) -> Floats:
+    return np.column_stack([filled, np.maximum(model.totals - filled.sum(axis=1), 0)])
+
+
+def _spelled(edge: float) -> str:
+    """With enough digits to tell years apart."""
+    return (
+        f"{edge:.1f}".removesuffix(".0")
+        if 100 <= abs(edge) < 1e4
+        else figure(round(float(edge), 99))
+    )

@@ -1,0 +1,184 @@
+"""Finding what has moved, with no labels: in an audit, and while deciding."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+from minrisk import BayesClassifier, MinriskError, load
+from minrisk.table.data import in_memory
+from minrisk.table.predict import stability
+from tests.audit.data import CHANGES, applications, changed
+
+NEW = applications().drop("outcome")
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "tables"
+
+
+def column_of(audit, name):
+    return next(each for each in audit.to_dict()["columns"] if each["column"] == name)
+
+
+def warned(work, *arguments, **settings):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        work(*arguments, **settings)
+    return " ".join(str(each.message) for each in caught)
+
+
+def test_fresh_rows_raise_no_alarm(each):
+    for seed in range(1, 6):
+        assert each.audit(applications(600, seed)).alarms == []
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_changed_column_is_named_and_no_other(each, change):
+    column, rows = changed(NEW, change)
+    audit = each.audit(rows)
+    assert audit.moved == [column]
+    assert audit.cost is None
+    assert not audit.to_dict()["class_mix_moved"]
+    said = warned(each.decide, rows)
+    assert f"The column '{column}' has moved" in said
+    assert "class mix" not in said
+
+
+@pytest.mark.filterwarnings("ignore:The column")
+@pytest.mark.parametrize("change", ["older", "inflated"])
+def test_the_effect_on_decisions_is_that_of_undoing_the_change(each, change):
+    column, rows = changed(NEW, change)
+    now, then = (each.decide(X)["decision"] for X in (rows, NEW))
+    found = column_of(each.audit(rows), column)
+    assert found["decisions_changed"] == pytest.approx((now != then).mean(), abs=0.025)
+    rise = (now == "bad").mean() - (then == "bad").mean()
+    assert found["action_shifts"][0] == {"action": "bad", "shift": pytest.approx(rise, abs=0.025)}
+
+
+def test_the_index_blanks_and_unseen_levels_equal_the_sums_by_hand(clf):
+    old = applications(2000, seed=0)["home"].value_counts(normalize=True).sort("home")
+    rows = applications(bad=0.6)
+    new = rows["home"].value_counts(normalize=True).sort("home")
+    was, now = old["proportion"].to_numpy(), new["proportion"].to_numpy()
+    found = column_of(clf.audit(rows), "home")
+    assert found["stability_index"] == pytest.approx((now - was) @ np.log(now / was), rel=0.02)
+    homes = pl.Series(["boat"] * 50 + [None] * 200 + NEW["home"].to_list()[250:])
+    found = column_of(clf.audit(NEW.with_columns(home=homes)), "home")
+    assert (found["unseen"], found["blank"], found["blank_in_training"]) == (0.05, 0.2, 0)
+
+
+def test_the_p_values_are_scipy_s():
+    counts = np.array([[50.0, 60, 70, 40], [30, 65, 90, 62]])
+    exact = stats.chi2_contingency(counts, lambda_="log-likelihood").pvalue
+    assert stability._g_test(counts) == pytest.approx(exact, rel=0.1)
+    samples = (np.repeat(np.arange(4), row.astype(int)) for row in counts)
+    assert stability._rank_test(counts) == pytest.approx(stats.mannwhitneyu(*samples).pvalue, 0.05)
+
+
+def test_a_new_class_mix_is_told_from_a_changed_column(each):
+    rows = applications(2000, bad=0.7).drop("outcome")
+    assert each.audit(rows).to_dict()["class_mix_moved"]
+    said = warned(each.decide, rows)
+    assert "class mix seems to have moved" in said
+    assert "column" not in said
+    assert warned(each.decide, rows, priors=[0.7, 0.3]) == ""
+    assert warned(each.decide, NEW, priors=[0.7, 0.3]) == ""
+    said = warned(each.decide, changed(rows, "blank")[1])
+    assert said.count("has moved") == 1
+    assert "'amount' has moved: it is blank in 100% of the rows, against 0%" in said
+
+
+def test_estimated_priors_warn_only_when_their_assumption_fails(clf):
+    assert warned(clf.decide, applications(bad=0.7), priors="estimate") == ""
+    for change in "older", "constant level":
+        column, rows = changed(NEW, change)
+        said = warned(clf.decide, rows, priors="estimate")
+        assert f"training, but the column '{column}' does not fit them" in said
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_a_scorecard_is_audited_by_its_bins():
+    clf = BayesClassifier("scorecard").fit(applications(2000, seed=0), "outcome")
+    assert clf.audit(NEW).moved == []
+    for column, rows in (changed(NEW, change) for change in CHANGES):
+        assert clf.audit(rows).moved == [column]
+
+
+def test_dates_may_move_on_but_not_go_blank(each):
+    later = NEW.with_columns(pl.col("applied").dt.offset_by("3y"))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        assert each.audit(later).moved == []
+    assert each.audit(NEW.with_columns(applied=pl.lit(None, pl.Date))).moved == ["applied"]
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("kind", ["auto", "naive"])
+def test_a_column_that_was_constant_is_watched(kind):
+    rows = applications(300).with_columns(fee=pl.lit(2.5))
+    clf = BayesClassifier(kind, kinds={"fee": "number"}).fit(rows, "outcome")
+    assert clf.audit(rows).moved == []
+    assert clf.audit(rows.with_columns(fee=pl.lit(3.5))).moved == ["fee"]
+
+
+def test_many_rare_levels_raise_no_alarm():
+    def rows(seed):
+        shops = np.random.default_rng(seed).zipf(1.2, 800)
+        return applications(800, seed).with_columns(shop=pl.Series([f"shop {n}" for n in shops]))
+
+    clf = BayesClassifier("naive", kinds={"shop": "category"}).fit(rows(0), "outcome")
+    audit = clf.audit(rows(1))
+    assert column_of(audit, "shop")["unseen"] > 0.2
+    assert audit.moved == []
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_rows_are_weighed_as_the_model_s_were():
+    def rows(seed):
+        return applications(seed=seed).with_columns(n=1 + 2 * (pl.col("home") == "own"))
+
+    clf = BayesClassifier("naive").fit(rows(0), "outcome", sample_weight="n")
+    assert clf.audit(rows(1)).moved == []
+    assert "home" in clf.audit(rows(1).drop("n")).moved
+
+
+def test_blocks_add_up_to_the_whole(clf, monkeypatch):
+    rows = changed(applications(5000), "older")[1]
+    whole = clf.audit(rows, by="home", time="applied").to_dict()
+    monkeypatch.setattr(in_memory, "_MOST_ROWS_AT_ONCE", 700)
+    parts = clf.audit(rows.drop("outcome"), rows["outcome"], rows["home"], time="applied").to_dict()
+    assert parts["alarms"] == whole["alarms"]
+    for key, figure in ("columns", "stability_index"), ("segments", "cost"), ("periods", "cost"):
+        assert [each[figure] for each in parts[key]] == pytest.approx(
+            [e[figure] for e in whole[key]]
+        )
+
+
+def test_a_long_batch_is_watched_through_a_sample(clf):
+    rows = applications(20_000).drop("outcome")
+    assert warned(clf.decide, rows) == ""
+    assert "'amount' has moved" in warned(clf.decide, changed(rows, "inflated")[1])
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("kind", ["auto", "naive", "gaussian"])
+def test_a_model_of_format_1_can_be_audited(kind):
+    clf, rows = load(FIXTURES / f"format-1-{kind}.json"), pl.read_csv(FIXTURES / "rows.csv")
+    name = clf.audit(rows).to_dict()["columns"][-1]["column"]
+    assert name in clf.audit(pl.concat([rows] * 9).with_columns(pl.lit(None).alias(name))).moved
+
+
+def test_an_array_is_audited_by_position():
+    X, y = applications(2000).select("age", "amount").to_numpy(), applications(2000)["outcome"]
+    clf = BayesClassifier("gaussian").fit(X[:1000], y[:1000])
+    audit = clf.audit(X[1000:] + np.array([15, 0]), y[1000:])
+    assert audit.moved == ["x0"]
+    assert audit.cost > 0
+    with pytest.raises(MinriskError, match="X has 1,000 rows, but y has 999 values"):
+        clf.audit(X[1000:], y[1001:])
+
+
+def test_no_rows_are_refused(clf):
+    with pytest.raises(MinriskError, match="no rows to audit"):
+        clf.audit(NEW[:0])
