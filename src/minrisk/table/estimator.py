@@ -157,6 +157,14 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         copy: Self = clone(self)
         return copy._adopt(self._fitted().blank())
 
+    def forget(self, keep: float = 0.5) -> Self:
+        """A new classifier, in which every row so far counts for `keep` of what it did.
+
+        Follow it with `partial_fit`, whose rows also weigh the evidence again if they call for it.
+        """
+        copy: Self = clone(self)
+        return copy._adopt(self._fitted().faded(keep))
+
     def merge(self, other: BayesClassifier) -> Self:
         """A new classifier of both classifiers' rows, with this one's parameters."""
         copy: Self = clone(self)

@@ -30,6 +30,7 @@ from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import EMPTY
 from minrisk.table.learn import calibrate
 from minrisk.table.learn import fit as learn
+from minrisk.table.learn.refresh import refreshed
 from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.model.terms.category import LevelTerm
 from minrisk.table.predict import output
@@ -41,6 +42,7 @@ from minrisk.table.predict.priors import estimate_priors
 T = TypeVar("T")
 Kinds = Mapping[str, str | None]
 
+_MUCH_BETTER = 0.05  # of the log loss; a smaller saving moves few decisions
 _EXPLAINED_AT_ONCE = 2_000  # an explanation is some kilobytes of Python objects
 
 
@@ -141,7 +143,24 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
         )
     if len(updated.classes) > len(before.classes):
         _warn_of_new_classes(updated, before.classes)
-    return updated
+    # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
+    return _kept_fresh(updated, dataset, counts) if before.totals.any() else updated
+
+
+def _kept_fresh(model: Model, dataset: Dataset, counts: ClassCounts) -> Model:
+    """A model that forgets takes the weights that new rows call for. Any other only says so."""
+    if (better := refreshed(model, dataset, counts)) is None:
+        return model
+    saving = f"{better.saving:.0%} of their log loss"
+    if model.forgetful:
+        warn(f"Weighed the evidence again on the new rows, which saves {saving}.", Notice)
+        return better.model
+    if better.saving >= _MUCH_BETTER:
+        warn(
+            f"The new rows behave unlike the old: a new fit would save at least {saving}. Fit "
+            "again, or let the model forget (--keep; `forget`)."
+        )
+    return model
 
 
 def _still_empty(model: Model) -> set[str]:

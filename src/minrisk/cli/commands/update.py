@@ -4,6 +4,7 @@ import argparse
 
 from minrisk.atomic import locked
 from minrisk.cli.options import tables
+from minrisk.cli.options.costs import probability
 from minrisk.cli.options.reading import add_reading_flags
 from minrisk.cli.output import note, progress
 from minrisk.errors import counted
@@ -16,6 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
     parser.add_argument("-o", "--output", metavar="MODEL", help="write here, not over the model")
     parser.add_argument("--target", metavar="COLUMN", help="the class column, if it has a new name")
+    parser.add_argument(
+        "--keep", metavar="SHARE", help="first fade the rows so far to this share, such as 50%%"
+    )
     tables.add_weight_flag(parser)
     add_reading_flags(parser)
 
@@ -27,6 +31,8 @@ def run(arguments: argparse.Namespace) -> None:
     output = arguments.output or arguments.model
     with locked(output), progress() as report:
         before = store.load(arguments.model)
+        if arguments.keep is not None:
+            before = before.faded(probability(arguments.keep, "--keep"))
         model = workflow.update(before, tables.more_rows(before, arguments, report))
         store.save(model, output)
     added = counted(model.totals.sum() - before.totals.sum(), "row")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -83,9 +84,10 @@ class Model:
     priors: dict[Label, float] | str | None = None  # the only text is ESTIMATE
     prices: tuple[Price, ...] = ()  # which keep its limits, under its own loss
     units: tuple[float, ...] = ()  # by class: the weight that the terms count as one row, if not 1
+    forgetful: bool = False  # whether it has been faded, so that new rows may weigh it again
 
     @cached_property
-    def _units(self) -> Floats:
+    def unit_weights(self) -> Floats:
         return np.array(self.units) if self.units else np.ones(len(self.classes))
 
     @cached_property
@@ -93,7 +95,7 @@ class Model:
         """How common each class was: the prior, unless another is given."""
         if not self.totals.any():
             raise MinriskError("The model has counted no rows yet. Give it some to learn from.")
-        imagined = self._units * (self.totals > 0) if self.kind in WEIGHED_MODELS else 0
+        imagined = self.unit_weights * (self.totals > 0) if self.kind in WEIGHED_MODELS else 0
         shares = self.totals + imagined
         return shares / float(shares.sum())
 
@@ -144,7 +146,9 @@ class Model:
     def count(self, data: Labelled) -> Statistics:
         """What `data` alone teaches, under this plan."""
         rows = (
-            replace(data, weights=data.weights / self._units[data.labels]) if self.units else data
+            replace(data, weights=data.weights / self.unit_weights[data.labels])
+            if self.units
+            else data
         )
         return Statistics(data.totals, data.rows.extent, [term.count(rows) for term in self.terms])
 
@@ -153,6 +157,14 @@ class Model:
         pairs = zip(self.terms, statistics.counts, strict=True)
         terms = tuple(replace(term, counts=counts) for term, counts in pairs)
         return replace(self, totals=statistics.totals, extent=statistics.extent, terms=terms)
+
+    def faded(self, keep: float) -> Model:
+        """The model with every row so far at `keep` times its weight."""
+        if not (isinstance(keep, Real) and 0 < float(keep) <= 1):
+            raise MinriskError(f"The share to keep is {quoted(keep)}. Give one above 0, up to 1.")
+        counts = [term.counts.faded(keep) for term in self.terms]
+        faded = self.with_statistics(Statistics(keep * self.totals, self.extent, counts))
+        return replace(faded, forgetful=self.forgetful or keep < 1)
 
     def blank(self) -> Model:
         """This plan with no counts."""
@@ -173,8 +185,8 @@ class Model:
         def reindexed(by_class: Any) -> Floats:
             return widened(np.asarray(by_class), positions, len(classes))
 
-        units = np.full(len(classes), np.median(self._units))
-        units[positions] = self._units
+        units = np.full(len(classes), np.median(self.unit_weights))
+        units[positions] = self.unit_weights
         return replace(
             self,
             totals=reindexed(self.totals),

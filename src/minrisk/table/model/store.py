@@ -87,6 +87,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         },
         "priors": list(model.priors.items()) if isinstance(model.priors, dict) else model.priors,
         "prices": model.prices,
+        "forgetful": model.forgetful,
         "schema": model.schema,
         "survey": model.survey,
         "totals": model.totals,
@@ -210,6 +211,7 @@ class Decoder:
             survey=self.value(Survey, document["survey"]),
             loss=Loss(loss["matrix"] or costs, dict(loss["actions"])),
             priors=priors if priors in (None, ESTIMATE) else dict(priors),
+            forgetful=self.value(bool, document.get("forgetful", False)),
             prices=self.value(tuple[Price, ...], document.get("prices", [])),
         )
 

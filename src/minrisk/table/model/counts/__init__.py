@@ -12,6 +12,10 @@ class Counts(Protocol):
 
     def __add__(self, other: Self) -> Self: ...
 
+    def faded(self, keep: float) -> Self:
+        """The counts of the same rows, each at `keep` times its weight."""
+        ...
+
     def reindexed(self, positions: Ints, classes: int) -> Self:
         """The same counts among `classes` classes, with each class of these at its position."""
         ...

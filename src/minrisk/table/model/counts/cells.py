@@ -26,5 +26,8 @@ class Cells:
     def __add__(self, other: Self) -> Self:
         return type(self)(self.table + other.table)
 
+    def faded(self, keep: float) -> Self:
+        return type(self)(keep * self.table)
+
     def reindexed(self, positions: Ints, classes: int) -> Self:
         return type(self)(widened(self.table, positions, classes))

@@ -34,6 +34,9 @@ class Moments:
         squares = self.squares + other.squares + gap**2 * share * self.weight
         return type(self)(weight, self.mean + gap * share, squares)
 
+    def faded(self, keep: float) -> Self:
+        return type(self)(keep * self.weight, self.mean, keep * self.squares)
+
     def reindexed(self, positions: Ints, classes: int) -> Self:
         parts = (self.weight, self.mean, self.squares)
         return type(self)(*(widened(part, positions, classes) for part in parts))

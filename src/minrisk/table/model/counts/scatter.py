@@ -64,6 +64,9 @@ class Scatter:
             side[:, :width] -= shift * side[:, -1:]
         return products
 
+    def faded(self, keep: float) -> Self:
+        return type(self)(self.moments.faded(keep), self.gaps, keep * self.products)
+
     def reindexed(self, positions: Ints, classes: int) -> Self:
         products = widened(self.products, positions, classes)
         return type(self)(self.moments.reindexed(positions, classes), self.gaps, products)

@@ -83,6 +83,9 @@ class Tally:
             self, keys=tuple(keys[:limit]), table=self.table[:, self.positions(keys[:limit])]
         )
 
+    def faded(self, keep: float) -> Self:
+        return replace(self, table=keep * self.table, totals=keep * self.totals)
+
     def reindexed(self, positions: Ints, classes: int) -> Self:
         return replace(
             self,

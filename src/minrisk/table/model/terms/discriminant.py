@@ -45,6 +45,9 @@ class Products:
             self.rows + other.rows, self.sums + other.sums, self.products + other.products
         )
 
+    def faded(self, keep: float) -> Self:
+        return type(self)(keep * self.rows, keep * self.sums, keep * self.products)
+
     def reindexed(self, positions: Ints, classes: int) -> Self:
         rows, sums = (widened(part, positions, classes) for part in (self.rows, self.sums))
         return type(self)(rows, sums, self.products)
