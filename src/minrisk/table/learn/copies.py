@@ -98,7 +98,7 @@ def _comes_again(data: Labelled, one: Floats) -> np.ndarray:
     if repeated.sum() < _FEWEST_FOR_A_UNIT:
         return np.zeros(len(labels), dtype=bool)
     each, commonness = np.ones(len(labels)), np.zeros(len(labels))
-    for cells in islice(_columns(data.rows), _COLUMNS_COMPARED):
+    for cells in islice(cell_hashes(data.rows), _COLUMNS_COMPARED):
         commonness += np.log(_totals_by(_codes(cells) * data.classes + labels, each))
     commonness -= _totals_by(labels, commonness) / _totals_by(labels, each)
     lead = commonness[repeated]
