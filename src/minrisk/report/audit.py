@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from minrisk.report import drawing
 from minrisk.report.drawing import BLUE, GREY, RED, canvas, legend, rows_canvas
 from minrisk.report.page import house_style, render
-from minrisk.table.assess import audit_result
+from minrisk.table.assess.audit import wording
 
 _MOST_RANKED = 15
 _MOST_DRAWN = 6  # of the columns that have moved, each of which has a chart of its own
@@ -22,9 +22,9 @@ def audit_page(figures: dict[str, Any]) -> str:
         return render(
             "audit.html",
             figures=figures,
-            verdict=audit_result.verdict(figures),
-            words=audit_result.in_words(figures),
-            tables=audit_result.tables(figures),
+            verdict=wording.verdict(figures),
+            words=wording.in_words(figures),
+            tables=wording.tables(figures),
             indexes=_index_chart(columns[:_MOST_RANKED]) if columns else None,
             moved=[(each, _bins_chart(each["bins"])) for each in moved if len(each["bins"]) > 1],
             calibration=_calibration_chart(bins) if (bins := figures["calibration"]) else None,

@@ -17,8 +17,8 @@ from minrisk.decision import Loss, as_loss, posterior
 from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
 from minrisk.table import workflow
-from minrisk.table.assess.audit import audit
-from minrisk.table.assess.audit_result import Audit
+from minrisk.table.assess.audit.auditor import audit
+from minrisk.table.assess.audit.result import Audit
 from minrisk.table.assess.describe import describe, importances, tabulated, title
 from minrisk.table.assess.points import rising_columns
 from minrisk.table.data import frames

@@ -37,8 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from minrisk.table.assess import audit_result
-    from minrisk.table.assess.audit import audit
+    from minrisk.table.assess.audit import wording
+    from minrisk.table.assess.audit.auditor import audit
 
     with progress() as report:
         predictor, table = tables.predictor_from(arguments, report, on_error="skip")
@@ -51,9 +51,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json(figures)
     else:
-        for line in audit_result.sentences(figures):
+        for line in wording.sentences(figures):
             say(line)
-        for shown in audit_result.tables(figures).values():
+        for shown in wording.tables(figures).values():
             say()
             print_table(shown.header, shown.rows, shown.align)
             if shown.note:

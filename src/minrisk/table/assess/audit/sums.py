@@ -9,7 +9,7 @@ from minrisk.arrays import Floats, Ints, ratio
 from minrisk.decision import Costs
 from minrisk.decision.metrics import Mean, Metrics, Share, Weights, row_losses
 from minrisk.decision.policy import Choices
-from minrisk.table.assess.audit_outcomes import NONE
+from minrisk.table.assess.audit.outcomes import NONE
 from minrisk.table.data.blocks import Block, stacked
 
 _CALIBRATION_BINS = 10

@@ -9,8 +9,8 @@ import numpy as np
 from minrisk.arrays import ratio
 from minrisk.decision import Costs
 from minrisk.errors import counted, figure, listed
-from minrisk.table.assess.audit_effects import effect
-from minrisk.table.assess.audit_sums import Sums
+from minrisk.table.assess.audit.effects import effect
+from minrisk.table.assess.audit.sums import Sums
 from minrisk.table.data.blocks import Block
 from minrisk.table.model.model import Model
 from minrisk.table.predict.drift import Drift, Monitor

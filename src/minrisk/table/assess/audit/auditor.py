@@ -1,4 +1,4 @@
-"""Auditing a model on new rows: what has moved, and what its decisions have really cost."""
+"""The pass over the audited rows, which adds up their drift and their costs."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -13,11 +13,11 @@ from minrisk.arrays import Ints
 from minrisk.compiled import stream_in_threads
 from minrisk.errors import MinriskError, counted, listed, quoted, warn
 from minrisk.files import Batch, find_column, match_columns
-from minrisk.table.assess.audit_findings import findings, gaps
-from minrisk.table.assess.audit_outcomes import NONE, Outcomes, Recorded, positions
-from minrisk.table.assess.audit_periods import Parting
-from minrisk.table.assess.audit_result import Audit
-from minrisk.table.assess.audit_sums import RowSample, Sums
+from minrisk.table.assess.audit.findings import findings, gaps
+from minrisk.table.assess.audit.outcomes import NONE, Outcomes, Recorded, positions
+from minrisk.table.assess.audit.periods import Parting
+from minrisk.table.assess.audit.result import Audit
+from minrisk.table.assess.audit.sums import RowSample, Sums
 from minrisk.table.assess.segments import SAMPLED_ROWS
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block
