@@ -257,7 +257,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         segment, and `time` names a column of dates. If X has the columns that `decide` added, those
         decisions are judged.
         """
-        X = self._table(X)
+        X = checked_like_training(self, X)
         return audit(self._predictor(X, on_error="skip"), X, y, by, time, outcomes, key)
 
     def describe(self) -> dict[str, Any]:
