@@ -19,7 +19,7 @@ from minrisk.table.assess.curves import evidence_curves
 from minrisk.table.assess.describe import cautions
 from minrisk.table.assess.evaluation import class_mix, score
 from minrisk.table.assess.held_out import Learner, Task, Trial
-from minrisk.table.assess.learners import Given, OwnModel, without
+from minrisk.table.assess.learners import Given, OwnModel
 from minrisk.table.assess.performance import Performance, SideBySide
 from minrisk.table.assess.predictions import decided_columns, written
 from minrisk.table.assess.repeats import Repeats
@@ -27,6 +27,7 @@ from minrisk.table.assess.segments import SAMPLED_ROWS, Segmenter
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.features.kinds import without
 from minrisk.table.learn.fit import schema_for
 from minrisk.table.model.model import is_estimate
 

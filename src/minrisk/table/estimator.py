@@ -23,6 +23,7 @@ from minrisk.table.assess.describe import describe, importances, tabulated, titl
 from minrisk.table.assess.points import rising_columns
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block, Records
+from minrisk.table.data.decay import Decay
 from minrisk.table.data.in_memory import Labels
 from minrisk.table.export import export
 from minrisk.table.features.encoder import InvalidCells, reporting
@@ -79,6 +80,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         than that share is taken for another class.
     rising : mapping from column name or position to a class
         For a scorecard: as the column grows, the probability of that class never falls.
+    time, half_life : column name; a number, a timedelta or text such as "90d"
+        A row counts half for each half-life by which its time lies before the latest, also in
+        `partial_fit`. That column is no predictor, unless `kinds` names it.
 
     `loss` and `priors` are read at each decision, so changing them needs no new fit. A fit sets
     `classes_`, `prices_`, `n_features_in_` and, where the columns have names, `feature_names_in_`.
@@ -102,6 +106,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         limits: Mapping[Any, float] | None = None,
         max_error: Mapping[Any, float] | None = None,
         rising: Mapping[Any, Any] | None = None,
+        time: str | None = None,
+        half_life: Any = None,
     ) -> None:
         self.model = model
         self.loss = loss
@@ -111,6 +117,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.limits = limits
         self.max_error = max_error
         self.rising = rising
+        self.time = time
+        self.half_life = half_life
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn afresh. A row of weight 2 counts as two rows.
@@ -123,6 +131,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         kinds = checked_kinds(self.kinds, self.rising, X, dataset)
         loss = loss_to_check(as_loss(self.loss), self.priors, y)
         goals: dict[str, Any] = {"limits": self.limits, "max_error": self.max_error}
+        goals["decay"] = Decay.of(dataset, self.time, self.half_life)
         if given := self.probabilities:
             return self._adopt(workflow.fit_calibration(dataset, given, loss, self.priors, **goals))
         fewest = 1 if self.model in ("naive", "gaussian") else 2  # their shards need no plan
@@ -143,7 +152,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             dataset = checked_dataset(X, y, sample_weight)
             model = self._model.with_loss(as_loss(self.loss))
             return self._adopt(workflow.update(model, dataset, known))
-        if self.probabilities or self.limits or self.max_error:
+        if self.probabilities or self.limits or self.max_error or self.time:
             return self.fit(X, y, sample_weight)
         dataset = checked_dataset(X, y, sample_weight)
         kinds = checked_kinds(self.kinds, self.rising, X, dataset)
@@ -163,7 +172,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Follow it with `partial_fit`, whose rows also weigh the evidence again if they call for it.
         """
         copy: Self = clone(self)
-        return copy._adopt(self._fitted().faded(keep))
+        return copy._adopt(workflow.forget(self._fitted(), keep))
 
     def merge(self, other: BayesClassifier) -> Self:
         """A new classifier of both classifiers' rows, with this one's parameters."""
@@ -380,6 +389,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     clf = BayesClassifier(model.kind, loss, model.priors, kinds or None)
     clf.limits = {p.label: p.share for p in model.prices if not p.on_errors} or None
     clf.max_error = {p.label: p.share for p in model.prices if p.on_errors} or None
+    if model.decay:
+        clf.time, clf.half_life = model.decay.ordering.column, model.decay.half_life
     clf.rising = rising_columns(model) or None
     if given := model.schema.given:
         named = (label for k, label in enumerate(model.classes) if k != given.rest)

@@ -225,11 +225,16 @@ def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> Learner:
         estimator = clone(estimator).set_params(limits=shares)
     if type(estimator) is not BayesClassifier:  # a subclass may fit in its own way
         return OtherEstimator(estimator, X, tested)
-    kinds, goals = (
-        checked_kinds(estimator.kinds, estimator.rising, X, dataset),
-        (estimator.limits, estimator.max_error),
+    kinds = checked_kinds(estimator.kinds, estimator.rising, X, dataset)
+    return OwnModel(
+        estimator.model,
+        kinds,
+        estimator.probabilities,
+        estimator.limits,
+        estimator.max_error,
+        estimator.time,
+        estimator.half_life,
     )
-    return OwnModel(estimator.model, kinds, estimator.probabilities, *goals)
 
 
 def _own_loss(estimators: Mapping[Any, Any]) -> Loss:

@@ -7,6 +7,7 @@ longer to load than a small table does to decide.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from numbers import Real
 from operator import add
 from typing import Any, TypeVar
 
@@ -22,15 +23,17 @@ from minrisk.table.assess.pricing import priced
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset, Progress, no_progress
+from minrisk.table.data.decay import OLDEST, Decay
 from minrisk.table.data.in_memory import like, with_typed_text
 from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
+from minrisk.table.features.kinds import without
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import EMPTY
 from minrisk.table.learn import calibrate
 from minrisk.table.learn import fit as learn
-from minrisk.table.learn.refresh import refreshed
+from minrisk.table.learn.refresh import Refreshed, refreshed
 from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.model.terms.category import LevelTerm
 from minrisk.table.predict import output
@@ -55,12 +58,15 @@ def fit(
     *,
     classes: Sequence[Label] = (),
     fewest_classes: int = 2,
+    decay: Decay | None = None,
     **limits: Any,
 ) -> Model:
     """A new model, which has the `classes` even if no row does.
 
     It is priced, under the `priors`, for any `limits` and `max_error`.
     """
+    if decay:
+        dataset, kinds = _by_age(dataset, decay), without(kinds, [decay.ordering.column])
     counts = checked_counts(dataset, loss, priors, classes, fewest_classes)
     goals = Goals(Costs(loss, counts.classes), **limits)
     model, invalid = learn.fit(dataset, counts, kind, kinds)
@@ -70,8 +76,13 @@ def fit(
     for column in model.schema.columns:
         if column.kind == "ignore" and not column.requested:
             warn(f"Left out {quoted(column.name)}, {column.reason}.", Notice)
-    model = replace(model, loss=loss, priors=priors)
+    model = replace(model, loss=loss, priors=priors, decay=decay, forgetful=bool(decay))
     return priced(model, dataset, counts, lambda a, b: learn.fit(a, b, kind, kinds)[0], goals)
+
+
+def _by_age(dataset: Dataset, decay: Decay) -> Dataset:
+    warn(f"{decay}, and not at all past {OLDEST} such times.", Notice)
+    return decay.applied(dataset)
 
 
 def fit_calibration(
@@ -79,9 +90,11 @@ def fit_calibration(
     probabilities: Mapping[Any, str],
     loss: Loss,
     priors: Any = None,
+    decay: Decay | None = None,
     **limits: Any,
 ) -> Model:
     """A model of how far another model's probabilities, in a column by class, can be believed."""
+    dataset = _by_age(dataset, decay) if decay else dataset
     counts = checked_counts(dataset, loss, priors)
     goals = Goals(Costs(loss, counts.classes), **limits)
     model, found = calibrate.fit(dataset, counts, probabilities)
@@ -92,7 +105,7 @@ def fit_calibration(
         )
     elif found.is_identity:
         warn("The probabilities show no fault, so the model leaves them as they are.", Notice)
-    model = replace(model, loss=loss, priors=priors)
+    model = replace(model, loss=loss, priors=priors, decay=decay)
     return priced(model, dataset, counts, None, goals)
 
 
@@ -118,10 +131,22 @@ def checked_counts(
     return counts
 
 
+def forget(model: Model, keep: object) -> Model:
+    """The model with every row so far at `keep` times its weight."""
+    if not (isinstance(keep, Real) and 0 < float(keep) <= 1):
+        raise MinriskError(
+            f"The share to keep is {quoted(keep)}. Give one above 0 and up to 1, such as 0.5."
+        )
+    return model.faded(float(keep))
+
+
 def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Model:
     """The model with a table's rows added, under the plan that it has."""
-    before = model.with_classes(classes)
     Encoder(model.schema, dataset.columns, dataset.named)  # a missing column should fail at once
+    if model.decay:
+        decay = model.decay.including(dataset)
+        model, dataset = model.aged(decay), _by_age(dataset, decay)
+    before = model.with_classes(classes)
     counts = ClassCounts.of(dataset, before.classes)
     counts.report(dataset.target)
     warn_of_lookalikes(before.classes, counts.classes)
@@ -144,21 +169,23 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
     if len(updated.classes) > len(before.classes):
         _warn_of_new_classes(updated, before.classes)
     # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
-    return _kept_fresh(updated, dataset, counts) if before.totals.any() else updated
+    if not before.totals.any():
+        return updated
+    return _kept_fresh(updated, refreshed(updated, dataset, counts, added.statistics.totals))
 
 
-def _kept_fresh(model: Model, dataset: Dataset, counts: ClassCounts) -> Model:
+def _kept_fresh(model: Model, better: Refreshed | None) -> Model:
     """A model that forgets takes the weights that new rows call for. Any other only says so."""
-    if (better := refreshed(model, dataset, counts)) is None:
+    if better is None:
         return model
     saving = f"{better.saving:.0%} of their log loss"
     if model.forgetful:
-        warn(f"Weighed the evidence again on the new rows, which saves {saving}.", Notice)
+        warn(f"Took the weights and the class mix from the new rows, which saves {saving}.", Notice)
         return better.model
     if better.saving >= _MUCH_BETTER:
         warn(
-            f"The new rows behave unlike the old: a new fit would save at least {saving}. Fit "
-            "again, or let the model forget (--keep; `forget`)."
+            f"The new rows behave unlike the old: a new fit on them would save about {saving}. "
+            "Fit again, or let the model forget (--keep; `forget`)."
         )
     return model
 

@@ -38,6 +38,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--like", metavar="MODEL", help="count under this model's plan, so that the two can merge"
     )
+    parser.add_argument("--time", metavar="COLUMN", help="the date of each row, for --half-life")
+    parser.add_argument(
+        "--half-life",
+        metavar="TIME",
+        help="a row counts half for each such time before the latest, such as 90d, also in update",
+    )
     add_limit_flag(parser, " on average, by a price that is found on held-out rows and stored")
     add_max_error_flag(parser)
     add_probability_flag(parser, ", whose calibration is all that is learned")
@@ -61,6 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _fit(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> Model:
     from minrisk.table import workflow
+    from minrisk.table.data.decay import Decay
 
     if not arguments.target:
         raise MinriskError("Name the column that holds the class, with --target.")
@@ -69,6 +76,7 @@ def _fit(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> 
     goals: dict[str, Any] = {
         "limits": limits_from(arguments),
         "max_error": max_error_from(arguments),
+        "decay": Decay.of(dataset, arguments.time, arguments.half_life),
     }
     if probabilities := probabilities_from(arguments):
         if arguments.model or arguments.kind:
@@ -86,6 +94,8 @@ def _fit_like(arguments: argparse.Namespace, loss: Loss | None, report: Progress
         raise MinriskError(
             "--like takes any --probability, --limit and --max-error from its model."
         )
+    if arguments.time or arguments.half_life:
+        raise MinriskError("--like takes any --time and --half-life from its model.")
     if tables.kinds_from(arguments) or arguments.model not in (None, plan.kind):
         raise MinriskError(
             "--like settles the model and its columns. Drop --model, --kind and --ignore, "

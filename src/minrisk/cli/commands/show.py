@@ -33,12 +33,13 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(model)
     elif arguments.output != "-":
-        _print(model)
+        faded = "Older rows have been faded." * loaded.forgetful
+        _print(model, f"{loaded.decay}." if loaded.decay else faded)
     for caution in model["warnings"]:
         warn(caution)
 
 
-def _print(model: dict[str, Any]) -> None:
+def _print(model: dict[str, Any], faded: str) -> None:
     from minrisk.table.assess.describe import has_default_costs, tabulated, title
 
     rows, planned = model["rows"], model["planned_rows"]
@@ -46,7 +47,9 @@ def _print(model: dict[str, Any]) -> None:
     say_wrapped(f"{title(model)}.")
     if model["model"] in ("auto", "counts"):
         since = f"{rows - planned:,.0f} have been added since" if rows >= planned else "not these"
-        say(f"Its plan was made from {counted(planned, 'row')}; {since}.")
+        say(f"Its plan was made from {counted(planned, 'row')}{'' if faded else f'; {since}'}.")
+    if faded:
+        say_wrapped(faded)
     say()
     print_table(*classes, widest_name=_WIDEST_NAME)
     say()

@@ -32,8 +32,8 @@ def run(arguments: argparse.Namespace) -> None:
     with locked(output), progress() as report:
         before = store.load(arguments.model)
         if arguments.keep is not None:
-            before = before.faded(probability(arguments.keep, "--keep"))
+            before = workflow.forget(before, probability(arguments.keep, "--keep"))
         model = workflow.update(before, tables.more_rows(before, arguments, report))
         store.save(model, output)
-    added = counted(model.totals.sum() - before.totals.sum(), "row")
+    added = counted(model.totals.sum() - before.aged(model.decay).totals.sum(), "row")
     note(f"Added {added}. {output} now has {tables.summary(model)}.")

@@ -59,6 +59,7 @@ def describe(model: Model) -> dict[str, Any]:
         "columns": columns,
         "interactions": [*map(list, dict.fromkeys(term.columns(model.schema) for term in crossed))],
         "warnings": cautions(model),
+        **({"half_life": model.decay.to_dict()} if model.decay else {}),
         **({"scorecard": scorecard(model)} if model.kind == "scorecard" else {}),
     }
 

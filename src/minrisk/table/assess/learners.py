@@ -14,14 +14,15 @@ from minrisk.decision.policy import Policy
 from minrisk.decision.prices import Price
 from minrisk.decision.pricing import Goals
 from minrisk.errors import MinriskError, quoted
-from minrisk.files import match_columns
 from minrisk.table.assess.held_out import Fitted, Scored, Task
 from minrisk.table.assess.pricing import priced
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.decay import Decay
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
+from minrisk.table.features.kinds import without
 from minrisk.table.learn import calibrate
 from minrisk.table.learn.fit import fit
 from minrisk.table.predict.amounts import Amounts
@@ -40,6 +41,8 @@ class OwnModel:
     probabilities: Mapping[Any, str] | None = None
     limits: Mapping[Any, float] | None = None  # which each fit prices, as it does `max_error`
     max_error: Mapping[Any, float] | None = None
+    time: str | None = None  # the column by which rows fade, with their `half_life`
+    half_life: Any = None
 
     @property
     def name(self) -> str:
@@ -47,7 +50,11 @@ class OwnModel:
 
     def fit(self, train: Dataset, counts: ClassCounts, task: Task) -> Fitted:
         goals = _goals(task, self.limits, self.max_error)
-        learn = partial(fit, kind=self.kind, kinds=without(self.kinds, task.left_out))
+        kinds = without(self.kinds, task.left_out)
+        if decay := Decay.of(train, self.time, self.half_life):
+            train, kinds = decay.applied(train), without(kinds, [decay.ordering.column])
+            counts = ClassCounts.of(train, counts.classes)
+        learn = partial(fit, kind=self.kind, kinds=kinds)
         if self.probabilities:
             model, invalid = calibrate.fit(train, counts, self.probabilities)[0], InvalidCells()
         else:
@@ -101,12 +108,6 @@ def _of_a_fold() -> Iterator[None]:
         yield
     except MinriskError as error:
         raise MinriskError(f"Among the rows that are not held out: {error}") from None
-
-
-def without(kinds: Mapping[str, str | None], columns: Sequence[str]) -> dict[str, str | None]:
-    """The `kinds`, with these columns left out unless they have one."""
-    asked = set(match_columns(kinds, columns).values())
-    return {**dict.fromkeys(name for name in columns if name not in asked), **kinds}
 
 
 def _predicted(predictor: Predictor, block: Block) -> Scored:

@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.table.assess.ordering import Ordering
 from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.labels import level_key
+from minrisk.table.data.ordering import Ordering
 
 SAMPLED_ROWS = 50_000  # a level with one row in ten thousand is then all but sure to be among them
 _MOST_LEVELS = 60  # every state of a large country

@@ -11,11 +11,10 @@ import numpy as np
 from minrisk.arrays import Floats, Ints, hashed
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import find_column
-from minrisk.table.assess.ordering import Ordering
 from minrisk.table.assess.repeats import Repeats
-from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.dataset import Chunk, Dataset
 from minrisk.table.data.labels import Label
+from minrisk.table.data.ordering import Ordering
 from minrisk.table.data.row_roles import NO_GROUP
 from minrisk.table.data.sampling import ClassCounts
 
@@ -90,7 +89,7 @@ def by_time(dataset: Dataset, counts: ClassCounts, column: str, since: object = 
     """The rows before a cut to learn from, and the rest to test on: by default the last quarter."""
     sample = counts.draw(dataset, _TIMES_SAMPLED)
     ordering = Ordering.of(sample.block, find_column(column, dataset.columns))
-    times = _times(ordering, sample.block)
+    times = ordering.times(sample.block)
     if times.min() == times.max():
         raise MinriskError(f"The column {quoted(column)} has one value, so it gives no order.")
     if since is None:
@@ -104,7 +103,7 @@ def by_time(dataset: Dataset, counts: ClassCounts, column: str, since: object = 
             f"{'test on' if cut > times.max() else 'learn from'}: {quoted(ordering.column)} runs "
             f"from {ordering.spell(times.min())} to {ordering.spell(times.max())}."
         )
-    deal = partial(_where, dataset, lambda chunk: _times(ordering, chunk.load(None)) >= cut, True)
+    deal = partial(_where, dataset, lambda chunk: ordering.times(chunk.load(None)) >= cut, True)
     method = f"tested on the latest by {ordering.column}, from {ordering.spell(cut)}"
     return replace(_holdout(method, dataset, counts, deal, 1), cut=ordering.spell(cut))
 
@@ -155,17 +154,6 @@ def _where(
     for chunk in _chunks(dataset, whole or reads_cells):
         labelled = chunk.keeping(chunk.codes >= 0)
         yield _in_folds(labelled, held(labelled) - 1, labelled.groups)
-
-
-def _times(ordering: Ordering, block: Block) -> Floats:
-    times = ordering.read(block)
-    if len(unknown := np.flatnonzero(np.isnan(times))):
-        where = as_batch(block, [ordering.column]).where(unknown[0])
-        raise MinriskError(
-            f"A time order needs a date or a number in every row, but in {where} "
-            f"the column {quoted(ordering.column)} has none."
-        )
-    return times
 
 
 def _in_turn(

@@ -9,6 +9,7 @@ import polars as pl
 
 from minrisk.arrays import Floats, Ints
 from minrisk.columns.arrow import plain
+from minrisk.columns.names import match_columns
 from minrisk.errors import MinriskError, hint, quoted, warn
 from minrisk.files import Batch, find_column
 from minrisk.table.data.blocks import Block, Matrix, name_position, position_name
@@ -33,6 +34,12 @@ _POSTCODE_NAME = re.compile(
     r"(?i)(^|[\W_])(zip|zip5|plz|fips)$|(zip|post|postal|area)[\W_]?code|(?-i:[a-z]Zip$)"
 )
 _CODE_NAME = re.compile(r"(?i:(^|(?<!of)[\W_])code$)|[a-z]Code$")
+
+
+def without(kinds: Mapping[str, str | None], columns: Sequence[str]) -> dict[str, str | None]:
+    """The `kinds`, with these columns left out unless they have one."""
+    asked = set(match_columns(kinds, columns).values())
+    return {**dict.fromkeys(name for name in columns if name not in asked), **kinds}
 
 
 def guess_schema(

@@ -64,7 +64,7 @@ class Plan:
 
     def scaled(self, scale: float) -> Self:
         """The same plan, trusted so much more or less."""
-        terms = [replace(t, weights=tuple(scale * w for w in t.weights)) for t in self.terms]
+        terms = [term.scaled(scale) for term in self.terms]
         return replace(self, terms=_needed(terms), intercepts=scale * self.intercepts)
 
 

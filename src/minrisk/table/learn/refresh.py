@@ -1,5 +1,6 @@
 """Weighing a plan's terms again on new rows, to see whether its weights have gone stale."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,7 +11,8 @@ from minrisk.compiled import one_blas_thread
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
-from minrisk.table.features.rows import Sample
+from minrisk.table.features.rows import Labelled, Sample
+from minrisk.table.learn.copies import without_copies
 from minrisk.table.learn.weights import Penalty, Stacker, weighable
 from minrisk.table.model.evidence import class_shares, log_softmax
 from minrisk.table.model.model import WEIGHED_MODELS, Model
@@ -30,54 +32,60 @@ class Refreshed(NamedTuple):
 
 
 @one_blas_thread
-def refreshed(model: Model, dataset: Dataset, counts: ClassCounts) -> Refreshed | None:
-    """The model weighed on rows that it has just counted; None unless that is surely better."""
-    classes = len(model.classes)
-    weighed = model.kind in WEIGHED_MODELS and any(isinstance(t, WeightedTerm) for t in model.terms)
-    size = min(int(counts.rows.sum()), _SAMPLE_SCORES // classes)
-    if not weighed or size < _FEWEST_ROWS or dataset.grouped:
+def refreshed(model: Model, dataset: Dataset, counts: ClassCounts, new: Floats) -> Refreshed | None:
+    """The model with the weights and class mix of the rows that it has just counted.
+
+    `new` is their weight by class. None unless that model is surely better on them.
+    """
+    own = [term for term in model.terms if isinstance(term, WeightedTerm)][:_OWN_WEIGHTS]
+    size = min(int(counts.rows.sum()), _SAMPLE_SCORES // len(model.classes))
+    if model.kind not in WEIGHED_MODELS or not own or size < _FEWEST_ROWS or dataset.grouped:
         return None
-    block, labels, weights = counts.draw(dataset, size)
-    rows, _ = Encoder(model.schema, dataset.columns, dataset.named).encode(block)
-    weights = weights / model.unit_weights[labels]
-    sample = Sample(rows, labels, weights, classes, weights)
+    sample = _draw(model, dataset, counts, size)
     if not weighable(sample)[model.totals > 0].all():
         return None
-    free = [t for t in model.terms if isinstance(t, WeightedTerm)][:_OWN_WEIGHTS]
-    rest = [term for term in model.terms if term not in free]
-    readings = [reading for term in free for reading in term.held_out(sample)]
-    readings.append(sum((_evidence(term, sample) for term in rest), np.zeros((classes, len(rows)))))
-    before = [*(weight for term in free for weight in term.weights), 1.0]
-    scores = np.tensordot(before, readings, 1) + model.intercepts[:, None]
-    prior = np.log(class_shares(sample.totals[:, None]))
-    loss = sample.log_loss(log_softmax(scores + prior)) / sample.design_effect
-
+    readings = [reading for term in own for reading in term.held_out(sample)]
+    rest = (_evidence(term, sample) for term in model.terms if term not in own)
+    readings.append(sum(rest, np.zeros_like(readings[0])))
+    before = [*(weight for term in own for weight in term.weights), 1.0]
     stacker = Stacker(sample)
     stacker.add(readings, [_PENALTY] * len(readings), before)
-    scores = np.tensordot(stacker.weights, readings, 1) + stacker.intercepts[:, None]
-    gain = loss - sample.log_loss(log_softmax(scores + prior)) / sample.design_effect
+
+    def loss(weights: Sequence[float] | Floats, intercepts: Floats) -> float:
+        offsets = intercepts + np.log(class_shares(sample.totals))
+        scores = np.tensordot(weights, readings, 1) + offsets[:, None]
+        return sample.log_loss(log_softmax(scores)) / sample.design_effect
+
+    # The sample has more than its share of a rare class, so the stale mix enters as a ratio.
+    off = np.log((model.totals + model.unit_weights) / (new + model.unit_weights))
+    stale = loss(before, model.intercepts + off)
+    gain = stale - loss(stacker.weights, stacker.intercepts)
     gain -= np.count_nonzero(stacker.weights)
     if gain < _BEYOND_LUCK:
         return None
-    *own, scale = stacker.weights.tolist()
-    dealt = iter(own)
+    *weights, scale = stacker.weights.tolist()
+    dealt = iter(weights)
     terms = tuple(
         replace(term, weights=tuple(next(dealt) for _ in term.weights))
-        if isinstance(term, WeightedTerm) and term in free
-        else _scaled(term, scale)
+        if isinstance(term, WeightedTerm) and term in own
+        else term.scaled(scale)
         for term in model.terms
     )
-    return Refreshed(replace(model, terms=terms, intercepts=stacker.intercepts), gain / loss)
+    totals = new * model.totals.sum() / new.sum()
+    model = replace(model, terms=terms, intercepts=stacker.intercepts, totals=totals)
+    return Refreshed(model, gain / stale)
+
+
+def _draw(model: Model, dataset: Dataset, counts: ClassCounts, size: int) -> Sample:
+    """Some rows, weighted as they were counted. Each is left out together with its copies."""
+    block, labels, weights = counts.draw(dataset, size)
+    rows, _ = Encoder(model.schema, dataset.columns, dataset.named).encode(block)
+    sample, units = without_copies(Labelled(rows, labels, weights, len(model.classes)))
+    scale = (units / model.unit_weights)[sample.labels]
+    return replace(sample, weights=sample.weights * scale, own=sample.own * scale)
 
 
 def _evidence(term: Term[Any], sample: Sample) -> Floats:
     if isinstance(term, WeightedTerm):
         return np.tensordot(term.weights, term.held_out(sample), 1)
     return Scorer(term.formulas(), sample.classes)(sample.rows)
-
-
-def _scaled(term: Any, scale: float) -> Term[Any]:
-    if isinstance(term, WeightedTerm):
-        return replace(term, weights=tuple(scale * weight for weight in term.weights))
-    scaled: Term[Any] = term.scaled(scale)
-    return scaled

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from minrisk.decision import Loss, class_priors
 from minrisk.decision.prices import Price, still_valid
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import match_columns
+from minrisk.table.data.decay import Decay
 from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
 from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.features.schema import Schema
@@ -30,6 +30,7 @@ CALIBRATION = "calibration"  # the kind of a model that reads another model's pr
 ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
 
 _CELLS_AT_ONCE = 2**22  # 32 MB of scores, of which a few copies live at a time on each core
+_LEAST_KEPT = 1e-9  # so that no class vanishes after a long pause
 _SHARE_A_PLAN = (
     "Fit one model, then learn each further shard under its plan, with `minrisk fit --like` or "
     "`blank()`."
@@ -85,6 +86,7 @@ class Model:
     prices: tuple[Price, ...] = ()  # which keep its limits, under its own loss
     units: tuple[float, ...] = ()  # by class: the weight that the terms count as one row, if not 1
     forgetful: bool = False  # whether it has been faded, so that new rows may weigh it again
+    decay: Decay | None = None  # if rows fade with their age
 
     @cached_property
     def unit_weights(self) -> Floats:
@@ -160,11 +162,15 @@ class Model:
 
     def faded(self, keep: float) -> Model:
         """The model with every row so far at `keep` times its weight."""
-        if not (isinstance(keep, Real) and 0 < float(keep) <= 1):
-            raise MinriskError(f"The share to keep is {quoted(keep)}. Give one above 0, up to 1.")
         counts = [term.counts.faded(keep) for term in self.terms]
         faded = self.with_statistics(Statistics(keep * self.totals, self.extent, counts))
         return replace(faded, forgetful=self.forgetful or keep < 1)
+
+    def aged(self, decay: Decay | None) -> Model:
+        """The model as it stands at the latest time of that decay, unless its own is later."""
+        if self.decay is None or decay is None or decay.latest <= self.decay.latest:
+            return self
+        return replace(self.faded(max(self.decay.share_left(decay), _LEAST_KEPT)), decay=decay)
 
     def blank(self) -> Model:
         """This plan with no counts."""
@@ -201,8 +207,8 @@ class Model:
         """One model of both models' rows, with this one's costs and priors."""
         self._check_same_plan(other)
         warn_of_lookalikes(self.classes, other.classes)
-        ours = self.with_classes(other.classes)
-        theirs = other.with_classes(ours.classes)
+        ours = self.aged(other.decay).with_classes(other.classes)
+        theirs = other.aged(self.decay).with_classes(ours.classes)
         merged = ours.with_statistics(ours.statistics + theirs.statistics)
         merged = replace(merged, schema=self.schema.merged(other.schema))
         if theirs.survey.rows > ours.survey.rows and list(self.schema.used) == list(
@@ -221,6 +227,8 @@ class Model:
             raise MinriskError(
                 f"Cannot merge a model of {quoted(self.target)} with one of {quoted(other.target)}."
             )
+        if (self.decay and self.decay.half_life) != (other.decay and other.decay.half_life):
+            raise MinriskError(f"Cannot merge models of different half-lives. {_SHARE_A_PLAN}")
         ours, theirs = self.schema.used, other.schema.used
         names = match_columns(ours, theirs)
         if lone := [*(set(ours) - set(names)), *(set(theirs) - set(names.values()))]:

@@ -21,6 +21,7 @@ from minrisk.decision import Loss
 from minrisk.decision.loss import arguments_of
 from minrisk.decision.prices import Price
 from minrisk.errors import MinriskError
+from minrisk.table.data.decay import Decay
 from minrisk.table.data.labels import joined
 from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import KINDS, PRESENCE, Schema
@@ -88,6 +89,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "priors": list(model.priors.items()) if isinstance(model.priors, dict) else model.priors,
         "prices": model.prices,
         "forgetful": model.forgetful,
+        "decay": model.decay,
         "schema": model.schema,
         "survey": model.survey,
         "totals": model.totals,
@@ -212,6 +214,7 @@ class Decoder:
             loss=Loss(loss["matrix"] or costs, dict(loss["actions"])),
             priors=priors if priors in (None, ESTIMATE) else dict(priors),
             forgetful=self.value(bool, document.get("forgetful", False)),
+            decay=self.value(Decay | None, document.get("decay")),
             prices=self.value(tuple[Price, ...], document.get("prices", [])),
         )
 
@@ -271,6 +274,7 @@ def from_document(document: dict[str, Any]) -> Model:
     _require(
         classes and joined(model.classes)[0] == [*model.classes], "its classes are not in order"
     )
+    _require(not model.decay or model.decay.half_life > 0, "its half-life is not above 0")
     check_schema(schema)
     _require(
         model.totals.shape == model.intercepts.shape == (len(model.survey.bias),) == (classes,)

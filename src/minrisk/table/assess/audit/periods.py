@@ -8,9 +8,9 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import MinriskError, quoted
-from minrisk.table.assess.ordering import Ordering
 from minrisk.table.assess.segments import Segmenter
 from minrisk.table.data.blocks import Block
+from minrisk.table.data.ordering import Ordering
 
 _MOST_PERIODS = 24  # two years by the month still fit a screen
 _UNITS = ("day", "week", "month", "quarter", "year")

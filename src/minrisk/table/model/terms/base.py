@@ -48,6 +48,10 @@ class Term(ABC, Generic[C]):
         """The term with its classes moved to `positions` among so many."""
         return replace(self, counts=self.counts.reindexed(positions, classes))
 
+    def scaled(self, scale: float) -> Self:
+        """The term, trusted so much more or less. A textbook term is taken at its word."""
+        return self
+
     def same_plan(self, other: "Term[Counts]") -> bool:
         """Whether the two terms' counts can be added. How they are read need not compare."""
         names = [field.name for field in fields(self) if field.compare and field.name != "counts"]
@@ -65,6 +69,9 @@ class WeightedTerm(Term[C]):
     @abstractmethod
     def held_out(self, sample: Sample) -> list[Floats]:
         """Each reading's evidence on rows that were counted, as if the row at hand had not been."""
+
+    def scaled(self, scale: float) -> Self:
+        return replace(self, weights=tuple(scale * weight for weight in self.weights))
 
     def tuned(self, sample: Sample) -> Self:
         """The term with any smoothing that it has set to suit its present counts."""

@@ -32,6 +32,17 @@ class Ordering:
         cells = as_batch(block, [self.column]).following({self.column: self.notation})
         return (cells.dates if self.dated else cells.numbers)(self.column)[0]
 
+    def times(self, block: Block) -> Floats:
+        """The same, where every row must have one."""
+        times = self.read(block)
+        if len(unknown := np.flatnonzero(np.isnan(times))):
+            where = as_batch(block, [self.column]).where(unknown[0])
+            raise MinriskError(
+                f"A time order needs a date or a number in every row, but in {where} "
+                f"the column {quoted(self.column)} has none."
+            )
+        return times
+
     def parse(self, typed: object, what: str) -> float:
         """A value that someone gave. A date may be spelled as the column's are."""
         if not self.dated:
