@@ -103,6 +103,8 @@ ROWS = [('a "b"', "2", "yes"), ("c, d", "-5", "no")]
         ('"item","qty","y"\n"1","a ""b""",2,"yes"\n"2","c, d",-5,"no"\n', {}),
         ('"item" "qty" "y"\n"1" "a \\"b\\"" 2 "yes"\n"2" "c, d" -5 "no"\n', {}),
         ('item\tqty\ty\ng1\t"a ""b"""\t2\tyes\ng2\tc, d\t-5\tno\n', {}),
+        ('item,qty,y\na "b",2,yes\nc\\, d,-5,no\n', {}),
+        ('item,qty,y\r\na \\"b\\",2,yes\r\nc\\, d,-5,no\r\n', {}),
         ('item::qty::y\n"a ""b"""::2::yes\nc, d::-5::no\n', {"separator": "::"}),
         ('item¦qty¦y\n"a ""b"""¦2¦yes\nc, d¦-5¦no\n', {"separator": "¦"}),
         ('item^qty^y\n"a ""b"""^2^yes\nc, d^-5^no\n', {"separator": "^"}),
@@ -140,11 +142,26 @@ def test_one_column_with_spaces_stays_one(content, table):
 
 def test_a_windows_path_is_no_escape(table):
     assert table('a,b\n"C:\\dir\\",1\n').read().frame.row(0) == ("C:\\dir\\", "1")
+    assert table("a,b\nC:\\dir\\,1\nD:,2\n").read().frame.row(0) == ("C:\\dir\\", "1")
+
+
+def test_a_backslash_keeps_any_separator_in_its_cell(table):
+    frame = table("a|b\nx\\|y|\\N\nz\\\\|1\n").read().frame
+    assert frame.rows() == [("x|y", "\\N"), ("z\\", "1")]
 
 
 def test_an_unquoted_decimal_comma_is_no_row_name(table):
     with pytest.raises(MinriskError, match="has 3 cells"):
         table("id,price\n1,2,5\n2,3,5\n", expect=["price"]).read()
+    with pytest.raises(MinriskError, match="has 3 cells"):
+        table("id,price\na,2,500.10\nb,3,100.00\n", expect=["price"]).read()
+
+
+@pytest.mark.parametrize("rows", ["1,box,2\n2,bag,5\n", "1,5.1,2\n2,4.9,5\n", "a,x,2\nb,y,5\n"])
+def test_row_names_need_no_quotes(rows, table):
+    with pytest.warns(MinriskWarning, match="taken for the row's name"):
+        frame = table("item,qty\n" + rows).read().frame
+    assert (frame.columns, frame["qty"].to_list()) == (["", "item", "qty"], ["2", "5"])
 
 
 def test_markers_replace_the_usual_ones(table):

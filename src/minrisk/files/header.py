@@ -119,6 +119,13 @@ def has_row_names(rows: Sequence[Cells]) -> bool:
     )
 
 
+def may_be_split(rows: Sequence[Cells]) -> bool:
+    """Whether each row may hold a number that its own comma has cut in two, as in `2,5`."""
+    lines = [",".join(row) for row in rows]
+    cut = r"[0-9],[0-9]{3}\b" if re.search(r"[0-9]\.[0-9]", "\n".join(lines)) else r"[0-9],[0-9]"
+    return all(re.search(cut, line) for line in lines)
+
+
 def check_header(
     file: str, rows: Sequence[Cells], numbers: Sequence[int], header: Header, options: Options
 ) -> None:

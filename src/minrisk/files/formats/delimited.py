@@ -19,7 +19,14 @@ from minrisk.files.formats.dialect import ANNOUNCEMENT, NO_SEPARATOR, Dialect, s
 from minrisk.files.formats.reader import Reader, Style, reading
 from minrisk.files.formats.records import Records
 from minrisk.files.formats.text import Text
-from minrisk.files.header import Header, check_header, has_row_names, name_columns, read_header
+from minrisk.files.header import (
+    Header,
+    check_header,
+    has_row_names,
+    may_be_split,
+    name_columns,
+    read_header,
+)
 from minrisk.files.options import Options
 
 _MAGIC = (b"x", b"(", b"\x1f", b"\xef")  # Polars may take these for compression, or a BOM
@@ -83,10 +90,15 @@ class Delimited(Reader):
         numbers, cells = [number for number, _ in rows], [row.cells for _, row in rows]
         if any(len(row) > limits.COLUMNS for row in cells[:1]):
             raise MinriskError(f"{self.file.name} has over {limits.COLUMNS:,} columns, the limit.")
-        # Beside commas, only R's quotes tell its row names from a comma that lacks its quotes.
-        like_r = self._dialect.separator != "," or head.startswith(b'"', start)
-        if options.header and like_r and has_row_names(cells):
+        # Without R's quotes, one cell too many may also come from a comma inside a cell.
+        sure = self._dialect.separator != "," or head.startswith(b'"', start)
+        if options.header and has_row_names(cells) and (sure or not may_be_split(cells[1:])):
             header = Header(["", *cells[0]], range(1))
+            if not sure:
+                warn(
+                    f"{self.file.name} has one cell more in each row than in its header, so the "
+                    "first was taken for the row's name, as R writes it."
+                )
         else:
             header = read_header(cells, options)
             split = options.header and self._dialect.separator != NO_SEPARATOR
@@ -202,7 +214,7 @@ class Delimited(Reader):
                 raise MinriskError(
                     f"{self._where(first_row + record)} has {records.widths[record]:,} cells, but "
                     f"the header has {self._width:,}. Put quotes around any cell that holds "
-                    f"{quoted(self._dialect.separator)}."
+                    f"{quoted(self._dialect.separator)}, or give every column a name."
                 )
         needed = max(self.places.values()) + 1
         for record in kept[widths < needed][:1]:

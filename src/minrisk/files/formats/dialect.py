@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -108,6 +108,15 @@ def sniff(text: Text, options: Options) -> Dialect:
     head = text.head
     if rb"\"" in head and loosely_quoted(head) and not loosely_quoted(_unescaped(head)):
         text.rewrite(_unescaped)
+    if b"\\" + separator.encode() in text.head:
+        # A path may end in a backslash too, but then joining two cells makes the rows less alike.
+        enclosed = partial(_enclosed, separator.encode())
+        before, after = (
+            _agreement(row.cells for row in dialect.rows(lines))
+            for lines in (text.head, enclosed(text.head))
+        )
+        if after[0] > before[0]:
+            text.rewrite(enclosed)
     # Many programs write tabs with no quoting at all, since a cell hardly ever holds a tab.
     return Dialect(separator, quotes=not (separator == "\t" and loosely_quoted(text.head)))
 
@@ -123,7 +132,7 @@ def _first_rows(lines: bytes, separator: str) -> list[list[str]]:
     return list(islice(filter(any, rows), _ROWS_JUDGED))
 
 
-def _agreement(rows: list[list[str]]) -> tuple[int, int]:
+def _agreement(rows: Iterable[list[str]]) -> tuple[int, int]:
     """How many of the rows have the commonest number of cells above one, and that number."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
@@ -170,6 +179,20 @@ def _with_tabs(gap: bytes, lines: bytes) -> bytes:
     if b'"' not in lines:
         return re.sub(gap, b"\t", lines)
     return re.sub(rb'("(?:[^"\\\n]|\\.)*+")|' + gap, lambda match: match[1] or b"\t", lines)
+
+
+def _enclosed(separator: bytes, lines: bytes) -> bytes:
+    """With quotes around the cells in which MySQL and Hive put a backslash before a separator."""
+
+    def enclose(cell: re.Match[bytes]) -> bytes:
+        if not cell["bare"] or b"\\" not in cell["bare"] or cell["bare"] == rb"\N":
+            return cell[0]
+        text = re.sub(rb'\\([SEP"\\])'.replace(b"SEP", escaped), rb"\1", cell["bare"])
+        return b'"%s"' % text.replace(b'"', b'""')
+
+    escaped = re.escape(separator)
+    cells = rb'"%s"|(?P<bare>(?:[^SEP\\\r\n]++|\\[^\r\n]?)++)' % _INSIDE_QUOTES
+    return re.sub(cells.replace(b"SEP", escaped), enclose, lines)
 
 
 def _unescaped(lines: bytes) -> bytes:
