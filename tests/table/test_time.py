@@ -1,14 +1,14 @@
 """Timestamps give their hour; times of day and durations are numbers."""
 
 import json
-from datetime import datetime, time, timedelta
+from datetime import datetime, time, timedelta, timezone
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
-from minrisk import BayesClassifier, MinriskError, load
+from minrisk import BayesClassifier, MinriskError, load, read_table
 from minrisk.files import Batch
 from minrisk.table.data.blocks import Records
 from minrisk.table.data.in_memory import in_memory
@@ -36,6 +36,41 @@ def test_the_hour_is_the_same_in_a_mapping():
     rows = features(encoder, batch)
     assert [row[0][1] for row in rows] == [second % 86_400 / 3_600 for second in SECONDS[:20]]
     assert [features(encoder, Records([row]))[0] for row in batch.frame.to_dicts()] == rows
+
+
+def zoned(*hours):
+    zones = [timezone(timedelta(hours=each)) for each in hours]
+    return [moment.replace(tzinfo=zones[i % len(zones)]) for i, moment in enumerate(MOMENTS)]
+
+
+@pytest.mark.parametrize("source", ["text", "objects", "file"])
+def test_rows_from_several_places_keep_their_own_clocks(source, tmp_path):
+    moments = zoned(-8, 0, 5.5, 9)
+    X = pd.DataFrame({"at": moments if source == "objects" else map(datetime.isoformat, moments)})
+    if source == "file":
+        X.to_csv(tmp_path / "rows.csv", index=False)
+        X = read_table(tmp_path / "rows.csv")
+    BayesClassifier("counts").fit(X, AT_NIGHT).save(tmp_path / "m.json")
+    clf = load(tmp_path / "m.json")
+    expected = clf.predict_proba(pl.DataFrame({"at": MOMENTS}))
+    assert (expected.argmax(axis=1) != AT_NIGHT).mean() < 0.03
+    assert clf.predict_proba(X) == pytest.approx(expected)
+    for offset in (-3.5, 5.5, 9):
+        assert clf.predict_proba(pd.DataFrame({"at": zoned(offset)})) == pytest.approx(expected)
+    tokyo = pd.DataFrame({"at": pd.DatetimeIndex(MOMENTS).tz_localize("Asia/Tokyo")})
+    assert clf.predict_proba(tokyo) == pytest.approx(expected)
+    for cell in (moments[0], moments[0].isoformat(), f"{moments[0]:%d %b %Y %H:%M:%S %z}"):
+        assert clf.decide({"at": cell})["risk"] == pytest.approx(expected[0].min())
+
+
+def test_rows_from_one_place_get_one_answer_in_any_zone():
+    moments = zoned(1, 2)
+    clf = BayesClassifier("naive").fit(pl.DataFrame({"at": map(str, moments)}), AT_NIGHT)
+    ours, theirs = (
+        clf.predict_proba(pl.DataFrame({"at": [str(each.astimezone(zone)) for each in moments]}))
+        for zone in (moments[0].tzinfo, timezone(timedelta(hours=-8)))
+    )
+    assert ours == pytest.approx(theirs)
 
 
 def test_a_model_from_before_hours_still_reads_days_alone(tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import datetime, tzinfo
 
 import polars as pl
 
@@ -25,11 +26,25 @@ def allow_offsets(schema: str) -> None:
         os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
-def plain(cells: pl.Series) -> pl.Series:
-    """The cells in one of Polars' own types."""
+def in_zone(moments: pl.Series, zone: tzinfo) -> pl.Series:
+    """Moments in UTC, with their zone again. Polars has none such as +05:30, so those are text."""
+    sample = datetime(2000, 1, 1, tzinfo=zone)
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)  # of zoneinfo, or of pytz
+    offset = sample.isoformat()[19:25]
+    if name or offset.endswith(":00"):
+        return moments.to_physical().cast(pl.Datetime("us", name or offset))
+    return (moments + sample.utcoffset()).dt.to_string(f"%Y-%m-%d %H:%M:%S%.f{offset}")
+
+
+def plain(cells: pl.Series, local_time: bool = False) -> pl.Series:
+    """The cells in one of Polars' own types. With `local_time`, by their zone's clock."""
     dtype = cells.dtype
-    if isinstance(dtype, pl.Datetime) and (dtype.time_zone or "").startswith(("+", "-")):
-        return cells.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
+    if isinstance(dtype, pl.Datetime) and (zone := dtype.time_zone):
+        if zone.startswith(("+", "-")):
+            cells = cells.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
+            if local_time:
+                cells = cells.dt.offset_by(f"{zone[:3]}h{zone[-2:]}m".removeprefix("+"))
+        return cells.dt.replace_time_zone(None) if local_time else cells
     if not isinstance(dtype, pl.BaseExtension):
         return cells
     period = re.search(r'"freq": ?"\d*([A-Za-z]+)-?(\w*)"', dtype.ext_metadata() or "")

@@ -232,7 +232,8 @@ class Batch:
         return column if exact else find_column(column, self.frame.columns)
 
     def _cells(self, column: str) -> pl.Series:
-        found = plain(self.frame.get_column(self._name(column)))
+        found = self.frame.get_column(self._name(column))
+        found = plain(found, self._habits(column).local_time)
         if not cells.is_readable(found.dtype):
             raise MinriskError(
                 f"The column {quoted(column)} holds {found.dtype.base_type()} values, which are "

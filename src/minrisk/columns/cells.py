@@ -93,7 +93,8 @@ def dates(cells: pl.Series, shown: Notation, learned: Notation = UNKNOWN) -> Rea
         return Reading(_days(cells.dt.epoch("us")))
 
     def read(text: pl.Series, order: str) -> pl.Series:
-        return pl.Series(_days(read_dates(text, order, learned.century)), nan_to_null=True)
+        moments = read_dates(text, order, learned.century, learned.local_time)
+        return pl.Series(_days(moments), nan_to_null=True)
 
     text = as_text(cells)
     orders = _Ways.of(ORDERS, shown.date_order, learned.date_order)

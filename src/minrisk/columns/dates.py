@@ -86,7 +86,7 @@ def read_plain_dates(cells: pl.Series) -> pl.Series:
     return pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
 
 
-def plain_day(cell: object) -> float | None:
+def plain_day(cell: object, local_time: bool = False) -> float | None:
     """The same for one cell, as days since 1970. It gives None for whatever needs more care."""
     if isinstance(cell, str) and _ISO.fullmatch(cell):
         with suppress(ValueError):
@@ -94,12 +94,14 @@ def plain_day(cell: object) -> float | None:
     if not isinstance(cell, date) or cell != cell:
         return None
     moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
-    since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
+    since = (moment if moment.tzinfo and not local_time else moment.replace(tzinfo=UTC)) - _EPOCH
     return float(since // timedelta(microseconds=1)) / MICROSECONDS_A_DAY
 
 
-def read_dates(cells: pl.Series, order: str, century: int = POSIX_CENTURY) -> pl.Series:
-    """Trimmed text as microseconds since 1970, in UTC if it has an offset; else null.
+def read_dates(
+    cells: pl.Series, order: str, century: int = POSIX_CENTURY, local_time: bool = False
+) -> pl.Series:
+    """Trimmed text as microseconds since 1970, or null. An offset gives UTC, unless `local_time`.
 
     >>> days = read_dates(pl.Series(["2/1/1970 12:00", "Jan 3rd, 1970", "30/2/1970"]), "dmy")
     >>> (days / MICROSECONDS_A_DAY).to_list()
@@ -109,7 +111,7 @@ def read_dates(cells: pl.Series, order: str, century: int = POSIX_CENTURY) -> pl
     dates = text.str.replace(_TIME, "")
     distinct = dates.unique()
     days = dates.replace_strict(distinct, _days(distinct, order, century), return_dtype=pl.Int64)
-    return days * MICROSECONDS_A_DAY + _time_of_day(text)
+    return days * MICROSECONDS_A_DAY + _time_of_day(text, local_time)
 
 
 def _days(dates: pl.Series, order: str, century: int) -> pl.Series:
@@ -136,7 +138,7 @@ def _day_numbers(dates: pl.Series, spelling: str, century: int) -> pl.Series:
     return parts.select(iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)).to_series()
 
 
-def _time_of_day(text: pl.Series) -> pl.Series:
+def _time_of_day(text: pl.Series, local_time: bool) -> pl.Series:
     def field(name: str) -> pl.Expr:
         return pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
 
@@ -144,7 +146,8 @@ def _time_of_day(text: pl.Series) -> pl.Series:
     afternoon = 12 * (half == "pm").cast(pl.Int32)
     hour = pl.when(half.is_null()).then(field("hour")).otherwise(field("hour") % 12 + afternoon)
     offset = (field("hours") * 60 + field("minutes")) * pl.format("{}1", "sign").cast(pl.Int32)
-    seconds = (hour * 60 + field("minute") - offset.fill_null(0)) * 60 + field("second")
+    minutes = field("minute") if local_time else field("minute") - offset.fill_null(0)
+    seconds = (hour * 60 + minutes) * 60 + field("second")
     micros = pl.when(field("hour") <= 24).then((seconds * 1e6).round().cast(pl.Int64))
     return text.str.extract_groups(_TIME).struct.unnest().select(micros).to_series()
 

@@ -25,6 +25,7 @@ class Notation:
     booleans: tuple[str, ...] = ()  # its words for false and true, if it has no others
     durations: bool = False  # whether it holds times of day or durations, to be read as seconds
     missing: tuple[str, ...] = ()  # the markers of a missing cell, with "", in place of the usual
+    local_time: bool = False  # whether a timestamp is read by its own clock, and not in UTC
 
     def __post_init__(self) -> None:
         known = self.decimal in (None, *MARKS) and self.date_order in (None, *ORDERS)

@@ -12,6 +12,7 @@ from minrisk.columns.century import century
 from minrisk.columns.dates import MICROSECONDS_A_DAY
 from minrisk.columns.durations import are_durations
 from minrisk.columns.notation import Notation
+from minrisk.columns.zones import spans_zones
 from minrisk.files.table import open_table
 
 _CODE = r"^[-+]?(?:0[0-9]+|[0-9]{16,})$"  # a number would lose a leading zero, or its last digits
@@ -76,6 +77,8 @@ def _typed(batch: Batch, name: str) -> pl.Series:
     if _if_all(*batch.dates(name)) is None:
         # A model would take `NA` for missing again, unless it is a declared level.
         return text.cast(pl.Enum(text.drop_nulls().unique().sort())) if "NA" in text else text
+    if spans_zones(batch, name, Notation()):  # a frame's column has only one zone
+        return text
     dated = batch.following({name: Notation(century=century(batch, name, Notation()))})
     days = pl.Series(dated.dates(name)[0], nan_to_null=True)
     if (days % 1 == 0).all():

@@ -15,7 +15,7 @@ import polars as pl
 from narwhals import dependencies as backends
 
 from minrisk.arrays import Floats, Ints
-from minrisk.columns.arrow import allow_offsets
+from minrisk.columns.arrow import allow_offsets, in_zone
 from minrisk.columns.cells import factorise
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import Batch
@@ -147,7 +147,7 @@ def _series(values: Any) -> pl.Series:
         allow_offsets(str(values.dtype))
         return pl.Series(values.__arrow_array__())
     if getattr(values, "tz", None) is not None:
-        values = values.tz_convert(None)
+        return in_zone(_series(values.tz_convert(None)), values.tz)
     cells = np.asarray(values)
     if cells.dtype.kind == "M":
         return pl.Series(cells.astype("datetime64[us]"))

@@ -257,7 +257,8 @@ class _CellReader:
         """The cell as a number, or a date as days, and whether it is valid."""
         if isinstance(cell, np.number) and cell.dtype.kind != "m":
             cell = cell.item()
-        value = plain_day(cell) if self.kind == "date" else plain_number(cell)
+        dated = self.kind == "date"
+        value = plain_day(cell, self.learned.local_time) if dated else plain_number(cell)
         if value is not None and not (self.learned.missing and self._may_be_marker(cell, value)):
             return value, True
         is_nan = isinstance(cell, float) and cell != cell  # each would be remembered anew

@@ -39,7 +39,7 @@ class Feature(NamedTuple):
     |----------|---------|------------|------------------------------------------------------------|
     | number   |         | numbers    | the number; seconds, for a time of day or a duration       |
     | category |         | categories | the level                                                  |
-    | date     | day     | numbers    | days since 1970, with their fraction; UTC if it has a zone |
+    | date     | day     | numbers    | days since 1970, with their fraction; UTC or `local_time`  |
     | date     | hour    | numbers    | round(day % 1 * 86400) % 86400 / 3600, if `Column.hourly`  |
     | date     | weekday | categories | `Monday` to `Sunday`                                       |
     | date     | month   | categories | `January` to `December`                                    |

@@ -1,4 +1,4 @@
-"""What only a column of a known kind can show of its notation: century, hours, Booleans."""
+"""What only a column of a known kind can show of its notation: century, zones, Booleans."""
 
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ from minrisk.columns.batch import Batch
 from minrisk.columns.cells import BOOLEANS
 from minrisk.columns.century import century
 from minrisk.columns.notation import Notation
+from minrisk.columns.zones import spans_zones
 from minrisk.table.data.labels import level_key
 from minrisk.table.features.schema import Column
 
@@ -17,7 +18,8 @@ def with_notation(column: Column, sample: Batch, notation: Notation) -> Column:
     name = column.name
     if column.kind == "date":
         notation = replace(notation, century=century(sample, name, notation))
-        hours = sample.dates(name)[0] % 1 * 24
+        notation = replace(notation, local_time=spans_zones(sample, name, notation))
+        hours = sample.following({name: notation}).dates(name)[0] % 1 * 24
         hours = np.unique(hours[hours >= 0].round(4))
         # Days that were shifted to UTC all have one time, or with summer time two an hour apart.
         column = replace(column, hourly=np.diff(hours).round(3).tolist() not in ([], [1], [23]))
