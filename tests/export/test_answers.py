@@ -68,6 +68,17 @@ def test_boosted_trees(exported):
     check(exported, clf, rows)
 
 
+@pytest.mark.parametrize("given", ["bc", "abc"])
+def test_a_calibration_of_another_model(exported, given):
+    random = np.random.default_rng(0)
+    chances = random.dirichlet([0.5] * 3, 900)
+    y = np.array([random.choice(list("abc"), p=each) for each in chances])
+    chances[:3] = np.eye(3)
+    rows = pl.DataFrame(chances**2 / (chances**2).sum(axis=1, keepdims=True), schema=list("abc"))
+    clf = BayesClassifier(probabilities={label: label for label in given}).fit(rows, y)
+    check(exported, clf, rows[:100])
+
+
 def test_the_calendar_agrees_over_centuries(exported):
     random = np.random.default_rng(0)
     minutes = random.integers(0, 300 * 365 * 1_440, 3_000).tolist()

@@ -9,6 +9,7 @@ from minrisk.table.export.arithmetic import Value
 
 _BRANCHES = 16  # of a CASE. Wider is slower, and SQLite's parser cannot nest them much deeper
 _SUMMANDS = 30  # in one bracket, since the databases limit an expression's depth
+_VALUES = 5_000  # rows in a list. SQLite takes one of over 32,767 for short, and joins it by scans
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,13 @@ def chosen(position: str, outcomes: Sequence[object]) -> str:
     return stepwise(position, range(1, len(outcomes)), outcomes)
 
 
+def _values(rows: Sequence[Sequence[object]]) -> str:
+    """The first row's casts give the columns their types."""
+    first = [double(literal(v)) if isinstance(v, float) else literal(v) for v in rows[0]]
+    lines = [", ".join(first), *(", ".join(map(literal, row)) for row in rows[1:])]
+    return "SELECT * FROM (VALUES (" + "),\n(".join(lines) + ")) AS part"
+
+
 class Steps:
     """The named steps of one query."""
 
@@ -98,10 +106,8 @@ class Steps:
         return self.add(name, f"SELECT\n  {lines}\nFROM {source}")
 
     def table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-        """The first row's casts give the columns their types."""
-        first = [double(literal(v)) if isinstance(v, float) else literal(v) for v in rows[0]]
-        lines = [", ".join(first), *(", ".join(map(literal, row)) for row in rows[1:])]
-        return self.add(name, "VALUES (" + "),\n(".join(lines) + ")", columns)
+        parts = (_values(rows[at : at + _VALUES]) for at in range(0, len(rows), _VALUES))
+        return self.add(name, "\nUNION ALL ".join(parts), columns)
 
     def unpivot(self, name: str, source: str, values: Sequence[object], **kept: object) -> str:
         """A row `id, k, v` for each of a row's values, with its position."""
