@@ -1,11 +1,14 @@
 import pytest
 
-from minrisk import BayesClassifier
-from tests.report.conftest import browser  # noqa: F401
+from minrisk import BayesClassifier, Loss
+from tests.report import conftest
+
+# Playwright keeps an event loop running, beside which other modules could not run their own.
+browser = pytest.fixture(scope="module")(conftest.browser.__wrapped__)
 
 
 @pytest.fixture
-def visit(browser):  # noqa: F811
+def visit(browser):
     """Opens a server's form. Afterwards, the page may have asked for no other address."""
     context, urls, requests = browser.new_context(), set(), set()
     context.on("request", lambda request: requests.add(request.url))
@@ -49,3 +52,14 @@ def test_names_and_entries_stay_text(visit, served, loans):
     assert page.locator("i").count() == 0
     assert page.get_by_label("kind").input_value() == level
     assert f"{classifier.decide({name: level})['p_<i>bad']:.1%}" in page.inner_text("#actions")
+
+
+def test_the_form_names_the_price_that_passes_over_the_cheapest_action(visit, served, loans):
+    loss, rows = Loss(actions={"review": 0.01}), loans.select("Net income", "outcome")
+    classifier = BayesClassifier("naive", loss, limits={"review": 0.05}).fit(rows, "outcome")
+    page = visit(served(classifier))
+    submit(page, {"Net income": 9000})
+    assert page.inner_text("h1") == "The decision is bad"
+    assert page.inner_text("#actions tbody th") == "review"
+    price = classifier.prices_[0]["price"]
+    assert f"to keep the limits: review +{price:.3g}" in page.inner_text(".verdict")

@@ -264,3 +264,40 @@ def test_the_command_serves_without_scikit_learn(lender, case, tmp_path):
         finally:
             server.send_signal(signal.SIGTERM)
         assert server.stderr.read() == ""
+
+
+def test_an_audit_reads_the_log_however_clients_spelled_their_rows(served, loans, minrisk):
+    rows = loans.with_columns(owner=(pl.col("amount") % 2).cast(float))
+    classifier = BayesClassifier("naive", kinds={"owner": "number"}).fit(rows, "outcome")
+    ask, rows = served(classifier, log="log.jsonl"), rows.with_row_index("id")
+    rows.select("id", "outcome").write_csv("outcomes.csv")
+    sent = rows.drop("outcome")
+    retyped = sent[200:].rename({"Net income": "net_income"}).cast({"owner": bool})
+    assert ask("/decide", sent[:200].to_dicts()).status == 200
+    body = json.dumps(retyped.to_dicts()).replace('"id"', '"note": 1e999, "id"')
+    assert ask("/decide", body).status == 200
+    joined = "--outcomes", "outcomes.csv", "--key", "id"
+    result = minrisk("audit", "model.json", "log.jsonl", *joined, "--json")
+    assert (result.err, result.json["decisions"]) == ("", "decision")
+    assert {each["blank"] for each in result.json["columns"]} == {0}
+    assert result.json["cost"] == pytest.approx(
+        (classifier.decide(sent)["decision"] != rows["outcome"]).mean()
+    )
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_a_bad_probability_is_refused_by_its_field_and_row(served):
+    random = np.random.default_rng(0)
+    given = random.dirichlet([1, 1, 1], 300)
+    labels = [random.choice(["a", "b", "c"], p=row) for row in given]
+    rows = pl.DataFrame({"pa": given[:, 0], "pb": given[:, 1]})
+    ask = served(BayesClassifier(probabilities={"a": "pa", "b": "pb"}).fit(rows, labels))
+    sound = {"pa": "20%", "pb": 0.3}
+    for cell in (1.4, -0.1, None, "high"):
+        reply = ask("/decide", [sound, sound | {"pb": cell}])
+        assert (reply.status, reply.json["field"], reply.json["row"]) == (422, "pb", 1)
+    refusal = ask("/decide", [sound, sound | {"pb": 0.9}]).json
+    assert refusal["row"] == 1
+    assert refusal["error"].startswith("In this row, the probabilities add up to 1.1.")
+    schema = ask("/openapi.json").json["components"]["schemas"]["Row"]
+    assert "null" not in schema["properties"]["pa"]["type"]

@@ -18,6 +18,18 @@ def tolerance(columns: int) -> float:
     return min(columns * _ROUNDED, _MOST_ROUNDED)
 
 
+def is_probability(values: Any) -> Any:
+    """Of a number, or of each in an array."""
+    return (values >= -_OVERSHOOT) & (values <= 1 + _OVERSHOOT)
+
+
+def sound_rows(given: Floats, complete: bool = True) -> Any:
+    """Whether each row holds probabilities, and they add up."""
+    totals, allowed = given @ np.ones(given.shape[1]), tolerance(given.shape[1])
+    adds_up = (totals <= 1 + allowed) & (totals >= complete - allowed)
+    return is_probability(given).all(axis=1) & adds_up
+
+
 def check_probabilities(
     given: Floats, names: Sequence[Any], where: Callable[[int], str], complete: bool = True
 ) -> None:
@@ -31,14 +43,12 @@ def check_probabilities(
         and totals.min() >= complete - allowed
     ):
         return
-    inside = (given >= -_OVERSHOOT) & (given <= 1 + _OVERSHOOT)
-    bad = ~inside.all(axis=1) | (totals > 1 + allowed) | (totals < complete - allowed)
-    row = int(bad.argmax())
+    row = int(sound_rows(given, complete).argmin())
     for name, value in zip(names, given[row], strict=True):
         start = f"In {where(row)}, the probability {quoted(name)}"
         if np.isnan(value):
             raise MinriskError(f"{start} is missing or no number. Fill it in, or drop the row.")
-        if not -_OVERSHOOT <= value <= 1 + _OVERSHOOT:
+        if not is_probability(value):
             raise MinriskError(f"{start} is {value:g}. It must be from 0 to 1, or 0% to 100%.")
     raise MinriskError(
         f"In {where(row)}, the probabilities add up to {totals[row]:.4g}. They must add up to "

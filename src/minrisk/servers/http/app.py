@@ -84,7 +84,7 @@ class _Service:
 
     def _record(self, decider: Decider, rows: Sequence[Row], answers: Sequence[Row]) -> None:
         if self.log:
-            self.log.append(rows, answers, decider.fingerprint)
+            self.log.append([*map(decider.as_read, rows)], answers, decider.fingerprint)
 
 
 async def _refused(request: Request, refusal: Exception) -> Response:

@@ -41,11 +41,13 @@ class Decider:
             raise MinriskError("One row does not show the class mix. Save priors as numbers.")
         self.model, self.fingerprint, self.fields = model, fingerprint, fields_of(model)
         self._names = dict.fromkeys(field.name for field in self.fields).keys()
+        self._numbers = [field.name for field in self.fields if field.column.kind == "number"]
         self.predictor = Predictor(model, list(self._names))
         self._codes = wordings(model, reason_codes) if reason_codes else None
         self.annotator = lru_cache(32)(self._annotator)
         # The first row loads the compiled loops, which no request should wait for.
-        blank = {field.name: 1 if field.is_cost else None for field in self.fields}
+        blank: Row = {field.name: 1 if field.is_cost else None for field in self.fields}
+        blank |= {f.name: 1 / len(model.classes) for f in self.fields if f.is_probability}
         with suppress(MinriskError):  # a cost may divide by 0 for this row
             self.annotator(Wanted(reasons=1)).rows(Records([blank]))
 
@@ -87,12 +89,20 @@ class Decider:
             for field in self.fields:
                 if fault := field.fault(named[field.name]):
                     raise Refusal(fault, field.name, place) from None
-            raise Refusal(str(error), row=place) from None
+            # It was decided as a table of one row, whose number would mislead.
+            raise Refusal(str(error).replace("In row 0,", "In this row,"), row=place) from None
 
     def explain(self, row: Row) -> Explanation:
         """Of a row that `decide` has accepted."""
         decided = self.predictor.decide(Records([self._named(row)]))
         return next(Reasoning(self.predictor, decided).explanations())
+
+    def as_read(self, row: Row) -> Row:
+        """An accepted row, spelled so that a table of many clients' rows reads as each did."""
+        if not self._names <= row.keys():
+            names = {key: name for name, key in match_columns(self._names, row).items()}
+            row = {names.get(key, key): cell for key, cell in row.items()}
+        return row | {name: int(row[name]) for name in self._numbers if type(row[name]) is bool}
 
     def _named(self, row: Any) -> Row:
         """The row under the model's names, which may differ from its own in case and spacing."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.decision import Costs
+from minrisk.decision.probabilities import is_probability
 from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.blocks import Records
 from minrisk.table.features.encoder import Encoder
@@ -17,19 +18,28 @@ from minrisk.table.model.model import Model
 from minrisk.table.predict.predictor import cost_columns
 
 _MOST_LISTED_LEVELS = 250  # the world's countries; a longer list is of no help in a form
-_WAYS_OUT = {"number": "a number, such as 1234.5", "date": "a date, such as 2025-12-31"}
+_WAYS_OUT = {
+    "number": "a number, such as 1234.5",
+    "date": "a date, such as 2025-12-31",
+    "probability": "a probability, from 0 to 1",
+}
 
 
 @dataclass(frozen=True)
 class Field:
     column: Column
-    is_cost: bool  # if so, it may not be empty
+    is_cost: bool
     levels: tuple[str, ...] = ()  # a category's, if they are few
     span: tuple[float, ...] = ()  # the lowest and the highest that a number has been
+    is_probability: bool = False  # another model's
 
     @property
     def name(self) -> str:
         return self.column.name
+
+    @property
+    def is_required(self) -> bool:
+        return self.is_cost or self.is_probability
 
     def fault(self, cell: Any) -> str | None:
         """What is wrong with a cell, found by reading it as a table of its own."""
@@ -39,8 +49,10 @@ class Field:
         row, kind = Records([{self.name: cell}]), self.column.kind
         try:
             fits = not encoder.encode(row)[1].found
-            if fits and self.is_cost:
-                kind, fits = "number", not np.isnan(encoder.numbers(row, self.name)[0])
+            if fits and self.is_required:
+                number = encoder.numbers(row, self.name)[0]
+                kind = "probability" if self.is_probability else "number"
+                fits = is_probability(number) if self.is_probability else not np.isnan(number)
         except MinriskError:  # it can be read in two ways
             fits = False
         if fits:
@@ -61,6 +73,7 @@ def fields_of(model: Model) -> list[Field]:
             column.name in costed,
             levels.get(Feature(column.name), ()),
             tuple(spans.get(Feature(column.name), ())),
+            schema.given is not None and column.name in schema.given.columns,
         )
         for column in columns
         if column.kind != "ignore" or column.name in costed

@@ -7,7 +7,7 @@ from minrisk.report.page import render
 from minrisk.servers.http.decider import Decider, Row
 from minrisk.servers.http.fields import Field
 from minrisk.servers.http.refusal import Refusal
-from minrisk.table.predict.explanations import Explanation, steps_of
+from minrisk.table.predict.explanations import Explanation, remarks_on, steps_of
 
 
 def entries(body: bytes) -> Row:
@@ -26,7 +26,7 @@ def page(
         fingerprint=decider.fingerprint,
         boxes=[_box(field, row or {}) for field in decider.fields],
         refusal=outcome if isinstance(outcome, Refusal) else None,
-        explanation=explanation,
+        explanation=explanation and vars(explanation) | {"flips": remarks_on(explanation)},
         steps=steps_of(explanation) if explanation else [],
     )
 
@@ -42,5 +42,5 @@ def _box(field: Field, row: Row) -> dict[str, object]:
         "type": {"date": dated, "text": "prose"}.get(column.kind, "text"),
         "levels": field.levels,
         "hint": " to ".join(map(figure, field.span)) if spanned else "",
-        "required": field.is_cost,
+        "required": field.is_required,
     }

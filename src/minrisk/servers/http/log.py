@@ -1,6 +1,7 @@
 """A record of every decision, as JSON Lines that the table commands read."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -58,8 +59,10 @@ class DecisionLog:
 
 
 def _line(row: Row, added: Row) -> str:
-    """The row as it came, less any lists and objects, and then the added columns."""
+    """The row, less any lists and objects, and then the added columns."""
     cells = {name: cell for name, cell in row.items() if not isinstance(cell, list | dict)}
+    # 1e999 is JSON, but what Python writes for it is not.
+    cells |= {name: str(cell) for name, cell in cells.items() if cell in (math.inf, -math.inf)}
     prefix = free_prefix(list(added), cells)
     cells |= {prefix + name: cell for name, cell in added.items()}
     return json.dumps(cells, ensure_ascii=False, separators=(",", ":")) + "\n"

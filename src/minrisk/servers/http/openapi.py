@@ -82,7 +82,7 @@ def openapi(decider: Decider, needs_token: bool) -> dict[str, Any]:
 def _cell(field: Field) -> dict[str, Any]:
     kind = field.column.kind
     return {
-        "type": _TYPES.get(kind, ["string"]) + ["null"] * (not field.is_cost),
+        "type": _TYPES.get(kind, ["string"]) + ["null"] * (not field.is_required),
         "description": _NOTES[kind] + " The costs depend on it." * field.is_cost,
         **({"examples": field.levels} if field.levels else {}),
     }

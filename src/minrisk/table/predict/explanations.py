@@ -77,10 +77,14 @@ class Explanation:
         yield "Probabilities: " + ", ".join(f"{label} {p:.3g}" for label, p in likely)
         cheap = sorted(self.risks.items(), key=lambda item: item[1])[:shown]
         yield "Risks: " + ", ".join(f"{action} {figure(risk)}" for action, risk in cheap)
-        if self.prices:
-            added = (f"{action} +{figure(price)}" for action, price in self.prices.items())
-            yield "Added to them, to keep the limits: " + ", ".join(added)
-        yield from map(str, self.flips)
+        yield from remarks_on(self, "them")
+
+
+def remarks_on(explanation: Explanation, risks: str = "the expected costs") -> list[str]:
+    """Any prices, without which the cheapest action would seem passed over, and the flips."""
+    prices = ", ".join(f"{action} +{figure(each)}" for action, each in explanation.prices.items())
+    added = [f"Added to {risks}, to keep the limits: {prices}"] if prices else []
+    return [*added, *map(str, explanation.flips)]
 
 
 def steps_of(whole: Explanation) -> list[tuple[float, str]]:
