@@ -229,3 +229,10 @@ def test_a_cap_holds_for_given_probabilities(minrisk, scored):
     for each in found["models"].values():
         assert each["by_class"][0]["error_interval"][0] < 0.05
     assert found["models"]["given"]["prices"][0]["price"] > 0
+
+
+def test_segments_follow_the_class_whose_errors_are_capped(minrisk):
+    LOANS.write_csv("loans.csv")
+    for label in "bad", "good":
+        said = minrisk(*EVALUATE, "--max-error", label, "10%", "--by", "outcome", "--folds", 2).out
+        assert f"{label} missed" in said

@@ -64,7 +64,12 @@ class Performance:
 
     @property
     def focus(self) -> int:
-        """The class to follow: the costliest to miss, and of those the most missed."""
+        """The class to follow: the costliest to miss, and of those the most missed.
+
+        A cap on a class's errors says that it is the costliest, whatever the costs.
+        """
+        if caps := [price for price in self.prices if price.on_errors]:
+            return self.costs.classes.index(min(caps, key=lambda price: price.share).label)
         rows, classes = self.held_out, len(self.costs.classes)
         incurred = incurred_costs(self.costs, rows.labels, rows.amounts)[:, :classes]
         regret = incurred.max(axis=1) - incurred[np.arange(len(incurred)), rows.labels]
