@@ -91,8 +91,7 @@ class Costs:
         if action < len(self.classes) and (true == action or not self.columns):
             return float(true != action), None
         reason = (
-            f"beside costs from the column {quoted(self.columns[0])}, a default of 1 would mean "
-            "nothing"
+            f"beside a cost of {quoted(self.columns[0])}, a default of 1 would mean nothing"
             if self.columns
             else "a further action has no default"
         )
