@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import ratio
+from minrisk.arrays import Floats, ratio
 from minrisk.decision.calibration import FLOORS, MOST_CELLS, Calibration
 from minrisk.decision.probabilities import with_rest
 from minrisk.table.data.dataset import Dataset
@@ -22,6 +22,8 @@ from minrisk.table.model.terms.calibrated import REST, Calibrated
 
 # The forms reach p by way of a typical p, or of the other classes', and so round it near 1e-16.
 _FLOORS = tuple(floor for floor in FLOORS if floor > 1e-15)
+_MOST_COUNTED = 50  # columns, as each has a histogram for every class
+_BINS = 50  # finer than an audit's ten, so that it can put a drifted column back closely
 
 
 def fit(
@@ -44,12 +46,15 @@ def fit(
         features.insert(given.rest, REST)
     sample = Sample(rows, labels, weights, classes, np.minimum(weights, 1))
     totals = ratio(sample.totals, drawn)
+    usual = ratio(weights, drawn[labels])  # the sample has more than their share of rare classes
+    edges = tuple(_edges(values, usual) for values in rows.by_feature[:_MOST_COUNTED])
     term = Calibrated(
-        Cells(totals[:, None]),
+        Cells(np.zeros((classes, sum(len(each) + 1 for each in edges)))),
         tuple(features),
         tuple((totals / totals.sum()).tolist()),
         _FLOORS,
         tuple(map(tuple, found.powers.tolist())),
+        edges,
     )
     plan = schema, (*counts.classes,), totals, rows.extent, found.intercepts, (term,)
     model = Model(CALIBRATION, dataset.target, *plan)
@@ -58,3 +63,12 @@ def fit(
     shares = np.where(model.totals > 0, model.shares, 1)
     model = replace(model, intercepts=found.intercepts - np.log(shares))
     return replace(model, survey=survey(model, sample)), found
+
+
+def _edges(values: Floats, weights: Floats) -> tuple[float, ...]:
+    """Bins of equal weight. Edges lie between values, so that rounding moves no tie across one."""
+    distinct, places = np.unique(values.astype(np.float32), return_inverse=True)
+    ranks = np.cumsum(np.bincount(places, weights)) / weights.sum()
+    below = np.unique(np.searchsorted(ranks, np.arange(1, _BINS) / _BINS).clip(0, len(ranks) - 2))
+    middles = (distinct[:-1].astype(float) + distinct[1:]) / 2
+    return tuple(middles[below].tolist()) if len(middles) else ()

@@ -19,17 +19,30 @@ REST = -1  # in place of a feature, for the class whose probability is what the 
 
 @dataclass(frozen=True, eq=False)
 class Calibrated(Term[Cells]):
-    """Each class's `Σ powers[band] × log(p + floors[band])`. Only the classes' totals add."""
+    """Each class's `Σ powers[band] × log(p + floors[band])`.
+
+    The counts play no part in that. They are the probabilities' histograms, for drift to show by.
+    """
 
     features: tuple[int, ...]  # by class: the number that is its probability
     typical: tuple[float, ...]  # by class: the probability that reasons are measured from
     floors: tuple[float, ...]
     powers: tuple[tuple[float, ...], ...]  # [class][band]
+    edges: tuple[tuple[float, ...], ...]  # of the bins of each number, as far as they are counted
 
     def count(self, data: Labelled) -> Cells:
         if data.classes != len(self.features):
             raise MinriskError("These rows have a class that the probabilities lack. Fit again.")
-        return Cells(data.totals[:, None])
+        tables = [
+            Cells.of(data, np.searchsorted(edges, values, side="right"), len(edges) + 1).table
+            for edges, values in zip(self.edges, data.rows.by_feature, strict=False)
+        ]
+        return Cells(np.hstack(tables))
+
+    def histograms(self) -> list[Floats]:
+        """[class, bin] for each number that has `edges`."""
+        ends = np.cumsum([len(edges) + 1 for edges in self.edges])
+        return np.split(self.counts.table, ends[:-1], axis=1)
 
     def formulas(self) -> list[Formula]:
         """A formula has one weight, so the classes whose power is another take the log of 1."""
@@ -61,7 +74,9 @@ class Calibrated(Term[Cells]):
             and sorted(self.features) == [REST] * (schema.given.rest is not None) + numbers
             and len(self.features) == len(self.typical) == classes
             and np.shape(self.powers) == (classes, len(self.floors))
-            and self.counts.table.shape == (classes, 1)
+            and 0 < len(self.edges) <= len(numbers)
+            and all(list(edges) == sorted(edges) for edges in self.edges)
+            and self.counts.table.shape == (classes, sum(len(edges) + 1 for edges in self.edges))
             and min(self.floors) > 0
             and min(self.typical) >= 0
         )
