@@ -1,5 +1,6 @@
 """`minrisk audit`: outcomes, recorded decisions, periods, its status and its page."""
 
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -148,3 +149,33 @@ def test_the_page_has_the_findings_and_keeps_text_as_text(minrisk, labelled):
     assert page.count("<svg") == 4 + labelled
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
+
+
+def test_a_change_in_the_latest_period_is_an_alarm_though_the_whole_dilutes_it(minrisk):
+    rows = applications(4000).with_columns(pl.col("applied").clip(upper_bound=date(2024, 6, 8)))
+    rows = rows.filter((pl.col("applied") < date(2024, 6, 8)) | (pl.int_range(4000) < 100))
+    rows = rows.with_columns(pl.col("age") + 15 * (pl.col("applied").dt.week() == 23))
+    # Neither rows with no date nor a week that has just begun is the latest period.
+    stray = applications(100, 2).with_columns(applied=date(2024, 6, 10))
+    rows = pl.concat([rows, stray]).with_columns(seen="applied")
+    undated = pl.int_range(pl.len()) > len(rows) - 100
+    rows.with_columns(seen=pl.when(~undated).then("seen")).write_csv("late.csv")
+    assert minrisk(*AUDIT, "late.csv", "--check").status == 0
+    result = minrisk(*AUDIT, "late.csv", "--check", "--time", "seen")
+    assert result.status == 3
+    assert "1 column has moved lately" in result.out
+    assert "That is in the latest period, week of 2024-06-03." in result.out
+
+
+def test_one_row_claims_neither_an_interval_nor_stability(minrisk):
+    NEW[:1].write_csv("one.csv")
+    out = minrisk(*AUDIT, "one.csv", "--by", "home", "--report", "page.html").out
+    assert "so few would show only a large change" in out
+    assert "(95% interval" not in out
+
+
+def test_outcomes_under_another_name_are_asked_for(minrisk):
+    NEW.select("id", "home", repaid="outcome").write_csv("outcomes.csv")
+    command = *AUDIT, "new.csv", "--outcomes", "outcomes.csv", "--key", "id"
+    assert "which of 'home', 'repaid' has the classes (--target" in minrisk(*command).err
+    assert minrisk(*command, "--target", "repaid", "--json").json["without_outcome"] == 0

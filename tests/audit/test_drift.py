@@ -182,3 +182,59 @@ def test_an_array_is_audited_by_position():
 def test_no_rows_are_refused(clf):
     with pytest.raises(MinriskError, match="no rows to audit"):
         clf.audit(NEW[:0])
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_new_levels_are_named_as_the_rows_spell_them(clf):
+    renamed = NEW.with_columns(pl.col("home").replace({"rent": "Tenant", "family": "Kin"}))
+    assert clf.audit(renamed).alarms[0].endswith("New: 'Tenant', 'Kin'.")
+
+
+def scored(seed, bad=0.3, shift=0.0, digits=9):
+    """With the true probabilities where three in ten are bad, unless their log odds `shift`."""
+    random = np.random.default_rng(seed)
+    y = random.random(3000) < bad
+    odds = 3 / 7 * np.exp(1.5 * random.normal(1.5 * y - 0.75) + shift)
+    return pl.DataFrame({"score": (odds / (1 + odds)).round(digits), "y": np.where(y, "bad", "ok")})
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("digits", [1, 9])
+def test_a_drift_of_given_probabilities_is_told_from_a_new_class_mix(digits, tmp_path):
+    fitted = BayesClassifier(probabilities={"bad": "score"}).fit(scored(0, digits=digits), "y")
+    fitted.save(tmp_path / "model.json")
+    clf, fresh = load(tmp_path / "model.json"), scored(1, digits=digits)
+    assert clf.audit(fresh).alarms == []
+    assert clf.audit(fresh.cast({"score": pl.Float32})).alarms == []
+    assert clf.audit(scored(1, bad=0.6, digits=digits)).to_dict()["class_mix_moved"]
+    shifted = scored(1, shift=1, digits=digits)
+    audit = clf.audit(shifted)
+    assert (audit.moved, audit.to_dict()["class_mix_moved"]) == (["score"], False)
+    flipped = np.mean(clf.predict(shifted) != clf.predict(fresh))
+    assert column_of(audit, "score")["decisions_changed"] == pytest.approx(flipped, abs=0.03)
+    assert "until outcomes tell" in warned(clf.decide, shifted)
+    squeezed = warned(clf.decide, fresh.with_columns(pl.col("score") / 4 + 0.4))
+    assert "The column 'score' has moved" in squeezed
+    assert "class mix" not in squeezed
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"y": 5},
+        {"by": iter(NEW["home"])},
+        {"time": NEW["applied"]},
+        {"key": ["age"], "outcomes": NEW},
+        {"outcomes": "outcomes.csv", "key": "age"},
+        {"outcomes": {30: "bad"}, "key": "age"},
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(clf, settings):
+    with pytest.raises(MinriskError, match=f"^{next(iter(settings))} must"):
+        clf.audit(NEW, **settings)
+
+
+def test_recorded_probabilities_that_do_not_add_up_are_not_believed(clf):
+    decided = clf.decide(NEW)
+    audit = clf.audit(NEW.hstack(decided).with_columns(p_bad=0.9, p_good=0.9))
+    assert audit.stated_cost == pytest.approx(decided["risk"].mean())

@@ -18,7 +18,7 @@ SAMPLED_ROWS = 50_000  # a level with one row in ten thousand is then all but su
 _MOST_LEVELS = 60  # every state of a large country
 _MOST_NUMBERS = 24  # the hours of a day; more distinct numbers are measurements
 _BANDS = 5
-_OTHER, _MISSING = "(other)", "(missing)"
+OTHER, MISSING = "(other)", "(missing)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Segmenter:
             sizes[level_key(name)] += size
             spelled.setdefault(level_key(name), name)
         keys = sorted((key for key, _ in sizes.most_common(_MOST_LEVELS)), key=_natural)
-        names = [*(spelled[key] for key in keys), _OTHER, _MISSING]
+        names = [*(spelled[key] for key in keys), OTHER, MISSING]
         return cls(column, names, partial(_by_level, column, {k: n for n, k in enumerate(keys)}))
 
 
@@ -67,7 +67,7 @@ def _bands(ordering: Ordering, values: Floats) -> tuple[list[str], Callable[[Blo
     ends = [ordering.spell(cut) for cut in above]
     below = "before" if ordering.dated else "under"
     between = [f"{low} to {below} {high}" for low, high in pairwise(ends)]
-    names = [f"{below} {ends[0]}", *between, f"from {ends[-1]}", _MISSING]
+    names = [f"{below} {ends[0]}", *between, f"from {ends[-1]}", MISSING]
     return names, partial(_by_band, ordering, above)
 
 

@@ -25,6 +25,9 @@ _TELLING_DATE = 0.1  # nats of influence; a date with less may go on unremarked
 _MOVED_SHARE = 0.2  # of a class's share, or of the rest if smaller; less moves few decisions
 _STANDARD_ERRORS = 4  # a false alarm in about 30,000 batches
 _MOST_NAMED = 5  # columns that have moved; an audit shows them all
+_OR_THE_SCORES = (
+    " But a shift in another model's probabilities looks the same, until outcomes tell."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +177,7 @@ class Monitor:
             f"The class mix seems to have moved: {quoted(model.classes[k])} averages "
             f"{mean[k]:.0%} in these rows, against {expected[k]:.0%} in training. If so, give "
             "the new priors, or have them estimated (--estimate-priors; priors='estimate')."
-        )
+        ) + _OR_THE_SCORES * bool(model.schema.given)
 
 
 def _unseen(term: LevelTerm, levels: Levels) -> int:

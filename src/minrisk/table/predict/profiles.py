@@ -15,6 +15,7 @@ from minrisk.table.features.rows import MISSING, Features
 from minrisk.table.model.axes import LevelAxis, NumberAxis
 from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.model import Model
+from minrisk.table.model.terms.calibrated import Calibrated
 from minrisk.table.model.terms.category import LevelTerm
 from minrisk.table.model.terms.characteristic import BinnedNumber
 from minrisk.table.model.terms.gaussian import Gaussian
@@ -146,6 +147,12 @@ class LevelProfile(Profile):
         found[present[[key == MISSING for key in keys]]] = len(self.names) - 1
         return found[levels.codes]
 
+    def unseen(self, rows: Features) -> list[str]:
+        """The rows' levels that were never counted, the commonest first."""
+        levels = rows.categories[self.feature]
+        sizes = np.bincount(levels.codes[self.bins(rows) == len(self.names) - 2])
+        return [levels.names[k] for k in np.argsort(-sizes, kind="stable") if sizes[k]]
+
 
 @dataclass(frozen=True, eq=False)
 class DateProfile(Profile):
@@ -165,8 +172,6 @@ class DateProfile(Profile):
 
 def profiles(model: Model) -> list[Profile]:
     """One for each column that the model has such counts of, in the table's order."""
-    if model.schema.given:
-        return []
     found = {profile.column: profile for profile in _of_terms(model)}
     for feature, (column, aspect) in enumerate(model.schema.numbers):
         if not aspect and column not in found and _is_constant(model, feature):
@@ -189,6 +194,13 @@ def _of_terms(model: Model) -> Iterator[Profile]:
             edges = np.array(term.axis.edges)
             ranks = np.linspace(0, 1, len(edges) + 1, endpoint=False) + 1e-9  # each bin alone
             yield NumberProfile.of(model, term.axis.feature, edges, ranks, term.bin_counts)
+        elif isinstance(term, Calibrated):
+            for feature, table in enumerate(term.histograms()):
+                edges, sizes = np.array(term.edges[feature]), table.sum(axis=0)
+                ranks = ratio(np.cumsum(sizes) - sizes / 2, sizes.sum()).clip(0, 1 - 1e-9)
+                if len(edges):
+                    fine = np.pad(table, ((0, 0), (0, 1)))  # a probability is never blank
+                    yield NumberProfile.of(model, feature, edges, ranks, fine)
         elif isinstance(term, Numbers | Gaussian):
             moments = term.counts if isinstance(term, Numbers) else term.counts.moments
             for j, feature in enumerate(term.features):

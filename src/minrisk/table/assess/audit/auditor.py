@@ -1,7 +1,7 @@
 """The pass over the audited rows, which adds up their drift and their costs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -12,7 +12,7 @@ import numpy as np
 from minrisk.arrays import Ints
 from minrisk.compiled import stream_in_threads
 from minrisk.errors import MinriskError, counted, listed, quoted, warn
-from minrisk.files import Batch, find_column, match_columns
+from minrisk.files import Batch, Table, find_column, match_columns
 from minrisk.table.assess.audit.findings import findings, gaps
 from minrisk.table.assess.audit.outcomes import NONE, Outcomes, Recorded, positions
 from minrisk.table.assess.audit.periods import Parting
@@ -22,10 +22,11 @@ from minrisk.table.assess.segments import SAMPLED_ROWS
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Progress, no_progress
+from minrisk.table.data.in_memory import is_frame
 from minrisk.table.data.row_roles import cells_beside
 from minrisk.table.predict.drift import Drift, Monitor
 from minrisk.table.predict.predictor import Predictor
-from minrisk.table.predict.stability import Histograms
+from minrisk.table.predict.stability import Change, Histograms
 
 _REDECIDED_ROWS = 4_000  # for each column's effect, which is then good to about a point
 
@@ -75,10 +76,7 @@ def audit(
     progress: Progress = no_progress,
 ) -> Audit:
     """One pass over files, a frame or an array, and one before it to plan `by` or `time`."""
-    if (outcomes is None) != (key is None):
-        raise MinriskError("Give the outcomes (--outcomes) and their key (--key) together.")
-    if outcomes is not None and not isinstance(y, str | None):
-        raise MinriskError("With a table of outcomes, y may only name its column of classes.")
+    _check(y, by, time, outcomes, key)
     auditor = _Auditor(predictor, table, y, by, progress)
     if key is not None:
         target, model = y or predictor.model.target, predictor.model
@@ -88,6 +86,26 @@ def audit(
         auditor.find_target(y)
     auditor.plan_parts(by, time)
     return auditor.run()
+
+
+def _check(y: Any, by: Any, time: Any, outcomes: Any, key: Any) -> None:
+    for name, given in {"y": y, "by": by}.items():
+        if not isinstance(given, Sized | None):
+            raise MinriskError(f"{name} must name a column, or hold a value for each row.")
+    for name, given in {"time": time, "key": key}.items():
+        if not isinstance(given, str | None):
+            raise MinriskError(f"{name} must name a column of X.")
+    if (outcomes is None) != (key is None):
+        raise MinriskError("Give the outcomes (--outcomes) and their key (--key) together.")
+    if outcomes is None:
+        return
+    if not (isinstance(outcomes, Table) or is_frame(outcomes) or frames.is_lazy(outcomes)):
+        raise MinriskError(
+            f"outcomes must be a frame with the column {quoted(key)} and one of classes. "
+            "read_table makes one from a file."
+        )
+    if not isinstance(y, str | None):
+        raise MinriskError("With a table of outcomes, y may only name its column of classes.")
 
 
 class _Auditor:
@@ -194,9 +212,16 @@ class _Auditor:
         for caution in cautions:
             warn(caution)
 
+        changes = {
+            place: [c for c in monitor.stability.changes(seen, self._predictor.priors) if c.moved]
+            for place, seen in found.histograms.items()
+        }
+        latest: tuple[str, list[Change]] = "", []
+        if self._time and (last := self._time.latest(found.histograms)) is not None:
+            latest = self._time.name(last), changes[last]
+
         def moved(place: int) -> dict[str, Any]:
-            changes = monitor.stability.changes(found.histograms[place], self._predictor.priors)
-            return {"moved": [change.profile.column for change in changes if change.moved]}
+            return {"moved": [change.profile.column for change in changes[place]]}
 
         def parts(
             parting: Parting | None, sums: dict[int, Sums], more: Callable[[int], dict[str, Any]]
@@ -208,7 +233,7 @@ class _Auditor:
             ]
 
         return Audit(
-            findings(monitor, self._predictor, found.drift, whole, sample)
+            findings(monitor, self._predictor, found.drift, whole, sample, latest)
             | whole.to_dict(costs)
             | {
                 "warnings": cautions,

@@ -15,8 +15,11 @@ from minrisk.table.predict.stability import Change
 def effect(change: Change, predictor: Predictor, decided: Decisions) -> tuple[float, Floats] | None:
     """The share of the decisions that differ, and by action the rise in its share.
 
-    There is none for a date or a text, which the counts cannot bring back.
+    There is none for a date or a text, which the counts cannot bring back, nor for one of
+    several given probabilities, which cannot change alone.
     """
+    if (given := predictor.model.schema.given) and len(given.columns) > 1:
+        return None
     rows = _restored(change, decided.rows, predictor.priors)
     kept = np.setdiff1d(np.arange(len(decided.rows)), decided.skipped)
     if rows is None or not len(kept):

@@ -12,34 +12,57 @@ from minrisk.errors import counted, figure, listed
 from minrisk.table.assess.audit.effects import effect
 from minrisk.table.assess.audit.sums import Sums
 from minrisk.table.data.blocks import Block
+from minrisk.table.features.rows import Features
 from minrisk.table.model.model import Model
 from minrisk.table.predict.drift import Drift, Monitor
 from minrisk.table.predict.predictor import Decisions, Predictor
-from minrisk.table.predict.profiles import UNSEEN
+from minrisk.table.predict.profiles import UNSEEN, LevelProfile
 from minrisk.table.predict.stability import FEWEST_ROWS, Change
 
 _MOST_EFFECTS = 100  # each takes a pass over the sample, so a wide table's steadiest go without
+_MOST_NAMED_LEVELS = 5
 _COST_MARGINS = 1.5  # of the 95% interval: three standard errors
 _COST_EXCESS = 0.15  # of the stated cost: a sound model may be out by nearly as much
+_MOSTLY_KNOWN = 0.95  # of the rows: with fewer outcomes, those may be a biased sample
 _SELDOM_KNOWN = 0.1  # of the share with outcomes that the best-known action has
 _FEWEST_MISSED = 5  # outcomes that an action would have, were they known as often
 
 
 def findings(
-    monitor: Monitor, predictor: Predictor, drift: Drift, sums: Sums, sample: Block
+    monitor: Monitor,
+    predictor: Predictor,
+    drift: Drift,
+    sums: Sums,
+    sample: Block,
+    latest: tuple[str, list[Change]],
 ) -> dict[str, Any]:
-    """What has moved. The columns come by their index, those that moved first."""
+    """What has moved. The columns come by their index, those that moved first.
+
+    `latest` names the last period and what had moved in it, which the whole table would dilute.
+    """
     model, stability = predictor.model, monitor.stability
     changes = stability.changes(drift.histograms, predictor.priors)
     by_mix = not stability.unexplained(drift.histograms, changes)
+    if sums.judged.rows >= _MOSTLY_KNOWN * sums.rows:  # the real mix is known, and has its say
+        real = np.array([share.value for share in sums.judged.class_shares])
+        by_mix &= not any(change.moved for change in stability.changes(drift.histograms, real))
     changes.sort(key=lambda change: (not change.moved, -change.index))
     moved = [change for change in changes if change.moved]
     mix = monitor.moved_mix(drift) if by_mix else None
     costly = _excess(model, sums)
     decided, watched = predictor.decide(sample), {change.profile.column for change in changes}
+    named = [change.profile.column for change in moved]
+    lately = [change for change in latest[1] if change.profile.column not in named]
+    alarms = [
+        mix,  # first, as it accounts for the columns
+        *(_alarm(change, decided.rows) for change in moved),
+        *(f"{change} That is in the latest period, {latest[0]}." for change in lately),
+        costly,
+    ]
     return {
-        "alarms": [*map(str, moved), *filter(None, [mix, costly])],
-        "moved": [change.profile.column for change in moved],
+        "alarms": [*filter(None, alarms)],
+        "moved": named,
+        "moved_lately": [change.profile.column for change in lately],
         "class_mix_moved": mix is not None,
         "cost_exceeded": costly is not None,
         "columns": [
@@ -48,6 +71,15 @@ def findings(
         ],
         "unwatched": [name for name in model.schema.used if name not in watched],
     }
+
+
+def _alarm(change: Change, rows: Features) -> str:
+    """New levels are named, since most often they are old ones under another spelling."""
+    profile = change.profile
+    new = profile.unseen(rows) if isinstance(profile, LevelProfile) else []
+    if new and UNSEEN in change.summary:
+        return f"{change} New: {listed(new[:_MOST_NAMED_LEVELS])}."
+    return str(change)
 
 
 def _column(change: Change, predictor: Predictor, decided: Decisions | None) -> dict[str, Any]:

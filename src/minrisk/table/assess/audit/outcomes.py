@@ -11,6 +11,7 @@ import polars as pl
 from minrisk.arrays import Ints
 from minrisk.decision.labels import position_of
 from minrisk.decision.policy import Choices, Policy
+from minrisk.decision.probabilities import sound_rows
 from minrisk.errors import MinriskError, listed, quoted, warn
 from minrisk.files import find_column, match_columns
 from minrisk.table.data import frames
@@ -57,9 +58,14 @@ class Outcomes:
         columns = frames.header(table).columns
         own = find_column(key, columns)
         rest = [column for column in columns if column != own]
-        if not target and len(rest) != 1:
-            raise MinriskError("Name the column that has the outcomes (--target; y).")
-        target = rest[0] if len(rest) == 1 else find_column(target, rest)
+        if not rest:
+            raise MinriskError(f"The outcomes have only the key {quoted(own)}. Add their classes.")
+        if rest[1:] and not match_columns([target], rest):
+            raise MinriskError(
+                f"The outcomes have no column {quoted(target)}. " * bool(target)
+                + f"Say which of {listed(rest)} has the classes (--target; y)."
+            )
+        target = find_column(target, rest) if rest[1:] else rest[0]
 
         def pairs(block: Block) -> tuple[pl.DataFrame, Counter[str]]:
             labels, others = positions(block, target, classes)
@@ -120,6 +126,6 @@ class Recorded:
         if self.probabilities:
             cells = as_batch(block, self.probabilities)
             stated = np.column_stack([cells.numbers(name)[0] for name in self.probabilities])
-            valid = ((stated >= 0) & (stated <= 1)).all(axis=1, keepdims=True)
+            valid = sound_rows(stated)[:, None]
             choices = policy.choose(np.where(valid, stated, choices.probabilities), choices.amounts)
         return replace(choices, chosen=positions(block, self.decision, policy.costs.actions)[0])

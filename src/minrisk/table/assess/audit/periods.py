@@ -1,6 +1,6 @@
 """Dividing rows into days, weeks, months, quarters or years, by a column of dates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,9 +8,10 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import MinriskError, quoted
-from minrisk.table.assess.segments import Segmenter
+from minrisk.table.assess.segments import MISSING, OTHER, Segmenter
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.ordering import Ordering
+from minrisk.table.predict.stability import FEWEST_ROWS, Histograms
 
 _MOST_PERIODS = 24  # two years by the month still fit a screen
 _UNITS = ("day", "week", "month", "quarter", "year")
@@ -47,6 +48,11 @@ class Parting:
         unit = next(few, "year")
         return cls(column, lambda b: _starts(ordering.read(b), unit), lambda day: _name(day, unit))
 
+    def latest(self, periods: Mapping[int, Histograms]) -> int | None:
+        """The last period with rows enough to test, since the very last may have just begun."""
+        timed = (place for place in periods if self.name(place) not in (MISSING, OTHER))
+        return max((place for place in timed if periods[place].rows >= FEWEST_ROWS), default=None)
+
 
 def _starts(days: Floats, unit: str) -> Ints:
     """The first day of each date's period."""
@@ -62,7 +68,7 @@ def _starts(days: Floats, unit: str) -> Ints:
 
 def _name(start: int, unit: str) -> str:
     if start == _UNDATED:
-        return "(missing)"
+        return MISSING
     day = str(np.datetime64(start, "D"))
     year, quarter = day[:-6], (int(day[-5:-3]) + 2) // 3
     names = day, f"week of {day}", day[:-3], f"{year} Q{quarter}", year

@@ -12,9 +12,9 @@ class Audit:
     """What has changed since a model's fit and, with outcomes, what its decisions have cost.
 
     `moved` names the columns that have drifted, the farthest first. `alarms` has a sentence for
-    each of them, for a new class mix, and for a cost above the stated one; it is empty if all is
-    well. `cost` is per row with an outcome, or None if no row has one. `stated_cost` is what the
-    model expected of the same rows, or else of all.
+    each of them, for any that moved only in the latest period, for a new class mix, and for a cost
+    above the stated one; it is empty if all is well. `cost` is per row with an outcome, or None if
+    no row has one. `stated_cost` is what the model expected of the same rows, or else of all.
     """
 
     def __init__(self, figures: dict[str, Any]) -> None:

@@ -54,11 +54,14 @@ class Sums:
         shares = (share.value for share in self.decided.action_shares)
         known = ratio(judged.actions[0], self.decided.actions[0]).tolist()
         means = (judged if judged.rows else self.decided).stated_shares.tolist()
+        cost = judged.cost.estimate
+        if judged.rows < 2:  # one row has no spread, which would pass for certainty
+            cost = cost._replace(low=np.nan, high=np.nan)
         return {
             "rows": self.rows,
             "without_decision": self.rows - self.decided.rows,
             "without_outcome": self.decided.rows - judged.rows,
-            **judged.cost.estimate.keyed("cost"),
+            **cost.keyed("cost"),
             "stated_cost": (judged if judged.rows else self.decided).stated_cost.value,
             "error": judged.error.value,
             "log_loss": judged.log_loss.value,

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from minrisk.errors import counted, figure, listed, quoted
+from minrisk.table.predict.stability import FEWEST_ROWS
 
 _MOST_COLUMNS = 40  # shown, unless more have moved
 _MOST_ACTIONS = 4  # whose shares stand beside each period or segment
@@ -27,10 +28,12 @@ def verdict(figures: dict[str, Any]) -> str:
     moved, rows = figures["moved"], counted(figures["rows"], "row")
     if figures["class_mix_moved"]:
         what = "the class mix has moved"
-    elif moved:
-        what = f"{counted(len(moved), 'column')} {'have' if moved[1:] else 'has'} moved"
+    elif some := moved or figures["moved_lately"]:
+        what = f"{counted(len(some), 'column has', 'columns have')} moved{' lately' * (not moved)}"
     elif figures["cost_exceeded"]:
         return f"In {rows}, no column has moved, but the decisions cost more than was stated"
+    elif figures["rows"] < FEWEST_ROWS:
+        what = "nothing is seen to have moved, but so few would show only a large change"
     else:
         what = "nothing has moved"
     return f"In {rows}, {what}" + ", and the cost is above the stated" * figures["cost_exceeded"]
@@ -46,11 +49,9 @@ def in_words(figures: dict[str, Any]) -> list[str]:
     whose = f"The decisions in {quoted(column)}" if column else "The model's decisions"
     if not has_outcomes(figures):
         return [f"{whose} are stated to cost {stated} a row. No row has an outcome to test that."]
-    low, high = map(_figure, figures["cost_interval"])
-    lines = [
-        f"{whose} cost {figure(figures['cost'])} a row (95% interval {low} to {high}), and were "
-        f"stated to cost {stated}."
-    ]
+    cost, ends = figure(figures["cost"]), _cost_interval(figures)
+    interval = f" (95% interval {ends})" if ends else ""
+    lines = [f"{whose} cost {cost} a row{interval}, and were stated to cost {stated}."]
     if unknown := figures["without_outcome"]:
         lines.append(f"That leaves out {counted(unknown, 'row')} with no outcome.")
     return lines
@@ -133,8 +134,7 @@ def _parts(title: str, column: str, parts: list[dict[str, Any]], whole: dict[str
         cells["stated cost"] = _figure(part["stated_cost"])
         if has_outcomes(whole):
             cells["real cost"] = _figure(part["cost"])
-            ends = part["cost_interval"] if has_outcomes(part) else []
-            cells["95% interval"] = " to ".join(map(_figure, ends)) or "-"
+            cells["95% interval"] = _cost_interval(part) or "-"
             for own in (each for each in part["by_class"] if each["class"] == label):
                 cells[f"p({label})"] = _share(own["stated_share"])
                 cells[f"truly {label}"] = _share(own["share"])
@@ -143,6 +143,10 @@ def _parts(title: str, column: str, parts: list[dict[str, Any]], whole: dict[str
             cells["moved"] = ", ".join(part["moved"][:3]) + ", ..." * (len(part["moved"]) > 3)
         rows.append([part["name"], *cells.values()])
     return Shown(title, [column, *cells] if rows else [], rows)
+
+
+def _cost_interval(figures: dict[str, Any]) -> str:
+    return " to ".join(figure(end) for end in figures["cost_interval"] if end is not None)
 
 
 def _share(value: float | None) -> str:
