@@ -32,6 +32,7 @@ def files(minrisk):
     Path("lines.json").write_text('{"city": "Oslo", "y": "no"}\n')
     Path("page").write_text("<!DOCTYPE html><html></html>")
     Path("script.py").write_text("print(1)")
+    Path("query.sql").write_text("SELECT 1\nFROM data")
     os.symlink("rows.csv", "link")
     assert minrisk(*FIT.split(), "model.json").status == 0
     assert minrisk("mail", "learn", "-d", "st", "--ham", "message").status == 0
@@ -62,6 +63,13 @@ def shell(command, **variables):
         ("example loans -o model.json", "a model"),
         ("example loans -o st/minrisk.sqlite", "a mail store"),
         ("rate 1/2 -o script.py", "another kind of file"),
+        ("decide model.json rows.csv -o query.sql", "a query"),
+        ("export model.json -o other.csv", "a table"),
+        ("audit model.json rows.csv --report other.csv", "a table"),
+        ("anomalies rows.csv --usual other.csv -o other.csv", "an input"),
+        ("cluster rows.csv -o model.json", "a model"),
+        ("evaluate rows.csv --target y --predictions link", "an input"),
+        ("serve model.json --port 0 --log st/minrisk.sqlite", "a mail store"),
         ("rate 1/2 --report model.json", "a model"),
         ("theory --class a norm 0 1 --class b norm 1 1 --report rows.csv", "a table"),
     ],
@@ -83,6 +91,7 @@ def test_no_output_replaces_an_input_a_store_or_another_kind_of_file(minrisk, fi
         "decide model.json folder -o folder/_decided.csv",
         "fit folder --target y --model naive -o folder/model.json",
         "merge model.json model.json -o model.json",
+        "export model.json -o query.sql",
         "rate 1/2 --report report",
         "mail dump -d st -o backup",
     ],

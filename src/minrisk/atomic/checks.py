@@ -40,6 +40,7 @@ KINDS = {
         r"From \S+ +\w{3},? |(from|received|return-path|delivered-to|subject): ",
         r"\.(eml|mbox)(\.gz)?$",
     ),
+    "export": Kind("a query or an ONNX model", ending=r"\.(sql|onnx)$"),
     "other": Kind("another kind of file", ending=r"\.(docx?|pptx?|pdf|png|jpe?g|zip|py|ipynb)$"),
 }
 
@@ -78,6 +79,8 @@ def is_stream(path: str) -> bool:
 
 def _other_kind(path: str, kind: str | None) -> str | None:
     """What the file holds, unless it may be an earlier version of this `kind` of output."""
+    if kind is None and re.search(KINDS["export"].ending, path, re.I):
+        kind = "export"  # its name is what chooses its format
     found = _kind_of(path)
     if found is not None:
         return None if found == kind else KINDS[found].noun
