@@ -25,6 +25,7 @@ def kind(name, cells):
         ("PassengerId", ROWS, "ignore"),
         ("store_id", [i % 7 for i in ROWS], "number"),
         ("policy_number", ROWS, "ignore"),
+        ("claim_nbr", ROWS, "ignore"),
         ("ClaimNo", ROWS, "ignore"),
         ("Ticket #", ROWS, "ignore"),
         ("item_number", [i % 7 for i in ROWS], "number"),

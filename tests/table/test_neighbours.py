@@ -7,7 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 from sklearn.model_selection import cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -39,6 +44,13 @@ def test_an_ensemble_that_renumbers_the_classes_earns_a_warning(ensemble):
 def test_labels_that_keep_their_numbers_and_a_loss_by_position_are_safe(ensemble):
     assert len(ensemble(naive(loss=Loss({1: {2: 50}}))).fit(X, CODES).classes_) == 3
     assert len(ensemble(naive(loss=1 - np.eye(3))).fit(X, CODES + 1).classes_) == 3
+
+
+@pytest.mark.filterwarnings("error::minrisk.MinriskWarning")
+def test_adaboost_keeps_the_labels_and_so_the_loss():
+    member = naive(loss=Loss({1: {2: 50}}))
+    first = AdaBoostClassifier(member, n_estimators=1).fit(X, CODES + 1).estimators_[0]
+    assert set(first.predict(X)) == {1, 3}  # 2 is never worth its risk
 
 
 @pytest.mark.filterwarnings("error::minrisk.MinriskWarning")

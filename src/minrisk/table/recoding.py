@@ -16,6 +16,7 @@ from minrisk.decision.loss import arguments_of
 from minrisk.errors import warn
 
 _ENSEMBLES = ("sklearn.ensemble.", "sklearn.multiclass")
+_ADABOOST = "sklearn.ensemble._weight_boosting"  # hands the labels on as they are
 
 
 def loss_to_check(loss: Loss, priors: Any, y: Any) -> Loss:
@@ -49,6 +50,7 @@ def _callers() -> list[FrameType]:
 def _in_recoding_ensemble(callers: list[FrameType], y: np.ndarray) -> bool:
     """Labels that were 0, 1, 2 already are safe, but only the ensemble itself can tell."""
     inside = [frame for frame in callers if frame.f_globals["__name__"].startswith(_ENSEMBLES)]
+    inside = [frame for frame in inside if frame.f_globals["__name__"] != _ADABOOST]
     owners = (frame.f_locals.get(name) for frame in inside for name in ("self", "ensemble"))
     found: list[Any] = [getattr(owner, "classes_", None) for owner in owners]
     known = [set(labels) for labels in found if isinstance(labels, np.ndarray)]

@@ -27,8 +27,8 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|uuid|guid)$)"
     r"|(?i:^(|id[\W_].*|_*index(_level.*)?|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
     r"|(?i:(row|account|customer|order|invoice|serial|case|record)[\W_]?(id|no\.?|num|number))$"
-    r"|(?i:(^|[\W_])(no|nr|num|number|ref|reference|code)\.?$|#$|(nummer|phone|ssn|sku)$)"
-    r"|[a-z](Id|ID|No|Nr|Num|Number|Ref|Code)$"
+    r"|(?i:(^|[\W_])(no|nr|nbr|num|number|ref|reference|code|acct)\.?$|#$|(nummer|phone|ssn|sku)$)"
+    r"|[a-z](Id|ID|No|Nr|Nbr|Num|Number|Ref|Code)$"
 )
 _POSTCODE_NAME = re.compile(
     r"(?i)(^|[\W_])(zip|zip5|plz|fips)$|(zip|post|postal|area)[\W_]?code|(?-i:[a-z]Zip$)"
