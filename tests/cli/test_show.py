@@ -63,3 +63,14 @@ def test_a_column_that_matches_97_percent_of_the_labels_gives_them_away(minrisk,
 
 def test_measurements_that_are_merely_good_give_nothing_away():
     assert BayesClassifier("naive").fit(*load_iris(return_X_y=True)).describe()["warnings"] == []
+
+
+def test_a_calibration_says_whose_probability_each_column_is(minrisk):
+    rows = "".join(f"{n},{n / 100},{'ab'[n % 7 * 15 < n]}\n" for n in range(100))
+    flags = "--target", "y", "--probability", "b", "score", "-o", "m.json"
+    assert minrisk("fit", "-", *flags, stdin=f"n,score,y\n{rows}".encode()).status == 0
+    columns = minrisk("show", "m.json", "--json").json["columns"]
+    assert {c["name"]: c["treatment"] for c in columns} == {
+        "score": "the probability of b",
+        "n": "",
+    }

@@ -42,6 +42,10 @@ def describe(model: Model) -> dict[str, Any]:
         }
         for column in sorted(model.schema.columns, key=lambda c: -influence.get(c.name, -1))
     ]
+    if given := model.schema.given:  # the kinds were set for the user, not by them
+        classes = (label for k, label in enumerate(model.classes) if k != given.rest)
+        roles = {c: f"the probability of {k}" for c, k in zip(given.columns, classes, strict=True)}
+        columns = [each | {"treatment": roles.get(str(each["name"]), "")} for each in columns]
     crossed = sorted(
         (term for term in model.terms if isinstance(term, Interaction)), key=lambda t: -t.weights[0]
     )
