@@ -179,3 +179,10 @@ def test_outcomes_under_another_name_are_asked_for(minrisk):
     command = *AUDIT, "new.csv", "--outcomes", "outcomes.csv", "--key", "id"
     assert "which of 'home', 'repaid' has the classes (--target" in minrisk(*command).err
     assert minrisk(*command, "--target", "repaid", "--json").json["without_outcome"] == 0
+
+
+def test_a_segment_with_no_error_yet_claims_no_interval(minrisk, clf):
+    NEW.with_columns(right=clf.decide(NEW)["decision"] == NEW["outcome"]).write_csv("marked.csv")
+    wrong, right = minrisk(*AUDIT, "marked.csv", "--by", "right", "--json").json["segments"]
+    assert (right["cost"], right["cost_interval"]) == (0, [None, None])
+    assert 1 < wrong["cost_interval"][0] < wrong["cost"]

@@ -63,7 +63,7 @@ class Weights(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Sums:
+class Additive:
     """A value that adds field by field."""
 
     def __add__(self, other: Self) -> Self:
@@ -71,7 +71,7 @@ class _Sums:
 
 
 @dataclass(frozen=True, eq=False)
-class Mean(_Sums):
+class Mean(Additive):
     """A weighted mean over rows, and what its standard error needs."""
 
     totals: Floats  # [2, cluster]: of the weights, and of the weighted values
@@ -160,7 +160,7 @@ def row_losses(costs: Costs, choices: Choices, labels: Ints) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Metrics(_Sums):
+class Metrics(Additive):
     """The figures of some decided rows. Its size does not grow with their number."""
 
     rows: int

@@ -1,22 +1,23 @@
 """What an audit adds up over its rows, in memory that does not grow with their number."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, ratio
 from minrisk.decision import Costs
-from minrisk.decision.metrics import Mean, Metrics, Share, Weights, row_losses
+from minrisk.decision.metrics import Additive, Mean, Metrics, Share, Weights, row_losses
 from minrisk.decision.policy import Choices
 from minrisk.table.assess.audit.outcomes import NONE
 from minrisk.table.data.blocks import Block, stacked
 
 _CALIBRATION_BINS = 10
+_NO_SPREAD = 1e-7  # what rounding leaves, where all the rows cost the same
 
 
 @dataclass(frozen=True, eq=False)
-class Sums:
+class Sums(Additive):
     """Those of some rows. Only rows with an outcome are `judged`, on both real and stated cost."""
 
     rows: int
@@ -45,9 +46,6 @@ class Sums:
             np.array([np.bincount(bins, weighed.values * p, _CALIBRATION_BINS) for p in parts]),
         )
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
-
     def to_dict(self, costs: Costs) -> dict[str, Any]:
         """The stated cost is that of the rows with an outcome, if any has one."""
         judged = self.judged
@@ -55,7 +53,7 @@ class Sums:
         known = ratio(judged.actions[0], self.decided.actions[0]).tolist()
         means = (judged if judged.rows else self.decided).stated_shares.tolist()
         cost = judged.cost.estimate
-        if judged.rows < 2:  # one row has no spread, which would pass for certainty
+        if cost.high - cost.value <= _NO_SPREAD * abs(cost.value):  # it would pass for certainty
             cost = cost._replace(low=np.nan, high=np.nan)
         return {
             "rows": self.rows,
