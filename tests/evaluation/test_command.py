@@ -236,3 +236,11 @@ def test_segments_follow_the_class_whose_errors_are_capped(minrisk):
     for label in "bad", "good":
         said = minrisk(*EVALUATE, "--max-error", label, "10%", "--by", "outcome", "--folds", 2).out
         assert f"{label} missed" in said
+
+
+def test_the_stamps_of_a_server_s_log_are_left_out_with_its_decisions(minrisk):
+    added = {"decision": pl.lit("good"), "p_bad": 0.5, "decided_by": pl.col("outcome")}
+    LOANS.write_csv("loans.csv")
+    plain = minrisk(*EVALUATE, "--json").json
+    LOANS.with_columns(**added).write_csv("loans.csv")
+    assert minrisk(*EVALUATE, "--json").json["log_loss"] == pytest.approx(plain["log_loss"], 0.25)

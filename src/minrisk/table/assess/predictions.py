@@ -47,7 +47,7 @@ def written(
 
 
 def decided_columns(columns: Sequence[str], classes: Sequence[Label]) -> list[str]:
-    """The columns that `decide` or `evaluate --predictions` added to a table.
+    """The columns that `decide`, `serve --log` or `evaluate --predictions` added to a table.
 
     A lone `decision` or `risk` may be the table's own, so it takes a class's `p_` column to tell.
     """
@@ -56,7 +56,7 @@ def decided_columns(columns: Sequence[str], classes: Sequence[Label]) -> list[st
     prefixes = {name.removesuffix("decision") for name in folded if name.endswith("decision")}
     prefixes = {start for start in prefixes if any(start + name in folded for name in chances)}
     prefixes |= {""} if chances <= folded.keys() else set()
-    added = r"decision|risk|(p|risk|price)_.*|reason_(code_)?[0-9]+|fold(_rows)?"
+    added = r"decision|risk|(p|risk|price)_.*|reason_(code_)?[0-9]+|fold(_rows)?|decided_(at|by)"
     return [
         column
         for name, column in folded.items()
