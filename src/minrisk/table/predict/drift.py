@@ -95,7 +95,7 @@ class Monitor:
     def warn(self, drift: Drift, whole_table: bool) -> None:
         """Only a whole table shows how its columns and classes are distributed."""
         drift.invalid.report()
-        named, schema = set(), self._model.schema
+        named, schema = set[str](), self._model.schema
         for place in drift.unseen.nonzero()[0]:
             if self._warn_of_unseen(self._terms[place], drift.unseen[place], drift.rows):
                 named.update(self._terms[place].columns(schema))

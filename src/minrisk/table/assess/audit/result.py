@@ -18,7 +18,7 @@ class Audit:
     """
 
     def __init__(self, figures: dict[str, Any]) -> None:
-        self._figures: dict[str, Any] = plain(figures)
+        self._figures: dict[str, Any] = {key: plain(each) for key, each in figures.items()}
         self.moved: list[str] = figures["moved"]
         self.alarms: list[str] = figures["alarms"]
         self.cost: float | None = self._figures["cost"]

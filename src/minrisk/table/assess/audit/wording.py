@@ -36,7 +36,8 @@ def verdict(figures: dict[str, Any]) -> str:
         what = "nothing is seen to have moved, but so few would show only a large change"
     else:
         what = "nothing has moved"
-    return f"In {rows}, {what}" + ", and the cost is above the stated" * figures["cost_exceeded"]
+    costly = ", and the cost is above the stated" if figures["cost_exceeded"] else ""
+    return f"In {rows}, {what}{costly}"
 
 
 def has_outcomes(figures: dict[str, Any]) -> bool:
