@@ -128,6 +128,18 @@ def test_row_names_stay_in_view_on_a_phone(report):
         assert 0 <= table.locator("tbody th").first.bounding_box()["x"] < 30
 
 
+def test_a_short_row_name_is_not_broken_on_a_phone(report):
+    write_rows([0.5, 0.3, 0.2], names=["good", "doubtful", "bad"])
+    page = report(*NAIVE, "--action", "review", 0.3)
+    page.set_viewport_size({"width": 360, "height": 700})
+    lines = """names => names.map(name => {
+        const text = document.createRange();
+        text.selectNodeContents(name);
+        return new Set([...text.getClientRects()].map(line => line.top)).size;
+    })"""
+    assert page.locator("#matrix tbody th").evaluate_all(lines) == [1, 1, 1]
+
+
 def test_thresholds_need_no_javascript(browser, report):
     write_rows([0.5, 0.3, 0.2])
     page = report(*NAIVE, *COSTS)

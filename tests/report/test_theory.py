@@ -30,6 +30,11 @@ def test_the_slider_moves_the_whole_page(report):
     assert after == shown(report(*asked, 5))
 
 
+def test_a_share_near_all_has_few_digits(report):
+    page = report(*"theory --class a norm 0 1 --class b norm 7 1".split())
+    assert page.locator("td:visible", has_text="99.9").all_inner_texts() == ["99.977%"] * 2
+
+
 def test_a_boundary_far_out_is_drawn(report):
     page = report(
         "theory",

@@ -58,8 +58,10 @@ def _shown(value: object) -> object:
 
 def _share(value: float) -> str:
     """A percentage that is never rounded to none or to all."""
-    if value < 0.0005 or value > 0.9995:
-        return f"{value * 100:.{2 if value < 0.5 else 8}g}%"
+    if value < 0.0005:
+        return f"{value * 100:.2g}%"
+    if value > 0.9995:  # two digits of what it lacks
+        return f"{100 - float(f'{100 - value * 100:.2g}'):.8g}%"
     return f"{value:.1%}"
 
 
