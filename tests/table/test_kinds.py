@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from minrisk import BayesClassifier, MinriskWarning
-from minrisk.files import Batch
+from minrisk.files import Batch, open_table
 from minrisk.table.features.kinds import guess_schema
 from minrisk.table.features.words import text_bags
 
@@ -84,3 +84,22 @@ def test_words():
     rows = [sorted(bags.words[i] for i in row.nonzero()[0]) for row in bags.present.toarray()]
     assert rows == [["!", "0000", "2", "now", "win", "£"], [], ["你", "好"]]
     assert bags.present.max() == 1
+
+
+def test_columns_guessed_together_are_as_those_guessed_singly(tmp_path, monkeypatch):
+    cells = {
+        "point": ["1.5", "-2", "NA", "1e+05"],
+        "whole": ["1", "", "30", "NaN"],
+        "flag": ["0", "1", "", "1.0"],
+        "zip": ["94305", "10001", "60601", "10001"],
+        "padded": ["007", "1", "2", "3"],
+        "empty": ["NA", "", "", ""],
+        "huge": ["1e+999", "1", "2", "3"],
+        "day": ["13/02/2024"] * 4,
+    }
+    pl.DataFrame(cells).write_csv(tmp_path / "rows.csv")
+    batch = open_table([str(tmp_path / "rows.csv")]).read()
+    assert [name for name, *_ in batch.numerals(cells)] == ["point", "whole", "flag", "zip"]
+    together = guess_schema(batch, list(cells), True, {})
+    monkeypatch.setattr(Batch, "numerals", lambda *_: [])
+    assert together == guess_schema(batch, list(cells), True, {})

@@ -28,6 +28,7 @@ from minrisk.columns.notation import (
     settle,
     unanimous,
 )
+from minrisk.columns.together import bare_numerals
 from minrisk.errors import MinriskError, quoted, warn
 
 _PLAIN = Clues(UNKNOWN, Notation("."))
@@ -168,6 +169,19 @@ class Batch:
         unmarked = likely.decimal == "." and not text.str.contains(_MARKED).any()
         mark = None if unmarked or guessed else likely.decimal
         return Notation(mark, likely.date_order, durations=are_durations(text), missing=markers)
+
+    def numerals(self, columns: Iterable[str]) -> Iterator[tuple[str, Floats, Notation]]:
+        """`numbers` and `notation` at once, for the file's columns that need no more care."""
+        likely = {
+            name: clues.likely
+            for name in columns
+            if (clues := self._notations.get(name))
+            and clues.likely.decimal == "."
+            and not (clues.guessed or clues.clear.missing)
+            and self.frame.get_column(name).dtype == pl.String
+        }
+        for name, values, marked in bare_numerals(self.frame, list(likely)):
+            yield name, values, Notation("." if marked else None, likely[name].date_order)
 
     def numbers(
         self, column: str, way_out: str = "Give --decimal . or --decimal ,"
@@ -317,6 +331,9 @@ class _Mixed(Batch):
         return replace(
             found[0], decimal=mark, date_order=order, durations=any(n.durations for n in found)
         )
+
+    def numerals(self, columns: Iterable[str]) -> Iterator[tuple[str, Floats, Notation]]:
+        return iter(())
 
     def levels(self, column: str) -> Levels:
         codes, values, start = [], [], 0

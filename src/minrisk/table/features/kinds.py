@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from minrisk.errors import MinriskError, hint, quoted, warn
 from minrisk.files import Batch, find_column
 from minrisk.table.data.blocks import Block, Matrix, name_position, position_name
 from minrisk.table.features.schema import EMPTY, KINDS, PRESENCE, REQUESTED, Column, Schema
-from minrisk.table.features.spelling import with_notation
+from minrisk.table.features.spelling import with_flags, with_notation
 from minrisk.table.features.words import UNSPACED
 
 _FEWEST_IDENTIFIERS = 20  # fewer cells may all differ by chance
@@ -48,10 +49,7 @@ def guess_schema(
     """The schema of a table with these columns. `kinds` overrules the guess."""
     chosen = _chosen_columns(kinds, columns)
     if isinstance(sample, Batch):
-        notations = {name: sample.notation(name) for name in columns}
-        sample = sample.following(notations)
-        found = [chosen.get(name) or _guess(sample, name) for name in columns]
-        found = [with_notation(c, sample, notations[c.name]) for c in found]
+        found = _guess_all(sample, columns, chosen)
     elif sample.sparse:
         listed = sorted({*chosen, *_measurements(sample)}, key=name_position)
         found = [chosen.get(name, Column(name, "number")) for name in listed]
@@ -91,6 +89,19 @@ def _measurements(matrix: Matrix) -> list[str]:
     fractional = np.bincount(values.indices[values.data % 1 != 0], minlength=width) > 0
     filled = np.bincount(values.indices, minlength=width) > 0.9 * len(matrix)
     return [position_name(j) for j in np.flatnonzero(negative | fractional & filled).tolist()]
+
+
+def _guess_all(sample: Batch, columns: Sequence[str], chosen: Mapping[str, Column]) -> list[Column]:
+    found = {
+        name: replace(column, notation=with_flags(notation, values))
+        for name, values, notation in sample.numerals(c for c in columns if c not in chosen)
+        if (column := _number(name, values)).kind == "number"
+    }
+    notations = {name: sample.notation(name) for name in columns if name not in found}
+    sample = sample.following(notations)
+    for name, notation in notations.items():
+        found[name] = with_notation(chosen.get(name) or _guess(sample, name), sample, notation)
+    return [found[name] for name in columns]
 
 
 def _guess(batch: Batch, name: str) -> Column:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.columns.batch import Batch
-from minrisk.columns.cells import BOOLEANS
+from minrisk.columns.cells import BOOLEANS, Floats
 from minrisk.columns.century import century
 from minrisk.columns.notation import Notation
 from minrisk.columns.zones import spans_zones
@@ -27,10 +27,14 @@ def with_notation(column: Column, sample: Batch, notation: Notation) -> Column:
         sample.check_na(name)
         notation = replace(notation, booleans=_booleans(sample.levels(name)[1].to_list()))
     elif column.kind == "number":
-        values = sample.numbers(name)[0]
-        if ((values == 0) | (values == 1) | np.isnan(values)).all():
-            notation = replace(notation, booleans=("0", "1"))
+        notation = with_flags(notation, sample.numbers(name)[0])
     return replace(column, notation=notation)
+
+
+def with_flags(notation: Notation, values: Floats) -> Notation:
+    """The notation of these numbers. Where all are 0 or 1, words for false and true match them."""
+    are_flags = ((values == 0) | (values == 1) | np.isnan(values)).all()
+    return replace(notation, booleans=("0", "1")) if are_flags else notation
 
 
 def _booleans(levels: list[str]) -> tuple[str, ...]:
