@@ -137,7 +137,7 @@ def _classes_in(annotation, module):
         if home.startswith("minrisk.") and not name.startswith("_"):
             kind = getattr(import_module(home), name, None)
             if inspect.isclass(kind) and _is_ours(kind):
-                yield kind
+                yield from kind.__subclasses__() if inspect.isabstract(kind) else [kind]
 
 
 @cache

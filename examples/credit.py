@@ -13,7 +13,7 @@ from minrisk import BayesClassifier, Loss
 LOST, EARNED = 0.6, 0.15  # shares of the amount, on a bad loan and on a good one
 
 table = subprocess.check_output([sys.executable, "-m", "minrisk", "example", "loans"])
-loans = pl.read_csv(table, infer_schema=False).cast({"amount": int})
+loans = pl.read_csv(table, infer_schema=False).cast({"amount": int}).drop("loan_id")
 past, new = loans[:1500], loans[1500:]
 
 # To decide "good" is to grant the loan. A gain is a negative cost.

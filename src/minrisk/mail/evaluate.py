@@ -78,6 +78,7 @@ class Evaluation:
         return f"<Evaluation of {size}: cost {self.cost:,g}, AUC {self.auc:.5f}>"
 
     def sorted_probabilities(self, label: str) -> list[float]:
+        """The probabilities of spam that the messages with this label got, ascending."""
         return sorted(p for p, y in zip(self.probabilities, self.labels, strict=True) if y == label)
 
 

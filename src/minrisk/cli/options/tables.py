@@ -84,9 +84,9 @@ def kinds_from(arguments: argparse.Namespace) -> dict[str, str | None]:
     from minrisk.table.learn.scorecard import with_rising
 
     refuse_repeats("--kind", arguments.kind)
-    refuse_repeats("--rising", arguments.rising)
+    refuse_repeats("--rising", rising := vars(arguments).get("rising", []))
     kinds = {**dict(arguments.kind), **dict.fromkeys(arguments.ignore)}
-    return with_rising(kinds, dict(arguments.rising))
+    return with_rising(kinds, dict(rising))
 
 
 def add_decision_flags(parser: argparse.ArgumentParser) -> None:

@@ -108,12 +108,16 @@ class Monitor:
             self._warn_of_shift(drift, named)
 
     def _warn_of_shift(self, drift: Drift, named: set[str]) -> None:
-        """The class mix is blamed only if the columns agree. Those `named` have had a warning."""
+        """The class mix is blamed only if the columns agree with that.
+
+        Those `named` have had a warning of their own, and do not deny a mix that others show.
+        """
         changes = self.stability.changes(drift.histograms, self._predictor.priors)
         moved = self.stability.unexplained(drift.histograms, changes)
-        if not moved and (message := self.moved_mix(drift)):
-            warn(message)
+        agreed = not moved or sum(change.moved for change in changes) > len(moved)
         moved = [change for change in moved if change.profile.column not in named]
+        if agreed and not moved and (message := self.moved_mix(drift)):
+            warn(message)
         for change in moved[:_MOST_NAMED]:
             warn(str(change))
         if more := moved[_MOST_NAMED:]:
