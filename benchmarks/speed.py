@@ -1,6 +1,6 @@
 """How fast tables in memory are fitted and decided, beside scikit-learn, and how that scales.
 
-python benchmarks/speed.py ../shared/data/tables/adult.csv --target income
+python benchmarks/speed.py ../shared/data/tables/german_credit.csv
 """
 
 import argparse
@@ -11,10 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import peers
 import polars as pl
 from measuring import duration, print_header, print_row, process, timed
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
 from minrisk import BayesClassifier
@@ -56,13 +54,6 @@ def textbook():
     codes = np.digitize(X, np.linspace(-2, 2, 9))
     naive = BayesClassifier("naive", kinds=dict.fromkeys(range(20), "category"))
     race("2,000,000 × 20 categories", naive, CategoricalNB(), codes, y, 3)
-
-
-def boosting(path, target):
-    table = pl.read_csv(path).sample(1_000_000, with_replacement=True, seed=0)
-    X, y = peers.categorical(table.drop(target)), np.unique(table[target], return_inverse=True)[1]
-    peer = HistGradientBoostingClassifier(random_state=0)
-    race(f"1,000,000 rows of {Path(path).stem}", BayesClassifier(), peer, X, y, 3)
 
 
 def one_row(path):
@@ -119,14 +110,12 @@ def start_up(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table")
-    parser.add_argument("--target", required=True)
+    parser.add_argument("table", help="a CSV file whose last column is the class")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         start_up(Path(folder))
-        one_row(Path(arguments.table).with_name("german_credit.csv"))
+        one_row(arguments.table)
         textbook()
-        boosting(arguments.table, arguments.target)
         scaling(Path(folder))
 
 
