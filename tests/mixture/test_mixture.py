@@ -120,6 +120,15 @@ def test_plain_and_constant_tables(columns):
     assert np.isfinite(mixture.score_samples(X.select(columns))).all()
 
 
+def test_neighbouring_clusters_are_told_apart_in_words(minrisk):
+    random, group = np.random.default_rng(0), np.repeat([0, 1, 2], [700, 160, 140])
+    alike = {f"flag{n}": np.where(group > 0, "yes", "no") for n in range(4)}
+    age = np.choose(group, [40, 28, 52]) + random.normal(0, np.where(group, 2, 9))
+    pl.DataFrame({**alike, "age": age}).write_csv("rows.csv")
+    _, young, old = minrisk("cluster", "rows.csv", "--clusters", 3, "--json").json["clusters"]
+    assert (young["traits"][1][:7], old["traits"][1][:8]) == ("low age", "high age")
+
+
 def test_too_many_clusters_are_named():
     with pytest.warns(MinriskWarning, match="only enough for 3 clusters"):
         Mixture(5).fit(X.select("plan"))

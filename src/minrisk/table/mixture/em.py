@@ -63,7 +63,8 @@ def clusters(rows: Features, size: int, starts: int = _CLUSTER_STARTS) -> Compon
     ridge = max(_CLUSTER_RIDGE * float(np.square(within).sum()) / len(rows) / varying, 1e-4)
     fitted = _fitted(rows, shares, _CLUSTER_POOLING, ridge, _CLUSTER_ROUNDS)
     shares = softmax(fitted.log_joint(rows), axis=0)
-    largest_first = np.argsort(-shares.sum(axis=1), kind="stable")
+    members = Components.of(rows, shares, _CLUSTER_POOLING, ridge).log_joint(rows).argmax(axis=0)
+    largest_first = np.argsort(-np.bincount(members, minlength=len(shares)), kind="stable")
     return Components.of(rows, shares[largest_first], _CLUSTER_POOLING, ridge)
 
 

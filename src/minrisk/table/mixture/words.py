@@ -131,15 +131,26 @@ class Profiles(NamedTuple):
 def profiles(model: MixtureModel, rows: Features, most: int = 3) -> Profiles:
     members = model.probabilities(rows).argmax(axis=1) == np.arange(len(model.clusters))[:, None]
     traits = [*_number_traits(model, rows, members), *_level_traits(model, rows, members)]
-    marks = []
-    for cluster in range(len(members)):
-        # A level that a cluster lacks says less than the one that it has instead.
-        gaps = [abs(t.gaps[cluster]) if t.level is None else t.gaps[cluster] for t in traits]
-        ranked = [traits[i] for i in np.argsort(np.negative(gaps)) if gaps[i] >= _TELLING_GAP]
-        by_column = {trait.name: trait for trait in reversed(ranked)}
-        marks.append([t.wording(cluster) for t in ranked if by_column[t.name] is t][:most])
+    marks = [_marks(traits, cluster)[:most] if traits else [] for cluster in range(len(members))]
     sizes = members.sum(axis=1)
     return Profiles(sorted(traits, key=lambda trait: -(np.square(trait.gaps) @ sizes)), marks)
+
+
+def _marks(traits: list[Trait], cluster: int) -> list[str]:
+    """What sets a cluster apart from the whole and from its neighbour, so that few read alike."""
+    gaps = np.transpose([trait.gaps for trait in traits])
+    own, others = gaps[cluster], np.delete(gaps, cluster, axis=0)
+    neighbour = min(others, key=lambda other: np.square(other - own).sum(), default=own)
+    # A level that a cluster lacks says less than the one that it has instead.
+    side = np.where([trait.level is None for trait in traits], np.sign(own), 1)
+    telling = np.flatnonzero(side * own >= _TELLING_GAP)
+    by_whole, by_neighbour = (
+        telling[np.argsort(-(side * gap)[telling], kind="stable")] for gap in (own, own - neighbour)
+    )
+    by_column: dict[str, str] = {}
+    for place in (*by_whole[:1], *by_neighbour[:1], *by_whole):
+        by_column.setdefault(traits[place].name, traits[place].wording(cluster))
+    return list(by_column.values())
 
 
 def _name(feature: Feature) -> str:
@@ -158,7 +169,9 @@ def _number_traits(model: MixtureModel, rows: Features, members: Ints) -> Iterat
     for place in np.flatnonzero(model.margins.spread):
         feature, values = model.schema.numbers[place], rows.numbers[:, place]
         groups = (values[own & ~np.isnan(values)] for own in (*members, members.any(axis=0)))
-        *cells, overall = (_spelled(feature, np.median(g)) if len(g) else "" for g in groups)
+        # Where most rows tie, as in a flag of 0 and 1, medians would all be alike.
+        centre = np.mean if np.mean(values == model.margins.median[place]) > 0.5 else np.median
+        *cells, overall = (_spelled(feature, centre(g)) if len(g) else "" for g in groups)
         yield Trait(_name(feature), None, cells, overall, _gaps(members, warped[:, place]))
 
 
