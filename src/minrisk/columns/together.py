@@ -1,6 +1,7 @@
 """Many columns of bare numerals at once, since in a wide table each call of Polars is the cost."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -32,4 +33,4 @@ def bare_numerals(frame: pl.DataFrame, names: Sequence[str]) -> Iterator[tuple[s
             )
         )
         read = bare.all(axis=1) & np.isfinite(values).any(axis=1) & ~np.isinf(values).any(axis=1)
-        yield from ((some[j], values[j], bool(marked[j].any())) for j in np.flatnonzero(read))
+        yield from compress(zip(some, values, marked.any(axis=1).tolist(), strict=True), read)
