@@ -33,4 +33,4 @@ def bare_numerals(frame: pl.DataFrame, names: Sequence[str]) -> Iterator[tuple[s
             )
         )
         read = bare.all(axis=1) & np.isfinite(values).any(axis=1) & ~np.isinf(values).any(axis=1)
-        yield from compress(zip(some, values, marked.any(axis=1).tolist(), strict=True), read)
+        yield from compress(zip(some, values, map(bool, marked.sum(axis=1)), strict=True), read)
