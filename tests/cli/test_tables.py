@@ -252,6 +252,16 @@ def test_reasons_are_those_of_explain(minrisk):
         assert list(decided.select("reason_1", "reason_2").row(explained["row"] - 2)) == support[:2]
 
 
+def test_a_fit_on_decided_rows_leaves_the_decisions_out(minrisk):
+    minrisk(*FIT, "--model", "naive")
+    minrisk("decide", "model.json", "loans.csv", "--reasons", 1, "-o", "decided.csv")
+    again = minrisk("fit", "decided.csv", "--target", "outcome", "--model", "naive", "-o", "2.json")
+    assert "hold an earlier model's decisions" in again.err
+    assert minrisk("decide", "2.json", "loans.csv").out == (
+        minrisk("decide", "model.json", "loans.csv").out
+    )
+
+
 def test_estimated_priors_follow_the_batch(minrisk):
     minrisk(*FIT)
     example("loans").tail(1400).filter(outcome="bad").with_columns(

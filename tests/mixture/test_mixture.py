@@ -12,7 +12,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from minrisk import MinriskError, MinriskWarning, Mixture, load
+from minrisk import BayesClassifier, MinriskError, MinriskWarning, Mixture, load
 
 
 def customers(size, seed=0):
@@ -127,6 +127,18 @@ def test_neighbouring_clusters_are_told_apart_in_words(minrisk):
     pl.DataFrame({**alike, "age": age}).write_csv("rows.csv")
     _, young, old = minrisk("cluster", "rows.csv", "--clusters", 3, "--json").json["clusters"]
     assert (young["traits"][1][:7], old["traits"][1][:8]) == ("low age", "high age")
+
+
+def test_anomalies_takes_a_saved_mixture_as_usual(minrisk):
+    rows = pl.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), schema=["a", "b"])
+    rows.write_parquet("rows.parquet")
+    (mixture := Mixture(1).fit(rows[:100])).save("usual.json")
+    (oddest,) = minrisk(
+        "anomalies", "rows.parquet", "--usual", "usual.json", "--top", 1, "--json"
+    ).json
+    assert oddest["score"] == pytest.approx(mixture.score_samples(rows).min())
+    BayesClassifier("naive").fit(rows, np.arange(200) % 2).save("model.json")
+    assert "holds a classifier" in minrisk("anomalies", "rows.parquet", "--usual", "model.json").err
 
 
 def test_too_many_clusters_are_named():

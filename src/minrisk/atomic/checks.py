@@ -81,7 +81,7 @@ def _other_kind(path: str, kind: str | None) -> str | None:
     """What the file holds, unless it may be an earlier version of this `kind` of output."""
     if kind is None and re.search(KINDS["export"].ending, path, re.I):
         kind = "export"  # its name is what chooses its format
-    found = _kind_of(path)
+    found = kind_of(path)
     if found is not None:
         return None if found == kind else KINDS[found].noun
     if kind is None or re.search(KINDS[kind].replaces, path, re.I):
@@ -96,7 +96,8 @@ def _head(path: str) -> str:
     return ""
 
 
-def _kind_of(path: str) -> str | None:
+def kind_of(path: str) -> str | None:
+    """Which of the `KINDS` a file is, if any."""
     head, name = _head(path), os.path.realpath(path)
     for key, kind in KINDS.items():
         if re.match(kind.start, head, re.I | re.S) or re.search(kind.ending, name, re.I):
@@ -110,7 +111,7 @@ def _is_read(path: str, source: str, kind: str | None) -> bool:
     if os.path.isdir(source):  # other kinds than its tables and mail are not read
         steps = os.path.relpath(os.path.realpath(path), os.path.realpath(source)).split(os.sep)
         within = not any(step.startswith((".", "_")) for step in steps)  # nor are hidden files
-        return within and kind in ("table", "mail") and _kind_of(path) == kind
+        return within and kind in ("table", "mail") and kind_of(path) == kind
     try:
         return os.path.samestat(os.stat(path), os.stat(0 if source == "-" else source))
     except (OSError, ValueError):

@@ -11,7 +11,7 @@ import numpy as np
 from minrisk.decision import Loss
 from minrisk.decision.labels import by_label
 from minrisk.decision.policy import Policy
-from minrisk.errors import MinriskError, Notice, listed, quoted, warn
+from minrisk.errors import MinriskError, Notice, warn
 from minrisk.files import Table, find_column, match_columns
 from minrisk.table import workflow
 from minrisk.table.assess import splits
@@ -21,11 +21,10 @@ from minrisk.table.assess.evaluation import class_mix, score
 from minrisk.table.assess.held_out import Learner, Task, Trial
 from minrisk.table.assess.learners import Given, OwnModel
 from minrisk.table.assess.performance import Performance, SideBySide
-from minrisk.table.assess.predictions import decided_columns, written
+from minrisk.table.assess.predictions import written
 from minrisk.table.assess.repeats import Repeats
 from minrisk.table.assess.segments import SAMPLED_ROWS, Segmenter
 from minrisk.table.data.dataset import Dataset
-from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.kinds import without
 from minrisk.table.learn.fit import schema_for
@@ -64,7 +63,7 @@ def evaluate(
     counts = workflow.checked_counts(dataset, loss, priors)
     own = [learner.kinds for learner in learners.values() if isinstance(learner, OwnModel)]
     kinds = own[-1] if own else {}
-    left_out, notes = _left_out(dataset, counts.classes, time, kinds)
+    left_out, notes = workflow.left_out(dataset, counts.classes, time, kinds)
     warnings: list[str] = []
     if test is not None:
         holdout = splits.by_test_set(dataset, counts, test)
@@ -137,7 +136,7 @@ def beside_given(
     ]
     counts = ClassCounts.of(dataset)
     counts.require(2, dataset.target)
-    left_out, _ = _left_out(dataset, counts.classes, time, own.kinds)
+    left_out, _ = workflow.left_out(dataset, counts.classes, time, own.kinds)
     try:
         sample = counts.draw(dataset, _ROWS_FOR_A_SCHEMA).block
         schema_for(dataset, sample, without(own.kinds, left_out))
@@ -145,23 +144,6 @@ def beside_given(
     except MinriskError as reason:
         warn(f"The {own.name} model is not beside them. {reason}", Notice)
     return {learner.name: learner for learner in learners}
-
-
-def _left_out(
-    dataset: Dataset, classes: list[Label], time: str | None, kinds: Mapping[str, str | None]
-) -> tuple[list[str], list[str]]:
-    """The columns that are no predictors unless they are given a kind, and notes that say so."""
-    settled = {*match_columns(kinds, dataset.columns).values(), dataset.weight, dataset.group}
-    decided = decided_columns(dataset.columns, classes)
-    timed = [] if time is None else [find_column(time, dataset.columns)]
-    notes = []
-    if unsettled := [column for column in decided if column not in settled]:
-        notes.append(f"Left out {listed(unsettled)}, which hold an earlier model's decisions.")
-    if timed and timed[0] not in settled:
-        notes.append(
-            f"Left out {quoted(timed[0])}, which orders the rows. Give it a kind to keep it."
-        )
-    return decided + timed, notes
 
 
 def _segmenter(holdout: splits.Holdout, by: str, kinds: Mapping[str, str | None]) -> Segmenter:

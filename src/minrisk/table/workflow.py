@@ -17,8 +17,9 @@ from minrisk.arrays import Floats
 from minrisk.decision import Costs, Loss, class_priors
 from minrisk.decision.pricing import Goals
 from minrisk.errors import MinriskError, Notice, listed, quoted, warn
-from minrisk.files import Table
+from minrisk.files import Table, find_column, match_columns
 from minrisk.table.assess.describe import cautions, outgrown
+from minrisk.table.assess.predictions import decided_columns
 from minrisk.table.assess.pricing import priced
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block
@@ -65,9 +66,14 @@ def fit(
 
     It is priced, under the `priors`, for any `limits` and `max_error`.
     """
-    if decay:
-        dataset, kinds = _by_age(dataset, decay), without(kinds, [decay.ordering.column])
+    dataset = _by_age(dataset, decay) if decay else dataset
     counts = checked_counts(dataset, loss, priors, classes, fewest_classes)
+    columns, notes = left_out(
+        dataset, counts.classes, decay.ordering.column if decay else None, kinds
+    )
+    kinds = without(kinds, columns)
+    for note in notes:
+        warn(note, Notice)
     goals = Goals(Costs(loss, counts.classes), **limits)
     model, invalid = learn.fit(dataset, counts, kind, kinds)
     invalid.report()
@@ -78,6 +84,23 @@ def fit(
             warn(f"Left out {quoted(column.name)}, {column.reason}.", Notice)
     model = replace(model, loss=loss, priors=priors, decay=decay, forgetful=bool(decay))
     return priced(model, dataset, counts, lambda a, b: learn.fit(a, b, kind, kinds)[0], goals)
+
+
+def left_out(
+    dataset: Dataset, classes: list[Label], time: str | None, kinds: Kinds
+) -> tuple[list[str], list[str]]:
+    """The columns that are no predictors unless they are given a kind, and notes that say so."""
+    settled = {*match_columns(kinds, dataset.columns).values(), dataset.weight, dataset.group}
+    decided = decided_columns(dataset.columns, classes)
+    timed = [] if time is None else [find_column(time, dataset.columns)]
+    notes = []
+    if unsettled := [column for column in decided if column not in settled]:
+        notes.append(f"Left out {listed(unsettled)}, which hold an earlier model's decisions.")
+    if timed and timed[0] not in settled:
+        notes.append(
+            f"Left out {quoted(timed[0])}, which orders the rows. Give it a kind to keep it."
+        )
+    return decided + timed, notes
 
 
 def _by_age(dataset: Dataset, decay: Decay) -> Dataset:

@@ -3,12 +3,21 @@
 It needs no label. Without --usual, the rows are set against each other.
 """
 
-import argparse
+from __future__ import annotations
 
+import argparse
+import os
+
+from minrisk.atomic.checks import kind_of
 from minrisk.cli.options import tables
 from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.output import note, print_json, progress, say
 from minrisk.errors import MinriskError, counted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from minrisk.files import Table
+    from minrisk.table.mixture.model import MixtureModel
 
 EXAMPLE = "  minrisk anomalies today.csv --usual last-year.csv --top 10"
 
@@ -17,7 +26,9 @@ _PRINTED = 10  # with their reasons, so many rows fill a screen
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
-    parser.add_argument("--usual", metavar="DATA", help="learn what is usual from these rows")
+    parser.add_argument(
+        "--usual", metavar="DATA", help="learn what is usual from these rows, or a saved Mixture"
+    )
     parser.add_argument(
         "--top",
         type=int,
@@ -39,11 +50,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.top is not None and arguments.top < 1:
         raise MinriskError("--top must be 1 or more.")
     top = arguments.top or (None if arguments.output else _PRINTED)
-    usual = open_data([arguments.usual] if arguments.usual else arguments.data, arguments)
-    table = open_data(arguments.data, arguments, usual.columns) if arguments.usual else usual
     with progress() as report:
         report("Learning what is usual", 0)
-        model = workflow.fit(usual, 1, tables.kinds_from(arguments)).model
+        model, table = _model_and_table(arguments)
         ranking = workflow.rank(model, table, top, report)
     if arguments.output:
         workflow.write_ranking(ranking, table, arguments.output)
@@ -62,3 +71,18 @@ def run(arguments: argparse.Namespace) -> None:
         say(f"{where}: {each['usual_share']:.2%} of usual rows are as odd.")
         for reason in each["reasons"]:
             say(f"  {reason}")
+
+
+def _model_and_table(arguments: argparse.Namespace) -> tuple[MixtureModel, Table]:
+    from minrisk.table.mixture import workflow
+    from minrisk.table.mixture.model import load
+
+    path, kinds = arguments.usual, tables.kinds_from(arguments)
+    if path and os.path.isfile(path) and kind_of(path) == "model":
+        if kinds:
+            raise MinriskError("A saved mixture has settled its columns. Drop --kind and --ignore.")
+        model = load(path)
+        return model, open_data(arguments.data, arguments, list(model.schema.used))
+    usual = open_data([path] if path else arguments.data, arguments)
+    table = open_data(arguments.data, arguments, usual.columns) if path else usual
+    return workflow.fit(usual, 1, kinds).model, table

@@ -36,4 +36,5 @@ def run(arguments: argparse.Namespace) -> None:
         model = workflow.update(before, tables.more_rows(before, arguments, report))
         store.save(model, output)
     added = counted(model.totals.sum() - before.aged(model.decay).totals.sum(), "row")
+    added = "the weight of " * bool(model.decay) + added
     note(f"Added {added}. {output} now has {tables.summary(model)}.")

@@ -198,6 +198,6 @@ def summary(model: Model) -> str:
     """`1,000 rows of 2 classes, with 20 columns`."""
     classes = counted(len(model.classes), "class", "classes")
     return (
-        f"{counted(model.totals.sum(), 'row')} of {classes}, "
+        f"{'the weight of ' * bool(model.decay)}{counted(model.totals.sum(), 'row')} of {classes}, "
         f"with {counted(len(model.schema.used), 'column')}"
     )

@@ -49,13 +49,12 @@ def written(
 def decided_columns(columns: Sequence[str], classes: Sequence[Label]) -> list[str]:
     """The columns that `decide`, `serve --log` or `evaluate --predictions` added to a table.
 
-    A lone `decision` or `risk` may be the table's own, so it takes a class's `p_` column to tell.
+    It takes both a `decision` and a class's `p_` column to tell: either may be the table's own.
     """
     folded = {column.casefold(): column for column in columns}
     chances = {f"p_{label}".casefold() for label in classes}
     prefixes = {name.removesuffix("decision") for name in folded if name.endswith("decision")}
     prefixes = {start for start in prefixes if any(start + name in folded for name in chances)}
-    prefixes |= {""} if chances <= folded.keys() else set()
     added = r"decision|risk|(p|risk|price)_.*|reason_(code_)?[0-9]+|fold(_rows)?|decided_(at|by)"
     return [
         column

@@ -83,7 +83,7 @@ def _judged_plan(sample: Sample, rows: int, long: bool) -> Plan:
 def _losses(test: Sample, scores: Floats, evidence: Floats) -> Floats:
     """The log loss with the evidence added to the scores, at each of the scales."""
     losses = [test.log_loss(log_softmax(scores + scale * evidence)) for scale in _SCALES]
-    return np.array(losses) / test.design_effect
+    return np.array([loss / test.design_effect for loss in losses])
 
 
 def _believed(losses: Floats) -> float:

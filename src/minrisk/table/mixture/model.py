@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Floats
+from minrisk.errors import MinriskError
 from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import Schema
 from minrisk.table.mixture.components import Components, level_shares
@@ -78,6 +79,13 @@ def _log_sum(joint: Floats) -> Floats:
     highest = joint.max(axis=0)
     total: Floats = highest + np.log(np.exp(joint - highest).sum(axis=0))
     return total
+
+
+def load(path: str) -> MixtureModel:
+    document = store.opened(store.read(path), path)
+    if document.get("model") != store.MIXTURE:
+        raise MinriskError(f"{path} holds a classifier. Give usual rows, or a saved Mixture.")
+    return store.decoded(document, path, from_document)
 
 
 def from_document(document: dict[str, Any]) -> MixtureModel:

@@ -171,7 +171,7 @@ def _number_traits(model: MixtureModel, rows: Features, members: Ints) -> Iterat
         groups = (values[own & ~np.isnan(values)] for own in (*members, members.any(axis=0)))
         # Where most rows tie, as in a flag of 0 and 1, medians would all be alike.
         centre = np.mean if np.mean(values == model.margins.median[place]) > 0.5 else np.median
-        *cells, overall = (_spelled(feature, centre(g)) if len(g) else "" for g in groups)
+        *cells, overall = (_spelled(feature, float(centre(g))) if len(g) else "" for g in groups)
         yield Trait(_name(feature), None, cells, overall, _gaps(members, warped[:, place]))
 
 

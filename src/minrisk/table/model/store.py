@@ -129,7 +129,10 @@ def read(path: str | os.PathLike[str]) -> bytes:
 def parse(text: bytes, name: str) -> Model:
     document = opened(text, name)
     if document.get("model") == MIXTURE:
-        raise MinriskError(f"{name} holds a mixture, which has no classes. Open it in Python.")
+        raise MinriskError(
+            f"{name} holds a mixture, which has no classes. Open it in Python, or give it to "
+            "`minrisk anomalies --usual`."
+        )
     return decoded(document, name, from_document)
 
 
