@@ -61,6 +61,14 @@ def test_a_column_that_matches_97_percent_of_the_labels_gives_them_away(minrisk,
         assert "'collected' all but gives the label away" in minrisk(*command).err
 
 
+def test_the_default_model_finds_it_among_rows_that_are_alike(minrisk):
+    row = np.arange(200)
+    rows = {"collected": (BAD | (row < 12)) * 1, "age": 20 + row * 7 % 43}
+    pl.DataFrame({**rows, "y": np.where(BAD, "bad", "good")}).write_csv("rows.csv")
+    for command in (["fit", *FIT[1:4], *FIT[-2:]], ["evaluate", *FIT[1:4]]):
+        assert "'collected' all but gives the label away" in minrisk(*command).err
+
+
 def test_measurements_that_are_merely_good_give_nothing_away():
     assert BayesClassifier("naive").fit(*load_iris(return_X_y=True)).describe()["warnings"] == []
 

@@ -43,6 +43,7 @@ def _giveaways(sample: Sample) -> tuple[str, ...]:
         return ()
     order = np.random.default_rng(0).permutation(size)  # so that ties are not in the file's order
     rows, labels, schema = sample.rows.take(order), sample.labels[order], sample.rows.schema
+    weights = sample.weights[order]
     features: list[Floats | Ints] = [*rows.numbers.T, *(levels.codes for levels in rows.categories)]
     unlike: dict[str, float] = {}
     copies = set()  # columns with about a value for each class, as a flag set afterwards has
@@ -50,7 +51,8 @@ def _giveaways(sample: Sample) -> tuple[str, ...]:
         changes = np.count_nonzero(np.diff(labels[np.argsort(values, kind="stable")]))
         share = (changes - (classes - 1)) / by_chance
         unlike[feature.column] = min(share, unlike.get(feature.column, share))
-        if share <= _SUSPECT and len(np.unique(values)) <= classes + 1:
+        distinct, codes = np.unique(values, return_inverse=True)
+        if len(distinct) <= classes + 1 and min(share, _mixing(codes, labels, weights)) <= _SUSPECT:
             copies.add(feature.column)
     second_best = sorted(unlike.values())[1] if len(unlike) > 1 else 0
     return tuple(
@@ -58,3 +60,12 @@ def _giveaways(sample: Sample) -> tuple[str, ...]:
         for column, share in unlike.items()
         if share <= _GIVEAWAY or column in copies or share <= min(_SUSPECT, second_best / 4)
     )
+
+
+def _mixing(codes: Ints, labels: Ints, weights: Floats) -> float:
+    """The same share for a flag, by weight, since a sample holds rows that are alike only once."""
+    cells = np.zeros((codes.max() + 1, labels.max() + 1))
+    np.add.at(cells, (codes, labels), weights)
+    total, by_class = cells.sum(), cells.sum(axis=0)
+    within = total - ratio((cells**2).sum(axis=1), cells.sum(axis=1)).sum()
+    return float(within / (total - by_class @ by_class / total))
