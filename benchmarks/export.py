@@ -8,6 +8,7 @@ import json
 import sys
 import tempfile
 import warnings
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -33,7 +34,17 @@ def measured(clf, rows, path):
         risks[:, 1] - risks[:, 0] > 1e-9
     )
     gap = abs(probabilities - expected.select("^p_.*$").to_numpy()).max()
-    return f"{gap:.0e}", unlike.sum(), f"{path.stat().st_size / 1e6:.2f} MB", f"{seconds:.2f} s"
+    return gap, unlike.sum(), path.stat().st_size / 1e6, seconds
+
+
+def print_summary(results):
+    """`results[model, runtime]` has what `measured` gives for each table."""
+    spans = "Size in MB: median, most", "Seconds: median, most"
+    print_header("Model", "Format", "Largest gap", "Other decisions", *spans)
+    for (model, runtime), found in results.items():
+        gaps, unlike, *costs = np.transpose(found)
+        cells = (f"{np.median(each):.2f}, {each.max():.2f}" for each in costs)
+        print_row(f"`{model}`", runtime.upper(), f"{gaps.max():.0e}", int(unlike.sum()), *cells)
 
 
 def main():
@@ -44,10 +55,7 @@ def main():
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     index = json.loads((arguments.folder / "index.json").read_text())
-    measures = "largest gap", "other decisions", "size", "time"
-    print_header(
-        "Table", "Model", *(f"{each} {m}" for each in ("ONNX", "DuckDB") for m in measures)
-    )
+    results = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.tables or index:
             table = read_table(arguments.folder / f"{name}.csv").sample(
@@ -57,8 +65,10 @@ def main():
             for model in arguments.models:
                 clf = BayesClassifier(model, index[name].get("loss")).fit(table[cut:], target)
                 rows = table[:cut].drop(target)
-                found = (measured(clf, rows, Path(folder, f"model.{each}")) for each in RUNTIMES)
-                print_row(name, model, *(cell for cells in found for cell in cells))
+                for runtime in RUNTIMES:
+                    path = Path(folder, f"model.{runtime}")
+                    results[model, runtime].append(measured(clf, rows, path))
+    print_summary(results)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ from minrisk.table.model.forms.formula import Form, Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.trees import MOST_BINS, Nodes, find_leaves
 
+_ROWS_FOR_TREES = 16_000  # a forest outgrows the cache, so many rows share each tree's loading
+
 
 class Scorer:
     """Gives rows' evidence [class, row]: the sum of some formulas."""
@@ -109,9 +111,10 @@ class _Sum:
     def of(self, rows: Features, fine: Ints, shape: tuple[int, int]) -> Floats:
         total = np.zeros(shape)
         if len(self._packed.steps) and len(rows):
-            # The last three lines are scratch: for the cells, and for rows on their way down.
-            bins = np.empty((len(self._packed.lines) + 3, min(len(rows), ROWS_AT_ONCE)), np.uint32)
-            _add_steps(total, fine, bins, *self._packed, *self._nodes)
+            size = min(len(rows), _ROWS_FOR_TREES if len(self._nodes.axes) else ROWS_AT_ONCE)
+            bins = np.empty((len(self._packed.lines), size), fine.dtype)
+            scratch = np.empty(size, np.uint32), np.empty((2, ROWS_AT_ONCE), np.uint32)
+            _add_steps(total, fine, bins, *scratch, *self._packed, *self._nodes)
         for form in self._others:
             form.add_to(total, rows)
         return total
@@ -180,6 +183,8 @@ def _add_steps(
     total: Floats,
     fine: Ints,
     bins: Ints,
+    every_cell: Ints,
+    moving: Ints,
     lines: Ints,
     sizes: Ints,
     map_starts: Ints,
@@ -193,7 +198,7 @@ def _add_steps(
     leaves: Ints,
 ) -> None:
     for row in range(0, total.shape[1], bins.shape[1]):
-        cells = bins[-3, : total.shape[1] - row]
+        cells = every_cell[: total.shape[1] - row]
         for a in range(len(lines)):
             found, own, of_rows = bins[a], maps[map_starts[a] :], fine[lines[a], row:]
             for i in range(len(cells)):
@@ -201,7 +206,7 @@ def _add_steps(
         for step in steps:
             root, start, end, low, high, at, stride = step
             if root >= 0:
-                find_leaves(cells, bins, root, axes, masks, first, leaves, bins[-2:])
+                find_leaves(cells, bins, root, axes, masks, first, leaves, moving)
             else:
                 for i in range(len(cells)):
                     cells[i] = 0

@@ -72,6 +72,7 @@ class Graph:
         self._constants: list[onnx.TensorProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
+        self._read: set[str] = set()
         self._size = 0
 
     def _new(self) -> Tensor:
@@ -94,6 +95,7 @@ class Graph:
     ) -> list[Tensor]:
         results = [self._new() for _ in range(outputs)]
         names = [self.constant(each).name for each in inputs]
+        self._read.update(names)
         self._nodes.append(
             helper.make_node(operator, names, [r.name for r in results], **attributes)
         )
@@ -120,13 +122,14 @@ class Graph:
         return Tensor(self, name)
 
     def output(self, name: str, tensor: Tensor, dtype: type, *widths: int) -> None:
+        self._read.add(tensor.name)
         self._nodes.append(helper.make_node("Identity", [tensor.name], [name]))
         self._outputs.append(_described(name, dtype, ["rows", *widths]))
 
     def serialised(self, metadata: dict[str, str]) -> bytes:
-        graph = helper.make_graph(
-            self._nodes, "minrisk", self._inputs, self._outputs, self._constants
-        )
+        # A runtime warns of each constant that no node reads.
+        constants = [each for each in self._constants if each.name in self._read]
+        graph = helper.make_graph(self._nodes, "minrisk", self._inputs, self._outputs, constants)
         sets = [helper.make_opsetid(*each) for each in _OPERATOR_SETS.items()]
         model = helper.make_model(
             graph, opset_imports=sets, ir_version=_IR_VERSION, producer_name="minrisk"
