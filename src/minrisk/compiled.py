@@ -6,6 +6,7 @@ call from two threads at once, and scikit-learn and Dask do both.
 
 import math
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -73,6 +74,15 @@ def inner(function: _Function) -> _Function:
     from numba.extending import register_jitable
 
     return register_jitable(**_OPTIONS)(function)
+
+
+def release_memory() -> None:
+    """Hand freed arrays back to the system. glibc keeps them, where Polars cannot use them."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):  # musl has no such call, and keeps nothing
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def cores() -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.compiled import one_blas_thread
+from minrisk.compiled import one_blas_thread, release_memory
 from minrisk.errors import MinriskError, hint, quoted
 from minrisk.files import match_columns
 from minrisk.table.data.blocks import Block
@@ -62,6 +62,8 @@ def fit(
         )
     model, sample, invalid = _planned(dataset, counts, kind, kinds)
     if invalid is None:
+        if kind in WEIGHED_MODELS:
+            release_memory()  # of the sample, which is as much again as counting takes
         counted = count(model, dataset, counts)
         model, invalid = model.with_statistics(counted.statistics), counted.invalid
     else:  # a sum keeps to the limit on levels and words
