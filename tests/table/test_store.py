@@ -107,3 +107,29 @@ def test_a_released_format_keeps_its_answers_and_keeps_learning(model):
     assert clf.predict_proba(rows) == pytest.approx(np.array(expected["probabilities"]), abs=1e-9)
     updated = clf.partial_fit(rows, "label").predict_proba(rows)
     assert updated == pytest.approx(np.array(expected["after_update"]), abs=1e-9)
+
+
+@pytest.fixture
+def format_2():
+    """Models of every kind of term, with their answers when saved. Never remake them."""
+    folder = Path(__file__).parents[1] / "fixtures" / "tables"
+    answers = json.loads((folder / "format-2-answers.json").read_text())
+    rows = pl.read_csv(folder / "rows.csv", infer_schema=False)
+    rows = rows.with_columns(score=np.linspace(0, 1, len(rows)))
+    return lambda kind: (load(folder / f"format-2-{kind}.json"), rows, answers[kind])
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("kind", ["auto", "counts", "scorecard", "gaussian", "calibration"])
+def test_format_2_keeps_its_answers_and_keeps_learning(format_2, kind):
+    clf, rows, expected = format_2(kind)
+    assert clf.decide(rows)["decision"].to_list() == expected["decisions"]
+    assert clf.predict_proba(rows) == pytest.approx(np.array(expected["probabilities"]), abs=1e-9)
+    clf.partial_fit(rows.filter(pl.col("label").is_in(clf.classes_.tolist())), "label")
+    assert clf.predict_proba(rows) == pytest.approx(np.array(expected["after_update"]), abs=1e-9)
+
+
+def test_a_mixture_of_format_2_keeps_its_answers(format_2):
+    mixture, rows, expected = format_2("mixture")
+    assert mixture.score_samples(rows) == pytest.approx(expected["scores"], abs=1e-9)
+    assert mixture.predict(rows).tolist() == expected["clusters"]
