@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minrisk import BayesClassifier, MinriskError, MinriskWarning
+from minrisk.files.reason_codes import read_reason_codes
 from minrisk.table.data.blocks import Records, texts_of
 from minrisk.table.model.model import MODELS
 
@@ -97,3 +98,9 @@ def test_a_bad_file_of_codes_is_refused(naive, tmp_path, text, cause):
 def test_one_cell_is_spelled_as_in_a_table(cell):
     row = Records([{"a": cell}])
     assert texts_of(row, "a") == texts_of(row.batch(["a"]), "a")
+
+
+def test_a_further_column_of_the_codes_is_pointed_out(tmp_path):
+    (tmp_path / "codes.csv").write_text("column,reason,notes\nincome,Income too low,ask legal\n")
+    with pytest.warns(MinriskWarning, match="joins all the cells.*Income too low: ask legal"):
+        read_reason_codes(tmp_path / "codes.csv", ["income"])

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from minrisk.columns.names import loose
-from minrisk.errors import MinriskError, listed, quoted
+from minrisk.errors import MinriskError, Notice, listed, quoted, warn
 from minrisk.files import limits
 from minrisk.files.table import open_table
 
@@ -39,4 +39,7 @@ def read_reason_codes(path: str | os.PathLike[str], columns: Sequence[str]) -> d
             )
         if codes.setdefault(name, wording) != wording:
             raise MinriskError(f"{table.name} has two wordings for {quoted(name)}. Keep one.")
+    if len(table.columns) > 2 and codes:  # a column of notes must not reach a customer unseen
+        example = quoted(max(codes.values(), key=len))
+        warn(f"Each reason joins all the cells of its row in {table.name}, as {example}.", Notice)
     return codes
