@@ -66,7 +66,8 @@ def one_machine(paths, target, model):
 
 
 def cluster(path, target, model):
-    print_header("Workers, of one thread each", "`fit --scheduler`")
+    """Without boosting, which is done on the client and so shows nothing of the workers."""
+    print_header("Workers, of one thread each", "`fit --model counts --scheduler`")
     for workers in (1, 2):
         with (
             LocalCluster(
@@ -79,7 +80,7 @@ def cluster(path, target, model):
             ) as local,
             Client(local),
         ):
-            command = fitting(path, target, model)
+            command = *fitting(path, target, model), "--model", "counts"
             seconds, _ = best_of_two(*command, "--scheduler", local.scheduler_address)
         print_row(workers, duration(seconds))
 
