@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, evaluate, load
+from minrisk.table.data.examples import example
 from tests.table.data import mixed
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
@@ -60,6 +61,15 @@ def test_rows_like_the_old_leave_the_weights_alone(recwarn, copies):
     new = pl.concat([new] * copies)
     updated = clf.forget(0.5).partial_fit(new.drop("y"), new["y"])
     assert updated.merge(clf).describe()["rows"] == pytest.approx(3_000 + len(new))
+    assert not recwarn
+
+
+@pytest.mark.parametrize("keep", [1, 0.8])
+def test_rows_that_were_counted_before_do_not_teach_trust_in_memory(recwarn, keep):
+    loans = example("loans").drop("loan_id")
+    clf = BayesClassifier().fit(loans, "outcome")
+    again = clf.forget(keep).partial_fit(loans.drop("outcome"), loans["outcome"])
+    assert again.merge(clf).describe()["rows"] == pytest.approx((2 + keep) * len(loans))
     assert not recwarn
 
 

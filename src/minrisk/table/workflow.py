@@ -34,7 +34,7 @@ from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import EMPTY
 from minrisk.table.learn import calibrate
 from minrisk.table.learn import fit as learn
-from minrisk.table.learn.refresh import Refreshed, refreshed
+from minrisk.table.learn.refresh import MUCH_BETTER, Refreshed, refreshed
 from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.model.terms.category import LevelTerm
 from minrisk.table.predict import output
@@ -46,7 +46,6 @@ from minrisk.table.predict.priors import estimate_priors
 T = TypeVar("T")
 Kinds = Mapping[str, str | None]
 
-_MUCH_BETTER = 0.05  # of the log loss; a smaller saving moves few decisions
 _EXPLAINED_AT_ONCE = 2_000  # an explanation is some kilobytes of Python objects
 
 
@@ -194,7 +193,7 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
     # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
     if not before.totals.any():
         return updated
-    return _kept_fresh(updated, refreshed(updated, dataset, counts, added.statistics.totals))
+    return _kept_fresh(updated, refreshed(model, updated, dataset, counts))
 
 
 def _kept_fresh(model: Model, better: Refreshed | None) -> Model:
@@ -205,7 +204,7 @@ def _kept_fresh(model: Model, better: Refreshed | None) -> Model:
     if model.forgetful:
         warn(f"Took the weights and the class mix from the new rows, which saves {saving}.", Notice)
         return better.model
-    if better.saving >= _MUCH_BETTER:
+    if better.saving >= MUCH_BETTER:
         warn(
             f"The new rows behave unlike the old: a new fit on them would save about {saving}. "
             "Fit again, or let the model forget (--keep; `forget`)."

@@ -19,10 +19,14 @@ from minrisk.table.model.model import WEIGHED_MODELS, Model
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term, WeightedTerm
 
+MUCH_BETTER = 0.05  # of the log loss; a smaller saving moves few decisions
+
 _FEWEST_ROWS = 300  # fewer cannot weigh dozens of terms, and a small update should stay quick
 _SAMPLE_SCORES = 20_000  # rows times classes: enough to see a loss of a few percent
 _OWN_WEIGHTS = 120  # further terms keep their proportions, which bounds a wide table's work
 _PENALTY = Penalty(l2=3)  # as at the fit
+_ALL_BUT_FREE = Penalty(l2=0.1)
+_SLACK = 0.1  # in the trust that evidence deserves; known rows that move it less save under 5%
 _BEYOND_LUCK = 15  # nats, besides one for each weight
 
 
@@ -32,11 +36,14 @@ class Refreshed(NamedTuple):
 
 
 @one_blas_thread
-def refreshed(model: Model, dataset: Dataset, counts: ClassCounts, new: Floats) -> Refreshed | None:
-    """The model with the weights and class mix of the rows that it has just counted.
+def refreshed(
+    earlier: Model, model: Model, dataset: Dataset, counts: ClassCounts
+) -> Refreshed | None:
+    """The model with the weights and class mix of the rows that it has counted since `earlier`.
 
-    `new` is their weight by class. None unless that model is surely better on them.
+    None unless that is surely better on them.
     """
+    new = model.totals - earlier.totals
     own = [term for term in model.terms if isinstance(term, WeightedTerm)][:_OWN_WEIGHTS]
     size = min(int(counts.rows.sum()), _SAMPLE_SCORES // len(model.classes))
     if model.kind not in WEIGHED_MODELS or not own or size < _FEWEST_ROWS or dataset.grouped:
@@ -61,7 +68,7 @@ def refreshed(model: Model, dataset: Dataset, counts: ClassCounts, new: Floats) 
     stale = loss(before, model.intercepts + off)
     gain = stale - loss(stacker.weights, stacker.intercepts)
     gain -= np.count_nonzero(stacker.weights)
-    if gain < _BEYOND_LUCK:
+    if gain < _BEYOND_LUCK or _may_be_memory(earlier, sample, gain / stale):
         return None
     *weights, scale = stacker.weights.tolist()
     dealt = iter(weights)
@@ -74,6 +81,16 @@ def refreshed(model: Model, dataset: Dataset, counts: ClassCounts, new: Floats) 
     totals = new * model.totals.sum() / new.sum()
     model = replace(model, terms=terms, intercepts=stacker.intercepts, totals=totals)
     return Refreshed(model, gain / stale)
+
+
+def _may_be_memory(earlier: Model, sample: Sample, saving: float) -> bool:
+    """Whether the saving could come from rows that were counted before, as in overlapping exports.
+
+    On those the earlier model deserves more trust than it has. A change in the world earns it less.
+    """
+    stacker = Stacker(sample)
+    stacker.add([earlier.log_likelihoods(sample.rows).T], [_ALL_BUT_FREE], [1.0])
+    return bool(stacker.weights[0] > 1 + (_SLACK if saving >= MUCH_BETTER else -_SLACK))
 
 
 def _draw(model: Model, dataset: Dataset, counts: ClassCounts, size: int) -> Sample:
