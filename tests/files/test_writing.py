@@ -177,7 +177,7 @@ for path in sys.argv[1:]:
 """
 
 
-@pytest.mark.parametrize("room", [1_000, 20_000])
+@pytest.mark.parametrize("room", [1_000, 5_000, 20_000])
 def test_a_full_disk_leaves_the_earlier_file(tmp_path, room):
     paths = [tmp_path / f"out.{extension}" for extension in EXTENSIONS]
     for path in paths:
@@ -191,3 +191,11 @@ def test_a_full_disk_leaves_the_earlier_file(tmp_path, room):
         assert "too large" in line
         assert path.read_text() == "earlier"
     assert len(os.listdir(tmp_path)) == len(paths)
+
+
+def test_a_disk_that_fills_as_a_workbook_is_packed_gives_one_message(tmp_path):
+    path = tmp_path / "out.xlsx"
+    command = [sys.executable, "-B", "-c", FULL_DISK.format(room=300_000), path]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == (f"Cannot write {path}: File too large.\n", "")
+    assert not os.listdir(tmp_path)

@@ -2,6 +2,8 @@
 
 import io
 import math
+import traceback
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -41,7 +43,7 @@ class WorkbookWriter(Writer):
         options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         self._book = xlsxwriter.Workbook(self._zipped, options)
         self._sheet = self._book.add_worksheet()
-        self._cleanup.callback(self._sheet.row_data_fh.close)
+        self._cleanup.callback(self._discard_rows)
         self._formats = {
             kind: self._book.add_format({"num_format": shown}) for kind, shown in _FORMATS.items()
         }
@@ -105,8 +107,15 @@ class WorkbookWriter(Writer):
         try:
             self._book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
+            # Free its unfinished ZipFile now: collected after its buffer, it prints a traceback.
+            traceback.clear_frames(error.args[0].__traceback__)
             raise error.args[0] from None
         self._stream.write(self._zipped.getbuffer())
+
+    def _discard_rows(self) -> None:
+        # Closing flushes, and on a full disk that second failure would hide the worded one.
+        with suppress(OSError):
+            self._sheet.row_data_fh.close()
 
 
 def _is_too_long(text: str) -> bool:
