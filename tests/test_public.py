@@ -107,7 +107,7 @@ def defaults():
         functions |= {f"{value.__name__}.{n}": f for n, f in [("", value), *found] if n[:1] != "_"}
     for name, function in functions.items():
         ours = getattr(function, "__module__", None) or ""
-        if ours.startswith("minrisk.") and ours != "minrisk.errors":
+        if callable(function) and ours.startswith("minrisk.") and ours != "minrisk.errors":
             for each in inspect.signature(function).parameters.values():
                 if each.default is not each.empty:
                     yield f"{name.rstrip('.')}({each.name}={each.default!r})"

@@ -36,7 +36,7 @@ def values(shares):
 def test_pieces_add_up_to_the_peers_weighted_figures():
     found = reduce(add, map(metrics_of, PIECES))
     precision, recall, *_ = peer.precision_recall_fscore_support(
-        Y, CHOSEN, labels=range(3), sample_weight=W
+        Y, CHOSEN, labels=range(3), average=None, sample_weight=W
     )
     assert found.rows == 900
     assert values(found.precisions) == pytest.approx(precision)

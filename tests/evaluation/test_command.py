@@ -35,7 +35,7 @@ def test_the_held_out_rows_come_in_order_and_give_the_figures(run):
     assert sorted(set(rows["fold"])) == [*range(1, 13)]
     truth, decided = rows["outcome"], rows["decision"]
     precision, recall, *_ = peer.precision_recall_fscore_support(
-        truth, decided, labels=["bad", "good"]
+        truth, decided, labels=["bad", "good"], average=None
     )
     assert [each["precision"] for each in found["by_class"]] == pytest.approx(precision)
     assert [each["recall"] for each in found["by_class"]] == pytest.approx(recall)
