@@ -177,14 +177,18 @@ for path in sys.argv[1:]:
 """
 
 
+def write_with_room(room, *paths):
+    # With -B, since the limit would also cut short any bytecode that an import caches.
+    command = [sys.executable, "-B", "-c", FULL_DISK.format(room=room), *paths]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
 @pytest.mark.parametrize("room", [1_000, 5_000, 20_000])
 def test_a_full_disk_leaves_the_earlier_file(tmp_path, room):
     paths = [tmp_path / f"out.{extension}" for extension in EXTENSIONS]
     for path in paths:
         path.write_text("earlier")
-    # With -B, since the limit would also cut short any bytecode that an import caches.
-    command = [sys.executable, "-B", "-c", FULL_DISK.format(room=room), *paths]
-    run = subprocess.run(command, capture_output=True, text=True)
+    run = write_with_room(room, *paths)
     assert run.stderr == ""
     for path, line in zip(paths, run.stdout.splitlines(), strict=True):
         assert line.startswith(f"Cannot write {path}: ")
@@ -195,7 +199,6 @@ def test_a_full_disk_leaves_the_earlier_file(tmp_path, room):
 
 def test_a_disk_that_fills_as_a_workbook_is_packed_gives_one_message(tmp_path):
     path = tmp_path / "out.xlsx"
-    command = [sys.executable, "-B", "-c", FULL_DISK.format(room=300_000), path]
-    run = subprocess.run(command, capture_output=True, text=True)
+    run = write_with_room(300_000, path)
     assert (run.stdout, run.stderr) == (f"Cannot write {path}: File too large.\n", "")
     assert not os.listdir(tmp_path)
