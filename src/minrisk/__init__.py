@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from minrisk.rates.plan import plan
     from minrisk.rates.shrink import shrink
     from minrisk.rates.tally import count_by_group
-    from minrisk.table.decide import decide
-    from minrisk.table.estimator import BayesClassifier, load
-    from minrisk.table.evaluate import evaluate
-    from minrisk.table.meta_estimator import MinRiskClassifier
-    from minrisk.table.mixture_estimator import Mixture
+    from minrisk.table.estimators.classifier import BayesClassifier, load
+    from minrisk.table.estimators.decide import decide
+    from minrisk.table.estimators.evaluate import evaluate
+    from minrisk.table.estimators.min_risk import MinRiskClassifier
+    from minrisk.table.estimators.mixture import Mixture
     from minrisk.theory.joint import Joint
     from minrisk.theory.problem import Problem
 
@@ -55,23 +55,23 @@ __all__ = [
 ]
 
 _MODULES = {
-    "BayesClassifier": "table.estimator",
+    "BayesClassifier": "table.estimators.classifier",
     "Beta": "rates.beta",
     "Dirichlet": "rates.dirichlet",
     "Gamma": "rates.gamma",
     "Joint": "theory.joint",
     "Loss": "decision",
     "MailFilter": "mail.filter",
-    "MinRiskClassifier": "table.meta_estimator",
+    "MinRiskClassifier": "table.estimators.min_risk",
     "MinriskError": "errors",
     "MinriskWarning": "errors",
-    "Mixture": "table.mixture_estimator",
+    "Mixture": "table.estimators.mixture",
     "Problem": "theory.problem",
     "compare": "rates.compare",
     "count_by_group": "rates.tally",
-    "decide": "table.decide",
-    "evaluate": "table.evaluate",
-    "load": "table.estimator",
+    "decide": "table.estimators.decide",
+    "evaluate": "table.estimators.evaluate",
+    "load": "table.estimators.classifier",
     "plan": "rates.plan",
     "rate": "rates.estimate",
     "read_loss": "files.loss",

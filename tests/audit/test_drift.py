@@ -10,7 +10,7 @@ from scipy import stats
 
 from minrisk import BayesClassifier, MinriskError, load
 from minrisk.table.data import in_memory
-from minrisk.table.predict import stability
+from minrisk.table.monitor import stability
 from tests.audit.data import CHANGES, applications, changed
 
 NEW = applications().drop("outcome")

@@ -49,7 +49,7 @@ def test_a_group_is_held_out_whole_and_the_folds_stay_even(minrisk):
 
 
 def test_groups_past_those_that_are_placed_stay_whole_in_any_batches(minrisk, monkeypatch):
-    monkeypatch.setattr("minrisk.table.assess.splits._GROUPS_PLACED", 8)
+    monkeypatch.setattr("minrisk.table.evaluate.splits._GROUPS_PLACED", 8)
     table = patients().sample(fraction=1, shuffle=True, seed=0)
     table = table.with_columns(table["patient_id"].scatter(range(9), None))
     with batches_of(4000):

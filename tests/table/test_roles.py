@@ -6,7 +6,7 @@ import pytest
 
 from minrisk import BayesClassifier, MinriskError, load
 from minrisk.table.data.row_roles import NO_GROUP
-from minrisk.table.validation import checked_dataset
+from minrisk.table.estimators.validation import checked_dataset
 
 TABLE = pl.DataFrame(
     {

@@ -8,7 +8,7 @@ from minrisk.cli.output import print_table, say
 from minrisk.decision import Costs
 from minrisk.decision.metrics import Estimate, Metrics, Segments
 from minrisk.errors import counted, figure
-from minrisk.table.assess.performance import Performance, SideBySide
+from minrisk.table.evaluate.performance import Performance, SideBySide
 
 _MOST_ACTIONS_SHOWN = 30
 _CONFUSIONS_SHOWN = 15

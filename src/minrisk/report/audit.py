@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from minrisk.report import drawing
 from minrisk.report.drawing import BLUE, GREY, RED, canvas, legend, rows_canvas
 from minrisk.report.page import house_style, render
-from minrisk.table.assess.audit import wording
+from minrisk.table.monitor import wording
 
 _MOST_RANKED = 15
 _MOST_DRAWN = 6  # of the columns that have moved, each of which has a chart of its own

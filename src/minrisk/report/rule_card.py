@@ -11,7 +11,7 @@ from minrisk.decision.prices import surcharges
 from minrisk.report.what_if import CostField, average_amounts
 
 if TYPE_CHECKING:
-    from minrisk.table.assess.performance import HeldOut, Performance
+    from minrisk.table.evaluate.performance import HeldOut, Performance
 
 _LISTED_ACTIONS = 6  # with the conclusion and the figures, these fill a laptop's screen
 

@@ -25,8 +25,8 @@ from minrisk.report.page import house_style, render, save_page
 from minrisk.report.roc import gains_chart, roc_chart
 
 if TYPE_CHECKING:
-    from minrisk.table.assess.curves import EvidenceCurve
-    from minrisk.table.assess.performance import HeldOut, Performance, SideBySide
+    from minrisk.table.evaluate.performance import HeldOut, Performance, SideBySide
+    from minrisk.table.explain.curves import EvidenceCurve
 
 _CLASSES_IN_A_CURVE = 3
 

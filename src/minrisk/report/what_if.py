@@ -13,7 +13,7 @@ from minrisk.decision import Costs, find
 from minrisk.report.drawing import Floats
 
 if TYPE_CHECKING:
-    from minrisk.table.assess.performance import HeldOut, Performance
+    from minrisk.table.evaluate.performance import HeldOut, Performance
 
 FEWEST_IN_A_BAND = 10
 _MOST_BANDS = 200

@@ -37,8 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from minrisk.table.assess.audit import wording
-    from minrisk.table.assess.audit.auditor import audit
+    from minrisk.table.monitor import wording
+    from minrisk.table.monitor.auditor import audit
 
     with progress() as report:
         predictor, table = tables.predictor_from(arguments, report, on_error="skip")

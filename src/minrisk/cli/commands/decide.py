@@ -74,7 +74,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.table import workflow
+    from minrisk.table import api
 
     if arguments.probability:
         arguments.model, arguments.data = None, [arguments.model, *(arguments.data or [])]
@@ -88,7 +88,7 @@ def run(arguments: argparse.Namespace) -> None:
         annotator, table = (
             _as_given(arguments) if arguments.probability else _by_model(arguments, report)
         )
-        rows = workflow.decide_files(annotator, table, output, report, on_cluster)
+        rows = api.decide_files(annotator, table, output, report, on_cluster)
     for usage in annotator.usage:
         note(str(usage))
     if output not in (None, "-"):
@@ -96,8 +96,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _by_model(arguments: argparse.Namespace, report: Progress) -> tuple[AnyAnnotator, Table]:
+    from minrisk.table.explain.reasons import WantedReasons
     from minrisk.table.predict.annotate import Annotator
-    from minrisk.table.predict.reasons import WantedReasons
 
     predictor, table = tables.predictor_from(
         arguments,

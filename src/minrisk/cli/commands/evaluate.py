@@ -65,8 +65,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.cli.evaluation_output import print_evaluation
-    from minrisk.table.assess.learners import OwnModel
-    from minrisk.table.cross_validation import beside_given, evaluate
+    from minrisk.table.evaluate.cross_validation import beside_given, evaluate
+    from minrisk.table.evaluate.learners import OwnModel
 
     if arguments.predictions == "-":
         raise MinriskError("The figures go to standard output. Give --predictions a file's name.")

@@ -31,14 +31,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.table import workflow
+    from minrisk.table import api
 
     with progress() as report:
         predictor, table = tables.predictor_from(arguments, report)
     explained = (
         pair
         for batch in ([_chosen(table, arguments.row)] if arguments.row else table.batches())
-        for pair in zip(batch.row_numbers.tolist(), workflow.explain(predictor, batch), strict=True)
+        for pair in zip(batch.row_numbers.tolist(), api.explain(predictor, batch), strict=True)
     )
     if arguments.json:
         print_json([{"row": row, **asdict(explanation)} for row, explanation in explained])

@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _fit(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> Model:
-    from minrisk.table import workflow
+    from minrisk.table import api
     from minrisk.table.data.decay import Decay
 
     if not arguments.target:
@@ -81,12 +81,12 @@ def _fit(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> 
     if probabilities := probabilities_from(arguments):
         if arguments.model or arguments.kind:
             raise MinriskError("--probability reads no other column. Drop --model and --kind.")
-        return workflow.fit_calibration(dataset, probabilities, loss or Loss(), **goals)
-    return workflow.fit(dataset, kind, kinds, loss or Loss(), **goals)
+        return api.fit_calibration(dataset, probabilities, loss or Loss(), **goals)
+    return api.fit(dataset, kind, kinds, loss or Loss(), **goals)
 
 
 def _fit_like(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> Model:
-    from minrisk.table import workflow
+    from minrisk.table import api
     from minrisk.table.model import store
 
     plan = store.load(arguments.like)
@@ -101,4 +101,4 @@ def _fit_like(arguments: argparse.Namespace, loss: Loss | None, report: Progress
             "--like settles the model and its columns. Drop --model, --kind and --ignore, "
             "and any --rising."
         )
-    return workflow.fit_like(plan, tables.more_rows(plan, arguments, report), loss or plan.loss)
+    return api.fit_like(plan, tables.more_rows(plan, arguments, report), loss or plan.loss)

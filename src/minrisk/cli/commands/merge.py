@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.table import workflow
+    from minrisk.table import api
     from minrisk.table.model import store
 
     with locked(arguments.output):
@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
         for path in arguments.others:
             other = store.load(path)
             try:
-                merged = workflow.merge(merged, other, (arguments.first, path))
+                merged = api.merge(merged, other, (arguments.first, path))
             except MinriskError as error:
                 raise MinriskError(f"{arguments.first} and {path}: {error}") from None
         store.save(merged, arguments.output)

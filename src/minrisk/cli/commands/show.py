@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.table.assess.describe import describe
-    from minrisk.table.assess.points import save_points
+    from minrisk.table.explain.describe import describe
+    from minrisk.table.explain.points import save_points
     from minrisk.table.model import store
 
     loaded = store.load(arguments.model)
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print(model: dict[str, Any], faded: str) -> None:
-    from minrisk.table.assess.describe import has_default_costs, tabulated, title
+    from minrisk.table.explain.describe import has_default_costs, tabulated, title
 
     rows, planned = model["rows"], model["planned_rows"]
     classes, costs, columns = tabulated(model)
@@ -73,7 +73,7 @@ def _print(model: dict[str, Any], faded: str) -> None:
 
 
 def _print_points(card: dict[str, Any]) -> None:
-    from minrisk.table.assess.points import scale_of, tabulated_points
+    from minrisk.table.explain.points import scale_of, tabulated_points
 
     say()
     print_table(*tabulated_points(card), "ll", _WIDEST_NAME)

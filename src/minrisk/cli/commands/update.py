@@ -25,15 +25,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.table import workflow
+    from minrisk.table import api
     from minrisk.table.model import store
 
     output = arguments.output or arguments.model
     with locked(output), progress() as report:
         before = store.load(arguments.model)
         if arguments.keep is not None:
-            before = workflow.forget(before, probability(arguments.keep, "--keep"))
-        model = workflow.update(before, tables.more_rows(before, arguments, report))
+            before = api.forget(before, probability(arguments.keep, "--keep"))
+        model = api.update(before, tables.more_rows(before, arguments, report))
         store.save(model, output)
     added = counted(model.totals.sum() - before.aged(model.decay).totals.sum(), "row")
     added = "the weight of " * bool(model.decay) + added

@@ -177,16 +177,14 @@ def predictor_from(
     arguments: argparse.Namespace, progress: Progress, estimate_priors: bool = False, **batch: Any
 ) -> tuple[Predictor, Table]:
     """Load the model and open the rows that it is to decide."""
-    from minrisk.table import workflow
+    from minrisk.table import api
     from minrisk.table.model import store
     from minrisk.table.model.model import ESTIMATE
 
     loss, priors = loss_from(arguments), ESTIMATE if estimate_priors else priors_from(arguments)
     model = store.load(arguments.model)
     table = open_data(arguments.data, arguments, list(model.schema.used))
-    predictor = workflow.predictor_for(
-        model, table, loss, priors, arguments.rule, progress, **batch
-    )
+    predictor = api.predictor_for(model, table, loss, priors, arguments.rule, progress, **batch)
     if (priors or model.priors) == ESTIMATE:
         mix = zip(model.classes, predictor.priors, model.shares, strict=True)
         shown = ", ".join(f"{label} {now:.1%} (was {was:.1%})" for label, now, was in mix)

@@ -11,12 +11,12 @@ from minrisk.files import match_columns
 from minrisk.servers.http.fields import fields_of
 from minrisk.servers.http.refusal import Refusal
 from minrisk.table.data.blocks import Records
+from minrisk.table.explain.explanations import Explanation, Reasoning
+from minrisk.table.explain.reasons import MOST_REASONS, WantedReasons, wordings
 from minrisk.table.features.schema import PRESENCE
 from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.predict.annotate import Annotator
-from minrisk.table.predict.explanations import Explanation, Reasoning
 from minrisk.table.predict.predictor import Predictor
-from minrisk.table.predict.reasons import MOST_REASONS, WantedReasons, wordings
 
 Row: TypeAlias = dict[str, Any]
 

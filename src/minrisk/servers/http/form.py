@@ -7,7 +7,7 @@ from minrisk.report.page import render
 from minrisk.servers.http.decider import Decider, Row
 from minrisk.servers.http.fields import Field
 from minrisk.servers.http.refusal import Refusal
-from minrisk.table.predict.explanations import Explanation, remarks_on, steps_of
+from minrisk.table.explain.explanations import Explanation, remarks_on, steps_of
 
 
 def entries(body: bytes) -> Row:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from minrisk.errors import MinriskError, listed, warn
-from minrisk.table.limits import MOST_CLASSES
+from minrisk.table.data.bounds import MOST_CLASSES
 
 Label: TypeAlias = str | int | float | bool
 

@@ -20,10 +20,10 @@ from minrisk.compiled import kernel
 from minrisk.errors import MinriskError, counted, listed, quoted, warn
 from minrisk.files import Batch, match_columns
 from minrisk.table.data.blocks import Block, Matrix, Records, as_batch, name_position, texts_of
+from minrisk.table.data.bounds import LARGEST_NUMBER
 from minrisk.table.features.rows import MISSING, Bags, Features, Levels, no_extent
 from minrisk.table.features.schema import PRESENCE, Schema
 from minrisk.table.features.words import matrix_bags, text_bags
-from minrisk.table.limits import LARGEST_NUMBER
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from minrisk.arrays import Floats, Ints, transposed
 from minrisk.table.data.labels import level_key
 from minrisk.table.data.sampling import class_quotas
+from minrisk.table.features.kernels import add_rows
 from minrisk.table.features.schema import Schema
-from minrisk.table.kernels import add_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

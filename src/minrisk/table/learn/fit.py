@@ -11,6 +11,7 @@ from minrisk.compiled import one_blas_thread, release_memory
 from minrisk.errors import MinriskError, hint, quoted
 from minrisk.files import match_columns
 from minrisk.table.data.blocks import Block
+from minrisk.table.data.bounds import MOST_COVARIANCE_CELLS
 from minrisk.table.data.dataset import Chunk, Dataset
 from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
@@ -24,7 +25,6 @@ from minrisk.table.learn.gather import gather
 from minrisk.table.learn.plan import can_weigh
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
 from minrisk.table.learn.weighed import weighed_terms
-from minrisk.table.limits import MOST_COVARIANCE_CELLS
 from minrisk.table.model.model import MODELS, WEIGHED_MODELS, Model, Statistics
 from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.category import Category

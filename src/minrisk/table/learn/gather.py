@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.table.data.bounds import SAMPLE_BYTES
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import Features, Labelled, Sample
 from minrisk.table.learn.copies import without_copies
-from minrisk.table.limits import SAMPLE_BYTES
 
 # What planning holds at its peak: the features twice over, their bins, and scores by class.
 _BYTES_A_ROW, _BYTES_A_FEATURE, _BYTES_A_WORD, _BYTES_A_CLASS = 50, 20, 40, 20

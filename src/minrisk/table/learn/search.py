@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from minrisk.arrays import Floats, top_indices
+from minrisk.table.features.kernels import add_rows
 from minrisk.table.features.rows import Sample
-from minrisk.table.kernels import add_rows
 from minrisk.table.learn.holdout import HeldOut
 from minrisk.table.learn.weights import Stacker
 from minrisk.table.model.axes import Axis, LevelAxis, NumberAxis, cells_of

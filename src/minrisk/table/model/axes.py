@@ -10,9 +10,9 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.compiled import kernel
+from minrisk.table.features.kernels import ROWS_AT_ONCE, looked_up
 from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.features.schema import Schema
-from minrisk.table.kernels import ROWS_AT_ONCE, looked_up
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.counts.tally import Tally
 

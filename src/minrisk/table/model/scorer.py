@@ -12,8 +12,8 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.compiled import kernel
+from minrisk.table.features.kernels import ROWS_AT_ONCE, look_up
 from minrisk.table.features.rows import Features
-from minrisk.table.kernels import ROWS_AT_ONCE, look_up
 from minrisk.table.model.axes import Axis, BinSearch, LevelAxis, NumberAxis
 from minrisk.table.model.forms.ensemble import Ensemble, leaf_starts
 from minrisk.table.model.forms.formula import Form, Formula

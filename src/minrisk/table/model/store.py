@@ -21,11 +21,11 @@ from minrisk.decision import Loss
 from minrisk.decision.loss import arguments_of
 from minrisk.decision.prices import Price
 from minrisk.errors import MinriskError
+from minrisk.table.data.bounds import LARGEST_MODEL_FILE, MOST_MODEL_VALUES
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.labels import joined
 from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import KINDS, PRESENCE, Schema
-from minrisk.table.limits import LARGEST_MODEL_FILE, MOST_MODEL_VALUES
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.counts.scatter import Scatter

@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.compiled import inner, kernel
-from minrisk.table.kernels import ROWS_AT_ONCE
+from minrisk.table.features.kernels import ROWS_AT_ONCE
 
 MOST_BINS = 256  # a row's bin is one byte, and a split is a set of bins, kept as a number's bits
 

@@ -15,7 +15,7 @@ from minrisk.decision.limits import FREE, Usage
 from minrisk.decision.policy import Choices, Policy
 from minrisk.errors import MinriskError, counted, warn
 from minrisk.table.data.blocks import Block, slices
-from minrisk.table.predict.drift import Drift
+from minrisk.table.monitor.drift import Drift
 
 
 class Decided(Protocol):

@@ -17,9 +17,9 @@ from minrisk.table.data.blocks import Block, Records, as_batch
 from minrisk.table.data.labels import Label, from_text, joined
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
+from minrisk.table.monitor.drift import Drift
 from minrisk.table.predict.added import BaseAnnotator
 from minrisk.table.predict.amounts import Amounts
-from minrisk.table.predict.drift import Drift
 
 _CELLS_AT_ONCE = 2**22  # 32 MB of risks
 

@@ -13,7 +13,7 @@ from minrisk.table.data.blocks import Block
 from minrisk.table.data.reservoir import Reservoir
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.model.model import Model
-from minrisk.table.predict.stability import FEWEST_ROWS, Histograms, Stability
+from minrisk.table.monitor.stability import FEWEST_ROWS, Histograms, Stability
 
 _SAMPLED_CELLS = 400_000  # 200,000 rows of two classes give a share to a few tenths of a point
 _MOST_STEPS = 5_000  # each gains little where the columns say little

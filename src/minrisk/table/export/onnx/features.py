@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
+from minrisk.table.data.bounds import LARGEST_NUMBER
 from minrisk.table.export.arithmetic import date_aspects
 from minrisk.table.export.onnx.graph import Graph, Tensor
 from minrisk.table.export.program import Program, Vocabulary
 from minrisk.table.export.spellings import SHORT_CODE
-from minrisk.table.limits import LARGEST_NUMBER
 from minrisk.table.model.axes import LevelAxis, NumberAxis
 
 _DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|\+00:?0*)?)?"

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from minrisk.table.data.bounds import LARGEST_NUMBER
 from minrisk.table.export.arithmetic import date_aspects
 from minrisk.table.export.program import Program
 from minrisk.table.export.spellings import SHORT_CODE
@@ -14,7 +15,6 @@ from minrisk.table.export.sql.text import (
     literal,
     stepwise,
 )
-from minrisk.table.limits import LARGEST_NUMBER
 from minrisk.table.model.axes import LevelAxis, NumberAxis
 
 _ABSENT = literal(10 * LARGEST_NUMBER)  # stands for a missing number, since NULL joins nothing

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.table.features.kernels import add_rows
 from minrisk.table.features.rows import Labelled
-from minrisk.table.kernels import add_rows
 from minrisk.table.model.counts import widened
 
 

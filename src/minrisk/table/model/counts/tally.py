@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.table.limits import MOST_KEYS, MOST_PINNED_KEYS, MOST_TALLY_CELLS
+from minrisk.table.data.bounds import MOST_KEYS, MOST_PINNED_KEYS, MOST_TALLY_CELLS
 from minrisk.table.model.counts import widened
 
 

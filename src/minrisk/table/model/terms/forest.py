@@ -9,9 +9,9 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints, hashed
 from minrisk.compiled import map_in_threads
+from minrisk.table.features.kernels import add_rows
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
-from minrisk.table.kernels import add_rows
 from minrisk.table.model.axes import Axis
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.evidence import class_shares, posterior_mean

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from minrisk.arrays import Floats
+from minrisk.table.features.kernels import add_rows
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
-from minrisk.table.kernels import add_rows
 from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.evidence import class_shares, posterior_mean, softened
 from minrisk.table.model.forms.formula import Formula

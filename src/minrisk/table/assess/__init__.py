@@ -1,1 +1,0 @@
-"""Judging a model: on held-out rows, against new rows, and in words."""

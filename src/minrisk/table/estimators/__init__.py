@@ -1,0 +1,1 @@
+"""The interface for Python and scikit-learn. Each builds its settings and calls `api`."""

@@ -1,0 +1,402 @@
+"""The table models as a scikit-learn classifier."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import Tags, estimator_html_repr
+from sklearn.utils.validation import check_is_fitted
+
+from minrisk.arrays import Floats
+from minrisk.decision import Loss, as_loss, posterior
+from minrisk.decision.rules import log_posterior
+from minrisk.errors import MinriskError, warn
+from minrisk.table import api
+from minrisk.table.data import frames
+from minrisk.table.data.blocks import Block, Records
+from minrisk.table.data.decay import Decay
+from minrisk.table.data.in_memory import Labels
+from minrisk.table.estimators.recoding import loss_to_check
+from minrisk.table.estimators.validation import (
+    checked_dataset,
+    checked_kinds,
+    checked_like_training,
+    note_columns,
+)
+from minrisk.table.explain.describe import describe, importances, tabulated, title
+from minrisk.table.explain.explanations import Explanation
+from minrisk.table.explain.points import rising_columns
+from minrisk.table.explain.reasons import WantedReasons
+from minrisk.table.export import export
+from minrisk.table.features.encoder import InvalidCells, reporting
+from minrisk.table.features.schema import Schema
+from minrisk.table.model import store
+from minrisk.table.model.model import Model, is_estimate
+from minrisk.table.monitor.auditor import audit
+from minrisk.table.monitor.result import Audit
+from minrisk.table.predict.annotate import Annotator
+from minrisk.table.predict.predictor import Predictor
+
+_MOST_PREPARED = 32  # a service has a few kinds of request, and odd ones must not fill the memory
+_MERGED = "the first classifier", "The second classifier"
+
+
+class _Cache(dict[Any, Annotator]):
+    """What was prepared for single rows, by their columns and settings. A pickle leaves it out."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Cache, ()
+
+
+class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A cost-sensitive classifier: learns probabilities, and decides at the least expected cost.
+
+    Parameters
+    ----------
+    model : "auto", "counts", "scorecard", "naive" or "gaussian"
+        `auto` weighs its evidence, so that its probabilities can be believed, and on a long table
+        boosts trees on what is left. `counts` is the same without the trees, and faster.
+        `scorecard` gives points for a few bins of each column. `naive` and `gaussian` are the
+        textbook models.
+    loss : Loss, or the costs for one
+        What each action costs under each true class. By default every error costs 1.
+    priors : sequence, or mapping by class
+        How common the classes are where the model is used. By default, as in training.
+    kinds : mapping from column name or position
+        "category", "number", "text", "date" or "ignore", in place of the guess.
+    probabilities : mapping from class to column
+        Where X has another model's probabilities. Their calibration is then all that is learned,
+        whatever `model` and `kinds` are. One class may go without a column.
+    limits : mapping from action to a share of the rows
+        The fit finds, on held-out rows, the price that keeps each limit on average, so that rows
+        can be decided one at a time. An int is so many of the rows that are learned from.
+    max_error : mapping from class to a share of its rows
+        The fit raises the cost of missing each such class until, with 95% probability, no more
+        than that share is taken for another class.
+    rising : mapping from column name or position to a class
+        For a scorecard: as the column grows, the probability of that class never falls.
+    time, half_life : column name; a number, a timedelta or text such as "90d"
+        A row counts half for each half-life by which its time lies before the latest, also in
+        `partial_fit`. That column is no predictor, unless `kinds` names it.
+
+    `loss` and `priors` are read at each decision, so changing them needs no new fit. A fit sets
+    `classes_`, `prices_`, `n_features_in_` and, where the columns have names, `feature_names_in_`.
+    The prices apply only under the loss that they were found for.
+
+    >>> import polars as pl
+    >>> X = pl.DataFrame({"sky": ["clear", "clear", "dark", "dark"], "wind": [2, 4, 3, 9]})
+    >>> clf = BayesClassifier("naive", loss=Loss({"rain": {"dry": 5}}))
+    >>> clf.fit(X, ["dry", "dry", "dry", "rain"]).decide(X)["decision"].to_list()
+    ['dry', 'dry', 'dry', 'rain']
+    """
+
+    def __init__(
+        self,
+        model: str = "auto",
+        loss: Any = None,
+        priors: Any = None,
+        kinds: Mapping[Any, str | None] | None = None,
+        *,
+        probabilities: Mapping[Any, str] | None = None,
+        limits: Mapping[Any, float] | None = None,
+        max_error: Mapping[Any, float] | None = None,
+        rising: Mapping[Any, Any] | None = None,
+        time: str | None = None,
+        half_life: Any = None,
+    ) -> None:
+        self.model = model
+        self.loss = loss
+        self.priors = priors
+        self.kinds = kinds
+        self.probabilities = probabilities
+        self.limits = limits
+        self.max_error = max_error
+        self.rising = rising
+        self.time = time
+        self.half_life = half_life
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn afresh. A row of weight 2 counts as two rows.
+
+        `groups` says which rows belong together, as a customer's or a patient's do, so that the
+        model is weighed for groups that it has not seen. `y`, `sample_weight` and `groups` may
+        each name a column of X, which is then no predictor.
+        """
+        dataset = checked_dataset(X, y, sample_weight, groups)
+        kinds = checked_kinds(self.kinds, self.rising, X, dataset)
+        loss = loss_to_check(as_loss(self.loss), self.priors, y)
+        goals: dict[str, Any] = {"limits": self.limits, "max_error": self.max_error}
+        goals["decay"] = Decay.of(dataset, self.time, self.half_life)
+        if given := self.probabilities:
+            return self._adopt(api.fit_calibration(dataset, given, loss, self.priors, **goals))
+        fewest = 1 if self.model in ("naive", "gaussian") else 2  # their shards need no plan
+        model = api.fit(
+            dataset, self.model, kinds, loss, self.priors, fewest_classes=fewest, **goals
+        )
+        if len(model.classes) < 2:
+            warn("There is only one class. Add rows of another with `partial_fit` or `merge`.")
+        return self._adopt(model)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn online: add rows under the first call's plan. New classes may come at any time."""
+        known = [] if classes is None else list(Labels.of(np.array(classes, dtype=object)).values)
+        if self.__sklearn_is_fitted__():
+            X = checked_like_training(self, X)
+            if sample_weight is None:
+                sample_weight = self._model.schema.weight_among(frames.header(X).columns)
+            dataset = checked_dataset(X, y, sample_weight)
+            model = self._model.with_loss(as_loss(self.loss))
+            return self._adopt(api.update(model, dataset, known))
+        if self.probabilities or self.limits or self.max_error or self.time:
+            return self.fit(X, y, sample_weight)
+        dataset = checked_dataset(X, y, sample_weight)
+        kinds = checked_kinds(self.kinds, self.rising, X, dataset)
+        # The loss is not checked yet, since it may name classes that are still to come.
+        return self._adopt(
+            api.fit(dataset, self.model, kinds, Loss(), classes=known, fewest_classes=1)
+        )
+
+    def blank(self) -> Self:
+        """A new classifier with this plan and no counts, whose rows can be merged with these."""
+        copy: Self = clone(self)
+        return copy._adopt(self._fitted().blank())
+
+    def forget(self, keep: float = 0.5) -> Self:
+        """A new classifier, in which every row so far counts for `keep` of what it did.
+
+        Follow it with `partial_fit`, whose rows also weigh the evidence again if they call for it.
+        """
+        copy: Self = clone(self)
+        return copy._adopt(api.forget(self._fitted(), keep))
+
+    def merge(self, other: BayesClassifier) -> Self:
+        """A new classifier of both classifiers' rows, with this one's parameters."""
+        copy: Self = clone(self)
+        return copy._adopt(api.merge(self._fitted(), other._fitted(), _MERGED))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's probability of each class, in the order of `classes_`."""
+        return self._posterior(X, posterior)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithms of `predict_proba`, which stay finite where a probability rounds to 0."""
+        return self._posterior(X, log_posterior)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's class of least risk. Unlike `decide`, it is never a further action."""
+        X = checked_like_training(self, X)
+        predictor = self._predictor(X)
+
+        def best_class(block: Block) -> tuple[np.ndarray, InvalidCells]:
+            decided = predictor.decide(block)
+            return decided.choices.best_class, decided.invalid
+
+        chosen = reporting(frames.map_blocks(best_class, X, self._model.rows_at_once()))
+        return self.classes_.take(np.concatenate([np.zeros(0, np.intp), *chosen]))
+
+    def decide(
+        self,
+        X: Any,
+        rule: str = "risk",
+        loss: Any = None,
+        priors: Any = None,
+        risks: bool = False,
+        *,
+        reasons: int = 0,
+        limits: Mapping[Any, float] | None = None,
+        on_error: str = "stop",
+        reasons_for: Any = None,
+        reason_codes: Mapping[str, str] | str | os.PathLike[str] | None = None,
+    ) -> Any:
+        """A frame of `decision`, `risk` and `p_<class>`; for one row as a mapping, a dict of them.
+
+        `risks` adds `risk_<action>`, and `reasons=3` adds `reason_1` to `reason_3`. The frame is of
+        X's kind, or Polars for an array. `loss` and `priors` stand in for the classifier's own;
+        `priors="estimate"` takes the class mix from X itself.
+
+        `limits={"review": 0.05, "call": 500}` gives the cheapest decisions with at most that share,
+        or that number, of the rows for each action. `risks` then adds `price_<action>`: what room
+        for one more would save. With `on_error="skip"`, a row that lacks an amount that its costs
+        need has no decision.
+
+        `reasons_for` gives only the reasons towards that class, whatever is decided. `reason_codes`
+        words them: it has a wording for each column, or names a file of them.
+        """
+        wanted = WantedReasons(reasons, reasons_for, reason_codes)
+        if isinstance(X, Mapping):
+            if limits:
+                raise MinriskError(
+                    "One row cannot keep a limit. Give the limits to the classifier before its "
+                    "fit, so that single rows keep them on average."
+                )
+            row = Records([{str(name): cell for name, cell in X.items()}])
+            annotator = self._row_annotator(row, rule, loss, priors, risks, wanted, on_error)
+            return annotator.one_row(row)
+        X = checked_like_training(self, X)
+        predictor = self._predictor(X, rule, loss, priors, limits=limits, on_error=on_error)
+        return api.decide_frame(Annotator(predictor, risks, wanted), X)
+
+    def explain(
+        self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
+    ) -> list[Explanation]:
+        """For each row, the evidence that adds up to its log odds, and what would flip it."""
+        X = checked_like_training(self, X)
+        return list(api.explain(self._predictor(X, rule, loss, priors), X))
+
+    def audit(
+        self,
+        X: Any,
+        y: Any = None,
+        by: Any = None,
+        *,
+        time: str | None = None,
+        outcomes: Any = None,
+        key: str | None = None,
+    ) -> Audit:
+        """Monitor for drift: which columns have moved and, with outcomes, the real cost.
+
+        The result has `moved`, `alarms`, `cost`, `stated_cost`, `to_dict` and `save_report`.
+        `y` holds the true classes, with None where one is unknown, or names their column: of X, or
+        of a frame of `outcomes` that is joined by the column `key`. `by` holds or names each row's
+        segment, and `time` names a column of dates. If X has the columns that `decide` added, those
+        decisions are judged.
+        """
+        X = checked_like_training(self, X)
+        return audit(self._predictor(X, on_error="skip"), X, y, by, time, outcomes, key)
+
+    def describe(self) -> dict[str, Any]:
+        """What `minrisk show --json` prints: the classes, costs, columns and warnings."""
+        return describe(self._fitted())
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share in moving a typical row's log odds, in X's order. They add to 1."""
+        check_is_fitted(self)
+        return importances(self._model)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, with its loss and priors, as JSON that `load` and the commands read."""
+        store.save(self._fitted(), path)
+
+    def export(self, path: str | os.PathLike[str], *, table: str | None = None) -> None:
+        """Write the model, with its loss and priors, as `.onnx` or as `.sql` over `table`."""
+        export(self._fitted(), path, table)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
+        return bundle | {"text/html": self._repr_html_()}
+
+    def _repr_html_(self) -> str:
+        """A notebook shows a fitted model as tables, and an unfitted one as scikit-learn does."""
+        if not self.__sklearn_is_fitted__():
+            return str(estimator_html_repr(self))
+        from minrisk.report.notebook import model_html
+
+        described = self.describe()
+        return model_html(title(described), tabulated(described), described["warnings"])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = self.model != "scorecard"
+        return tags
+
+    def _adopt(self, model: Model) -> Self:
+        # The parameters hold the loss and the priors. Prices keep the loss that they are for.
+        self._model = replace(model, loss=model.loss if model.prices else Loss(), priors=None)
+        self.prices_ = [price.to_dict() for price in model.prices]
+        self._prepared = _Cache()
+        self.classes_ = np.array(model.classes)
+        note_columns(self, model.schema)
+        return self
+
+    def _fitted(self) -> Model:
+        """The model, with the loss and priors that are set now."""
+        check_is_fitted(self)
+        priors = self.priors
+        if isinstance(priors, Mapping):
+            priors = dict(priors) or None
+        elif priors is not None and not is_estimate(priors):
+            priors = dict(zip(self._model.classes, self._model.prior(priors).tolist(), strict=True))
+        return replace(self._model.with_loss(as_loss(self.loss)), priors=priors)
+
+    def _predictor(
+        self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None, **batch: Any
+    ) -> Predictor:
+        return api.predictor_for(self._model, X, *self._settings(loss, priors), rule, **batch)
+
+    def _settings(self, loss: Any, priors: Any) -> tuple[Loss, Any]:
+        return as_loss(
+            self.loss if loss is None else loss
+        ), self.priors if priors is None else priors
+
+    def _row_annotator(
+        self,
+        row: Records,
+        rule: str,
+        loss: Any,
+        priors: Any,
+        risks: bool,
+        reasons: WantedReasons,
+        on_error: str,
+    ) -> Annotator:
+        """An earlier call's if nothing has changed, since making one takes longer than a row."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        loss, priors = self._settings(loss, priors)
+        if is_estimate(priors):
+            raise MinriskError("One row does not show the class mix. Give priors as numbers.")
+        priors = None if priors is None else tuple(self._model.prior(priors).tolist())
+        columns = tuple(row.mappings[0])
+        key = columns, rule, repr(loss), priors, risks, repr(reasons), on_error
+        if (annotator := self._prepared.get(key)) is None:
+            if len(self._prepared) >= _MOST_PREPARED:
+                self._prepared.clear()
+            predictor = Predictor(
+                self._model, columns, loss=loss, priors=priors, rule=rule, on_error=on_error
+            )
+            annotator = self._prepared[key] = Annotator(predictor, risks, reasons)
+        return annotator
+
+    def _posterior(self, X: Any, bayes: Callable[[Floats, Floats], Floats]) -> Floats:
+        X = checked_like_training(self, X)
+        priors = self._model.prior(api.priors_for(self._model, X, self.priors))
+        found = api.scores(self._model, X, lambda likelihoods: bayes(likelihoods, priors))
+        return np.concatenate([np.zeros((0, len(priors))), *found])
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a `BayesClassifier` or a `Mixture` from a file that `save` or `minrisk fit` wrote."""
+    name = os.fspath(path)
+    document = store.opened(store.read(path), name)
+    if document.get("model") == store.MIXTURE:
+        from minrisk.table.estimators.mixture import Mixture
+        from minrisk.table.mixture.model import from_document
+
+        mixture = store.decoded(document, name, from_document)
+        return Mixture(len(mixture.clusters), _requested(mixture.schema) or None)._adopt(mixture)
+    model = store.decoded(document, name, store.from_document)
+    kinds = _requested(model.schema)
+    loss = None if model.loss == Loss() else model.loss
+    clf = BayesClassifier(model.kind, loss, model.priors, kinds or None)
+    clf.limits = {p.label: p.share for p in model.prices if not p.on_errors} or None
+    clf.max_error = {p.label: p.share for p in model.prices if p.on_errors} or None
+    if model.decay:
+        clf.time, clf.half_life = model.decay.ordering.column, model.decay.half_life
+    clf.rising = rising_columns(model) or None
+    if given := model.schema.given:
+        named = (label for k, label in enumerate(model.classes) if k != given.rest)
+        clf.set_params(kinds=None, probabilities=dict(zip(named, given.columns, strict=True)))
+    return clf._adopt(model)
+
+
+def _requested(schema: Schema) -> dict[str, str]:
+    return {column.name: column.kind for column in schema.columns if column.requested}

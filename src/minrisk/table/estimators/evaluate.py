@@ -1,0 +1,265 @@
+"""`minrisk.evaluate`: what a classifier's decisions cost on rows that it has not seen."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from narwhals.dependencies import is_dask_dataframe
+from sklearn.base import clone
+
+from minrisk.decision import Loss, as_loss
+from minrisk.decision.labels import by_label
+from minrisk.decision.limits import Limits
+from minrisk.errors import MinriskError, counted, figure
+from minrisk.files import Batch
+from minrisk.plain import plain
+from minrisk.table.data import frames
+from minrisk.table.data.blocks import row_numbers
+from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.row_roles import cells_beside
+from minrisk.table.data.segments import Segmenter
+from minrisk.table.estimators.classifier import BayesClassifier
+from minrisk.table.estimators.min_risk import MinRiskClassifier
+from minrisk.table.estimators.others import OtherEstimator, final_step
+from minrisk.table.estimators.validation import checked_dataset, checked_kinds, checked_table
+from minrisk.table.evaluate import cross_validation
+from minrisk.table.evaluate.held_out import Learner
+from minrisk.table.evaluate.learners import OwnModel
+from minrisk.table.evaluate.performance import Performance, SideBySide
+from minrisk.table.evaluate.splits import total_weight
+
+_OURS = BayesClassifier, MinRiskClassifier
+
+
+class Evaluation:
+    """Figures per held-out row. Under given priors, rows are weighed to stand for that mix."""
+
+    def __init__(self, performance: Performance) -> None:
+        self._performance = performance
+
+    @property
+    def cost(self) -> float:
+        """What the decisions cost."""
+        return self._performance.cost.value
+
+    @property
+    def stated_cost(self) -> float:
+        """What the model expected them to cost. Near `cost`, its risks can be believed."""
+        return self._performance.metrics.stated_cost.value
+
+    @property
+    def error(self) -> float:
+        """The share of rows given a wrong class. A further action is no error."""
+        return self._performance.metrics.error.value
+
+    @property
+    def log_loss(self) -> float:
+        """The mean negative logarithm of the true class's probability."""
+        return self._performance.metrics.log_loss.value
+
+    @property
+    def auc(self) -> float:
+        """The area under the ROC curve; for many classes, the mean of each against the rest."""
+        return self._performance.auc
+
+    def to_dict(self) -> dict[str, Any]:
+        """All that `minrisk evaluate --json` prints: intervals, precision, recall and segments."""
+        return {key: plain(value) for key, value in self._performance.to_dict().items()}
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the page of `minrisk evaluate --report`, which works offline."""
+        from minrisk.report.table import save_evaluation
+
+        save_evaluation(self._performance, path)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Evaluation of {counted(self._performance.rows, 'row')}: cost {figure(self.cost)}, "
+            f"stated {figure(self.stated_cost)}, error {self.error:.1%}, "
+            f"log loss {self.log_loss:.3g}, AUC {self.auc:.3f}>"
+        )
+
+
+class Evaluations(Mapping[Any, Evaluation]):
+    """Each estimator's `Evaluation` on the same rows, by its name, and their differences."""
+
+    def __init__(self, names: list[Any], found: SideBySide) -> None:
+        self._found = found
+        self._each = dict(zip(names, map(Evaluation, found.models.values()), strict=True))
+
+    @property
+    def cost(self) -> dict[Any, float]:
+        """What each one's decisions cost."""
+        return {name: each.cost for name, each in self.items()}
+
+    @property
+    def stated_cost(self) -> dict[Any, float]:
+        """What each one expected them to cost."""
+        return {name: each.stated_cost for name, each in self.items()}
+
+    @property
+    def error(self) -> dict[Any, float]:
+        """Each one's share of rows given a wrong class."""
+        return {name: each.error for name, each in self.items()}
+
+    @property
+    def log_loss(self) -> dict[Any, float]:
+        """Each one's log loss."""
+        return {name: each.log_loss for name, each in self.items()}
+
+    @property
+    def auc(self) -> dict[Any, float]:
+        """Each one's area under the ROC curve."""
+        return {name: each.auc for name, each in self.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """`models` by name, and `pairs`: the `first`'s figures less the `second`'s."""
+        return {key: plain(value) for key, value in self._found.to_dict().items()}
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the cheapest one's page, with the others beside it."""
+        from minrisk.report.table import save_evaluation
+
+        cheapest = min(self._found.models.values(), key=lambda each: each.cost.value)
+        save_evaluation(cheapest, path, self._found)
+
+    def __getitem__(self, name: Any) -> Evaluation:
+        return self._each[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._each)
+
+    def __len__(self) -> int:
+        return len(self._each)
+
+    def __repr__(self) -> str:
+        lines = [f"{name}: {each!r}" for name, each in self.items()]
+        return "\n".join([*lines, *map(str, self._found.pairs)])
+
+
+def evaluate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    loss: Any = None,
+    groups: Any = None,
+    by: Any = None,
+    *,
+    sample_weight: Any = None,
+    rule: str = "risk",
+    limits: Mapping[Any, float] | None = None,
+    folds: int | None = None,
+    test: tuple[Any, Any] | None = None,
+    time: str | None = None,
+    since: Any = None,
+    predictions: str | os.PathLike[str] | None = None,
+) -> Evaluation | Evaluations:
+    """Cross-validate a classifier's decisions, as `minrisk evaluate` does. It is not changed.
+
+    Parameters
+    ----------
+    estimator : any scikit-learn classifier, or a dict of them
+        Its probabilities are decided at the least expected cost. Several are tested on the same
+        rows, and compared in pairs. Ours keep their own `limits` and `max_error`, as each
+        fold's fit prices them.
+    X, y : as for `BayesClassifier.fit`
+        `y`, `groups`, `by` and `sample_weight` may each name a column of X.
+    loss : Loss, or the costs for one
+        By default that of minrisk's classifiers among the estimators, or else 1 for every error.
+    groups : one value for each row
+        Rows that share one, as a customer's do, are held out together.
+    by : one value for each tested row
+        Also give the figures of each segment.
+    sample_weight : one number for each row
+        It counts in the fit and in every figure.
+    rule : "risk", "map" or "ml"
+        How to decide.
+    limits : mapping by action
+        At most so many of the tested rows get it: a float is a share, an int a number.
+    folds, test, time : at most one of them
+        In place of five folds: their number, a test set as `(X, y)`, or the column that orders
+        the rows, to test on those `since` a date or a number. By default that is the last quarter.
+    predictions : path
+        Write the held-out rows here, with their decisions and probabilities.
+
+    >>> X, y = [[n % 7] for n in range(70)], [n % 7 > 2 for n in range(70)]
+    >>> evaluate(BayesClassifier("naive"), X, y).auc
+    1.0
+    """
+    several = estimator if isinstance(estimator, Mapping) else {"": estimator}
+    if len({str(name) for name in several}) < max(len(several), 1):
+        raise MinriskError("Give at least one estimator, and each a name of its own.")
+    if test is not None and not (isinstance(test, tuple) and len(test) == 2):
+        raise MinriskError("Give the test set as a pair: test=(X_test, y_test).")
+    tested = X if test is None else test[0]
+    if is_dask_dataframe(X) or is_dask_dataframe(tested):
+        raise MinriskError("evaluate works on one machine. Give a Polars LazyFrame, or a sample.")
+    dataset = checked_dataset(X, y, sample_weight, groups)
+    other = test and checked_dataset(*test, dataset.weight or None, dataset.group or None)
+    learners = {str(name): _learner(each, X, tested, dataset) for name, each in several.items()}
+    found = cross_validation.evaluate(
+        dataset,
+        learners,
+        _own_loss(several) if loss is None else as_loss(loss),
+        _own_priors(several),
+        rule=rule,
+        folds=folds,
+        test=other or None,
+        time=time,
+        since=since,
+        by=by if by is None or isinstance(by, str) else _segmenter(by, tested),
+        limits=limits,
+        predictions=predictions,
+    )
+    if isinstance(estimator, Mapping):
+        return Evaluations(list(estimator), found)
+    return Evaluation(found.models[""])
+
+
+def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> Learner:
+    if isinstance(estimator, _OURS) and isinstance(estimator.limits, Mapping):
+        # A number of rows is meant of all of them, and a fold learns from fewer.
+        names, rows = list(estimator.limits), total_weight(dataset)
+        shares = dict(zip(names, Limits(estimator.limits, names).shares(rows), strict=True))
+        estimator = clone(estimator).set_params(limits=shares)
+    if type(estimator) is not BayesClassifier:  # a subclass may fit in its own way
+        return OtherEstimator(estimator, X, tested)
+    kinds = checked_kinds(estimator.kinds, estimator.rising, X, dataset)
+    return OwnModel(
+        estimator.model,
+        kinds,
+        estimator.probabilities,
+        estimator.limits,
+        estimator.max_error,
+        estimator.time,
+        estimator.half_life,
+    )
+
+
+def _own_loss(estimators: Mapping[Any, Any]) -> Loss:
+    """Other libraries have a `loss` too, which is no cost."""
+    ours = [step for step in map(final_step, estimators.values()) if isinstance(step, _OURS)]
+    losses = [as_loss(each.loss) for each in ours if each.loss is not None]
+    if any(each != losses[0] for each in losses):
+        raise MinriskError("The estimators have different losses. Give the one to compare under.")
+    return losses[0] if losses else Loss()
+
+
+def _own_priors(estimators: Mapping[Any, Any]) -> Any:
+    given = [each.priors for each in estimators.values() if type(each) is BayesClassifier]
+    given = [priors for priors in given if priors is not None]
+    if any(
+        plain(by_label(each) or each) != plain(by_label(given[0]) or given[0]) for each in given
+    ):
+        raise MinriskError("The estimators have different priors, so their costs do not compare.")
+    return given[0] if given else None
+
+
+def _segmenter(values: Any, X: Any) -> Segmenter:
+    """Segments by values that stand beside the table, as a protected attribute often does."""
+    name = str(getattr(values, "name", None) or "segment")
+    cells = Batch(cells_beside(values, frames.height(checked_table(X)), "segment").to_frame(name))
+    found = Segmenter.of(cells, name)
+    places = found.places(cells)
+    return replace(found, places=lambda block: places[row_numbers(block)])

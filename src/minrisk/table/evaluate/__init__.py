@@ -1,0 +1,1 @@
+"""What decisions cost on held-out rows: splits, learners, scores and their comparison."""

@@ -1,0 +1,154 @@
+"""The one copy of `evaluate`, with its checks and warnings, for the command and for Python."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.decision import Loss
+from minrisk.decision.labels import by_label
+from minrisk.decision.policy import Policy
+from minrisk.errors import MinriskError, Notice, warn
+from minrisk.files import Table, find_column, match_columns
+from minrisk.table import api
+from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.data.segments import SAMPLED_ROWS, Segmenter
+from minrisk.table.evaluate import splits
+from minrisk.table.evaluate.held_out import Learner, Task, Trial
+from minrisk.table.evaluate.learners import Given, OwnModel
+from minrisk.table.evaluate.performance import Performance, SideBySide
+from minrisk.table.evaluate.predictions import written
+from minrisk.table.evaluate.repeats import Repeats
+from minrisk.table.evaluate.scores import class_mix, score
+from minrisk.table.explain.curves import evidence_curves
+from minrisk.table.explain.describe import cautions
+from minrisk.table.features.kinds import without
+from minrisk.table.learn.fit import schema_for
+from minrisk.table.model.model import is_estimate
+
+_ROWS_FOR_A_SCHEMA = 2_000  # enough to tell an identifier, or an empty column
+
+
+def evaluate(
+    dataset: Dataset,
+    learners: Mapping[str, Learner],
+    loss: Loss,
+    priors: Any = None,
+    *,
+    rule: str = "risk",
+    folds: int | None = None,
+    test: Dataset | None = None,
+    time: str | None = None,
+    since: object = None,
+    by: str | Segmenter | None = None,
+    limits: Mapping[Any, float] | None = None,
+    predictions: str | os.PathLike[str] | None = None,
+    like: Table | None = None,
+    curves: bool = True,
+) -> SideBySide:
+    """What each learner's decisions cost on the same held-out rows.
+
+    `predictions` are saved as `like` was. The `curves`, for a page, take two more passes.
+    """
+    if sum(way is not None for way in (folds, test, time)) > 1:
+        raise MinriskError("Give only one of folds, test and time.")
+    if since is not None and time is None:
+        raise MinriskError("A cut needs the column that orders the rows. Give --time, or time=.")
+    if is_estimate(priors):
+        raise MinriskError("An evaluation cannot estimate priors. Give them as numbers, or none.")
+    counts = api.checked_counts(dataset, loss, priors)
+    own = [learner.kinds for learner in learners.values() if isinstance(learner, OwnModel)]
+    kinds = own[-1] if own else {}
+    left_out, notes = api.left_out(dataset, counts.classes, time, kinds)
+    warnings: list[str] = []
+    if test is not None:
+        holdout = splits.by_test_set(dataset, counts, test)
+    elif time is not None:
+        holdout = splits.by_time(dataset, counts, time, since)
+    else:
+        repeats = None
+        with suppress(MinriskError):  # a fit of ours says it again; another may read such a table
+            repeats = Repeats.of(dataset, counts, without(kinds, left_out))
+        holdout = splits.by_folds(dataset, counts, folds, repeats)
+        if repeats and not dataset.grouped:
+            warnings = repeats.warnings
+            notes += [
+                "Some rows are copies of others, so each stays in one fold with its own."
+            ] * repeats.copies
+    for note in notes:
+        warn(note, Notice)
+    classes = holdout.counts.classes
+    policy = Policy(loss, classes, rule, limits=limits)
+    mix, factors = (None, np.ones(len(classes))) if priors is None else class_mix(holdout, priors)
+    segmenter = _segmenter(holdout, by, kinds) if isinstance(by, str) else by
+    task = Task(holdout.table, loss, priors, factors, policy, left_out)
+    trial = Trial(holdout, list(learners.values()), task)
+    tested = trial.tested(in_order=predictions is not None)
+    if predictions is not None:
+        tested = written(tested, predictions, like, holdout, policy, list(learners))
+    scores, pairs = score(tested, list(learners), policy.costs, factors, segmenter)
+    setting: dict[str, Any] = {
+        "costs": policy.costs,
+        "priors": mix,
+        "given_priors": (by_label(priors) or dict(zip(classes, mix, strict=True))) if mix else {},
+        "target": dataset.target,
+        "method": holdout.method,
+        "cut": holdout.cut,
+        "by": segmenter.column if segmenter else None,
+        "notes": notes,
+    }
+    results = {}
+    for n, (name, learner) in enumerate(learners.items()):
+        fitted, ration = trial.first[n], trial.rations[n] if trial.rations else None
+        # In cross-validation every row is tested, and reported then.
+        invalid, model = scores[n].sums.invalid, fitted.model
+        (invalid if holdout.trains[1:] else fitted.invalid + invalid).report()
+        results[name] = Performance(
+            model=learner.name,
+            rule="predict" if fitted.has_own_rule else rule,
+            usage=ration.usage if ration else (),
+            prices=trial.typical_prices(n) + (ration.prices if ration else []),
+            warnings=warnings + (cautions(model) if model else []),
+            curves=evidence_curves(model, holdout.trains[0]) if model and curves else (),
+            **scores[n].figures(np.array(trial.shares)[:, n], policy.limits.places),
+            **setting,
+        )
+    for warning in dict.fromkeys(each for result in results.values() for each in result.warnings):
+        warn(warning)
+    return SideBySide(results, pairs)
+
+
+def beside_given(
+    own: OwnModel, probabilities: Mapping[Any, str], dataset: Dataset, time: str | None
+) -> dict[str, Learner]:
+    """Another model's `probabilities` as given and as calibrated, and ours of the other columns."""
+    for name in own.kinds:
+        find_column(name, dataset.columns)
+    given = [find_column(name, dataset.columns) for name in probabilities.values()]
+    own = replace(own, kinds=without(own.kinds, given))
+    learners: list[Learner] = [
+        Given(probabilities, own.max_error),
+        replace(own, probabilities=probabilities),
+    ]
+    counts = ClassCounts.of(dataset)
+    counts.require(2, dataset.target)
+    left_out, _ = api.left_out(dataset, counts.classes, time, own.kinds)
+    try:
+        sample = counts.draw(dataset, _ROWS_FOR_A_SCHEMA).block
+        schema_for(dataset, sample, without(own.kinds, left_out))
+        learners.append(own)
+    except MinriskError as reason:
+        warn(f"The {own.name} model is not beside them. {reason}", Notice)
+    return {learner.name: learner for learner in learners}
+
+
+def _segmenter(holdout: splits.Holdout, by: str, kinds: Mapping[str, str | None]) -> Segmenter:
+    table = holdout.table
+    column = find_column(by, [*table.columns, *filter(None, [table.target])])
+    asked = match_columns([column], kinds).get(column)
+    sample = holdout.counts.draw(table, SAMPLED_ROWS).block
+    return Segmenter.of(sample, column, asked is not None and kinds[asked] == "category")

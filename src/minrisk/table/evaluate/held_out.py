@@ -1,0 +1,182 @@
+"""Fitting on each fold, and deciding every held-out row by the fit that has not seen it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from operator import add
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints, hashed
+from minrisk.compiled import stream_in_threads
+from minrisk.decision import Loss
+from minrisk.decision.metrics import Weights
+from minrisk.decision.policy import Choices, Policy
+from minrisk.decision.prices import Price
+from minrisk.table.data.blocks import Block, row_numbers
+from minrisk.table.data.dataset import Dataset, Progress
+from minrisk.table.data.row_roles import NO_GROUP
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.evaluate.rations import Ration
+from minrisk.table.evaluate.splits import Dealt, Holdout
+from minrisk.table.features.encoder import InvalidCells
+from minrisk.table.model.model import Model
+
+_FITS_AT_ONCE = 10  # the most that are usual; leaving one row out must not keep a model for each
+_ROWS_AT_ONCE = 2**17  # scoring makes some fifty numbers of each
+_CELLS_AT_ONCE = 2**21  # 16 MB of risks, of which a few copies live at a time on each core
+
+
+class Task(NamedTuple):
+    """What every learner is asked to do."""
+
+    table: Dataset  # whose rows it will decide
+    loss: Loss
+    priors: Any
+    factors: Floats  # by class: what weighs the tested rows to the priors
+    policy: Policy
+    left_out: Sequence[str]  # the columns that are no predictors, unless they are given a kind
+
+
+class Scored(NamedTuple):
+    """What one learner made of some rows."""
+
+    choices: Choices
+    log_likelihoods: Floats  # [row, class]
+    invalid: InvalidCells
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    score: Callable[[Block], Scored]
+    shares: Floats  # how common each class was in the rows learned from
+    model: Model | None = None  # if it is one of ours
+    invalid: InvalidCells = field(default_factory=InvalidCells)  # among the rows learned from
+    has_own_rule: bool = False
+    prices: Sequence[Price] = ()  # that its fit found for its own limits and caps on errors
+
+
+class Learner(Protocol):
+    """Anything that learns probabilities from rows."""
+
+    @property
+    def name(self) -> str: ...
+
+    def fit(self, train: Dataset, counts: ClassCounts, task: Task) -> Fitted: ...
+
+
+class Tested(NamedTuple):
+    """Held-out rows in the table's order. A count of rows comes once for each of its folds."""
+
+    block: Block
+    labels: Ints
+    weights: Weights
+    folds: Ints
+    scored: list[Scored]  # by learner
+
+
+class Trial:
+    """Learners that are fitted and tested on the same folds. It keeps what the fits had to say."""
+
+    def __init__(self, holdout: Holdout, learners: Sequence[Learner], task: Task) -> None:
+        self._holdout, self._learners, self._task = holdout, learners, task
+        self.first: list[Fitted] = []  # by learner: its fit for the first fold
+        self.shares: list[list[Floats]] = []  # [fold][learner]
+        self.rations: list[Ration] = []  # by learner, under limits
+        self.prices: list[list[Sequence[Price]]] = []  # [fold][learner]
+
+    def tested(self, in_order: bool = False) -> Iterator[Tested]:
+        """All the held-out rows, which under limits are one batch.
+
+        Many folds go a few at a time, unless the rows are wanted `in_order`.
+        """
+        count, limited = len(self._holdout.trains), bool(self._task.policy.limits.places)
+        step = count if in_order or limited else _FITS_AT_ONCE
+        for start in range(0, count, step):
+            fits = {fold: self._fit(fold) for fold in range(start, min(start + step, count))}
+            yield from self._within_limits(fits) if limited else self._decided(fits, "Testing")
+
+    def typical_prices(self, learner: int) -> list[Price]:
+        """Those of its fits, at the median over the folds."""
+        return [
+            replace(each[0], amount=float(np.median([price.amount for price in each])))
+            for each in zip(*(fold[learner] for fold in self.prices), strict=True)
+        ]
+
+    def _fit(self, fold: int) -> list[Fitted]:
+        train, count = self._holdout.trains[fold], len(self._holdout.trains)
+        if count > 1:
+            name = f"Fold {fold + 1} of {count}"
+            train = replace(train, progress=partial(_fold_progress, train.progress, name))
+        counts = ClassCounts.of(train, self._holdout.counts.classes)
+        counts.require(1, train.target)
+        fits = [learner.fit(train, counts, self._task) for learner in self._learners]
+        self.first = self.first or fits
+        self.shares.append([fit.shares for fit in fits])
+        self.prices.append([fit.prices for fit in fits])
+        return fits
+
+    def _within_limits(self, fits: Mapping[int, list[Fitted]]) -> Iterator[Tested]:
+        """A first pass finds what the limits ask of each learner's choices."""
+        policy, options, weights = self._task.policy, [], []
+        for rows in self._decided(fits, "Pricing the limits"):
+            options.append([policy.limits.options(each.choices.priced) for each in rows.scored])
+            weights.append(rows.weights.values * self._task.factors[rows.labels])
+        self.rations = [
+            Ration(policy, own, np.concatenate(weights)) for own in zip(*options, strict=True)
+        ]
+        del options, weights
+        for rows in self._decided(fits, "Testing"):
+            scored = [
+                each._replace(choices=ration.kept(each.choices))
+                for each, ration in zip(rows.scored, self.rations, strict=True)
+            ]
+            yield rows._replace(scored=scored)
+
+    def _decided(self, fits: Mapping[int, list[Fitted]], stage: str) -> Iterator[Tested]:
+        # Another library's estimator may not be safe in threads.
+        run = stream_in_threads if all(fit.model for fit in self.first) else map
+        return run(partial(self._decide, fits), self._pieces(list(fits), stage))
+
+    def _pieces(self, folds: list[int], stage: str) -> Iterator[tuple[Dealt, Ints, Ints, Floats]]:
+        """A chunk, with some of its held-out rows, and the fold and weight of each."""
+        sizes = [fit.model.rows_at_once() for fit in self.first if fit.model]
+        size = min([*sizes, _ROWS_AT_ONCE, _CELLS_AT_ONCE // len(self._task.policy.costs.actions)])
+        for dealt in self._holdout.deal(True):
+            held = np.column_stack([dealt.held(fold) for fold in folds])
+            rows, places = np.nonzero(held)
+            for start in range(0, len(rows), size):
+                own, at = rows[start : start + size], places[start : start + size]
+                yield dealt, own, np.take(folds, at), held[own, at]
+            self._holdout.table.progress(stage, dealt.chunk.done)
+
+    def _decide(
+        self, fits: Mapping[int, list[Fitted]], piece: tuple[Dealt, Ints, Ints, Floats]
+    ) -> Tested:
+        (chunk, _, groups), rows, folds, weights = piece
+        block, by_fold = chunk.load(rows), []
+        for fold in np.unique(folds).tolist():
+            own = block.take(np.flatnonzero(folds == fold))
+            by_fold.append([fit.score(own) for fit in fits[fold]])
+        back = np.argsort(np.argsort(folds, kind="stable"))
+        if groups is not None:
+            groups = np.where(groups[rows] == NO_GROUP, hashed(row_numbers(block)), groups[rows])
+        return Tested(
+            block,
+            chunk.classes(self._holdout.counts.positions)[rows],
+            Weights.of(weights, groups, self._holdout.by_count),
+            folds,
+            [_joined(parts, back) for parts in zip(*by_fold, strict=True)],
+        )
+
+
+def _joined(parts: Sequence[Scored], order: Ints) -> Scored:
+    choices, likelihoods, invalid = zip(*parts, strict=True)
+    return Scored(
+        Choices.stacked(choices).take(order), np.vstack(likelihoods)[order], reduce(add, invalid)
+    )
+
+
+def _fold_progress(progress: Progress, fold: str, stage: str, share: float) -> None:
+    progress(f"{fold}: {stage.lower()}", share)

@@ -1,0 +1,136 @@
+"""The learners that need no scikit-learn: our models, and probabilities from elsewhere."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Floats, ratio
+from minrisk.decision import class_priors, posterior
+from minrisk.decision.policy import Policy
+from minrisk.decision.prices import Price
+from minrisk.decision.pricing import Goals
+from minrisk.errors import MinriskError, quoted
+from minrisk.table.data.blocks import Block
+from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.decay import Decay
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.evaluate.held_out import Fitted, Scored, Task
+from minrisk.table.evaluate.pricing import priced
+from minrisk.table.features.encoder import InvalidCells
+from minrisk.table.features.given import GivenColumns
+from minrisk.table.features.kinds import without
+from minrisk.table.learn import calibrate
+from minrisk.table.learn.fit import fit
+from minrisk.table.predict.amounts import Amounts
+from minrisk.table.predict.given import plain_numbers
+from minrisk.table.predict.predictor import Predictor
+
+_PRICED_ROWS = 200_000  # that many place a share to a tenth of a point
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    """A model of some `kind`, or the calibration of the columns that hold `probabilities`."""
+
+    kind: str
+    kinds: Mapping[str, str | None]
+    probabilities: Mapping[Any, str] | None = None
+    limits: Mapping[Any, float] | None = None  # which each fit prices, as it does `max_error`
+    max_error: Mapping[Any, float] | None = None
+    time: str | None = None  # the column by which rows fade, with their `half_life`
+    half_life: Any = None
+
+    @property
+    def name(self) -> str:
+        return "calibrated" if self.probabilities else self.kind
+
+    def fit(self, train: Dataset, counts: ClassCounts, task: Task) -> Fitted:
+        goals = _goals(task, self.limits, self.max_error)
+        kinds = without(self.kinds, task.left_out)
+        if decay := Decay.of(train, self.time, self.half_life):
+            train, kinds = decay.applied(train), without(kinds, [decay.ordering.column])
+            counts = ClassCounts.of(train, counts.classes)
+        learn = partial(fit, kind=self.kind, kinds=kinds)
+        if self.probabilities:
+            model, invalid = calibrate.fit(train, counts, self.probabilities)[0], InvalidCells()
+        else:
+            model, invalid = learn(train, counts)
+        model = replace(model, loss=task.loss, priors=task.priors)
+        again = None if self.probabilities else lambda *rows: learn(*rows)[0]
+        with _of_a_fold():
+            model = priced(model, train, counts, again, goals)
+        predictor = Predictor(model, task.table.columns, task.table.named, rule=task.policy.rule)
+        return Fitted(
+            partial(_predicted, predictor), model.shares, model, invalid, prices=model.prices
+        )
+
+
+@dataclass(frozen=True)
+class Given:
+    """The columns that hold `probabilities`, as they are, and so under any priors too."""
+
+    probabilities: Mapping[Any, str]
+    max_error: Mapping[Any, float] | None = None
+    name: str = "given"
+
+    def fit(self, train: Dataset, counts: ClassCounts, task: Task) -> Fitted:
+        columns = GivenColumns.among(task.table.columns, self.probabilities, counts.classes)
+        shares = counts.rows.sum(axis=0) / counts.rows.sum()
+        if task.priors is not None:
+            shares = np.array(class_priors(task.priors, counts.classes, shares.tolist()))
+        prices: Sequence[Price] = ()
+        if goals := _goals(task, None, self.max_error):
+            drawn = counts.draw(train, _PRICED_ROWS)
+            amounts, _ = Amounts(task.policy.costs, train.columns).read(drawn.block, plain_numbers)
+            own = GivenColumns.among(train.columns, self.probabilities, counts.classes)
+            chances = own.read(drawn.block)
+            with _of_a_fold():
+                prices = goals.prices(chances, amounts, drawn.labels, drawn.weights)
+        score = from_probabilities(columns.read, shares, task._replace(priors=None), prices)
+        return Fitted(score, shares, prices=prices)
+
+
+def _goals(task: Task, limits: Any, max_error: Any) -> Goals:
+    goals = Goals(task.policy.costs, limits, max_error)
+    if goals and task.policy.rule != "risk":
+        raise MinriskError(f"Limits need costs, which the rule {quoted(task.policy.rule)} ignores.")
+    return goals
+
+
+@contextmanager
+def _of_a_fold() -> Iterator[None]:
+    """A message about too few rows counts those that a fold learns from, and should say so."""
+    try:
+        yield
+    except MinriskError as error:
+        raise MinriskError(f"Among the rows that are not held out: {error}") from None
+
+
+def _predicted(predictor: Predictor, block: Block) -> Scored:
+    decided = predictor.decide(block)
+    return Scored(decided.choices, decided.log_likelihoods, decided.invalid)
+
+
+def from_probabilities(
+    predict: Callable[[Block], Floats], shares: Floats, task: Task, prices: Sequence[Price] = ()
+) -> Callable[[Block], Scored]:
+    """Decide by probabilities that hold for classes of these `shares`, moved to any priors."""
+    costs = task.policy.costs
+    policy = Policy(task.loss, costs.classes, task.policy.rule, prices)
+    amounts = Amounts(costs, task.table.columns)
+    priors = None if task.priors is None else class_priors(task.priors, costs.classes, [*shares])
+
+    def score(block: Block) -> Scored:
+        probabilities = predict(block)
+        likelihoods = np.log(ratio(probabilities, shares).clip(np.finfo(float).tiny))
+        if priors is not None:
+            probabilities = posterior(likelihoods, priors)
+        own, _ = amounts.read(block, plain_numbers)
+        choices = policy.choose(probabilities, own, likelihoods)
+        return Scored(choices, likelihoods, InvalidCells())
+
+    return score

@@ -1,0 +1,197 @@
+"""A model in plain values, for `show` and for a notebook."""
+
+from collections.abc import Mapping
+from itertools import chain
+from math import exp
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Floats, ratio
+from minrisk.decision import Costs
+from minrisk.decision.labels import position_of
+from minrisk.decision.loss import arguments_of
+from minrisk.errors import counted, figure, listed, quoted
+from minrisk.table.data.blocks import name_position
+from minrisk.table.explain.points import scorecard
+from minrisk.table.features.rows import MISSING
+from minrisk.table.features.schema import PRESENCE, Column
+from minrisk.table.model.counts.tally import most_keys
+from minrisk.table.model.model import WEIGHED_MODELS, Model
+from minrisk.table.model.terms.base import WeightedTerm
+from minrisk.table.model.terms.category import LevelTerm
+from minrisk.table.model.terms.grid import Interaction
+from minrisk.table.model.terms.text import WordTerm
+
+_FEWEST_ROWS_TO_DOUBT_A_CLASS = 20  # in a toy table, a class of one row is no sign of a slip
+_ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its interactions
+_OUTGROWN = 10  # times the planned rows; sooner, the advice would come with every update
+
+
+def describe(model: Model) -> dict[str, Any]:
+    """The columns come ranked by `influence`: the factor by which each moves typical odds."""
+    rows, planned = float(model.totals.sum()), model.survey.rows
+    influence = dict(zip(model.schema.used, model.survey.influence, strict=True))
+    keys = _keys_counted(model)
+    columns = [
+        {
+            "name": column.name,
+            "kind": "text" if column.kind == PRESENCE else column.kind,
+            "treatment": _treatment(column, keys.get(column.name, 0), len(model.classes)),
+            "influence": exp(min(influence.get(column.name, 0), 700)),
+        }
+        for column in sorted(model.schema.columns, key=lambda c: -influence.get(c.name, -1))
+    ]
+    if given := model.schema.given:  # the kinds were set for the user, not by them
+        classes = (label for k, label in enumerate(model.classes) if k != given.rest)
+        roles = {c: f"the probability of {k}" for c, k in zip(given.columns, classes, strict=True)}
+        columns = [each | {"treatment": roles.get(str(each["name"]), "")} for each in columns]
+    crossed = sorted(
+        (term for term in model.terms if isinstance(term, Interaction)), key=lambda t: -t.weights[0]
+    )
+    return {
+        "model": model.kind,
+        "target": model.target,
+        "rows": rows,
+        "planned_rows": planned,
+        "classes": [
+            {"name": label, "rows": total}
+            for label, total in zip(model.classes, model.totals.tolist(), strict=True)
+        ],
+        "costs": _given_costs(model),
+        "prices": [price.to_dict() for price in model.prices],
+        "columns": columns,
+        "interactions": [*map(list, dict.fromkeys(term.columns(model.schema) for term in crossed))],
+        "warnings": cautions(model),
+        **({"half_life": model.decay.to_dict()} if model.decay else {}),
+        **({"scorecard": scorecard(model)} if model.kind == "scorecard" else {}),
+    }
+
+
+def title(described: Mapping[str, Any]) -> str:
+    of = f" of {described['target']}" if described["target"] else ""
+    return f"The {described['model']} model{of}, from {counted(described['rows'], 'row')}"
+
+
+def tabulated(described: Mapping[str, Any]) -> list[tuple[tuple[str, ...], list[Any]]]:
+    """The header and the rows of the classes, of the costs and of the columns."""
+    total = described["rows"] or 1
+    classes = [
+        (c["name"], f"{c['rows']:,.0f}", f"{c['rows'] / total:.1%}") for c in described["classes"]
+    ]
+    costs = [
+        ("any" if c["true"] is None else c["true"], c["action"], c["cost"])
+        for c in described["costs"]
+        if c["cost"] is not None  # an action whose cost is given for each class
+    ]
+    costs += [
+        (
+            p["class"],
+            "any other class",
+            f"+{figure(p['price'])}, for errors under {100 * p['max_error']:.3g}%",
+        )
+        if "class" in p
+        else ("any", p["action"], f"+{figure(p['price'])}, for a limit of {100 * p['limit']:.3g}%")
+        for p in described["prices"]
+    ]
+    columns = [
+        (c["name"], c["kind"], f"{c['influence']:.3g}×" * (c["kind"] != "ignore"), c["treatment"])
+        for c in described["columns"]
+    ]
+    return [
+        (("class", "rows", "share"), classes),
+        (("true class", "action", "cost"), costs),
+        (("column", "kind", "influence", "treatment"), columns),
+    ]
+
+
+def has_default_costs(described: Mapping[str, Any]) -> bool:
+    """Whether some error has no cost of its own, and so costs 1."""
+    classes, costs = [c["name"] for c in described["classes"]], described["costs"]
+    if any(isinstance(c["cost"], str) for c in costs):  # beside a column, there is no default
+        return False
+    cells = [(c["true"], c["action"]) for c in costs if c["true"] is not None]
+    place = {name: position_of(name, classes) for name in set(chain.from_iterable(cells))}
+    errors = sum(place[action] not in (None, place[true]) for true, action in cells)
+    return errors < len(classes) * (len(classes) - 1)
+
+
+def cautions(model: Model) -> list[str]:
+    """What a user should know before trusting the model."""
+    found = [
+        f"The column {quoted(column)} all but gives the label away. If it is only known after "
+        "the decision, leave it out."
+        for column in model.survey.giveaways
+    ]
+    lone = [label for label, rows in zip(model.classes, model.totals, strict=True) if rows == 1]
+    if lone and model.totals.sum() >= _FEWEST_ROWS_TO_DOUBT_A_CLASS:
+        found.append(
+            f"Only one row has {'each of the classes' if lone[1:] else 'the class'} "
+            f"{listed(lone)}. Check that the target holds classes, each spelled one way."
+        )
+    if (
+        model.kind in WEIGHED_MODELS
+        and model.terms
+        and not isinstance(model.terms[0], WeightedTerm)
+    ):
+        found.append(
+            "The plan had too few rows of each class to weigh the evidence, so this model is the "
+            "naive one. Fit it again when there are more."
+        )
+    elif outgrown(model):
+        found.append("The model has outgrown its plan. A new fit would decide better.")
+    return found
+
+
+def outgrown(model: Model) -> bool:
+    """Whether a plan was made from too few rows for all that it has counted since."""
+    planned = model.survey.rows
+    small = model.kind in (*WEIGHED_MODELS, "scorecard") and planned < _ROWS_FOR_A_SOUND_PLAN
+    return small and bool(model.totals.sum() > _OUTGROWN * planned)
+
+
+def importances(model: Model) -> Floats:
+    """Each column's share of the influence, by its position in the table that was learned."""
+    schema, shares = model.schema, np.zeros(model.schema.width)
+    for (name, kind), influence in zip(schema.used.items(), model.survey.influence, strict=True):
+        if kind != PRESENCE:
+            shares[schema.positions[name]] = influence
+    for term in model.terms:
+        if isinstance(term, WordTerm) and schema.used[name := term.columns(schema)[0]] == PRESENCE:
+            # A sparse matrix's columns are words of one text, and divide its influence.
+            words = term.counts.keys
+            sway = np.ptp(term.word_evidence(words), axis=0) * term.counts.table.sum(axis=0)
+            influence = model.survey.influence[list(schema.used).index(name)]
+            shares[list(map(name_position, words))] = influence * ratio(sway, sway.sum())
+    return ratio(shares, shares.sum())
+
+
+def _given_costs(model: Model) -> list[dict[str, Any]]:
+    """The cells of the loss that are not the default. A true class of None stands for any."""
+    costs, actions = arguments_of(model.loss)
+    if not isinstance(costs, dict):
+        names = Costs(model.loss, model.classes).actions
+        costs = {names[i]: dict(zip(names, row, strict=False)) for i, row in enumerate(costs)}
+    cells = [(true, *cell) for true, row in costs.items() for cell in row.items()]
+    cells += [(None, *action) for action in actions.items()]
+    return [dict(zip(("true", "action", "cost"), cell, strict=True)) for cell in cells]
+
+
+def _keys_counted(model: Model) -> dict[str, int]:
+    return {
+        term.columns(model.schema)[0]: len(term.counts.keys) - (MISSING in term.counts.index)
+        for term in model.terms
+        if isinstance(term, LevelTerm | WordTerm)
+    }
+
+
+def _treatment(column: Column, keys: int, classes: int) -> str:
+    how = {
+        "number": "in seconds" * column.notation.durations,
+        "category": counted(keys, "level"),
+        "text": f"the presence of {counted(keys, 'word')}",
+        PRESENCE: f"the presence of {keys:,}",
+        "date": f"its day as a number, {'its hour, ' * column.hourly}its weekday and its month",
+    }.get(column.kind, "")
+    full = keys + 1 >= most_keys(classes)
+    return "; ".join(filter(None, [how, "at the limit, so some are dropped" * full, column.reason]))

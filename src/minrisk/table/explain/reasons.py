@@ -1,0 +1,97 @@
+"""The reasons that `decide` adds: how many, towards which class, and in whose words."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minrisk.decision.labels import find
+from minrisk.errors import MinriskError, hint, listed, quoted, warn
+from minrisk.files import match_columns
+from minrisk.files.reason_codes import read_reason_codes
+from minrisk.table.explain.explanations import Reasoning, lean
+from minrisk.table.model.model import Model
+from minrisk.table.predict.predictor import Decisions, Predictor
+
+MOST_REASONS = 100  # each is a column, so a slip such as 1000 should not fill a disk
+_USUAL_COUNT = 4  # as many as lenders commonly state when they decline
+
+
+@dataclass(frozen=True)
+class WantedReasons:
+    """What a user asked for. `codes` is a wording for each column, or a file of them."""
+
+    count: int = 0
+    towards: Any = None
+    codes: Mapping[str, str] | str | os.PathLike[str] | None = None
+
+
+class Reasons:
+    """Gives decided rows their strongest reasons."""
+
+    def __init__(self, predictor: Predictor, wanted: WantedReasons) -> None:
+        if wanted.count not in range(MOST_REASONS + 1):
+            raise MinriskError(
+                f"The number of reasons must be from 0 to {MOST_REASONS}, "
+                f"not {quoted(wanted.count)}."
+            )
+        implied = wanted.towards is not None or wanted.codes is not None
+        self.count = int(wanted.count) or _USUAL_COUNT * implied
+        self._predictor, self._towards = predictor, None
+        if wanted.towards is not None:
+            problem = "Reasons are asked for {}, which is not a class."
+            self._towards = find(wanted.towards, predictor.policy.costs.classes, problem)
+        self._codes = None if wanted.codes is None else wordings(predictor.model, wanted.codes)
+
+    def __call__(self, decided: Decisions) -> list[list[str | None]]:
+        """[rank, row]: what speaks most for the class, and None where nothing more does."""
+        if not self.count:
+            return []
+        reasoning = Reasoning(self._predictor, decided, self._towards)
+        support, text = (
+            (reasoning.evidence[:, :-1], reasoning.text)  # without the baseline
+            if self._codes is None
+            else self._coded(reasoning, self._codes)
+        )
+        support = np.pad(support, ((0, 0), (0, self.count)))
+        return [
+            [text(row, part) if support[row, part] > 0 else None for row, part in enumerate(parts)]
+            for parts in np.argsort(-support, axis=1, kind="stable")[:, : self.count].T.tolist()
+        ]
+
+    def _coded(self, reasoning: Reasoning, codes: Mapping[str, str]) -> tuple[Any, Any]:
+        """Columns with one wording are one reason. An interaction's columns share it equally."""
+        worded = {wording: i for i, wording in enumerate(dict.fromkeys(codes.values()))}
+        support, texts = np.zeros((len(reasoning.evidence), len(worded))), list(worded)
+        for columns, evidence in zip(reasoning.parts, reasoning.evidence.T, strict=True):
+            for column in columns:
+                support[:, worded[codes[column]]] += evidence / len(columns)
+
+        def text(row: int, part: int) -> str:
+            if self._towards is not None:
+                return texts[part]
+            # Each row leans its own way, which a wording alone would not tell.
+            return f"{texts[part]}: {lean(support[row, part], *reasoning.sides(row))}"
+
+        return support, text
+
+
+def wordings(model: Model, codes: Mapping[str, str] | str | os.PathLike[str]) -> dict[str, str]:
+    """A wording for each column that the model uses. One without a code goes by its name."""
+    known = [column.name for column in model.schema.columns]
+    if isinstance(codes, str | os.PathLike):
+        codes = read_reason_codes(codes, known)
+    if not isinstance(codes, Mapping):
+        raise MinriskError("Give reason codes as a wording for each column, or as a file of them.")
+    given = {str(name): str(wording) for name, wording in codes.items()}
+    names = match_columns(known, given)
+    for name in given.keys() - names.values():
+        raise MinriskError(
+            f"The reason codes name {quoted(name)}, which is not a column of the model. "
+            + hint(name, known)
+        )
+    if bare := [name for name in model.schema.used if name not in names]:
+        warn(f"The reason codes leave out {listed(bare)}, whose names will stand as reasons.")
+    return {name: given[names[name]] if name in names else name for name in model.schema.used}

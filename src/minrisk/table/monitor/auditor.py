@@ -1,0 +1,275 @@
+"""The pass over the audited rows, which adds up their drift and their costs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sized
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from minrisk.arrays import Ints
+from minrisk.compiled import stream_in_threads
+from minrisk.errors import MinriskError, counted, listed, quoted, warn
+from minrisk.files import Batch, Table, find_column, match_columns
+from minrisk.table.data import frames
+from minrisk.table.data.blocks import Block
+from minrisk.table.data.dataset import Progress, no_progress
+from minrisk.table.data.in_memory import is_frame
+from minrisk.table.data.row_roles import cells_beside
+from minrisk.table.data.segments import SAMPLED_ROWS
+from minrisk.table.monitor.drift import Drift, Monitor
+from minrisk.table.monitor.findings import findings, gaps
+from minrisk.table.monitor.outcomes import NONE, Outcomes, Recorded, positions
+from minrisk.table.monitor.periods import Parting
+from minrisk.table.monitor.result import Audit
+from minrisk.table.monitor.stability import Change, Histograms
+from minrisk.table.monitor.sums import RowSample, Sums
+from minrisk.table.predict.predictor import Predictor
+
+_REDECIDED_ROWS = 4_000  # for each column's effect, which is then good to about a point
+
+
+class _Rows(NamedTuple):
+    """A block, and its part of any values that were given beside the table."""
+
+    block: Block
+    y: Block
+    by: Block
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    """What some rows showed. That of different rows adds."""
+
+    drift: Drift
+    whole: Sums
+    segments: dict[int, Sums]
+    periods: dict[int, Sums]
+    histograms: dict[int, Histograms]  # by period
+    others: Counter[str]  # outcomes that are no class
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.drift + other.drift,
+            self.whole + other.whole,
+            _joined(self.segments, other.segments),
+            _joined(self.periods, other.periods),
+            _joined(self.histograms, other.histograms),
+            self.others + other.others,
+        )
+
+
+def _joined(ours: dict[int, Any], theirs: dict[int, Any]) -> dict[int, Any]:
+    return ours | theirs | {key: ours[key] + theirs[key] for key in ours.keys() & theirs.keys()}
+
+
+def audit(
+    predictor: Predictor,
+    table: Any,
+    y: Any = None,
+    by: Any = None,
+    time: str | None = None,
+    outcomes: Any = None,
+    key: str | None = None,
+    progress: Progress = no_progress,
+) -> Audit:
+    """One pass over files, a frame or an array, and one before it to plan `by` or `time`."""
+    _check(y, by, time, outcomes, key)
+    auditor = _Auditor(predictor, table, y, by, progress)
+    if key is not None:
+        target, model = y or predictor.model.target, predictor.model
+        key = find_column(key, auditor.columns)
+        auditor.outcomes = Outcomes.read(outcomes, key, target, model.classes)
+    else:
+        auditor.find_target(y)
+    auditor.plan_parts(by, time)
+    return auditor.run()
+
+
+def _check(y: Any, by: Any, time: Any, outcomes: Any, key: Any) -> None:
+    for name, given in {"y": y, "by": by}.items():
+        if not isinstance(given, Sized | None):
+            raise MinriskError(f"{name} must name a column, or hold a value for each row.")
+    for name, given in {"time": time, "key": key}.items():
+        if not isinstance(given, str | None):
+            raise MinriskError(f"{name} must name a column of X.")
+    if (outcomes is None) != (key is None):
+        raise MinriskError("Give the outcomes (--outcomes) and their key (--key) together.")
+    if outcomes is None:
+        return
+    if not (isinstance(outcomes, Table) or is_frame(outcomes) or frames.is_lazy(outcomes)):
+        raise MinriskError(
+            f"outcomes must be a frame with the column {quoted(key)} and one of classes. "
+            "read_table makes one from a file."
+        )
+    if not isinstance(y, str | None):
+        raise MinriskError("With a table of outcomes, y may only name its column of classes.")
+
+
+class _Auditor:
+    def __init__(
+        self, predictor: Predictor, table: Any, y: Any, by: Any, progress: Progress
+    ) -> None:
+        self._predictor, self._table, self._progress = predictor, table, progress
+        self._model, self._costs = predictor.model, predictor.policy.costs
+        self._monitor = Monitor(predictor)
+        self.columns = frames.header(table).columns
+        self._beside = _beside(y, "y", "label"), _beside(by, "by", "segment")
+        self._focus = int(self._model.shares.argmin()) if len(self._model.classes) == 2 else None
+        self.outcomes: Outcomes | None = None
+        self._target: str | None = None
+        self._recorded: Recorded | None = None
+        self._by: Parting | None = None
+        self._time: Parting | None = None
+
+    def find_target(self, y: Any) -> None:
+        """Unless it is given, the column that the model learned from, if the rows have it."""
+        if y is None:
+            own = self._model.target
+            self._target = match_columns([own], self.columns).get(own) if own else None
+        else:
+            self._target = find_column(y, self.columns) if isinstance(y, str) else "y"
+
+    def plan_parts(self, by: Any, time: str | None) -> None:
+        if (values := self._beside[1]) is not None:
+            self._by, by = Parting.by_value(values, "by"), None
+        by, time = (name and find_column(name, self.columns) for name in (by, time))
+        if not (by or time):
+            return
+        sample = RowSample(min(SAMPLED_ROWS, 4 * self._model.rows_at_once(split=True)))
+        for rows in self._blocks("Sampling"):
+            sample.add(rows.block)
+        if by:
+            kinds, names = self._model.schema.used, self._predictor.encoder.names
+            used = {column: kinds[name] for name, column in names.items()}
+            self._by = Parting.by_value(sample.rows, by, used.get(by) == "category")
+        if time:
+            self._time = Parting.by_period(sample.rows, time)
+
+    def _blocks(self, stage: str) -> Iterator[_Rows]:
+        size, report, end = self._model.rows_at_once(), partial(self._progress, stage), 0
+        given = [each for each in self._beside if each is not None]
+        for block in frames.map_blocks(lambda block: block, self._table, size, report):
+            span = np.arange(end, end := end + len(block))
+            if len(block) and all(end <= len(each) for each in given):
+                yield _Rows(block, *(block if b is None else b.take(span) for b in self._beside))
+        for each in given:
+            if len(each) != end:
+                name = each.frame.columns[0]
+                raise MinriskError(f"X has {end:,} rows, but {name} has {len(each):,} values.")
+        if not end:
+            raise MinriskError("There are no rows to audit.")
+
+    def run(self) -> Audit:
+        blocks, sample = self._blocks("Auditing"), RowSample(_REDECIDED_ROWS)
+        first = next(blocks)
+        self._recorded = Recorded.among(self.columns, self._predictor, first.block)
+        parts = stream_in_threads(lambda rows: (rows, self._count(rows)), chain([first], blocks))
+        total: list[_Found] = []
+        for rows, found in parts:
+            sample.add(rows.block)
+            total = [total[0] + found if total else found]
+        return self._result(total[0], sample.rows)
+
+    def _count(self, rows: _Rows) -> _Found:
+        block, stability = rows.block, self._monitor.stability
+        decided = self._predictor.decide(block)
+        choices, weights = decided.choices, self._monitor.weights(decided)
+        if self._recorded:
+            choices = self._recorded.choices(block, decided, self._predictor.policy)
+        choices = replace(choices, chosen=choices.chosen.astype(np.intp))
+        choices.chosen[decided.skipped] = NONE
+        labels, others = self._labels(rows)
+
+        def sums(some: Ints) -> Sums:
+            own = choices.take(some)
+            return Sums.of(self._costs, own, labels[some], weights[some], self._focus)
+
+        segments = _members(self._by, rows.by)
+        periods = _members(self._time, block)
+        return _Found(
+            self._monitor.observe(decided, every_row=True),
+            Sums.of(self._costs, choices, labels, weights, self._focus),
+            {place: sums(some) for place, some in segments.items()},
+            {place: sums(some) for place, some in periods.items()},
+            {p: stability.count(decided.rows.take(s), weights[s]) for p, s in periods.items()},
+            others,
+        )
+
+    def _labels(self, rows: _Rows) -> tuple[Ints, Counter[str]]:
+        if self.outcomes:
+            return self.outcomes.of(rows.block), Counter()
+        if self._target:
+            return positions(rows.y, self._target, self._model.classes)
+        return np.full(len(rows.block), NONE), Counter()
+
+    def _result(self, found: _Found, sample: Block) -> Audit:
+        monitor, costs, whole = self._monitor, self._costs, found.whole
+        monitor.warn(found.drift, whole_table=False)
+        cautions = [*self._unmatched(found), *gaps(whole, costs)]
+        for caution in cautions:
+            warn(caution)
+
+        changes = {
+            place: [c for c in monitor.stability.changes(seen, self._predictor.priors) if c.moved]
+            for place, seen in found.histograms.items()
+        }
+        latest: tuple[str, list[Change]] = "", []
+        if self._time and (last := self._time.latest(found.histograms)) is not None:
+            latest = self._time.name(last), changes[last]
+
+        def moved(place: int) -> dict[str, Any]:
+            return {"moved": [change.profile.column for change in changes[place]]}
+
+        def parts(
+            parting: Parting | None, sums: dict[int, Sums], more: Callable[[int], dict[str, Any]]
+        ) -> list[dict[str, Any]]:
+            return [
+                {"name": parting.name(place), **sums[place].to_dict(costs), **more(place)}
+                for place in sorted(sums)
+                if parting
+            ]
+
+        return Audit(
+            findings(monitor, self._predictor, found.drift, whole, sample, latest)
+            | whole.to_dict(costs)
+            | {
+                "warnings": cautions,
+                "decisions": self._recorded and self._recorded.decision,
+                "calibrated_class": None if self._focus is None else costs.classes[self._focus],
+                "time": self._time and self._time.column,
+                "periods": parts(self._time, found.periods, moved),
+                "by": self._by and self._by.column,
+                "segments": parts(self._by, found.segments, lambda _: {}),
+            }
+        )
+
+    def _unmatched(self, found: _Found) -> Iterator[str]:
+        if others := self.outcomes.others if self.outcomes else found.others:
+            yield (
+                f"In {counted(others.total(), 'row')}, the outcome is none of the classes "
+                f"{listed(self._model.classes)}, and counts as unknown: "
+                f"{listed(label for label, _ in others.most_common())}."
+            )
+        elif self.outcomes and not found.whole.judged.rows:
+            yield (
+                f"No row's {quoted(self.outcomes.key)} has an outcome. Check that both tables "
+                "spell their keys alike."
+            )
+
+
+def _beside(values: Any, name: str, noun: str) -> Batch | None:
+    """Values that stand beside the table, as a table of one column."""
+    if values is None or isinstance(values, str):
+        return None
+    return Batch(cells_beside(values, len(values), noun).to_frame(name))
+
+
+def _members(parting: Parting | None, block: Block) -> dict[int, Ints]:
+    """The rows of each part that has any."""
+    if parting is None:
+        return {}
+    places = parting.places(block)
+    return {place: np.flatnonzero(places == place) for place in np.unique(places).tolist()}

@@ -1,0 +1,207 @@
+"""Noticing, while deciding, that rows no longer look like the training data."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from minrisk.arrays import Floats
+from minrisk.decision import posterior
+from minrisk.errors import counted, listed, quoted, warn
+from minrisk.table.data.blocks import Records
+from minrisk.table.data.bounds import LARGEST_NUMBER
+from minrisk.table.features.encoder import InvalidCells
+from minrisk.table.features.rows import MISSING, Levels
+from minrisk.table.learn.survey import SURVEY_ROWS
+from minrisk.table.model.model import Model
+from minrisk.table.model.terms.category import LevelTerm
+from minrisk.table.monitor.stability import FEWEST_ROWS, Histograms, Stability
+from minrisk.table.predict.predictor import Decisions, Predictor
+
+_UNSEEN_SHARE = 0.1  # of the rows, beyond what the training data's rare levels would predict
+_REACHES = (1, 20)  # in lengths of the counted range: a heavy tail reaches 1, a wrong unit 20
+_TELLING_DATE = 0.1  # nats of influence; a date with less may go on unremarked
+_MOVED_SHARE = 0.2  # of a class's share, or of the rest if smaller; less moves few decisions
+_STANDARD_ERRORS = 4  # a false alarm in about 30,000 batches
+_MOST_NAMED = 5  # columns that have moved; an audit shows them all
+_OR_THE_SCORES = (
+    " But a shift in another model's probabilities looks the same, until outcomes tell."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Drift:
+    """What some decided rows give to warn about. That of different rows adds."""
+
+    invalid: InvalidCells
+    rows: int
+    unseen: Floats  # rows with a level that was never counted, by category term
+    far: Floats  # rows outside the counted range by each of `_REACHES`, as [reach, number]
+    mix: Floats  # each class's summed probabilities and their squares, under the counted shares
+    skipped: int = 0  # rows left with no decision
+    histograms: Histograms = field(default_factory=Histograms)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.invalid + other.invalid,
+            self.rows + other.rows,
+            self.unseen + other.unseen,
+            self.far + other.far,
+            self.mix + other.mix,
+            self.skipped + other.skipped,
+            self.histograms + other.histograms,
+        )
+
+
+class Monitor:
+    """Sets decided rows against what a model has counted."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+        self._model = model = predictor.model
+        self._weight = model.schema.weight_among(predictor.columns)
+        self._terms = [term for term in model.terms if isinstance(term, LevelTerm)]
+        self._low, self._high = _far_bounds(model)
+
+    @cached_property
+    def stability(self) -> Stability:
+        return Stability(self._model)
+
+    def weights(self, decided: Decisions) -> Floats:
+        """From the column that weighed the model's own rows. A row that has none counts once."""
+        if not self._weight:
+            return np.ones(len(decided.rows))
+        weights = self._predictor.encoder.numbers(decided.block, self._weight)
+        return np.where(weights >= 0, weights, 1)
+
+    def observe(self, decided: Decisions, every_row: bool = False) -> Drift:
+        """A long block's columns are counted on a sample, unless `every_row` is wanted."""
+        rows, low, high = decided.rows, self._low, self._high
+        unseen = [_unseen(term, rows.categories[term.feature]) for term in self._terms]
+        far = np.zeros(low.shape)
+        for j in ((rows.extent[0] < low[0]) | (rows.extent[1] > high[0])).nonzero()[0]:
+            column = rows.numbers[:, j, None]
+            far[:, j] = np.count_nonzero((column < low[:, j]) | (column > high[:, j]), axis=0)
+        probabilities = posterior(decided.log_likelihoods, self._model.shares)
+        mix = np.array([probabilities.sum(axis=0), (probabilities**2).sum(axis=0)])
+        seen = Histograms()
+        if not isinstance(decided.block, Records):
+            count = self.stability.count if every_row else self.stability.sample
+            seen = count(rows, self.weights(decided))
+        skipped = len(decided.skipped)
+        return Drift(decided.invalid, len(rows), np.array(unseen, float), far, mix, skipped, seen)
+
+    def warn(self, drift: Drift, whole_table: bool) -> None:
+        """Only a whole table shows how its columns and classes are distributed."""
+        drift.invalid.report()
+        named, schema = set[str](), self._model.schema
+        for place in drift.unseen.nonzero()[0]:
+            if self._warn_of_unseen(self._terms[place], drift.unseen[place], drift.rows):
+                named.update(self._terms[place].columns(schema))
+        if drift.far.any():
+            self._warn_of_far(drift)
+            named.update(
+                schema.numbers[j].column for j in np.flatnonzero(2 * drift.far[0] > drift.rows)
+            )
+        if whole_table and drift.rows >= FEWEST_ROWS:
+            self._warn_of_shift(drift, named)
+
+    def _warn_of_shift(self, drift: Drift, named: set[str]) -> None:
+        """The class mix is blamed only if the columns agree with that.
+
+        Those `named` have had a warning of their own, and do not deny a mix that others show.
+        """
+        changes = self.stability.changes(drift.histograms, self._predictor.priors)
+        moved = self.stability.unexplained(drift.histograms, changes)
+        agreed = not moved or sum(change.moved for change in changes) > len(moved)
+        moved = [change for change in moved if change.profile.column not in named]
+        if agreed and not moved and (message := self.moved_mix(drift)):
+            warn(message)
+        for change in moved[:_MOST_NAMED]:
+            warn(str(change))
+        if more := moved[_MOST_NAMED:]:
+            others = counted(len(more), "further column has", "further columns have")
+            warn(f"{others} moved. `minrisk audit` shows them all.")
+
+    def _warn_of_unseen(self, term: LevelTerm, unseen: float, rows: int) -> bool:
+        feature, tally = self._model.schema.categories[term.feature], term.counts
+        if feature.aspect or set(tally.keys) <= {MISSING}:
+            return False
+        # Good and Turing: new levels come about as often as those that were seen just once.
+        common = tally.table.sum(where=tally.table.sum(axis=0) > 1) / tally.totals.sum()
+        expected = max(1 - common, 0)
+        many = bool(unseen > rows * (expected + _UNSEEN_SHARE) + 3 * np.sqrt(rows * expected))
+        if many:
+            warn(
+                f"In {unseen:,.0f} of {counted(rows, 'row')}, the column "
+                f"{quoted(feature.column)} has a level that the model has not seen, and that "
+                f"tells it nothing. It knows {listed(tally.commonest(9))}."
+            )
+        return many
+
+    def _warn_of_far(self, drift: Drift) -> None:
+        model = self._model
+        far, wild = drift.far
+        records = 2 * drift.rows / model.totals.sum()  # new extremes that chance alone would bring
+        for j in np.flatnonzero((far > records + 2 * np.sqrt(records)) | (wild > 0))[:10]:
+            low, high = model.extent[:, j]
+            if model.schema.numbers[j].aspect == "day":
+                warn(
+                    f"In {far[j]:,.0f} of {counted(drift.rows, 'row')}, the column "
+                    f"{quoted(model.schema.numbers[j].column)} is after the last date that the "
+                    f"model has seen, {np.datetime64(int(high // 1), 'D')}. The classes changed "
+                    "with that date, and the model cannot know how they have changed since."
+                )
+                continue
+            warn(
+                f"In {far[j]:,.0f} of {counted(drift.rows, 'row')}, the column "
+                f"{quoted(model.schema.numbers[j].column)} is far outside the range that the model "
+                f"has seen, {low:.6g} to {high:.6g}. Check its unit."
+            )
+
+    def moved_mix(self, drift: Drift) -> str | None:
+        """The warning, if a class's mean probability has moved and no priors allow for that."""
+        model = self._model
+        if self._predictor.has_given_priors or drift.rows < FEWEST_ROWS:
+            return None
+        mean, squares = drift.mix / drift.rows
+        expected = model.shares + model.survey.bias
+        surveyed = min(model.survey.rows, SURVEY_ROWS)
+        variance = np.maximum(squares - mean**2, 0)
+        noise = _STANDARD_ERRORS * np.sqrt(variance / drift.rows + variance / max(surveyed, 1))
+        noise += _STANDARD_ERRORS / drift.rows  # a rare class may be absent by chance
+        moved = abs(mean - expected) - np.maximum(
+            noise, _MOVED_SHARE * np.minimum(expected, 1 - expected)
+        )
+        if moved.max() <= 0:
+            return None
+        k = int(np.argmax(np.where(moved > 0, mean - expected, -np.inf)))
+        return (
+            f"The class mix seems to have moved: {quoted(model.classes[k])} averages "
+            f"{mean[k]:.0%} in these rows, against {expected[k]:.0%} in training. If so, give "
+            "the new priors, or have them estimated (--estimate-priors; priors='estimate')."
+        ) + _OR_THE_SCORES * bool(model.schema.given)
+
+
+def _unseen(term: LevelTerm, levels: Levels) -> int:
+    """How many rows have a level that the term has not counted. Missing is not one."""
+    axis = term.axis
+    if all(key in axis.index or key == MISSING for key in levels.keys):
+        return 0
+    new = (axis.locate(levels.keys) == len(axis.keys)) & [key != MISSING for key in levels.keys]
+    return int(np.count_nonzero(new[levels.codes]))
+
+
+def _far_bounds(model: Model) -> tuple[Floats, Floats]:
+    """The counted ranges, widened by each reach. A date is watched only if it matters."""
+    low, high = model.extent
+    watched = (low < high) & np.array([not f.aspect for f in model.schema.numbers], dtype=bool)
+    low, high = np.where(watched, model.extent, 0).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+    margins = np.outer(_REACHES, np.where(watched, high - low, np.inf))
+    low, high = low - margins, high + margins
+    influence = dict(zip(model.schema.used, model.survey.influence, strict=True))
+    for j, (column, aspect) in enumerate(model.schema.numbers):
+        if aspect == "day" and influence[column] > _TELLING_DATE:
+            high[0, j] = model.extent[1, j] + 1
+    return low, high

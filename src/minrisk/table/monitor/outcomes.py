@@ -1,0 +1,131 @@
+"""What became of audited rows: the decisions that a table records, and the true classes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from minrisk.arrays import Ints
+from minrisk.decision.labels import position_of
+from minrisk.decision.policy import Choices, Policy
+from minrisk.decision.probabilities import sound_rows
+from minrisk.errors import MinriskError, listed, quoted, warn
+from minrisk.files import find_column, match_columns
+from minrisk.table.data import frames
+from minrisk.table.data.blocks import Block, as_batch
+from minrisk.table.data.bounds import MOST_CLASSES
+from minrisk.table.data.labels import level_key
+from minrisk.table.predict.predictor import Decisions, Predictor
+
+NONE = -1  # in place of a class or an action
+
+_ROWS_AT_ONCE = 2**17  # of a table of outcomes, of which only two columns are kept
+_PREFIXES = ("minrisk_minrisk_", "minrisk_", "")  # that `decide` gives its columns, latest first
+
+
+def positions(block: Block, column: str, known: Sequence[Any]) -> tuple[Ints, Counter[str]]:
+    """Each row's place among the `known` labels, or `NONE`; and the rows with each other label."""
+    codes, levels = as_batch(block, [column]).levels(column)
+    if len(levels) > 2 * MOST_CLASSES:
+        raise MinriskError(
+            f"The column {quoted(column)} has {len(levels):,} different values, such as "
+            f"{listed(levels[:3])}. It should have only {listed(known)}."
+        )
+    spelled = {level_key(str(label)): place for place, label in enumerate(known)}
+    sizes = np.bincount(codes[codes >= 0], minlength=len(levels)).tolist()
+    places, others = [], Counter[str]()
+    for name, size in zip(levels, sizes, strict=True):
+        place = position_of(name, known)
+        places.append(spelled.get(level_key(name), NONE) if place is None else place)
+        others[name] = size * (places[-1] == NONE)
+    return np.array([*places, NONE])[codes], +others
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """A table of classes by key. It is held in memory, sorted, while the rows stream past."""
+
+    key: str  # as the audited rows name it
+    keys: pl.Series
+    labels: Ints
+    others: Counter[str]  # the labels that are no class
+
+    @classmethod
+    def read(cls, table: Any, key: str, target: str, classes: Sequence[Any]) -> Self:
+        columns = frames.header(table).columns
+        own = find_column(key, columns)
+        rest = [column for column in columns if column != own]
+        if not rest:
+            raise MinriskError(f"The outcomes have only the key {quoted(own)}. Add their classes.")
+        if rest[1:] and not match_columns([target], rest):
+            raise MinriskError(
+                f"The outcomes have no column {quoted(target)}. " * bool(target)
+                + f"Say which of {listed(rest)} has the classes (--target; y)."
+            )
+        target = find_column(target, rest) if rest[1:] else rest[0]
+
+        def pairs(block: Block) -> tuple[pl.DataFrame, Counter[str]]:
+            labels, others = positions(block, target, classes)
+            return pl.DataFrame({"key": _keys(block, own), "label": labels}), others
+
+        parts, others = zip(*frames.map_blocks(pairs, table, _ROWS_AT_ONCE), strict=True)
+        found = pl.concat(parts).drop_nulls().filter(pl.col("label") != NONE).unique().sort("key")
+        if len(twice := found["key"].filter(found["key"].is_duplicated())):
+            raise MinriskError(
+                f"The outcomes give more than one class for the key {quoted(twice[0])}. Keep one "
+                "row for each key."
+            )
+        return cls(key, found["key"], found["label"].to_numpy(), sum(others, Counter()))
+
+    def of(self, block: Block) -> Ints:
+        """Each row's class, or `NONE`."""
+        if not len(self.keys):
+            return np.full(len(block), NONE)
+        keys = _keys(block, self.key)
+        places = self.keys.search_sorted(keys.fill_null("")).clip(0, len(self.keys) - 1)
+        matches = (self.keys.gather(places) == keys).fill_null(False).to_numpy()
+        return np.where(matches, self.labels[places.to_numpy()], NONE)
+
+
+def _keys(block: Block, column: str) -> pl.Series:
+    """As levels, so that 17 in one kind of file is 17.0 in another."""
+    codes, levels = as_batch(block, [column]).levels(column)
+    return levels.cast(pl.String).extend_constant(None, 1).gather(codes % (len(levels) + 1))
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """The columns that an earlier `decide` added, perhaps by a model that has since changed."""
+
+    decision: str
+    probabilities: tuple[str, ...]  # by class, or none
+
+    @classmethod
+    def among(cls, columns: Sequence[str], predictor: Predictor, sample: Block) -> Self | None:
+        model, actions = predictor.model, predictor.policy.costs.actions
+        taken = {model.target, *predictor.encoder.names.values()}
+        spare = [column for column in columns if column not in taken]
+        for prefix in _PREFIXES:
+            for decision in match_columns([f"{prefix}decision"], spare).values():
+                if (positions(sample, decision, actions)[0] == NONE).all():
+                    warn(
+                        f"The column {quoted(decision)} has none of the actions {listed(actions)}, "
+                        "so the model's own decisions are judged."
+                    )
+                    return None
+                names = tuple(f"{prefix}p_{label}" for label in model.classes)
+                return cls(decision, names if set(names) <= set(spare) else ())
+        return None
+
+    def choices(self, block: Block, decided: Decisions, policy: Policy) -> Choices:
+        """As they were made and stated then. A row that has no known action has `NONE`."""
+        choices = decided.choices
+        if self.probabilities:
+            cells = as_batch(block, self.probabilities)
+            stated = np.column_stack([cells.numbers(name)[0] for name in self.probabilities])
+            valid = sound_rows(stated)[:, None]
+            choices = policy.choose(np.where(valid, stated, choices.probabilities), choices.amounts)
+        return replace(choices, chosen=positions(block, self.decision, policy.costs.actions)[0])

@@ -1,0 +1,204 @@
+"""Whether each column has moved since training, and whether a new class mix would explain it."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from minrisk.arrays import Floats, hashed, ratio
+from minrisk.errors import figure, quoted
+from minrisk.table.features.rows import Features
+from minrisk.table.model.model import Model
+from minrisk.table.monitor.profiles import (
+    UNSEEN,
+    MomentProfile,
+    NumberProfile,
+    Profile,
+    profiles,
+)
+
+FEWEST_ROWS = 50  # a smaller batch is often picked by hand
+LEAST_INDEX = 0.04  # what a shift by a fifth of a standard deviation gives
+_FALSE_ALARMS = 0.002  # a table, over all its columns: a daily check errs less than once a year
+_SAMPLED_ROWS = 4_096  # of a block: enough to find the least index nearly always
+_LEAST_RANK_VARIANCE = 0.03  # below it nearly all rows tie, and a mean rank is far from normal
+_CONSTANT_INDEX = 6.0  # about what ten equal bins give when all rows fall in one
+_UNEXPLAINED = 0.01  # the p-value of what is left of a move, below which a mix has not removed it
+
+
+@dataclass(frozen=True, eq=False)
+class Histograms:
+    """Some rows, counted by every profile. Those of different rows add."""
+
+    weight: float = 0
+    squares: float = 0  # of the weights
+    counts: tuple[Floats, ...] = ()
+
+    def __add__(self, other: Self) -> Self:
+        if not (self.weight and other.weight):
+            return self if self.weight else other
+        counts = tuple(map(np.add, self.counts, other.counts))
+        return type(self)(self.weight + other.weight, self.squares + other.squares, counts)
+
+    @property
+    def rows(self) -> float:
+        """How many rows of equal weight would tell as much, by Kish's formula."""
+        return self.weight**2 / self.squares if self.weight else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """One column of new rows, beside what the training rows lead one to expect."""
+
+    profile: Profile
+    expected: Floats  # each bin's share
+    observed: Floats
+    index: float  # the population stability index
+    p_value: float
+    moved: bool
+    summary: str  # the largest difference, in words that follow the column's name
+
+    def __str__(self) -> str:
+        return f"The column {quoted(self.profile.column)} has moved: it {self.summary}."
+
+
+class Stability:
+    """Tests the columns of new rows against a model's counts."""
+
+    def __init__(self, model: Model) -> None:
+        self.profiles = [each for each in profiles(model) if each.table.any()]
+        self._counted = model.totals > 0
+
+    def count(self, rows: Features, weights: Floats) -> Histograms:
+        counts = tuple(profile.count(rows, weights) for profile in self.profiles)
+        return Histograms(float(weights.sum()), float(weights @ weights), counts)
+
+    def sample(self, rows: Features, weights: Floats) -> Histograms:
+        """The same from a few of the rows, so that watching adds little to deciding."""
+        if (stride := len(rows) // _SAMPLED_ROWS) < 2:
+            return self.count(rows, weights)
+        starts = np.arange(len(rows) // stride) * stride
+        few = starts + hashed(starts) % stride  # uneven, as a file may have a rhythm
+        return self.count(rows.take(few), weights[few] * stride)
+
+    def changes(self, seen: Histograms, mix: Floats) -> list[Change]:
+        """Each column, beside what it would be if the classes had these shares."""
+        if not seen.weight:
+            return []
+        level = _FALSE_ALARMS / max(len(self.profiles), 1)
+        return [
+            _change(profile, counts / seen.weight, seen.rows, mix, level)
+            for profile, counts in zip(self.profiles, seen.counts, strict=True)
+        ]
+
+    def unexplained(self, seen: Histograms, changes: list[Change]) -> list[Change]:
+        """The columns that have moved in a way that no class mix explains, the farthest first."""
+        if not any(change.moved for change in changes):
+            return []
+        pairs = list(zip(changes, self.changes(seen, self.nearest_mix(seen)), strict=True))
+        found = [
+            before
+            for before, after in pairs
+            if before.moved
+            and (after.moved or (after.index > before.index / 2 and after.p_value < _UNEXPLAINED))
+        ]
+        if not found and any(after.moved for _, after in pairs):  # the steady columns deny that mix
+            found = [change for change in changes if change.moved]
+        return sorted(found, key=lambda change: -change.index)
+
+    def nearest_mix(self, seen: Histograms) -> Floats:
+        """The classes' weights under which the columns come closest, by least chi-square."""
+        from scipy.optimize import nnls
+
+        lines = []
+        for profile, counts in zip(self.profiles, seen.counts, strict=True):
+            both = np.vstack([profile.by_class[self._counted], counts / seen.weight])
+            bins = len(profile.names)
+            usual = (profile.table.sum(axis=0) / profile.table.sum() + both[-1, :bins]) / 2
+            lines += [ratio(both[:, :bins], np.sqrt(usual)), both[:, bins : bins + 1]]
+        *classes, observed = np.hstack(lines)
+        mix = np.zeros(len(self._counted))
+        mix[self._counted] = nnls(np.transpose(classes), observed, maxiter=100 * len(mix))[0]
+        return mix if mix.any() else self._counted.astype(float)
+
+
+def _change(profile: Profile, seen: Floats, rows: float, mix: Floats, level: float) -> Change:
+    """`seen` is the mean of what the profile counts. A p-value under `level` is no chance."""
+    sizes, bins = profile.table.sum(axis=1), len(profile.names)
+    mix = mix * (sizes > 0) if mix @ sizes else sizes
+    mix = mix / mix.sum()
+    trained, means = 1 / float(ratio(mix**2, sizes).sum()), mix @ profile.by_class
+    expected, observed = means[:bins].copy(), seen[:bins]
+    if UNSEEN in profile.names:  # fewer new levels than was feared are no change
+        expected[-3:-1] += max(expected[-2] - observed[-2], 0) * np.array([1, -1])
+    least = 0.5 / max(min(rows, trained), 1)  # half a row, in place of none
+    logs = np.log(np.maximum(observed, least) / np.maximum(expected, least))
+    index, summary = float((observed - expected) @ logs), _summary(profile, expected, observed)
+    counts = np.array([expected * trained, observed * rows])
+    p_values, filled = [_g_test(counts)], counts[:, :-1].sum(axis=1)
+    if isinstance(profile, NumberProfile) and filled.all():
+        p_values.append(_rank_test(counts[:, :-1]))
+    elif isinstance(profile, MomentProfile) and filled.all():
+        more, p_value, words = _moment_test(profile, means, seen, 1 / float((1 / filled).sum()))
+        index, summary = index + more, words if more >= index else summary
+        p_values.append(p_value)
+    p_value = min(min(p_values) * len(p_values), 1)
+    moved = p_value < level and index >= LEAST_INDEX
+    return Change(profile, expected, observed, index, p_value, moved, summary)
+
+
+def _g_test(counts: Floats) -> float:
+    """Whether two samples share a distribution. Unlike Pearson's test it bears a rare bin."""
+    alike = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    freedom, some = int(np.count_nonzero(alike[0])) - 1, counts > 0
+    if freedom < 1:
+        return 1
+    g = max(2 * float(counts[some] @ np.log(counts[some] / alike[some])), 0)
+    # Wilson and Hilferty's cube root spares `decide` the time that SciPy takes to load.
+    variance = 2 / (9 * freedom)
+    return _above(((g / freedom) ** (1 / 3) - 1 + variance) / math.sqrt(variance))
+
+
+def _rank_test(counts: Floats) -> float:
+    """Mann and Whitney's, on ordered bins. It finds a shift in fewer rows than the G-test."""
+    pooled, sizes = counts.sum(axis=0) / counts.sum(), counts.sum(axis=1)
+    ranks = np.cumsum(pooled) - pooled / 2 - 0.5
+    if (variance := pooled @ ranks**2) < _LEAST_RANK_VARIANCE:
+        return 1
+    gap = np.ptp(counts @ ranks / sizes)
+    return 2 * _above(gap / math.sqrt(variance * (1 / sizes).sum()))
+
+
+def _moment_test(
+    profile: MomentProfile, expected: Floats, observed: Floats, rows: float
+) -> tuple[float, float, str]:
+    """The index, p-value and words of a shifted mean, or of a number that has stopped varying."""
+    (was, before), (now, after) = ((each[2:] / each[0]).tolist() for each in (expected, observed))
+    before, after, gap = max(before - was**2, 1e-12), after - now**2, now - was
+    old, new = (figure(round(profile.centre + profile.scale * each, 12)) for each in (was, now))
+    p_value = 2 * _above(abs(gap) * math.sqrt(rows / max(before, after)))
+    if after < 1e-9 * (1 + now**2):
+        # To have had its variance within its range, at least this share was of other values.
+        reach = float(abs((profile.extent - profile.centre) / profile.scale - now).max())
+        chance = math.exp(-rows * min((before + gap**2) / reach**2, 1))
+        if (p_value := min(p_value, chance)) < _UNEXPLAINED:
+            return _CONSTANT_INDEX, p_value, f"is always {new}, and varied in training"
+    return 2 * gap**2 / (before + abs(after)), p_value, f"averages {new}, against {old} in training"
+
+
+def _above(z: float) -> float:
+    return math.erfc(z / math.sqrt(2)) / 2
+
+
+def _summary(profile: Profile, expected: Floats, observed: Floats) -> str:
+    """The bin that has gained most or, for a number that has shifted, the widest gap at a cut."""
+    top = int(np.argmax(observed - expected))
+    name, was, now = profile.names[top], expected[top], observed[top]
+    if isinstance(profile, NumberProfile) and profile.cuts and top < len(expected) - 1:
+        above = np.cumsum([expected[-2:0:-1], observed[-2:0:-1]], axis=1)[:, ::-1]
+        cut = int(np.argmax(np.ptp(above, axis=0)))
+        if np.ptp(above[:, cut]) > now - was:
+            name, (was, now) = profile.cuts[cut], above[:, cut]
+    style = ".0%" if abs(now - was) >= 0.05 else ".1%"
+    return f"is {name} in {now:{style}} of the rows, against {was:{style}} in training"
