@@ -23,7 +23,7 @@ def kind(name, cells):
         ("paid", ROWS, "number"),
         ("loan_id", ROWS, "ignore"),
         ("PassengerId", ROWS, "ignore"),
-        ("store_id", [i % 7 for i in ROWS], "number"),
+        ("store_id", [i % 7 for i in ROWS], "category"),
         ("policy_number", ROWS, "ignore"),
         ("claim_nbr", ROWS, "ignore"),
         ("ClaimNo", ROWS, "ignore"),

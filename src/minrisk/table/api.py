@@ -31,8 +31,8 @@ from minrisk.table.explain.describe import cautions, outgrown
 from minrisk.table.explain.explanations import Explanation, Reasoning
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
 from minrisk.table.features.kinds import without
+from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import MISSING
-from minrisk.table.features.schema import EMPTY
 from minrisk.table.learn import calibrate
 from minrisk.table.learn import fit as learn
 from minrisk.table.learn.refresh import MUCH_BETTER, Refreshed, refreshed
@@ -80,7 +80,7 @@ def fit(
         warn(caution)
     for column in model.schema.columns:
         if column.kind == "ignore" and not column.requested:
-            warn(f"Left out {quoted(column.name)}, {column.reason}.", Notice)
+            warn(f"Left out {quoted(column.name)}, {column.role.wording}.", Notice)
     model = replace(model, loss=loss, priors=priors, decay=decay, forgetful=bool(decay))
     return priced(model, dataset, counts, lambda a, b: learn.fit(a, b, kind, kinds)[0], goals)
 
@@ -178,8 +178,8 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
     updated = model.with_statistics(model.statistics + added.statistics)
     for name in sorted(_still_empty(model) - _still_empty(updated)):
         warn(
-            f"The column {quoted(name)} was {EMPTY}, so its cells count as levels of a category. "
-            "If they are numbers, dates or text, fit again."
+            f"The column {quoted(name)} was {Role.EMPTY.wording}, so its cells count as levels of "
+            "a category. If they are numbers, dates or text, fit again."
         )
     if model.schema.given:
         warn("Further rows move only the class mix of a calibration. A new fit would learn more.")
@@ -214,7 +214,7 @@ def _kept_fresh(model: Model, better: Refreshed | None) -> Model:
 
 def _still_empty(model: Model) -> set[str]:
     """The columns whose kind was settled without a cell to go by, and that still have none."""
-    unknown = {column.name for column in model.schema.columns if column.reason == EMPTY}
+    unknown = {column.name for column in model.schema.columns if column.role is Role.EMPTY}
     return unknown.intersection(
         term.columns(model.schema)[0]
         for term in model.terms

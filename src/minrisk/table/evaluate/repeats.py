@@ -5,7 +5,6 @@ There many more rows agree in all columns but one, and chance makes some agree i
 Twins far beyond that number are copies. So are small sets of them where no row stands alone.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -13,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, mixed, ratio
+from minrisk.columns.identifiers import names_unit
 from minrisk.errors import counted, quoted
 from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.dataset import Dataset
@@ -31,12 +31,6 @@ _SMALL_SET = 5  # of twins. One large set, as of empty rows, has more pairs than
 _DISTINCT = 0.9  # of the lines of a table of counts; a few may differ only in an ignored column
 _DENSE = 0.1  # expected pairs of twins for each row, in a table that could be one of counts
 _FEWEST_IDENTIFIED = 10  # fewer values are a category's levels, whatever the column's name
-_PERSON = "customer|client|patient|user|subject|participant|member|person|household|student"
-_IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$"
-    rf"|(?i:^({_PERSON}|employee|borrower)[\W_]?(id|no\.?|nr|num|number|name|code|#)?$)"
-    r"|(?i:^account[\W_]?(id|no\.?|nr|num|number)$)"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +58,7 @@ class Repeats:
             whole and not (dataset.grouped or copies) and len(firsts) > _DISTINCT * len(keys)
         )
         distinct = drawn.block.take(np.sort(firsts)) if copies else drawn.block
-        names = [name for name in dataset.columns if _IDENTIFIER.search(name)]
+        names = [name for name in dataset.columns if names_unit(name)]
         return cls(
             encoder,
             copies,

@@ -194,4 +194,5 @@ def _treatment(column: Column, keys: int, classes: int) -> str:
         "date": f"its day as a number, {'its hour, ' * column.hourly}its weekday and its month",
     }.get(column.kind, "")
     full = keys + 1 >= most_keys(classes)
-    return "; ".join(filter(None, [how, "at the limit, so some are dropped" * full, column.reason]))
+    limit = "at the limit, so some are dropped" if full else ""
+    return "; ".join(filter(None, [how, limit, column.role.wording]))

@@ -1,6 +1,5 @@
 """Guessing each column's kind from a sample of its cells."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,31 +9,20 @@ import polars as pl
 
 from minrisk.arrays import Floats, Ints
 from minrisk.columns.arrow import plain
+from minrisk.columns.identifiers import all_differ, names_code, names_identifier
 from minrisk.columns.names import match_columns
 from minrisk.errors import MinriskError, hint, quoted, warn
 from minrisk.files import Batch, find_column
 from minrisk.table.data.blocks import Block, Matrix, name_position, position_name
-from minrisk.table.features.schema import EMPTY, KINDS, PRESENCE, REQUESTED, Column, Schema
+from minrisk.table.features.roles import Role
+from minrisk.table.features.schema import KINDS, PRESENCE, Column, Schema
 from minrisk.table.features.spelling import with_flags, with_notation
 from minrisk.table.features.words import UNSPACED
 
-_FEWEST_IDENTIFIERS = 20  # fewer cells may all differ by chance
-_IDENTIFIER_SHARE = 0.98  # not all, since a table often has a few rows twice
 _CODE_SHARE = 0.01  # of cells with a leading zero; fewer are slips in a column of numbers
 _FEW_LEVELS = 12  # as many as a scale or the months have
 _MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
 _PLAIN_NUMBER = r"^(?:-?(?:0|[1-9][0-9]*)(?:[.,][0-9]+)?(?:[eE][-+][0-9]+)?|NA|NaN|nan|)$"
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|uuid|guid)$)"
-    r"|(?i:^(|id[\W_].*|_*index(_level.*)?|row|no\.?|nr\.?|#|unnamed.*|column[ _]1)$)"
-    r"|(?i:(row|account|customer|order|invoice|serial|case|record)[\W_]?(id|no\.?|num|number))$"
-    r"|(?i:(^|[\W_])(no|nr|nbr|num|number|ref|reference|code|acct)\.?$|#$|(nummer|phone|ssn|sku)$)"
-    r"|[a-z](Id|ID|No|Nr|Nbr|Num|Number|Ref|Code)$"
-)
-_POSTCODE_NAME = re.compile(
-    r"(?i)(^|[\W_])(zip|zip5|plz|fips)$|(zip|post|postal|area)[\W_]?code|(?-i:[a-z]Zip$)"
-)
-_CODE_NAME = re.compile(r"(?i:(^|(?<!of)[\W_])code$)|[a-z]Code$")
 
 
 def without(kinds: Mapping[str, str | None], columns: Sequence[str]) -> dict[str, str | None]:
@@ -54,12 +42,12 @@ def guess_schema(
         listed = sorted({*chosen, *_measurements(sample)}, key=name_position)
         found = [chosen.get(name, Column(name, "number")) for name in listed]
         if len(listed) < len(columns):
-            found.append(Column("counts", PRESENCE, "the sparse columns"))
+            found.append(Column("counts", PRESENCE, Role.SPARSE))
     else:
         found = [chosen.get(name, Column(name, "number")) for name in columns]
     schema = Schema(tuple(found), named, len(columns))
     if not schema.used:
-        reasons = "".join(f"; {quoted(c.name)} is {c.reason}" for c in found[:3])
+        reasons = "".join(f"; {quoted(c.name)} is {c.role.wording}" for c in found[:3])
         raise MinriskError(f"There is no column to learn from{reasons}.")
     return schema
 
@@ -78,7 +66,7 @@ def _chosen_columns(kinds: Mapping[str, str | None], columns: Sequence[str]) -> 
         if kind is not None and kind not in KINDS:
             raise MinriskError(f"There is no kind {quoted(kind)}. {hint(kind, KINDS)}")
         column = name if name in known else find_column(name, columns)
-        chosen[column] = Column(column, kind or "ignore", REQUESTED)
+        chosen[column] = Column(column, kind or "ignore", Role.REQUESTED)
     return chosen
 
 
@@ -117,14 +105,14 @@ def _guess(batch: Batch, name: str) -> Column:
     codes, levels = batch.levels(name)
     cells = int(np.count_nonzero(codes >= 0))
     if not cells:
-        return Column(name, "category", EMPTY)
+        return Column(name, "category", Role.EMPTY)
     declared = isinstance(dtype, pl.Boolean | pl.Categorical | pl.Enum)
     if not declared and (parsed := _parsed(batch, name, codes[codes >= 0], levels)):
         return parsed
     if len(levels) > min(_MOST_PHRASES, cells / 2) and _is_wordy(levels):
         return Column(name, "text")
-    if _all_differ(len(levels), cells):
-        return Column(name, "ignore", "an identifier: its cells all differ")
+    if all_differ(len(levels), cells):
+        return Column(name, "ignore", Role.IDENTIFIER)
     return Column(name, "category")
 
 
@@ -159,18 +147,14 @@ def _share_read(values: Floats, invalid: Ints) -> float:
 
 def _number(name: str, values: Floats) -> Column:
     """Whole numbers may be amounts, so only the name can mark an identifier or a code."""
-    postcode = _POSTCODE_NAME.search(name)
-    if (postcode or _IDENTIFIER_NAME.search(name)) and not (values % 1 > 0).any():
+    identifier, code = names_identifier(name), names_code(name)
+    if (identifier or code) and not (values % 1 > 0).any():
         values = values[~np.isnan(values)]
-        if not postcode and _all_differ(len(np.unique(values)), len(values)):
-            return Column(name, "ignore", "an identifier: named like one, and its cells all differ")
-        if postcode or _CODE_NAME.search(name):
-            return Column(name, "category", "named like a code")
+        if identifier and all_differ(len(np.unique(values)), len(values)):
+            return Column(name, "ignore", Role.NAMED_IDENTIFIER)
+        if code:
+            return Column(name, "category", Role.CODE)
     return Column(name, "number")
-
-
-def _all_differ(distinct: int, cells: int) -> bool:
-    return cells >= _FEWEST_IDENTIFIERS and distinct >= _IDENTIFIER_SHARE * cells
 
 
 def _is_wordy(levels: pl.Series) -> bool:

@@ -10,26 +10,23 @@ from minrisk.columns.names import match_columns
 from minrisk.columns.notation import UNKNOWN, Notation
 from minrisk.table.data.blocks import name_position
 from minrisk.table.features.given import GivenColumns
+from minrisk.table.features.roles import Role
 
 KINDS = ("category", "number", "text", "date", "ignore")
 PRESENCE = "presence"  # the kind of a sparse matrix's columns, taken together as words
-REQUESTED = "by request"
-EMPTY = "empty at the first fit"
-WEIGHT = "as it holds each row's weight"
-GROUP = "as it holds each row's group"
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     kind: str
-    reason: str = ""  # why it has that kind, where that is not plain
+    role: Role = Role.PLAIN
     notation: Notation = UNKNOWN  # how its cells were spelled at the first fit
     hourly: bool = False  # whether a date's time of day counts too
 
     @property
     def requested(self) -> bool:
-        return self.reason == REQUESTED
+        return self.role is Role.REQUESTED
 
 
 class Feature(NamedTuple):
@@ -82,7 +79,7 @@ class Schema:
 
     def weight_among(self, columns: Sequence[str]) -> str | None:
         """The column that weighed the rows of the first fit, if further rows have it too."""
-        ours = [column.name for column in self.columns if column.reason == WEIGHT]
+        ours = [column.name for column in self.columns if column.role is Role.WEIGHT]
         return next(iter(match_columns(ours, columns).values()), None)
 
     def merged(self, other: Self) -> Self:

@@ -17,8 +17,9 @@ from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.kinds import guess_schema
+from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import Labelled, Sample
-from minrisk.table.features.schema import GROUP, WEIGHT, Schema
+from minrisk.table.features.schema import Schema
 from minrisk.table.learn import scorecard
 from minrisk.table.learn.copies import without_copies
 from minrisk.table.learn.gather import gather
@@ -116,13 +117,15 @@ def _planned(
 
 def schema_for(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None]) -> Schema:
     """The columns' kinds. Those of the weights and the groups are no predictors."""
-    roles = {dataset.weight: WEIGHT, dataset.group: GROUP}
+    roles = {dataset.weight: Role.WEIGHT, dataset.group: Role.GROUP}
     roles.pop("", None)
     for asked, column in match_columns(kinds, roles).items():
         if kinds[asked] not in (None, "ignore"):
-            raise MinriskError(f"The column {quoted(column)} can have no kind, {roles[column]}.")
+            raise MinriskError(
+                f"The column {quoted(column)} can have no kind, {roles[column].wording}."
+            )
     schema = guess_schema(sample, dataset.columns, dataset.named, {**kinds, **dict.fromkeys(roles)})
-    columns = (replace(c, reason=roles[c.name]) if c.name in roles else c for c in schema.columns)
+    columns = (replace(c, role=roles[c.name]) if c.name in roles else c for c in schema.columns)
     return replace(schema, columns=tuple(columns))
 
 

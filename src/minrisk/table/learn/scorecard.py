@@ -11,6 +11,7 @@ from minrisk.decision import find
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import match_columns
 from minrisk.table.data.labels import Label
+from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import Sample
 from minrisk.table.features.schema import PRESENCE, Schema
 from minrisk.table.learn.binning import level_groups, number_cuts, round_edges
@@ -77,11 +78,9 @@ def without_dates_and_text(schema: Schema) -> Schema:
     """When someone applied is no reason to give them, and words do not fit in a few bins."""
     if PRESENCE in schema.used.values():
         raise MinriskError("A scorecard needs a table's columns, not a sparse matrix.")
-    reasons = {"date": "as a scorecard takes no dates", "text": "as a scorecard takes no free text"}
+    roles = {"date": Role.SCORECARD_DATE, "text": Role.SCORECARD_TEXT}
     columns = (
-        replace(column, kind="ignore", reason=reasons[column.kind])
-        if column.kind in reasons
-        else column
+        replace(column, kind="ignore", role=roles[column.kind]) if column.kind in roles else column
         for column in schema.columns
     )
     schema = replace(schema, columns=tuple(columns))

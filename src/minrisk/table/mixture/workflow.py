@@ -58,7 +58,7 @@ def fit(table: Any, size: int | None, kinds: Mapping[str, str | None]) -> Fitted
     schema = guess_schema(block, head.columns, head.named, kinds)
     for column in schema.columns:
         if column.kind == "ignore" and not column.requested:
-            warn(f"Left out {quoted(column.name)}, {column.reason}.", Notice)
+            warn(f"Left out {quoted(column.name)}, {column.role.wording}.", Notice)
     rows, _ = Encoder(schema, head.columns, head.named).encode(block)
     margins = Margins.of(rows)
     warped = margins.warped(rows)

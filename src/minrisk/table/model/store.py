@@ -9,6 +9,7 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
+from enum import Enum
 from functools import cache
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
@@ -24,8 +25,9 @@ from minrisk.errors import MinriskError
 from minrisk.table.data.bounds import LARGEST_MODEL_FILE, MOST_MODEL_VALUES
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.labels import joined
+from minrisk.table.features.roles import STORED_REASONS, Role
 from minrisk.table.features.rows import Features
-from minrisk.table.features.schema import KINDS, PRESENCE, Schema
+from minrisk.table.features.schema import KINDS, PRESENCE, Column, Schema
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.counts.scatter import Scatter
@@ -169,6 +171,8 @@ def decoded(document: dict[str, Any], name: str, build: Callable[[dict[str, Any]
 def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, Enum):
+        return value.value
     if isinstance(value, np.ndarray):
         return _plain_array(value)
     if isinstance(value, Tree):  # most readers of JSON would round a longer number
@@ -236,6 +240,10 @@ class Decoder:
             return self.array(raw)
         if hint is Tree:
             raw = raw | {"masks": [int(m, 16) if type(m) is str else m for m in raw["masks"]]}
+        if hint is Column and "reason" in raw:  # formats 1 and 2
+            raw = raw | {"role": STORED_REASONS.get(raw["reason"], Role.PLAIN)}
+        if isinstance(hint, type) and issubclass(hint, Enum):
+            return hint(raw)
         if is_dataclass(hint) and isinstance(hint, type):
             return self.record(hint, raw)
         if get_origin(hint) is tuple:
