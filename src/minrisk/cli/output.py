@@ -11,9 +11,9 @@ from shutil import get_terminal_size
 from minrisk.errors import printable
 from minrisk.plain import plain
 
-_WIDEST_TABLE = 10_000  # in a pipe, where a row that is one line is easier to search
-_NARROWEST_TEXT = 12  # a column of words in less is harder to read than a line that overflows
-_GAP = 3  # between two columns
+TYPE_CHECKING = False  # spares the import of `typing`
+if TYPE_CHECKING:
+    from minrisk.result import Result
 
 
 def say(line: str = "") -> None:
@@ -40,39 +40,21 @@ def print_table(
     align: str = "l",
     widest_name: int | None = None,
 ) -> None:
-    """Print a table. `align` has an `l` or `r` per column; any further columns go right.
+    """Print a table, laid out as `minrisk.summary.Table` describes."""
+    from minrisk.summary import Summary, Table
 
-    Those on the left are text, and wrap to fit a terminal; the first also wraps at `widest_name`.
-    A figure is never cut or wrapped.
-    """
-    from rich import box
-    from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    print(Summary(Table(header, list(rows), align=align, widest_name=widest_name)))
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    names, *body = ([printable(cell) for cell in row] for row in (header, *rows))
-    least = 0
-    for j, (name, side) in enumerate(zip(names, align.ljust(len(names), "r"), strict=False)):
-        width = max(cell_len(row[j]) for row in (names, *body) if j < len(row))
-        wraps = side == "l" and width > _NARROWEST_TEXT
-        least += (_NARROWEST_TEXT if wraps else width) + _GAP
-        table.add_column(
-            Text(name),
-            justify="left" if side == "l" else "right",
-            overflow="fold",
-            no_wrap=not wraps,
-            max_width=None if j else widest_name,
-        )
-    for row in body:
-        table.add_row(*map(Text, row))
-    room = get_terminal_size().columns if sys.stdout.isatty() else _WIDEST_TABLE
-    # Without a height, a dumb terminal's size would overrule the width.
-    console = Console(width=max(room, least), height=len(body) + 2, highlight=False)
-    with console.capture() as drawn:
-        console.print(table)
-    print(*(line.rstrip() for line in drawn.get().splitlines()), sep="\n")
+
+def print_result(result: "Result", as_json: bool = False, page: str | None = None) -> None:
+    """Print a result. Its `page` is written first, so that a closed pipe cannot lose it."""
+    if page:
+        result.save_report(page)
+        note(f"Wrote the report to {page}.")
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
 
 
 def print_json(figures: object) -> None:

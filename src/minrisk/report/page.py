@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import StringIO
 from typing import Any
@@ -17,6 +17,7 @@ from minrisk import __version__
 from minrisk.atomic import replacing
 from minrisk.errors import counted, printable
 from minrisk.report.drawing import figure_of
+from minrisk.summary import Chart, Facts, Summary, Table
 
 _ROOT = re.compile(r'.*?<svg [^>]*?(viewBox="[^"]*")[^>]*>', re.DOTALL)
 _GROUP_NAME = re.compile(r'<g id="[^"]*"')  # the same in every chart, and never referred to
@@ -34,6 +35,20 @@ def house_style() -> Iterator[None]:
 
 def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(values)
+
+
+def summary_page(
+    summary: Summary, charts: Sequence[Chart] = (), template: str = "summary.html", **values: Any
+) -> str:
+    """The page of a summary. Its first paragraph leads, and the charts come before its first table.
+
+    Another `template` extends summary.html, and gets the further `values`.
+    """
+    parts = list(summary.parts)
+    lead = parts.pop(0) if parts and not isinstance(parts[0], Table | Facts) else []
+    first = next((i for i, part in enumerate(parts) if isinstance(part, Table)), len(parts))
+    layout = {"lead": lead, "above": parts[:first], "charts": charts, "below": parts[first:]}
+    return render(template, summary=summary, **layout, **values)
 
 
 def save_page(path: str | os.PathLike[str], html: str) -> None:
@@ -77,6 +92,10 @@ _TEMPLATES = Environment(
     finalize=_shown,
 )
 _TEMPLATES.globals["version"] = __version__
+_TEMPLATES.tests |= {
+    "facts": lambda part: isinstance(part, Facts),
+    "table": lambda part: isinstance(part, Table),
+}
 _TEMPLATES.filters |= {
     "counted": counted,
     "figure": figure_of,
