@@ -25,6 +25,8 @@ from minrisk.table.data.decay import OLDEST, Decay
 from minrisk.table.data.in_memory import like, with_typed_text
 from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
 from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.decide import output
+from minrisk.table.decide.added import AnyAnnotator
 from minrisk.table.evaluate.predictions import decided_columns
 from minrisk.table.evaluate.pricing import priced
 from minrisk.table.explain.describe import cautions, outgrown
@@ -38,10 +40,8 @@ from minrisk.table.learn import fit as learn
 from minrisk.table.learn.refresh import MUCH_BETTER, Refreshed, refreshed
 from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.model.terms.category import LevelTerm
-from minrisk.table.predict import output
-from minrisk.table.predict.added import AnyAnnotator
+from minrisk.table.monitor.priors import estimate_priors
 from minrisk.table.predict.predictor import Predictor, cost_columns
-from minrisk.table.predict.priors import estimate_priors
 
 T = TypeVar("T")
 Kinds = Mapping[str, str | None]
@@ -288,7 +288,7 @@ def decide_files(
     """Write the table with its decisions, and return how many rows got one."""
     output.make_room(annotator, table)
     if on_cluster:
-        from minrisk.table.predict.cluster_output import write_on_cluster
+        from minrisk.table.decide.cluster_output import write_on_cluster
 
         drift = write_on_cluster(annotator, table, path, progress)
     else:

@@ -26,7 +26,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from minrisk.files import Table
     from minrisk.table.data.dataset import Progress
-    from minrisk.table.predict.added import AnyAnnotator
+    from minrisk.table.decide.added import AnyAnnotator
 
 EXAMPLE = """\
   minrisk decide model.json applications.csv --reasons 3 -o decided.csv
@@ -96,8 +96,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _by_model(arguments: argparse.Namespace, report: Progress) -> tuple[AnyAnnotator, Table]:
+    from minrisk.table.decide.annotate import Annotator
     from minrisk.table.explain.reasons import WantedReasons
-    from minrisk.table.predict.annotate import Annotator
 
     predictor, table = tables.predictor_from(
         arguments,
@@ -112,7 +112,7 @@ def _by_model(arguments: argparse.Namespace, report: Progress) -> tuple[AnyAnnot
 
 def _as_given(arguments: argparse.Namespace) -> tuple[AnyAnnotator, Table]:
     from minrisk.decision.policy import Policy
-    from minrisk.table.predict.given import GivenAnnotator, classes_for
+    from minrisk.table.decide.given import GivenAnnotator, classes_for
 
     if (
         arguments.reasons

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from minrisk.errors import MinriskError, listed
 from minrisk.files import match_columns
-from minrisk.servers.http.fields import fields_of
 from minrisk.servers.http.refusal import Refusal
 from minrisk.table.data.blocks import Records
+from minrisk.table.decide.annotate import Annotator
+from minrisk.table.decide.fields import fields_of
 from minrisk.table.explain.explanations import Explanation, Reasoning
 from minrisk.table.explain.reasons import MOST_REASONS, WantedReasons, wordings
 from minrisk.table.features.schema import PRESENCE
 from minrisk.table.model.model import Model, is_estimate
-from minrisk.table.predict.annotate import Annotator
 from minrisk.table.predict.predictor import Predictor
 
 Row: TypeAlias = dict[str, Any]

@@ -3,8 +3,8 @@
 from typing import Any
 
 from minrisk.servers.http.decider import Decider, Wanted
-from minrisk.servers.http.fields import Field
 from minrisk.servers.http.reading import LARGEST_BODY, MOST_ROWS
+from minrisk.table.decide.fields import Field
 from minrisk.table.explain.reasons import MOST_REASONS
 
 _TYPES = {"number": ["number", "string"], "category": ["string", "number", "boolean"]}

@@ -21,6 +21,7 @@ from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block, Records
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.in_memory import Labels
+from minrisk.table.decide.annotate import Annotator
 from minrisk.table.estimators.recoding import loss_to_check
 from minrisk.table.estimators.validation import (
     checked_dataset,
@@ -39,7 +40,6 @@ from minrisk.table.model import store
 from minrisk.table.model.model import Model, is_estimate
 from minrisk.table.monitor.auditor import audit
 from minrisk.table.monitor.result import Audit
-from minrisk.table.predict.annotate import Annotator
 from minrisk.table.predict.predictor import Predictor
 
 _MOST_PREPARED = 32  # a service has a few kinds of request, and odd ones must not fill the memory

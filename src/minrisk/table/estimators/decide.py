@@ -15,9 +15,9 @@ from minrisk.decision.probabilities import check_probabilities, with_rest
 from minrisk.errors import MinriskError, counted, listed
 from minrisk.table.data.blocks import Block, Matrix
 from minrisk.table.data.in_memory import in_memory, is_frame, like
-from minrisk.table.predict.added import Columns, warn_of_skipped
+from minrisk.table.decide.added import Columns, warn_of_skipped
+from minrisk.table.decide.given import Given, plain_numbers
 from minrisk.table.predict.amounts import Amounts
-from minrisk.table.predict.given import Given, plain_numbers
 
 
 def decide(

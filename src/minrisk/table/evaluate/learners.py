@@ -18,6 +18,7 @@ from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.decide.given import plain_numbers
 from minrisk.table.evaluate.held_out import Fitted, Scored, Task
 from minrisk.table.evaluate.pricing import priced
 from minrisk.table.features.encoder import InvalidCells
@@ -26,7 +27,6 @@ from minrisk.table.features.kinds import without
 from minrisk.table.learn import calibrate
 from minrisk.table.learn.fit import fit
 from minrisk.table.predict.amounts import Amounts
-from minrisk.table.predict.given import plain_numbers
 from minrisk.table.predict.predictor import Predictor
 
 _PRICED_ROWS = 200_000  # that many place a share to a tenth of a point

@@ -11,10 +11,10 @@ from minrisk.decision.policy import Policy
 from minrisk.files import Batch, Table, write_table
 from minrisk.table.data.blocks import row_numbers
 from minrisk.table.data.labels import Label
+from minrisk.table.decide.added import Columns
+from minrisk.table.decide.output import free_names
 from minrisk.table.evaluate.held_out import Tested
 from minrisk.table.evaluate.splits import Holdout
-from minrisk.table.predict.added import Columns
-from minrisk.table.predict.output import free_names
 
 
 def written(

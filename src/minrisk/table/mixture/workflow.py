@@ -18,13 +18,13 @@ from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block, stacked
 from minrisk.table.data.bounds import MOST_CLUSTERS
 from minrisk.table.data.dataset import Progress, no_progress
+from minrisk.table.decide.output import free_prefix
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
 from minrisk.table.features.kinds import guess_schema
 from minrisk.table.features.rows import Features
 from minrisk.table.mixture import em, words
 from minrisk.table.mixture.margins import Margins
 from minrisk.table.mixture.model import ROWS_AT_ONCE, MixtureModel, scores
-from minrisk.table.predict.output import free_prefix
 
 T = TypeVar("T")
 

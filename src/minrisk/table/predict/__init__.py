@@ -1,1 +1,1 @@
-"""Deciding rows, giving reasons, and writing the result."""
+"""The way of a block of rows: cells to features, to probabilities, and to actions."""

@@ -12,8 +12,8 @@ from minrisk.compiled import stream_in_threads
 from minrisk.errors import listed, quoted, warn
 from minrisk.files import Batch, Table, write_table
 from minrisk.table.data.dataset import Progress, no_progress
+from minrisk.table.decide.added import AnyAnnotator, dealt
 from minrisk.table.monitor.drift import Drift
-from minrisk.table.predict.added import AnyAnnotator, dealt
 
 Annotated: TypeAlias = tuple[Batch, pl.DataFrame, Drift]
 

@@ -13,9 +13,9 @@ from minrisk.atomic import filling
 from minrisk.files import FileSlice, Table
 from minrisk.table.data.dask import stream
 from minrisk.table.data.dataset import Progress
+from minrisk.table.decide.added import AnyAnnotator, dealt
+from minrisk.table.decide.output import Annotated, annotated, surveyed, write
 from minrisk.table.monitor.drift import Drift
-from minrisk.table.predict.added import AnyAnnotator, dealt
-from minrisk.table.predict.output import Annotated, annotated, surveyed, write
 
 Part: TypeAlias = tuple[FileSlice, Ints | None]  # with what its rows were allotted, under limits
 

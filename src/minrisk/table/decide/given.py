@@ -15,10 +15,10 @@ from minrisk.errors import MinriskError, hint, listed, quoted
 from minrisk.files import Table
 from minrisk.table.data.blocks import Block, Records, as_batch
 from minrisk.table.data.labels import Label, from_text, joined
+from minrisk.table.decide.added import BaseAnnotator
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
 from minrisk.table.monitor.drift import Drift
-from minrisk.table.predict.added import BaseAnnotator
 from minrisk.table.predict.amounts import Amounts
 
 _CELLS_AT_ONCE = 2**22  # 32 MB of risks

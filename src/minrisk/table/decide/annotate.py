@@ -7,9 +7,9 @@ import polars as pl
 
 from minrisk.arrays import Ints
 from minrisk.table.data.blocks import Block, Records
+from minrisk.table.decide.added import BaseAnnotator
 from minrisk.table.explain.reasons import Reasons, WantedReasons
 from minrisk.table.monitor.drift import Drift, Monitor
-from minrisk.table.predict.added import BaseAnnotator
 from minrisk.table.predict.predictor import Decisions, Predictor
 
 
