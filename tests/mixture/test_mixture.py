@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from minrisk import BayesClassifier, MinriskError, MinriskWarning, Mixture, load
+from minrisk.table.model import store
 
 
 def customers(size, seed=0):
@@ -159,7 +160,7 @@ def test_the_file_reloads_and_damage_is_named(mixture, minrisk):
     assert "holds a mixture" in minrisk("show", "m.json").err
     document = json.loads(Path("m.json").read_text())
     document["mixture"]["clusters"]["tallies"][0]["keys"].pop()
-    Path("m.json").write_text(json.dumps(document))
+    store.write(document, Path("m.json"))
     with pytest.raises(MinriskError, match="damaged model file: its components"):
         load("m.json")
 

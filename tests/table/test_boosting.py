@@ -10,6 +10,7 @@ from sklearn.metrics import log_loss
 
 from minrisk import BayesClassifier, MinriskError, load
 from minrisk.table.learn.gradient_trees import L2, Grower
+from minrisk.table.model import store
 from minrisk.table.model.axes import LevelAxis, NumberAxis
 from minrisk.table.model.terms.boosted import BoostedTrees
 
@@ -84,7 +85,7 @@ def test_a_damaged_split_is_refused(boosted, tmp_path, mask):
     boosted.save(path := tmp_path / "m.json")
     document = json.loads(path.read_text())
     document["terms"][-1]["trees"][0]["masks"][0] = mask
-    path.write_text(json.dumps(document))
+    store.write(document, path)
     with pytest.raises(MinriskError, match="damaged"):
         load(path)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from minrisk import BayesClassifier, load
+from minrisk.table.model import store
 
 RANDOM = np.random.default_rng(0)
 BASE, RARE = RANDOM.normal(size=(500, 3)), np.arange(500) < 20
@@ -40,6 +41,6 @@ def test_a_model_of_format_1_keeps_them_and_merges_with_a_new_one(tmp_path):
     document = json.loads(path.read_text())
     for term in document["terms"]:
         term.pop("keeps_collinear", None)
-    path.write_text(json.dumps(document))
+    store.write(document, path)
     assert load(path).predict_proba(X)[:, 1].mean() > 0.1
     assert new.merge(load(path)).predict_proba(X)[:, 1].mean() == pytest.approx(0.04, abs=0.005)

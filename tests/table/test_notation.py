@@ -16,6 +16,7 @@ from minrisk.files import Batch, open_table
 from minrisk.table.data.blocks import Records
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.kinds import guess_schema
+from minrisk.table.model import store
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*gives the label away")
 
@@ -150,7 +151,7 @@ def test_a_saved_model_keeps_its_mark_for_costs_too(tmp_path):
 
     document = json.loads((tmp_path / "m.json").read_text())
     document["schema"]["columns"][0]["notation"]["decimal"] = "]"
-    (tmp_path / "m.json").write_text(json.dumps(document))
+    store.write(document, tmp_path / "m.json")
     with pytest.raises(MinriskError, match="damaged"):
         load(tmp_path / "m.json")
 

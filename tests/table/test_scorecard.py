@@ -10,6 +10,7 @@ from openpyxl import load_workbook
 
 from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, evaluate, load
 from minrisk.table.learn.binning import round_edges
+from minrisk.table.model import store
 
 
 def applicants(size, seed=0):
@@ -203,7 +204,7 @@ def test_a_damaged_term_is_refused(card, tmp_path, damage):
     card.save(path := tmp_path / "card.json")
     document = json.loads(path.read_text())
     document["terms"][0] |= damage
-    path.write_text(json.dumps(document))
+    store.write(document, path)
     with pytest.raises(MinriskError, match="damaged"):
         load(path)
 

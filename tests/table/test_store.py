@@ -1,5 +1,7 @@
 import copy
 import json
+from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from minrisk import BayesClassifier, Loss, MinriskError, load
+from minrisk import BayesClassifier, Loss, MinriskError, Mixture, load
 from minrisk.table.model import store
 from tests.table.data import blobs, mixed
 
@@ -52,9 +54,10 @@ def saved(request, tmp_path_factory):
         ("[" * 1_000_000, "is no model file"),
         ('{"format":"minrisk model","version":1,"mod', "damaged"),
         ('{"format":"minrisk model","version":1}', "damaged.*lacks 'loss'"),
-        ('{"format":"minrisk model","version":3}', "version 3, which is newer"),
+        ('{"format":"minrisk model","version":3}', "damaged.*checksum"),
+        ('{"format":"minrisk model","version":4}', "version 4, which is newer"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
     (tmp_path / "m.json").write_text(text)
@@ -64,12 +67,67 @@ def test_a_bad_file_is_named(tmp_path, text, message):
 
 def test_sizes_past_the_limits_are_refused(saved, monkeypatch, tmp_path):
     huge = saved[1] | {"totals": {"shape": [10**6, 10**6], "at": [], "values": []}}
-    (tmp_path / "m.json").write_text(json.dumps(huge))
+    store.write(huge, tmp_path / "m.json")
     with pytest.raises(MinriskError, match="limit of 200,000,000 numbers"):
         load(tmp_path / "m.json")
     monkeypatch.setattr(store, "LARGEST_MODEL_FILE", 100)
     with pytest.raises(MinriskError, match="limit of 100 bytes"):
         load(tmp_path / "m.json")
+
+
+@pytest.fixture(scope="module", params=["classifier", "mixture"])
+def small(request, tmp_path_factory):
+    """A file's path, its bytes, and a function that gives its answers."""
+    rows = pl.DataFrame({"x": np.sqrt(np.arange(40)) / 1e6, "town": ["São Paulo", "Ås"] * 20})
+    path = tmp_path_factory.mktemp("small") / "m.json"
+    if request.param == "mixture":
+        Mixture(2).fit(rows).save(path)
+        return path, path.read_bytes(), lambda: load(path).score_samples(rows)
+    BayesClassifier("naive").fit(rows, np.arange(40) % 3 == 0).save(path)
+    return path, path.read_bytes(), lambda: load(path).predict_proba(rows)
+
+
+def test_any_flipped_bit_is_refused(small):
+    text = small[1]
+    for place in sorted({*range(min(len(text), 1500)), *range(len(text) - 20, len(text))}):
+        for bit in range(8):
+            flipped = bytearray(text)
+            flipped[place] ^= 1 << bit
+            with pytest.raises(MinriskError, match=r"m\.json is a damaged model file"):
+                store.opened(bytes(flipped), "m.json")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_file_that_was_only_laid_out_anew_still_opens(small, encoding, line_end):
+    path, text, answers = small
+    path.write_bytes(text)
+    expected = answers()
+    indented = json.dumps(json.loads(text), indent=2, ensure_ascii=False)
+    for layout in (text.decode(), text.decode().strip(), indented):
+        path.write_text(layout, encoding, newline=line_end)
+        assert np.array_equal(answers(), expected)
+    path.write_text(indented.replace("São Paulo", "SãoPaulo"), encoding, newline=line_end)
+    with pytest.raises(MinriskError, match="has changed since it was saved"):
+        answers()
+
+
+class Colour(Enum):
+    RED = "red"
+
+
+@dataclass(frozen=True)
+class Grown:
+    old: int
+    colour: Colour | None = None
+    more: tuple[float, ...] = field(default_factory=tuple)
+
+
+def test_a_new_field_is_stored_and_takes_its_default_in_an_older_file(tmp_path):
+    store.write({"value": Grown(1, Colour.RED, (0.5,))}, tmp_path / "m.json")
+    raw = store.opened(store.read(tmp_path / "m.json"), "m.json")["value"]
+    assert store.Decoder().value(Grown, raw) == Grown(1, Colour.RED, (0.5,))
+    assert store.Decoder().value(Grown | str, {"old": 1}) == Grown(1)
 
 
 DAMAGE = st.sampled_from(["delete", None, -1, 0, 7, 10**30, 1e308, -1e308, "x", [], {}, [1], True])
@@ -89,7 +147,7 @@ def test_any_damage_gives_a_clear_error_or_a_working_model(saved, data):
     holder[key] = data.draw(DAMAGE)
     if holder[key] == "delete":
         del holder[key]
-    path.write_text(json.dumps(document))
+    store.write(document, path)
     try:
         decided = load(path).decide(X[:20])
     except MinriskError:

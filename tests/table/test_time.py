@@ -12,6 +12,7 @@ from minrisk import BayesClassifier, MinriskError, load, read_table
 from minrisk.files import Batch
 from minrisk.table.data.blocks import Records
 from minrisk.table.data.in_memory import in_memory
+from minrisk.table.model import store
 from tests.table.test_notation import encoder_of, features
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*gives the label away")
@@ -79,7 +80,7 @@ def test_a_model_from_before_hours_still_reads_days_alone(tmp_path):
     clf.save(path := tmp_path / "m.json")
     document = json.loads(path.read_text())
     document["schema"]["columns"] = [{"name": "at", "kind": "date", "reason": ""}]
-    path.write_text(json.dumps(document))
+    store.write(document, path)
     moments = pl.DataFrame({"at": MOMENTS})
     assert load(path).predict_proba(moments) == pytest.approx(clf.predict_proba(days), abs=0.01)
     with pytest.raises(MinriskError, match="different plans"):

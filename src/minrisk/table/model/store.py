@@ -1,18 +1,21 @@
 """The model file: versioned JSON, whose keys are the fields of the model's own values.
 
 Renaming one of those fields therefore changes the format, and needs a new version with a migration.
-A field that an older version lacks takes its default, which must give that version's answers.
+To store more, add a field to `Model` or to any dataclass within it, with a default that gives the
+answers of the files that lack it. `Decoder.value` reads it by its declared type.
 """
 
+import hashlib
 import json
 import math
 import os
+import re
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
 from enum import Enum
 from functools import cache
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -20,10 +23,8 @@ from minrisk.arrays import Floats
 from minrisk.atomic import replacing
 from minrisk.decision import Loss
 from minrisk.decision.loss import arguments_of
-from minrisk.decision.prices import Price
 from minrisk.errors import MinriskError
 from minrisk.table.data.bounds import LARGEST_MODEL_FILE, MOST_MODEL_VALUES
-from minrisk.table.data.decay import Decay
 from minrisk.table.data.labels import joined
 from minrisk.table.features.roles import STORED_REASONS, Role
 from minrisk.table.features.rows import Features
@@ -32,7 +33,8 @@ from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.counts.scatter import Scatter
 from minrisk.table.model.counts.tally import Tally
-from minrisk.table.model.model import CALIBRATION, ESTIMATE, MODELS, Model, Survey
+from minrisk.table.model.model import CALIBRATION, ESTIMATE, MODELS, Model
+from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.model.terms.calibrated import Calibrated
 from minrisk.table.model.terms.category import Category, WeightedCategory
@@ -48,8 +50,12 @@ from minrisk.table.model.trees import Tree
 T = TypeVar("T")
 
 FORMAT = "minrisk model"
-VERSION = 2
+VERSION = 3
 MIXTURE = "mixture"  # the `model` of a file that holds no classifier
+
+_FIRST_WITH_CHECKSUM = 3
+_AS_WRITTEN = b'{"format":"minrisk model",'  # how a file starts until a tool lays it out anew
+_SIGNATURE = re.compile(rb'minrisk model|"version":\d+,"checksum"')  # one flipped bit spares one
 
 _TERMS: dict[str, tuple[type, type]] = {
     "category": (Category, Tally),
@@ -74,45 +80,40 @@ _hints = cache(get_type_hints)
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the model, replacing any earlier file only once all is written."""
-    costs, actions = arguments_of(model.loss)
-    cells = isinstance(costs, dict)
-    document = {
-        "model": model.kind,
-        "target": model.target,
-        "classes": model.classes,
-        # JSON's keys are text, and labels keep their type, so mappings are written as pairs.
-        "loss": {
-            "cells": [[true, *cell] for true in costs for cell in costs[true].items()]
-            if cells
-            else [],
-            "matrix": None if cells else costs,
-            "actions": list(actions.items()),
-        },
-        "priors": list(model.priors.items()) if isinstance(model.priors, dict) else model.priors,
-        "prices": model.prices,
-        "forgetful": model.forgetful,
-        "decay": model.decay,
-        "schema": model.schema,
-        "survey": model.survey,
-        "totals": model.totals,
-        "extent": np.nan_to_num(model.extent),
-        "units": model.units,
-        "intercepts": model.intercepts,
-        "terms": model.terms,
-    }
-    write(document, path)
+    write(_plain_model(model), path)
 
 
 def write(content: dict[str, Any], path: str | os.PathLike[str]) -> None:
-    document = {"format": FORMAT, "version": VERSION, **content}
-    text = json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":"))
+    """Write a model file that holds `content`, under a fresh header and checksum."""
+    header = {"format": FORMAT, "version": VERSION, "checksum": ""}
+    text = _compact(header | content | header)
     if len(text) >= LARGEST_MODEL_FILE:
         raise MinriskError(
             f"The model would be past the limit of {LARGEST_MODEL_FILE:,} bytes. Leave out its "
             "columns with the most levels or words."
         )
     with replacing(path, kind="model") as file:
-        file.write(text.encode() + b"\n")
+        file.write(text.replace(b'"checksum":""', b'"checksum":"%b"' % _checksum(text), 1) + b"\n")
+
+
+def _checksum(text: bytes) -> bytes:
+    return hashlib.sha256(text).hexdigest().encode()
+
+
+def _compact(document: dict[str, Any]) -> bytes:
+    return json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":")).encode()
+
+
+def _is_intact(text: bytes, document: dict[str, Any]) -> bool:
+    """Whether the checksum is that of the file as it was written, with the checksum left empty."""
+    checksum = str(document["checksum"]).encode(errors="replace")
+    if not text.startswith(_AS_WRITTEN):
+        try:
+            text = _compact(document)
+        except (ValueError, RecursionError):
+            return False
+    blanked = text.rstrip(b"\r\n").replace(checksum, b"", 1)
+    return _checksum(blanked) == checksum
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -139,18 +140,27 @@ def parse(text: bytes, name: str) -> Model:
 
 
 def opened(text: bytes, name: str) -> dict[str, Any]:
+    """The document in a model file, once its format, version and checksum have been checked."""
     try:
         document = json.loads(text)
     except (ValueError, RecursionError):
         document = None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        problem = "is a damaged model file" if FORMAT.encode() in text[:99] else "is no model file"
+        problem = "is a damaged model file" if _SIGNATURE.search(text[:99]) else "is no model file"
         raise MinriskError(f"{name} {problem}. `minrisk fit` writes one.")
     version = document.get("version")
+    damaged = "checksum" in document and not _is_intact(text, document)
     if isinstance(version, int) and version > VERSION:
+        doubt = "is a damaged model file, or " if damaged else ""
         raise MinriskError(
-            f"{name} has the format version {version}, which is newer than the {VERSION} that this "
-            "minrisk reads. Upgrade minrisk."
+            f"{name} {doubt}has the format version {version}, which is newer than the {VERSION} "
+            "that this minrisk reads. Upgrade minrisk."
+        )
+    is_due = version in range(_FIRST_WITH_CHECKSUM, VERSION + 1)
+    if damaged or (is_due and "checksum" not in document):
+        raise MinriskError(
+            f"{name} is a damaged model file: its checksum shows that it has changed since it was "
+            "saved. Restore it from a copy, or fit it again."
         )
     return document
 
@@ -178,8 +188,33 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Tree):  # most readers of JSON would round a longer number
         masks = [mask if mask < 2**53 else f"{mask:x}" for mask in value.masks]
         return {"axes": value.axes, "masks": masks}
+    if isinstance(value, Model):
+        return _plain_model(value)
+    if isinstance(value, Loss):
+        return _plain_loss(value)
     name = {"term": _TERM_NAMES[type(value)]} if type(value) in _TERM_NAMES else {}
-    return name | {field.name: getattr(value, field.name) for field in fields(value)}
+    return name | _by_field(value)
+
+
+def _by_field(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+def _plain_model(model: Model) -> dict[str, Any]:
+    document = _by_field(model) | {"extent": np.nan_to_num(model.extent)}
+    if isinstance(model.priors, dict):
+        document["priors"] = list(model.priors.items())
+    document["terms"] = document.pop("terms")  # last, so that the file starts with what people read
+    return {"model": document.pop("kind"), **document}
+
+
+def _plain_loss(loss: Loss) -> dict[str, Any]:
+    """JSON's keys are text, and labels keep their type, so mappings are written as pairs."""
+    costs, actions = arguments_of(loss)
+    cells, matrix = [], costs
+    if isinstance(costs, dict):
+        cells, matrix = [[true, *cell] for true in costs for cell in costs[true].items()], None
+    return {"cells": cells, "matrix": matrix, "actions": list(actions.items())}
 
 
 def _plain_array(array: Floats) -> dict[str, Any]:
@@ -202,48 +237,44 @@ class Decoder:
     def __init__(self) -> None:
         self._room = MOST_MODEL_VALUES
 
-    def model(self, document: dict[str, Any]) -> Model:
-        loss, priors = document["loss"], document["priors"]
+    def model(self, raw: dict[str, Any]) -> Model:
+        loss, priors = self.loss(raw["loss"]), raw["priors"]
+        priors = priors if priors in (None, ESTIMATE) else dict(priors)
+        model: Model = self.record(Model, raw, kind=raw["model"], loss=loss, priors=priors)
+        _check_model(model)
+        return model
+
+    def loss(self, raw: dict[str, Any]) -> Loss:
         costs: dict[Any, Any] = {}
-        for true, action, cost in loss["cells"]:
+        for true, action, cost in raw["cells"]:
             costs.setdefault(true, {})[action] = cost
-        return Model(
-            kind=document["model"],
-            target=self.value(str, document["target"]),
-            schema=self.value(Schema, document["schema"]),
-            classes=self.value(tuple[str | bool | int | float, ...], document["classes"]),
-            totals=self.array(document["totals"]),
-            extent=self.array(document["extent"]),
-            units=self.value(tuple[float, ...], document.get("units", [])),
-            intercepts=self.array(document["intercepts"]),
-            terms=tuple(self.term(term) for term in document["terms"]),
-            survey=self.value(Survey, document["survey"]),
-            loss=Loss(loss["matrix"] or costs, dict(loss["actions"])),
-            priors=priors if priors in (None, ESTIMATE) else dict(priors),
-            forgetful=self.value(bool, document.get("forgetful", False)),
-            decay=self.value(Decay | None, document.get("decay")),
-            prices=self.value(tuple[Price, ...], document.get("prices", [])),
-        )
+        return Loss(raw["matrix"] or costs, dict(raw["actions"]))
 
     def term(self, raw: dict[str, Any]) -> Any:
         term, counts = _TERMS[raw["term"]]
-        return self.record(term, raw, counts=counts)
+        return self.record(term, raw, counts=self.value(counts, raw["counts"]))
 
-    def record(self, kind: type, raw: dict[str, Any], **known: type) -> Any:
-        hints = _hints(kind) | known
-        optional = {field.name for field in fields(kind) if field.default is not MISSING}
-        given = {name: hint for name, hint in hints.items() if name in raw or name not in optional}
-        return kind(**{name: self.value(hint, raw[name]) for name, hint in given.items()})
+    def record(self, cls: type, raw: dict[str, Any], /, **known: Any) -> Any:
+        """A dataclass, of the `known` fields and those in `raw`. Any others take their defaults."""
+        names = [field.name for field in fields(cls) if field.name not in known]
+        given = [name for name in names if name in raw or name in _required(cls)]
+        return cls(**known, **{name: self.value(_hints(cls)[name], raw[name]) for name in given})
 
     def value(self, hint: Any, raw: Any) -> Any:
         if hint == Floats:
             return self.array(raw)
+        if hint is Model:
+            return self.model(raw)
+        if hint is Loss:
+            return self.loss(raw)
+        if get_origin(hint) is Term:
+            return self.term(raw)
+        if isinstance(hint, type) and issubclass(hint, Enum):
+            return hint(raw)
         if hint is Tree:
             raw = raw | {"masks": [int(m, 16) if type(m) is str else m for m in raw["masks"]]}
         if hint is Column and "reason" in raw:  # formats 1 and 2
             raw = raw | {"role": STORED_REASONS.get(raw["reason"], Role.PLAIN)}
-        if isinstance(hint, type) and issubclass(hint, Enum):
-            return hint(raw)
         if is_dataclass(hint) and isinstance(hint, type):
             return self.record(hint, raw)
         if get_origin(hint) is tuple:
@@ -252,7 +283,10 @@ class Decoder:
             if item in (str, int) and set(map(type, raw)) <= {item}:  # quick, as these are long
                 return tuple(raw)
             return tuple(self.value(item, each) for each in raw)
-        if isinstance(hint, UnionType):
+        if get_origin(hint) in (Union, UnionType):
+            options = [option for option in get_args(hint) if option is not type(None)]
+            if raw is not None and len(options) == 1:
+                return self.value(options[0], raw)
             return self.value(next((h for h in get_args(hint) if _is_a(h, raw)), type(None)), raw)
         _require(_is_a(hint, raw), "a value has the wrong type")
         _require(hint is not float or math.isfinite(raw), "a number is not finite")
@@ -272,14 +306,23 @@ class Decoder:
         return array
 
 
+@cache
+def _required(cls: type) -> set[str]:
+    return {f.name for f in fields(cls) if f.default is MISSING and f.default_factory is MISSING}
+
+
 def _is_a(hint: Any, raw: Any) -> bool:
     if is_dataclass(hint):
-        return isinstance(raw, dict) and set(raw) == {field.name for field in fields(hint)}
+        names = {field.name for field in fields(hint)}
+        return isinstance(raw, dict) and _required(hint) <= set(raw) <= names
     return type(raw) is hint or (hint is float and type(raw) is int)
 
 
 def from_document(document: dict[str, Any]) -> Model:
-    model = Decoder().model(document)
+    return Decoder().model(document)
+
+
+def _check_model(model: Model) -> None:
     schema, classes = model.schema, len(model.classes)
     _require(model.kind in (*MODELS, CALIBRATION), "its kind of model is unknown")
     _require(
@@ -298,10 +341,8 @@ def from_document(document: dict[str, Any]) -> Model:
     )
     for i, term in enumerate(model.terms):
         _require(term.is_valid(schema, classes), f"term {i} does not match its classes and columns")
-    model.log_likelihoods(
-        Features.none(schema)
-    )  # derives every posterior, so that none fails later
-    return model
+    # This derives every posterior, so that none fails later.
+    model.log_likelihoods(Features.none(schema))
 
 
 def check_schema(schema: Schema) -> None:
