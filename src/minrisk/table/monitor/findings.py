@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import ratio
 from minrisk.decision import Costs
 from minrisk.errors import counted, figure, listed
 from minrisk.table.data.blocks import Block
 from minrisk.table.features.rows import Features
+from minrisk.table.learn.selective_labels import selective_labels_warning
 from minrisk.table.model.model import Model
 from minrisk.table.monitor.drift import Drift, Monitor
 from minrisk.table.monitor.effects import effect
@@ -24,8 +24,6 @@ _MOST_NAMED_LEVELS = 5
 _COST_MARGINS = 1.5  # of the 95% interval: three standard errors
 _COST_EXCESS = 0.15  # of the stated cost: a sound model may be out by nearly as much
 _MOSTLY_KNOWN = 0.95  # of the rows: with fewer outcomes, those may be a biased sample
-_SELDOM_KNOWN = 0.1  # of the share with outcomes that the best-known action has
-_FEWEST_MISSED = 5  # outcomes that an action would have, were they known as often
 
 
 def findings(
@@ -129,15 +127,6 @@ def gaps(sums: Sums, costs: Costs) -> Iterator[str]:
             f"Left {lacking:,} of {counted(sums.rows, 'row')} out of the costs, for lack of a "
             "known decision or of an amount that the costs need."
         )
-    decided = sums.decided.actions[0]
-    known = ratio(sums.judged.actions[0], decided)
-    due = known.max() * ratio(decided**2, sums.decided.actions[1])
-    hidden = (known < _SELDOM_KNOWN * known.max()) & (due >= _FEWEST_MISSED)
-    if hidden.any():
-        seen = np.flatnonzero(~hidden & (known > 0))
-        yield (
-            f"Outcomes are known {'almost ' * bool(known[hidden].any())}only where the decision "
-            f"was {listed(costs.actions[j] for j in seen)}, so the cost is that of those rows. "
-            f"What deciding {listed(costs.actions[j] for j in np.flatnonzero(hidden))} has cost is "
-            "unknown, and an update from these rows would be biased."
-        )
+    known = sums.judged.actions[0]
+    if warning := selective_labels_warning(sums.decided.actions, known, costs.actions):
+        yield warning
