@@ -16,7 +16,7 @@ import numpy as np
 from measuring import print_header, print_row, timed
 
 from minrisk import BayesClassifier, read_table
-from minrisk.table.model.model import MODELS
+from minrisk.table.settings import MODELS
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.export import engines

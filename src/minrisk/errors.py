@@ -50,7 +50,8 @@ def listed(values: Iterable[object]) -> str:
     """The first few values, quoted, and how many more there are."""
     values = list(values)
     more = len(values) - _LONGEST_LIST
-    return ", ".join(map(quoted, values[:_LONGEST_LIST])) + (f" and {more} more" * (more > 0))
+    shown = ", ".join(map(quoted, values[:_LONGEST_LIST]))
+    return f"{shown} and {more} more" if more > 0 else shown
 
 
 def counted(number: float, noun: str, plural: str | None = None) -> str:
@@ -78,10 +79,16 @@ def hint(typed: object, known: Iterable[object]) -> str:
     >>> hint("god", ["bad", "good"])
     "Did you mean 'good'?"
     """
+    known = list(dict.fromkeys(known))
+    if (meant := nearest(typed, known)) is not None:
+        return f"Did you mean {quoted(meant)}?"
+    return f"Choose from {listed(known)}."
+
+
+def nearest(typed: object, known: Iterable[object]) -> object | None:
+    """The known name that `typed` may be a misspelling of."""
     from difflib import get_close_matches
 
     names = {str(name).casefold(): name for name in known}
-    nearest = get_close_matches(str(typed).casefold()[:_LONGEST_QUOTE], names, n=1)
-    if nearest:
-        return f"Did you mean {quoted(names[nearest[0]])}?"
-    return f"Choose from {listed(names.values())}."
+    close = get_close_matches(str(typed).casefold()[:_LONGEST_QUOTE], names, n=1)
+    return names[close[0]] if close else None

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from minrisk import BayesClassifier, Loss, load
-from minrisk.table.model.model import MODELS
 from minrisk.table.model.terms.boosted import BoostedTrees
+from minrisk.table.settings import MODELS
 from tests.export.engines import assert_same_answers
 from tests.table.data import mixed
 

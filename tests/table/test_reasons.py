@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from minrisk import BayesClassifier, MinriskError, MinriskWarning
 from minrisk.files.reason_codes import read_reason_codes
 from minrisk.table.data.blocks import Records, texts_of
-from minrisk.table.model.model import MODELS
+from minrisk.table.settings import MODELS
 
 CODES = {"income": "Low income", "savings": "Low savings", "work": "Kind of work"}
 POOR = {"income": -2.0, "savings": -1.0, "work": "steady"}

@@ -138,4 +138,5 @@ def _show(warning: Warning | str, shown: set[str]) -> None:
 
 def _say(severity: str, message: str) -> None:
     with suppress(OSError):  # a full log must not change the exit status
-        print(f"minrisk: {severity}: " * bool(severity) + printable(message), file=sys.stderr)
+        prefix = f"minrisk: {severity}: " if severity else ""
+        print(prefix + printable(message), file=sys.stderr)

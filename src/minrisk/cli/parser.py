@@ -1,20 +1,35 @@
 """What every command's parser does of its own accord: it checks outputs and notices repeats.
 
-A command says which arguments are files through their usual names, and has nothing to call:
-
-- an output is `--output`, or has the metavar OUT or PAGE;
-- an input has one of the metavars in `_FILES`, and is no output.
+An argument that names a file says so by its `type`: one of `Reads` or `Writes`.
 """
 
 import argparse
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum
 from typing import Any
 
 from minrisk.errors import MinriskError, quoted, warn
 
-_FILES = ("DATA", "COUNTS", "MODEL", "FILE", "PATH", "DUMP", "MATRIX.csv")
-_OUTPUT_KINDS = {"OUT": "table", "PAGE": "page", "MODEL": "model", "DUMP": "dump"}
+
+class _File(Enum):
+    def __call__(self, path: str) -> str:
+        return path
+
+
+class Reads(_File):
+    DATA = "data"  # anything that no output may replace
+    MODEL = "model"  # which a model that is made from it may, as in `merge a b -o a`
+
+
+class Writes(_File):
+    """The kind of an output, which may replace only a file of that kind."""
+
+    TABLE = "table"
+    PAGE = "page"
+    MODEL = "model"
+    DUMP = "dump"
+    OTHER = None
 
 
 class Parser(argparse.ArgumentParser):
@@ -45,33 +60,49 @@ class _StoreOnce(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
+class Pairs(argparse.Action):
+    """A repeatable flag of a name and a value, gathered in a dict. `read` takes both as typed."""
+
+    def __init__(self, read: Callable[[str, str], Any] | None = None, **settings: Any) -> None:
+        super().__init__(nargs=2, default={}, **settings)
+        self.help, self._read = f"{self.help} (repeatable)", read
+
+    def __call__(self, _: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        (name, text), pairs = values, getattr(namespace, self.dest)
+        if name in pairs:
+            raise MinriskError(f"{flag} {quoted(name)} is given twice. Keep one.")
+        setattr(
+            namespace, self.dest, {**pairs, name: self._read(name, text) if self._read else text}
+        )
+
+
 def _check_outputs(actions: Sequence[argparse.Action], arguments: argparse.Namespace) -> None:
-    outputs = [a for a in actions if a.dest == "output" or a.metavar in ("OUT", "PAGE")]
-    inputs = [a for a in actions if a.metavar in _FILES and a not in outputs]
+    inputs = [action for action in actions if isinstance(action.type, Reads)]
     taken: dict[str, str] = {}
-    for flag, kind, path in _files_to_write(outputs, arguments):
+    for flag, kind, path in _files_to_write(actions, arguments):
         from minrisk.atomic.checks import check_output
 
         if (first := taken.setdefault(os.path.realpath(path), flag)) != flag:
             raise MinriskError(f"Both {first} and {flag} would write {path}. Rename one.")
-        # A model may take the place of one that it was made from, as in `merge a b -o a`.
-        kept = [a for a in inputs if not (kind == "model" and a.metavar == "MODEL")]
-        check_output(path, kind, [name for a in kept for name in _values(a, arguments)])
+        kept = [a for a in inputs if not (kind is Writes.MODEL and a.type is Reads.MODEL)]
+        check_output(path, kind.value, [name for a in kept for name in _values(a, arguments)])
 
 
 def _files_to_write(
-    outputs: Sequence[argparse.Action], arguments: argparse.Namespace
-) -> Iterator[tuple[str, str | None, str]]:
+    actions: Sequence[argparse.Action], arguments: argparse.Namespace
+) -> Iterator[tuple[str, Writes, str]]:
     """The flag, kind and path of each output that is neither standard output nor a folder."""
-    for action in outputs:
-        flag, kind = [*action.option_strings, "OUT"][0], _OUTPUT_KINDS.get(str(action.metavar))
+    for action in actions:
+        if not isinstance(kind := action.type, Writes):
+            continue
+        flag = [*action.option_strings, "OUT"][0]
         for path in _values(action, arguments):
             is_folder = not os.path.basename(path)
-            if kind == "model" and path == "-":
+            if kind is Writes.MODEL and path == "-":
                 raise MinriskError(f"A model goes to a file. Give {flag} a name, as in model.json.")
-            if kind == "page" and (path == "-" or is_folder or os.path.isdir(path)):
+            if kind is Writes.PAGE and (path == "-" or is_folder or os.path.isdir(path)):
                 raise MinriskError(f"{flag} takes the name of a file, such as report.html.")
-            by_workers = kind == "table" and is_folder and getattr(arguments, "scheduler", None)
+            by_workers = kind is Writes.TABLE and is_folder and vars(arguments).get("scheduler")
             if path != "-" and not (by_workers and path):
                 yield flag, kind, path
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from minrisk.columns.names import loose, match_columns
@@ -127,3 +127,8 @@ class _Parser:
         return MinriskError(
             f"The cost {quoted(self._text)} {problem}. Write it as in amount*rate*-0.01+25."
         )
+
+
+def cost_columns(costs: Iterable[str], columns: Collection[str]) -> list[str]:
+    """The columns of a table that some costs' arithmetic reads."""
+    return list(dict.fromkeys(c for text in costs for c in columns_of(parse(text, columns))))

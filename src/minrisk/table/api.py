@@ -1,134 +1,121 @@
-"""The one copy of fit, update, merge and decide, with their checks and warnings.
+"""The front door: all that an estimator, a command or the server may ask of a table's model.
 
-The estimator and the commands both call these. Nothing here imports scikit-learn, which takes
-longer to load than a small table does to decide.
+Each job has one function here, with its checks and warnings. Nothing imports scikit-learn, which
+takes longer to load than a small table does to decide, and the rarer jobs load their own modules.
 """
 
+from __future__ import annotations
+
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from numbers import Real
-from operator import add
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import polars as pl
+import numpy as np
 
-from minrisk.arrays import Floats
-from minrisk.decision import Costs, Loss, class_priors
-from minrisk.decision.pricing import Goals
+from minrisk.arrays import Floats, Ints
+from minrisk.decision import Costs, Loss
+from minrisk.decision.limits import Usage
+from minrisk.decision.policy import Policy
 from minrisk.errors import MinriskError, Notice, listed, quoted, warn
-from minrisk.files import Table, find_column, match_columns
+from minrisk.files import Table
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset, Progress, no_progress
-from minrisk.table.data.decay import OLDEST, Decay
-from minrisk.table.data.in_memory import like, with_typed_text
-from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
-from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.data.decay import Decay
+from minrisk.table.data.examples import example
+from minrisk.table.data.files import dataset_of_files
+from minrisk.table.data.labels import Label
 from minrisk.table.decide import output
 from minrisk.table.decide.added import AnyAnnotator
-from minrisk.table.evaluate.predictions import decided_columns
+from minrisk.table.decide.annotate import Annotator
+from minrisk.table.decide.fields import Field, fields_of
+from minrisk.table.decide.frames import decide_frame
+from minrisk.table.decide.given import GivenAnnotator, classes_for
+from minrisk.table.decide.output import free_prefix
+from minrisk.table.decide.records import RecordDecider
 from minrisk.table.evaluate.pricing import priced
-from minrisk.table.explain.describe import cautions, outgrown
+from minrisk.table.explain.describe import cautions, describe
 from minrisk.table.explain.explanations import Explanation, Reasoning
+from minrisk.table.explain.reasons import wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
-from minrisk.table.features.kinds import without
-from minrisk.table.features.roles import Role
-from minrisk.table.features.rows import MISSING
-from minrisk.table.learn import calibrate
-from minrisk.table.learn import fit as learn
-from minrisk.table.learn.refresh import MUCH_BETTER, Refreshed, refreshed
-from minrisk.table.model.model import Model, is_estimate
-from minrisk.table.model.terms.category import LevelTerm
+from minrisk.table.learn.train import Trained, checked_counts, left_out, train
+from minrisk.table.learn.update import update, weight_by_age
+from minrisk.table.model.model import Model
+from minrisk.table.model.store import load, parse, read, save
 from minrisk.table.monitor.priors import estimate_priors
-from minrisk.table.predict.predictor import Predictor, cost_columns
+from minrisk.table.predict.predictor import Predictor
+from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings, is_estimate
 
-T = TypeVar("T")
-Kinds = Mapping[str, str | None]
+if TYPE_CHECKING:
+    from minrisk.table.evaluate.held_out import Learner
+    from minrisk.table.evaluate.performance import SideBySide
+    from minrisk.table.monitor.result import Audit
+
+# What needs no further check or warning is offered as it is.
+__all__ = [
+    "Annotator",
+    "Dataset",
+    "Explanation",
+    "Field",
+    "Model",
+    "Progress",
+    "RecordDecider",
+    "dataset_of_files",
+    "describe",
+    "example",
+    "fields_of",
+    "free_prefix",
+    "load",
+    "parse",
+    "read",
+    "save",
+    "update",
+    "wordings",
+]
 
 _EXPLAINED_AT_ONCE = 2_000  # an explanation is some kilobytes of Python objects
 
 
 def fit(
-    dataset: Dataset,
-    kind: str,
-    kinds: Kinds,
-    loss: Loss,
-    priors: Any = None,
-    *,
-    classes: Sequence[Label] = (),
-    fewest_classes: int = 2,
-    decay: Decay | None = None,
-    **limits: Any,
+    dataset: Dataset, settings: FitSettings, classes: Sequence[Label] = (), fewest_classes: int = 2
 ) -> Model:
-    """A new model, which has the `classes` even if no row does.
-
-    It is priced, under the `priors`, for any `limits` and `max_error`.
-    """
-    dataset = _by_age(dataset, decay) if decay else dataset
-    counts = checked_counts(dataset, loss, priors, classes, fewest_classes)
-    columns, notes = left_out(
-        dataset, counts.classes, decay.ordering.column if decay else None, kinds
+    """A new model, priced for its limits and caps. It has the `classes` even if no row does."""
+    if decay := Decay.of(dataset, settings.time, settings.half_life):
+        dataset = weight_by_age(dataset, decay)
+    counts = checked_counts(dataset, settings, classes, fewest_classes)
+    if not settings.probabilities:
+        columns, notes = left_out(dataset, counts.classes, settings.time, settings)
+        settings = settings.leaving_out(columns)
+        for note in notes:
+            warn(note, Notice)
+    trained = train(dataset, counts, settings)
+    _warn_of_fit(trained, settings)
+    forgetful = decay is not None and not settings.probabilities
+    return priced(
+        replace(trained.model, decay=decay, forgetful=forgetful), dataset, counts, settings
     )
-    kinds = without(kinds, columns)
-    for note in notes:
-        warn(note, Notice)
-    goals = Goals(Costs(loss, counts.classes), **limits)
-    model, invalid = learn.fit(dataset, counts, kind, kinds)
+
+
+def _warn_of_fit(trained: Trained, settings: FitSettings) -> None:
+    model, invalid, calibration = trained
     invalid.report()
-    for caution in cautions(model):
-        warn(caution)
-    for column in model.schema.columns:
-        if column.kind == "ignore" and not column.requested:
-            warn(f"Left out {quoted(column.name)}, {column.role.wording}.", Notice)
-    model = replace(model, loss=loss, priors=priors, decay=decay, forgetful=bool(decay))
-    return priced(model, dataset, counts, lambda a, b: learn.fit(a, b, kind, kinds)[0], goals)
-
-
-def left_out(
-    dataset: Dataset, classes: list[Label], time: str | None, kinds: Kinds
-) -> tuple[list[str], list[str]]:
-    """The columns that are no predictors unless they are given a kind, and notes that say so."""
-    settled = {*match_columns(kinds, dataset.columns).values(), dataset.weight, dataset.group}
-    decided = decided_columns(dataset.columns, classes)
-    timed = [] if time is None else [find_column(time, dataset.columns)]
-    notes = []
-    if unsettled := [column for column in decided if column not in settled]:
-        notes.append(f"Left out {listed(unsettled)}, which hold an earlier model's decisions.")
-    if timed and timed[0] not in settled:
-        notes.append(
-            f"Left out {quoted(timed[0])}, which orders the rows. Give it a kind to keep it."
-        )
-    return decided + timed, notes
-
-
-def _by_age(dataset: Dataset, decay: Decay) -> Dataset:
-    warn(f"{decay}, and not at all past {OLDEST} such times.", Notice)
-    return decay.applied(dataset)
-
-
-def fit_calibration(
-    dataset: Dataset,
-    probabilities: Mapping[Any, str],
-    loss: Loss,
-    priors: Any = None,
-    decay: Decay | None = None,
-    **limits: Any,
-) -> Model:
-    """A model of how far another model's probabilities, in a column by class, can be believed."""
-    dataset = _by_age(dataset, decay) if decay else dataset
-    counts = checked_counts(dataset, loss, priors)
-    goals = Goals(Costs(loss, counts.classes), **limits)
-    model, found = calibrate.fit(dataset, counts, probabilities)
-    if found.is_flat:
+    if calibration is None:
+        for caution in cautions(model):
+            warn(caution)
+        for column in model.schema.columns:
+            if column.kind == "ignore" and not column.requested:
+                warn(f"Left out {quoted(column.name)}, {column.role.wording}.", Notice)
+    elif calibration.is_flat:
         warn(
-            f"Higher values of {listed(probabilities.values())} do not go with their class, so the "
-            "model all but ignores them. Check which class each column is for."
+            f"Higher values of {listed((settings.probabilities or {}).values())} do not go with "
+            "their class, so the model all but ignores them. Check which class each column is for."
         )
-    elif found.is_identity:
+    elif calibration.is_identity:
         warn("The probabilities show no fault, so the model leaves them as they are.", Notice)
-    model = replace(model, loss=loss, priors=priors, decay=decay)
-    return priced(model, dataset, counts, None, goals)
 
 
 def fit_like(plan: Model, dataset: Dataset, loss: Loss) -> Model:
@@ -140,19 +127,6 @@ def fit_like(plan: Model, dataset: Dataset, loss: Loss) -> Model:
     return model
 
 
-def checked_counts(
-    dataset: Dataset, loss: Loss, priors: Any, classes: Sequence[Label] = (), fewest: int = 2
-) -> ClassCounts:
-    """Count the labels, and refuse costs or priors that do not fit, before the long work starts."""
-    counts = ClassCounts.of(dataset, classes)
-    counts.report(dataset.target)
-    counts.require(fewest, dataset.target)
-    cost_columns(Costs(loss, counts.classes).columns, dataset.columns)
-    if priors is not None and not is_estimate(priors):
-        class_priors(priors, counts.classes)
-    return counts
-
-
 def forget(model: Model, keep: object) -> Model:
     """The model with every row so far at `keep` times its weight."""
     if not (isinstance(keep, Real) and 0 < float(keep) <= 1):
@@ -160,77 +134,6 @@ def forget(model: Model, keep: object) -> Model:
             f"The share to keep is {quoted(keep)}. Give one above 0 and up to 1, such as 0.5."
         )
     return model.faded(float(keep))
-
-
-def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Model:
-    """The model with a table's rows added, under the plan that it has."""
-    Encoder(model.schema, dataset.columns, dataset.named)  # a missing column should fail at once
-    if model.decay:
-        decay = model.decay.including(dataset)
-        model, dataset = model.aged(decay), _by_age(dataset, decay)
-    before = model.with_classes(classes)
-    counts = ClassCounts.of(dataset, before.classes)
-    counts.report(dataset.target)
-    warn_of_lookalikes(before.classes, counts.classes)
-    model = before.with_classes(counts.classes)
-    added = learn.count(model, dataset, counts)
-    added.invalid.report()
-    updated = model.with_statistics(model.statistics + added.statistics)
-    for name in sorted(_still_empty(model) - _still_empty(updated)):
-        warn(
-            f"The column {quoted(name)} was {Role.EMPTY.wording}, so its cells count as levels of "
-            "a category. If they are numbers, dates or text, fit again."
-        )
-    if model.schema.given:
-        warn("Further rows move only the class mix of a calibration. A new fit would learn more.")
-    if outgrown(updated) and not outgrown(model):
-        warn(
-            f"The model has now counted {updated.totals.sum():,.0f} rows, but its plan was made "
-            f"from only {model.survey.rows:,.0f}. A new fit would decide better."
-        )
-    if len(updated.classes) > len(before.classes):
-        _warn_of_new_classes(updated, before.classes)
-    # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
-    if not before.totals.any():
-        return updated
-    return _kept_fresh(updated, refreshed(model, updated, dataset, counts))
-
-
-def _kept_fresh(model: Model, better: Refreshed | None) -> Model:
-    """A model that forgets takes the weights that new rows call for. Any other only says so."""
-    if better is None:
-        return model
-    saving = f"{better.saving:.0%} of their log loss"
-    if model.forgetful:
-        warn(f"Took the weights and the class mix from the new rows, which saves {saving}.", Notice)
-        return better.model
-    if better.saving >= MUCH_BETTER:
-        warn(
-            f"The new rows behave unlike the old: a new fit on them would save about {saving}. "
-            "Fit again, or let the model forget (--keep; `forget`)."
-        )
-    return model
-
-
-def _still_empty(model: Model) -> set[str]:
-    """The columns whose kind was settled without a cell to go by, and that still have none."""
-    unknown = {column.name for column in model.schema.columns if column.role is Role.EMPTY}
-    return unknown.intersection(
-        term.columns(model.schema)[0]
-        for term in model.terms
-        if isinstance(term, LevelTerm) and set(term.counts.keys) <= {MISSING}
-    )
-
-
-def _warn_of_new_classes(model: Model, earlier: Sequence[Label]) -> None:
-    classes, places = joined(earlier, model.classes)
-    known = {places[label] for label in earlier}
-    new = [label for place, label in enumerate(classes) if place not in known]
-    warn(f"These rows bring classes that the model had not seen: {listed(new)}.")
-    try:
-        Costs(model.loss, model.classes)
-    except MinriskError as gap:
-        warn(f"The model's costs do not cover them, so `decide` will need its own. {gap}")
 
 
 def merge(model: Model, other: Model, names: tuple[str, str]) -> Model:
@@ -242,50 +145,83 @@ def merge(model: Model, other: Model, names: tuple[str, str]) -> Model:
 
 
 def predictor_for(
-    model: Model,
-    table: Any,
-    loss: Loss | None = None,
-    priors: Any = None,
-    rule: str = "risk",
-    progress: Progress = no_progress,
-    **batch: Any,
+    model: Model, table: Any, settings: DecideSettings, progress: Progress = no_progress
 ) -> Predictor:
-    """A predictor for files, a frame or an array. `loss` and `priors` replace the model's own.
-
-    `batch` may have the `limits` and `on_error`.
-    """
+    """A predictor for the columns of some files, a frame or an array."""
     head = frames.header(table)
-    priors = priors_for(model, table, priors, progress)
-    return Predictor(model, head.columns, head.named, loss=loss, priors=priors, rule=rule, **batch)
+    priors = _settled_priors(model, table, settings.priors, progress)
+    return Predictor(model, head.columns, head.named, replace(settings, priors=priors))
 
 
-def priors_for(model: Model, table: Any, priors: Any, progress: Progress = no_progress) -> Any:
+def _settled_priors(model: Model, table: Any, priors: Any, progress: Progress = no_progress) -> Any:
     """The `priors` as they are or, where they ask for it, as estimated from the table."""
     if not is_estimate(model.priors if priors is None else priors):
         return priors
-    return estimate_priors(model, table, partial(progress, "Estimating priors"))
+    priors = estimate_priors(model, table, partial(progress, "Estimating priors"))
+    if isinstance(table, Table):
+        mix = zip(model.classes, priors, model.shares, strict=True)
+        shown = ", ".join(f"{label} {now:.1%} (was {was:.1%})" for label, now, was in mix)
+        warn(f"Estimated priors: {shown}.", Notice)
+    return priors
 
 
-def scores(model: Model, table: Any, finish: Callable[[Floats], Floats]) -> Iterator[Floats]:
-    """`finish` of each block's log likelihoods. They need no loss, and so no column of costs."""
-    head = frames.header(table)
+def posteriors(
+    model: Model, table: Any, priors: Any, bayes: Callable[[Floats, Floats], Floats]
+) -> Floats:
+    """[row, class], by `bayes` of the log likelihoods and the priors. No cost's column is read."""
+    head, priors = frames.header(table), model.prior(_settled_priors(model, table, priors))
     encoder = Encoder(model.schema, head.columns, head.named)
 
     def score(block: Block) -> tuple[Floats, InvalidCells]:
         rows, invalid = encoder.encode(block)
-        return finish(model.log_likelihoods(rows)), invalid
+        return bayes(model.log_likelihoods(rows), priors), invalid
 
-    return reporting(frames.map_blocks(score, table, model.rows_at_once()))
+    found = reporting(frames.map_blocks(score, table, model.rows_at_once()))
+    return np.concatenate([np.zeros((0, len(priors))), *found])
+
+
+def best_classes(model: Model, table: Any, settings: DecideSettings) -> Ints:
+    """The position of the class that each row is taken for."""
+    predictor = predictor_for(model, table, settings)
+
+    def best_class(block: Block) -> tuple[Ints, InvalidCells]:
+        decided = predictor.decide(block)
+        return decided.choices.best_class, decided.invalid
+
+    found = reporting(frames.map_blocks(best_class, table, model.rows_at_once()))
+    return np.concatenate([np.zeros(0, np.intp), *found])
+
+
+def decide(model: Model, table: Any, settings: DecideSettings) -> Any:
+    """The decisions for a frame or an array, as a frame."""
+    return decide_frame(Annotator(predictor_for(model, table, settings)), table)
+
+
+class Decided(NamedTuple):
+    """What became of some files' rows."""
+
+    rows: int  # that got a decision
+    usage: list[Usage]  # of each limit
 
 
 def decide_files(
-    annotator: AnyAnnotator,
+    model: Model | Mapping[str, str],
     table: Table,
+    settings: DecideSettings,
     path: str | None,
     progress: Progress = no_progress,
     on_cluster: bool = False,
-) -> int:
-    """Write the table with its decisions, and return how many rows got one."""
+) -> Decided:
+    """Write the table with its decisions, by a model or by each class's column of probabilities."""
+    annotator: AnyAnnotator
+    if isinstance(model, Mapping):
+        loss = settings.loss or Loss()
+        policy = Policy(
+            loss, classes_for(model, loss, table), settings.rule, limits=settings.limits
+        )
+        annotator = GivenAnnotator(policy, model, table.columns, settings)
+    else:
+        annotator = Annotator(predictor_for(model, table, settings, progress))
     output.make_room(annotator, table)
     if on_cluster:
         from minrisk.table.decide.cluster_output import write_on_cluster
@@ -294,37 +230,7 @@ def decide_files(
     else:
         drift = output.write_here(annotator, table, path, progress)
     annotator.warn(drift)
-    return drift.rows - drift.skipped
-
-
-def decide_frame(annotator: AnyAnnotator, X: Any, whole_table: bool = True) -> Any:
-    """The decisions, as a frame of X's kind. Those of a lazy frame are lazy too."""
-    work, limited = partial(decide_frame, annotator, whole_table=False), annotator.is_limited
-    if isinstance(X, pl.LazyFrame):
-        schema = work(pl.DataFrame(schema=X.collect_schema())).schema
-        return X.map_batches(
-            work,
-            schema=schema,
-            streamable=not limited,
-            projection_pushdown=False,
-            predicate_pushdown=False,
-            slice_pushdown=not limited,
-        )
-    if frames.is_lazy(X):
-        if limited:
-            raise MinriskError(
-                "Limits need the whole batch. Give X.compute(), or decide its files with "
-                "`minrisk decide --scheduler`."
-            )
-        typed = partial(with_typed_text, work)
-        return X.map_partitions(typed, meta=typed(X._meta))
-    if limited:
-        blocks = annotator.together(frames.map_blocks(annotator.decide, X, annotator.rows_at_once))
-    else:
-        blocks = frames.map_blocks(annotator, X, annotator.rows_at_once)
-    results, drifts = zip(*blocks, strict=True)
-    annotator.warn(reduce(add, drifts), whole_table)
-    return like(X, reduce(pl.DataFrame.vstack, results))  # `concat` would hang after a fork
+    return Decided(drift.rows - drift.skipped, annotator.usage)
 
 
 def explain(predictor: Predictor, table: Any) -> Iterator[Explanation]:
@@ -337,3 +243,63 @@ def explain(predictor: Predictor, table: Any) -> Iterator[Explanation]:
     size = min(predictor.model.rows_at_once(split=True), _EXPLAINED_AT_ONCE)
     for some in reporting(frames.map_blocks(explained, table, size)):
         yield from some
+
+
+def evaluate(
+    dataset: Dataset,
+    models: Mapping[str, FitSettings | Learner],
+    deciding: DecideSettings,
+    settings: EvaluateSettings,
+    test: Dataset | None = None,
+    like: Table | None = None,
+) -> SideBySide:
+    """What each model's decisions cost on the same held-out rows, or on those of `test`.
+
+    Any predictions are saved as the files `like` were.
+    """
+    from minrisk.table.evaluate.cross_validation import cross_validate
+
+    return cross_validate(dataset, models, deciding, settings, test, like)
+
+
+def models_to_compare(
+    dataset: Dataset, settings: FitSettings, time: str | None
+) -> Mapping[str, FitSettings | Learner]:
+    """The one model of the settings; for `probabilities`, those as given, calibrated, and ours."""
+    from minrisk.table.evaluate.cross_validation import beside_given
+
+    if settings.probabilities:
+        return beside_given(settings, dataset, time)
+    return {settings.name: settings}
+
+
+def audit(
+    model: Model,
+    table: Any,
+    settings: DecideSettings,
+    y: Any = None,
+    by: Any = None,
+    time: str | None = None,
+    outcomes: Any = None,
+    key: str | None = None,
+    progress: Progress = no_progress,
+) -> Audit:
+    """What has drifted in some rows and, where their classes are known, what they really cost."""
+    from minrisk.table.monitor.auditor import audit
+
+    predictor = predictor_for(model, table, replace(settings, on_error="skip"), progress)
+    return audit(predictor, table, y, by, time, outcomes, key, progress)
+
+
+def export(model: Model, path: str | os.PathLike[str], table: str | None = None) -> None:
+    """Write the model and its policy as ONNX, or as a query that reads from `table`."""
+    from minrisk.table.export import export
+
+    export(model, path, table)
+
+
+def connected(scheduler: str) -> AbstractContextManager[object]:
+    """A context in which work that asks for a cluster runs on that Dask scheduler's."""
+    from minrisk.table.data.dask import connected
+
+    return connected(scheduler)

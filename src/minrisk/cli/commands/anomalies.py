@@ -12,6 +12,7 @@ from minrisk.atomic.checks import kind_of
 from minrisk.cli.options import tables
 from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.output import note, print_json, progress, say
+from minrisk.cli.parser import Reads, Writes
 from minrisk.errors import MinriskError, counted
 
 TYPE_CHECKING = False
@@ -25,9 +26,12 @@ _PRINTED = 10  # with their reasons, so many rows fill a screen
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
+    tables.add_data_argument(parser)
     parser.add_argument(
-        "--usual", metavar="DATA", help="learn what is usual from these rows, or a saved Mixture"
+        "--usual",
+        type=Reads.DATA,
+        metavar="DATA",
+        help="learn what is usual from these rows, or a saved Mixture",
     )
     parser.add_argument(
         "--top",
@@ -37,7 +41,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     result = parser.add_mutually_exclusive_group()
     result.add_argument(
-        "-o", "--output", metavar="OUT", help="write the ranked rows; - for standard output"
+        "-o",
+        "--output",
+        type=Writes.TABLE,
+        metavar="OUT",
+        help="write the ranked rows; - for standard output",
     )
     result.add_argument("--json", action="store_true", help="print the ranking as JSON")
     tables.add_column_flags(parser)

@@ -10,6 +10,7 @@ from minrisk.cli.options import tables
 from minrisk.cli.options.reading import open_data
 from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import note, print_json, print_table, progress, say
+from minrisk.cli.parser import Reads
 
 EXAMPLE = """\
   minrisk audit model.json march.csv --check
@@ -19,9 +20,11 @@ _ALARM = 3  # 1 is an error, and 2 a wrong flag
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
-    parser.add_argument("--outcomes", metavar="FILE", help="a table of the true classes, by --key")
+    parser.add_argument("model", type=Reads.MODEL, metavar="MODEL")
+    tables.add_data_argument(parser)
+    parser.add_argument(
+        "--outcomes", type=Reads.DATA, metavar="FILE", help="a table of the true classes, by --key"
+    )
     parser.add_argument("--key", metavar="COLUMN", help="what names a row in both tables")
     parser.add_argument("--target", metavar="COLUMN", help="the class column, if it has a new name")
     parser.add_argument("--by", metavar="COLUMN", help="add the figures of each segment")
@@ -37,15 +40,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from minrisk.table import api
     from minrisk.table.monitor import wording
-    from minrisk.table.monitor.auditor import audit
 
+    settings = tables.decide_settings(arguments)
     with progress() as report:
-        predictor, table = tables.predictor_from(arguments, report, on_error="skip")
+        model, table = tables.model_and_table(arguments)
         outcomes, key = arguments.outcomes, arguments.key
         outcomes = outcomes and open_data([outcomes], arguments, [key] if key else [])
-        result = audit(
-            predictor, table, arguments.target, arguments.by, arguments.time, outcomes, key, report
+        result = api.audit(
+            model,
+            table,
+            settings,
+            arguments.target,
+            arguments.by,
+            arguments.time,
+            outcomes,
+            key,
+            report,
         )
     figures = result.to_dict()
     if arguments.json:

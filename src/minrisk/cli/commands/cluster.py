@@ -6,19 +6,21 @@ from minrisk.cli.options import tables
 from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.options.report import add_report_flag, write_report
 from minrisk.cli.output import note, print_json, progress, say
+from minrisk.cli.parser import Writes
 from minrisk.errors import MinriskError, counted
 
 EXAMPLE = "  minrisk cluster customers.csv --clusters 4 -o segments.csv --report segments.html"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
+    tables.add_data_argument(parser)
     parser.add_argument(
         "--clusters", type=int, metavar="N", help="by default, as many as suit the rows, up to 12"
     )
     parser.add_argument(
         "-o",
         "--output",
+        type=Writes.TABLE,
         metavar="OUT",
         help="write the rows with their clusters; - for standard output",
     )

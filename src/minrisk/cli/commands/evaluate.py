@@ -3,26 +3,17 @@
 By default it cross-validates. With --class-prior, rows are weighed to stand for that class mix.
 """
 
-from __future__ import annotations
-
 import argparse
-import sys
+from dataclasses import replace
 
 from minrisk.cli.options import tables
-from minrisk.cli.options.costs import loss_from, priors_from
-from minrisk.cli.options.limits import (
-    add_limit_flag,
-    add_max_error_flag,
-    add_probability_flag,
-    limits_from,
-    max_error_from,
-    probabilities_from,
-)
+from minrisk.cli.options.limits import add_limit_flag, add_max_error_flag, add_probability_flag
 from minrisk.cli.options.reading import open_data
 from minrisk.cli.options.report import add_report_flag, write_report
 from minrisk.cli.output import note, print_json, progress
-from minrisk.decision import Loss
+from minrisk.cli.parser import Reads, Writes
 from minrisk.errors import MinriskError
+from minrisk.table.settings import EvaluateSettings
 
 EXAMPLE = """\
   minrisk evaluate loans.csv --target outcome --cost bad good 5
@@ -30,14 +21,16 @@ EXAMPLE = """\
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
+    tables.add_data_argument(parser)
     parser.add_argument(
         "--target", required=True, metavar="COLUMN", help="the column that holds the class"
     )
     tables.add_model_flags(parser)
     split = parser.add_mutually_exclusive_group()
     split.add_argument("--folds", type=int, metavar="N", help="by default 5")
-    split.add_argument("--test", metavar="DATA", help="learn from all rows, and test on these")
+    split.add_argument(
+        "--test", type=Reads.DATA, metavar="DATA", help="learn from all rows, and test on these"
+    )
     split.add_argument(
         "--time",
         metavar="COLUMN",
@@ -53,7 +46,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--by", metavar="COLUMN", help="also give each segment's figures and impact ratios"
     )
     parser.add_argument(
-        "--predictions", metavar="OUT", help="write the held-out rows, with their decisions"
+        "--predictions",
+        type=Writes.TABLE,
+        metavar="OUT",
+        help="write the held-out rows, with their decisions",
     )
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     add_report_flag(parser)
@@ -65,14 +61,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.cli.evaluation_output import print_evaluation
-    from minrisk.table.evaluate.cross_validation import beside_given, evaluate
-    from minrisk.table.evaluate.learners import OwnModel
+    from minrisk.table import api
 
     if arguments.predictions == "-":
         raise MinriskError("The figures go to standard output. Give --predictions a file's name.")
-    loss, priors = loss_from(arguments) or Loss(), priors_from(arguments)
-    model = OwnModel(
-        arguments.model or "auto", tables.kinds_from(arguments), max_error=max_error_from(arguments)
+    fitting = tables.fit_settings(arguments)
+    deciding = replace(tables.decide_settings(arguments), limits=arguments.limit)
+    settings = EvaluateSettings(
+        folds=arguments.folds,
+        time=arguments.time,
+        since=arguments.since,
+        by=arguments.by,
+        predictions=arguments.predictions,
+        curves=bool(arguments.report),
     )
     with progress() as report:
         table = open_data(arguments.data, arguments, [arguments.target])
@@ -80,36 +81,18 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.test:
             table = open_data([arguments.test], arguments, [dataset.target, *dataset.columns])
             test = tables.labelled(table, dataset.target, arguments, report)
-        given = probabilities_from(arguments)
-        found = evaluate(
-            dataset,
-            beside_given(model, given, dataset, arguments.time) if given else {model.name: model},
-            loss,
-            priors,
-            rule=arguments.rule,
-            folds=arguments.folds,
-            test=test,
-            time=arguments.time,
-            since=arguments.since,
-            by=arguments.by,
-            limits=limits_from(arguments),
-            predictions=arguments.predictions,
-            like=table,
-            curves=bool(arguments.report),
-        )
-    result = found.models["calibrated" if given else model.name]
+        models = api.models_to_compare(dataset, fitting, arguments.time)
+        found = api.evaluate(dataset, models, deciding, settings, test, like=table)
+    result = found.models[fitting.name]
     others = found if found.pairs else None
-    try:
-        if arguments.json:
-            print_json(result.to_dict() | (others.to_dict() if others else {}))
-        else:
-            print_evaluation(result, others)
-        sys.stdout.flush()
-        if arguments.predictions:
-            note(f"Wrote the held-out rows to {arguments.predictions}.")
-    finally:  # the page is named last, yet written even if the reader has gone, as after `| head`
-        if arguments.report:
-            from minrisk.report.table import evaluation_page
+    if arguments.report:
+        from minrisk.report.table import evaluation_page
 
-            page = evaluation_page(result, others) if others else evaluation_page(result)
-            write_report(arguments.report, page)
+        page = evaluation_page(result, others) if others else evaluation_page(result)
+        write_report(arguments.report, page)
+    if arguments.json:
+        print_json(result.to_dict() | (others.to_dict() if others else {}))
+    else:
+        print_evaluation(result, others)
+    if arguments.predictions:
+        note(f"Wrote the held-out rows to {arguments.predictions}.")

@@ -10,6 +10,7 @@ The first two are the copies that come with scikit-learn.
 import argparse
 
 from minrisk.cli.output import note
+from minrisk.cli.parser import Writes
 
 EXAMPLE = "  minrisk example breast-cancer -o tumours.csv"
 
@@ -17,14 +18,16 @@ EXAMPLE = "  minrisk example breast-cancer -o tumours.csv"
 def configure(parser: argparse.ArgumentParser) -> None:
     names = ("breast-cancer", "digits", "loans")
     parser.add_argument("name", nargs="?", choices=names, default=names[0])
-    parser.add_argument("-o", "--output", metavar="OUT", help="by default, standard output")
+    parser.add_argument(
+        "-o", "--output", type=Writes.TABLE, metavar="OUT", help="by default, standard output"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.files import Batch, write_table
-    from minrisk.table.data.examples import example
+    from minrisk.table import api
 
-    table = example(arguments.name)
+    table = api.example(arguments.name)
     with write_table(arguments.output) as writer:
         writer.write(Batch(table))
     if arguments.output not in (None, "-"):

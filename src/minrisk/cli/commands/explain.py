@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from minrisk.cli.options import tables
 from minrisk.cli.output import print_json, progress, say
+from minrisk.cli.parser import Reads
 from minrisk.errors import MinriskError
 
 TYPE_CHECKING = False
@@ -17,8 +18,10 @@ EXAMPLE = "  minrisk explain model.json applications.csv --row 2"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("data", nargs=1, metavar="DATA", help="a file, or - for standard input")
+    parser.add_argument("model", type=Reads.MODEL, metavar="MODEL")
+    parser.add_argument(
+        "data", nargs=1, type=Reads.DATA, metavar="DATA", help="a file, or - for standard input"
+    )
     parser.add_argument(
         "--row",
         type=int,
@@ -33,8 +36,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.table import api
 
+    settings = tables.decide_settings(arguments)
     with progress() as report:
-        predictor, table = tables.predictor_from(arguments, report)
+        model, table = tables.model_and_table(arguments)
+        predictor = api.predictor_for(model, table, settings, report)
     explained = (
         pair
         for batch in ([_chosen(table, arguments.row)] if arguments.row else table.batches())

@@ -6,6 +6,7 @@ The query runs on DuckDB, PostgreSQL and SQLite, and adds the columns of `decide
 import argparse
 
 from minrisk.cli.output import note
+from minrisk.cli.parser import Reads, Writes
 
 EXAMPLE = """\
   minrisk export model.json -o model.onnx
@@ -13,9 +14,14 @@ EXAMPLE = """\
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", type=Reads.MODEL, metavar="MODEL")
     parser.add_argument(
-        "-o", "--output", required=True, metavar="FILE", help="FILE.onnx or FILE.sql"
+        "-o",
+        "--output",
+        required=True,
+        type=Writes.OTHER,
+        metavar="FILE",
+        help="FILE.onnx or FILE.sql",
     )
     parser.add_argument(
         "--table", metavar="NAME", help="the table that the query reads; by default, data"
@@ -23,8 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.table.export import export
-    from minrisk.table.model import store
+    from minrisk.table import api
 
-    export(store.load(arguments.model), arguments.output, arguments.table)
+    api.export(api.load(arguments.model), arguments.output, arguments.table)
     note(f"Wrote {arguments.output}.")

@@ -3,40 +3,42 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 
 from minrisk.atomic import locked
 from minrisk.cli.options import tables
 from minrisk.cli.options.costs import add_cost_flags, loss_from
-from minrisk.cli.options.limits import (
-    add_limit_flag,
-    add_max_error_flag,
-    add_probability_flag,
-    limits_from,
-    max_error_from,
-    probabilities_from,
-)
-from minrisk.cli.options.reading import add_reading_flags
+from minrisk.cli.options.limits import add_limit_flag, add_max_error_flag, add_probability_flag
+from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.output import note, progress
-from minrisk.decision import Costs, Loss
+from minrisk.cli.parser import Reads, Writes
+from minrisk.decision import Costs
 from minrisk.errors import MinriskError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    from minrisk.table.data.dataset import Progress
-    from minrisk.table.model.model import Model
+    from minrisk.table.api import Model, Progress
 
 EXAMPLE = "  minrisk fit loans.csv --target outcome --cost bad good 5 -o model.json"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
+    tables.add_data_argument(parser)
     parser.add_argument("--target", metavar="COLUMN", help="the column that holds the class")
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        type=Writes.MODEL,
+        metavar="MODEL",
+        help="the file to write",
+    )
     tables.add_model_flags(parser)
     parser.add_argument(
-        "--like", metavar="MODEL", help="count under this model's plan, so that the two can merge"
+        "--like",
+        type=Reads.MODEL,
+        metavar="MODEL",
+        help="count under this model's plan, so that the two can merge",
     )
     parser.add_argument("--time", metavar="COLUMN", help="the date of each row, for --half-life")
     parser.add_argument(
@@ -53,50 +55,45 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.table.model import store
+    from minrisk.table import api
 
-    loss = loss_from(arguments)
     with tables.cluster_from(arguments), progress() as report:
-        model = (_fit_like if arguments.like else _fit)(arguments, loss, report)
+        model = (_fit_like if arguments.like else _fit)(arguments, report)
     with locked(arguments.output):  # or an update that is under way would undo this
-        store.save(model, arguments.output)
+        api.save(model, arguments.output)
     for price in model.prices:
         note(price.wording(Costs(model.loss, model.classes)))
-    note(f"Learned {tables.summary(model)}, and wrote {arguments.output}.")
+    note(f"Learned {tables.size_of(model)}, and wrote {arguments.output}.")
 
 
-def _fit(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> Model:
+def _fit(arguments: argparse.Namespace, report: Progress) -> Model:
     from minrisk.table import api
-    from minrisk.table.data.decay import Decay
 
     if not arguments.target:
         raise MinriskError("Name the column that holds the class, with --target.")
-    dataset = tables.labelled_dataset(arguments.data, arguments.target, arguments, report)
-    kind, kinds = arguments.model or "auto", tables.kinds_from(arguments)
-    goals: dict[str, Any] = {
-        "limits": limits_from(arguments),
-        "max_error": max_error_from(arguments),
-        "decay": Decay.of(dataset, arguments.time, arguments.half_life),
-    }
-    if probabilities := probabilities_from(arguments):
-        if arguments.model or arguments.kind:
-            raise MinriskError("--probability reads no other column. Drop --model and --kind.")
-        return api.fit_calibration(dataset, probabilities, loss or Loss(), **goals)
-    return api.fit(dataset, kind, kinds, loss or Loss(), **goals)
+    if arguments.probability and (arguments.model or arguments.kind):
+        raise MinriskError("--probability reads no other column. Drop --model and --kind.")
+    settings = replace(
+        tables.fit_settings(arguments),
+        limits=arguments.limit,
+        time=arguments.time,
+        half_life=arguments.half_life,
+    )
+    table = open_data(arguments.data, arguments, [arguments.target])
+    return api.fit(tables.labelled(table, arguments.target, arguments, report), settings)
 
 
-def _fit_like(arguments: argparse.Namespace, loss: Loss | None, report: Progress) -> Model:
+def _fit_like(arguments: argparse.Namespace, report: Progress) -> Model:
     from minrisk.table import api
-    from minrisk.table.model import store
 
-    plan = store.load(arguments.like)
+    loss, plan = loss_from(arguments), api.load(arguments.like)
     if arguments.probability or arguments.limit or arguments.max_error:
         raise MinriskError(
             "--like takes any --probability, --limit and --max-error from its model."
         )
     if arguments.time or arguments.half_life:
         raise MinriskError("--like takes any --time and --half-life from its model.")
-    if tables.kinds_from(arguments) or arguments.model not in (None, plan.kind):
+    if tables.kinds_from(arguments) or arguments.rising or arguments.model not in (None, plan.kind):
         raise MinriskError(
             "--like settles the model and its columns. Drop --model, --kind and --ignore, "
             "and any --rising."

@@ -9,28 +9,35 @@ import argparse
 from minrisk.atomic import locked
 from minrisk.cli.options import tables
 from minrisk.cli.output import note
+from minrisk.cli.parser import Reads, Writes
 from minrisk.errors import MinriskError
 
 EXAMPLE = "  minrisk merge north.json south.json -o both.json"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("first", metavar="MODEL")
-    parser.add_argument("others", nargs="+", metavar="MODEL")
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    parser.add_argument("first", type=Reads.MODEL, metavar="MODEL")
+    parser.add_argument("others", nargs="+", type=Reads.MODEL, metavar="MODEL")
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        type=Writes.MODEL,
+        metavar="MODEL",
+        help="the file to write",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.table import api
-    from minrisk.table.model import store
 
     with locked(arguments.output):
-        merged = store.load(arguments.first)
+        merged = api.load(arguments.first)
         for path in arguments.others:
-            other = store.load(path)
+            other = api.load(path)
             try:
                 merged = api.merge(merged, other, (arguments.first, path))
             except MinriskError as error:
                 raise MinriskError(f"{arguments.first} and {path}: {error}") from None
-        store.save(merged, arguments.output)
-    note(f"{arguments.output} has {tables.summary(merged)}.")
+        api.save(merged, arguments.output)
+    note(f"{arguments.output} has {tables.size_of(merged)}.")

@@ -12,13 +12,14 @@ import warnings
 
 from minrisk.cli.options import tables
 from minrisk.cli.output import note
+from minrisk.cli.parser import Reads
 from minrisk.errors import Notice
 
 EXAMPLE = "  minrisk serve model.json --port 8000 --log decisions.jsonl"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", type=Reads.MODEL, metavar="MODEL")
     parser.add_argument(
         "--host",
         default="127.0.0.1",
@@ -27,7 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--port", type=int, default=8000, metavar="N", help="8000 by default; 0 takes a free one"
     )
-    parser.add_argument("--log", metavar="FILE", help="append each decision, as JSON Lines")
+    parser.add_argument(
+        "--log", type=Reads.DATA, metavar="FILE", help="append each decision, as JSON Lines"
+    )
     tables.add_reason_codes_flag(parser)
 
 

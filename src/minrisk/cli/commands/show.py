@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from minrisk.cli.output import print_json, print_table, say, say_wrapped
+from minrisk.cli.parser import Reads, Writes
 from minrisk.errors import counted, warn
 
 EXAMPLE = "  minrisk show model.json"
@@ -14,19 +15,23 @@ _WIDEST_NAME = 36  # a survey's question would push the other columns off the sc
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", type=Reads.MODEL, metavar="MODEL")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     parser.add_argument(
-        "-o", "--output", metavar="OUT", help="write a scorecard's points, as in points.xlsx"
+        "-o",
+        "--output",
+        type=Writes.TABLE,
+        metavar="OUT",
+        help="write a scorecard's points, as in points.xlsx",
     )
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from minrisk.table import api
     from minrisk.table.explain.describe import describe
     from minrisk.table.explain.points import save_points
-    from minrisk.table.model import store
 
-    loaded = store.load(arguments.model)
+    loaded = api.load(arguments.model)
     model = describe(loaded)
     if arguments.output:
         save_points(loaded, arguments.output)

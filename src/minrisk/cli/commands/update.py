@@ -7,15 +7,17 @@ from minrisk.cli.options import tables
 from minrisk.cli.options.costs import probability
 from minrisk.cli.options.reading import add_reading_flags
 from minrisk.cli.output import note, progress
-from minrisk.errors import counted
+from minrisk.cli.parser import Reads, Writes
 
 EXAMPLE = "  minrisk update model.json march.csv"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("data", nargs="+", metavar="DATA", help=tables.DATA)
-    parser.add_argument("-o", "--output", metavar="MODEL", help="write here, not over the model")
+    parser.add_argument("model", type=Reads.MODEL, metavar="MODEL")
+    tables.add_data_argument(parser)
+    parser.add_argument(
+        "-o", "--output", type=Writes.MODEL, metavar="MODEL", help="write here, not over the model"
+    )
     parser.add_argument("--target", metavar="COLUMN", help="the class column, if it has a new name")
     parser.add_argument(
         "--keep", metavar="SHARE", help="first fade the rows so far to this share, such as 50%%"
@@ -26,15 +28,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.table import api
-    from minrisk.table.model import store
 
     output = arguments.output or arguments.model
     with locked(output), progress() as report:
-        before = store.load(arguments.model)
+        before = api.load(arguments.model)
         if arguments.keep is not None:
             before = api.forget(before, probability(arguments.keep, "--keep"))
         model = api.update(before, tables.more_rows(before, arguments, report))
-        store.save(model, output)
-    added = counted(model.totals.sum() - before.aged(model.decay).totals.sum(), "row")
-    added = "the weight of " * bool(model.decay) + added
-    note(f"Added {added}. {output} now has {tables.summary(model)}.")
+        api.save(model, output)
+    added = model.totals.sum() - before.aged(model.decay).totals.sum()
+    note(f"Added {tables.counted_rows(added, model)}. {output} now has {tables.size_of(model)}.")

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from minrisk.cli.options.numbers import allow_negative_values, amount, number
+from minrisk.cli.parser import Pairs, Reads
 from minrisk.decision import Loss
+from minrisk.decision.costs import deciding
 from minrisk.errors import MinriskError, quoted
 
 
@@ -25,13 +27,14 @@ def add_cost_flags(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_argument(
         "--action",
-        nargs=2,
-        action="append",
+        action=Pairs,
+        read=lambda name, text: amount(text, f"The cost of the action {quoted(name)}"),
         metavar=("NAME", "AMOUNT"),
-        help="a further action, such as a review, and its cost under any class (repeatable)",
+        help="a further action, such as a review, and its cost under any class",
     )
     flags.add_argument(
         "--loss",
+        type=Reads.DATA,
         metavar="MATRIX.csv",
         help="all costs as a table: true classes down the first column, actions across the header",
     )
@@ -47,17 +50,11 @@ def loss_from(arguments: argparse.Namespace) -> Loss | None:
         return read_loss(arguments.loss)
     if not arguments.cost and not arguments.action:
         return None
-    cells, actions = arguments.cost or [], arguments.action or []
-    refuse_repeats("--cost", cells, keys=2)
-    refuse_repeats("--action", actions)
+    refuse_repeats("--cost", arguments.cost or [], keys=2)
     costs: dict[str, dict[str, float | str]] = {}
-    for true, action, text in cells:
-        what = f"The cost of deciding {quoted(action)} when the truth is {quoted(true)}"
-        costs.setdefault(true, {})[action] = amount(text, what)
-    return Loss(
-        costs,
-        {name: amount(text, f"The cost of the action {quoted(name)}") for name, text in actions},
-    )
+    for true, action, text in arguments.cost or []:
+        costs.setdefault(true, {})[action] = amount(text, f"The cost of {deciding(action, true)}")
+    return Loss(costs, arguments.action)
 
 
 def add_prior_flags(parser: argparse.ArgumentParser) -> None:
@@ -65,23 +62,16 @@ def add_prior_flags(parser: argparse.ArgumentParser) -> None:
     allow_negative_values(parser)
     parser.add_argument(
         "--class-prior",
-        nargs=2,
-        action="append",
+        action=Pairs,
+        read=lambda name, text: probability(text, f"The prior of {quoted(name)}"),
         metavar=("CLASS", "P"),
-        help="how common a class is, as 0.25, 25%% or 1/4; classes left out share the rest "
-        "(repeatable)",
+        help="how common a class is, as 0.25, 25%% or 1/4; classes left out share the rest",
     )
 
 
 def priors_from(arguments: argparse.Namespace) -> dict[str, float] | None:
     """The priors that the flags give, by class, or None where there are none."""
-    if not arguments.class_prior:
-        return None
-    refuse_repeats("--class-prior", arguments.class_prior)
-    return {
-        name: probability(text, f"The prior of {quoted(name)}")
-        for name, text in arguments.class_prior
-    }
+    return arguments.class_prior or None
 
 
 def probability(text: str, what: str) -> float:

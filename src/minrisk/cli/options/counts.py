@@ -10,6 +10,7 @@ from collections import Counter
 from minrisk.cli.options.numbers import allow_negative_values, number
 from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.output import progress
+from minrisk.cli.parser import Reads
 from minrisk.errors import MinriskError, quoted
 
 TYPE_CHECKING = False
@@ -34,7 +35,11 @@ def add_count_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Add the counts themselves, and the flags that find them in a file, whose group it returns."""
     allow_negative_values(parser)
     parser.add_argument(
-        "data", nargs="+", metavar="COUNTS", help="counts such as 118/129 or A=120/1000, or files"
+        "data",
+        nargs="+",
+        type=Reads.DATA,
+        metavar="COUNTS",
+        help="counts such as 118/129 or A=120/1000, or files",
     )
     parser.add_argument(
         "--family",

@@ -2,30 +2,25 @@
 
 import argparse
 
-from minrisk.cli.options.costs import probability, refuse_repeats
+from minrisk.cli.options.costs import probability
 from minrisk.cli.options.numbers import number
+from minrisk.cli.parser import Pairs
 from minrisk.errors import MinriskError, quoted
 
 
-def add_limit_flag(parser: argparse.ArgumentParser, how: str = "") -> None:
+def add_limit_flag(parser: argparse.ArgumentParser, how: str) -> None:
     """Add `--limit`. `how` says what the command does about it."""
     parser.add_argument(
         "--limit",
-        nargs=2,
-        action="append",
-        default=[],
+        action=Pairs,
+        read=_limit,
         metavar=("ACTION", "N|P%"),
-        help=f"give ACTION to at most N rows, or P%% of them{how} (repeatable)",
+        help=f"give ACTION to at most N rows, or P%% of them{how}",
     )
 
 
-def limits_from(arguments: argparse.Namespace) -> dict[str, float] | None:
-    """By action, an int for a number of rows and a float for a share; None if there are none."""
-    refuse_repeats("--limit", arguments.limit)
-    return {action: _limit(action, text) for action, text in arguments.limit} or None
-
-
 def _limit(action: str, text: str) -> float:
+    """An int for a number of rows, and a float for a share."""
     what = f"The limit on {quoted(action)}"
     value = number(text, what)
     if value >= 0 and value.is_integer() and not {"%", "\uff05", "/"}.intersection(text):
@@ -40,38 +35,20 @@ def _limit(action: str, text: str) -> float:
 def add_max_error_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-error",
-        nargs=2,
-        action="append",
-        default=[],
+        action=Pairs,
+        read=lambda label, text: probability(text, f"The cap on the error of {quoted(label)}"),
         metavar=("CLASS", "P%"),
         help="raise the cost of missing CLASS until, with 95%% probability, at most P%% of its "
-        "rows are taken for another class (repeatable)",
+        "rows are taken for another class",
     )
 
 
-def max_error_from(arguments: argparse.Namespace) -> dict[str, float] | None:
-    """The caps by class, or None where there are none."""
-    refuse_repeats("--max-error", arguments.max_error)
-    return {
-        label: probability(text, f"The cap on the error of {quoted(label)}")
-        for label, text in arguments.max_error
-    } or None
-
-
-def add_probability_flag(parser: argparse.ArgumentParser, how: str = "") -> None:
+def add_probability_flag(parser: argparse.ArgumentParser, how: str) -> None:
     """Add `--probability`. `how` says what the command does with them."""
     parser.add_argument(
         "--probability",
-        nargs=2,
-        action="append",
-        default=[],
+        action=Pairs,
         metavar=("CLASS", "COLUMN"),
         help=f"COLUMN holds another model's probability of CLASS{how}; one class may go without "
-        "a column (repeatable)",
+        "a column",
     )
-
-
-def probabilities_from(arguments: argparse.Namespace) -> dict[str, str] | None:
-    """Each class's column, or None where there are none."""
-    refuse_repeats("--probability", arguments.probability)
-    return dict(arguments.probability) or None

@@ -8,6 +8,7 @@ from typing import Any
 
 from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import note, print_table, say
+from minrisk.cli.parser import Writes
 from minrisk.errors import MinriskError
 
 TYPE_CHECKING = False
@@ -17,7 +18,13 @@ if TYPE_CHECKING:
 
 def add_output_flags(parser: argparse.ArgumentParser, row: str) -> None:
     add = parser.add_argument
-    add("-o", "--output", metavar="OUT", help=f"write every {row}'s figures to a table")
+    add(
+        "-o",
+        "--output",
+        type=Writes.TABLE,
+        metavar="OUT",
+        help=f"write every {row}'s figures to a table",
+    )
     add("--json", action="store_true", help="print the figures as JSON")
     add_report_flag(parser)
 

@@ -2,10 +2,15 @@
 
 import argparse
 
+from minrisk.cli.parser import Writes
+
 
 def add_report_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--report", metavar="PAGE", help="also write an HTML page with charts, which works offline"
+        "--report",
+        type=Writes.PAGE,
+        metavar="PAGE",
+        help="also write an HTML page with charts, which works offline",
     )
 
 

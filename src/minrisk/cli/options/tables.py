@@ -4,39 +4,33 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from minrisk.cli.options.costs import (
-    add_cost_flags,
-    add_prior_flags,
-    loss_from,
-    priors_from,
-    refuse_repeats,
-)
+from minrisk.cli.options.costs import add_cost_flags, add_prior_flags, loss_from, priors_from
 from minrisk.cli.options.reading import add_reading_flags, open_data
-from minrisk.cli.output import note
-from minrisk.decision import RULES
+from minrisk.cli.parser import Pairs, Reads
+from minrisk.decision import RULES, Loss
 from minrisk.errors import MinriskError, counted
+from minrisk.table.settings import MODELS, DecideSettings, FitSettings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from minrisk.files import Table
-    from minrisk.table.data.dataset import Dataset, Progress
-    from minrisk.table.features.schema import Schema
-    from minrisk.table.model.model import Model
-    from minrisk.table.predict.predictor import Predictor
+    from minrisk.table.api import Dataset, Model, Progress
 
-DATA = "CSV, TSV, Excel, Parquet or JSON Lines files, a folder of them, or - for standard input"
+_DATA = "CSV, TSV, Excel, Parquet or JSON Lines files, a folder of them, or - for standard input"
+
+
+def add_data_argument(parser: argparse.ArgumentParser) -> argparse.Action:
+    return parser.add_argument("data", nargs="+", type=Reads.DATA, metavar="DATA", help=_DATA)
 
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
     """Add the flags that choose a model and say what its columns are."""
     parser.add_argument(
         "--model",
-        choices=("auto", "counts", "scorecard", "naive", "gaussian"),
+        choices=MODELS,
         help="auto, the default, weighs its counts and boosts a long table; counts is the same "
         "without boosting, and faster; scorecard gives points for a few bins of each column; the "
         "others are the textbook models",
@@ -44,11 +38,9 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add_column_flags(parser)
     parser.add_argument(
         "--rising",
-        nargs=2,
-        action="append",
-        default=[],
+        action=Pairs,
         metavar=("COLUMN", "CLASS"),
-        help="in a scorecard, more of this number never makes this class less likely (repeatable)",
+        help="in a scorecard, more of this number never makes this class less likely",
     )
     add_weight_flag(parser)
     parser.add_argument(
@@ -64,11 +56,9 @@ def add_column_flags(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--kind",
-        nargs=2,
-        action="append",
-        default=[],
+        action=Pairs,
         metavar=("COLUMN", "KIND"),
-        help="read a column as a category, number, text or date (repeatable)",
+        help="read a column as a category, number, text or date",
     )
 
 
@@ -81,12 +71,19 @@ def add_weight_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def kinds_from(arguments: argparse.Namespace) -> dict[str, str | None]:
-    from minrisk.table.learn.scorecard import with_rising
+    return {**arguments.kind, **dict.fromkeys(arguments.ignore)}
 
-    refuse_repeats("--kind", arguments.kind)
-    refuse_repeats("--rising", rising := vars(arguments).get("rising", []))
-    kinds = {**dict(arguments.kind), **dict.fromkeys(arguments.ignore)}
-    return with_rising(kinds, dict(rising))
+
+def fit_settings(arguments: argparse.Namespace) -> FitSettings:
+    """What the flags that `fit` and `evaluate` share say of a fit."""
+    return FitSettings(
+        model=arguments.model or "auto",
+        loss=loss_from(arguments) or Loss(),
+        kinds=kinds_from(arguments),
+        rising=arguments.rising,
+        probabilities=arguments.probability,
+        max_error=arguments.max_error,
+    )
 
 
 def add_decision_flags(parser: argparse.ArgumentParser) -> None:
@@ -103,9 +100,15 @@ def add_decision_flags(parser: argparse.ArgumentParser) -> None:
     add_reading_flags(parser)
 
 
+def decide_settings(arguments: argparse.Namespace) -> DecideSettings:
+    """What the flags of `add_decision_flags` say."""
+    return DecideSettings(loss_from(arguments), priors_from(arguments), arguments.rule)
+
+
 def add_reason_codes_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--reason-codes",
+        type=Reads.DATA,
         metavar="FILE",
         help="a table with a row for each column: its name, and the words that stand for it",
     )
@@ -125,27 +128,22 @@ def cluster_from(arguments: argparse.Namespace) -> Iterator[None]:
     if not arguments.scheduler:
         yield
         return
-    from minrisk.table.data.dask import connected
+    from minrisk.table import api
 
     if "-" in arguments.data:
         raise MinriskError("Workers cannot read standard input. Give files that they can see.")
     # Workers need not have started in this folder.
     arguments.data = [os.path.abspath(path) for path in arguments.data]
-    with connected(arguments.scheduler):
+    with api.connected(arguments.scheduler):
         yield
 
 
-def labelled_dataset(
-    paths: Sequence[str],
-    target: str,
-    arguments: argparse.Namespace,
-    progress: Progress,
-    expect: Sequence[str] = (),
-    schema: Schema | None = None,
-) -> Dataset:
-    """Open files as a labelled table. Without --weight, rows are weighed as the `schema`'s were."""
-    table = open_data(paths, arguments, [target, *expect])
-    return labelled(table, target, arguments, progress, schema)
+def model_and_table(arguments: argparse.Namespace) -> tuple[Model, Table]:
+    """Load the model, and open the rows that it is to decide."""
+    from minrisk.table import api
+
+    model = api.load(arguments.model)
+    return model, open_data(arguments.data, arguments, list(model.schema.used))
 
 
 def labelled(
@@ -153,49 +151,33 @@ def labelled(
     target: str,
     arguments: argparse.Namespace,
     progress: Progress,
-    schema: Schema | None = None,
+    weight: str | None = None,
 ) -> Dataset:
-    """The same, of files that are open."""
-    from minrisk.table.data.files import dataset_of_files
+    """Open files as a labelled table. Without --weight, the column `weight` weighs its rows."""
+    from minrisk.table import api
 
     flags = vars(arguments)
-    weight = flags.get("weight") or (schema.weight_among(table.columns) if schema else None)
-    on_cluster = bool(flags.get("scheduler"))
-    return dataset_of_files(table, target, progress, on_cluster, weight, flags.get("group"))
+    on_cluster, weight = bool(flags.get("scheduler")), arguments.weight or weight
+    return api.dataset_of_files(table, target, progress, on_cluster, weight, flags.get("group"))
 
 
 def more_rows(model: Model, arguments: argparse.Namespace, progress: Progress) -> Dataset:
-    """Open files as further labelled rows for `model`."""
+    """Open files as further labelled rows for `model`, weighed as its first rows were."""
     target = arguments.target or model.target
     if not target:
         raise MinriskError("The model does not know its target column's name. Give --target.")
-    schema = model.schema
-    return labelled_dataset(arguments.data, target, arguments, progress, list(schema.used), schema)
+    table = open_data(arguments.data, arguments, [target, *model.schema.used])
+    weight = model.schema.weight_among(table.columns)
+    return labelled(table, target, arguments, progress, weight)
 
 
-def predictor_from(
-    arguments: argparse.Namespace, progress: Progress, estimate_priors: bool = False, **batch: Any
-) -> tuple[Predictor, Table]:
-    """Load the model and open the rows that it is to decide."""
-    from minrisk.table import api
-    from minrisk.table.model import store
-    from minrisk.table.model.model import ESTIMATE
-
-    loss, priors = loss_from(arguments), ESTIMATE if estimate_priors else priors_from(arguments)
-    model = store.load(arguments.model)
-    table = open_data(arguments.data, arguments, list(model.schema.used))
-    predictor = api.predictor_for(model, table, loss, priors, arguments.rule, progress, **batch)
-    if (priors or model.priors) == ESTIMATE:
-        mix = zip(model.classes, predictor.priors, model.shares, strict=True)
-        shown = ", ".join(f"{label} {now:.1%} (was {was:.1%})" for label, now, was in mix)
-        note(f"Estimated priors: {shown}.")
-    return predictor, table
+def counted_rows(rows: float, model: Model) -> str:
+    """`1,000 rows`, or where rows fade `the weight of 1,000 rows`."""
+    return f"the weight of {counted(rows, 'row')}" if model.decay else counted(rows, "row")
 
 
-def summary(model: Model) -> str:
+def size_of(model: Model) -> str:
     """`1,000 rows of 2 classes, with 20 columns`."""
     classes = counted(len(model.classes), "class", "classes")
-    return (
-        f"{'the weight of ' * bool(model.decay)}{counted(model.totals.sum(), 'row')} of {classes}, "
-        f"with {counted(len(model.schema.used), 'column')}"
-    )
+    columns = counted(len(model.schema.used), "column")
+    return f"{counted_rows(model.totals.sum(), model)} of {classes}, with {columns}"

@@ -9,14 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 from minrisk.errors import MinriskError, listed
 from minrisk.files import match_columns
 from minrisk.servers.http.refusal import Refusal
-from minrisk.table.data.blocks import Records
-from minrisk.table.decide.annotate import Annotator
-from minrisk.table.decide.fields import fields_of
-from minrisk.table.explain.explanations import Explanation, Reasoning
-from minrisk.table.explain.reasons import MOST_REASONS, WantedReasons, wordings
-from minrisk.table.features.schema import PRESENCE
-from minrisk.table.model.model import Model, is_estimate
-from minrisk.table.predict.predictor import Predictor
+from minrisk.table import api
+from minrisk.table.settings import MOST_REASONS, DecideSettings
 
 Row: TypeAlias = dict[str, Any]
 
@@ -34,28 +28,25 @@ class Wanted(NamedTuple):
 class Decider:
     """Decides as `decide` does, but refuses a cell that `decide` would count as missing."""
 
-    def __init__(self, model: Model, fingerprint: str, reason_codes: str | None) -> None:
-        if PRESENCE in model.schema.used.values():
-            raise MinriskError("This model learned from a sparse matrix, which JSON rows are not.")
-        if is_estimate(model.priors):
-            raise MinriskError("One row does not show the class mix. Save priors as numbers.")
-        self.model, self.fingerprint, self.fields = model, fingerprint, fields_of(model)
+    def __init__(self, model: api.Model, fingerprint: str, reason_codes: str | None) -> None:
+        self.model, self.fingerprint, self._records = model, fingerprint, api.RecordDecider(model)
+        self.fields = api.fields_of(model)
         self._names = dict.fromkeys(field.name for field in self.fields).keys()
         self._numbers = [field.name for field in self.fields if field.column.kind == "number"]
-        self.predictor = Predictor(model, list(self._names))
-        self._codes = wordings(model, reason_codes) if reason_codes else None
+        self.predictor = self._records.annotator(list(self._names), DecideSettings()).predictor
+        self._codes = api.wordings(model, reason_codes) if reason_codes else None
         self.annotator = lru_cache(32)(self._annotator)
         # The first row loads the compiled loops, which no request should wait for.
         blank: Row = {field.name: 1 if field.is_cost else None for field in self.fields}
         blank |= {f.name: 1 / len(model.classes) for f in self.fields if f.is_probability}
         with suppress(MinriskError):  # a cost may divide by 0 for this row
-            self.annotator(Wanted(reasons=1)).rows(Records([blank]))
+            self.annotator(Wanted(reasons=1)).records([blank])
 
-    def _annotator(self, wanted: Wanted) -> Annotator:
+    def _annotator(self, wanted: Wanted) -> api.Annotator:
         codes = self._codes if wanted.reasons or wanted.reasons_for is not None else None
-        reasons = WantedReasons(wanted.reasons, wanted.reasons_for, codes)
         try:
-            return Annotator(self.predictor, wanted.risks, reasons)
+            settings = DecideSettings(**wanted._asdict(), reason_codes=codes)
+            return self._records.annotator(list(self._names), settings)
         except MinriskError as error:
             field = "reasons" if wanted.reasons > MOST_REASONS else "reasons_for"
             raise Refusal(str(error), field) from None
@@ -72,14 +63,14 @@ class Decider:
                 answers += (self._alone(annotator, row, i) for i, row in enumerate(some, start))
         return answers
 
-    def _together(self, annotator: Annotator, rows: Sequence[Any]) -> list[Row]:
-        answers, drift = annotator.rows(Records([self._named(row) for row in rows]))
+    def _together(self, annotator: api.Annotator, rows: Sequence[Any]) -> list[Row]:
+        answers, drift = annotator.records([self._named(row) for row in rows])
         if drift.invalid.found:
             raise MinriskError("A cell does not fit its column.")
         annotator.warn(drift, whole_table=False)
         return answers
 
-    def _alone(self, annotator: Annotator, row: Any, place: int) -> Row:
+    def _alone(self, annotator: api.Annotator, row: Any, place: int) -> Row:
         try:
             return self._together(annotator, [row])[0]
         except Refusal as refusal:
@@ -92,10 +83,9 @@ class Decider:
             # It was decided as a table of one row, whose number would mislead.
             raise Refusal(str(error).replace("In row 0,", "In this row,"), row=place) from None
 
-    def explain(self, row: Row) -> Explanation:
+    def explain(self, row: Row) -> api.Explanation:
         """Of a row that `decide` has accepted."""
-        decided = self.predictor.decide(Records([self._named(row)]))
-        return next(Reasoning(self.predictor, decided).explanations())
+        return self._records.explain(self._named(row), DecideSettings())
 
     def as_read(self, row: Row) -> Row:
         """An accepted row, spelled so that a table of many clients' rows reads as each did."""

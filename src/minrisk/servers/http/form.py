@@ -6,7 +6,7 @@ from minrisk.errors import figure
 from minrisk.report.page import render
 from minrisk.servers.http.decider import Decider, Row
 from minrisk.servers.http.refusal import Refusal
-from minrisk.table.decide.fields import Field
+from minrisk.table.api import Field
 from minrisk.table.explain.explanations import Explanation, remarks_on, steps_of
 
 

@@ -12,7 +12,7 @@ from minrisk.atomic.checks import check_output, is_stream
 from minrisk.errors import MinriskError, warn
 from minrisk.servers.http.decider import Row
 from minrisk.servers.http.refusal import Refusal
-from minrisk.table.decide.output import free_prefix
+from minrisk.table.api import free_prefix
 
 
 class DecisionLog:

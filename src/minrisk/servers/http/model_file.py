@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from minrisk.errors import MinriskError, Notice, warn
 from minrisk.servers.http.decider import Decider
-from minrisk.table.model import store
+from minrisk.table import api
 
 _FINGERPRINT = 12  # hex digits: enough to tell a service's models apart, and short enough to read
 
@@ -44,6 +44,6 @@ class ModelFile:
         return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
     def _load(self) -> Decider:
-        text = store.read(self._path)
+        text = api.read(self._path)
         fingerprint = sha256(text).hexdigest()[:_FINGERPRINT]
-        return Decider(store.parse(text, self._path), fingerprint, self._reason_codes)
+        return Decider(api.parse(text, self._path), fingerprint, self._reason_codes)

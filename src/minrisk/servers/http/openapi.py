@@ -4,8 +4,8 @@ from typing import Any
 
 from minrisk.servers.http.decider import Decider, Wanted
 from minrisk.servers.http.reading import LARGEST_BODY, MOST_ROWS
-from minrisk.table.decide.fields import Field
-from minrisk.table.explain.reasons import MOST_REASONS
+from minrisk.table.api import Field
+from minrisk.table.settings import MOST_REASONS
 
 _TYPES = {"number": ["number", "string"], "category": ["string", "number", "boolean"]}
 _NOTES = {

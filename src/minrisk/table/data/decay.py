@@ -38,10 +38,8 @@ class Decay:
     @classmethod
     def of(cls, dataset: Dataset, column: str | None, half_life: object) -> Self | None:
         """By a table's column, from its latest row."""
-        if column is None and half_life is None:
+        if column is None:
             return None
-        if column is None or half_life is None:
-            raise MinriskError("Give both the time column and the half-life, or neither.")
         counts = ClassCounts.of(dataset)
         counts.require(1, dataset.target)
         sample = counts.draw(dataset, _ROWS_FOR_NOTATION).block

@@ -1,5 +1,6 @@
 """A model's decisions as columns, with their reasons."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import polars as pl
 from minrisk.arrays import Ints
 from minrisk.table.data.blocks import Block, Records
 from minrisk.table.decide.added import BaseAnnotator
-from minrisk.table.explain.reasons import Reasons, WantedReasons
+from minrisk.table.explain.reasons import Reasons
 from minrisk.table.monitor.drift import Drift, Monitor
 from minrisk.table.predict.predictor import Decisions, Predictor
 
@@ -16,10 +17,10 @@ from minrisk.table.predict.predictor import Decisions, Predictor
 class Annotator(BaseAnnotator[Decisions]):
     """Decides blocks of rows by a model, and sets them against what it has counted."""
 
-    def __init__(self, predictor: Predictor, risks: bool, reasons: WantedReasons) -> None:
-        super().__init__(predictor.policy, risks)
+    def __init__(self, predictor: Predictor) -> None:
+        super().__init__(predictor.policy, predictor.settings.risks)
         self.predictor, self.monitor = predictor, Monitor(predictor)
-        self._reasons = Reasons(predictor, reasons)
+        self._reasons = Reasons(predictor)
         self.names += [f"reason_{n + 1}" for n in range(self._reasons.count)]
 
     @property
@@ -37,15 +38,9 @@ class Annotator(BaseAnnotator[Decisions]):
         frame = self.frame(decided.choices, decided.skipped, self._reasons(decided))
         return frame, self.monitor.observe(decided)
 
-    def one_row(self, row: Records) -> dict[str, Any]:
-        """The same as plain values. Making a frame would take longer than deciding does."""
-        (cells,), drift = self.rows(row)
-        self.warn(drift)
-        return cells
-
-    def rows(self, records: Records) -> tuple[list[dict[str, Any]], Drift]:
-        """Each row's columns, and what the rows give to warn about."""
-        decided = self.predictor.decide(records)
+    def records(self, mappings: Sequence[Mapping[str, Any]]) -> tuple[list[dict[str, Any]], Drift]:
+        """The same as plain values, since making a frame takes longer than deciding a row."""
+        decided = self.predictor.decide(Records(mappings))
         if len(decided.skipped):
             frame, drift = self.annotate(decided)
             return frame.to_dicts(), drift

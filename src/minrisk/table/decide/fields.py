@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.decision import Costs
+from minrisk.decision.arithmetic import cost_columns
 from minrisk.decision.probabilities import is_probability
 from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.blocks import Records
@@ -15,7 +16,6 @@ from minrisk.table.features.schema import Column, Feature, Schema, natural_order
 from minrisk.table.model.axes import LevelAxis
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.model import Model
-from minrisk.table.predict.predictor import cost_columns
 
 _MOST_LISTED_LEVELS = 250  # the world's countries; a longer list is of no help in a form
 _WAYS_OUT = {

@@ -6,20 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from minrisk.arrays import Floats, Ints
+from minrisk.arrays import Ints
 from minrisk.decision.labels import position_of
 from minrisk.decision.loss import Loss, classes_named
 from minrisk.decision.policy import Choices, Policy
 from minrisk.decision.probabilities import tolerance
-from minrisk.errors import MinriskError, hint, listed, quoted
+from minrisk.errors import MinriskError, hint, listed, nearest, quoted
 from minrisk.files import Table
-from minrisk.table.data.blocks import Block, Records, as_batch
+from minrisk.table.data.blocks import Block
 from minrisk.table.data.labels import Label, from_text, joined
 from minrisk.table.decide.added import BaseAnnotator
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
 from minrisk.table.monitor.drift import Drift
-from minrisk.table.predict.amounts import Amounts
+from minrisk.table.predict.amounts import Amounts, plain_numbers
+from minrisk.table.settings import DecideSettings
 
 _CELLS_AT_ONCE = 2**22  # 32 MB of risks
 
@@ -37,12 +38,16 @@ class GivenAnnotator(BaseAnnotator[Given]):
         policy: Policy,
         probabilities: Mapping[Any, str],
         columns: Sequence[str],
-        risks: bool = False,
-        on_error: str = "stop",
+        settings: DecideSettings,
     ) -> None:
-        super().__init__(policy, risks)
+        if settings.reason_count or settings.priors is not None or settings.rule == "ml":
+            raise MinriskError(
+                "Reasons, priors and the rule ml need a model. "
+                "`minrisk fit --probability` makes one."
+            )
+        super().__init__(policy, settings.risks)
         self._given = GivenColumns.among(columns, probabilities, policy.costs.classes)
-        self._amounts = Amounts(policy.costs, columns, on_error=on_error)
+        self._amounts = Amounts(policy.costs, columns, on_error=settings.on_error)
 
     @property
     def rows_at_once(self) -> int:
@@ -70,14 +75,11 @@ def classes_for(probabilities: Mapping[str, str], loss: Loss, table: Table) -> l
             f"Only the class {listed(given)} is named. Name the other in a cost, as in "
             "--cost bad good 5, or give its probability too."
         )
-    if others and given[1:] and (nearest := hint(others[0], given)).startswith("Did"):
+    if others and given[1:] and nearest(others[0], given) is not None:
         # A misspelt class would otherwise pass for one that has the rest, which is nothing.
         chances = GivenColumns.among(table.columns, probabilities, [*given, others[0]])
         if chances.read(next(table.batches()))[:, -1].max(initial=0) <= tolerance(len(given)):
-            raise MinriskError(f"A cost names {quoted(others[0])}, which is no class. {nearest}")
+            raise MinriskError(
+                f"A cost names {quoted(others[0])}, which is no class. {hint(others[0], given)}"
+            )
     return joined(from_text(dict.fromkeys([*given, *others], 1), []).values())[0]
-
-
-def plain_numbers(block: Block | Records, column: str) -> Floats:
-    """A column as numbers, where no model remembers its notation."""
-    return as_batch(block, [column]).numbers(column)[0]

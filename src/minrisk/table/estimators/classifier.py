@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,39 +18,24 @@ from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
 from minrisk.table import api
 from minrisk.table.data import frames
-from minrisk.table.data.blocks import Block, Records
-from minrisk.table.data.decay import Decay
 from minrisk.table.data.in_memory import Labels
-from minrisk.table.decide.annotate import Annotator
 from minrisk.table.estimators.recoding import loss_to_check
 from minrisk.table.estimators.validation import (
+    by_column_name,
     checked_dataset,
-    checked_kinds,
     checked_like_training,
     note_columns,
 )
 from minrisk.table.explain.describe import describe, importances, tabulated, title
 from minrisk.table.explain.explanations import Explanation
 from minrisk.table.explain.points import rising_columns
-from minrisk.table.explain.reasons import WantedReasons
-from minrisk.table.export import export
-from minrisk.table.features.encoder import InvalidCells, reporting
 from minrisk.table.features.schema import Schema
 from minrisk.table.model import store
-from minrisk.table.model.model import Model, is_estimate
-from minrisk.table.monitor.auditor import audit
+from minrisk.table.model.model import Model
 from minrisk.table.monitor.result import Audit
-from minrisk.table.predict.predictor import Predictor
+from minrisk.table.settings import DecideSettings, FitSettings, is_estimate
 
-_MOST_PREPARED = 32  # a service has a few kinds of request, and odd ones must not fill the memory
 _MERGED = "the first classifier", "The second classifier"
-
-
-class _Cache(dict[Any, Annotator]):
-    """What was prepared for single rows, by their columns and settings. A pickle leaves it out."""
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return _Cache, ()
 
 
 class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -128,16 +113,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         each name a column of X, which is then no predictor.
         """
         dataset = checked_dataset(X, y, sample_weight, groups)
-        kinds = checked_kinds(self.kinds, self.rising, X, dataset)
         loss = loss_to_check(as_loss(self.loss), self.priors, y)
-        goals: dict[str, Any] = {"limits": self.limits, "max_error": self.max_error}
-        goals["decay"] = Decay.of(dataset, self.time, self.half_life)
-        if given := self.probabilities:
-            return self._adopt(api.fit_calibration(dataset, given, loss, self.priors, **goals))
-        fewest = 1 if self.model in ("naive", "gaussian") else 2  # their shards need no plan
-        model = api.fit(
-            dataset, self.model, kinds, loss, self.priors, fewest_classes=fewest, **goals
-        )
+        settings = replace(self._fit_settings(X, dataset), loss=loss)
+        fewest = 1 if settings.name in ("naive", "gaussian") else 2  # their shards need no plan
+        model = api.fit(dataset, settings, fewest_classes=fewest)
         if len(model.classes) < 2:
             warn("There is only one class. Add rows of another with `partial_fit` or `merge`.")
         return self._adopt(model)
@@ -155,11 +134,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.probabilities or self.limits or self.max_error or self.time:
             return self.fit(X, y, sample_weight)
         dataset = checked_dataset(X, y, sample_weight)
-        kinds = checked_kinds(self.kinds, self.rising, X, dataset)
-        # The loss is not checked yet, since it may name classes that are still to come.
-        return self._adopt(
-            api.fit(dataset, self.model, kinds, Loss(), classes=known, fewest_classes=1)
-        )
+        # The loss and priors are not checked yet, since they may name classes that are to come.
+        settings = replace(self._fit_settings(X, dataset), loss=Loss(), priors=None)
+        return self._adopt(api.fit(dataset, settings, known, fewest_classes=1))
 
     def blank(self) -> Self:
         """A new classifier with this plan and no counts, whose rows can be merged with these."""
@@ -181,23 +158,18 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each class, in the order of `classes_`."""
-        return self._posterior(X, posterior)
+        X = checked_like_training(self, X)
+        return api.posteriors(self._model, X, self.priors, posterior)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithms of `predict_proba`, which stay finite where a probability rounds to 0."""
-        return self._posterior(X, log_posterior)
+        X = checked_like_training(self, X)
+        return api.posteriors(self._model, X, self.priors, log_posterior)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class of least risk. Unlike `decide`, it is never a further action."""
         X = checked_like_training(self, X)
-        predictor = self._predictor(X)
-
-        def best_class(block: Block) -> tuple[np.ndarray, InvalidCells]:
-            decided = predictor.decide(block)
-            return decided.choices.best_class, decided.invalid
-
-        chosen = reporting(frames.map_blocks(best_class, X, self._model.rows_at_once()))
-        return self.classes_.take(np.concatenate([np.zeros(0, np.intp), *chosen]))
+        return self.classes_.take(api.best_classes(self._model, X, self._decide_settings()))
 
     def decide(
         self,
@@ -227,26 +199,22 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         `reasons_for` gives only the reasons towards that class, whatever is decided. `reason_codes`
         words them: it has a wording for each column, or names a file of them.
         """
-        wanted = WantedReasons(reasons, reasons_for, reason_codes)
-        if isinstance(X, Mapping):
-            if limits:
-                raise MinriskError(
-                    "One row cannot keep a limit. Give the limits to the classifier before its "
-                    "fit, so that single rows keep them on average."
-                )
-            row = Records([{str(name): cell for name, cell in X.items()}])
-            annotator = self._row_annotator(row, rule, loss, priors, risks, wanted, on_error)
-            return annotator.one_row(row)
+        loss, priors = self._loss_and_priors(loss, priors)
+        settings = DecideSettings(
+            loss, priors, rule, limits, on_error, risks, reasons, reasons_for, reason_codes
+        )
+        if isinstance(X, Mapping) and self.__sklearn_is_fitted__():
+            return self._records.decide(X, settings)
         X = checked_like_training(self, X)
-        predictor = self._predictor(X, rule, loss, priors, limits=limits, on_error=on_error)
-        return api.decide_frame(Annotator(predictor, risks, wanted), X)
+        return api.decide(self._model, X, settings)
 
     def explain(
         self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
     ) -> list[Explanation]:
         """For each row, the evidence that adds up to its log odds, and what would flip it."""
         X = checked_like_training(self, X)
-        return list(api.explain(self._predictor(X, rule, loss, priors), X))
+        settings = DecideSettings(*self._loss_and_priors(loss, priors), rule)
+        return list(api.explain(api.predictor_for(self._model, X, settings), X))
 
     def audit(
         self,
@@ -267,7 +235,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         decisions are judged.
         """
         X = checked_like_training(self, X)
-        return audit(self._predictor(X, on_error="skip"), X, y, by, time, outcomes, key)
+        return api.audit(self._model, X, self._decide_settings(), y, by, time, outcomes, key)
 
     def describe(self) -> dict[str, Any]:
         """What `minrisk show --json` prints: the classes, costs, columns and warnings."""
@@ -281,11 +249,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with its loss and priors, as JSON that `load` and the commands read."""
-        store.save(self._fitted(), path)
+        api.save(self._fitted(), path)
 
     def export(self, path: str | os.PathLike[str], *, table: str | None = None) -> None:
         """Write the model, with its loss and priors, as `.onnx` or as `.sql` over `table`."""
-        export(self._fitted(), path, table)
+        api.export(self._fitted(), path, table)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         bundle: dict[str, str] = super()._repr_mimebundle_(**options)
@@ -313,7 +281,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # The parameters hold the loss and the priors. Prices keep the loss that they are for.
         self._model = replace(model, loss=model.loss if model.prices else Loss(), priors=None)
         self.prices_ = [price.to_dict() for price in model.prices]
-        self._prepared = _Cache()
+        self._records = api.RecordDecider(self._model)
         self.classes_ = np.array(model.classes)
         note_columns(self, model.schema)
         return self
@@ -328,49 +296,21 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             priors = dict(zip(self._model.classes, self._model.prior(priors).tolist(), strict=True))
         return replace(self._model.with_loss(as_loss(self.loss)), priors=priors)
 
-    def _predictor(
-        self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None, **batch: Any
-    ) -> Predictor:
-        return api.predictor_for(self._model, X, *self._settings(loss, priors), rule, **batch)
+    def _fit_settings(self, X: Any, dataset: api.Dataset) -> FitSettings:
+        if not hasattr(self.rising or {}, "items"):
+            raise MinriskError("rising must map each column to a class, as in {'income': 'good'}.")
+        given = {field.name: getattr(self, field.name) for field in fields(FitSettings)}
+        given |= {name: by_column_name(given[name], X, dataset) for name in ("kinds", "rising")}
+        given["loss"] = as_loss(self.loss)
+        return FitSettings(**given)
 
-    def _settings(self, loss: Any, priors: Any) -> tuple[Loss, Any]:
-        return as_loss(
-            self.loss if loss is None else loss
-        ), self.priors if priors is None else priors
+    def _decide_settings(self) -> DecideSettings:
+        return DecideSettings(as_loss(self.loss), self.priors)
 
-    def _row_annotator(
-        self,
-        row: Records,
-        rule: str,
-        loss: Any,
-        priors: Any,
-        risks: bool,
-        reasons: WantedReasons,
-        on_error: str,
-    ) -> Annotator:
-        """An earlier call's if nothing has changed, since making one takes longer than a row."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        loss, priors = self._settings(loss, priors)
-        if is_estimate(priors):
-            raise MinriskError("One row does not show the class mix. Give priors as numbers.")
-        priors = None if priors is None else tuple(self._model.prior(priors).tolist())
-        columns = tuple(row.mappings[0])
-        key = columns, rule, repr(loss), priors, risks, repr(reasons), on_error
-        if (annotator := self._prepared.get(key)) is None:
-            if len(self._prepared) >= _MOST_PREPARED:
-                self._prepared.clear()
-            predictor = Predictor(
-                self._model, columns, loss=loss, priors=priors, rule=rule, on_error=on_error
-            )
-            annotator = self._prepared[key] = Annotator(predictor, risks, reasons)
-        return annotator
-
-    def _posterior(self, X: Any, bayes: Callable[[Floats, Floats], Floats]) -> Floats:
-        X = checked_like_training(self, X)
-        priors = self._model.prior(api.priors_for(self._model, X, self.priors))
-        found = api.scores(self._model, X, lambda likelihoods: bayes(likelihoods, priors))
-        return np.concatenate([np.zeros((0, len(priors))), *found])
+    def _loss_and_priors(self, loss: Any, priors: Any) -> tuple[Loss, Any]:
+        """Those given, or else the classifier's own."""
+        loss = as_loss(self.loss if loss is None else loss)
+        return loss, self.priors if priors is None else priors
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -16,8 +16,9 @@ from minrisk.errors import MinriskError, counted, listed
 from minrisk.table.data.blocks import Block, Matrix
 from minrisk.table.data.in_memory import in_memory, is_frame, like
 from minrisk.table.decide.added import Columns, warn_of_skipped
-from minrisk.table.decide.given import Given, plain_numbers
-from minrisk.table.predict.amounts import Amounts
+from minrisk.table.decide.given import Given
+from minrisk.table.predict.amounts import Amounts, plain_numbers
+from minrisk.table.settings import DecideSettings
 
 
 def decide(
@@ -45,16 +46,17 @@ def decide(
     """
     loss = as_loss(loss)
     table, classes = _by_class(probabilities, loss, classes)
-    policy = Policy(loss, classes, limits=limits)
-    frame = decided_frame(policy, table, columns, risks, on_error)
+    settings = DecideSettings(limits=limits, on_error=on_error, risks=risks)
+    frame = decided_frame(Policy(loss, classes, limits=limits), table, columns, settings)
     return like(probabilities if is_frame(probabilities) else columns, frame)
 
 
 def decided_frame(
-    policy: Policy, probabilities: Floats, table: Any, risks: bool, on_error: str
+    policy: Policy, probabilities: Floats, table: Any, settings: DecideSettings
 ) -> pl.DataFrame:
     """The added columns for a whole batch. The `table` has the columns that the costs name."""
-    added, decided = Columns(policy, risks), choices_for(policy, probabilities, table, on_error)
+    added = Columns(policy, settings.risks)
+    decided = choices_for(policy, probabilities, table, settings.on_error)
     choices: Choices = decided.choices
     if added.is_limited:
         choices = policy.allotted(choices, added.allot([added.options(decided)]))

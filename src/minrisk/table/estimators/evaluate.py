@@ -14,6 +14,7 @@ from minrisk.decision.limits import Limits
 from minrisk.errors import MinriskError, counted, figure
 from minrisk.files import Batch
 from minrisk.plain import plain
+from minrisk.table import api
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import row_numbers
 from minrisk.table.data.dataset import Dataset
@@ -22,12 +23,11 @@ from minrisk.table.data.segments import Segmenter
 from minrisk.table.estimators.classifier import BayesClassifier
 from minrisk.table.estimators.min_risk import MinRiskClassifier
 from minrisk.table.estimators.others import OtherEstimator, final_step
-from minrisk.table.estimators.validation import checked_dataset, checked_kinds, checked_table
-from minrisk.table.evaluate import cross_validation
+from minrisk.table.estimators.validation import checked_dataset, checked_table
 from minrisk.table.evaluate.held_out import Learner
-from minrisk.table.evaluate.learners import OwnModel
 from minrisk.table.evaluate.performance import Performance, SideBySide
 from minrisk.table.evaluate.splits import total_weight
+from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings
 
 _OURS = BayesClassifier, MinRiskClassifier
 
@@ -198,26 +198,17 @@ def evaluate(
     dataset = checked_dataset(X, y, sample_weight, groups)
     other = test and checked_dataset(*test, dataset.weight or None, dataset.group or None)
     learners = {str(name): _learner(each, X, tested, dataset) for name, each in several.items()}
-    found = cross_validation.evaluate(
-        dataset,
-        learners,
-        _own_loss(several) if loss is None else as_loss(loss),
-        _own_priors(several),
-        rule=rule,
-        folds=folds,
-        test=other or None,
-        time=time,
-        since=since,
-        by=by if by is None or isinstance(by, str) else _segmenter(by, tested),
-        limits=limits,
-        predictions=predictions,
-    )
+    loss = _own_loss(several) if loss is None else as_loss(loss)
+    deciding = DecideSettings(loss, _own_priors(several), rule, limits)
+    by = by if by is None or isinstance(by, str) else _segmenter(by, tested)
+    settings = EvaluateSettings(folds, time, since, by, predictions)
+    found = api.evaluate(dataset, learners, deciding, settings, other or None)
     if isinstance(estimator, Mapping):
         return Evaluations(list(estimator), found)
     return Evaluation(found.models[""])
 
 
-def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> Learner:
+def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> FitSettings | Learner:
     if isinstance(estimator, _OURS) and isinstance(estimator.limits, Mapping):
         # A number of rows is meant of all of them, and a fold learns from fewer.
         names, rows = list(estimator.limits), total_weight(dataset)
@@ -225,16 +216,7 @@ def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> Learner:
         estimator = clone(estimator).set_params(limits=shares)
     if type(estimator) is not BayesClassifier:  # a subclass may fit in its own way
         return OtherEstimator(estimator, X, tested)
-    kinds = checked_kinds(estimator.kinds, estimator.rising, X, dataset)
-    return OwnModel(
-        estimator.model,
-        kinds,
-        estimator.probabilities,
-        estimator.limits,
-        estimator.max_error,
-        estimator.time,
-        estimator.half_life,
-    )
+    return estimator._fit_settings(X, dataset)
 
 
 def _own_loss(estimators: Mapping[Any, Any]) -> Loss:

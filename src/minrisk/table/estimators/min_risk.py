@@ -26,6 +26,7 @@ from minrisk.table.data.in_memory import like
 from minrisk.table.data.row_roles import checked_weights
 from minrisk.table.estimators.decide import amounts_of, choices_for, decided_frame
 from minrisk.table.estimators.recoding import loss_to_check
+from minrisk.table.settings import DecideSettings
 
 
 class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -135,7 +136,8 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
     ) -> Any:
         """A frame of `decision`, `risk` and `p_<class>`, as `BayesClassifier.decide` gives it."""
         chances = self.predict_proba(X)
-        return like(X, decided_frame(self._policy(loss, limits), chances, X, risks, on_error))
+        settings = DecideSettings(limits=limits, on_error=on_error, risks=risks)
+        return like(X, decided_frame(self._policy(loss, limits), chances, X, settings))
 
     @property
     def prices_(self) -> list[dict[str, Any]]:

@@ -16,7 +16,6 @@ from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.in_memory import is_frame
 from minrisk.table.features.kinds import by_name
 from minrisk.table.features.schema import Schema
-from minrisk.table.learn.scorecard import with_rising
 
 
 def checked_dataset(X: Any, y: Any, weights: Any = None, groups: Any = None) -> Dataset:
@@ -30,12 +29,9 @@ def checked_dataset(X: Any, y: Any, weights: Any = None, groups: Any = None) -> 
     return frames.dataset_of(checked_table(X), y, weights, groups)
 
 
-def checked_kinds(kinds: Any, rising: Any, X: Any, dataset: Dataset) -> dict[str, str | None]:
-    """The kinds by name. A position is one in X, which counts the label column too."""
-    if not hasattr(rising or {}, "items"):
-        raise MinriskError("rising must map each column to a class, as in {'income': 'good'}.")
-    columns = frames.header(X).columns if dataset.target else dataset.columns
-    return with_rising(by_name(kinds or {}, columns), by_name(rising or {}, columns))
+def by_column_name(setting: Any, X: Any, dataset: Dataset) -> dict[str, Any]:
+    """A mapping from columns, by their names. A position counts X's label column too."""
+    return by_name(setting or {}, frames.header(X).columns if dataset.target else dataset.columns)
 
 
 def checked_table(X: Any) -> Any:

@@ -1,6 +1,5 @@
-"""The one copy of `evaluate`, with its checks and warnings, for the command and for Python."""
+"""An evaluation from start to end: its held-out rows, its fits, its figures and warnings."""
 
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +12,6 @@ from minrisk.decision.labels import by_label
 from minrisk.decision.policy import Policy
 from minrisk.errors import MinriskError, Notice, warn
 from minrisk.files import Table, find_column, match_columns
-from minrisk.table import api
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.data.segments import SAMPLED_ROWS, Segmenter
@@ -26,66 +24,55 @@ from minrisk.table.evaluate.repeats import Repeats
 from minrisk.table.evaluate.scores import class_mix, score
 from minrisk.table.explain.curves import evidence_curves
 from minrisk.table.explain.describe import cautions
-from minrisk.table.features.kinds import without
 from minrisk.table.learn.fit import schema_for
-from minrisk.table.model.model import is_estimate
+from minrisk.table.learn.train import checked_counts, left_out
+from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings, is_estimate
 
 _ROWS_FOR_A_SCHEMA = 2_000  # enough to tell an identifier, or an empty column
 
 
-def evaluate(
+def cross_validate(
     dataset: Dataset,
-    learners: Mapping[str, Learner],
-    loss: Loss,
-    priors: Any = None,
-    *,
-    rule: str = "risk",
-    folds: int | None = None,
+    models: Mapping[str, FitSettings | Learner],
+    deciding: DecideSettings,
+    settings: EvaluateSettings,
     test: Dataset | None = None,
-    time: str | None = None,
-    since: object = None,
-    by: str | Segmenter | None = None,
-    limits: Mapping[Any, float] | None = None,
-    predictions: str | os.PathLike[str] | None = None,
     like: Table | None = None,
-    curves: bool = True,
 ) -> SideBySide:
-    """What each learner's decisions cost on the same held-out rows.
-
-    `predictions` are saved as `like` was. The `curves`, for a page, take two more passes.
-    """
-    if sum(way is not None for way in (folds, test, time)) > 1:
+    """What each model's decisions cost on the same held-out rows."""
+    loss, priors, rule = deciding.loss or Loss(), deciding.priors, deciding.rule
+    by, predictions = settings.by, settings.predictions
+    if sum(way is not None for way in (settings.folds, test, settings.time)) > 1:
         raise MinriskError("Give only one of folds, test and time.")
-    if since is not None and time is None:
-        raise MinriskError("A cut needs the column that orders the rows. Give --time, or time=.")
     if is_estimate(priors):
         raise MinriskError("An evaluation cannot estimate priors. Give them as numbers, or none.")
-    counts = api.checked_counts(dataset, loss, priors)
-    own = [learner.kinds for learner in learners.values() if isinstance(learner, OwnModel)]
-    kinds = own[-1] if own else {}
-    left_out, notes = api.left_out(dataset, counts.classes, time, kinds)
+    counts = checked_counts(dataset, FitSettings(loss=loss, priors=priors))
+    learners = {n: OwnModel(m) if isinstance(m, FitSettings) else m for n, m in models.items()}
+    own = [FitSettings(), *(each for each in models.values() if isinstance(each, FitSettings))][-1]
+    unused, notes = left_out(dataset, counts.classes, settings.time, own)
     warnings: list[str] = []
     if test is not None:
         holdout = splits.by_test_set(dataset, counts, test)
-    elif time is not None:
-        holdout = splits.by_time(dataset, counts, time, since)
+    elif settings.time is not None:
+        holdout = splits.by_time(dataset, counts, settings.time, settings.since)
     else:
         repeats = None
         with suppress(MinriskError):  # a fit of ours says it again; another may read such a table
-            repeats = Repeats.of(dataset, counts, without(kinds, left_out))
-        holdout = splits.by_folds(dataset, counts, folds, repeats)
+            repeats = Repeats.of(dataset, counts, own.leaving_out(unused).column_kinds)
+        holdout = splits.by_folds(dataset, counts, settings.folds, repeats)
         if repeats and not dataset.grouped:
             warnings = repeats.warnings
-            notes += [
-                "Some rows are copies of others, so each stays in one fold with its own."
-            ] * repeats.copies
+            if repeats.copies:
+                notes.append(
+                    "Some rows are copies of others, so each stays in one fold with its own."
+                )
     for note in notes:
         warn(note, Notice)
     classes = holdout.counts.classes
-    policy = Policy(loss, classes, rule, limits=limits)
+    policy = Policy(loss, classes, rule, limits=deciding.limits)
     mix, factors = (None, np.ones(len(classes))) if priors is None else class_mix(holdout, priors)
-    segmenter = _segmenter(holdout, by, kinds) if isinstance(by, str) else by
-    task = Task(holdout.table, loss, priors, factors, policy, left_out)
+    segmenter = _segmenter(holdout, by, own.kinds) if isinstance(by, str) else by
+    task = Task(holdout.table, loss, priors, factors, policy, unused)
     trial = Trial(holdout, list(learners.values()), task)
     tested = trial.tested(in_order=predictions is not None)
     if predictions is not None:
@@ -113,7 +100,7 @@ def evaluate(
             usage=ration.usage if ration else (),
             prices=trial.typical_prices(n) + (ration.prices if ration else []),
             warnings=warnings + (cautions(model) if model else []),
-            curves=evidence_curves(model, holdout.trains[0]) if model and curves else (),
+            curves=evidence_curves(model, holdout.trains[0]) if model and settings.curves else (),
             **scores[n].figures(np.array(trial.shares)[:, n], policy.limits.places),
             **setting,
         )
@@ -123,27 +110,27 @@ def evaluate(
 
 
 def beside_given(
-    own: OwnModel, probabilities: Mapping[Any, str], dataset: Dataset, time: str | None
-) -> dict[str, Learner]:
-    """Another model's `probabilities` as given and as calibrated, and ours of the other columns."""
-    for name in own.kinds:
+    settings: FitSettings, dataset: Dataset, time: str | None
+) -> dict[str, FitSettings | Learner]:
+    """Another model's probabilities as given and as calibrated, and ours of the other columns."""
+    probabilities = settings.probabilities or {}
+    for name in settings.column_kinds:
         find_column(name, dataset.columns)
-    given = [find_column(name, dataset.columns) for name in probabilities.values()]
-    own = replace(own, kinds=without(own.kinds, given))
-    learners: list[Learner] = [
-        Given(probabilities, own.max_error),
-        replace(own, probabilities=probabilities),
-    ]
+    settings = settings.leaving_out(
+        [find_column(c, dataset.columns) for c in probabilities.values()]
+    )
+    given, own = Given(probabilities, settings.max_error), replace(settings, probabilities=None)
+    models: dict[str, FitSettings | Learner] = {given.name: given, settings.name: settings}
     counts = ClassCounts.of(dataset)
     counts.require(2, dataset.target)
-    left_out, _ = api.left_out(dataset, counts.classes, time, own.kinds)
+    unused, _ = left_out(dataset, counts.classes, time, own)
     try:
         sample = counts.draw(dataset, _ROWS_FOR_A_SCHEMA).block
-        schema_for(dataset, sample, without(own.kinds, left_out))
-        learners.append(own)
+        schema_for(dataset, sample, own.leaving_out(unused).column_kinds)
+        models[own.name] = own
     except MinriskError as reason:
         warn(f"The {own.name} model is not beside them. {reason}", Notice)
-    return {learner.name: learner for learner in learners}
+    return models
 
 
 def _segmenter(holdout: splits.Holdout, by: str, kinds: Mapping[str, str | None]) -> Segmenter:

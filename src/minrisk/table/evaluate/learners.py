@@ -18,52 +18,40 @@ from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.sampling import ClassCounts
-from minrisk.table.decide.given import plain_numbers
 from minrisk.table.evaluate.held_out import Fitted, Scored, Task
 from minrisk.table.evaluate.pricing import priced
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
-from minrisk.table.features.kinds import without
-from minrisk.table.learn import calibrate
-from minrisk.table.learn.fit import fit
-from minrisk.table.predict.amounts import Amounts
+from minrisk.table.learn.train import train
+from minrisk.table.predict.amounts import Amounts, plain_numbers
 from minrisk.table.predict.predictor import Predictor
+from minrisk.table.settings import DecideSettings, FitSettings
 
 _PRICED_ROWS = 200_000  # that many place a share to a tenth of a point
 
 
 @dataclass(frozen=True)
 class OwnModel:
-    """A model of some `kind`, or the calibration of the columns that hold `probabilities`."""
+    """Fits as `api.fit` would by these settings, under the task's loss and priors."""
 
-    kind: str
-    kinds: Mapping[str, str | None]
-    probabilities: Mapping[Any, str] | None = None
-    limits: Mapping[Any, float] | None = None  # which each fit prices, as it does `max_error`
-    max_error: Mapping[Any, float] | None = None
-    time: str | None = None  # the column by which rows fade, with their `half_life`
-    half_life: Any = None
+    settings: FitSettings
 
     @property
     def name(self) -> str:
-        return "calibrated" if self.probabilities else self.kind
+        return self.settings.name
 
-    def fit(self, train: Dataset, counts: ClassCounts, task: Task) -> Fitted:
-        goals = _goals(task, self.limits, self.max_error)
-        kinds = without(self.kinds, task.left_out)
-        if decay := Decay.of(train, self.time, self.half_life):
-            train, kinds = decay.applied(train), without(kinds, [decay.ordering.column])
-            counts = ClassCounts.of(train, counts.classes)
-        learn = partial(fit, kind=self.kind, kinds=kinds)
-        if self.probabilities:
-            model, invalid = calibrate.fit(train, counts, self.probabilities)[0], InvalidCells()
-        else:
-            model, invalid = learn(train, counts)
-        model = replace(model, loss=task.loss, priors=task.priors)
-        again = None if self.probabilities else lambda *rows: learn(*rows)[0]
+    def fit(self, rows: Dataset, counts: ClassCounts, task: Task) -> Fitted:
+        settings = replace(self.settings, loss=task.loss, priors=task.priors)
+        settings = settings.leaving_out(task.left_out)
+        _goals(task, settings.limits, settings.max_error)
+        if decay := Decay.of(rows, settings.time, settings.half_life):
+            rows, settings = decay.applied(rows), settings.leaving_out([decay.ordering.column])
+            counts = ClassCounts.of(rows, counts.classes)
+        model, invalid, _ = train(rows, counts, settings)
         with _of_a_fold():
-            model = priced(model, train, counts, again, goals)
-        predictor = Predictor(model, task.table.columns, task.table.named, rule=task.policy.rule)
+            model = priced(model, rows, counts, settings)
+        deciding = DecideSettings(rule=task.policy.rule)
+        predictor = Predictor(model, task.table.columns, task.table.named, deciding)
         return Fitted(
             partial(_predicted, predictor), model.shares, model, invalid, prices=model.prices
         )
@@ -77,16 +65,16 @@ class Given:
     max_error: Mapping[Any, float] | None = None
     name: str = "given"
 
-    def fit(self, train: Dataset, counts: ClassCounts, task: Task) -> Fitted:
+    def fit(self, rows: Dataset, counts: ClassCounts, task: Task) -> Fitted:
         columns = GivenColumns.among(task.table.columns, self.probabilities, counts.classes)
         shares = counts.rows.sum(axis=0) / counts.rows.sum()
         if task.priors is not None:
             shares = np.array(class_priors(task.priors, counts.classes, shares.tolist()))
         prices: Sequence[Price] = ()
         if goals := _goals(task, None, self.max_error):
-            drawn = counts.draw(train, _PRICED_ROWS)
-            amounts, _ = Amounts(task.policy.costs, train.columns).read(drawn.block, plain_numbers)
-            own = GivenColumns.among(train.columns, self.probabilities, counts.classes)
+            drawn = counts.draw(rows, _PRICED_ROWS)
+            amounts, _ = Amounts(task.policy.costs, rows.columns).read(drawn.block, plain_numbers)
+            own = GivenColumns.among(rows.columns, self.probabilities, counts.classes)
             chances = own.read(drawn.block)
             with _of_a_fold():
                 prices = goals.prices(chances, amounts, drawn.labels, drawn.weights)

@@ -1,7 +1,6 @@
 """Writing the held-out rows, each with the decision of the fit that had not seen it."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -10,7 +9,6 @@ import polars as pl
 from minrisk.decision.policy import Policy
 from minrisk.files import Batch, Table, write_table
 from minrisk.table.data.blocks import row_numbers
-from minrisk.table.data.labels import Label
 from minrisk.table.decide.added import Columns
 from minrisk.table.decide.output import free_names
 from minrisk.table.evaluate.held_out import Tested
@@ -40,24 +38,8 @@ def written(
                     added["fold_rows"] = pl.Series(rows.weights.counts.round().astype(int))
             for model, scored in zip(models, rows.scored, strict=True):
                 frame = columns.frame(scored.choices, np.zeros(0, int))
-                added |= {f"{model}_" * (len(models) > 1) + c.name: c for c in frame}
+                prefix = f"{model}_" if len(models) > 1 else ""
+                added |= {prefix + column.name: column for column in frame}
             names = names or free_names(list(added), cells.frame.columns, table.name or "The table")
             writer.write(cells, pl.DataFrame(dict(zip(names, added.values(), strict=True))))
             yield rows
-
-
-def decided_columns(columns: Sequence[str], classes: Sequence[Label]) -> list[str]:
-    """The columns that `decide`, `serve --log` or `evaluate --predictions` added to a table.
-
-    It takes both a `decision` and a class's `p_` column to tell: either may be the table's own.
-    """
-    folded = {column.casefold(): column for column in columns}
-    chances = {f"p_{label}".casefold() for label in classes}
-    prefixes = {name.removesuffix("decision") for name in folded if name.endswith("decision")}
-    prefixes = {start for start in prefixes if any(start + name in folded for name in chances)}
-    added = r"decision|risk|(p|risk|price)_.*|reason_(code_)?[0-9]+|fold(_rows)?|decided_(at|by)"
-    return [
-        column
-        for name, column in folded.items()
-        if any(re.fullmatch(f"{re.escape(start)}({added})", name) for start in prefixes)
-    ]

@@ -1,8 +1,7 @@
 """Pricing a model's limits and caps on errors, on rows that fits like it have not seen."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +15,10 @@ from minrisk.table.data.reservoir import Reservoir
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.evaluate import splits
 from minrisk.table.evaluate.repeats import Repeats
+from minrisk.table.learn.train import goals_of, train
 from minrisk.table.model.model import Model
 from minrisk.table.predict.predictor import Predictor
-
-Fit: TypeAlias = Callable[[Dataset, ClassCounts], Model]
+from minrisk.table.settings import DecideSettings, FitSettings
 
 _KEPT_VALUES = 400_000  # rows times classes; that many place a share to a tenth of a point
 _ENOUGH_OF_A_CLASS = 20_000  # further folds would take a whole fit each, and move a price little
@@ -32,35 +31,36 @@ class _Rows(NamedTuple):
     weights: Floats
 
 
-def priced(
-    model: Model, dataset: Dataset, counts: ClassCounts, fit: Fit | None, goals: Goals
-) -> Model:
-    """The model with the prices that meet the `goals` under its own loss and priors.
+def priced(model: Model, dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> Model:
+    """The model with the prices that keep the limits and caps of the settings that it was fit by.
 
-    `fit` learns as the model was learned, from any part of its `dataset`. A calibration needs
-    none, since it keeps the order of rows that its own model has not seen.
+    A calibration needs no further fit, since it keeps the order of rows that its own model has not
+    seen.
     """
+    goals, refits = goals_of(settings, model.classes), not settings.probabilities
     if not goals:
         return model
     goals.require(model.totals)
     own = _Scores(model, dataset)
     own.add(model, _Rows(*counts.draw(dataset, _KEPT_VALUES // len(model.classes))[:3]))
-    found = [_held_out(model, dataset, counts, fit)] if fit else []
+    found = [_held_out(model, dataset, counts, settings)] if refits else []
     # Where many rows share a score, a price that splits the folds' slightly different scores for
     # them may let them all through in the final model. So it must hold for that model too.
-    found += [own] if own.is_coarse or not fit else []
+    found += [own] if own.is_coarse or not refits else []
     by_goal = zip(*(scores.prices(goals) for scores in found), strict=True)
     return replace(model, prices=tuple(max(each, key=lambda p: p.amount) for each in by_goal))
 
 
-def _held_out(model: Model, dataset: Dataset, counts: ClassCounts, fit: Fit) -> "_Scores":
+def _held_out(
+    model: Model, dataset: Dataset, counts: ClassCounts, settings: FitSettings
+) -> "_Scores":
     if type(dataset) is not Dataset:
         raise MinriskError("Limits are priced on one machine. Fit without the cluster.")
     scores, enough = _Scores(model, dataset), counts.rows.sum(axis=0).clip(0, _ENOUGH_OF_A_CLASS)
     kinds = {column.name: column.kind for column in model.schema.columns if column.requested}
     holdout = splits.by_folds(dataset, counts, None, Repeats.of(dataset, counts, kinds))
-    for number, train in enumerate(holdout.trains):
-        fold = fit(train, ClassCounts.of(train, counts.classes))
+    for number, rows in enumerate(holdout.trains):
+        fold = train(rows, ClassCounts.of(rows, counts.classes), settings).model
         for chunk in holdout.test(number).chunks("Pricing the limits"):
             scores.add(fold, _Rows(*chunk.labelled(counts.positions)))
         if (scores.sizes >= enough).all():
@@ -81,7 +81,7 @@ class _Scores:
     def add(self, scorer: Model, rows: _Rows) -> None:
         """A row that lacks an amount would get no decision, and so takes no part."""
         model = replace(scorer, loss=self._model.loss, priors=self._model.priors)
-        predictor, start = Predictor(model, *self._columns, on_error="skip"), 0
+        predictor, start = Predictor(model, *self._columns, DecideSettings(on_error="skip")), 0
         for block in slices(rows.block, model.rows_at_once()):
             decided, span = predictor.decide(block), slice(start, start := start + len(block))
             choices = decided.choices

@@ -16,6 +16,7 @@ from minrisk.table.data.blocks import name_position
 from minrisk.table.explain.points import scorecard
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import PRESENCE, Column
+from minrisk.table.learn.update import outgrown
 from minrisk.table.model.counts.tally import most_keys
 from minrisk.table.model.model import WEIGHED_MODELS, Model
 from minrisk.table.model.terms.base import WeightedTerm
@@ -24,8 +25,6 @@ from minrisk.table.model.terms.grid import Interaction
 from minrisk.table.model.terms.text import WordTerm
 
 _FEWEST_ROWS_TO_DOUBT_A_CLASS = 20  # in a toy table, a class of one row is no sign of a slip
-_ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its interactions
-_OUTGROWN = 10  # times the planned rows; sooner, the advice would come with every update
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -141,13 +140,6 @@ def cautions(model: Model) -> list[str]:
     elif outgrown(model):
         found.append("The model has outgrown its plan. A new fit would decide better.")
     return found
-
-
-def outgrown(model: Model) -> bool:
-    """Whether a plan was made from too few rows for all that it has counted since."""
-    planned = model.survey.rows
-    small = model.kind in (*WEIGHED_MODELS, "scorecard") and planned < _ROWS_FOR_A_SOUND_PLAN
-    return small and bool(model.totals.sum() > _OUTGROWN * planned)
 
 
 def importances(model: Model) -> Floats:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,35 +14,18 @@ from minrisk.table.explain.explanations import Reasoning, lean
 from minrisk.table.model.model import Model
 from minrisk.table.predict.predictor import Decisions, Predictor
 
-MOST_REASONS = 100  # each is a column, so a slip such as 1000 should not fill a disk
-_USUAL_COUNT = 4  # as many as lenders commonly state when they decline
-
-
-@dataclass(frozen=True)
-class WantedReasons:
-    """What a user asked for. `codes` is a wording for each column, or a file of them."""
-
-    count: int = 0
-    towards: Any = None
-    codes: Mapping[str, str] | str | os.PathLike[str] | None = None
-
 
 class Reasons:
     """Gives decided rows their strongest reasons."""
 
-    def __init__(self, predictor: Predictor, wanted: WantedReasons) -> None:
-        if wanted.count not in range(MOST_REASONS + 1):
-            raise MinriskError(
-                f"The number of reasons must be from 0 to {MOST_REASONS}, "
-                f"not {quoted(wanted.count)}."
-            )
-        implied = wanted.towards is not None or wanted.codes is not None
-        self.count = int(wanted.count) or _USUAL_COUNT * implied
-        self._predictor, self._towards = predictor, None
-        if wanted.towards is not None:
+    def __init__(self, predictor: Predictor) -> None:
+        settings = predictor.settings
+        self.count, self._predictor, self._towards = settings.reason_count, predictor, None
+        if settings.reasons_for is not None:
             problem = "Reasons are asked for {}, which is not a class."
-            self._towards = find(wanted.towards, predictor.policy.costs.classes, problem)
-        self._codes = None if wanted.codes is None else wordings(predictor.model, wanted.codes)
+            self._towards = find(settings.reasons_for, predictor.policy.costs.classes, problem)
+        codes = settings.reason_codes
+        self._codes = None if codes is None else wordings(predictor.model, codes)
 
     def __call__(self, decided: Decisions) -> list[list[str | None]]:
         """[rank, row]: what speaks most for the class, and None where nothing more does."""

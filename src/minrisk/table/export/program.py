@@ -18,7 +18,8 @@ from minrisk.table.model.axes import Axis, LevelAxis
 from minrisk.table.model.forms.ensemble import Ensemble
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
-from minrisk.table.model.model import Model, is_estimate
+from minrisk.table.model.model import Model
+from minrisk.table.settings import is_estimate
 
 _NEVER = -1e100  # the logarithm of a prior of 0, since SQL has no infinity
 _NO_NUMBER = "", "na", "n/a", "null", "?"

@@ -10,7 +10,6 @@ import polars as pl
 from minrisk.arrays import Floats, Ints
 from minrisk.columns.arrow import plain
 from minrisk.columns.identifiers import all_differ, names_code, names_identifier
-from minrisk.columns.names import match_columns
 from minrisk.errors import MinriskError, hint, quoted, warn
 from minrisk.files import Batch, find_column
 from minrisk.table.data.blocks import Block, Matrix, name_position, position_name
@@ -23,12 +22,6 @@ _CODE_SHARE = 0.01  # of cells with a leading zero; fewer are slips in a column 
 _FEW_LEVELS = 12  # as many as a scale or the months have
 _MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
 _PLAIN_NUMBER = r"^(?:-?(?:0|[1-9][0-9]*)(?:[.,][0-9]+)?(?:[eE][-+][0-9]+)?|NA|NaN|nan|)$"
-
-
-def without(kinds: Mapping[str, str | None], columns: Sequence[str]) -> dict[str, str | None]:
-    """The `kinds`, with these columns left out unless they have one."""
-    asked = set(match_columns(kinds, columns).values())
-    return {**dict.fromkeys(name for name in columns if name not in asked), **kinds}
 
 
 def guess_schema(

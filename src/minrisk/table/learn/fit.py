@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.compiled import one_blas_thread, release_memory
-from minrisk.errors import MinriskError, hint, quoted
+from minrisk.errors import MinriskError, quoted
 from minrisk.files import match_columns
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.bounds import MOST_COVARIANCE_CELLS
@@ -26,12 +26,13 @@ from minrisk.table.learn.gather import gather
 from minrisk.table.learn.plan import can_weigh
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
 from minrisk.table.learn.weighed import weighed_terms
-from minrisk.table.model.model import MODELS, WEIGHED_MODELS, Model, Statistics
+from minrisk.table.model.model import WEIGHED_MODELS, Model, Statistics
 from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.category import Category
 from minrisk.table.model.terms.gaussian import Gaussian
 from minrisk.table.model.terms.number import Numbers
 from minrisk.table.model.terms.text import Words
+from minrisk.table.settings import FitSettings
 
 _ROWS_FOR_KINDS = 20_000  # a column filled in one row of a thousand still shows its kind
 _SCORECARD_ROWS = 30_000  # a thousand or more for each bin; fewer with over ten classes
@@ -51,17 +52,14 @@ class Counted:
 
 
 @one_blas_thread
-def fit(
-    dataset: Dataset, counts: ClassCounts, kind: str, kinds: Mapping[str, str | None]
-) -> tuple[Model, InvalidCells]:
+def fit(dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> tuple[Model, InvalidCells]:
     """A new model of a table whose labels have been counted."""
-    if kind not in MODELS:
-        raise MinriskError(f"There is no model {quoted(kind)}. {hint(kind, MODELS)}")
+    kind, kinds = settings.model, settings.column_kinds
     if dataset.target and match_columns([dataset.target], set(kinds).difference(dataset.columns)):
         raise MinriskError(
             f"The target {quoted(dataset.target)} cannot be ignored or given a kind."
         )
-    model, sample, invalid = _planned(dataset, counts, kind, kinds)
+    model, sample, invalid = _planned(dataset, counts, settings)
     if invalid is None:
         if kind in WEIGHED_MODELS:
             release_memory()  # of the sample, which is as much again as counting takes
@@ -73,10 +71,11 @@ def fit(
 
 
 def _planned(
-    dataset: Dataset, counts: ClassCounts, kind: str, kinds: Mapping[str, str | None]
+    dataset: Dataset, counts: ClassCounts, settings: FitSettings
 ) -> tuple[Model, Sample, InvalidCells | None]:
     """A model of a sample, and some of its rows. With the invalid cells, it has counted all."""
-    rising = scorecard.rising_classes(kind, kinds, dataset.columns, counts.classes)
+    kind, kinds = settings.model, settings.column_kinds
+    rising = scorecard.rising_classes(settings.rising, dataset.columns, counts.classes)
     classes = len(counts.classes)
     block, labels, weights = counts.draw(dataset, _sample_size(dataset, kind, classes))
     dataset.progress("Planning", 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,38 +35,10 @@ _NEGLIGIBLE = 0.005  # nats, or a seventh of a point: a column with no more stay
 _SWEEPS = 10  # over the columns; the weights have done most of the work
 
 
-class Rising(str):
-    """The kind "number", for a column whose evidence for the class `towards` may never fall."""
-
-    towards: Any
-
-    @classmethod
-    def of(cls, towards: Any) -> Self:
-        kind = cls("number")
-        kind.towards = towards
-        return kind
-
-
-def with_rising(
-    kinds: Mapping[Any, str | None], rising: Mapping[Any, Any]
-) -> dict[Any, str | None]:
-    """The `kinds`, and that of each rising column."""
-    for name, given in match_columns(rising, kinds).items():
-        if kinds[given] != "number":
-            raise MinriskError(f"The column {quoted(name)} is to rise, so it must be a number.")
-    return {**kinds, **{name: Rising.of(towards) for name, towards in rising.items()}}
-
-
 def rising_classes(
-    kind: str, kinds: Mapping[str, str | None], columns: Sequence[str], classes: Sequence[Label]
+    rising: Mapping[str, Any], columns: Sequence[str], classes: Sequence[Label]
 ) -> dict[str, int]:
     """For each of a table's columns that is to rise, the position of its class."""
-    rising = {name: each.towards for name, each in kinds.items() if isinstance(each, Rising)}
-    if rising and kind != "scorecard":
-        raise MinriskError(
-            "Only a scorecard can keep a column rising. Give --model scorecard, or "
-            "BayesClassifier('scorecard')."
-        )
     problem = "A column is to rise towards {}, which is not a class."
     return {
         column: find(rising[name], classes, problem)

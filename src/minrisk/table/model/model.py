@@ -23,11 +23,11 @@ from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term
+from minrisk.table.settings import is_estimate
 
 WEIGHED_MODELS = ("auto", "counts")
-MODELS = (*WEIGHED_MODELS, "scorecard", "naive", "gaussian")
 CALIBRATION = "calibration"  # the kind of a model that reads another model's probabilities
-ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
+
 
 _CELLS_AT_ONCE = 2**22  # 32 MB of scores, of which a few copies live at a time on each core
 _LEAST_KEPT = 1e-9  # so that no class vanishes after a long pause
@@ -35,10 +35,6 @@ _SHARE_A_PLAN = (
     "Fit one model, then learn each further shard under its plan, with `minrisk fit --like` or "
     "`blank()`."
 )
-
-
-def is_estimate(priors: Any) -> bool:
-    return isinstance(priors, str) and priors == ESTIMATE
 
 
 @dataclass(frozen=True, eq=False)

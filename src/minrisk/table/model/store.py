@@ -33,7 +33,7 @@ from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.counts.scatter import Scatter
 from minrisk.table.model.counts.tally import Tally
-from minrisk.table.model.model import CALIBRATION, ESTIMATE, MODELS, Model
+from minrisk.table.model.model import CALIBRATION, Model
 from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.model.terms.calibrated import Calibrated
@@ -46,6 +46,7 @@ from minrisk.table.model.terms.grid import Curve, Interaction
 from minrisk.table.model.terms.number import Numbers
 from minrisk.table.model.terms.text import WeightedWords, Words
 from minrisk.table.model.trees import Tree
+from minrisk.table.settings import ESTIMATE, MODELS
 
 T = TypeVar("T")
 

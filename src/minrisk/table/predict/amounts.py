@@ -8,10 +8,8 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 from minrisk.decision import Costs
 from minrisk.decision.arithmetic import columns_of, parse, value_of
-from minrisk.errors import MinriskError, hint, quoted
+from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.blocks import Block, Records, as_batch
-
-ON_ERROR = ("stop", "skip")
 
 Numbers: TypeAlias = Callable[[Block | Records, str], Floats]  # reads a column, with NaN for none
 
@@ -28,8 +26,6 @@ class Amounts:
         aliases: Mapping[str, str] | None = None,
         on_error: str = "stop",
     ) -> None:
-        if on_error not in ON_ERROR:
-            raise MinriskError(f"on_error cannot be {quoted(on_error)}. {hint(on_error, ON_ERROR)}")
         known = {column: column for column in columns} | dict(aliases or {})
         self.expressions = {text: parse(text, known) for text in costs.columns}
         self._columns = {
@@ -69,3 +65,8 @@ class Amounts:
             f"In {batch.where(0)}, the cost {quoted(text)} divides by 0 or is too large. "
             f"Mend the row, {way_out}"
         )
+
+
+def plain_numbers(block: Block | Records, column: str) -> Floats:
+    """A column as numbers, where no model remembers its notation."""
+    return as_batch(block, [column]).numbers(column)[0]

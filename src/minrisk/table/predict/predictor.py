@@ -1,14 +1,12 @@
 """The three stages in a row: cells to features, features to probabilities, and those to actions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.decision import Loss, posterior
-from minrisk.decision.arithmetic import columns_of, parse
+from minrisk.decision import posterior
 from minrisk.decision.policy import Choices, Policy
 from minrisk.decision.prices import still_valid
 from minrisk.errors import warn
@@ -17,6 +15,7 @@ from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import Features
 from minrisk.table.model.model import Model
 from minrisk.table.predict.amounts import Amounts
+from minrisk.table.settings import DEFAULT_DECISION, DecideSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +38,16 @@ class Predictor:
         model: Model,
         columns: Sequence[str],
         named: bool = True,
-        *,
-        loss: Loss | None = None,
-        priors: Any = None,
-        rule: str = "risk",
-        limits: Mapping[Any, float] | None = None,
-        on_error: str = "stop",
+        settings: DecideSettings = DEFAULT_DECISION,
     ) -> None:
         self.encoder, self.model = Encoder(model.schema, columns, named), model
-        self.columns = columns
-        loss = model.loss if loss is None else loss
+        self.columns, self.settings = columns, settings
+        loss = model.loss if settings.loss is None else settings.loss
         prices = still_valid(model.prices, model.loss, loss)
-        self.policy = Policy(loss, model.classes, rule, prices, limits)
-        self.priors = model.prior(priors)
-        self.has_given_priors = priors is not None or model.priors is not None
-        self.amounts = Amounts(self.policy.costs, columns, self.encoder.names, on_error)
+        self.policy = Policy(loss, model.classes, settings.rule, prices, settings.limits)
+        self.priors = model.prior(settings.priors)
+        self.has_given_priors = settings.priors is not None or model.priors is not None
+        self.amounts = Amounts(self.policy.costs, columns, self.encoder.names, settings.on_error)
         if self.has_given_priors and any(
             each.mix != (*self.priors,) for each in self.policy.prices
         ):
@@ -68,8 +62,3 @@ class Predictor:
         amounts, skipped = self.amounts.read(block, self.encoder.numbers)
         choices = self.policy.choose(posterior(likelihoods, self.priors), amounts, possible)
         return Decisions(block, rows, invalid, likelihoods, choices, skipped)
-
-
-def cost_columns(names: Sequence[str], columns: Sequence[str]) -> list[str]:
-    """The columns of a table that the `Costs.columns` read."""
-    return list(dict.fromkeys(c for name in names for c in columns_of(parse(name, columns))))

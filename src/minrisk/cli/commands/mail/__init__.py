@@ -8,6 +8,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptio
 
 from minrisk.cli.commands.mail import actions
 from minrisk.cli.options.report import add_report_flag
+from minrisk.cli.parser import Reads, Writes
 from minrisk.decision import Loss
 from minrisk.errors import quoted
 from minrisk.mail.engine import PRUNE_COUNT, PRUNE_DAYS, Engine
@@ -104,28 +105,44 @@ def _store(parser: ArgumentParser) -> None:
         help="where the store is (default: as configured, $BOGOFILTER_DIR or ~/.bogofilter)",
     )
     parser.add_argument(
-        "-c", "--config", metavar="FILE", help="read this in place of bogofilter's usual files"
+        "-c",
+        "--config",
+        type=Reads.DATA,
+        metavar="FILE",
+        help="read this in place of bogofilter's usual files",
     )
 
 
 def _labelled(parser: ArgumentParser) -> None:
     for label, kind in zip(LABELS, ("good mail", "spam"), strict=True):
-        parser.add_argument(f"--{label}", nargs="*", action="extend", metavar="PATH", help=kind)
+        parser.add_argument(
+            f"--{label}", nargs="*", action="extend", type=Reads.DATA, metavar="PATH", help=kind
+        )
 
 
 def _wordlist(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--wordlist", metavar="DUMP", help="what `bogoutil -d wordlist.db` prints, or - for a pipe"
+        "--wordlist",
+        type=Reads.DATA,
+        metavar="DUMP",
+        help="what `bogoutil -d wordlist.db` prints, or - for a pipe",
     )
 
 
 def _paths(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="default: standard input")
+    parser.add_argument(
+        "paths", nargs="*", type=Reads.DATA, metavar="PATH", help="default: standard input"
+    )
 
 
 def _path(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "file", nargs="?", default="-", metavar="FILE", help="default: standard input"
+        "file",
+        nargs="?",
+        default="-",
+        type=Reads.DATA,
+        metavar="FILE",
+        help="default: standard input",
     )
 
 
@@ -145,7 +162,9 @@ def _top(parser: ArgumentParser) -> None:
 
 
 def _output(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="DUMP", help="default: standard output")
+    parser.add_argument(
+        "-o", "--output", type=Writes.DUMP, metavar="DUMP", help="default: standard output"
+    )
 
 
 def _pruning(parser: ArgumentParser) -> None:

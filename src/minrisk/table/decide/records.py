@@ -1,0 +1,65 @@
+"""Deciding rows that come as mappings, one or a few at a time, as a service gets them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from minrisk.errors import MinriskError
+from minrisk.table.data.blocks import Records
+from minrisk.table.decide.annotate import Annotator
+from minrisk.table.explain.explanations import Explanation, Reasoning
+from minrisk.table.features.schema import PRESENCE
+from minrisk.table.model.model import Model
+from minrisk.table.predict.predictor import Predictor
+from minrisk.table.settings import DecideSettings, is_estimate
+
+Row = Mapping[str, Any]
+
+_MOST_PREPARED = 32  # a service has a few kinds of request, and odd ones must not fill the memory
+
+
+class RecordDecider:
+    """Keeps what it prepared for each kind of request, since that takes longer than a row does."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._prepared: dict[tuple[Sequence[str], str], Annotator] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[Model]]:
+        return RecordDecider, (self.model,)
+
+    def annotator(self, columns: Sequence[str], settings: DecideSettings) -> Annotator:
+        """One for rows that have these columns."""
+        if is_estimate(self.model.priors if settings.priors is None else settings.priors):
+            raise MinriskError("One row does not show the class mix. Give priors as numbers.")
+        if settings.priors is not None:  # as a list, whose `repr` is whole
+            settings = replace(settings, priors=self.model.prior(settings.priors).tolist())
+        key = tuple(columns), repr(settings)
+        if (annotator := self._prepared.get(key)) is None:
+            self._check(settings)
+            if len(self._prepared) >= _MOST_PREPARED:
+                self._prepared.clear()
+            annotator = Annotator(Predictor(self.model, key[0], settings=settings))
+            self._prepared[key] = annotator
+        return annotator
+
+    def _check(self, settings: DecideSettings) -> None:
+        if PRESENCE in self.model.schema.used.values():
+            raise MinriskError("This model learned from a sparse matrix, which such rows are not.")
+        if settings.limits:
+            raise MinriskError(
+                "One row cannot keep a limit. Give the limits to the classifier before its "
+                "fit, so that single rows keep them on average."
+            )
+
+    def decide(self, row: Mapping[Any, Any], settings: DecideSettings) -> dict[str, Any]:
+        """The columns that `decide` adds, as plain values."""
+        cells = {str(name): cell for name, cell in row.items()}
+        annotator = self.annotator(tuple(cells), settings)
+        (answer,), drift = annotator.records([cells])
+        annotator.warn(drift)
+        return answer
+
+    def explain(self, row: Row, settings: DecideSettings) -> Explanation:
+        predictor = self.annotator(tuple(row), settings).predictor
+        return next(Reasoning(predictor, predictor.decide(Records([row]))).explanations())

@@ -1,0 +1,92 @@
+"""From settings and a labelled table to a model: the checks before a fit, and the fit itself."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from minrisk.decision import Costs, class_priors
+from minrisk.decision.arithmetic import cost_columns
+from minrisk.decision.calibration import Calibration
+from minrisk.decision.pricing import Goals
+from minrisk.errors import listed, quoted
+from minrisk.files import find_column, match_columns
+from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.labels import Label
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.features.encoder import InvalidCells
+from minrisk.table.learn import calibrate
+from minrisk.table.learn.fit import fit
+from minrisk.table.model.model import Model
+from minrisk.table.settings import FitSettings, is_estimate
+
+
+class Trained(NamedTuple):
+    model: Model
+    invalid: InvalidCells  # among the rows that it learned from
+    calibration: Calibration | None = None
+
+
+def train(dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> Trained:
+    """A model with the settings' loss and priors, but no prices yet. It warns of nothing."""
+    if settings.probabilities:
+        model, calibration = calibrate.fit(dataset, counts, settings.probabilities)
+        trained = Trained(model, InvalidCells(), calibration)
+    else:
+        trained = Trained(*fit(dataset, counts, settings))
+    model = replace(trained.model, loss=settings.loss, priors=settings.priors)
+    return trained._replace(model=model)
+
+
+def checked_counts(
+    dataset: Dataset, settings: FitSettings, classes: Sequence[Label] = (), fewest: int = 2
+) -> ClassCounts:
+    """The labels' counts. Costs, priors or goals that do not fit them are refused before a fit."""
+    counts = ClassCounts.of(dataset, classes)
+    counts.report(dataset.target)
+    counts.require(fewest, dataset.target)
+    cost_columns(Costs(settings.loss, counts.classes).columns, dataset.columns)
+    if settings.priors is not None and not is_estimate(settings.priors):
+        class_priors(settings.priors, counts.classes)
+    goals_of(settings, counts.classes)
+    return counts
+
+
+def goals_of(settings: FitSettings, classes: Sequence[Label]) -> Goals:
+    """The limits and caps that a fit must find prices for."""
+    return Goals(Costs(settings.loss, classes), settings.limits, settings.max_error)
+
+
+def left_out(
+    dataset: Dataset, classes: Sequence[Label], time: str | None, settings: FitSettings
+) -> tuple[list[str], list[str]]:
+    """The columns that are no predictors unless they are given a kind, and notes that say so."""
+    asked = match_columns(settings.column_kinds, dataset.columns)
+    settled = {*asked.values(), dataset.weight, dataset.group}
+    decided = decided_columns(dataset.columns, classes)
+    timed = [] if time is None else [find_column(time, dataset.columns)]
+    notes = []
+    if unsettled := [column for column in decided if column not in settled]:
+        notes.append(f"Left out {listed(unsettled)}, which hold an earlier model's decisions.")
+    if timed and timed[0] not in settled:
+        notes.append(
+            f"Left out {quoted(timed[0])}, which orders the rows. Give it a kind to keep it."
+        )
+    return decided + timed, notes
+
+
+def decided_columns(columns: Sequence[str], classes: Sequence[Label]) -> list[str]:
+    """The columns that `decide`, `serve --log` or `evaluate --predictions` added to a table.
+
+    It takes both a `decision` and a class's `p_` column to tell: either may be the table's own.
+    """
+    folded = {column.casefold(): column for column in columns}
+    chances = {f"p_{label}".casefold() for label in classes}
+    prefixes = {name.removesuffix("decision") for name in folded if name.endswith("decision")}
+    prefixes = {start for start in prefixes if any(start + name in folded for name in chances)}
+    added = r"decision|risk|(p|risk|price)_.*|reason_(code_)?[0-9]+|fold(_rows)?|decided_(at|by)"
+    return [
+        column
+        for name, column in folded.items()
+        if any(re.fullmatch(f"{re.escape(start)}({added})", name) for start in prefixes)
+    ]

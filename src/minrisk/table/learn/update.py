@@ -1,0 +1,104 @@
+"""Adding rows to a model under the plan that it has, and saying what they show of that plan."""
+
+from collections.abc import Sequence
+
+from minrisk.decision import Costs
+from minrisk.errors import MinriskError, Notice, listed, quoted, warn
+from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.decay import OLDEST, Decay
+from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.features.encoder import Encoder
+from minrisk.table.features.roles import Role
+from minrisk.table.features.rows import MISSING
+from minrisk.table.learn.fit import count
+from minrisk.table.learn.refresh import MUCH_BETTER, Refreshed, refreshed
+from minrisk.table.model.model import WEIGHED_MODELS, Model
+from minrisk.table.model.terms.category import LevelTerm
+
+_ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its interactions
+_OUTGROWN = 10  # times the planned rows; sooner, the advice would come with every update
+
+
+def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Model:
+    """The model with a table's rows added, under the plan that it has."""
+    Encoder(model.schema, dataset.columns, dataset.named)  # a missing column should fail at once
+    if model.decay:
+        decay = model.decay.including(dataset)
+        model, dataset = model.aged(decay), weight_by_age(dataset, decay)
+    before = model.with_classes(classes)
+    counts = ClassCounts.of(dataset, before.classes)
+    counts.report(dataset.target)
+    warn_of_lookalikes(before.classes, counts.classes)
+    model = before.with_classes(counts.classes)
+    added = count(model, dataset, counts)
+    added.invalid.report()
+    updated = model.with_statistics(model.statistics + added.statistics)
+    for name in sorted(_still_empty(model) - _still_empty(updated)):
+        warn(
+            f"The column {quoted(name)} was {Role.EMPTY.wording}, so its cells count as levels of "
+            "a category. If they are numbers, dates or text, fit again."
+        )
+    if model.schema.given:
+        warn("Further rows move only the class mix of a calibration. A new fit would learn more.")
+    if outgrown(updated) and not outgrown(model):
+        warn(
+            f"The model has now counted {updated.totals.sum():,.0f} rows, but its plan was made "
+            f"from only {model.survey.rows:,.0f}. A new fit would decide better."
+        )
+    if len(updated.classes) > len(before.classes):
+        _warn_of_new_classes(updated, before.classes)
+    # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
+    if not before.totals.any():
+        return updated
+    return _kept_fresh(updated, refreshed(model, updated, dataset, counts))
+
+
+def _kept_fresh(model: Model, better: Refreshed | None) -> Model:
+    """A model that forgets takes the weights that new rows call for. Any other only says so."""
+    if better is None:
+        return model
+    saving = f"{better.saving:.0%} of their log loss"
+    if model.forgetful:
+        warn(f"Took the weights and the class mix from the new rows, which saves {saving}.", Notice)
+        return better.model
+    if better.saving >= MUCH_BETTER:
+        warn(
+            f"The new rows behave unlike the old: a new fit on them would save about {saving}. "
+            "Fit again, or let the model forget (--keep; `forget`)."
+        )
+    return model
+
+
+def _still_empty(model: Model) -> set[str]:
+    """The columns whose kind was settled without a cell to go by, and that still have none."""
+    unknown = {column.name for column in model.schema.columns if column.role is Role.EMPTY}
+    return unknown.intersection(
+        term.columns(model.schema)[0]
+        for term in model.terms
+        if isinstance(term, LevelTerm) and set(term.counts.keys) <= {MISSING}
+    )
+
+
+def _warn_of_new_classes(model: Model, earlier: Sequence[Label]) -> None:
+    classes, places = joined(earlier, model.classes)
+    known = {places[label] for label in earlier}
+    new = [label for place, label in enumerate(classes) if place not in known]
+    warn(f"These rows bring classes that the model had not seen: {listed(new)}.")
+    try:
+        Costs(model.loss, model.classes)
+    except MinriskError as gap:
+        warn(f"The model's costs do not cover them, so `decide` will need its own. {gap}")
+
+
+def weight_by_age(dataset: Dataset, decay: Decay) -> Dataset:
+    """The table with its older rows faded, after a note that says how."""
+    warn(f"{decay}, and not at all past {OLDEST} such times.", Notice)
+    return decay.applied(dataset)
+
+
+def outgrown(model: Model) -> bool:
+    """Whether a plan was made from too few rows for all that it has counted since."""
+    planned = model.survey.rows
+    small = model.kind in (*WEIGHED_MODELS, "scorecard") and planned < _ROWS_FOR_A_SOUND_PLAN
+    return small and bool(model.totals.sum() > _OUTGROWN * planned)

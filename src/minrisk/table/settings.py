@@ -1,0 +1,127 @@
+"""How to fit, decide and evaluate. An estimator and a command each build these, and call `api`.
+
+They check what can be checked without a table, so that a slip is refused before any is read.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from minrisk.columns.names import match_columns
+from minrisk.decision import Loss, check_rule
+from minrisk.errors import MinriskError, hint, quoted
+
+MODELS = ("auto", "counts", "scorecard", "naive", "gaussian")
+ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
+ON_ERROR = ("stop", "skip")
+MOST_REASONS = 100  # each is a column, so a slip such as 1000 should not fill a disk
+
+_USUAL_REASONS = 4  # as many as lenders commonly state when they decline
+
+
+def is_estimate(priors: Any) -> bool:
+    return isinstance(priors, str) and priors == ESTIMATE
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    """What `BayesClassifier` takes, and documents, with every column given by its name."""
+
+    model: str = "auto"
+    loss: Loss = field(default_factory=Loss)
+    priors: Any = None
+    kinds: Mapping[str, str | None] = field(default_factory=dict)
+    rising: Mapping[str, Any] = field(default_factory=dict)
+    probabilities: Mapping[Any, str] | None = None
+    limits: Mapping[Any, float] | None = None
+    max_error: Mapping[Any, float] | None = None
+    time: str | None = None
+    half_life: Any = None
+
+    def __post_init__(self) -> None:
+        if self.model not in MODELS:
+            raise MinriskError(
+                f"There is no model {quoted(self.model)}. {hint(self.model, MODELS)}"
+            )
+        if (self.time is None) != (self.half_life is None):
+            raise MinriskError("Give both the time column and the half-life, or neither.")
+        for name, given in match_columns(self.rising, self.kinds).items():
+            if self.kinds[given] != "number":
+                raise MinriskError(f"The column {quoted(name)} is to rise, so it must be a number.")
+        if self.rising and self.model != "scorecard":
+            raise MinriskError(
+                "Only a scorecard can keep a column rising. Give --model scorecard, or "
+                "BayesClassifier('scorecard')."
+            )
+
+    @property
+    def name(self) -> str:
+        """What an evaluation calls a model of these settings."""
+        return "calibrated" if self.probabilities else self.model
+
+    @property
+    def column_kinds(self) -> dict[str, str | None]:
+        """The kinds that were given, and those that other settings imply."""
+        return {**self.kinds, **dict.fromkeys(self.rising, "number")}
+
+    def leaving_out(self, columns: Sequence[str]) -> Self:
+        """These settings, with those columns as no predictors unless they were given a kind."""
+        asked = set(match_columns(self.column_kinds, columns).values())
+        ignored = dict.fromkeys(name for name in columns if name not in asked)
+        return replace(self, kinds={**ignored, **self.kinds})
+
+
+@dataclass(frozen=True)
+class DecideSettings:
+    """What `BayesClassifier.decide` takes, and documents. With no loss or priors, the model's."""
+
+    loss: Loss | None = None
+    priors: Any = None
+    rule: str = "risk"
+    limits: Mapping[Any, float] | None = None
+    on_error: str = "stop"
+    risks: bool = False
+    reasons: int = 0
+    reasons_for: Any = None
+    reason_codes: Mapping[str, str] | str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        check_rule(self.rule)
+        if self.on_error not in ON_ERROR:
+            raise MinriskError(
+                f"on_error cannot be {quoted(self.on_error)}. {hint(self.on_error, ON_ERROR)}"
+            )
+        if self.reasons not in range(MOST_REASONS + 1):
+            raise MinriskError(
+                f"The number of reasons must be from 0 to {MOST_REASONS}, "
+                f"not {quoted(self.reasons)}."
+            )
+
+    @property
+    def reason_count(self) -> int:
+        """How many reasons to give. To say how to word them is to ask for some."""
+        if not self.reasons and (self.reasons_for is not None or self.reason_codes is not None):
+            return _USUAL_REASONS
+        return int(self.reasons)
+
+
+@dataclass(frozen=True)
+class EvaluateSettings:
+    """Which rows `evaluate` holds out, and what it gives beside their cost."""
+
+    folds: int | None = None
+    time: str | None = None
+    since: object = None
+    by: Any = None  # a column's name, or the segments of values that stand beside the table
+    predictions: str | os.PathLike[str] | None = None
+    curves: bool = True  # of each column's evidence, for a page; they take two more passes
+
+    def __post_init__(self) -> None:
+        if self.since is not None and self.time is None:
+            raise MinriskError(
+                "A cut needs the column that orders the rows. Give --time, or time=."
+            )
+
+
+DEFAULT_DECISION = DecideSettings()
