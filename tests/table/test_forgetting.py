@@ -144,3 +144,54 @@ def test_forgetting_follows_the_bank_through_its_change(shared, keep):
     said = clf.forget(keep).partial_fit(X[40_000:43_000], y[40_000:43_000]).predict(X[43_000:])
     truth = y[43_000:].to_numpy()
     assert np.mean((said != truth) * np.where(truth == "yes", 5, 1)) <= 0.42
+
+
+def with_times(table, times, start=7):
+    return table.with_columns(
+        table["seen"].clone().scatter(range(start, start + len(times)), times)
+    )
+
+
+@pytest.mark.parametrize(
+    "strays",
+    [
+        [date(2052, 3, 1)],
+        [date(9999, 12, 31)],
+        [date(2025, 9, 1)],  # a year out, and not in the future
+        [date(2052, 3, 1), date(2205, 1, 1), date(9999, 12, 31)],
+        [date(9999, 12, 31)] * 150,
+    ],
+)
+def test_a_stray_date_is_refused_by_row_and_the_model_is_kept(minrisk, tmp_path, strays):
+    table, flags = turning(600), "--target y --model naive --time seen --half-life 90d".split()
+    table[:400].write_csv("old.csv")
+    with_times(table[400:], strays).write_csv("new.csv")
+    minrisk("fit", "old.csv", *flags, "-o", "m.json")
+    saved = (tmp_path / "m.json").read_bytes()
+    for command in ("update", "m.json", "new.csv"), ("fit", "new.csv", *flags, "-o", "m.json"):
+        result = minrisk(*command)
+        assert result.status == 1
+        assert f"row 9, 'seen' is {strays[0]}" in result.err
+        assert (tmp_path / "m.json").read_bytes() == saved
+
+
+def test_a_stray_number_or_a_single_stray_row_is_refused():
+    table = turning(300).with_columns(seen=pl.int_range(300))
+    clf = BayesClassifier("naive", time="seen", half_life=30).fit(table, "y")
+    rows = clf.describe()["rows"]
+    for new in with_times(table, [99_999_999] * 100), with_times(table[:1], [900], 0):
+        with pytest.raises(MinriskError, match="far later"):
+            clf.partial_fit(new.drop("y"), new["y"])
+    assert clf.describe()["rows"] == rows
+
+
+def test_real_pauses_and_early_placeholders_are_no_strays():
+    table = turning(300)
+    clf = BayesClassifier("naive", time="seen", half_life="20d")
+    clf.fit(with_times(table, [date(1900, 1, 1)] * 90), "y")
+    for days, rows in (60, 1), (700, 100):
+        new = table.tail(rows).with_columns(pl.col("seen") + timedelta(days))
+        clf.partial_fit(new.drop("y"), new["y"])
+        assert clf.describe()["half_life"]["latest"] == str(new["seen"].max())
+    mondays = table.with_columns(pl.col("seen").dt.truncate("1w"))[:-5]
+    assert clf.set_params(half_life="3d").fit(mondays, "y").describe()["rows"] > 1

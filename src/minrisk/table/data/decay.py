@@ -1,6 +1,8 @@
 """Rows that count for less as they age: by half for each half-life before the latest."""
 
 import re
+import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -10,8 +12,9 @@ from typing import Self
 import numpy as np
 
 from minrisk.columns.numerals import number
-from minrisk.errors import MinriskError, quoted
+from minrisk.errors import MinriskError, counted, quoted
 from minrisk.files import find_column
+from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.dataset import Chunk, Dataset, Partition
 from minrisk.table.data.ordering import Ordering
 from minrisk.table.data.sampling import ClassCounts
@@ -19,6 +22,11 @@ from minrisk.table.data.sampling import ClassCounts
 _ROWS_FOR_NOTATION = 20_000  # as for the other columns
 # Such a row counts for a thousandth, and would only take the place of a recent one in a sample.
 OLDEST = 10  # half-lives
+_STEPS = 4  # to a half-life: how finely gaps in time are measured
+_USUAL_GAPS = 3  # a gap up to so many times an earlier one is a night, a weekend or a holiday
+_FEWEST_FOR_A_CLOCK = 10  # rows; fewer, after a gap, are more likely mistyped
+_SMALL_SHARE = 0.1  # of a table's rows
+_NO_PAUSE = 1_000  # half-lives: such a jump is a placeholder, as 99999999 is, or another unit
 _DAYS = {  # `m` is left out, since it may be minutes or months
     "min minute minutes": 1 / 1440,
     "h hour hours": 1 / 24,
@@ -47,10 +55,50 @@ class Decay:
         return cls(ordering, _length(half_life, ordering), -np.inf).including(dataset)
 
     def including(self, dataset: Dataset) -> Self:
-        """The same decay from the latest of these rows, if that is later."""
-        work = partial(_latest, self._ordering_in(dataset))
-        found = dataset.each("Reading times", [work] * len(dataset.partitions), whole=True)
-        return replace(self, latest=max([self.latest, *found]))
+        """The same decay from the latest of these rows, if that is later. A stray is refused."""
+        ordering, step = self._ordering_in(dataset), self.half_life / _STEPS
+        parts = len(dataset.partitions)
+        found = dataset.each("Reading times", [partial(_tally, ordering, step)] * parts, True)
+        if stray := self._first_stray(sum((steps for steps, _ in found), Counter())):
+            start, rows = stray
+            places = dataset.each(
+                "Reading times", [partial(_find, ordering, step, start)] * parts, True
+            )
+            raise MinriskError(
+                f"In {next(filter(None, places))}, far later than all the rows before. For "
+                f"{counted(rows, 'such row')}, the model would forget what it knows. Correct or "
+                "drop them. If the time is right, give more rows of it, or fit on those alone."
+            )
+        return replace(self, latest=max([self.latest, *(latest for _, latest in found)]))
+
+    def _first_stray(self, steps: Counter[float]) -> tuple[float, int] | None:
+        """The step of time at which the stray rows begin, and their number, if there are any.
+
+        They follow an unusual gap, and are too few to show that time has really passed, or lie
+        where no pause could have taken them.
+        """
+        step = self.half_life / _STEPS
+        clock = self.latest // step if np.isfinite(self.latest) else -np.inf
+        today = time.time() / 86_400 / step if self.ordering.dated else -np.inf
+        rows = later = steps.total()
+        before, usual = clock, 0.0
+        for now in sorted(steps):
+            gap = (now - before) / _STEPS if np.isfinite(before) and now > clock else 0.0
+            are_few, are_lone = later <= _SMALL_SHARE * rows, later < _FEWEST_FOR_A_CLOCK
+            wipes = gap > OLDEST and (before == clock or 2 * later <= rows)
+            if gap > max(1, _USUAL_GAPS * usual) and (
+                (are_few and are_lone)  # a mistyped year
+                or (wipes and (are_few or are_lone))
+                or (
+                    wipes and gap > _NO_PAUSE and now > today
+                )  # a placeholder, in any number of rows
+                or before <= today < now - _STEPS  # a jump into the future
+            ):
+                return now, later
+            if 2 * later < rows:  # an earlier gap may follow a placeholder, such as 1900-01-01
+                usual = max(usual, gap)
+            before, later = max(now, clock), later - steps[now]
+        return None
 
     def applied(self, dataset: Dataset) -> Dataset:
         """The table with each row's weight faded by its age."""
@@ -92,9 +140,31 @@ def _length(typed: object, ordering: Ordering) -> float:
     return length * (days or 1)
 
 
-def _latest(ordering: Ordering, chunks: Iterator[Chunk]) -> float:
-    times = (ordering.times(chunk.keeping(chunk.codes >= 0).load(None)) for chunk in chunks)
-    return max((float(each.max()) for each in times if len(each)), default=-np.inf)
+def _labelled(chunks: Iterator[Chunk]) -> Iterator[Block]:
+    return filter(len, (chunk.keeping(chunk.codes >= 0).load(None) for chunk in chunks))
+
+
+def _tally(
+    ordering: Ordering, step: float, chunks: Iterator[Chunk]
+) -> tuple[Counter[float], float]:
+    """The rows in each step of time, and the latest time."""
+    found: Counter[float] = Counter()
+    latest = -np.inf
+    for times in map(ordering.times, _labelled(chunks)):
+        steps, rows = np.unique(times // step, return_counts=True)
+        found.update(dict(zip(steps.tolist(), rows.tolist(), strict=True)))
+        latest = max(latest, float(times.max()))
+    return found, latest
+
+
+def _find(ordering: Ordering, step: float, start: float, chunks: Iterator[Chunk]) -> str | None:
+    """The place and the time of the first row in the step `start` or a later one, in words."""
+    for block in _labelled(chunks):
+        times = ordering.times(block)
+        if len(late := np.flatnonzero(times // step >= start)):
+            where = as_batch(block, [ordering.column]).where(late[0])
+            return f"{where}, {quoted(ordering.column)} is {ordering.spell(times[late[0]])}"
+    return None
 
 
 def _faded(decay: Decay, partition: Partition, whole: bool) -> Iterator[Chunk]:
