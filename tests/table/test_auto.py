@@ -137,5 +137,5 @@ def test_weights_equal_a_general_optimiser(classes):
 
     bounds = [(None, None)] * classes + [(0, None)] * 4
     expected = minimize(loss, np.zeros(classes + 4), bounds=bounds, tol=1e-14).x
-    assert weighing.weights == pytest.approx(expected[classes:], abs=1e-4)
-    assert weighing.weights[3] == 0
+    assert weighing.coefficients == pytest.approx(expected[classes:], abs=1e-4)
+    assert weighing.coefficients[3] == 0

@@ -14,7 +14,8 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.compiled import one_blas_thread
-from minrisk.decision.rules import log_posterior, posterior
+from minrisk.decision.logit import Logit, Prior
+from minrisk.decision.rules import posterior
 
 # Bands narrow towards the middle, where most decisions turn. Naive Bayes reaches the lowest.
 # On public tables, more bands gained nothing.
@@ -23,7 +24,7 @@ MOST_CELLS = 200_000  # rows times classes; more would hardly move twenty number
 
 _LEAST_SLOPE = 1e-4  # above 0, so that the rows keep their order
 _CLEAR_EVIDENCE = 2.0  # a log Bayes factor: leave the probabilities alone unless odds are 7 to 1
-_MOST_STEPS = 100  # Newton's method takes about ten
+_TOLERANCE = 1e-10
 _SHIFT = 2.0  # the intercepts' spread: training on balanced classes moves the log odds this far
 
 
@@ -73,16 +74,28 @@ class Calibration:
         `trusted`, and always get a curve.
         """
         classes = probabilities.shape[1]
-        rows = _Rows(probabilities, labels, weights, offsets, floors)
+        even = _bands(np.array(1 / classes), floors)
+        features = np.moveaxis(_bands(probabilities, floors) - even, (2, 1), (0, 1))
+        if classes == 2:  # each has slopes of its own; more classes share them
+            features = np.concatenate([features * own[:, None] for own in np.eye(2)])
+        logit = Logit(labels, weights, np.zeros(classes) + offsets)
+        logit.add_features(features, len(features))
+        unchanged = np.r_[np.zeros(classes), np.ones(len(features))]
+        logit.move_to(unchanged)
         best = cls.identity(classes, floors)
-        least = rows.loss(rows.unchanged) - _CLEAR_EVIDENCE if trusted else np.inf
-        found = np.zeros(len(rows.unchanged))  # a flat curve, where no probability is near 0
+        least = logit.log_loss - _CLEAR_EVIDENCE if trusted else np.inf
+        logit.move_to(_LEAST_SLOPE * unchanged)  # a flat curve, where no probability is near 0
         for prior in _PRIORS if classes == 2 else _PRIORS[:-1]:
-            found, surprise = rows.fitted(_precision(prior, classes, len(floors)), found)
+            precision = _precision(prior, classes, len(floors))
+            loss = logit.fit(
+                Prior(precision, unchanged), logit.parameters, _TOLERANCE, _LEAST_SLOPE
+            )
+            # Minus the log evidence, by Laplace's approximation.
+            hessian = logit.hessian(np.arange(len(features))) + precision
+            surprise = loss + (np.linalg.slogdet(hessian)[1] - np.linalg.slogdet(precision)[1]) / 2
             if surprise < least:
-                slopes = found[:-classes].reshape(-1, len(floors)) + np.zeros((classes, 1))
-                even = _bands(np.array(1 / classes), floors)
-                best, least = cls(floors, slopes, found[-classes:] - slopes @ even), surprise
+                slopes = logit.coefficients.reshape(-1, len(floors)) + np.zeros((classes, 1))
+                best, least = cls(floors, slopes, logit.intercepts - slopes @ even), surprise
         return best
 
     @property
@@ -114,78 +127,12 @@ def _bands(probabilities: Floats, floors: tuple[float, ...]) -> Floats:
 
 
 def _precision(prior: _Prior, classes: int, bands: int) -> Floats:
-    """Of the slopes, which walk at random from the top band down, and then of the intercepts."""
+    """Of the intercepts, and then of the slopes, which walk at random from the top band down."""
     depth = np.arange(bands)[::-1]
     slopes = prior.level**2 + prior.step**2 * np.minimum.outer(depth, depth)
     if classes == 2:
         own = prior.own**2 * (1 + np.eye(bands)) / 2
         slopes = np.kron(np.ones((2, 2)), slopes) + np.kron(np.eye(2), own)
     covariance = _SHIFT**2 * np.eye(len(slopes) + classes)
-    covariance[: len(slopes), : len(slopes)] = slopes
+    covariance[classes:, classes:] = slopes
     return np.asarray(np.linalg.inv(covariance), dtype=float)
-
-
-class _Rows:
-    """A multinomial logistic regression on the bands. Two classes have slopes each; more share."""
-
-    def __init__(
-        self,
-        probabilities: Floats,
-        labels: Ints,
-        weights: Floats,
-        offsets: Floats | float,
-        floors: tuple[float, ...],
-    ) -> None:
-        rows, classes = probabilities.shape
-        bands = _bands(probabilities, floors) - _bands(np.array(1 / classes), floors)
-        if classes == 2:
-            bands = (bands[:, :, None] * np.eye(2)[:, :, None]).reshape(rows, 2, 2 * len(floors))
-        self._bands, self._weights, self._offsets = bands, weights, offsets
-        self._truth, self._slopes = (np.arange(rows), labels), bands.shape[2]
-        self.unchanged = np.r_[np.ones(self._slopes), np.zeros(classes)]
-
-    def loss(self, values: Floats) -> float:
-        return float(-self._weights @ self._logs(values)[self._truth])
-
-    def fitted(self, precision: Floats, values: Floats) -> tuple[Floats, float]:
-        """The posterior's mode by Newton's method, and minus the log evidence by Laplace's."""
-        from scipy.optimize import lsq_linear
-
-        def objective(values: Floats) -> float:
-            change = values - self.unchanged
-            return self.loss(values) + float(change @ precision @ change) / 2
-
-        lowest = np.where(self.unchanged, _LEAST_SLOPE, -np.inf)
-        values = np.maximum(values, lowest)
-        current = objective(values)
-        for _ in range(_MOST_STEPS):
-            gradient, curvature = self._derivatives(values)
-            gradient += precision @ (values - self.unchanged)
-            root = np.linalg.cholesky(curvature + precision)
-            goal = np.linalg.solve(root, -gradient)
-            step = lsq_linear(root.T, goal, (lowest - values, np.inf), method="bvls").x
-            while (lower := objective(values + step)) > current * (1 + 1e-12):
-                step /= 2
-            values, current = values + step, lower
-            if abs(step).max() < 1e-6:
-                break
-        narrowing = np.log(root.diagonal()).sum() - np.linalg.slogdet(precision)[1] / 2
-        return values, current + float(narrowing)
-
-    def _logs(self, values: Floats) -> Floats:
-        scores = np.tensordot(self._bands, values[: self._slopes], 1)
-        return log_posterior(scores + (values[self._slopes :] + self._offsets), 1)
-
-    def _derivatives(self, values: Floats) -> tuple[Floats, Floats]:
-        chances = np.exp(self._logs(values))
-        weighed = self._weights[:, None] * chances
-        errors = weighed.copy()
-        errors[self._truth] -= self._weights
-        spread = self._bands - np.einsum("ik,ikb->ib", chances, self._bands)[:, None]
-        both = spread * weighed[..., None]
-        mixed = both.sum(axis=0)
-        shifts = np.diag(weighed.sum(axis=0)) - weighed.T @ chances
-        curvature = np.block(
-            [[np.tensordot(both, spread, ([0, 1],) * 2), mixed.T], [mixed, shifts]]
-        )
-        return np.r_[np.tensordot(errors, self._bands, 2), errors.sum(axis=0)], curvature

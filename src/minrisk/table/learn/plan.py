@@ -102,7 +102,7 @@ def choose_terms(sample: Sample, rows: int, long: bool = False) -> Plan:
         pairs = [term for term in scales.weighed() if isinstance(term, Interaction)]
         scales.add_found(search.refinements(pairs))
     stacker = scales.stacker
-    gain = stacker.gain - np.count_nonzero(stacker.weights)
+    gain = stacker.gain - np.count_nonzero(stacker.coefficients)
     return Plan(_needed(scales.weighed()), stacker.intercepts, float(gain), columns)
 
 
@@ -226,7 +226,7 @@ class _Scales:
         return term.tuned(self._few) if isinstance(term, WeightedCategory) else term
 
     def weighed(self) -> list[Weighted]:
-        weights = iter(self.stacker.weights.tolist())
+        weights = iter(self.stacker.coefficients.tolist())
         terms = []
         for group in self._groups:
             shared = tuple(next(weights) for _ in group[0].weights)

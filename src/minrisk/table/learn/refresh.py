@@ -8,13 +8,14 @@ import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.compiled import one_blas_thread
+from minrisk.decision.logit import log_softmax
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.learn.copies import without_copies
 from minrisk.table.learn.weights import Penalty, Stacker, weighable
-from minrisk.table.model.evidence import class_shares, log_softmax
+from minrisk.table.model.evidence import class_shares
 from minrisk.table.model.model import WEIGHED_MODELS, Model
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term, WeightedTerm
@@ -66,11 +67,11 @@ def refreshed(
     # The sample has more than its share of a rare class, so the stale mix enters as a ratio.
     off = np.log((model.totals + model.unit_weights) / (new + model.unit_weights))
     stale = loss(before, model.intercepts + off)
-    gain = stale - loss(stacker.weights, stacker.intercepts)
-    gain -= np.count_nonzero(stacker.weights)
+    gain = stale - loss(stacker.coefficients, stacker.intercepts)
+    gain -= np.count_nonzero(stacker.coefficients)
     if gain < _BEYOND_LUCK or _may_be_memory(earlier, sample, gain / stale):
         return None
-    *weights, scale = stacker.weights.tolist()
+    *weights, scale = stacker.coefficients.tolist()
     dealt = iter(weights)
     terms = tuple(
         replace(term, weights=tuple(next(dealt) for _ in term.weights))
@@ -90,7 +91,7 @@ def _may_be_memory(earlier: Model, sample: Sample, saving: float) -> bool:
     """
     stacker = Stacker(sample)
     stacker.add([earlier.log_likelihoods(sample.rows).T], [_ALL_BUT_FREE], [1.0])
-    return bool(stacker.weights[0] > 1 + (_SLACK if saving >= MUCH_BETTER else -_SLACK))
+    return bool(stacker.coefficients[0] > 1 + (_SLACK if saving >= MUCH_BETTER else -_SLACK))
 
 
 def _draw(model: Model, dataset: Dataset, counts: ClassCounts, size: int) -> Sample:

@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints, top_indices
 from minrisk.decision import find
+from minrisk.decision.logit import log_softmax
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import match_columns
 from minrisk.table.data.labels import Label
@@ -18,7 +19,7 @@ from minrisk.table.learn.binning import level_groups, number_cuts, round_edges
 from minrisk.table.learn.weights import Penalty, Stacker
 from minrisk.table.model.axes import NumberAxis, tally_levels
 from minrisk.table.model.counts.cells import Cells
-from minrisk.table.model.evidence import class_shares, log_softmax
+from minrisk.table.model.evidence import class_shares
 from minrisk.table.model.terms.characteristic import (
     BinnedNumber,
     Characteristic,
@@ -83,7 +84,7 @@ def plan(sample: Sample, rising: Mapping[str, int]) -> tuple[tuple[Characteristi
         [_WEIGHT_PENALTY] * len(chosen),
     )
     terms = [each.term for each in binned]
-    for j, weight in zip(chosen, stacker.weights.tolist(), strict=True):
+    for j, weight in zip(chosen, stacker.coefficients.tolist(), strict=True):
         terms[j] = replace(terms[j], weight=weight)
     columns = [(_Binned(terms[j], binned[j].trend), bins[j]) for j in chosen]
     offsets, intercepts = _backfit(few, columns, stacker.intercepts)

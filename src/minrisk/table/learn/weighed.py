@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Floats
+from minrisk.decision.logit import log_softmax
 from minrisk.table.data.dataset import Progress
 from minrisk.table.features.rows import Sample
 from minrisk.table.learn.boost import boost, tree_axes
@@ -20,7 +21,7 @@ from minrisk.table.learn.plan import (
     is_long,
     sample_size,
 )
-from minrisk.table.model.evidence import class_shares, log_softmax
+from minrisk.table.model.evidence import class_shares
 from minrisk.table.model.terms.base import Term
 
 _BEYOND_LUCK = 30  # nats; the luckiest plans for noise gain about half as much

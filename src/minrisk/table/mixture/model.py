@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Floats
+from minrisk.decision.logit import log_softmax
 from minrisk.errors import MinriskError
 from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import Schema
 from minrisk.table.mixture.components import Components, level_shares
 from minrisk.table.mixture.margins import Margins
 from minrisk.table.model import store
-from minrisk.table.model.evidence import log_softmax
 
 ROWS_AT_ONCE = 8_192  # every component passes over them, so they should stay in the cache
 

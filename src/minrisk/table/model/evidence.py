@@ -24,13 +24,6 @@ def class_shares(counts: Floats) -> Floats:
     return posterior_mean(counts, 1 / len(counts), len(counts))
 
 
-def log_softmax(scores: Floats) -> Floats:
-    """Log probabilities from scores, with the classes on the first axis."""
-    shifted: Floats = scores - scores.max(axis=0)
-    shifted -= np.log(np.exp(shifted).sum(axis=0))
-    return shifted
-
-
 def softened(evidence: Floats) -> Floats:
     """Evidence that grows only logarithmically once it is overwhelming.
 

@@ -344,6 +344,7 @@ def _check_model(model: Model) -> None:
         _require(term.is_valid(schema, classes), f"term {i} does not match its classes and columns")
     # This derives every posterior, so that none fails later.
     model.log_likelihoods(Features.none(schema))
+    _require(all(abs(each.weight) < 1e100 for each in model.formulas), "a weight is too large")
 
 
 def check_schema(schema: Schema) -> None:

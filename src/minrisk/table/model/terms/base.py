@@ -8,10 +8,11 @@ from typing import Generic, Self, TypeVar
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, top_indices
+from minrisk.decision.logit import log_softmax
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.counts import Counts
-from minrisk.table.model.evidence import class_shares, log_softmax, softened
+from minrisk.table.model.evidence import class_shares, softened
 from minrisk.table.model.forms.formula import Formula
 
 TUNING_ROWS = 2_000  # enough to choose among a few settings
