@@ -59,18 +59,35 @@ def counted(number: float, noun: str, plural: str | None = None) -> str:
     return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
 
 
-def figure(value: float) -> str:
-    """Three digits, or all the whole ones, and no exponent unless it takes very many.
+def figure(value: float, digits: int = 3) -> str:
+    """A number to so many digits or all its whole ones, with no exponent unless it takes very many.
 
-    >>> figure(12345.6), figure(999.7), figure(0.14411), figure(-3.862e-5)
-    ('12,346', '1,000', '0.144', '-0.0000386')
+    >>> figure(12345.6), figure(999.7), figure(0.14411), figure(-3.862e-5), figure(1234.567, 6)
+    ('12,346', '1,000', '0.144', '-0.0000386', '1,234.57')
     """
     from decimal import Decimal
 
-    text = f"{value + 0.0:.3g}"
+    if value != value:
+        return "-"
+    text = f"{value + 0.0:.{digits}g}"
     if not 1e-9 < abs(value) < 1e15:
         return text
-    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{Decimal(text):f}"
+    return f"{value:,.0f}" if abs(float(text)) >= 10**digits else f"{Decimal(text):,f}"
+
+
+def percent(share: float) -> str:
+    """A share to a tenth of a point, but never rounded to none or to all.
+
+    >>> percent(0.1234), percent(0.00002), percent(0.99977), percent(0), percent(1)
+    ('12.3%', '0.002%', '99.977%', '0%', '100%')
+    """
+    if share != share:
+        return "-"
+    if abs(share) < 0.0005:
+        return f"{figure(100 * share, 2)}%"
+    if 0.9995 < share <= 1:  # two digits of what it lacks
+        return f"{100 - float(f'{100 - share * 100:.2g}'):.8g}%"
+    return f"{share:.1%}"
 
 
 def hint(typed: object, known: Iterable[object]) -> str:

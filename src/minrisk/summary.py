@@ -15,8 +15,9 @@ A result subclasses `minrisk.result.Result`, and gives `to_dict()` and `summary(
 It then prints as its command does, shows in a notebook, and has `save_report`. Its `charts()` go
 on that page. A command ends with `minrisk.cli.output.print_result(result, as_json, page)`.
 
-Every cell and sentence is plain text, with its figures already written out. The renderers escape
-it, so users' text stays text. The third renderer is `minrisk.report.page.summary_page`.
+Every cell and sentence is plain text, with its figures written out by `minrisk.errors.figure` and
+`percent`. The renderers escape it, so users' text stays text. The third renderer is
+`minrisk.report.page.summary_page`.
 """
 
 import sys
@@ -28,7 +29,7 @@ from minrisk.errors import printable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_WIDEST_TABLE = 10_000  # in a pipe, where a row that is one line is easier to search
+_WIDEST_LINE = 10_000  # in a pipe, where a row that is one line is easier to search
 _NARROWEST_TEXT = 12  # a column of words in less is harder to read than a line that overflows
 _GAP = 3  # between two columns
 _NOTEBOOK_ROWS = 20
@@ -51,6 +52,17 @@ class Table(NamedTuple):
     marked: int | None = None
 
 
+class Cell(NamedTuple):
+    """A table's figure with a `detail`, such as its interval. A `flagged` one is bold on a page."""
+
+    value: str
+    detail: str = ""
+    flagged: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.detail})" if self.detail else self.value
+
+
 class Fact(NamedTuple):
     """One named figure. `detail` is its interval, or what it means."""
 
@@ -60,10 +72,14 @@ class Fact(NamedTuple):
 
 
 class Facts(list[Fact]):
-    """A few figures that belong together: aligned lines in a terminal, and tiles on a page."""
+    """A few figures that belong together: lines in a terminal, and tiles on a page.
 
-    def __init__(self, *facts: Fact) -> None:
+    Where they are not `aligned`, each value follows its name and a colon.
+    """
+
+    def __init__(self, *facts: Fact, aligned: bool = True) -> None:
         super().__init__(facts)
+        self.aligned = aligned
 
 
 class Chart(NamedTuple):
@@ -86,6 +102,8 @@ class Summary:
         A terminal puts an empty line between them. None, and any that is empty, is left out.
     title, headline, method : str
         For a page: what it is about, its conclusion in one line, and its footer.
+    lead : sequence of str
+        The sentences under a page's headline; by default the first paragraph.
     warnings : sequence of str
         For a page and a notebook. A terminal has had them on stderr.
     """
@@ -96,6 +114,7 @@ class Summary:
         title: str = "",
         headline: str = "",
         method: str = "",
+        lead: Sequence[str] = (),
         warnings: Sequence[str] = (),
     ) -> None:
         self.parts: list[Part] = [
@@ -103,7 +122,8 @@ class Summary:
             for part in parts
             if part and (not isinstance(part, Table) or part.rows)
         ]
-        self.title, self.headline, self.method, self.warnings = title, headline, method, warnings
+        self.title, self.headline, self.lead = title, headline, lead
+        self.method, self.warnings = method, warnings
 
     def __repr__(self) -> str:
         """The text for a terminal."""
@@ -123,19 +143,32 @@ def _terminal_lines(part: Part) -> Iterator[str]:
             yield printable(f"{part.title}:")
         yield from _table_lines(part)
         if part.note:
-            yield printable(part.note)
+            yield _wrapped(part.note)
     elif isinstance(part, Facts):
         width = max(len(fact.name) for fact in part)
         for name, value, detail in part:
-            line = f"{name:{width}}  {value}"
+            line = f"{name:{width}}  {value}" if part.aligned else f"{name}: {value}"
             yield printable(f"{line}  ({detail})" if detail else line)
     else:
-        yield from map(printable, part)
+        yield from map(_wrapped, part)
+
+
+def _room() -> int:
+    from shutil import get_terminal_size
+
+    return get_terminal_size().columns if sys.stdout.isatty() else _WIDEST_LINE
+
+
+def _wrapped(line: str) -> str:
+    """A sentence, broken between words where a terminal would break it within one."""
+    from textwrap import fill
+
+    text, room = printable(line), _room()
+    indent = " " * (len(text) - len(text.lstrip()))
+    return fill(text, room, subsequent_indent=2 * indent) if len(text) > room else text
 
 
 def _table_lines(table: Table) -> list[str]:
-    from shutil import get_terminal_size
-
     import rich.table
     from rich import box
     from rich.cells import cell_len
@@ -158,10 +191,9 @@ def _table_lines(table: Table) -> list[str]:
         )
     for row in body:
         grid.add_row(*map(Text, row))
-    room = get_terminal_size().columns if sys.stdout.isatty() else _WIDEST_TABLE
     # Without a height, a dumb terminal's size would overrule the width.
     console = Console(
-        width=max(room, least), height=len(body) + 2, color_system=None, force_jupyter=False
+        width=max(_room(), least), height=len(body) + 2, color_system=None, force_jupyter=False
     )
     with console.capture() as drawn:
         console.print(grid)

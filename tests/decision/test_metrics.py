@@ -107,3 +107,17 @@ def test_a_ranking_past_its_room_stays_small_close_and_the_same_in_any_order(mon
     assert forward.levels.tolist() == backward.levels.tolist()
     expected = peer.roc_auc_score(Y == 0, P[:, 0], sample_weight=W)
     assert forward.auc == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize(("name", "rows"), [("(missing)", 60), ("(other)", 60), ("few", 25)])
+def test_blank_cells_and_few_rows_are_no_reference(name, rows):
+    segments = np.zeros(900, int)
+    segments[np.flatnonzero(CHOSEN == 0)[:rows]] = 1
+    found = Segments.of(["many", name], segments, POLICY.costs, POLICY.choose(P, {}), Y)
+    assert found.impact_ratios()[0][0].value == 1 < found.impact_ratios()[1][0].value
+
+
+def test_a_cost_interval_goes_below_zero_only_with_gains():
+    costs, weights = np.r_[100.0, np.zeros(99)], Weights.of(np.ones(100))
+    assert Mean.of_costs(costs, weights).estimate.low == 0
+    assert (Mean.of_costs(costs, weights) + Mean.of_costs(-costs / 9, weights)).estimate.low < 0

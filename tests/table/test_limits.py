@@ -50,7 +50,8 @@ def test_a_file_of_many_batches_gets_the_same(minrisk, clf, limited):
         run = minrisk("decide", "model.json", *LIMIT_FLAGS, "-", stdin=LOANS.write_csv().encode())
     assert pl.read_csv(run.out.encode())["decision"].equals(limited["decision"])
     price = limited["price_review"][0]
-    assert f"'review' went to 30 rows, its limit. One more would save {price:.0f}." in run.err
+    assert "'review' went to 30 rows, its limit." in run.err
+    assert f"would cut the total expected cost by {price:.0f}." in run.err
 
 
 def test_given_probabilities_decide_as_their_model_does(minrisk, clf, limited):

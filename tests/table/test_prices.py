@@ -29,7 +29,7 @@ def test_a_stored_limit_holds_on_new_rows_one_by_one(minrisk):
     fitted = minrisk(*FIT, *COSTS, "--limit", "review", "5%")
     clf = load("m.json")
     (price,) = clf.prices_
-    assert f"within 5% of the rows, it has a price of {price['price']:.3g}" in fitted.err
+    assert f"within 5% of the rows, it counts as costing {price['price']:.3g}" in fitted.err
     assert "for a limit of 5%" in minrisk("show", "m.json").out
     assert BayesClassifier("naive", LOSS, limits={"review": 200}).fit(PAST, "y").prices_ == [price]
     decided = clf.decide(NEW)

@@ -27,8 +27,11 @@ class Usage(NamedTuple):
     def __str__(self) -> str:
         used = f"{quoted(self.action)} went to {counted(self.rows, 'row')}"
         if not self.price:
-            return f"{used} of the {self.capacity:,} allowed. One more would save nothing."
-        return f"{used}, its limit. One more would save {figure(self.price)}."
+            return f"{used} of the {self.capacity:,} allowed. A higher limit would save nothing."
+        return (
+            f"{used}, its limit. Allowing one more row would cut the total expected cost by "
+            f"{figure(self.price)}."
+        )
 
 
 class Allocation(NamedTuple):

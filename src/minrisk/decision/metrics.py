@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +17,8 @@ _Z_95 = 1.959964
 _LEAST_PROBABILITY = 1e-15  # keeps one impossible row from making the log loss infinite
 _CLUSTERS = 4_096  # groups are hashed into so many, which gives a margin to about 1% of itself
 _SMALLEST_REFERENCE = 0.02  # of the rows: a smaller segment has the highest share by luck
+_FEWEST_IN_A_REFERENCE = 30  # rows, for the same reason
+MISSING, OTHER = "(missing)", "(other)"  # the segments of blank cells, and of rare levels
 
 
 class Estimate(NamedTuple):
@@ -76,6 +78,12 @@ class Mean(Additive):
 
     totals: Floats  # [2, cluster]: of the weights, and of the weighted values
     squares: Floats  # squared weights times the powers 0, 1 and 2 of the values
+    negatives: int = 1  # 0 where the mean cannot be negative
+
+    @classmethod
+    def of_costs(cls, costs: Floats, weights: Weights) -> Self:
+        """The mean of costs. With no gain among them, its interval stops at 0."""
+        return replace(cls.of(costs, weights), negatives=int((costs < 0).sum()))
 
     @classmethod
     def of(cls, values: Floats, weights: Weights) -> Self:
@@ -102,7 +110,8 @@ class Mean(Additive):
             clusters = np.count_nonzero(weights)
             variance = np.sum((totals - mean * weights) ** 2) * clusters / max(clusters - 1, 1)
         margin = _Z_95 * float(np.sqrt(np.maximum(variance, 0)) / weights.sum())
-        return Estimate(mean, mean - margin, mean + margin)
+        low = mean - margin if self.negatives else max(mean - margin, 0.0)
+        return Estimate(mean, low, mean + margin)
 
 
 class Share(NamedTuple):
@@ -190,9 +199,9 @@ class Metrics(Additive):
             known.scaled(chosen == labels).tally(labels, classes)[0],
             known.scaled(wrong).tally(labels, classes)[0],
             weights.values @ choices.probabilities,
-            Mean.of(cost, known),
-            Mean.of(choices.risk, weights),
-            Mean.of(log_loss, known),
+            Mean.of_costs(cost, known),
+            Mean.of_costs(choices.risk, weights),
+            Mean.of_costs(log_loss, known),
         )
 
     @property
@@ -295,11 +304,26 @@ class Segments:
     def named(self) -> list[tuple[str, Metrics]]:
         return [(self.names[k], self.metrics[k]) for k in sorted(self.metrics)]
 
+    @property
+    def comparable(self) -> list[int]:
+        """The places in `named` of the segments that are large enough to measure others against.
+
+        Blank cells and pooled levels are no group of people. Failing all else, it is the largest.
+        """
+        least = _SMALLEST_REFERENCE * sum(each.weight for each in self.metrics.values())
+        large = [
+            place
+            for place, (name, each) in enumerate(self.named)
+            if each.weight >= least
+            and each.rows >= _FEWEST_IN_A_REFERENCE
+            and name not in (MISSING, OTHER)
+        ]
+        return large or [int(np.argmax([each.weight for _, each in self.named]))]
+
     def impact_ratios(self) -> list[list[Estimate]]:
         """[segment][action]: its share of the action, over that of the segment with the highest."""
         shares = [metrics.action_shares for _, metrics in self.named]
-        sizes = np.array([metrics.weight for _, metrics in self.named])
-        large = sizes >= min(_SMALLEST_REFERENCE * sizes.sum(), sizes.max())
+        large = np.isin(range(len(shares)), self.comparable)
         highest = np.where(large[:, None], np.array(shares)[..., 0], -1).argmax(axis=0)
         return [
             [

@@ -38,7 +38,7 @@ class Price:
         if not self.amount:
             return f"The costs keep {goal} as they are."
         if not self.on_errors:
-            return f"To keep {goal}, it has a price of {figure(self.amount)}: what one more saves."
+            return f"To keep {goal}, it counts as costing {figure(self.amount)} more."
         cost = f"{figure(self.amount)} more"
         if not costs.columns:
             k = costs.classes.index(self.label)

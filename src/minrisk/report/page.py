@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 
 from minrisk import __version__
 from minrisk.atomic import replacing
-from minrisk.errors import counted, printable
+from minrisk.errors import counted, percent, printable
 from minrisk.report.drawing import figure_of
-from minrisk.summary import Chart, Facts, Summary, Table
+from minrisk.summary import Cell, Chart, Facts, Summary, Table
 
 _ROOT = re.compile(r'.*?<svg [^>]*?(viewBox="[^"]*")[^>]*>', re.DOTALL)
 _GROUP_NAME = re.compile(r'<g id="[^"]*"')  # the same in every chart, and never referred to
@@ -45,7 +45,9 @@ def summary_page(
     Another `template` extends summary.html, and gets the further `values`.
     """
     parts = list(summary.parts)
-    lead = parts.pop(0) if parts and not isinstance(parts[0], Table | Facts) else []
+    lead = summary.lead
+    if not lead and parts and not isinstance(parts[0], Table | Facts):
+        lead = list(map(str, parts.pop(0)))
     first = next((i for i, part in enumerate(parts) if isinstance(part, Table)), len(parts))
     layout = {"lead": lead, "above": parts[:first], "charts": charts, "below": parts[first:]}
     return render(template, summary=summary, **layout, **values)
@@ -71,15 +73,6 @@ def _shown(value: object) -> object:
     return value if isinstance(value, Markup) else printable(value)
 
 
-def _share(value: float) -> str:
-    """A percentage that is never rounded to none or to all."""
-    if value < 0.0005:
-        return f"{value * 100:.2g}%"
-    if value > 0.9995:  # two digits of what it lacks
-        return f"{100 - float(f'{100 - value * 100:.2g}'):.8g}%"
-    return f"{value:.1%}"
-
-
 def _point(x: float) -> str:
     """A place on a line: four digits, and more where it is far from 0."""
     return f"{x:,.{min(max(len(f'{abs(x):.0f}') + 3, 4), 17)}g}".replace("-", "−")
@@ -93,6 +86,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals["version"] = __version__
 _TEMPLATES.tests |= {
+    "cell": lambda cell: isinstance(cell, Cell),
     "facts": lambda part: isinstance(part, Facts),
     "table": lambda part: isinstance(part, Table),
 }
@@ -100,7 +94,7 @@ _TEMPLATES.filters |= {
     "counted": counted,
     "figure": figure_of,
     "point": _point,
-    "share": _share,
+    "share": percent,
     "spelled": format,
     "svg": _svg,
 }

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.decision.metrics import MISSING, OTHER
 from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.labels import level_key
 from minrisk.table.data.ordering import Ordering
@@ -18,7 +19,6 @@ SAMPLED_ROWS = 50_000  # a level with one row in ten thousand is then all but su
 _MOST_LEVELS = 60  # every state of a large country
 _MOST_NUMBERS = 24  # the hours of a day; more distinct numbers are measurements
 _BANDS = 5
-OTHER, MISSING = "(other)", "(missing)"
 
 
 @dataclass(frozen=True, eq=False)
