@@ -17,7 +17,7 @@ from measuring import print_header, print_row
 from scoring import Score, cross_validate, ratio, usual_loss
 
 from minrisk import BayesClassifier
-from minrisk.table.learn import plan as auto
+from minrisk.table.learn import term_selection as auto
 from minrisk.table.model.terms.discriminant import Discriminant
 from minrisk.table.model.terms.forest import Forest
 from minrisk.table.model.terms.gaussian import WeightedGaussian

@@ -325,7 +325,7 @@ def test_given_priors_weigh_the_rows(minrisk):
 
 
 def test_streaming_a_sorted_folder_in_small_batches_changes_nothing(minrisk, monkeypatch):
-    monkeypatch.setattr("minrisk.table.learn.plan._SAMPLE_ROWS", 200)
+    monkeypatch.setattr("minrisk.table.learn.term_selection._SAMPLE_ROWS", 200)
     monkeypatch.setattr("minrisk.table.learn.fit._ROWS_FOR_KINDS", 200)
     table = LOANS.sort("outcome")
     table[599, "account"] = "frozen"

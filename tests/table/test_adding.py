@@ -99,7 +99,7 @@ def test_a_row_of_weight_two_is_two_rows(model):
 
 
 def test_the_size_of_the_batches_changes_nothing(model, monkeypatch):
-    monkeypatch.setattr("minrisk.table.learn.plan._SAMPLE_ROWS", 150)
+    monkeypatch.setattr("minrisk.table.learn.term_selection._SAMPLE_ROWS", 150)
     monkeypatch.setattr("minrisk.table.learn.fit._ROWS_FOR_KINDS", 150)
     whole = BayesClassifier(model).fit(X, Y)
     monkeypatch.setattr(inputs, "_MOST_ROWS_AT_ONCE", 37)

@@ -12,8 +12,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 from minrisk import BayesClassifier, Loss
 from minrisk.table.data import frames
 from minrisk.table.data.sampling import ClassCounts
-from minrisk.table.learn import plan as auto
-from minrisk.table.learn.weights import Penalty, Stacker
+from minrisk.table.learn import term_selection as auto
+from minrisk.table.learn.stacking import Penalty, Stacker
 from minrisk.table.model.axes import NumberAxis
 from minrisk.table.model.terms.forest import Forest
 from tests.table.data import blobs, mixed

@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from sklearn.metrics import log_loss
 
 from minrisk import BayesClassifier, MinriskError, load
-from minrisk.table.learn.gradient_trees import L2, Grower
+from minrisk.table.learn.tree_grower import L2, Grower
 from minrisk.table.model import store
 from minrisk.table.model.axes import LevelAxis, NumberAxis
 from minrisk.table.model.terms.boosted import BoostedTrees
@@ -91,7 +91,7 @@ def test_a_damaged_split_is_refused(boosted, tmp_path, mask):
 
 
 def test_three_classes_from_part_of_a_table(monkeypatch):
-    monkeypatch.setattr("minrisk.table.learn.gather.SAMPLE_BYTES", 0)
+    monkeypatch.setattr("minrisk.table.learn.planning_sample.SAMPLE_BYTES", 0)
     random = np.random.default_rng(0)
     rows = random.random((27_000, 4))
     exact = softmax(4 * np.eye(3)[(rows > 0.35).sum(axis=1) % 3], axis=1)

@@ -40,7 +40,7 @@ def partitioned():
 
 
 def test_a_dask_frame_equals_one_machine(client, model, monkeypatch):
-    monkeypatch.setattr("minrisk.table.learn.plan._SAMPLE_ROWS", 500)
+    monkeypatch.setattr("minrisk.table.learn.term_selection._SAMPLE_ROWS", 500)
     monkeypatch.setattr("minrisk.table.learn.fit._ROWS_FOR_KINDS", 500)
     table = partitioned()
     expected = BayesClassifier(model).fit(X, Y).predict_proba(X)

@@ -10,7 +10,7 @@ from minrisk.columns.batch import Batch
 from minrisk.files.writing.writer import Writer
 from minrisk.table.decide import output
 from minrisk.table.features.kinds import guess_schema
-from minrisk.table.learn.plan import sample_size
+from minrisk.table.learn.term_selection import sample_size
 
 
 def test_added_columns_are_written_in_stretches_that_keep_the_rows_whole(minrisk, monkeypatch):

@@ -18,7 +18,7 @@ from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import PRESENCE, Column
 from minrisk.table.learn.update import outgrown
 from minrisk.table.model.counts.tally import most_keys
-from minrisk.table.model.model import WEIGHED_MODELS, Model
+from minrisk.table.model.model import STACKED_MODELS, Model
 from minrisk.table.model.terms.base import WeightedTerm
 from minrisk.table.model.terms.category import LevelTerm
 from minrisk.table.model.terms.grid import Interaction
@@ -129,7 +129,7 @@ def cautions(model: Model) -> list[str]:
             f"{listed(lone)}. Check that the target holds classes, each spelled one way."
         )
     if (
-        model.kind in WEIGHED_MODELS
+        model.kind in STACKED_MODELS
         and model.terms
         and not isinstance(model.terms[0], WeightedTerm)
     ):

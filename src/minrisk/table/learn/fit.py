@@ -21,12 +21,12 @@ from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
 from minrisk.table.learn import scorecard
+from minrisk.table.learn.auto import fit_terms
 from minrisk.table.learn.copies import without_copies
-from minrisk.table.learn.gather import gather
-from minrisk.table.learn.plan import can_weigh
+from minrisk.table.learn.planning_sample import gather
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
-from minrisk.table.learn.weighed import weighed_terms
-from minrisk.table.model.model import WEIGHED_MODELS, Model, Statistics
+from minrisk.table.learn.term_selection import can_stack
+from minrisk.table.model.model import STACKED_MODELS, Model, Statistics
 from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.category import Category
 from minrisk.table.model.terms.gaussian import Gaussian
@@ -61,7 +61,7 @@ def fit(dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> tuple[M
         )
     model, sample, invalid = _planned(dataset, counts, settings)
     if invalid is None:
-        if kind in WEIGHED_MODELS:
+        if kind in STACKED_MODELS:
             release_memory()  # of the sample, which is as much again as counting takes
         counted = count(model, dataset, counts)
         model, invalid = model.with_statistics(counted.statistics), counted.invalid
@@ -102,13 +102,13 @@ def _planned(
         points, intercepts = scorecard.plan(in_units, rising)
         model = replace(model, terms=points, intercepts=intercepts, units=tuple(units.tolist()))
         return model, sample, None
-    more = gather(dataset, counts, encoder, sample) if kind in WEIGHED_MODELS else None
-    if more is None or not can_weigh(more.sample):
+    more = gather(dataset, counts, encoder, sample) if kind in STACKED_MODELS else None
+    if more is None or not can_stack(more.sample):
         return replace(model, terms=_textbook(sample, kind)), sample, None
     del block, rows, sample  # of a wide table, these take as much room as the rows that follow
     dataset.progress("Planning", 0)
     length = int(counts.rows.sum())
-    terms, intercepts = weighed_terms(more.sample, length, kind == "auto", dataset.progress)
+    terms, intercepts = fit_terms(more.sample, length, kind == "auto", dataset.progress)
     model = replace(model, totals=more.totals, extent=more.sample.rows.extent, units=more.units)
     model = replace(model, terms=terms, intercepts=intercepts)
     return model, more.sample.balanced(_ROWS_FOR_KINDS), more.invalid
@@ -132,7 +132,7 @@ def _sample_size(dataset: Dataset, kind: str, classes: int) -> int:
     if kind == "scorecard":
         size = max(min(_SCORECARD_ROWS, 10 * _SCORECARD_ROWS // classes), 4 * classes)
     else:
-        size = SURVEY_ROWS if dataset.numeric and kind not in WEIGHED_MODELS else _ROWS_FOR_KINDS
+        size = SURVEY_ROWS if dataset.numeric and kind not in STACKED_MODELS else _ROWS_FOR_KINDS
     wide = max(_SAMPLE_CELLS // max(len(dataset.columns), 1), _FEWEST_SAMPLED)
     return min(size, wide)
 

@@ -15,8 +15,8 @@ from minrisk.table.data.labels import Label
 from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import Sample
 from minrisk.table.features.schema import PRESENCE, Schema
-from minrisk.table.learn.binning import level_groups, number_cuts, round_edges
-from minrisk.table.learn.weights import Penalty, Stacker
+from minrisk.table.learn.scorecard_bins import level_groups, number_cuts, round_edges
+from minrisk.table.learn.stacking import Penalty, Stacker
 from minrisk.table.model.axes import NumberAxis, tally_levels
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.evidence import class_shares

@@ -12,8 +12,8 @@ from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import MISSING
 from minrisk.table.learn.fit import count
-from minrisk.table.learn.refresh import MUCH_BETTER, Refreshed, refreshed
-from minrisk.table.model.model import WEIGHED_MODELS, Model
+from minrisk.table.learn.restacking import MUCH_BETTER, Restacked, restack
+from minrisk.table.model.model import STACKED_MODELS, Model
 from minrisk.table.model.terms.category import LevelTerm
 
 _ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its interactions
@@ -51,10 +51,10 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
     # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
     if not before.totals.any():
         return updated
-    return _kept_fresh(updated, refreshed(model, updated, dataset, counts))
+    return _kept_fresh(updated, restack(model, updated, dataset, counts))
 
 
-def _kept_fresh(model: Model, better: Refreshed | None) -> Model:
+def _kept_fresh(model: Model, better: Restacked | None) -> Model:
     """A model that forgets takes the weights that new rows call for. Any other only says so."""
     if better is None:
         return model
@@ -100,5 +100,5 @@ def weight_by_age(dataset: Dataset, decay: Decay) -> Dataset:
 def outgrown(model: Model) -> bool:
     """Whether a plan was made from too few rows for all that it has counted since."""
     planned = model.survey.rows
-    small = model.kind in (*WEIGHED_MODELS, "scorecard") and planned < _ROWS_FOR_A_SOUND_PLAN
+    small = model.kind in (*STACKED_MODELS, "scorecard") and planned < _ROWS_FOR_A_SOUND_PLAN
     return small and bool(model.totals.sum() > _OUTGROWN * planned)

@@ -14,13 +14,13 @@ def against_first(evidence: Floats) -> Floats:
 
 
 def posterior_mean(counts: Floats, prior: Floats | float, strength: float) -> Floats:
-    """Class shares, drawn to `prior` by `strength` imagined rows: the Dirichlet posterior mean."""
+    """Class shares, drawn to `prior` by `strength` pseudo-counts: the Dirichlet posterior mean."""
     shares: Floats = (counts + strength * prior) / (counts.sum(axis=0) + strength)
     return shares
 
 
 def class_shares(counts: Floats) -> Floats:
-    """Class shares with one imagined row of each class."""
+    """Class shares with one pseudo-count of each class."""
     return posterior_mean(counts, 1 / len(counts), len(counts))
 
 

@@ -25,7 +25,7 @@ from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term
 from minrisk.table.settings import is_estimate
 
-WEIGHED_MODELS = ("auto", "counts")
+STACKED_MODELS = ("auto", "counts")
 CALIBRATION = "calibration"  # the kind of a model that reads another model's probabilities
 
 
@@ -81,7 +81,7 @@ class Model:
     priors: dict[Label, float] | str | None = None  # the only text is ESTIMATE
     prices: tuple[Price, ...] = ()  # which keep its limits, under its own loss
     units: tuple[float, ...] = ()  # by class: the weight that the terms count as one row, if not 1
-    forgetful: bool = False  # whether it has been faded, so that new rows may weigh it again
+    forgetful: bool = False  # whether it has been faded, so that new rows may stack it again
     decay: Decay | None = None  # if rows fade with their age
 
     @cached_property
@@ -93,8 +93,8 @@ class Model:
         """How common each class was: the prior, unless another is given."""
         if not self.totals.any():
             raise MinriskError("The model has counted no rows yet. Give it some to learn from.")
-        imagined = self.unit_weights * (self.totals > 0) if self.kind in WEIGHED_MODELS else 0
-        shares = self.totals + imagined
+        pseudo_counts = self.unit_weights * (self.totals > 0) if self.kind in STACKED_MODELS else 0
+        shares = self.totals + pseudo_counts
         return shares / float(shares.sum())
 
     def prior(self, priors: Any = None) -> Floats:

@@ -54,9 +54,9 @@ class Ensemble(Form):
     @cached_property
     def _node_values(self) -> list[Floats]:
         """For each tree, [class, node]: the mean value of the rows that pass through."""
-        weighed = np.vstack([self.values * self.cover, self.cover])
+        weighted = np.vstack([self.values * self.cover, self.cover])
         spans = zip(self.trees, pairwise(leaf_starts(self.trees)), strict=True)
-        totals = (tree.node_totals(weighed[:, start:end]) for tree, (start, end) in spans)
+        totals = (tree.node_totals(weighted[:, start:end]) for tree, (start, end) in spans)
         return [np.ascontiguousarray(each[:-1] / each[-1]) for each in totals]
 
     def attributions(self, rows: Features) -> Iterator[Attribution]:

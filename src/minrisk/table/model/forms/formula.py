@@ -1,4 +1,4 @@
-"""A sum of forms, passed through a link and weighed."""
+"""A sum of forms, passed through a link and weighted."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence

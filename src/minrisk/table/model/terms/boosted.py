@@ -23,7 +23,7 @@ _DECIMALS = 6  # of a leaf's log odds; more would only lengthen the model's file
 class BoostedTrees(Term[Cells]):
     """The sum of `values[class, leaf]` over the trees. All of it is plan: it counts nothing.
 
-    `cover` is the summed curvature of the rows that each leaf was fitted to.
+    `cover` has the summed hessians of the rows that each leaf was fitted to.
     """
 
     axes: tuple[Axis, ...]

@@ -24,7 +24,7 @@ from minrisk.table.model.trees import Tree
 _TEAM = 3  # trees come in teams, and each row is hidden from one tree of every team
 _MOST_TEAMS = 16  # a held-out row then averages 16 trees, and more would mostly add time
 _PLACINGS = 5_000_000  # rows times trees: no other term takes as long, so a long table gets fewer
-_STRENGTH = 0.1  # imagined rows in a leaf: averaging smooths, so this only keeps a share above 0
+_STRENGTH = 0.1  # pseudo-counts in a leaf: averaging smooths, so this only keeps a share above 0
 _MOST_TRIES = 24  # columns tried at a split: half of them, up to a bound on the time
 _LEAF_COUNTS = 1_000_000  # about the most leaves times classes, over all trees
 _ROWS_PER_SPLIT = 1_500  # a node is split only if it has this share of the sample

@@ -26,7 +26,7 @@ from minrisk.table.model.terms.base import (
     within,
 )
 
-_POOLINGS = (0.5, 8.0)  # imagined rows per column: each class its own shape, or nearly one shape
+_POOLINGS = (0.5, 8.0)  # pseudo-counts per column: each class its own shape, or nearly one shape
 _RIDGES = (1e-4, 0.01, 0.1)  # in variances: from trusting near-copies of a column to hardly any
 _COLLINEAR = 0.02  # of a column's variance: with more left unexplained, it tells something new
 _WEIGHTED_FREEDOM = 10.0  # tails heavy enough that one outlying number does not settle the class
@@ -36,7 +36,7 @@ _WEIGHTED_FREEDOM = 10.0  # tails heavy enough that one outlying number does not
 class CovarianceTerm(Term[Scatter]):
     """A multivariate Student t for each class. Missing numbers are integrated out.
 
-    A class's scatter is joined by imagined rows with the covariance that all classes share,
+    A class's scatter is joined by pseudo-counts with the covariance that all classes share,
     and by a ridge in units of each column's variance. Constant columns are left out.
     """
 
@@ -44,11 +44,11 @@ class CovarianceTerm(Term[Scatter]):
 
     @abstractmethod
     def _prior(self, columns: int) -> tuple[float, float]:
-        """The number of imagined rows, and the ridge."""
+        """The number of pseudo-counts, and the ridge."""
 
     @abstractmethod
     def _freedom(self, rows: float, columns: int) -> float:
-        """The degrees of freedom of a class with so many rows, real and imagined."""
+        """The degrees of freedom of a class with so many rows and pseudo-counts."""
 
     def _needed(self, scatters: Floats, centres: Floats) -> Ints | None:
         """The columns to keep, given each class's scatter and centre; None for all."""
@@ -72,13 +72,13 @@ class CovarianceTerm(Term[Scatter]):
         if (kept := self._needed(scatters, centres)) is not None and len(kept) < len(varying):
             varying, mean, spread = varying[kept], mean[kept], spread[kept]
             centres, scatters = centres[:, kept], scatters[:, kept[:, None], kept]
-        imagined, ridge = self._prior(len(varying))
+        pseudo_counts, ridge = self._prior(len(varying))
         shared = ratio(scatters.sum(axis=0), rows.sum())
-        scatters += imagined * shared
-        scatters /= (rows + imagined)[:, None, None]
+        scatters += pseudo_counts * shared
+        scatters /= (rows + pseudo_counts)[:, None, None]
         np.einsum("kii->ki", scatters)[:] += ridge
         densities = [
-            StudentT(centre, covariance, self._freedom(size + imagined, len(varying)))
+            StudentT(centre, covariance, self._freedom(size + pseudo_counts, len(varying)))
             for centre, covariance, size in zip(centres, scatters, rows, strict=True)
         ]
         return MultivariateT(tuple(self.features[j] for j in varying), mean, spread, densities)
@@ -133,7 +133,7 @@ class Gaussian(CovarianceTerm):
 class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
     """The same with heavy tails, softened, and with a prior chosen on held-out rows."""
 
-    pooling: float  # imagined rows per column
+    pooling: float  # pseudo-counts per column
     ridge: float
 
     @classmethod
@@ -162,7 +162,7 @@ class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
     def _held_out(self, sample: Sample) -> Floats:
         """A row leaves its own class's scatter, and through the shared one every other class's."""
         values, rows = self._form.values(sample.rows), self.counts.rows
-        imagined, _ = self._prior(values.shape[1])
+        pseudo_counts, _ = self._prior(values.shape[1])
         densities = self._form.densities
         deviations = values - np.array([each.centre for each in densities])[sample.labels]
         stretch = sample.stretch(rows)
@@ -170,8 +170,13 @@ class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
         for k, density in enumerate(densities):
             member = sample.labels == k
             offsets = (values - density.centre) * np.where(member, stretch, 1)[:, None]
-            share = sample.own * stretch * (member + imagined / rows.sum()) / (rows[k] + imagined)
-            shrink = 1 - member * sample.own / (rows[k] + imagined)
+            share = (
+                sample.own
+                * stretch
+                * (member + pseudo_counts / rows.sum())
+                / (rows[k] + pseudo_counts)
+            )
+            shrink = 1 - member * sample.own / (rows[k] + pseudo_counts)
             evidence[k] = density.log_density_without(offsets, deviations, share, shrink)
         return evidence
 

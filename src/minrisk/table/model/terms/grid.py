@@ -24,7 +24,7 @@ View: TypeAlias = Callable[[range, float], Floats]
 
 _MOST_CELLS = 2**20  # a cell's number and its class then fit 32 bits
 _WIDTHS = (0.15, 0.04, 0.0)  # in ranks from 0 to 1: for a trend, a bump, and a single odd value
-_FINER_STRENGTHS = (10.0, 20.0)  # imagined rows; a finer reading has fewer real ones to go by
+_FINER_STRENGTHS = (10.0, 20.0)  # pseudo-counts; a finer reading has fewer real ones to go by
 _COARSE_BINS, _FINE_BINS = 32, 256  # several bins to each width; a spike gets a bin of its own
 _ROWS_FOR_SINGLE_BINS = 1_000  # with fewer, a fine bin holds under four rows
 

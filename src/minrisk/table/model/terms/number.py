@@ -21,7 +21,7 @@ from minrisk.table.model.terms.base import Term, within
 class Numbers(Term[Moments]):
     """The Student-t predictive of a Normal-inverse-gamma prior, for each of some columns.
 
-    The prior is one imagined row with the whole column's mean and variance, so units do not
+    The prior is one pseudo-count with the whole column's mean and variance, so units do not
     matter, and a class with a single row still has a spread.
     """
 

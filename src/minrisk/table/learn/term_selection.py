@@ -9,8 +9,8 @@ import numpy as np
 from minrisk.arrays import Floats, top_indices
 from minrisk.table.features.rows import Features, Sample
 from minrisk.table.learn.holdout import HeldOut
-from minrisk.table.learn.search import Column, Found, Search
-from minrisk.table.learn.weights import Penalty, Stacker, weighable
+from minrisk.table.learn.interactions import Column, Found, Search
+from minrisk.table.learn.stacking import Penalty, Stacker, stackable_classes
 from minrisk.table.model.axes import Axis, LevelAxis, NumberAxis
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import WeightedTerm
@@ -74,8 +74,8 @@ def sample_size(classes: int) -> int:
     return max(min(_SAMPLE_ROWS, scores // classes), 2 * classes)
 
 
-def can_weigh(sample: Sample) -> bool:
-    return bool(weighable(sample).sum() >= 2)
+def can_stack(sample: Sample) -> bool:
+    return bool(stackable_classes(sample).sum() >= 2)
 
 
 def is_long(sample: Sample) -> bool:

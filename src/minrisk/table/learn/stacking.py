@@ -23,7 +23,7 @@ class Penalty(NamedTuple):
     l1: float = 0.0
 
 
-def weighable(sample: Sample) -> NDArray[np.bool_]:
+def stackable_classes(sample: Sample) -> NDArray[np.bool_]:
     """The classes that still have a row when one is left out."""
     return np.bincount(sample.labels, sample.weights / sample.own, sample.classes) > 1.001
 
@@ -37,7 +37,7 @@ class Stacker(Logit):
     def __init__(self, sample: Sample) -> None:
         # The sample's own class shares serve as the prior, so that drawing more of a rare class
         # does not move the intercepts.
-        usable = weighable(sample)
+        usable = stackable_classes(sample)
         super().__init__(
             sample.labels,
             sample.weights * usable[sample.labels] / sample.design_effect,

@@ -13,7 +13,7 @@ from minrisk.arrays import Floats, top_indices
 from minrisk.table.features.kernels import add_rows
 from minrisk.table.features.rows import Sample
 from minrisk.table.learn.holdout import HeldOut
-from minrisk.table.learn.weights import Stacker
+from minrisk.table.learn.stacking import Stacker
 from minrisk.table.model.axes import Axis, LevelAxis, NumberAxis, cells_of
 from minrisk.table.model.terms.grid import Interaction
 

@@ -12,8 +12,8 @@ from minrisk.arrays import Floats, Ints, transposed
 from minrisk.compiled import cores
 from minrisk.decision.logit import log_softmax
 from minrisk.table.features.rows import Sample
-from minrisk.table.learn.gradient_trees import L2, Grower
-from minrisk.table.learn.search import Column
+from minrisk.table.learn.interactions import Column
+from minrisk.table.learn.tree_grower import L2, Grower
 from minrisk.table.model.axes import Axis
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.forms.ensemble import bin_matrix

@@ -11,12 +11,12 @@ from minrisk.arrays import Floats
 from minrisk.decision.logit import log_softmax
 from minrisk.table.data.dataset import Progress
 from minrisk.table.features.rows import Sample
-from minrisk.table.learn.boost import boost, tree_axes
+from minrisk.table.learn.boosting import boost, tree_axes
 from minrisk.table.learn.holdout import HeldOut, splits
-from minrisk.table.learn.plan import (
+from minrisk.table.learn.term_selection import (
     TREE_COLUMNS,
     Plan,
-    can_weigh,
+    can_stack,
     choose_terms,
     is_long,
     sample_size,
@@ -39,13 +39,13 @@ _HEAD_START = 0.7
 _ROWS_AT_ONCE = 2**16
 
 
-def weighed_terms(
+def fit_terms(
     sample: Sample, rows: int, boosted: bool, progress: Progress
 ) -> tuple[tuple[Term[Any], ...], Floats]:
     """Terms that have counted the sample of a table with so many `rows`, and the intercepts."""
     long = is_long(sample)
     parts = next(splits(sample, _BOOSTING_FOLDS), None) if long and boosted else None
-    if parts is None or not can_weigh(parts[0]):
+    if parts is None or not can_stack(parts[0]):
         plan = _judged_plan(sample, rows, long)
         return plan.terms, plan.intercepts
     train, test = parts
@@ -74,7 +74,7 @@ def _judged_plan(sample: Sample, rows: int, long: bool) -> Plan:
     losses, tested = np.zeros(len(_SCALES)), 0
     affordable = max(_COLUMNS_TO_JUDGE // max(len(plan.columns), 1), 1)
     for train, test in islice(splits(sample, _FOLDS), affordable):
-        if tested < _ROWS_TO_JUDGE and can_weigh(train):
+        if tested < _ROWS_TO_JUDGE and can_stack(train):
             evidence = choose_terms(train, rows, long).evidence(test.rows)
             losses += _losses(test, _log_prior(sample), evidence)
             tested += len(test.labels)

@@ -14,9 +14,9 @@ from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.learn.copies import without_copies
-from minrisk.table.learn.weights import Penalty, Stacker, weighable
+from minrisk.table.learn.stacking import Penalty, Stacker, stackable_classes
 from minrisk.table.model.evidence import class_shares
-from minrisk.table.model.model import WEIGHED_MODELS, Model
+from minrisk.table.model.model import STACKED_MODELS, Model
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term, WeightedTerm
 
@@ -31,15 +31,15 @@ _SLACK = 0.1  # in the trust that evidence deserves; known rows that move it les
 _BEYOND_LUCK = 15  # nats, besides one for each weight
 
 
-class Refreshed(NamedTuple):
+class Restacked(NamedTuple):
     model: Model
     saving: float  # the share of the new rows' log loss that it saves
 
 
 @one_blas_thread
-def refreshed(
+def restack(
     earlier: Model, model: Model, dataset: Dataset, counts: ClassCounts
-) -> Refreshed | None:
+) -> Restacked | None:
     """The model with the weights and class mix of the rows that it has counted since `earlier`.
 
     None unless that is surely better on them.
@@ -47,10 +47,10 @@ def refreshed(
     new = model.totals - earlier.totals
     own = [term for term in model.terms if isinstance(term, WeightedTerm)][:_OWN_WEIGHTS]
     size = min(int(counts.rows.sum()), _SAMPLE_SCORES // len(model.classes))
-    if model.kind not in WEIGHED_MODELS or not own or size < _FEWEST_ROWS or dataset.grouped:
+    if model.kind not in STACKED_MODELS or not own or size < _FEWEST_ROWS or dataset.grouped:
         return None
     sample = _draw(model, dataset, counts, size)
-    if not weighable(sample)[model.totals > 0].all():
+    if not stackable_classes(sample)[model.totals > 0].all():
         return None
     readings = [reading for term in own for reading in term.held_out(sample)]
     rest = (_evidence(term, sample) for term in model.terms if term not in own)
@@ -81,7 +81,7 @@ def refreshed(
     )
     totals = new * model.totals.sum() / new.sum()
     model = replace(model, terms=terms, intercepts=stacker.intercepts, totals=totals)
-    return Refreshed(model, gain / stale)
+    return Restacked(model, gain / stale)
 
 
 def _may_be_memory(earlier: Model, sample: Sample, saving: float) -> bool:
