@@ -25,14 +25,14 @@ def test_the_slider_moves_the_whole_page(report):
     page.press("#slider", "ArrowLeft")
     after = shown(page)
     assert after[0] == f"Decide salmon up to {1 - math.log(5) / 2:.4f}, and sea bass above it"
-    assert "costs 5, it is expected to cost" in page.inner_text(".lead")
+    assert "costs 5. It is expected to cost" in page.inner_text(".lead")
     assert all(old != new for old, new in zip(before, after, strict=True))
     assert after == shown(report(*asked, 5))
 
 
-def test_a_share_near_all_has_few_digits(report):
+def test_a_small_share_is_not_rounded_to_none(report):
     page = report(*"theory --class a norm 0 1 --class b norm 7 1".split())
-    assert page.locator("td:visible", has_text="99.9").all_inner_texts() == ["99.977%"] * 2
+    assert "is wrong 0.023% of the time" in page.inner_text(".frame:visible")
 
 
 def test_a_boundary_far_out_is_drawn(report):

@@ -97,6 +97,19 @@ def test_python_gives_the_commands_figures_and_warnings(run):
     assert result.err == "".join(f"minrisk: warning: {each.message}\n" for each in caught)
 
 
+def test_python_prints_what_the_command_does(run):
+    problem = Problem({"salmon": stats.norm(0, 1), "bass": stats.norm(2, 1)})
+    printed = run(f"{FISH} --at 0.5 --boundary 0").out
+    assert printed == f"{problem.solve(at=[0.5], boundaries=[0])}\n"
+    assert printed.endswith(f"{problem.decide(0.5)}\n")
+    assert problem.decide(0.5).to_dict() == run(f"{FISH} --at 0.5 --json").json["at"][0]
+    assert "<td>1</td><td>salmon</td><td>0.5</td>" in problem.decide([[0, 1]])._repr_html_()
+
+
+def test_large_figures_have_no_exponent(run):
+    assert "Risk: 1,586,553\n" in run(f"{FISH} --cost bass salmon 1e7 --cost salmon bass 1e7").out
+
+
 def test_minimax_sets_ones_own_worst_case_beside_its_own(run):
     out = run(f"{FISH} --rule minimax --boundary 0").out
     assert "Whatever the priors, the risk is at most 0.158655." in out

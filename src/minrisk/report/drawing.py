@@ -122,9 +122,9 @@ def bar_chart(
     return figure
 
 
-def figure_of(value: float) -> str:
+def figure_of(value: float, digits: int = 3) -> str:
     """A figure as the commands print it, with a typeset minus."""
-    return errors.figure(value).replace("-", "−")
+    return errors.figure(value, digits).replace("-", "−")
 
 
 def vector(values: ArrayLike, name: str, length: int | None = None) -> Floats:

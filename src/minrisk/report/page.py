@@ -73,11 +73,6 @@ def _shown(value: object) -> object:
     return value if isinstance(value, Markup) else printable(value)
 
 
-def _point(x: float) -> str:
-    """A place on a line: four digits, and more where it is far from 0."""
-    return f"{x:,.{min(max(len(f'{abs(x):.0f}') + 3, 4), 17)}g}".replace("-", "−")
-
-
 _TEMPLATES = Environment(
     loader=PackageLoader("minrisk.report"),
     autoescape=True,
@@ -93,7 +88,6 @@ _TEMPLATES.tests |= {
 _TEMPLATES.filters |= {
     "counted": counted,
     "figure": figure_of,
-    "point": _point,
     "share": percent,
     "spelled": format,
     "svg": _svg,

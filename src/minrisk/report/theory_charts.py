@@ -1,25 +1,75 @@
 """Charts of a problem whose distributions are known."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from minrisk import errors
 from minrisk.errors import MinriskError
 from minrisk.report import drawing
-from minrisk.report.drawing import INK, canvas, colour, legend
-
-if TYPE_CHECKING:
-    from minrisk.theory.answers import Solution
-    from minrisk.theory.problem import Problem
-    from minrisk.theory.views import LineView, PlaneView, Span
+from minrisk.report.drawing import INK, Floats, canvas, colour, legend
 
 _TINT = 0.12
+
+
+class Span(NamedTuple):
+    """A region of the line, and each action's chance there."""
+
+    start: float
+    stop: float
+    chances: Floats
+
+
+class LineView(NamedTuple):
+    """Weighted densities and regions, over the bulk of every class and the boundaries near it.
+
+    Attributes:
+        x: Ascending points from `low` to `high`.
+        heights: Prior × density, as [point, class], and NaN where that is infinite.
+        top: The greatest height, short of the ends where a density may be infinite.
+        spans: All the regions, of which the outer ones are endless.
+    """
+
+    x: Floats
+    heights: Floats
+    top: float
+    discrete: bool
+    low: float
+    high: float
+    spans: list[Span]
+
+
+class PlaneView(NamedTuple):
+    """A grid over the first two measurements, with any others held at their mean.
+
+    Attributes:
+        leads: For the position of each action in view, a [y, x] array above 0 where it is taken.
+        means: Each class's centre.
+        roots: For each class, the matrix that turns a circle into its ellipse.
+    """
+
+    x: Floats
+    y: Floats
+    leads: dict[int, Floats]
+    means: Floats
+    roots: Floats
+
+
+class Problem(Protocol):
+    """What the charts ask of a `minrisk.Problem`."""
+
+    classes: list[Any]
+    actions: list[Any]
+
+    def solve(self, rule: str = "risk") -> Any: ...
+
+    def with_cost(self, true: Any, action: Any, cost: float) -> "Problem": ...
+
+    def view(self, solution: Any) -> LineView | PlaneView | None: ...
 
 
 def region_chart(problem: Problem, rule: str = "risk") -> Figure:
@@ -29,17 +79,16 @@ def region_chart(problem: Problem, rule: str = "risk") -> Figure:
     shows each class's ellipses. Any further measurements are held at their mean. Discrete
     features have no such picture, and get a bar for each class's expected cost.
     """
-    return solution_chart(problem.solve(rule))
+    solution = problem.solve(rule)
+    return view_chart(problem, problem.view(solution), solution.class_risks)
 
 
-def solution_chart(solution: Solution) -> Figure:
-    problem = solution.problem
-    view = problem.view(solution)
+def view_chart(
+    problem: Problem, view: LineView | PlaneView | None, class_risks: Sequence[float]
+) -> Figure:
     if view is None:
-        return drawing.bar_chart(problem.classes, solution.class_risks, "expected cost")
-    if view.kind == "plane":
-        return _plane(problem, view)
-    return _line(problem, view)
+        return drawing.bar_chart(problem.classes, class_risks, "expected cost")
+    return _plane(problem, view) if isinstance(view, PlaneView) else _line(problem, view)
 
 
 def boundary_chart(
@@ -47,17 +96,18 @@ def boundary_chart(
 ) -> Figure:
     """The regions on a line, at each of these `costs` of `action` when the class is `true`."""
     amounts = drawing.vector(costs, "costs").tolist()
-    return solutions_chart(amounts, (problem.with_cost(true, action, c).solve() for c in amounts))
+    problems = [problem.with_cost(true, action, cost) for cost in amounts]
+    return views_chart(problem, amounts, [each.view(each.solve()) for each in problems])
 
 
-def solutions_chart(costs: Sequence[float], solutions: Iterable[Solution]) -> Figure:
-    views = []
-    for solution in solutions:
-        if solution.chances is None:
-            raise MinriskError("Boundaries can be set side by side in one dimension only.")
-        views.append(cast("LineView", solution.problem.view(solution)))
+def views_chart(
+    problem: Problem, costs: Sequence[float], found: Sequence[LineView | PlaneView | None]
+) -> Figure:
+    views = [view for view in found if isinstance(view, LineView)]
+    if len(views) < len(found):
+        raise MinriskError("Boundaries can be set side by side in one dimension only.")
     low, high = min(view.low for view in views), max(view.high for view in views)
-    figure, axes = drawing.rows_canvas([f"cost {cost:,.6g}" for cost in costs], "x")
+    figure, axes = drawing.rows_canvas([f"cost {errors.figure(cost, 6)}" for cost in costs], "x")
     figure.set_figheight(max(figure.get_figheight(), drawing.HEIGHT))
     taken = set()
     for row, view in enumerate(views):
@@ -66,7 +116,7 @@ def solutions_chart(costs: Sequence[float], solutions: Iterable[Solution]) -> Fi
             axes.barh(row, stop - start, 0.7, start, color=colour(chosen), alpha=0.75)
     axes.set_xlim(low, high)
     drawing.number_ticks(axes.xaxis, whole=views[0].discrete)
-    legend(figure, _patches(solution.problem, sorted(taken)))
+    legend(figure, _patches(problem, sorted(taken)))
     return figure
 
 
@@ -92,8 +142,8 @@ def _line(problem: Problem, view: LineView) -> Figure:
             inside = (start <= x) & (x <= stop)
             axes.fill_between(x[inside], share * height[inside], color=colour(k), alpha=0.45, lw=0)
     cuts = [span.start for span in view.spans[1:]]
-    beyond = [f"← {c:,.4g}" for c in cuts if c < view.low][-1:]
-    beyond += [f"{c:,.4g} →" for c in cuts if c > view.high][:1]
+    beyond = [f"← {errors.figure(c, 4)}" for c in cuts if c < view.low][-1:]
+    beyond += [f"{errors.figure(c, 4)} →" for c in cuts if c > view.high][:1]
     if beyond:
         axes.set_xlabel(f"x (further boundaries: {', '.join(beyond)})".replace(" -", " −"))
     axes.set(xlim=(view.low, view.high), ylim=(0, 1.15 * view.top or 1))

@@ -1,11 +1,12 @@
 """What a `Problem` answers with: plain values, in the order of its classes and actions."""
 
-import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from minrisk.plain import plain
-from minrisk.theory import wording
+from minrisk.result import Result
+from minrisk.summary import Summary
+from minrisk.theory import summaries, wording
 from minrisk.theory.rule import Floats, Rule
 
 if TYPE_CHECKING:
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
 _PERFORMANCE = "boundaries", "decisions", "confusion", "error_probability", "risk", "class_risks"
 
 
-@dataclass(frozen=True, eq=False)
-class Decision:
+@dataclass(frozen=True, eq=False, repr=False)
+class Decision(Result):
     """The decision for an observation. For an array of them, each field has their shape too.
 
     Attributes:
@@ -35,6 +36,16 @@ class Decision:
     risks: Floats
     chances: Floats
     x: Any
+    _classes: list[Any]
+    _actions: list[Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values, as `minrisk theory --at X --json` prints them."""
+        return {key: plain(value) for key, value in vars(self).items() if not key.startswith("_")}
+
+    def summary(self) -> Summary:
+        """The decision, and the figures behind it."""
+        return Summary(*summaries.decision_parts(self), title="A decision")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +62,8 @@ class Surface:
     offset: float
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Result):
     """Where a rule takes each action, and how well that does.
 
     Attributes:
@@ -102,11 +113,11 @@ class Solution:
     prices: dict[Any, float] = field(default_factory=dict)
     mixture: list[tuple[float, "Solution"]] = field(default_factory=list)
     chances: Floats | None = None
-    outcomes: list[Decision] = field(default_factory=list, repr=False)
+    outcomes: list[Decision] = field(default_factory=list)
     at: list[Decision] = field(default_factory=list)
     own: "Solution | None" = None
-    problem: "Problem" = field(kw_only=True, repr=False)
-    _rule: Rule | None = field(default=None, repr=False)  # for the picture of a plane
+    problem: "Problem" = field(kw_only=True)
+    _rule: Rule | None = None  # for the picture of a plane
 
     def describe(self) -> wording.Description:
         """The solution in words, as the command and the page give it."""
@@ -122,16 +133,21 @@ class Solution:
             "features": problem.features,
             **{key: value for key, value in vars(self).items() if key not in apart},
             "mixture": [{"chance": p, **part._performance()} for p, part in self.mixture],
-            **({"at": self.at} if self.at else {}),
+            "outcomes": [each.to_dict() for each in self.outcomes],
+            **({"at": [each.to_dict() for each in self.at]} if self.at else {}),
             **({"own": self.own._performance()} if self.own else {}),
         }
         return {key: plain(value) for key, value in figures.items()}
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the page of `minrisk theory --report`: one HTML file, which works offline."""
-        from minrisk.report.theory import save_solution
+    def summary(self) -> Summary:
+        """The rule and its figures, as `minrisk theory` prints them."""
+        return summaries.solution_summary(self)
 
-        save_solution(path, self)
+    def to_html(self) -> str:
+        """The page of `minrisk theory --report`."""
+        from minrisk.theory.page import solution_page
+
+        return solution_page(self)
 
     def _performance(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in _PERFORMANCE}

@@ -47,6 +47,8 @@ def decide(model: Model, criterion: Criterion, x: Any) -> Decision:
         risks=risks.reshape(*shape, actions),
         chances=chances.reshape(*shape, actions),
         x=points.reshape(shape + points.shape[1:])[()],
+        _classes=criterion.costs.classes,
+        _actions=criterion.costs.actions,
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,9 @@ from minrisk.theory.regions import Regions
 from minrisk.theory.roc import roc_curve
 from minrisk.theory.rule import Floats
 from minrisk.theory.space import Space
-from minrisk.theory.views import LineView, PlaneView, line_view, plane_view
+
+if TYPE_CHECKING:
+    from minrisk.report.theory_charts import LineView, PlaneView
 
 MOST_CLASSES = 100
 MOST_LISTED = 64  # outcomes in a rule's table: six binary features, or about a page
@@ -175,8 +177,10 @@ class Problem:
             false, true = roc_curve(self._model).T
         return false, true
 
-    def view(self, solution: Solution) -> LineView | PlaneView | None:
+    def view(self, solution: Solution) -> "LineView | PlaneView | None":
         """The arrays from which `minrisk.report` draws a solution; None for discrete features."""
+        from minrisk.theory.views import line_view, plane_view  # which loads Matplotlib
+
         model, priors = self._model, solution.priors
         with _quietly():
             if isinstance(model, Line) and solution.chances is not None:

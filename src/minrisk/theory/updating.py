@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from minrisk.decision import Costs, Loss, cheapest, class_priors, posterior
 from minrisk.errors import MinriskError, hint, listed, quoted
+from minrisk.result import Result
+from minrisk.summary import Part, Summary, Table
+from minrisk.theory.wording import exact
 
 _NOT = "not "
 
@@ -23,29 +27,65 @@ class Step(NamedTuple):
     posterior: list[float]
 
 
+@dataclass(frozen=True, repr=False)
+class WorkedTable(Result):
+    """A step for each observation and, with a loss, each action's risk after the last."""
+
+    classes: list[str]
+    steps: list[Step]
+    risks: dict[Any, float]
+
+    @property
+    def evidence(self) -> float:
+        return math.prod(step.evidence for step in self.steps)
+
+    @property
+    def decision(self) -> Any:
+        return list(self.risks)[cheapest(np.array(list(self.risks.values())))]
+
+    def to_dict(self) -> dict[str, Any]:
+        figures: dict[str, Any] = {
+            "classes": self.classes,
+            "steps": [step._asdict() for step in self.steps],
+            "evidence": self.evidence,
+            "posterior": self.steps[-1].posterior,
+        }
+        if self.risks:
+            actions, risks = list(self.risks), list(self.risks.values())
+            figures |= {"actions": actions, "risks": risks, "decision": self.decision}
+        return figures
+
+    def summary(self) -> Summary:
+        parts: list[Part] = []
+        for step in self.steps:
+            columns = step.prior, step.likelihood, step.joint, step.posterior
+            rows = list(zip(self.classes, *(map(exact, each) for each in columns), strict=True))
+            rows.append(("evidence", "", "", exact(step.evidence), ""))
+            header = ["class", "prior", "likelihood", "joint", "posterior"]
+            parts += [[f"Observed: {step.observation}"], Table(header, rows)]
+        if len(self.steps) > 1:
+            parts.append([f"Evidence for the whole sequence: {exact(self.evidence)}"])
+        if self.risks:
+            risks = [(action, exact(risk)) for action, risk in self.risks.items()]
+            parts.append(Table(["action", "risk"], risks, note=f"Decision: {self.decision}"))
+        return Summary(*parts, title="Bayes' rule")
+
+
 def worked_table(
     likelihoods: Mapping[str, Mapping[str, float]],
     observed: list[str] | None,
     priors: Mapping[str, float] | None,
     loss: Loss | None,
-) -> dict[str, Any]:
-    """A step for each observation and, with a loss, the decision after the last."""
+) -> WorkedTable:
     classes = list(likelihoods)
     seen = _observed(observed, likelihoods)
     columns = [(outcome, [_chance(outcome, c, likelihoods) for c in classes]) for outcome in seen]
     worked = list(_steps(class_priors(priors or {}, classes), columns))
-    figures: dict[str, Any] = {
-        "classes": classes,
-        "steps": [step._asdict() for step in worked],
-        "evidence": math.prod(step.evidence for step in worked),
-        "posterior": worked[-1].posterior,
-    }
-    if loss is not None:
-        costs = Costs(loss, classes, fixed=True)
-        risks = costs.risks(np.array(worked[-1].posterior))
-        decision = costs.actions[cheapest(risks)]
-        figures |= {"actions": costs.actions, "risks": risks.tolist(), "decision": decision}
-    return figures
+    if loss is None:
+        return WorkedTable(classes, worked, {})
+    costs = Costs(loss, classes, fixed=True)
+    risks = costs.risks(np.array(worked[-1].posterior)).tolist()
+    return WorkedTable(classes, worked, dict(zip(costs.actions, risks, strict=True)))
 
 
 def _steps(

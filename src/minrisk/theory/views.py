@@ -1,10 +1,10 @@
 """What a chart of a problem shows, as plain arrays."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 import numpy as np
 
+from minrisk.report.theory_charts import LineView, PlaneView, Span
 from minrisk.theory.line import Line
 from minrisk.theory.rule import Floats, Rule
 from minrisk.theory.space import Space
@@ -15,51 +15,6 @@ _NEARBY = 1  # a boundary within this many widths of the bulk is worth the room 
 _MOST_COUNTS = 400  # about one a pixel
 _GRID = 160  # contours of a smooth function look smooth at this
 _REACHES = 3.4 * 1.5 ** np.arange(12)  # standard deviations around the means, in a plane
-
-
-class Span(NamedTuple):
-    """A region of the line, and each action's chance there."""
-
-    start: float
-    stop: float
-    chances: Floats
-
-
-class LineView(NamedTuple):
-    """Weighted densities and regions, over the bulk of every class and the boundaries near it.
-
-    Attributes:
-        x: Ascending points from `low` to `high`.
-        heights: Prior × density, as [point, class], and NaN where that is infinite.
-        top: The greatest height, short of the ends where a density may be infinite.
-        spans: All the regions, of which the outer ones are endless.
-    """
-
-    x: Floats
-    heights: Floats
-    top: float
-    discrete: bool
-    low: float
-    high: float
-    spans: list[Span]
-    kind: Literal["line"] = "line"
-
-
-class PlaneView(NamedTuple):
-    """A grid over the first two measurements, with any others held at their mean.
-
-    Attributes:
-        leads: For the position of each action in view, a [y, x] array above 0 where it is taken.
-        means: Each class's centre.
-        roots: For each class, the matrix that turns a circle into its ellipse.
-    """
-
-    x: Floats
-    y: Floats
-    leads: dict[int, Floats]
-    means: Floats
-    roots: Floats
-    kind: Literal["plane"] = "plane"
 
 
 def line_view(line: Line, priors: Sequence[float], boundaries: Floats, chances: Floats) -> LineView:

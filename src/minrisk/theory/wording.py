@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from minrisk.decision import Loss
-from minrisk.errors import MinriskError
+from minrisk.errors import MinriskError, figure
 from minrisk.theory.rule import Floats
 
 if TYPE_CHECKING:
@@ -38,10 +38,15 @@ class Description:
     at: list[tuple[str, str]]
 
 
+def exact(value: float) -> str:
+    """A figure that was computed, not measured, and so deserves six digits."""
+    return figure(value, 6)
+
+
 def describe(solution: Solution) -> Description:
     actions = solution.problem.actions
     outcomes, at = (
-        [(observation(each.x), _choice(each.chances, actions)) for each in decisions]
+        [(observation(each.x), choice_text(each.chances, actions)) for each in decisions]
         for decisions in (solution.outcomes, solution.at)
     )
     test = _threshold(solution) if len(solution.priors) == 2 and solution.rule else None
@@ -71,16 +76,18 @@ def _guarantees(solution: Solution) -> list[str]:
     problem, lines = solution.problem, []
     pure = sorted((part for _, part in solution.mixture), key=lambda part: part.risk)
     if solution.rule == "minimax":
-        lines.append(f"Whatever the priors, the risk is at most {max(solution.class_risks):.6g}.")
+        lines.append(
+            f"Whatever the priors, the risk is at most {exact(max(solution.class_risks))}."
+        )
         pure.sort(key=lambda part: max(part.class_risks))
     for name, cap in solution.max_error.items():
         true, price = problem.classes.index(name), solution.prices[name]
         pure = [part for part in pure if _error(part, true) <= cap]
-        effect = f"puts a price of {price:.6g} on each" if price else "has room to spare"
-        lines.append(f"The cap of {cap * 100:.6g}% on errors when the truth is {name} {effect}.")
+        effect = f"puts a price of {exact(price)} on each" if price else "has room to spare"
+        lines.append(f"The cap of {exact(cap * 100)}% on errors when the truth is {name} {effect}.")
     if pure:
         worst = solution.rule == "minimax"
-        risk = f"at most {max(pure[0].class_risks):.6g}" if worst else f"{pure[0].risk:.6g}"
+        risk = f"at most {exact(max(pure[0].class_risks))}" if worst else exact(pure[0].risk)
         cuts = pure[0].boundaries if solution.chances is not None else []
         how = f"a boundary at {cuts[0]:.15g}" if len(cuts) == 1 else "settling every tie one way"
         kept = "" if worst else "meets every cap, and "
@@ -95,18 +102,18 @@ def _error(solution: Solution, true: int) -> float:
 def _regions(solution: Solution) -> list[tuple[str, str]]:
     if solution.chances is None or not solution.boundaries:
         return []
-    choices = [_choice(row, solution.problem.actions) for row in solution.chances]
+    choices = [choice_text(row, solution.problem.actions) for row in solution.chances]
     return list(zip(_inequalities(cast(list[float], solution.boundaries)), choices, strict=True))
 
 
-def _choice(chances: Floats, actions: Sequence[Any]) -> str:
+def choice_text(chances: Floats, actions: Sequence[Any]) -> str:
     """An action, or a draw among some.
 
-    >>> _choice(np.array([0.25, 0, 0.75]), "abc")
+    >>> choice_text(np.array([0.25, 0, 0.75]), "abc")
     'c, or a with chance 0.25'
     """
     first, *others = (j for j in np.argsort(-chances, kind="stable") if chances[j])
-    drawn = (f"{actions[j]} with chance {chances[j]:.6g}" for j in others)
+    drawn = (f"{actions[j]} with chance {exact(chances[j])}" for j in others)
     return ", or ".join([str(actions[first]), *drawn])
 
 
@@ -122,7 +129,7 @@ def observation(x: Any) -> str:
 def _threshold(solution: Solution) -> str:
     first, second = classes = solution.problem.classes
     if solution.threshold is not None:
-        ratio = f"p(x|{first}) / p(x|{second}) > {solution.threshold:.6g}"
+        ratio = f"p(x|{first}) / p(x|{second}) > {exact(solution.threshold)}"
         return f"Threshold: {first} beats {second} where {ratio}"
     rows = zip(classes, solution.problem.loss_matrix.tolist(), strict=True)
     loss = Loss({true: dict(zip(classes, row, strict=False)) for true, row in rows})
@@ -140,7 +147,7 @@ def _ties(solution: Solution) -> str:
         gains = (one.confusion - other.confusion).sum(axis=0)
         if (np.abs(gains) > 1e-6 * np.abs(gains).max()).sum() == 2:
             chances = np.where(gains == gains.max(), chance, (gains == gains.min()) * (1 - chance))
-            return f"Where they tie, decide {_choice(chances, solution.problem.actions)}"
+            return f"Where they tie, decide {choice_text(chances, solution.problem.actions)}"
     return "Where actions tie, lots are drawn: each observation's decision gives the chances."
 
 
@@ -163,5 +170,5 @@ def _polynomial(surface: Surface, names: Sequence[Any]) -> str:
     ]
     terms += [(weight, f" {name}") for weight, name in zip(surface.weights, names, strict=True)]
     terms.append((surface.offset, ""))
-    text = " ".join(f"{'+-'[int(k < 0)]} {abs(k):.6g}{name}" for k, name in terms if k)
+    text = " ".join(f"{'-' if k < 0 else '+'} {abs(k):.6g}{name}" for k, name in terms if k)
     return "-" + text[2:] if text.startswith("-") else text[2:] or "0"

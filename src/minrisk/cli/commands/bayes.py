@@ -5,10 +5,9 @@ Each observation's posterior is the next one's prior. With costs, the cheapest d
 
 import argparse
 from collections.abc import Sequence
-from typing import Any
 
 from minrisk.cli.options import costs
-from minrisk.cli.output import print_json, print_table, say
+from minrisk.cli.output import print_result
 from minrisk.errors import MinriskError, listed, quoted
 
 EXAMPLE = """\
@@ -41,16 +40,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.theory.updating import worked_table
 
-    figures = worked_table(
+    table = worked_table(
         _likelihood_table(arguments.likelihood),
         arguments.observe,
         costs.priors_from(arguments),
         costs.loss_from(arguments),
     )
-    if arguments.json:
-        print_json(figures)
-    else:
-        _print(figures)
+    print_result(table, arguments.json)
 
 
 def _likelihood_table(cells: Sequence[Sequence[str]]) -> dict[str, dict[str, float]]:
@@ -62,27 +58,3 @@ def _likelihood_table(cells: Sequence[Sequence[str]]) -> dict[str, dict[str, flo
     if len(table) < 2:
         raise MinriskError(f"Give --likelihood for another class besides {listed(table)}.")
     return table
-
-
-def _print(figures: dict[str, Any]) -> None:
-    columns = ("prior", "likelihood", "joint", "posterior")
-    for number, step in enumerate(figures["steps"]):
-        if number:
-            say()
-        say(f"Observed: {step['observation']}")
-        rows = zip(figures["classes"], *(step[column] for column in columns), strict=True)
-        print_table(
-            ["class", *columns],
-            [
-                *([name, *(f"{p:.6g}" for p in row)] for name, *row in rows),
-                ["evidence", "", "", f"{step['evidence']:.6g}", ""],
-            ],
-        )
-    if len(figures["steps"]) > 1:
-        say()
-        say(f"Evidence for the whole sequence: {figures['evidence']:.6g}")
-    if "decision" in figures:
-        say()
-        risks = (f"{risk:.6g}" for risk in figures["risks"])
-        print_table(["action", "risk"], zip(figures["actions"], risks, strict=True))
-        say(f"Decision: {figures['decision']}")

@@ -1,21 +1,13 @@
 """Find the best rule for classes whose distributions are known: its regions, error and risk."""
 
-from __future__ import annotations
-
 import argparse
-from collections.abc import Iterable
-from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from minrisk.cli.options import costs
 from minrisk.cli.options.report import add_report_flag
-from minrisk.cli.output import note, print_json, print_table, say
+from minrisk.cli.output import print_result
 from minrisk.columns.numerals import number
 from minrisk.errors import quoted
 from minrisk.theory import RULES
-
-if TYPE_CHECKING:
-    from minrisk.theory.answers import Decision, Solution
 
 EXAMPLE = """\
   minrisk theory --class salmon norm 0 1 --class "sea bass" norm 2 1 --cost "sea bass" salmon 10
@@ -107,78 +99,4 @@ def run(arguments: argparse.Namespace) -> None:
         and sorted(number(t, "--boundary") for t in arguments.boundary),
         decisions=arguments.decisions,
     )
-    if arguments.report:
-        solution.save_report(arguments.report)
-        note(f"Wrote the report to {arguments.report}.")
-    if arguments.json:
-        print_json(solution.to_dict())
-    else:
-        _print(solution)
-
-
-def _print(solution: Solution) -> None:
-    words = solution.describe()
-    say(f"Rule: {solution.rule}")
-    _print_rule(solution, solution.rule == "minimax")
-    for sentence in words.guarantees:
-        say(sentence)
-    if solution.never_chosen:
-        sampled = " in the sample" if solution.error_standard_error else ""
-        say(f"Never chosen{sampled}: {', '.join(solution.never_chosen)}")
-    if words.threshold and words.threshold not in words.rule:
-        say(words.threshold)
-    if solution.mahalanobis is not None:
-        say(f"Mahalanobis distance: {solution.mahalanobis:.6g}")
-        say(f"Bhattacharyya bound on the least error: {solution.bhattacharyya_bound:.6g}")
-    if solution.own:
-        say()
-        say("Your own rule")
-        _print_rule(solution.own, solution.rule == "minimax")
-        if solution.rule == "minimax":
-            say(f"Highest risk under any class: {max(solution.own.class_risks):.6g}")
-    for decision, (x, choice) in zip(solution.at, words.at, strict=True):
-        say()
-        say(f"At x = {x}, decide {choice}.")
-        _print_decision(decision, solution.problem.actions)
-
-
-def _print_rule(solution: Solution, minimax: bool) -> None:
-    problem, words = solution.problem, solution.describe()
-    if words.regions:
-        print_table(["region", "decide"], words.regions, "ll")
-    else:
-        for sentence in words.rule:
-            say(sentence)
-    if solution.outcomes:
-        say()
-        print_table(
-            [*problem.features, *(f"P({name})" for name in problem.classes), "decide"],
-            (
-                [*each.x, *_figures(each.posterior), choice]
-                for each, (_, choice) in zip(solution.outcomes, words.outcomes, strict=True)
-            ),
-            "r" * (len(problem.features) + len(problem.classes)) + "l",
-        )
-    say()
-    rows = zip(problem.classes, solution.priors, solution.confusion, strict=True)
-    prior = "least favourable prior" if minimax else "prior"
-    print_table(
-        ["true class", prior, *(f"P(decide {action})" for action in problem.actions)],
-        ([name, *_figures([prior, *row])] for name, prior, row in rows),
-    )
-    say()
-    for title, value, bar in [
-        ("Error probability", solution.error_probability, solution.error_standard_error),
-        ("Risk", solution.risk, solution.risk_standard_error),
-    ]:
-        say(f"{title}: {value:.6g}" + (f" ± {bar:.2g} (standard error)" if bar else ""))
-
-
-def _print_decision(decision: Decision, actions: list[str]) -> None:
-    columns = map(_figures, (decision.likelihoods, decision.posterior, decision.risks))
-    rows = zip_longest(actions, *columns, fillvalue="")
-    print_table(["action", "likelihood", "posterior", "risk"], rows)
-
-
-def _figures(values: Iterable[float]) -> list[str]:
-    return [f"{value:.6g}" for value in values]
+    print_result(solution, arguments.json, arguments.report)

@@ -1,24 +1,22 @@
 """The page of `minrisk theory`."""
 
-from __future__ import annotations
-
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from math import isfinite
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from minrisk.errors import MinriskError
+from minrisk.errors import MinriskError, figure, percent
 from minrisk.report.drawing import Floats
-from minrisk.report.page import house_style, render, save_page
+from minrisk.report.page import house_style, render
 from minrisk.report.roc import roc_chart
-from minrisk.report.theory_charts import solution_chart, solutions_chart
-
-if TYPE_CHECKING:
-    from minrisk.theory.answers import Solution
+from minrisk.report.theory_charts import LineView, PlaneView, view_chart, views_chart
+from minrisk.summary import Summary, Table
+from minrisk.theory.answers import Solution
+from minrisk.theory.summaries import boundary_texts
+from minrisk.theory.wording import exact
 
 _FACTORS = 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20
 _MOST_CLASSES = 20  # for a slider; among more, one cost moves little, and each picture is slow
@@ -29,12 +27,14 @@ class Frame(NamedTuple):
 
     cost: float
     solution: Solution
+    summary: Summary
     chart: Figure
     roc: Figure | None
 
 
 @house_style()
-def save_solution(path: str | os.PathLike[str], solution: Solution) -> None:
+def solution_page(solution: Solution) -> str:
+    """The summary and its charts, at each cost that a slider can give to the costliest error."""
     problem = solution.problem
     true, action = _costliest_error(solution)
     cell = problem.classes[true], problem.actions[action]
@@ -45,24 +45,33 @@ def save_solution(path: str | os.PathLike[str], solution: Solution) -> None:
     curve = None
     with suppress(MinriskError):  # there are several classes, or too many outcomes
         curve = problem.roc_curve()
-    frames = [
-        Frame(cost, each, solution_chart(each), curve and _roc(curve, each))
-        for cost, each in sorted(solutions.items())
-    ]
-    costs, on_a_line = [frame.cost for frame in frames], solution.chances is not None
-    slides = len(frames) > 1
-    page = render(
+    frames, views = [], []
+    for cost, each in sorted(solutions.items()):
+        views.append(each.problem.view(each))
+        chart = view_chart(problem, views[-1], each.class_risks)
+        frames.append(Frame(cost, each, each.summary(), chart, curve and _roc(curve, each)))
+    costs, on_a_line = sorted(solutions), isinstance(views[0], LineView)
+    return render(
         "theory.html",
         problem=problem,
-        solution=solution,
-        kind=getattr(problem.view(solution), "kind", "features"),
-        cell=cell,
+        on_a_line=on_a_line,
+        in_a_plane=isinstance(views[0], PlaneView),
+        error=f"deciding {cell[1]} when the truth is {cell[0]}",
         frames=frames,
         given=costs.index(given),
         area=curve and np.trapezoid(curve[1], curve[0]),
-        moving=slides and on_a_line and solutions_chart(costs, map(solutions.__getitem__, costs)),
+        moving=len(frames) > 1 and on_a_line and views_chart(problem, costs, views),
+        by_cost=_cost_table(frames, on_a_line)._replace(marked=costs.index(given)),
     )
-    save_page(path, page)
+
+
+def _cost_table(frames: list[Frame], on_a_line: bool) -> Table:
+    header, rows = ["cost", "expected cost", "wrong"], []
+    for cost, solution, *_ in frames:
+        rows.append([exact(cost), figure(solution.risk, 4), percent(solution.error_probability)])
+        if on_a_line:
+            rows[-1].append("; ".join(boundary_texts(solution)) or "none")
+    return Table([*header, "boundaries"] if on_a_line else header, rows)
 
 
 def _costliest_error(solution: Solution) -> tuple[int, int]:
