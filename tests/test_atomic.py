@@ -1,10 +1,13 @@
 import os
 import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from minrisk import MinriskError
-from minrisk.atomic import replacing
+from minrisk.atomic import locked, replacing
 
 
 @pytest.fixture
@@ -66,3 +69,38 @@ def test_a_pipe_is_written_and_not_replaced(tmp_path):
 def test_a_missing_folder_is_named_by_the_users_path(tmp_path):
     with pytest.raises(MinriskError, match=r"Cannot write .*nowhere.model\.json: No such file"):
         replacing(tmp_path / "nowhere" / "model.json").__enter__()
+
+
+SAVING = """
+import sys
+from minrisk.atomic import filling, locked, replacing
+with locked(sys.argv[1]), replacing(sys.argv[1]), filling(sys.argv[1] + ".parts"):
+    print(flush=True)
+    input()
+"""
+
+
+def test_a_killed_save_is_cleared_by_the_next_and_a_live_one_is_not(old):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", SAVING, old], **pipes) as saving:
+        saving.stdout.readline()
+        with replacing(old.with_name("other")):
+            pass
+        assert len(list(old.parent.glob("*.tmp"))) == 2
+        saving.kill()
+    assert old.read_bytes() == b"old"
+    with locked(str(old)), replacing(old):
+        pass
+    assert sorted(os.listdir(old.parent)) == [old.name, "other"]
+
+
+@pytest.mark.filterwarnings("ignore:Waiting")
+def test_writers_take_turns_and_leave_no_lock(old):
+    def add_one(_):
+        with locked(str(old)), replacing(old) as file:
+            file.write(old.read_bytes() + b"+")
+
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(add_one, range(60)))
+    assert old.read_bytes() == b"old" + b"+" * 60
+    assert os.listdir(old.parent) == [old.name]

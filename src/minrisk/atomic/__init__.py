@@ -1,9 +1,10 @@
 """The one way to write a file: checked, beside its target, and renamed only once it is whole."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedWriter, FileIO
 
 from minrisk.atomic.checks import check_output, is_stream
@@ -13,6 +14,8 @@ from minrisk.errors import MinriskError, Notice, warn
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing_extensions import Buffer
+
+_DRAFT = re.compile(r"\.minrisk-[0-9a-f]+\.tmp")
 
 
 class NamedFile(FileIO):
@@ -40,10 +43,10 @@ def writing(name: str, failure: type[Exception] = OSError) -> Iterator[None]:
         raise
     except (OSError, failure) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        kept = os.path.isfile(name) and not is_stream(name)
-        raise MinriskError(
-            f"Cannot write {name}: {cause}." + " The earlier file is unchanged." * kept
-        ) from None
+        message = f"Cannot write {name}: {cause}."
+        if os.path.isfile(name) and not is_stream(name):
+            message += " The earlier file is unchanged."
+        raise MinriskError(message) from None
 
 
 @contextmanager
@@ -62,7 +65,7 @@ def replacing(
         return
     check_output(name, kind)
     target = os.path.realpath(name)
-    with removed_after(_draft_beside(target)) as draft:
+    with _draft_beside(target) as draft:
         with _opened(draft, os.O_CREAT | os.O_EXCL, mode, name) as file:
             with writing(name), suppress(FileNotFoundError):
                 os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
@@ -81,7 +84,7 @@ def filling(folder: str) -> Iterator[str]:
     target = os.path.realpath(folder)
     if os.path.exists(target) and os.listdir(target):
         raise MinriskError(f"The folder {folder} is not empty. Name a new one.")
-    with removed_after(_draft_beside(target)) as draft:
+    with _draft_beside(target) as draft:
         with writing(folder):
             os.mkdir(draft)
         yield draft
@@ -90,27 +93,30 @@ def filling(folder: str) -> Iterator[str]:
 
 @contextmanager
 def locked(path: str) -> Iterator[None]:
-    """Take turns with other processes that read this file and then replace it.
-
-    The lock is on the file itself, so no lock file is left behind, even by a crash.
-    """
-    while os.name == "posix" and os.path.isfile(path):
-        import fcntl
-
-        # NFS gives the lock only to a file that is open for writing.
-        with open(path, "r+b" if os.access(path, os.W_OK) else "rb") as file:
+    """Take turns with other processes that read this file and then replace it."""
+    if is_stream(path):
+        yield
+        return
+    folder, name = os.path.split(os.path.realpath(path))
+    lock = os.path.join(folder, f".{name}.lock")
+    with ExitStack() as held:
+        with suppress(OSError):  # a file system without locks, or a folder that cannot be written
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+                held.enter_context(_holding(lock, wait=False))
+            except TimeoutError:
                 warn(f"Waiting for another process to finish with {path}.", Notice)
-                fcntl.flock(file, fcntl.LOCK_EX)
-            except OSError:  # a file system without locks
-                break
-            # Whoever had the lock has most likely put a new file in this one's place.
-            if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
-                yield
-                return
-    yield
+                held.enter_context(_holding(lock, wait=True))
+        yield
+
+
+@contextmanager
+def _holding(lock: str, wait: bool) -> Iterator[None]:
+    """Hold a lock file, and remove it afterwards. The system frees a dead process's locks."""
+    from filelock import FileLock
+
+    os.stat(os.path.dirname(lock))  # filelock would make a folder that is not there
+    with FileLock(lock, timeout=-1 if wait else 0, mode=0o666), removed_after(lock):
+        yield
 
 
 @contextmanager
@@ -123,5 +129,20 @@ def _opened(path: str, flags: int, mode: int, name: str) -> Iterator[BufferedWri
         file.flush()
 
 
-def _draft_beside(target: str) -> str:
-    return os.path.join(os.path.dirname(target), f".minrisk-{os.urandom(6).hex()}.tmp")
+@contextmanager
+def _draft_beside(target: str) -> Iterator[str]:
+    """Yield a name for a draft, once those that killed processes left in its folder are gone.
+
+    A draft is locked for as long as its writer lives.
+    """
+    folder = os.path.dirname(target)
+    with suppress(OSError):
+        for found in filter(None, map(_DRAFT.match, os.listdir(folder))):
+            left = os.path.join(folder, found[0])
+            with suppress(OSError), _holding(f"{left}.lock", wait=False), removed_after(left):
+                pass
+    draft = os.path.join(folder, f".minrisk-{os.urandom(6).hex()}.tmp")
+    with ExitStack() as held:
+        with suppress(OSError):  # a file system without locks, where no draft is cleared either
+            held.enter_context(_holding(f"{draft}.lock", wait=True))
+        yield held.enter_context(removed_after(draft))
