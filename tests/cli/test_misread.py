@@ -126,6 +126,23 @@ def test_a_model_keeps_its_markers(fit):
     assert clf.predict_proba(pd.DataFrame({"x": [-999.0]}))[0, 0] == pytest.approx(0.5)
 
 
+def test_a_marker_may_hold_for_one_column(fit, minrisk):
+    rows = "80,0,x,a\n90,0,?,a\n0,0,x,a\n150,0,z,b\n160,2,?,b\n0,2,z,b\n"
+    Path("a.csv").write_text("glucose,kids,ward,y\n" + rows * 9)
+    flags = "--missing-in", "Glucose", "0", "--missing-in", "ward", "?"
+    fit("a.csv", *flags, "--model", "naive")
+    frame = read_table("a.csv", missing_in={"glucose": 0, "ward": ["?"]})
+    assert frame.null_count().row(0) == (18, 0, 18, 0)
+    expected = BayesClassifier("naive").fit(frame, "y").predict_proba(frame)[:, 0]
+    assert [float(row["p_a"]) for row in decided(minrisk, "a.csv")] == pytest.approx(expected)
+    row = {"glucose": 0, "kids": 0, "ward": "x"}
+    assert load("m.json").decide(row)["p_a"] == pytest.approx(expected[2])
+    both = read_table("a.csv", missing="x", missing_in={"ward": "?"})
+    assert set(both["ward"]) == {None, "z"}
+    refused = minrisk("decide", "m.json", "a.csv", "--missing-in", "glucos", "0")
+    assert "Did you mean 'glucose'" in refused.err
+
+
 def test_a_partition_is_a_column(fit, minrisk):
     frame = pd.DataFrame({"x": range(40), "region": ["EU", "US"] * 20, "y": ["a", "b"] * 20})
     frame.to_parquet("hv", partition_cols=["region"])

@@ -3,7 +3,8 @@
 import pickle
 import subprocess
 import sys
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
+from string import ascii_lowercase
 
 import pandas as pd
 import polars as pl
@@ -14,7 +15,7 @@ import pytest
 
 from minrisk import MinriskError, read_table
 from minrisk.files import Batch, limits, open_table
-from tests.files.helpers import values
+from tests.files.helpers import levels, values
 
 ARFF = """% Made up
 @RELATION\tmy picnic
@@ -48,7 +49,11 @@ def test_arff(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("wét,?", "100%,?", "line 11: Data value 100% not found"),
+        ("wét,?", "'100%',?", "line 11: '100%' is no value of 'the sky'"),
+        ("{1 3,", "{5 3,", "line 12: a sparse row"),
+        ("4 x}", "4}", "line 12: a sparse row"),
+        ("?,?\n", "?,?,{2}\n", "line 11: the weights"),
+        ("note string", "heat string", "'heat' is declared twice"),
         ("wét,?,1,", "wét,", "line 11"),
         ("21.5", "hot", "line 9"),
         ("note string", "bag relational", "line 7"),
@@ -58,6 +63,97 @@ def test_arff(tmp_path):
 def test_a_broken_arff_file_is_named(old, new, message, table):
     with pytest.raises(MinriskError, match=message):
         table(ARFF.replace(old, new))
+
+
+def arff(declared, *rows):
+    return f"@relation r\n@attribute a {declared}\n@attribute n real\n@data\n" + "\n".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("declared", "cell", "expected"),
+    [
+        ('date "dd/MM/yyyy"', "01/02/2024", date(2024, 2, 1)),
+        ("date MM/dd/yyyy", "01/02/2024", date(2024, 1, 2)),
+        ('DATE "yy-MM-dd"', "24-03-01", date(2024, 3, 1)),
+        ('date "yy-MM-dd"', "68-03-01", date(1968, 3, 1)),
+        ("date yyyyMM", "202403", date(2024, 3, 1)),
+        (
+            "date \"d MMM yyyy 'at' h:mm a\"",
+            "'1 Mar 2024 at 6:30 PM'",
+            datetime(2024, 3, 1, 18, 30),
+        ),
+        ('date "dd.MM.yyyy HH:mmZ"', "'01.03.2024 06:30+0100'", datetime(2024, 3, 1, 5, 30)),
+        ("date % as in ISO", "2024-03-01T06:30:00", datetime(2024, 3, 1, 6, 30)),
+        ("{NA, EU}", "NA", "NA"),
+        ("{null,x}", "null", "null"),
+        ("{'?', x}", "'?'", "?"),
+        ("{a,\n b, % more\n c}", "c", "c"),
+        ("{" + ", ".join(ascii_lowercase) + "} % {letters}", "z", "z"),
+        ("string", r"'5\" \\ 100%\tx'", '5" \\ 100%\tx'),
+    ],
+)
+@pytest.mark.parametrize("gap", [",", "\t", " , ", " "])
+def test_arff_is_read_as_weka_reads_it(declared, cell, expected, gap, tmp_path):
+    (path := tmp_path / "a.arff").write_text(arff(declared, f"{cell}{gap}1", f"?{gap}2 % none"))
+    assert read_table(path).rows() == [(expected, 1), (None, 2)]
+
+
+def test_a_declared_level_is_never_missing(table):
+    batch = table(arff("{NA,null,x}", "NA,1", "null,", "?,2")).read()
+    assert levels(batch, "a") == ["NA", "null", None]
+    assert values(batch.numbers("n")) == [1, None, 2]
+
+
+SPSS_1970 = (date(1970, 1, 1) - date(1582, 10, 14)).total_seconds()
+
+
+@pytest.mark.parametrize(
+    ("write", "shown", "stored", "expected"),
+    [
+        ("sav", "TIME8", 93_600, timedelta(hours=26)),
+        ("sav", "DTIME11", -60.5, timedelta(seconds=-60.5)),
+        ("sav", "TIME8", 23_400, time(6, 30)),
+        ("sav", "MOYR8", SPSS_1970, date(1970, 1, 1)),
+        ("sav", "QYR8", SPSS_1970, date(1970, 1, 1)),
+        ("sav", "DATETIME20", SPSS_1970 + 90, datetime(1970, 1, 1, 0, 1, 30)),
+        ("sav", "F8.2", 3, 3),
+        ("xport", "TIME8.", 93_600, timedelta(hours=26)),
+        ("xport", "MONYY7.", 31, date(1960, 2, 1)),
+        ("xport", "YYMMDDN8.", -1, date(1959, 12, 31)),
+        ("xport", "DATETIME20.", 90, datetime(1960, 1, 1, 0, 1, 30)),
+        ("xport", "DATEGRP.", 3, 3),
+        ("dta", "%tm", 770, date(2024, 3, 1)),
+        ("dta", "%tmCCYY-NN", -1, date(1959, 12, 1)),
+        ("dta", "%tq", 5, date(1961, 4, 1)),
+        ("dta", "%th", 3, date(1961, 7, 1)),
+        ("dta", "%tw", 53, date(1961, 1, 8)),
+        ("dta", "%ty", 2024, date(2024, 1, 1)),
+        ("dta", "%tdDD/NN/CCYY", 31, date(1960, 2, 1)),
+        ("dta", "%tc", 1500, datetime(1960, 1, 1, 0, 0, 1, 500_000)),
+        ("dta", "%tcHH:MM", 23_400_000, time(6, 30)),
+    ],
+)
+def test_dates_and_durations_of_statistics_files(write, shown, stored, expected, tmp_path):
+    frame, path = pd.DataFrame({"t": [float(stored), None], "n": [1, 2]}), tmp_path / "a"
+    getattr(pyreadstat, f"write_{write}")(frame, str(path), variable_format={"t": shown})
+    assert read_table(path)["t"].to_list() == [expected, None]
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        (".hoodie/a", "Hudi"),
+    ],
+)
+def test_a_folder_that_keeps_its_deleted_rows_is_refused(log, kind, tmp_path):
+    pl.DataFrame({"x": [1], "year": [2024]}).write_parquet(tmp_path / "t", partition_by="year")
+    (tmp_path / "t" / log).parent.mkdir()
+    (tmp_path / "t" / log).touch()
+    for folder in (".", "t", "t/year=2024/"):
+        with pytest.raises(MinriskError, match=f"t is a table of {kind}"):
+            read_table(f"{tmp_path}/{folder}")
 
 
 SURVEY = pd.DataFrame(

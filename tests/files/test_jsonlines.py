@@ -19,13 +19,23 @@ def test_the_nan_that_python_writes_is_missing(table):
     assert levels(batch, "b") == ["x", '{"c": 1}']
 
 
+def test_what_is_not_finite_leaves_text_alone(table):
+    line = r'{"a": -Infinity, "b": "x\": NaN, ", "c": 1e999, "d": ", NaN", "NaN": NaN}'
+    assert table(line).read().frame.rows() == [("-Infinity", 'x": NaN, ', "1e999", ", NaN", "NaN")]
+
+
+def test_only_an_objects_own_keys_are_columns(table):
+    lines = r'{"a" : {"b": "}"}, "\u00e9\"": "\"c\": ["}' + '\n{"a": [1, [{"d": 2}]], "": null}'
+    assert table(lines).columns == ["a", 'é"', ""]
+
+
 def test_a_json_number_has_a_point_whatever_the_text_has(table):
     batch = table('{"a": 1.234, "b": "2,5"}\n').read()
     assert values(batch.numbers("a")) + values(batch.numbers("b")) == [1.234, 2.5]
 
 
 @pytest.mark.parametrize(
-    "line", ["[1]", "null", '{"a": 1', '{"a": 1} {"a": 2}', '{"a": "\\ud800", "b": NaN}']
+    "line", ["[1]", "null", '{"a": 1', '{"a": 1} {"a": 2}', '{"a": "x, "b": NaN}']
 )
 def test_a_line_that_is_no_object_is_named(line, table):
     with pytest.raises(MinriskError, match="row 2 is not a JSON object"):

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 
 import openpyxl
 import polars as pl
@@ -202,3 +203,30 @@ def test_a_disk_that_fills_as_a_workbook_is_packed_gives_one_message(tmp_path):
     run = write_with_room(300_000, path)
     assert (run.stdout, run.stderr) == (f"Cannot write {path}: File too large.\n", "")
     assert not os.listdir(tmp_path)
+
+
+def test_a_long_id_keeps_its_digits_in_a_workbook(tmp_path):
+    card, short = 4_000_123_456_789_012, 400_012_345_678_901
+    cells = {"id": [card, short], "float": [float(card), 1e20]}
+    cells["exact"] = [Decimal("12345678901234.56"), Decimal("0.10")]
+    with write_table(tmp_path / "o.xlsx") as writer:
+        writer.write(Batch(pl.DataFrame(cells)))
+    expected = [(str(card), str(card), "12345678901234.56"), (short, 1e20, 0.1)]
+    assert sheet_cells(tmp_path / "o.xlsx")[1:] == expected
+
+
+@pytest.mark.parametrize("source", ["csv", "ndjson"])
+def test_no_text_becomes_a_formula_in_csv(source, table, tmp_path):
+    formulas = ["=1+1", " =A1", "@m is 3: 2× towards bad", "-2+cmd|x!A0", "+SUM(1)", "- a note"]
+    harmless = ["-1.5e3", "+44 (0)20 7946", "-5 km", "-", "=", "+ve", "@home", "a=b", None]
+    cells = pl.DataFrame({"=a": formulas + harmless, "n": 1})
+    opened = table(getattr(cells, f"write_{source}")())
+    with write_table(tmp_path / "o.csv", opened) as writer:
+        writer.write(opened.read(), cells.select(reason="=a"))
+    written = pl.read_csv(tmp_path / "o.csv", infer_schema=False)
+    inert = ["'" + cell for cell in formulas] + harmless
+    assert written["reason"].to_list() == inert
+    if source == "csv":  # copied as they were
+        assert written["=a"].equals(cells["=a"])
+    else:
+        assert written["'=a"].to_list() == inert

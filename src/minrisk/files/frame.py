@@ -1,7 +1,7 @@
 """A file as a Polars frame, with its columns typed."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -28,6 +28,7 @@ def read_table(
     separator: str | None = None,
     header: bool = True,
     missing: Iterable[str | float] | None = None,
+    missing_in: Mapping[str, Iterable[str | float] | float] | None = None,
 ) -> pl.DataFrame:
     """Read a file, a folder or a list of files as the commands do, into a Polars frame.
 
@@ -39,7 +40,8 @@ def read_table(
     text, the `decimal` mark (`"."` or `","`), the `date_order` (`"dmy"` or `"mdy"`) and the
     `separator` (`" "` for runs of spaces). With `header=False` the columns are named `"1"`, `"2"`
     and so on. `missing` lists the markers of a missing cell, such as `["?", -999]`, in place of
-    `NA`, `null` and the like; an empty cell is always missing.
+    `NA`, `null` and the like; an empty cell is always missing. `missing_in` gives markers to single
+    columns, as in `{"glucose": [0]}`, beside any of `missing`.
     """
     paths = [path] if isinstance(path, str | os.PathLike) else path
     table = open_table(
@@ -51,6 +53,7 @@ def read_table(
         separator=separator,
         header=header,
         missing=missing,
+        missing_in=missing_in,
     )
     batch = table.read()
     return pl.DataFrame({name: _typed(batch, name) for name in table.columns})

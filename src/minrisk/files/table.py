@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from glob import glob
 from itertools import accumulate
 from typing import Any
 
@@ -15,6 +16,7 @@ from minrisk.columns.names import find_column, match_columns
 from minrisk.columns.notation import MARKS, ORDERS, Notation
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files.formats import stats
+from minrisk.files.formats.arff import Arff
 from minrisk.files.formats.delimited import Delimited
 from minrisk.files.formats.hive import with_partitions
 from minrisk.files.formats.jsonlines import JsonLines
@@ -30,6 +32,7 @@ _TABLE_NAME = re.compile(
 _RARER_NAME = re.compile(
     r"(?![._]).*\.(?:arff(?:\.gz)?|data|z?sav|dta|sas7bdat|xpt)|\d{6}_\d+", re.I
 )
+_VERSIONED = {"_delta_log": "Delta Lake", "metadata/*.metadata.json": "Iceberg", ".hoodie": "Hudi"}
 _ARFF = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:\s++|%[^\n]*+)*+@relation\s")
 _JSON_NAME = re.compile(r"\.(?:jsonl|ndjson)(?:\.gz)?$", re.I)
 _JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*+"\s*:|\})')
@@ -101,11 +104,13 @@ def open_table(
     separator: str | None = None,
     header: bool = True,
     missing: Iterable[object] | None = None,
+    missing_in: Mapping[str, object] | None = None,
     matrix: bool = False,
 ) -> Table:
     """Open files, folders or `-` for standard input as one table.
 
     `expect` names columns that are probably there, which helps to tell a header from a title.
+    The other arguments are those of `read_table`.
     """
     if decimal not in (None, *MARKS):
         raise MinriskError(f"The decimal mark is '.' or ',', not {quoted(decimal)}.")
@@ -114,15 +119,28 @@ def open_table(
     given = [os.fspath(path) for path in ([paths] if isinstance(paths, str) else paths)]
     if not given:
         raise MinriskError("Name at least one file to read.")
-    markers = [missing] if isinstance(missing, str | int | float) else missing
-    marked = () if markers is None else ("", *(str(marker).strip() for marker in markers))
-    notation = Notation(decimal, date_order, missing=tuple(dict.fromkeys(marked)))
+    notation = Notation(decimal, date_order, missing=_markers(missing))
     options = Options(sheet, encoding, notation, tuple(expect), separator, header, matrix)
     files = [(File(path), named) for named in given for path in _files_in(named)]
     readers = [with_partitions(_open(file, options), named, options) for file, named in files]
     name = "standard input" if given[0] == "-" else given[0]
     more = f" and {len(given) - 1} more" if len(given) > 1 else ""
-    return Table(name + more, readers)
+    table = Table(name + more, readers)
+    marked: dict[str, tuple[str, ...]] = {}
+    for typed, markers in (missing_in or {}).items():
+        column = find_column(str(typed), table.columns)
+        marked[column] = _markers([*marked.get(column, notation.missing), *_markers(markers)])
+        for reader in readers:
+            reader.mark_missing(column, marked[column])
+    return table
+
+
+def _markers(given: object) -> tuple[str, ...]:
+    """One marker or several as a `Notation` keeps them, which is with the empty cell."""
+    if given is None:
+        return ()
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple(dict.fromkeys(["", *(str(marker).strip() for marker in several)]))
 
 
 def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -140,6 +158,7 @@ def _files_in(path: str) -> list[str]:
         return [path]
     found, rarer = [], []
     for folder, folders, names in os.walk(path):
+        _check_unversioned(folder)
         folders[:] = [name for name in folders if not name.startswith((".", "_"))]
         found += [os.path.join(folder, name) for name in names if _TABLE_NAME.fullmatch(name)]
         rarer += [os.path.join(folder, name) for name in names if _RARER_NAME.fullmatch(name)]
@@ -149,6 +168,17 @@ def _files_in(path: str) -> list[str]:
             f"The folder {path} has no CSV, Excel, Parquet or other files of tables."
         )
     return sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+
+
+def _check_unversioned(folder: str) -> None:
+    """Refuse a folder that keeps the files of earlier versions too, or a partition of one."""
+    root = re.sub(r"(?:[/\\][^/\\]+=[^/\\]*)+$", "", os.path.abspath(folder))
+    for log, kind in _VERSIONED.items():
+        if glob(log, root_dir=root):
+            raise MinriskError(
+                f"{root} is a table of {kind}, whose files also hold rows that were changed or "
+                f"deleted ({log}). Export its current rows to Parquet or CSV, and give those."
+            )
 
 
 def _open(file: File, options: Options) -> Reader:
@@ -165,8 +195,6 @@ def _open(file: File, options: Options) -> Reader:
         return stats.StatsFile(file, options, *found)
     text = Text(file, options.encoding)
     if _ARFF.match(text.head):
-        from minrisk.files.formats.arff import Arff
-
         return Arff(text, options)
     # By name too, so that a stray first line is refused rather than read as a CSV title.
     is_json = _JSON_OBJECT.match(text.head) or _JSON_NAME.search(file.name)
@@ -181,9 +209,8 @@ def _line_up(reader: Reader, first: Reader) -> None:
     lacks = [name for name in first.places if name not in own_names]
     adds = [name for name in reader.places if name not in matched]
     if lacks or adds:
-        differences = [f"lacks {listed(lacks)}"] * bool(lacks) + [f"adds {listed(adds)}"] * bool(
-            adds
-        )
+        sides = {"lacks": lacks, "adds": adds}
+        differences = [f"{verb} {listed(names)}" for verb, names in sides.items() if names]
         raise MinriskError(
             f"{reader.file.name} must have the columns of {first.file.name}, "
             f"but it {' and '.join(differences)}."

@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     with progress() as report:
         model, table = tables.model_and_table(arguments)
         outcomes, key = arguments.outcomes, arguments.key
-        outcomes = outcomes and open_data([outcomes], arguments, [key] if key else [])
+        outcomes = outcomes and open_data([outcomes], arguments, [key] if key else [], beside=True)
         result = api.audit(
             model,
             table,

@@ -36,14 +36,30 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
         help="what marks a missing cell, such as ? or -999, in place of NA, null and the like; "
         "'' leaves only empty cells (repeatable)",
     )
+    group.add_argument(
+        "--missing-in",
+        action="append",
+        nargs=2,
+        metavar=("COLUMN", "MARKER"),
+        help="the same for one column, as in --missing-in glucose 0 (repeatable)",
+    )
 
 
 def open_data(
-    paths: Sequence[str], arguments: argparse.Namespace, expect: Sequence[str] = ()
+    paths: Sequence[str],
+    arguments: argparse.Namespace,
+    expect: Sequence[str] = (),
+    beside: bool = False,
 ) -> Table:
-    """Open `paths` as one table, as the reading flags say. `expect` helps to find the header."""
+    """Open `paths` as one table, as the reading flags say. `expect` helps to find the header.
+
+    A table that is read `beside` the data has other columns, so `--missing-in` is not for it.
+    """
     from minrisk.files import open_table
 
+    missing_in: dict[str, list[str]] = {}
+    for column, marker in arguments.missing_in or ():
+        missing_in.setdefault(column, []).append(marker)
     return open_table(
         paths,
         sheet=arguments.sheet,
@@ -54,4 +70,5 @@ def open_data(
         separator=arguments.separator,
         header=not arguments.no_header,
         missing=arguments.missing,
+        missing_in=None if beside else missing_in,
     )

@@ -76,6 +76,7 @@ class Delimited(Reader):
             encoding=text.encoding,
             newline=text.newline,
             preamble=text.bom + (f"sep={separator}{text.newline}" if announced else ""),
+            from_csv=True,
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -252,36 +253,48 @@ class Delimited(Reader):
         named.columns = list(columns)
         return named
 
-    def _starts_plainly(self, lines: bytes) -> bool:
-        first = lines[: lines.find(b"\n")]
-        full = first.count(self._dialect.separator.encode()) + 1 == self._width
-        return full and b'"' not in first and not first.startswith(_MAGIC)
-
     def _parse(
         self, stretches: Sequence[bytes | memoryview], places: Sequence[int]
     ) -> pl.DataFrame:
-        names = [str(place) for place in range(self._width)]
-        data = stretches[0] if len(stretches) == 1 else None
-        # Polars judges a block by its start. A header of our own, at the cost of a copy, is safe.
-        headed = not (isinstance(data, bytes) and self._starts_plainly(data))
-        header = f"{self._dialect.separator.join(names)}\n".encode()
-        block = b"".join([header, *stretches] if headed else stretches)
-        with reading(self.file, "CSV"):
-            try:
-                return pl.read_csv(
-                    block,
-                    has_header=headed,
-                    columns=list(places) if len(places) < len(names) else None,
-                    schema=dict.fromkeys(names, pl.String),
-                    separator=self._dialect.separator,
-                    quote_char='"' if self._dialect.quotes else None,
-                    truncate_ragged_lines=True,
-                    extra_columns="ignore",
-                )
-            except pl.exceptions.ComputeError as error:
-                if "utf-8" in str(error).lower():
-                    raise self._text.undecodable(self.file.name) from None
-                raise
+        return parse_cells(self._text, self._dialect, self._width, stretches, places)
+
+
+def parse_cells(
+    text: Text,
+    dialect: Dialect,
+    width: int,
+    stretches: Sequence[bytes | memoryview],
+    places: Sequence[int],
+) -> pl.DataFrame:
+    """The cells at `places` of strictly quoted records, as text, in columns named by place."""
+    names = [str(place) for place in range(width)]
+    data = stretches[0] if len(stretches) == 1 else None
+    # Polars judges a block by its start. A header of our own, at the cost of a copy, is safe.
+    headed = not (isinstance(data, bytes) and _starts_plainly(data, dialect, width))
+    header = f"{dialect.separator.join(names)}\n".encode()
+    block = b"".join([header, *stretches] if headed else stretches)
+    with reading(text.file, "CSV"):
+        try:
+            return pl.read_csv(
+                block,
+                has_header=headed,
+                columns=list(places) if len(places) < len(names) else None,
+                schema=dict.fromkeys(names, pl.String),
+                separator=dialect.separator,
+                quote_char='"' if dialect.quotes else None,
+                truncate_ragged_lines=True,
+                extra_columns="ignore",
+            )
+        except pl.exceptions.ComputeError as error:
+            if "utf-8" in str(error).lower():
+                raise text.undecodable(text.file.name) from None
+            raise
+
+
+def _starts_plainly(lines: bytes, dialect: Dialect, width: int) -> bool:
+    first = lines[: lines.find(b"\n")]
+    full = first.count(dialect.separator.encode()) + 1 == width
+    return full and b'"' not in first and not first.startswith(_MAGIC)
 
 
 def _has_text(cells: pl.Series) -> pl.Series:

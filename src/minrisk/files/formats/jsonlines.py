@@ -1,10 +1,6 @@
 """JSON Lines: an object on each line, whose keys are the columns."""
 
-import json
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +15,9 @@ from minrisk.files.formats.reader import POLARS_FAILURES, Reader, Style
 from minrisk.files.formats.text import Text
 from minrisk.files.options import Options
 
-_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
+_STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
+_KEY_OR_BRACKET = rf"{_STRING}(?:\s*:)?|[\]\[{{}}]"  # other strings too, so as to pass over them
+_NOT_FINITE = r"NaN|-?Infinity|-?[0-9.]+[eE]\+?[0-9]{3,}"  # Python writes these; Polars takes none
 _CELLS_A_BATCH = 1 << 23  # where rows leave most keys out, the table dwarfs the file
 
 
@@ -44,10 +42,11 @@ class JsonLines(Reader):
             self._spans.append(span)
             keys |= dict.fromkeys(self._keys(*self._lines(block, span.first_row)))
             limits.check_width(self.file.name, len(keys))
+        lines, rows = self._lines(text.head.removeprefix(text.bom.encode()), 1)
         if not keys:
+            self._parse(lines, rows, [""])  # a line that is no object is the likelier cause
             raise MinriskError(f"{self.file.name} is empty.")
         self.places = {key: key for key in keys}
-        lines, rows = self._lines(text.head.removeprefix(text.bom.encode()), 1)
         head = self._read(lines.head(_CELLS_A_BATCH // len(keys)), rows, list(keys))
         self.notations = settle(head, options.notation, usual_mark=".")
         for key, clues in self.notations.items():
@@ -102,58 +101,42 @@ class JsonLines(Reader):
         return lines[filled], filled + first_row
 
     def _keys(self, lines: pl.Series, rows: Positions) -> list[str]:
-        openings = lines.str.count_matches(r"[\[{]")
-        for i in (openings > limits.JSON_DEPTH).arg_true():
-            if _depth(lines[i]) > limits.JSON_DEPTH:
-                raise MinriskError(
-                    f"{self.file.name}, row {rows[i]}: values are nested more than "
-                    f"{limits.JSON_DEPTH} deep, the limit."
-                )
-        if lines.str.starts_with("{").all():
-            with suppress(*POLARS_FAILURES):
-                found = pl.scan_ndjson(_joined(lines), infer_schema_length=None)
-                return found.collect_schema().names()
-        return list({key: None for row in self._objects(lines, rows) for key in row})
+        """The objects' own keys, in order. Polars' inference fails where a key's types differ."""
+        token, depth = pl.col("token"), pl.col("depth")
+        step = token.is_in(["{", "["]).cast(pl.Int32) - token.is_in(["}", "]"]).cast(pl.Int32)
+        tokens = (
+            pl.DataFrame({"row": rows, "token": lines.str.extract_all(_KEY_OR_BRACKET)})
+            .explode("token")
+            .with_columns(depth=step.cum_sum().over("row"))
+        )
+        for row in tokens.filter(depth > limits.JSON_DEPTH)["row"].head(1):
+            raise MinriskError(
+                f"{self.file.name}, row {row}: values are nested more than "
+                f"{limits.JSON_DEPTH} deep, the limit."
+            )
+        keys = tokens.filter(depth == 1, token.str.ends_with(":"))["token"]
+        keys = keys.unique(maintain_order=True).str.strip_suffix(":")
+        return keys.str.json_decode(pl.String).to_list()
 
     def _read(self, lines: pl.Series, rows: Positions, columns: Sequence[str]) -> pl.DataFrame:
-        schema = dict.fromkeys((self.places[name] for name in columns), pl.String)
-        try:
-            frame = pl.read_ndjson(_joined(lines), schema=schema)
-        except POLARS_FAILURES:
-            cells = [
-                [_as_text(row.get(key)) for key in schema] for row in self._objects(lines, rows)
-            ]
-            frame = pl.DataFrame(cells, schema, orient="row")
+        if lines.str.contains(rf"[:,\[]\s*(?:{_NOT_FINITE})").any():
+            # Each match runs on from the last, and the one that ends a line adds a `""` to it.
+            up_to_next = rf'((?:{_STRING}|[^"])*?)(?:({_NOT_FINITE})|$)'
+            lines = lines.str.replace_all(up_to_next, '$1"$2"').str.strip_suffix('""')
+        frame = self._parse(lines, rows, [self.places[name] for name in columns])
         frame.columns = list(columns)
         return frame
 
-    def _objects(self, lines: pl.Series, rows: Positions) -> Iterator[dict[str, Any]]:
-        """The slow way, which names the line at fault and takes the NaN that Python writes."""
-        for line, row in zip(lines, rows, strict=False):
-            try:
-                found = json.loads(line)
-                json.dumps(found, ensure_ascii=False).encode()  # half a surrogate pair is not text
-            except ValueError:
-                found = None
-            if not isinstance(found, dict):
+    def _parse(self, lines: pl.Series, rows: Positions, keys: Sequence[str]) -> pl.DataFrame:
+        """The keys' values as text. Polars names no line at fault, so that is found by halves."""
+        text = "\n" + lines.str.join("\n").item()
+        try:
+            return pl.read_ndjson(text.encode(), schema=dict.fromkeys(keys, pl.String))
+        except POLARS_FAILURES:
+            if not (half := len(lines) // 2):
                 raise MinriskError(
-                    f"{self.file.name}, row {row} is not a JSON object. "
+                    f"{self.file.name}, row {rows[0]} is not a JSON object. "
                     "JSON Lines has one whole object on each line."
-                )
-            yield found
-
-
-def _joined(lines: pl.Series) -> bytes:
-    text: str = lines.str.join("\n").item()
-    return b"\n" + text.encode()
-
-
-def _depth(line: str) -> int:
-    brackets = re.findall(r"[][{}]", _STRING.sub("", line))
-    return max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0)
-
-
-def _as_text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False)
+                ) from None
+        parts = slice(half), slice(half, None)
+        return pl.concat(self._parse(lines[part], rows[part], keys) for part in parts)

@@ -8,7 +8,7 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -32,6 +32,7 @@ class Style:
     encoding: str = "utf-8"
     newline: str = "\n"
     preamble: str = ""  # a byte-order mark, or a `sep=;` line
+    from_csv: bool = False  # whether its cells can be copied to a CSV or TSV file as they stand
 
 
 class File:
@@ -83,6 +84,12 @@ class Reader(ABC):
     @abstractmethod
     def batches(self, columns: Sequence[str], piece: Any) -> Iterator[Batch]:
         """The rows of one piece, each batch with the share of the file that is done."""
+
+    def mark_missing(self, column: str, markers: tuple[str, ...]) -> None:
+        """Take `markers` for the missing cells of one column, in place of the usual ones."""
+        clues = self.notations[column]
+        marked = clues._replace(clear=replace(clues.clear, missing=markers))
+        self.notations = {**self.notations, column: marked}
 
     def rename(self, own_names: Mapping[str, str]) -> None:
         """Take the table's names, in its order, given this file's name for each."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
@@ -21,6 +22,29 @@ _FORMATS = (
     (rb"\x00{12}\xc2\xea\x81\x60", "SAS", "read_sas7bdat"),
     (rb"HEADER RECORD\*{7}LIB", "SAS", "read_xport"),
 )
+
+_DAY = 86_400_000  # milliseconds
+_SPSS, _SAS = datetime(1582, 10, 14), datetime(1960, 1, 1)  # from when they count; Stata as SAS
+# The formats that mark a time, less their widths: the milliseconds in a unit, and when the count
+# starts. pyreadstat (1.3) knows only some of them, and drops a duration's whole days.
+_TIMES: dict[str, list[tuple[str, int, datetime | None]]] = {
+    "SPSS": [
+        (r"[AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR", 1000, _SPSS),
+        (r"[DM]?TIME", 1000, None),
+    ],
+    "SAS": [
+        (r"DATE(TIME|AMPM)|MDYAMPM|(IS|[BE])8601D[NTXZ]|NLDATM|DT(DATE|MONYY|YEAR)", 1000, _SAS),
+        (r"TIME(AMPM)?|HHMM|HOUR|MMSS|TOD|(IS|[BE])8601TM|NLTIME", 1000, None),
+        (r"(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|MONYY|YYMON|JULIAN|YEAR", _DAY, _SAS),
+        (r"(NL)?DATE|(WEEK|WORD)DAT[EX]|(IS|[BE])8601DA", _DAY, _SAS),
+    ],
+    "Stata": [
+        (r"%-?t[cC][Hh]{2}[:_.MSsaAmp]*", 1, None),
+        (r"%-?t[cC].*", 1, _SAS),
+        (r"%-?t?d.*", _DAY, _SAS),
+    ],
+}
+_PERIODS_A_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2, "y": 1}  # of Stata's %tw, %tm and so on
 
 
 def format_of(start: bytes) -> tuple[str, str] | None:
@@ -51,23 +75,57 @@ class StatsFile(WholeFile):
         with reading(self.file, self._program, *failures):
             _, about = read(self.file.path, metadataonly=True, **given)
         self._check_size(about.number_rows or 0, about.number_columns)
+        most = limits.SHEET_CELLS // max(about.number_columns, 1) + 1  # not all say their length
         with reading(self.file, self._program, *failures):
-            most = (
-                limits.SHEET_CELLS // max(about.number_columns, 1) + 1
-            )  # not all say their length
-            frame, about = read(self.file.path, row_limit=most, **given)
+            frame, about = read(
+                self.file.path, row_limit=most, disable_datetime_conversion=True, **given
+            )
             labels = about.variable_value_labels
             if self._program == "SAS" and (catalog := self._catalog()):
                 formats = pyreadstat.read_sas7bcat(catalog, **given)[1].value_labels
                 labels = {name: formats.get(of) for name, of in about.variable_to_label.items()}
+            shown = about.original_variable_types
+            columns = [_as_time(cells, self._program, shown[cells.name] or "") for cells in frame]
         self._check_size(*frame.shape)
-        return pl.DataFrame([_labelled(cells, labels.get(cells.name)) for cells in frame])
+        return pl.DataFrame([_labelled(cells, labels.get(cells.name)) for cells in columns])
 
     def _catalog(self) -> str | None:
         """SAS keeps its labels in a file of their own, beside the data."""
         stem, folder = os.path.splitext(self.file.path)[0], os.path.dirname(self.file.path)
         paths = f"{stem}.sas7bcat", os.path.join(folder, "formats.sas7bcat")
         return next(filter(os.path.isfile, paths), None)
+
+
+def _as_time(cells: pl.Series, program: str, shown: str) -> pl.Series:
+    """The cells as dates, timestamps or durations, if the format that they are shown in says so."""
+    if not cells.dtype.is_numeric():
+        return cells
+    counts = pl.lit(cells.cast(pl.Float64).fill_nan(None))
+    if period := re.match(r"%-?t([wmqhy])", shown):
+        return pl.select(_period_starts(counts.cast(pl.Int64), period[1]).alias(cells.name))[:, 0]
+    for pattern, unit, start in _TIMES[program]:
+        if re.fullmatch(rf"(?:{pattern})[0-9.]*", shown):
+            spans = (counts * unit * 1000).round().cast(pl.Int64).cast(pl.Duration("us"))
+            times = pl.select((spans + start if start else spans).alias(cells.name))[:, 0]
+            return _simplest(times)
+    return cells
+
+
+def _simplest(times: pl.Series) -> pl.Series:
+    """Timestamps that are all at midnight as dates, and durations within a day as times of day."""
+    if times.dtype == pl.Datetime:
+        return times.dt.date() if (times.dt.truncate("1d") == times).all() else times
+    within_a_day = times.is_between(timedelta(0), timedelta(1), closed="left").all()
+    return (times.to_physical() * 1000).cast(pl.Time) if within_a_day else times
+
+
+def _period_starts(periods: pl.Expr, unit: str) -> pl.Expr:
+    """The first day of each of Stata's periods, which count from 1960. Years are as they stand."""
+    a_year = _PERIODS_A_YEAR[unit]
+    year, within = periods // a_year + (0 if unit == "y" else 1960), periods % a_year
+    if unit == "w":  # the first starts on 1 January, and the last is longer
+        return pl.date(year, 1, 1) + pl.duration(weeks=within)
+    return pl.date(year, within * (12 // a_year) + 1, 1)
 
 
 def _labelled(cells: pl.Series, labels: dict[Any, str] | None) -> pl.Series:

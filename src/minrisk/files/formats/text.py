@@ -5,7 +5,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from math import inf
 from typing import Any
 
@@ -13,7 +13,7 @@ from minrisk.errors import MinriskError, quoted, warn
 from minrisk.files import limits
 from minrisk.files.formats.reader import File, reading
 
-_GUESSES = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_GUESSES = ["cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 # Only a letter outside ASCII shows an encoding, and the first may stand far down the file.
 _SAMPLE_BYTES = 32 << 20
 
@@ -25,7 +25,7 @@ class Text:
         self.file = file
         with file.open() as raw:
             self._gzipped = raw.read(2) == b"\x1f\x8b"
-        self.encoding = _known(encoding or self._guess())
+        self.encoding = _known(encoding or self._detect_encoding())
         with self._bytes() as (stream, _):
             text = stream.read(limits.HEAD_BYTES).decode(self.encoding, "replace")
         if _is_binary(text):
@@ -49,24 +49,29 @@ class Text:
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "head": b""}
 
-    def _guess(self) -> str:
-        from charset_normalizer import from_bytes
-
+    def _detect_encoding(self) -> str:
+        """UTF-8 where the text is that, and else whatever charset-normalizer says."""
         with self._bytes() as (stream, _):
             sample = stream.read(_SAMPLE_BYTES)
         if len(sample) == _SAMPLE_BYTES:  # end between two letters, in any of the encodings
             ends = range(len(sample), 0, -4)
             sample = sample[: next((end for end in ends if sample[end - 1] < 0x80), None)]
+        # The library (3.5) is not asked of UTF-8, since it takes a table with one `€` for cp1252.
+        with suppress(UnicodeDecodeError):
+            if not _is_binary(sample.decode()):
+                return "utf-8"
+        from charset_normalizer import from_bytes
+
         # No text is too messy to be a table, and a cell that names a charset declares nothing.
-        found = from_bytes(sample, cp_isolation=_GUESSES, threshold=inf, preemptive_behaviour=False)
-        # Its ranking goes by prose, and would put cp1252 first for a table with one `é` in UTF-8.
-        guess = min(found, key=lambda m: m.encoding != "utf_8" or _is_binary(str(m)), default=None)
+        guess = from_bytes(
+            sample, cp_isolation=_GUESSES, threshold=inf, preemptive_behaviour=False
+        ).best()
         if guess is None or _is_binary(str(guess)):
             raise MinriskError(
                 f"{self.file.name} is not a table in UTF-8, UTF-16 or cp1252. "
                 "If it is text, give --encoding."
             )
-        if not guess.bom and guess.encoding != "utf_8":
+        if not guess.bom:
             warn(
                 f"Reading {self.file.name} as {guess.encoding}. If that is wrong, give --encoding."
             )

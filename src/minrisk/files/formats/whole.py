@@ -1,4 +1,4 @@
-"""Formats that a library reads in one piece."""
+"""Formats that are read in one piece."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -25,6 +25,10 @@ class WholeFile(Reader):
             raise MinriskError(f"{file.name} is empty.")
         self.places = {name: name for name in self._frame.columns}
         self.notations = settle(self._frame.head(HEAD_ROWS), options.notation, usual_mark=".")
+        for cells in self._frame:
+            if isinstance(cells.dtype, pl.Enum) and not options.notation.missing:
+                # Its levels are declared, so none of them marks a missing cell.
+                self.mark_missing(cells.name, ("",))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "_frame"}

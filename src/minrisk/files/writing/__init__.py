@@ -87,7 +87,7 @@ def _style(name: str, like: Style) -> Style:
         return like
     if wanted not in ("csv", "tsv"):
         return Style(wanted)
-    bom = "\ufeff" * like.preamble.startswith("\ufeff")
+    bom = "\ufeff" if like.preamble.startswith("\ufeff") else ""
     separator = "\t" if wanted == "tsv" else ";" if like.decimal == "," else ","
     return replace(like, format=wanted, separator=separator, quotes=True, preamble=bom)
 

@@ -80,8 +80,10 @@ class WorkbookWriter(Writer):
             return
         if isinstance(value, bool):
             self._sheet.write_boolean(row, column, value)
-        elif isinstance(value, int | float | Decimal) and _fits_a_float(value):
+        elif isinstance(value, int | float | Decimal) and _fits_a_number(value):
             self._sheet.write_number(row, column, _Exact(value))
+        elif isinstance(value, float):
+            self._sheet.write_string(row, column, f"{value:.0f}")
         elif isinstance(value, timedelta):
             self._sheet.write_number(row, column, value / timedelta(1), self._formats[timedelta])
         elif isinstance(value, date | time) and _fits_a_serial(value):
@@ -130,10 +132,11 @@ def _values(by_type: pl.DataFrame) -> list[Any]:
     return [next((cell for cell in row if cell is not None), None) for row in by_type.iter_rows()]
 
 
-def _fits_a_float(value: int | float | Decimal) -> bool:
+def _fits_a_number(value: int | float | Decimal) -> bool:
+    """Whether Excel, which shows and saves 15 digits, would keep an ID or an exact amount whole."""
     if isinstance(value, float):
-        return math.isfinite(value)
-    return Decimal(repr(float(value))) == value
+        return math.isfinite(value) and not (1e15 <= abs(value) <= 2**53 and value.is_integer())
+    return abs(value) < 1e15 and Decimal(f"{float(value):.15g}") == value
 
 
 def _fits_a_serial(value: date | time) -> bool:
