@@ -71,6 +71,12 @@ def process(*argv, stdin=b"", **options):
     return subprocess.run(command, input=stdin, capture_output=True, timeout=120, **options)
 
 
+def needs(program):
+    """Mark a test that runs another program, and skip it where that is missing."""
+    skip = pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+    return lambda test: pytest.mark.program(skip(test))
+
+
 def delivery_agent(agent, recipe, home, script):
     """A function that delivers through procmail or maildrop, by a recipe that calls `script`."""
     if not shutil.which(agent):

@@ -1,4 +1,5 @@
 import html
+import pickle
 import subprocess
 import sys
 
@@ -90,6 +91,18 @@ def test_evaluate_leaves_no_store(minrisk, boxes, home):
     figures = minrisk("mail", "evaluate", *boxes, "--cost", "ham", "spam", 1e6, "--json").json
     assert (figures["cost"], figures["verdicts"]["spam"]["unsure"]) == (30, 30)
     assert not (home / ".bogofilter").exists()
+
+
+def test_a_result_prints_as_its_command_does(minrisk, boxes, trained):
+    for result, argv in (
+        (trained.evaluate("ham", "spam"), ["evaluate", *boxes]),
+        (trained.status(), ["status"]),
+        (trained.explain(SPAM), ["explain"]),
+    ):
+        assert minrisk("mail", *argv, stdin=SPAM).out == f"{result}\n"
+        assert minrisk("mail", *argv, "--json", stdin=SPAM).json == result.to_dict()
+        copy = pickle.loads(pickle.dumps(result))
+        assert (copy, str(copy)) == (result, str(result))
 
 
 def test_evaluate_writes_a_page_but_never_over_the_mail(minrisk, boxes, home):

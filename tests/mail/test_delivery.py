@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from minrisk import MailFilter
+from minrisk import MailFilter, MinriskError
 from minrisk.mail import store as stores
 from tests.mail.conftest import BOGOFILTER, counts, delivery_agent, process, sql
 from tests.mail.letters import HAM, SPAM, letter, letters, mbox
@@ -62,6 +62,17 @@ def test_a_damaged_store(bogofilter, store, kept):
     assert (result.status, result.out, str(store) in result.err) == (3, "", True)
 
 
+def test_learning_that_fails_has_learned_nothing(trained, store, monkeypatch):
+    def fail(*_):
+        raise sqlite3.OperationalError("database is locked")
+
+    monkeypatch.setattr(stores.Store, "refit", fail)
+    before = counts(store)
+    with pytest.raises(MinriskError, match="locked"):
+        trained.learn(letters("spam", 50), "spam")
+    assert counts(store) == before
+
+
 def test_a_read_only_store(bogofilter, store, monkeypatch):
     # Permissions do not bind root, so open the file as SQLite does when they do.
     connect = sqlite3.connect
@@ -103,6 +114,7 @@ def test_a_full_disk(store, home):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build",
     [
@@ -174,6 +186,7 @@ def deliver(request, home):
     return delivery_agent(agent, recipe.replace("minrisk-bogofilter", str(script)), home, script)
 
 
+@pytest.mark.program
 def test_an_agent_sorts_mail(deliver, store, home):
     assert [deliver(b"X-Bogosity: Spam, tests=bogofilter\n" + HAM), deliver(SPAM)] == [0, 0]
     for folder, message in ("Maildir", HAM), ("Maildir/.Junk", SPAM):
@@ -181,6 +194,7 @@ def test_an_agent_sorts_mail(deliver, store, home):
         assert unstamped(file.read_bytes()).rstrip() == message.rstrip()
 
 
+@pytest.mark.program
 def test_an_agent_tries_again_after_a_failure(deliver, store, home):
     store.write_bytes(b"damaged" * 1000)
     assert deliver(HAM) == os.EX_TEMPFAIL

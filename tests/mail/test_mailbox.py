@@ -10,6 +10,14 @@ from minrisk.mail import mailbox as reader
 from tests.mail.letters import FROM_LINE, HAM, SPAM, letters, mbox
 
 THREE = letters("ham", 3)
+ENCRYPTED = b"CRYPTED\x03\x07\x02" + bytes(range(256))
+NO_HEADER = [
+    b"%PDF-1.7\nTitle: x\n",
+    b"Dear Ann: lunch?\n",
+    b"From here on,\nall is prose.\n",
+    b'{"subject": "x"}',
+    b"https://example.org/\n",
+]
 
 
 def read(path):
@@ -74,8 +82,11 @@ def test_mboxes_are_split_in_a_plain_folder_but_not_in_a_maildir(home):
         *((packer.compress(HAM), "is compressed") for packer in (gzip, bz2, lzma)),
         (HAM.decode().encode("utf-16"), "is UTF-16"),
         (mbox(THREE).replace(b"\n", b"\r"), "is an mbox whose lines end in CR"),
+        (ENCRYPTED, "is encrypted by Dovecot"),
+        (b"Dovecot-LZ4\r*\x9b\xc5\0\1", "is compressed"),
+        *((data, "is not mail: it has no header") for data in NO_HEADER),
     ],
-    ids=["gzip", "bzip2", "xz", "UTF-16", "CR"],
+    ids=lambda value: repr(value)[:20] if isinstance(value, str) else "",
 )
 def test_what_is_not_mail_is_refused_by_name(minrisk, home, data, problem):
     (home / "folder").mkdir()
@@ -83,6 +94,30 @@ def test_what_is_not_mail_is_refused_by_name(minrisk, home, data, problem):
     for path, name in ("folder/file", "folder/file"), ("folder", "folder/file"), ("-", "The input"):
         result = minrisk("mail", "learn", "--ham", path, stdin=data)
         assert (result.status, f"{name} {problem}" in result.err) == (3, True)
+
+
+@pytest.mark.parametrize("data", [ENCRYPTED, NO_HEADER[0]], ids=["encrypted", "no header"])
+def test_no_way_of_learning_takes_what_is_not_mail(minrisk, bogofilter, home, data):
+    maildir(home / "box", {"1": data})
+    with pytest.raises(MinriskError, match="cur/1 is"):
+        MailFilter().learn("box", "ham")
+    assert "cur/1 is" in minrisk("mail", "evaluate", "--ham", "box", "--spam", stdin=SPAM).err
+    assert [bogofilter("-nB", "box").status, bogofilter("-Ns", stdin=data).status] == [3, 3]
+    assert MailFilter().status()[2:4] == (0, 0)
+
+
+def test_a_blank_line_above_a_files_header_is_not_passed_over(home):
+    (home / "file").write_bytes(b"\n" + HAM)
+    with pytest.raises(MinriskError, match="first line is no field"):
+        MailFilter().learn("file", "ham")
+
+
+def test_bare_text_is_still_judged_and_forgotten(minrisk, trained, home):
+    (home / "text").write_bytes(b"claim your FREE prize today")
+    (home / "empty").touch()
+    assert trained.learn([b"claim your FREE prize today", "empty"], "spam") == 1
+    assert trained.judge_many("text")[0].probability > 0.6
+    assert minrisk("mail", "forget", "text").out == "Forgot 1 message.\n"
 
 
 def test_a_delivery_is_never_refused(bogofilter, store):

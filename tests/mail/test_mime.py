@@ -1,5 +1,7 @@
+import base64
 import email
 import email.header
+import quopri
 from email.message import EmailMessage
 
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minrisk.mail.marks import Marks
-from minrisk.mail.mime import MAX_DEPTH, MAX_PARTS, Part, field_text
+from minrisk.mail.mime import MAX_DEPTH, MAX_ENCODED_DEPTH, MAX_PARTS, Part, field_text
 from minrisk.mail.tokens import tokenize
 
 TEXTS = st.text(st.sampled_from("ab c=-.\né中ж"), max_size=200)
@@ -82,6 +84,10 @@ def test_encoded_words_agree_with_the_email_package(subject):
         ("grüße", "utf-7", "utf-7"),
         ("免費發票", "big5", "big5"),
         ("こんにちは", "iso-2022-jp", "ISO-2022-JP"),
+        ("ｾｰﾙ 無料", "iso2022_jp_ext", "iso-2022-jp"),
+        ("①無料", "euc_jis_2004", "euc-jp"),
+        *(("Größe 发票 𠀀", "gb18030", name) for name in ("gbk", "GB2312", "x-gbk", "cp936")),
+        *((text, "utf-8", "") for text in ("£5 £6", "©", "€5", "nee\u200bdle", "🎁🎁 WIN")),
         ("привет мир", "koi8-r", "koi8-r"),
         ("grüße señor", "utf-16", "utf-16"),
         *(
@@ -125,9 +131,33 @@ def test_malformed_or_disguised_text_is_still_read(data):
     assert b"needle" in tokenize(data, Marks()).body
 
 
+def attached(message, kind="rfc822", encoding="base64"):
+    encode = {"base64": base64.encodebytes, "quoted-printable": quopri.encodestring}[encoding]
+    header = f"Content-Type: message/{kind}\nContent-Transfer-Encoding: {encoding}\n\n"
+    return header.encode() + encode(message)
+
+
+@pytest.mark.parametrize("kind", ["rfc822", "global"])
+@pytest.mark.parametrize("encoding", ["base64", "quoted-printable"])
+@pytest.mark.parametrize("depth", [0, 2])
+def test_an_encoded_message_is_read_as_a_plain_one_is(kind, encoding, depth):
+    html = "Content-Type: text/html; charset=utf-8\n\nn<b>é</b>edle".encode()
+    inner = b"Content-Type: multipart/mixed; boundary=in\n\n--in\n%b\n--in--\n" % html
+    twice = attached(attached(inner, kind, encoding), kind, encoding)
+    for data in attached(inner, kind, encoding), twice:
+        assert tokenize(nested(depth, data), Marks()).body == {"néedle".encode(), b"type:text/html"}
+
+
+def test_encoded_messages_are_followed_only_to_their_limit():
+    data = b"Subject: inner\n\nneedle"
+    for _ in range(MAX_ENCODED_DEPTH + 1):
+        data = attached(data)
+    assert [part.text() for part in Part(data).leaves()] == ["Subject: inner\n\nneedle"]
+
+
 def test_nesting_and_parts_are_followed_only_to_their_limits():
     [deepest] = Part(nested(3000)).leaves()
-    assert deepest.get(b"content-type").endswith(b'"b%d"' % MAX_DEPTH)
+    assert deepest.boundary() == b"b%d" % MAX_DEPTH
     wide = b"Content-Type: multipart/mixed; boundary=b\n\n" + b"--b\n\nx\n" * 100_000
     assert len(list(Part(wide).leaves())) == MAX_PARTS
 

@@ -81,6 +81,8 @@ def test_other_scripts_keep_their_marks(text):
     assert text.lower().encode() in words(message(unicodedata.normalize("NFD", text)))
 
 
+VOID_TAGS = """area base basefont bgsound br col embed hr image img input keygen link meta param
+    source track wbr WBR""".split()
 HIDING_STYLES = [
     *("display:none", "DISPLAY : None !important", "display:/**/none", "visibility:hidden"),
     *("font-size:0", "font-size:1px", "font:0/0 a", "opacity:0", "color:transparent"),
@@ -113,6 +115,9 @@ HIDING_STYLES = [
         "<div>" * 20_000 + "</b>" * 20_000 + TEXT,
         f"<html><body></body></html>{TEXT}",
         # What only seems hidden shows.
+        *(f"<{tag} hidden>{TEXT}" for tag in VOID_TAGS),
+        f"<p hidden>agenda<wbr>minutes<p>{TEXT}",
+        "<style>img {display:block}</style>" + each_word(lambda w: f"{w[:2]}<wbr>{w[2:]}"),
         f"<div style='font-size:0'><span style='font-size:14px'>{TEXT}</span></div>",
         f"<div style='visibility:hidden'><p style='visibility:visible'>{TEXT}</div>",
         f"<td bgcolor=navy><font color=white>{TEXT}</font>",

@@ -19,12 +19,14 @@ import pytest
 from minrisk import MailFilter
 from minrisk.mail.model import Cutoffs
 from minrisk.servers.spamd.answers import REQUIRED, score
-from tests.mail.conftest import delivery_agent
+from minrisk.servers.spamd.protocol import Code, RequestError
+from tests.mail.conftest import delivery_agent, needs
 from tests.mail.letters import FROM_LINE, HAM, SPAM, STRANGE, letter, letters
 
 GUIDE = Path(__file__).parents[2] / "docs" / "mail-server.md"
 STATUS = rb"X-Spam-Status: (Yes|No), score=-?\d+\.\d required=5\.0 tests=MINRISK_\w+ .*\n"
-needs_spamc = pytest.mark.skipif(not shutil.which("spamc"), reason="needs spamc")
+TEACHING = [["-L", "spam"], ["-L", "ham"], ["-L", "forget"], ["-C", "report"], ["-C", "revoke"]]
+needs_spamc = needs("spamc")
 
 
 class Server:
@@ -205,7 +207,7 @@ def test_a_report_holds_no_control_character(start, trained):
     ids=lambda value: repr(value)[:40],
 )
 def test_a_bad_request_gets_an_error_and_the_next_an_answer(server, data, code):
-    assert re.fullmatch(rb"SPAMD/1\.0 %d EX_[ -~]+\r\n\r\n" % code, server.send(data))
+    assert re.fullmatch(rb"SPAMD/1\.0 %d EX_[ -~]+\r\n" % code, server.send(data))
     assert b"Spam: True" in server.send(b"CHECK SPAMC/1.0\n\n" + SPAM)
 
 
@@ -230,6 +232,72 @@ def test_spamc_teaches(start, store):
     assert server.spamc(STRANGE, "-x", "-L", "forget")[0] == 0
     assert MailFilter().status()[2:4] == (40, 40)
     assert b" 76 " in server.ask("TELL", HAM, "Message-class: eggs", "Set: local")
+
+
+@needs_spamc
+@pytest.mark.parametrize("code", [code for code in Code if code], ids=lambda code: code.name)
+def test_spamc_fails_on_every_reply_of_refusal(code):
+    """No request that spamc sends brings about some of these, so a stand-in gives the reply."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        listener.settimeout(60)
+        for flags in ["-X"], ["-X", "-c"], *TEACHING:
+            command = ["spamc", "-F", os.devnull, "-d", "127.0.0.1", "-p", str(port), "-x", *flags]
+            with ThreadPoolExecutor() as pool:
+                done = pool.submit(subprocess.run, command, input=SPAM, capture_output=True)
+                with listener.accept()[0] as client:
+                    received(client)
+                    client.sendall(RequestError(code, "No.").reply())
+            assert done.result().returncode == os.EX_IOERR
+
+
+@needs_spamc
+@pytest.mark.parametrize(
+    ("flags", "trouble", "code"),
+    [
+        ([], None, Code.EX_NOPERM),
+        (["--allow-tell", "--max-size", 10], None, Code.EX_DATAERR),
+        (["--allow-tell", "--per-user"], None, Code.EX_NOUSER),
+        (["--allow-tell"], lambda store: store.write_bytes(b"damaged" * 1000), Code.EX_TEMPFAIL),
+        (["--allow-tell"], lambda store: store.write_bytes(b""), Code.EX_TEMPFAIL),
+        (["--allow-tell"], lambda store: shutil.rmtree(store.parent), Code.EX_TEMPFAIL),
+    ],
+    ids=["no --allow-tell", "too large", "bad user", "damaged", "emptied", "gone"],
+)
+def test_spamc_fails_when_it_is_refused(start, store, flags, trouble, code):
+    server = start(*flags)
+    if trouble:
+        trouble(store)
+    for teaching in TEACHING:
+        status, out = server.spamc(SPAM, "-x", "-u", ".ann", *teaching)
+        assert (status, b"learned" in out) == (os.EX_IOERR, False)
+        assert server.process.stderr.readline().startswith(f"{code.name}: ")
+    if code != Code.EX_NOPERM:
+        assert server.spamc(SPAM, "-x", "-X", "-u", ".ann")[0] == os.EX_IOERR
+        assert server.spamc(SPAM, "-u", ".ann") == (0, SPAM)  # by default it passes mail on
+
+
+def test_a_users_store_that_has_gone_is_missed_until_it_is_back(start, home, trained_directory):
+    shutil.copytree(trained_directory, home / "users" / "ann")
+    server = start("-d", "users", "--per-user", "--allow-tell")
+    assert b"DidSet" in server.ask("TELL", SPAM, "User: bob", "Message-class: spam", "Set: local")
+    (home / "users").rename(home / "away")
+    for user in "ann", "bob":
+        assert re.match(rb"SPAMD/1.0 75 .* has gone", server.ask("CHECK", SPAM, f"User: {user}"))
+    (home / "away").rename(home / "users")
+    assert b"Spam: True" in server.ask("CHECK", SPAM, "User: ann")
+
+
+def test_a_crowd_of_teachers_is_all_heard(start, store):
+    server = start("--allow-tell")
+
+    def teach(number):
+        return server.ask("TELL", letter("spam", number), "Message-class: spam", "Set: local")
+
+    with ThreadPoolExecutor(250) as pool:
+        replies = set(pool.map(teach, range(40, 290)))
+    assert replies == {b"SPAMD/1.1 0 EX_OK\r\nDidSet: local\r\n\r\n"}
+    assert MailFilter().status().spam == 290
 
 
 def test_it_sees_what_another_process_learns(start, home):

@@ -150,7 +150,7 @@ def test_python_does_what_the_commands_do(minrisk, trained, store, home):
     figures = minrisk("mail", "evaluate", "--ham", "ham", "--spam", "spam", "--json").json
     assert trained.evaluate("ham", letters("spam", 8)).to_dict() == figures
     trained.evaluate("ham", "spam").save_report("page.html")
-    assert "Each of 16 messages" in (home / "page.html").read_text()
+    assert "16 messages in 5 folds" in (home / "page.html").read_text()
     trained.dump(home / "dump")
     assert (home / "dump").read_text() == minrisk("mail", "dump").out
     (home / "dump.gz").write_bytes(gzip.compress((home / "dump").read_bytes()))

@@ -1,7 +1,6 @@
 import gzip
 import math
 import re
-import shutil
 import subprocess
 from collections import Counter
 
@@ -9,7 +8,7 @@ import pytest
 from scipy.special import expit, logit
 
 from minrisk import MailFilter, MinriskError
-from tests.mail.conftest import counts
+from tests.mail.conftest import counts, needs
 from tests.mail.letters import HAM, SPAM, STRANGE, letters, mbox
 
 SMALL = (
@@ -35,7 +34,7 @@ def verdicts(mail):
     return [judgement.verdict for judgement in mail.judge_many([HAM, SPAM, STRANGE])]
 
 
-@pytest.mark.skipif(not shutil.which("bogoutil"), reason="needs bogofilter")
+@needs("bogoutil")
 def test_the_real_programs_list_is_enough(minrisk, home):
     for label, flag in ("ham", "-n"), ("spam", "-s"):
         command = ["bogofilter", "-C", "-d", home / "old", flag]

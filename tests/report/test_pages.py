@@ -7,7 +7,6 @@ from scipy.stats import beta, norm
 
 from minrisk.mail.evaluate import Evaluation
 from minrisk.mail.model import Clue, Cutoffs
-from minrisk.report.mail import mail_page
 from tests.report.helpers import HOSTILE, NAIVE, chart_text, write_rows
 
 FISH = "theory", "--class", "salmon", "norm", 0, 1, "--class", "sea bass", "norm", 2, 1
@@ -144,11 +143,11 @@ def test_mail(opened, tmp_path):
         strongest=[Clue(token, i, 4 - i, 1.5 - i) for i, token in enumerate(HOSTILE)],
         model="auto",
     )
-    (tmp_path / "mail.html").write_bytes(mail_page(evaluation).encode())
+    evaluation.save_report(tmp_path / "mail.html")
     page = opened(tmp_path / "mail.html")
     assert page.inner_text("h1") == (
         "The filter stops 75.0% of the spam, and loses 1 of 4 good messages"
     )
-    assert page.inner_text(".lead strong") == "10"
+    assert "Cost 10: 1 good message lost" in page.inner_text("body")
     assert page.locator("svg").count() == 2
     check_names_and_layout(page, charted=[])

@@ -36,10 +36,11 @@ def scores(weights: Weights, messages: Sequence[Ids], tallies: Mapping[int, int]
         # Sorted together with its message's number, each id is found in the processor's cache.
         owners = np.repeat(np.arange(len(groups), dtype=np.uint64), list(map(len, groups)))
         pairs = np.sort(_joined(groups).astype(np.uint64) << np.uint64(32) | owners)
-        ids, owner = (half.astype(np.int64) for half in np.divmod(pairs, np.uint64(1 << 32)))
+        ids, owner = (pairs >> np.uint64(32)).view(np.int64), pairs.astype(np.uint32)
         at = np.searchsorted(known, ids)
         found = known[at] == ids
-        keys, n = np.unique(owner[found] * len(distinct) + tally_of[at[found]], return_counts=True)
+        keys = owner[found] * np.int64(len(distinct)) + tally_of[at[found]]
+        keys, n = np.unique(keys, return_counts=True)
         (owner, tally), sizes = np.divmod(keys, len(distinct)), n**power
         return [
             np.bincount(owner, x, len(groups)).tolist() for x in (sizes * weight_of[tally], sizes)

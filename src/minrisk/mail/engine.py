@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from io import BufferedIOBase
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from minrisk.decision import Loss
@@ -12,6 +12,7 @@ from minrisk.errors import MinriskError, counted, warn
 from minrisk.mail import store
 from minrisk.mail.compressed import MAX_DUMP_BYTES, decompressed
 from minrisk.mail.labels import GivenLabels
+from minrisk.mail.marks import without_reports
 from minrisk.mail.model import (
     Clue,
     Judgement,
@@ -23,6 +24,7 @@ from minrisk.mail.model import (
     mail_costs,
 )
 from minrisk.mail.parallel import batches, spread
+from minrisk.mail.results import ENOUGH, Explanation, Prior, Status
 from minrisk.mail.score import LABELS, Counts, unpacked
 from minrisk.mail.settings import Settings
 from minrisk.mail.store import Record
@@ -30,7 +32,6 @@ from minrisk.mail.tokens import Query, Tokens, every_id, tokenize
 from minrisk.mail.wording import verdict_field
 from minrisk.mail.wordlist import read_wordlist
 
-ENOUGH = 100  # messages of each class
 PRUNE_COUNT, PRUNE_DAYS = 1, 180  # by default, what one message had and half a year has not
 _JUDGED_TOGETHER = 200  # they share look-ups, and their tallies still fit the processor's cache
 
@@ -42,25 +43,6 @@ class Learned(NamedTuple):
     moved: int = 0
     known: int = 0
     tokens: int = 0
-
-
-class Status(NamedTuple):
-    """A store's path and size, how much it has learned, and whether that is enough to rely on."""
-
-    path: str
-    bytes: int
-    ham: int
-    spam: int
-    tokens: int
-    enough: bool
-
-
-class Prior(NamedTuple):
-    """How many good messages and spams a word list has counted, and how much it still counts."""
-
-    ham: int
-    spam: int
-    share: float
 
 
 class Engine:
@@ -93,7 +75,8 @@ class Engine:
             return [self._record(data, label, automatic) for data, label in some]
 
         total, given = Learned(), GivenLabels()
-        for batch in batches(messages, lambda message: len(message[0])):
+        pending = batches(messages, lambda message: len(message[0]))
+        for batch, following in pairwise(chain([next(pending, [])], pending, [[]])):
             ready = []
             for (data, label), (record, aliases) in zip(batch, spread(read, batch), strict=True):
                 if any(record.ids):
@@ -101,15 +84,15 @@ class Engine:
                     ready.append((record, aliases))
             with store.writing(self.path) as held:
                 total = Learned(*map(sum, zip(total, _put(held, ready), strict=True)))
-        with store.writing(self.path) as held:
-            held.refit_if_due(in_bulk=total.new + total.moved >= store.BULK_MESSAGES)
+                if not following:  # in the same transaction, or a failure would leave it learned
+                    held.refit_if_due(in_bulk=total.new + total.moved >= store.BULK_MESSAGES)
         given.warn_of_conflicts()
         return total
 
     def _record(self, data: bytes, label: str, automatic: bool) -> tuple[Record, list[bytes]]:
         """A message as it is stored, and the other identities that it may be stored under."""
         identity, *aliases = self.marks.identities(data)
-        ids = tokenize(data, self.marks).ids()
+        ids = tokenize(without_reports(data), self.marks).ids()
         return Record(identity, label, automatic, _today(), ids), aliases
 
     def learn_wordlist(self, file: BufferedIOBase, name: str) -> int:
@@ -142,10 +125,12 @@ class Engine:
 
         return spread(judgements, messages)
 
-    def clues(self, message: bytes) -> list[Clue]:
-        """A clue for each of the message's tokens that counted, the strongest first."""
+    def explain(self, message: bytes) -> Explanation:
+        """The message's judgement, and a clue for each of its tokens that counted."""
         tokens = self.tokens(message)
-        return [clue for clue in self._model_for([tokens.query()]).clues(tokens) if clue.weight]
+        model = self._model_for([query := tokens.query()])
+        clues = (clue for clue in model.clues(tokens) if clue.weight)
+        return Explanation(clues, self.cutoffs.judge(model.probability(query)), self.cutoffs.spam)
 
     def spam_rates(self, message: bytes) -> list[tuple[Clue, float]]:
         """A clue for every token of the message, with P(spam | token)."""
@@ -157,20 +142,20 @@ class Engine:
         with store.reading(self.path) as held:
             return unpacked(held.messages() + held.listed_messages())
 
-    def prior(self) -> Prior | None:
-        """The imported word list, if there is one."""
-        with store.reading(self.path) as held:
-            learned, listed = held.messages(), held.listed_messages()
-        return Prior(*unpacked(listed), list_share(learned, listed)) if listed else None
-
     def stamp(self, message: bytes, judgement: Judgement, details: Iterable[str] = ()) -> bytes:
         """The message with its verdict in the header, and any `details` folded in below that."""
         field = verdict_field(self.settings, judgement, message, self.cutoffs.spam)
         return self.marks.stamp(message, judgement.verdict, [field, *details])
 
     def tokens(self, message: bytes) -> Tokens:
-        """The tokens by which the chosen model judges a message."""
-        return evidence(tokenize(message, self.marks), self.model)
+        """The tokens by which the chosen model judges a message.
+
+        A report around it counts too, or a spammer could write one around a good letter.
+        """
+        tokens = tokenize(message, self.marks)
+        if (original := without_reports(message)) is not message:
+            tokens = Tokens(*map(set.union, tokens, tokenize(original, self.marks)))
+        return evidence(tokens, self.model)
 
     def _model_for(self, queries: Sequence[Query]) -> Model:
         wanted = set(every_id(query.ids for query in queries))
@@ -208,9 +193,14 @@ class Engine:
 
     def status(self) -> Status:
         with store.reading(self.path) as held:
-            (ham, spam), tokens = unpacked(held.messages()), held.token_count()
+            learned, listed, tokens = held.messages(), held.listed_messages(), held.token_count()
         size = os.path.getsize(self.path) if store.exists(self.path) else 0
-        return Status(self.path, size, ham, spam, tokens, min(self.counted()) >= ENOUGH)
+        enough = min(unpacked(learned + listed)) >= ENOUGH
+        status = Status(self.path, size, *unpacked(learned), tokens, enough)
+        status.cutoffs, status.untrained = self.cutoffs, self.untrained()
+        if listed:
+            status.prior = Prior(*unpacked(listed), list_share(learned, listed))
+        return status
 
     def create_store(self) -> None:
         if not store.exists(self.path):

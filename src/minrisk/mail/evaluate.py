@@ -1,28 +1,32 @@
 """Cross-validation on a user's own mail. The store is neither read nor changed."""
 
-import os
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
+from typing import Any
 
-from minrisk.errors import MinriskError, counted
+from minrisk.errors import MinriskError, counted, percent
 from minrisk.mail.calibrate import MAX_EXAMPLES, Example, calibrate, fit
 from minrisk.mail.engine import Engine
 from minrisk.mail.labels import GivenLabels
+from minrisk.mail.marks import without_reports
 from minrisk.mail.model import NO_OPINION, Clue, Cutoffs, Model
 from minrisk.mail.parallel import batches, spread
+from minrisk.mail.results import clue_table
 from minrisk.mail.score import LABELS, ONE, Counts
 from minrisk.mail.tokens import Query, Tokens, every_id
+from minrisk.result import Result
+from minrisk.summary import Chart, Fact, Facts, Summary, Table
 
 FOLDS = 5
 _STRONGEST = 15  # tokens of each class
 _KEPT_WHOLE = 200  # messages of each class, from which the strongest tokens are read as text
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
     """Each distinct message's label, and its probability of spam while it was held out.
 
     `cost`, `auc` and `verdicts(label)` sum them up, `to_dict()` holds all three, and
@@ -36,7 +40,6 @@ class Evaluation:
     cutoffs: Cutoffs
     strongest: list[Clue]  # from the most spammy to the most hammy
     model: str
-    folds: int = FOLDS
 
     def verdicts(self, label: str) -> dict[str, int]:
         """How many messages of this label got each verdict."""
@@ -56,7 +59,7 @@ class Evaluation:
         below = sum(bisect_left(ham, p) + bisect_right(ham, p) for p in spam) / 2
         return below / (len(ham) * len(spam))
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self) -> dict[str, Any]:
         """The figures, as `minrisk mail evaluate --json` prints them."""
         return {
             "cost": self.cost,
@@ -66,16 +69,60 @@ class Evaluation:
             "ham_cutoff": self.cutoffs.ham,
         }
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the page of `minrisk mail evaluate --report`, which works offline."""
-        from minrisk.report.mail import mail_page
-        from minrisk.report.page import save_page
+    def summary(self) -> Summary:
+        ham, spam = map(self.verdicts, LABELS)
+        good, bad, lost, caught = sum(ham.values()), sum(spam.values()), ham["spam"], spam["spam"]
+        rows = [[y, *(f"{n:,}" for n in self.verdicts(y).values())] for y in LABELS]
+        return Summary(
+            f"{good + bad:,} messages in {FOLDS} folds, each judged after learning the others.",
+            Facts(
+                Fact("Spam stopped", percent(caught / bad), f"{caught:,} of {bad:,}"),
+                Fact("Good mail lost", percent(lost / good), f"{lost:,} of {good:,}"),
+                Fact("Unsure", f"{ham['unsure'] + spam['unsure']:,}", "counted as delivered"),
+                Fact("Cost", f"{self.cost:,g}", f"{self.missed_cost * bad:,g} with no filter"),
+            ),
+            Table(["truth", *(f"judged {verdict}" for verdict in ham)], rows),
+            [
+                f"Cost {self.cost:,g}: {counted(lost, 'good message')} lost at {self.lost_cost:g} "
+                f"each, and {bad - caught:,} spam delivered at {self.missed_cost:g}.",
+                f"A spam outscores a good message {self.auc:.3%} of the time.",
+            ],
+            title="The spam filter on your own mail",
+            headline=f"The filter stops {percent(caught / bad)} of the spam, and loses {lost:,} of "
+            f"{counted(good, 'good message')}",
+            method=f"The {self.model} model, {FOLDS}-fold cross-validation. The tokens come from "
+            "your mail, so read them before you pass this page on.",
+        )
 
-        save_page(path, mail_page(self))
+    def charts(self) -> list[Chart]:
+        from minrisk.report.decision_charts import score_chart, threshold_chart
 
-    def __repr__(self) -> str:
-        size = counted(len(self.labels), "message")
-        return f"<Evaluation of {size}: cost {self.cost:,g}, AUC {self.auc:.5f}>"
+        scores = {label: self.sorted_probabilities(label) for label in LABELS}
+        cutoffs = [cutoff for cutoff in self.cutoffs if cutoff > 0]
+        costs = threshold_chart(
+            self.probabilities,
+            above=[self.lost_cost if label == "ham" else 0 for label in self.labels],
+            below=[self.missed_cost if label == "spam" else 0 for label in self.labels],
+            name="spam",
+            cutoff=self.cutoffs.spam,
+        )
+        apart = "The further apart the two kinds lie, the less the cutoff matters."
+        priced = "The cost of a message, if mail were spam from this probability up."
+        return [
+            Chart("Scores", score_chart(scores, "spam", cutoffs), apart),
+            Chart("Cost against threshold", costs, priced),
+        ]
+
+    def to_html(self) -> str:
+        """The summary's page, with the strongest tokens, which a log should not be sent."""
+        from minrisk.report.page import house_style, summary_page
+
+        summary = self.summary()
+        note = "How many messages of each kind had the token, and the log odds of spam it gives."
+        if self.strongest:
+            summary.parts.append(clue_table(self.strongest, "The strongest tokens", note))
+        with house_style():
+            return summary_page(summary, self.charts())
 
     def sorted_probabilities(self, label: str) -> list[float]:
         """The probabilities of spam that the messages with this label got, ascending."""
@@ -125,7 +172,8 @@ def _read(
     given = GivenLabels()
     labelled: dict[bytes, tuple[str, Query]] = {}
     whole: dict[str, dict[bytes, bytes]] = {label: {} for label in LABELS}
-    for batch in batches(messages, lambda message: len(message[0])):
+    originals = ((without_reports(data), label) for data, label in messages)
+    for batch in batches(originals, lambda message: len(message[0])):
         for (data, label), (identity, query) in zip(batch, spread(prepare, batch), strict=True):
             if data.strip():
                 given.note(identity, label, data)

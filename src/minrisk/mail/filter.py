@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator
 from email.message import Message
 from email.policy import EmailPolicy
 from numbers import Integral
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from minrisk.atomic import replacing
 from minrisk.decision import Loss, as_loss
 from minrisk.errors import MinriskError, hint, quoted
-from minrisk.mail.engine import PRUNE_COUNT, PRUNE_DAYS, Engine, Status
+from minrisk.mail.engine import PRUNE_COUNT, PRUNE_DAYS, Engine
 from minrisk.mail.evaluate import Evaluation, cross_validate
-from minrisk.mail.mailbox import read_path
-from minrisk.mail.model import NO_OPINION, Clue, Judgement
+from minrisk.mail.mailbox import examples, read_path
+from minrisk.mail.model import NO_OPINION, Judgement
 from minrisk.mail.parallel import batches
+from minrisk.mail.results import Explanation, Status
 from minrisk.mail.score import LABELS
 from minrisk.mail.settings import load_settings
 
@@ -53,7 +54,7 @@ class MailFilter:
         """
         if label not in LABELS:
             raise MinriskError(f"There is no label {quoted(label)}. {hint(label, LABELS)}")
-        learned = self._engine.learn((data, label) for data in _each(messages))
+        learned = self._engine.learn((data, label) for data in _each(messages, "learn"))
         return learned.new + learned.moved
 
     def learn_wordlist(self, path: str | os.PathLike[str]) -> int:
@@ -66,7 +67,7 @@ class MailFilter:
 
     def forget(self, messages: "Source | Iterable[Source]") -> int:
         """Undo the learning of messages, given as for `learn`, and count those that were known."""
-        return self._engine.forget(_each(messages, to_forget=True))
+        return self._engine.forget(_each(messages, "forget"))
 
     def judge(self, message: Mail) -> Judgement:
         """The `verdict` (`"spam"`, `"ham"` or `"unsure"`) and the `probability` of spam."""
@@ -75,7 +76,8 @@ class MailFilter:
 
     def judge_many(self, messages: "Source | Iterable[Source]") -> list[Judgement]:
         """A judgement for each message, given as for `learn`. Far faster than one at a time."""
-        judgements = [j for some in batches(_each(messages), len) for j in self._engine.judge(some)]
+        batched = batches(_each(messages, "judge"), len)
+        judgements = [judgement for some in batched for judgement in self._engine.judge(some)]
         if any(judgement.probability == NO_OPINION for judgement in judgements):
             self._engine.warn_if_untrained()
         return judgements
@@ -85,9 +87,9 @@ class MailFilter:
         data = _raw(message)
         return self._engine.stamp(data, self.judge(data))
 
-    def explain(self, message: Mail) -> list[Clue]:
+    def explain(self, message: Mail) -> Explanation:
         """The tokens that counted, strongest first: each `token`, `ham`, `spam` and `weight`."""
-        return self._engine.clues(_raw(message))
+        return self._engine.explain(_raw(message))
 
     def evaluate(
         self, ham: "Source | Iterable[Source]", spam: "Source | Iterable[Source]"
@@ -98,7 +100,8 @@ class MailFilter:
         and `save_report(path)`.
         """
         given = zip((ham, spam), LABELS, strict=True)
-        return cross_validate(self._engine, ((m, y) for some, y in given for m in _each(some)))
+        labelled = ((data, label) for some, label in given for data in _each(some, "learn"))
+        return cross_validate(self._engine, labelled)
 
     def dump(self, path: str | os.PathLike[str]) -> None:
         """Write the store to `path` as text, which `restore` reads."""
@@ -128,22 +131,25 @@ class MailFilter:
         return f"MailFilter({os.path.dirname(self._engine.path)!r})"
 
 
-def _each(messages: "Source | Iterable[Source]", to_forget: bool = False) -> Iterator[bytes]:
-    """The messages' bytes. `to_forget`, it is any form in which they may have been learned."""
+def _each(
+    messages: "Source | Iterable[Source]", to: Literal["learn", "judge", "forget"]
+) -> Iterator[bytes]:
+    """The messages' bytes. To forget them, it is any form in which they may have been learned."""
     if isinstance(messages, str | os.PathLike):
         if "\n" in os.fspath(messages):
             raise MinriskError("A string is taken as a path. Give a message's text as bytes.")
         found = read_path(os.fspath(messages))
-        yield from (message.data for message in found if to_forget or not message.deleted)
+        found = (message for message in found if to == "forget" or not message.deleted)
+        yield from (message.data for message in (examples(found) if to == "learn" else found))
     elif hasattr(messages, "read"):
         raise MinriskError("Give a file's path or its bytes, not the open file.")
     elif _is_mail(messages) or not isinstance(messages, Iterable):
         yield _as_parsed(messages)
-        if to_forget and isinstance(messages, Message):
+        if to == "forget" and isinstance(messages, Message):
             yield _raw(messages)
     else:
         for item in messages:
-            yield from _each(item, to_forget)  # type: ignore[arg-type]
+            yield from _each(item, to)  # type: ignore[arg-type]
 
 
 def _as_parsed(message: object) -> bytes:

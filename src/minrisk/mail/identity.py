@@ -9,15 +9,12 @@ import re
 from collections.abc import Callable
 from hashlib import sha256
 
-from minrisk.mail.mime import from_base64, header_start
+from minrisk.mail.mime import FIELD, from_base64, header_start
 
 _AUTHORS_FIELDS = (b"message-id", b"from", b"to", b"cc", b"date")
 _MOST_FIELDS = 500
 _MOST_FIELD_BYTES = 4_000
 
-# Possessive, so that a header of any length is matched in one pass and in constant memory. Before
-# Python 3.11.5, a possessive group goes wrong if it can fail after a repeat inside it. This cannot.
-_FIELD = re.compile(rb"([!-9;-~]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)\n?")
 _ENCODED_WORD = rb"=\?([^?\s*]*+)[^?\s]*+\?([bBqQ])\?([^?]*+)\?=(?:\s++(?==\?))?"
 _VAGUE_CHARSETS = ("", "ascii", "us-ascii", "iso-8859-1", "latin1", "windows-1252", "utf-8", "utf8")
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "ks_c_5601-1987": "cp949"}
@@ -55,9 +52,9 @@ def _digest(header: bytes, body: bytes) -> bytes:
 def _split(data: bytes) -> tuple[dict[bytes, bytes], bytes]:
     """The first field of each name, and the body, which begins at the first line that is none."""
     fields: dict[bytes, bytes] = {}
-    at = header_start(data)
+    data, at = data[header_start(data) :], 0
     for _ in range(_MOST_FIELDS):
-        if not (field := _FIELD.match(data, at)):
+        if not (field := FIELD.match(data, at)):
             break
         fields.setdefault(field[1].lower(), field[2][:_MOST_FIELD_BYTES].strip())
         at = field.end()

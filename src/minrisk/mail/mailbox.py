@@ -4,13 +4,14 @@ import os
 import re
 import sys
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from io import BufferedIOBase, BufferedWriter
 from typing import NamedTuple
 
 from minrisk.errors import MinriskError
 from minrisk.mail.compressed import MAX_MESSAGE_BYTES, PACKERS, decompressed
+from minrisk.mail.mime import header_start
 
 # A line of prose may start with "From " too. So a separator ends in a date as mail programs write
 # it, or else names a sender and stands between a blank line and a field.
@@ -24,7 +25,9 @@ _SEPARATOR = (
 )
 _LONGEST_SEPARATOR = 600
 _BLOCK_BYTES = 1 << 20
-_STARTS_AS_MAIL = rb"(?:\xef\xbb\xbf)?\s*(?:From |[!-9;-~]{1,80}:)"
+# The standard allows a field almost any name, but then JSON, a web address or noise would pass.
+_FIRST_FIELD = rb"[A-Za-z][\w.-]{0,80}[ \t]*:(?!//)"
+_PIPE = ("", "-")  # the names of standard input
 _MH_SIGNS = (".mh_sequences", ".xmhcache", ".claws_mark", ".sylpheed_mark")
 _MH_LEFTOVER = r"[,#]\d+|\d+(?:~|\.orig)"  # a message that was deleted or edited
 # A Maildir marks deleted mail in the file's name. In an mbox, mutt and Thunderbird do in a field.
@@ -32,10 +35,11 @@ _TRASHED_NAME = r"[:;!]2,[A-Z]*T[A-Za-z]*$"
 _TRASHED_FIELD = rb"\n(?:X-Status: *[A-Z]*D|X-Mozilla-Status: *[0-9a-fA-F]{3}[89a-fA-F]\b)"
 _TRASHED_WITHIN_BYTES = 20_000
 _NOT_MAIL = {
-    b"\x1f\x8b": "compressed. Unpack it first",
-    b"\xfd7zXZ": "compressed. Unpack it first",
-    b"\x28\xb5\x2f\xfd": "compressed. Unpack it first",
-    b"BZh91AY": "compressed. Unpack it first",
+    **dict.fromkeys(
+        [b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY", b"Dovecot-LZ4"],
+        "compressed. Unpack it first",
+    ),
+    b"CRYPTED\x03\x07": "encrypted by Dovecot. Fetch the mail through IMAP or doveadm first",
     b"PK\x03\x04": "a zip archive. Unpack it first",
     b"// <!-- <mdb:mork": "Thunderbird's index of a mailbox. Name the mailbox beside it",
     b"!BDN": "an Outlook data file. Export its mail as an mbox first",
@@ -81,6 +85,28 @@ def read_stream(file: BufferedIOBase, name: str, split: bool) -> Iterator[Messag
     return _checked(file, name, split) if split else iter([Message(file.read(), name)])
 
 
+def examples(messages: Iterable[Message]) -> Iterator[Message]:
+    """The messages, to be learned from. A file that holds something else is refused."""
+    for message in messages:
+        data = message.data
+        # In a pipe, a blank first line is how a script says that the header is empty.
+        is_meant = message.number > 1 or (message.path in _PIPE and data.startswith(b"\n"))
+        if not (is_meant or _has_header(data) or not data.strip()):
+            problem = "not mail: it has no header, as its first line is no field like 'From: ...'"
+            raise _refusal(message.path, problem)
+        yield message
+
+
+def _has_header(data: bytes) -> bool:
+    if mbox := re.match(rb"(?:\xef\xbb\xbf)?\s*+(?=From )", data):  # blank lines may come first
+        data = data[mbox.end() :]
+    return bool(re.compile(_FIRST_FIELD).match(data, header_start(data)))
+
+
+def _refusal(name: str, problem: str) -> MinriskError:
+    return MinriskError(f"{'The input' if name in _PIPE else name} is {problem}.")
+
+
 def _checked(file: BufferedIOBase, name: str, split: bool) -> Iterator[Message]:
     """The messages in a file, with no byte left out, unless it is plainly something else."""
     start = file.read(_BLOCK_BYTES)
@@ -89,7 +115,7 @@ def _checked(file: BufferedIOBase, name: str, split: bool) -> Iterator[Message]:
     if is_mbox and b"\n" not in start and b"\rFrom " in start:
         problem = "an mbox whose lines end in CR alone. Convert them to LF first"
     if problem:
-        raise MinriskError(f"{'The input' if name in ('', '-') else name} is {problem}.")
+        raise _refusal(name, problem)
     if not is_mbox:
         return iter([Message(start + file.read(), name)])
     messages = enumerate(_split_mbox(file, start), 1)
@@ -145,7 +171,7 @@ def _members(folder: str) -> tuple[list[str], bool]:
 def _starts_as_mail(path: str) -> bool:
     with open(path, "rb") as file:
         start = file.read(_LONGEST_SEPARATOR)
-    return bool(re.match(_STARTS_AS_MAIL, start)) or start.startswith(tuple(PACKERS))
+    return _has_header(start) or start.startswith(tuple(PACKERS))
 
 
 def _visible(folder: str) -> list[os.DirEntry[str]]:

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from minrisk.errors import printable
-from minrisk.mail.mime import header_start
+from minrisk.mail.mime import Part, header_start
 
 _USUAL_TAG = r"(?i)[^\w\s]++(?:spam|unsure|junk)[^\w\s]++\s*+"
+_ORIGINAL = b"x-spam-type=original"  # how SpamAssassin labels the part that its report is about
+_MOST_REPORTS = 3  # one for each server on the way
 
 
 class Marks(NamedTuple):
@@ -61,11 +63,31 @@ class Marks(NamedTuple):
         """The digests under which a store may hold the message, marked or not."""
         from minrisk.mail.identity import identities  # and hashlib, of which judging has no need
 
-        return identities(data, self.untagged)
+        # The earlier releases knew a message by the report around it.
+        forms = [data] if (original := without_reports(data)) is data else [original, data]
+        return [digest for form in forms for digest in identities(form, self.untagged)]
 
     def identity(self, data: bytes) -> bytes:
         """The digest under which the message is learned."""
         return self.identities(data)[0]
+
+
+def without_reports(data: bytes) -> bytes:
+    """The message that SpamAssassin has attached to its report, or else `data` itself."""
+    for _ in range(_MOST_REPORTS):
+        if _ORIGINAL not in data:
+            break
+        report = Part(data)
+        # A person's letter that forwards such an attachment has no verdict, or has it deeper down.
+        if not (report.boundary() and any(key.startswith(b"x-spam-") for key, _ in report.fields)):
+            break
+        boundary = rb"\n--%b(?:--)?[ \t\r]*(?=\n|\Z)" % re.escape(report.boundary())
+        parts = re.split(boundary, data, maxsplit=3)  # header, report, original and end
+        header, *original = re.split(rb"\r?\n\r?\n", b"".join(parts[2:3]), maxsplit=1)
+        if not (original and _ORIGINAL in header):
+            break
+        [data] = original
+    return data
 
 
 def _as_written(tag: str) -> str:

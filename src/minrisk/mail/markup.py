@@ -21,6 +21,8 @@ _BLOCKS = frozenset(
     xmp""".split()
 )
 _UNSEEN = frozenset("datalist iframe noembed noframes script style template title".split())
+# These can have no content. libxml2 2.14 does not know that, and puts what follows inside them.
+_VOID = re.compile(r"(?i)<(?:wbr|embed|source|track|keygen|bgsound|image)(?=[\s/>])")
 _LINKS = ("href", "src", "action", "background")
 _LONGEST_VALUE = 200
 
@@ -40,7 +42,7 @@ def read_page(html: str, most_tags: int = MAX_TAGS) -> Page:
     >>> read_page("<p>Cl<b>aim</b><span hidden>ed</span></p>now").text.split()
     ['Claim', 'now']
     """
-    styles = _Styles()
+    html, styles = _VOID.sub("<area", html), _Styles()
     if re.search("(?i)<style", html):  # a sheet may come after its use
         _parse(html, styles, most_tags)
     layout = _Layout(Sheet("".join(styles.pieces)))

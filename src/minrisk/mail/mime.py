@@ -6,6 +6,7 @@ Nothing here raises on a malformed message.
 import binascii
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterator
 from email.errors import HeaderParseError
 from email.feedparser import BytesFeedParser
 from email.header import decode_header
@@ -17,6 +18,7 @@ from typing import Any
 from minrisk.mail.charsets import decode
 
 MAX_DEPTH = 20  # a part nested deeper is read as plain text
+MAX_ENCODED_DEPTH = 3  # of attached messages in base64, each of which is parsed anew
 MAX_PARTS = 200
 MAX_FIELDS = 500
 MAX_FIELD_BYTES = 4_000
@@ -28,8 +30,13 @@ MAX_LINES = 1_000_000
 MAX_BOUNDARIES = 10_000
 
 _BLOCK_BYTES = 1 << 16
-_BLANK_LINE = re.compile(rb"\n\r?\n")
-_CONTAINERS = (b"multipart/", b"message/")
+# Possessive, so that a header of any length is matched in one pass and in constant memory. Before
+# Python 3.11.5, a possessive group goes wrong if it can fail after a repeat inside it. This cannot.
+# Stored identities depend on this pattern, so it may never change.
+FIELD = re.compile(rb"(?m)^([!-9;-~]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)\n?")
+_IN_HEADER = rb"[!-9;-~]*+[ \t]*+:|[ \t]|From "  # how a line of a header starts
+_HEADER_END = re.compile(rb"\n(?!%b)" % _IN_HEADER)
+_CONTAINERS = ("multipart/", "message/")
 _MIME_FIELDS = ("content-type", "content-transfer-encoding", "content-disposition")
 _ENCODED_WORD = r"=\?[^?\s]*\?[bBqQ]\?[^?]*\?="
 _ENCODED_WORDS = rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD})*"
@@ -38,28 +45,35 @@ _NOT_BASE64 = bytes(set(range(256)).difference(_BASE64))
 
 
 class Part:
-    """A message, given as its bytes, or one part of one."""
+    """A message, given as its bytes, or one part of one.
+
+    A message's `fields` are each one's name in lower case, and its value as it was sent.
+    """
 
     def __init__(self, source: "bytes | _Entity") -> None:
-        self._entity = source if isinstance(source, _Entity) else _parsed(source)
-        self.type = _as_sent(self._entity.get_content_type())
-
-    @property
-    def fields(self) -> list[tuple[bytes, bytes]]:
-        """Each field's name in lower case, and its value as it was sent."""
-        fields = self._entity.fields[:MAX_FIELDS]
-        return [(name.encode(), _as_sent(value).strip()) for name, value in fields]
+        self.fields: list[tuple[bytes, bytes]] = []
+        if isinstance(source, bytes):
+            fields, body = _split(source)
+            self.fields, source = fields[:MAX_FIELDS], _parsed(fields, body)
+        self._entity = source
+        self.type = _as_sent(source.get_content_type())
 
     def get(self, name: bytes) -> bytes:
-        """The value of the first field of this name, or nothing."""
-        return _as_sent(self._entity.get(name.decode(), "")).strip()
+        """The value of a message's first field of this name, or nothing."""
+        return next((value for key, value in self.fields if key == name), b"")
+
+    def declares(self, field: str) -> bool:
+        """Whether the part has this one of MIME's fields."""
+        return bool(self._entity.get(field))
+
+    def boundary(self) -> bytes:
+        """What separates the parts of this one, or nothing."""
+        return _as_sent(self._entity.get_boundary(""))
 
     def leaves(self) -> list["Part"]:
         """The first `MAX_PARTS` parts that hold content rather than further parts."""
-        if not self._entity.is_multipart():
-            return [self]
-        entities = (entity for entity in self._entity.walk() if not entity.is_multipart())
-        return [Part(entity) for entity in islice(entities, MAX_PARTS)]
+        entities = islice(self._entity.leaves(MAX_ENCODED_DEPTH), MAX_PARTS)
+        return [self if entity is self._entity else Part(entity) for entity in entities]
 
     def charset(self) -> str:
         """The charset that this part declares, or else the first that one of its parts does."""
@@ -118,12 +132,9 @@ class _Entity(Message):
     _payload: Any
 
     @cached_property
-    def fields(self) -> list[tuple[str, str]]:  # first asked for when the parser has set them all
-        return [(name.lower(), value[:MAX_FIELD_BYTES]) for name, value in self.raw_items()]
-
-    @cached_property
-    def _values(self) -> dict[str, str]:
-        values = dict(reversed(self.fields))
+    def _values(self) -> dict[str, str]:  # first asked for when the parser has set them all
+        fields = reversed([*self.raw_items()])  # the first of a name counts
+        values = {name.lower(): value[:MAX_FIELD_BYTES] for name, value in fields}
         for name in values.keys() & _MIME_FIELDS:
             value = ";".join(values[name].split(";")[:MAX_PARAMETERS])
             value = value.replace("\r", "").replace("\n", "")
@@ -138,14 +149,29 @@ class _Entity(Message):
         super().attach(payload)
 
     def get_content_type(self) -> str:
-        return self._type
+        return "text/plain" if self._is_encoded_message else self._type
+
+    @cached_property
+    def _is_encoded_message(self) -> bool:  # which `email` would parse without decoding it
+        encoding = self.get("content-transfer-encoding", "").lower()
+        return self._type.startswith("message/") and encoding.startswith(("base64", "quoted-"))
+
+    def leaves(self, decodings: int) -> Iterator["_Entity"]:
+        """The parts without parts of their own, inside up to so many encoded messages."""
+        if self.is_multipart():
+            for part in self._payload:
+                yield from part.leaves(decodings)
+        elif self._is_encoded_message and decodings:
+            yield from _parsed(*_split(self.content())).leaves(decodings - 1)
+        else:
+            yield self
 
     @cached_property
     def _type(self) -> str:  # the parser asks again and again, but only once it has the fields
         kind = super().get_content_type().split()[0]  # senders forget the semicolon
         # `email` would make a part of each paragraph of a delivery report.
-        flat = self._depth >= MAX_DEPTH or kind == "message/delivery-status"
-        return "text/plain" if flat and kind.startswith(("multipart/", "message/")) else kind
+        flat = self._depth >= MAX_DEPTH or kind.endswith("delivery-status")
+        return "text/plain" if flat and kind.startswith(_CONTAINERS) else kind
 
     def get_param(self, param: str, failobj: Any = None, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -157,9 +183,6 @@ class _Entity(Message):
         charset, _, escaped = value
         return decode(escaped.encode("latin-1", "surrogateescape"), charset or "")
 
-    def extend(self, body: bytes) -> None:
-        self._payload += body.decode("ascii", "surrogateescape")
-
     def content(self) -> bytes:
         """The start of a leaf's content, out of its transfer encoding."""
         self._payload = (self._payload or "")[:MAX_PART_BYTES]
@@ -169,22 +192,34 @@ class _Entity(Message):
         return content if isinstance(content, bytes) else b""
 
 
-def _parsed(data: bytes) -> Any:
-    parser, start = BytesFeedParser(_Entity), header_start(data)
-    blank = _BLANK_LINE.search(data, start, start + _BLOCK_BYTES)
-    body_start = blank.end() if blank else start
-    header = data[start:body_start]
-    if b" :" in header or b"\t:" in header:  # an obsolete form, at which `email` ends the header
-        header = re.sub(rb"(?m)^([!-9;-~]++)[ \t]++:", rb"\1:", header)
-    parser.feed(header)
-    if blank and not any(kind in header.lower() for kind in _CONTAINERS):
+def _split(data: bytes) -> tuple[list[tuple[bytes, bytes]], memoryview]:
+    """A message's fields and its body. `email` takes five times as long over a header."""
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
+    start = end = header_start(data)
+    if re.compile(_IN_HEADER).match(data, start):
+        end = found.end() if (found := _HEADER_END.search(data, start)) else len(data)
+    matches = islice(FIELD.finditer(data[start:end]), MAX_LINES)
+    fields = [(field[1].lower(), field[2].strip()[:MAX_FIELD_BYTES]) for field in matches]
+    blank = next(line for line in (b"\r\n", b"\n", b"") if data.startswith(line, end))
+    return fields, memoryview(data)[end + len(blank) : MAX_BYTES]
+
+
+def _parsed(fields: list[tuple[bytes, bytes]], body: memoryview) -> Any:
+    """The tree of a message's parts."""
+    message = _Entity()
+    for name, value in fields:
+        if name.startswith(b"content-"):
+            message.set_raw(name.decode(), value.decode("ascii", "surrogateescape"))
+    if not message.get_content_type().startswith(_CONTAINERS):
         # Most mail has one part, and `email` need not go through its body line by line.
-        message: Any = parser.close()
-        message.extend(data[body_start : body_start + MAX_PART_BYTES])
+        message.set_payload(bytes(body[:MAX_PART_BYTES]))
         return message
+    parser = BytesFeedParser(_Entity)
+    parser.feed(b"".join(_as_sent(f"{name}: {message.get(name, '')}\n") for name in _MIME_FIELDS))
+    parser.feed(b"\n")
     lines = boundaries = 0
-    for at in range(body_start, min(len(data), MAX_BYTES), _BLOCK_BYTES):
-        block = data[at : at + _BLOCK_BYTES]
+    for at in range(0, len(body), _BLOCK_BYTES):
+        block = bytes(body[at : at + _BLOCK_BYTES])
         parser.feed(block)
         lines += max(block.count(b"\n"), block.count(b"\r"))
         boundaries += block.count(b"\n--") + block.count(b"\r--")

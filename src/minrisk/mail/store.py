@@ -59,9 +59,9 @@ _WORDLIST_SCHEMA = (
     "CREATE TABLE wordlist (id INTEGER PRIMARY KEY, ham INTEGER NOT NULL, spam INTEGER NOT NULL)",
     "CREATE TABLE wordlist_size (ham INTEGER NOT NULL, spam INTEGER NOT NULL)",
 )
-_READERS: "dict[str, threading.RLock]" = {}
+_TURNS: "dict[tuple[str, str], threading.RLock]" = {}
 if hasattr(os, "register_at_fork"):  # the thread whose turn it is does not come along
-    os.register_at_fork(after_in_child=_READERS.clear)
+    os.register_at_fork(after_in_child=_TURNS.clear)
 # One row of two arrays crosses from SQLite in less time than a row for each token would.
 _COLUMNS = f"json_group_array(t.id), json_group_array(ham * {ONE['ham']} + spam * {ONE['spam']})"
 
@@ -236,7 +236,7 @@ def exists(path: str) -> bool:
 def reading(path: str) -> Iterator[Store]:
     """A consistent view of the store, which is empty if there is none. Nothing is written."""
     if exists(path):
-        with _turn_to_read(path), _connected(path) as connection, ExitStack() as cleanup:
+        with _turn("read", path), _connected(path) as connection, ExitStack() as cleanup:
             try:
                 found = _begin_reading(connection, path)
             except sqlite3.OperationalError as error:
@@ -252,9 +252,13 @@ def reading(path: str) -> Iterator[Store]:
 
 
 @contextmanager
-def _turn_to_read(path: str) -> Iterator[None]:
-    """A process's threads share one lock on the file, so overlapping reads would never free it."""
-    turn = _READERS.setdefault(path, threading.RLock())
+def _turn(work: str, path: str) -> Iterator[None]:
+    """Let a process's threads read one at a time, and write one at a time.
+
+    They share one lock on the file, so overlapping reads would never free it. And SQLite's writers
+    do not queue but poll, so that some of many would wait in vain while the store stood idle.
+    """
+    turn = _TURNS.setdefault((work, path), threading.RLock())
     is_ours = turn.acquire(timeout=LOCK_WAIT_SECONDS)
     try:
         yield
@@ -277,7 +281,7 @@ def writing(path: str) -> Iterator[Store]:
     with suppress(FileExistsError):  # SQLite would let everyone read the file
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
         _share_as_its_folder_is(path)
-    with _connected(path) as connection:
+    with _turn("write", path), _connected(path) as connection:
         connection.execute("PRAGMA cache_size = -100000")  # a spill would lock readers out early
         # A transaction that began by reading could not wait its turn to write, only fail.
         connection.execute("BEGIN IMMEDIATE")

@@ -161,7 +161,7 @@ def _field_tokens(name: bytes, value: bytes, charset: str) -> list[bytes]:
 
 
 def _attachment_tokens(part: Part) -> list[bytes]:
-    if not (part.get(b"content-type") or part.get(b"content-disposition")):
+    if not (part.declares("content-type") or part.declares("content-disposition")):
         return []
     words = _spaced(part.filename().lower()).translate(_PROSE).split()
     return [b"type:" + part.type, *(b"file:" + word for word in words[:MAX_NAMES])]
@@ -177,7 +177,7 @@ def _link_tokens(text: str) -> list[bytes]:
 def _seen(part: Part, parts: int) -> tuple[str, list[str]]:
     """The text that a part shows, and the addresses behind it. `parts` share the parser's time."""
     text = part.text()
-    undeclared = "<" in text and not part.get(b"content-type")
+    undeclared = "<" in text and not part.declares("content-type")
     if part.type != b"text/html" and not (undeclared and re.search(_LOOKS_LIKE_HTML, text)):
         return text, []
     from minrisk.mail.markup import MAX_TAGS, read_page

@@ -8,9 +8,16 @@ from itertools import chain
 from minrisk.cli.bogofilter import details
 from minrisk.cli.bogofilter.failure import FAILURE_STATUS, complain, note
 from minrisk.cli.bogofilter.flags import HELP, Flags
-from minrisk.errors import printable
+from minrisk.errors import counted, printable
 from minrisk.mail.engine import Engine
-from minrisk.mail.mailbox import Message, read_path, read_stream, standard_input, writing_to
+from minrisk.mail.mailbox import (
+    Message,
+    examples,
+    read_path,
+    read_stream,
+    standard_input,
+    writing_to,
+)
 from minrisk.mail.model import EXIT_STATUS, NO_OPINION, Judgement
 from minrisk.mail.parallel import batches
 from minrisk.mail.score import LABELS
@@ -53,8 +60,7 @@ class _Run:
         """Learn or judge all the input. The status is the last message's."""
         for group in self._groups(source):
             if self._teaching and not self._given["p"]:
-                forgetting = self._teaching.isupper()
-                self._teach(m.data for m in group if forgetting or not m.deleted)
+                self._teach(message.data for message in group)
                 continue
             for batch in batches(group, lambda message: len(message.data)):
                 self._judge(batch)
@@ -72,16 +78,22 @@ class _Run:
             for paths in _waiting_lines(source):
                 yield self._read(paths, split)
         else:
-            yield read_stream(source, "", split)
+            yield self._wanted(read_stream(source, "", split))
 
     def _read(self, paths: list[str], split: bool) -> Iterator[Message]:
         for path in paths:
             try:
-                yield from read_path(path, split)
+                yield from self._wanted(read_path(path, split))
             except (OSError, ValueError) as error:
                 complain(error)
                 self._failed = True
                 yield Message(b"", path, _UNREADABLE)
+
+    def _wanted(self, messages: Iterator[Message]) -> Iterator[Message]:
+        """All the messages, unless they are only to be learned: then those that are fit for it."""
+        if self._given["p"] or not (self._given["s"] or self._given["n"]):
+            return messages
+        return examples(message for message in messages if not message.deleted)
 
     def _teach(self, messages: Iterable[bytes]) -> None:
         # Learning a message moves it from the other class, so the N of -Ns has nothing left to do.
@@ -164,7 +176,8 @@ class _Run:
     def _report_learning(self, flags: str) -> None:
         words, taught, settings = self._words, self._taught, self._flags.settings
         if self._given["v"] and self._teaching:
-            note(f"# {words} word{'s' * (words != 1)}, {taught} message{'s' * (taught != 1)}")
+            counts = counted(words, "word"), counted(taught, "message")
+            note("# " + ", ".join(count.replace(",", "") for count in counts))  # scripts read these
         if self._given["l"]:
             values: dict[str, str | float] = {"r": flags, "w": str(words), "m": str(taught)}
             _log(fill(settings["log_update_format"], settings, values))

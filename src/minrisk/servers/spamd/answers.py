@@ -4,13 +4,14 @@ import math
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from glob import escape, glob
 
 from minrisk import __version__
 from minrisk.errors import MinriskError, quoted
 from minrisk.mail.engine import Engine
 from minrisk.mail.model import Judgement
 from minrisk.mail.score import LABELS
+from minrisk.mail.store import FILE_NAME, exists
 from minrisk.servers.spamd.protocol import PONG, Code, Request, RequestError
 
 REQUIRED = 5.0  # SpamAssassin's threshold, which people's rules take for granted
@@ -21,13 +22,14 @@ _REPORTED_TOKENS = 10
 _LONGEST_USER_BYTES = 255  # of a file's name
 
 
-@dataclass(frozen=True)
 class Answers:
     """Answers from the engine's store or, `per_user`, from each user's in a folder of that name."""
 
-    engine: Engine
-    per_user: bool = False
-    allow_tell: bool = False
+    def __init__(self, engine: Engine, per_user: bool = False, allow_tell: bool = False) -> None:
+        self.engine, self.per_user, self.allow_tell = engine, per_user, allow_tell
+        self._folder = os.path.realpath(os.path.dirname(engine.path))
+        users = os.path.join(escape(self._folder), "*", FILE_NAME)
+        self._stores = set(filter(_has_content, glob(users) if per_user else [engine.path]))
 
     def reply(self, request: Request) -> bytes:
         """The reply to a request. Raises `RequestError` if that is to be an error."""
@@ -39,21 +41,37 @@ class Answers:
             raise RequestError(Code.EX_NOPERM, "Learning needs a server with --allow-tell.")
         engine = self._engine_of(request.fields.get("user", "")) if self.per_user else self.engine
         try:
+            self._check_store(engine.path)
             if request.command == "TELL":
-                return request.reply(_tell(engine, request))
-            verdict = _Verdict(engine, request.message, *engine.judge([request.message]))
-            return request.reply([verdict.spam_field()], _BODIES[request.command](verdict))
+                reply = request.reply(_tell(engine, request))
+            else:
+                verdict = _Verdict(engine, request.message, *engine.judge([request.message]))
+                reply = request.reply([verdict.spam_field()], _BODIES[request.command](verdict))
+            self._check_store(engine.path)  # it may have come or gone meanwhile
         except (MinriskError, OSError) as error:  # the store is locked, damaged or out of reach
             raise RequestError(Code.EX_TEMPFAIL, str(error)) from None
+        return reply
+
+    def _check_store(self, path: str) -> None:
+        """Note a store that is there, and fail if one has gone: all spam would pass as unsure."""
+        was_there = path in self._stores
+        if _has_content(path):
+            self._stores.add(path)
+        elif was_there:
+            raise MinriskError(f"The store {path} has gone. Put it back, or restart the server.")
 
     def _engine_of(self, user: str) -> Engine:
         is_name = re.fullmatch(r"[^./\\][^/\\]*", user) and user.isprintable()
         if is_name and len(user.encode()) <= _LONGEST_USER_BYTES:
-            folder = os.path.realpath(os.path.dirname(self.engine.path))
+            folder = self._folder
             engine = self.engine.in_directory(os.path.join(folder, user))
             if os.path.commonpath([folder, os.path.realpath(engine.path)]) == folder:  # no link out
                 return engine
         raise RequestError(Code.EX_NOUSER, f"There can be no store for the user {quoted(user)}.")
+
+
+def _has_content(path: str) -> bool:
+    return exists(path) and os.path.getsize(path) > 0
 
 
 def score(judgement: Judgement, cutoff: float) -> float:
@@ -93,7 +111,7 @@ class _Verdict:
         """In ASCII, and not starting with a number, since Exim makes a field of it."""
         verdict, p = self._judgement
         lines = [f"{verdict.capitalize()}: the probability of spam is {p:.6f}."]
-        clues = self._engine.clues(self._message)[:_REPORTED_TOKENS]
+        clues = self._engine.explain(self._message)[:_REPORTED_TOKENS]
         lines += (f"{clue.weight:+6.1f} {ascii(clue.token)[1:-1]}" for clue in clues)
         return "".join(f"{line}\n" for line in lines).encode()
 

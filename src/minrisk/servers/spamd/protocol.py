@@ -15,7 +15,7 @@ _WITHOUT_MESSAGE = ("PING", "SKIP")
 
 
 class Code(IntEnum):
-    """A reply's status. spamc exits with it, so it is one of the system's."""
+    """A reply's status. As in spamd, it is one of the system's exit statuses."""
 
     EX_OK = 0
     EX_DATAERR = 65
@@ -35,7 +35,8 @@ class RequestError(Exception):
         self.code = code
 
     def reply(self) -> bytes:
-        line = f"SPAMD/1.0 {self.code.value} {self.code.name} {printable(self)}\r\n\r\n"
+        """One line alone: `spamc -L` reads no status, and takes a blank line for success."""
+        line = f"SPAMD/1.0 {self.code.value} {self.code.name} {printable(self)}\r\n"
         return line.encode("ascii", "backslashreplace")
 
 

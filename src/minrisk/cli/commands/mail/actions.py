@@ -7,12 +7,18 @@ from contextlib import contextmanager
 from io import BufferedIOBase
 from itertools import islice
 
-from minrisk.cli.options.report import write_report
-from minrisk.cli.output import note, print_json, print_table, say
+from minrisk.cli.output import note, print_json, print_result, say
 from minrisk.errors import MinriskError, counted
-from minrisk.mail.engine import ENOUGH, Engine
-from minrisk.mail.mailbox import Message, read_path, read_stream, standard_input, writing_to
-from minrisk.mail.model import EXIT_STATUS, NO_OPINION, Clue, Judgement
+from minrisk.mail.engine import Engine
+from minrisk.mail.mailbox import (
+    Message,
+    examples,
+    read_path,
+    read_stream,
+    standard_input,
+    writing_to,
+)
+from minrisk.mail.model import EXIT_STATUS, NO_OPINION
 from minrisk.mail.parallel import batches
 from minrisk.mail.score import LABELS
 
@@ -87,18 +93,9 @@ def explain(engine: Engine, arguments: Namespace) -> None:
     data = _one(arguments.file, split=arguments.file != "-")
     engine.require_store()
     engine.warn_if_untrained()
-    [judgement] = engine.judge([data])
-    clues = engine.clues(data)
-    shown = clues[: arguments.top]
-    if arguments.json:
-        print_json({**judgement._asdict(), "tokens": [clue._asdict() for clue in shown]})
-        return
-    say(_headline(judgement, engine))
-    spammy = sum(clue.weight > 0 for clue in clues)
-    say(f"Tokens that point to spam: {spammy:,}. To ham: {len(clues) - spammy:,}.")
-    if shown:
-        say()
-        _print_clues(sorted(shown, key=lambda clue: -clue.weight))
+    explanation = engine.explain(data)
+    explanation.top = arguments.top
+    print_result(explanation, arguments.json)
 
 
 def evaluate(engine: Engine, arguments: Namespace) -> None:
@@ -106,30 +103,11 @@ def evaluate(engine: Engine, arguments: Namespace) -> None:
 
     The store is neither read nor changed.
     """
-    from minrisk.mail.evaluate import FOLDS, cross_validate
+    from minrisk.mail.evaluate import cross_validate
 
     if arguments.ham is None or arguments.spam is None:
         raise MinriskError("Give both kinds of mail, as --ham PATH --spam PATH.")
-    result = cross_validate(engine, _labelled(arguments))
-    if arguments.report:
-        from minrisk.report.mail import mail_page
-
-        write_report(arguments.report, mail_page(result))
-    if arguments.json:
-        print_json(result.to_dict())
-        return
-    verdicts = {label: result.verdicts(label) for label in LABELS}
-    say(f"{len(result.labels):,} messages in {FOLDS} folds, each judged after learning the others.")
-    say()
-    rows = [(label, *(f"{n:,}" for n in counts.values())) for label, counts in verdicts.items()]
-    print_table(["truth", *(f"judged {verdict}" for verdict in verdicts["ham"])], rows)
-    say()
-    missed = verdicts["spam"]["ham"] + verdicts["spam"]["unsure"]
-    say(
-        f"Cost {result.cost:,g}: {counted(verdicts['ham']['spam'], 'good message')} lost at "
-        f"{result.lost_cost:g} each, and {missed:,} spam delivered at {result.missed_cost:g}."
-    )
-    say(f"A spam outscores a good message {result.auc:.3%} of the time.")
+    print_result(cross_validate(engine, _labelled(arguments)), arguments.json, arguments.report)
 
 
 def serve(engine: Engine, arguments: Namespace) -> None:
@@ -149,19 +127,9 @@ def serve(engine: Engine, arguments: Namespace) -> None:
 
 def status(engine: Engine, arguments: Namespace) -> None:
     """Describe the store in use."""
-    found, prior = engine.status(), engine.prior()
     if arguments.json:
         engine.warn_if_untrained()
-        print_json(found._asdict() | ({"wordlist": prior._asdict()} if prior else {}))
-        return
-    say(f"Store:   {found.path} ({found.bytes / 1e6:,.1f} MB, {counted(found.tokens, 'token')})")
-    say(f"Learned: {counted(found.ham, 'good message')} and {found.spam:,} spam")
-    if prior:
-        listed = f"{counted(prior.ham, 'good message')} and {prior.spam:,} spam"
-        say(f"Prior:   a word list of {listed}, at {prior.share:.0%} of its weight")
-    say(f"Cutoffs: spam from {engine.cutoffs.spam:g}, ham up to {engine.cutoffs.ham:g}")
-    advice = f"Not enough yet: it will be cautious until it has learned {ENOUGH} of each."
-    say(engine.untrained() or ("It has learned enough to rely on." if found.enough else advice))
+    print_result(engine.status(), arguments.json)
 
 
 def dump(engine: Engine, arguments: Namespace) -> None:
@@ -226,16 +194,4 @@ def _labelled(arguments: Namespace) -> Iterator[tuple[bytes, str]]:
         raise MinriskError(f"{name} cannot be both ham and spam. Give each its own path.")
     if arguments.wordlist == "-" and any("-" in paths for paths in given.values()):
         raise MinriskError("Standard input cannot be both mail and a word list. Name a file.")
-    return ((message.data, y) for y, paths in given.items() for message in _undeleted(paths))
-
-
-def _headline(judgement: Judgement, engine: Engine) -> str:
-    return (
-        f"{judgement.verdict.capitalize()}: the probability of spam is "
-        f"{judgement.probability:.6f}, and the cutoff is {engine.cutoffs.spam:g}."
-    )
-
-
-def _print_clues(clues: list[Clue]) -> None:
-    rows = [(c.token, f"{c.ham:,}", f"{c.spam:,}", f"{c.weight:+.1f}") for c in clues]
-    print_table(["token", "in ham", "in spam", "weight"], rows)
+    return ((m.data, y) for y, paths in given.items() for m in examples(_undeleted(paths)))
