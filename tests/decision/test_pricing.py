@@ -7,6 +7,8 @@ from scipy.special import expit
 
 from minrisk import Loss, MinriskError
 from minrisk.decision import Costs
+from minrisk.decision.effective import effective_size
+from minrisk.decision.metrics import Weights
 from minrisk.decision.policy import Policy
 from minrisk.decision.pricing import Goals
 
@@ -52,11 +54,24 @@ def test_a_cap_holds_in_95_of_100_samples():
     assert 0.94 <= np.mean(np.array(errors) <= 0.05) <= 0.99
 
 
-def test_a_weight_of_two_is_two_rows():
+def test_a_count_of_two_is_two_rows_and_any_other_weight_is_one():
     chances, _, labels = held_out(400)
-    goals = Goals(Costs(Loss(), CLASSES), max_error={"ill": 0.05})
-    (twice,) = goals.prices(np.tile(chances, (2, 1)), {}, np.tile(labels, 2))
-    assert goals.prices(chances, {}, labels, np.full(400, 2.0)) == (twice,)
+    goals, two = Goals(Costs(Loss(), CLASSES), max_error={"ill": 0.05}), np.full(400, 2.0)
+    doubled = np.tile(chances, (2, 1)), {}, np.tile(labels, 2)
+    once, twice = goals.prices(chances, {}, labels), goals.prices(*doubled)
+    assert once != twice
+    assert goals.prices(chances, {}, labels, Weights.of(two, counts=True)) == twice
+    assert goals.prices(chances, {}, labels, Weights.of(two)) == once
+    assert goals.prices(*doubled, Weights.of(np.ones(800), np.tile(np.arange(400), 2))) == once
+
+
+def test_groups_count_for_less_only_as_far_as_their_rows_agree():
+    rng, groups = np.random.default_rng(0), np.arange(20_000) % 1_000
+    for correlation in 0, 0.3, 1:
+        shared, own = rng.normal(size=1_000)[groups], rng.normal(size=20_000)
+        values = correlation**0.5 * shared + (1 - correlation) ** 0.5 * own
+        found = effective_size(Weights.of(np.ones(20_000), groups), values)
+        assert found == pytest.approx(20_000 / (1 + 19 * correlation), rel=0.1)
 
 
 def test_too_few_rows_say_how_many_more():

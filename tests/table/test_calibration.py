@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from minrisk import BayesClassifier, Loss, MinRiskClassifier, MinriskError, MinriskWarning, load
 from minrisk.decision.calibration import FLOORS, Calibration
+from minrisk.decision.metrics import Weights
 
 
 def drawn(rows, classes=2, seed=0):
@@ -39,12 +40,14 @@ def test_a_known_fault_is_undone(classes, fault):
     scores, labels = drawn(4000, classes)
     given = softmax(fault(scores), axis=1)
     assert distance(given, scores) > 0.08
-    assert distance(Calibration.fit(given, labels, np.ones(4000))(given), scores) < 0.015
+    assert (
+        distance(Calibration.fit(given, labels, Weights.of(np.ones(4000)))(given), scores) < 0.015
+    )
 
 
 def test_true_probabilities_are_nearly_always_left_alone():
     samples = (drawn(300, 2 + seed % 2, seed) for seed in range(40))
-    found = [Calibration.fit(softmax(s, axis=1), y, np.ones(300)) for s, y in samples]
+    found = [Calibration.fit(softmax(s, axis=1), y, Weights.of(np.ones(300))) for s, y in samples]
     assert sum(each.is_identity for each in found) >= 39
 
 
@@ -60,7 +63,7 @@ def test_the_model_file_is_the_calibration(minrisk, classes, named):
     assert minrisk("fit", "rows.csv", "--target", "y", *flags, "-o", "m.json").status == 0
     clf, expected = (
         load("m.json"),
-        Calibration.fit(given, labels, np.ones(1500), floors=FLOORS[3:])(given),
+        Calibration.fit(given, labels, Weights.of(np.ones(1500)), floors=FLOORS[3:])(given),
     )
     assert clf.predict_proba(rows) == pytest.approx(expected, abs=1e-4)
     assert clf.probabilities == chosen
@@ -141,6 +144,8 @@ def test_groups_are_held_out_whole():
     X, y = drawn(300)
     X, y, groups = np.tile(X, (5, 1)), np.tile(y, 5), np.tile(np.arange(300), 5)
     clf = MinRiskClassifier(KNeighborsClassifier(1))
+    assert clf.fit(X, y).predict_proba(X).max() < 0.9, "copies are found without being named"
+    X = X + np.random.default_rng(0).normal(0, 1e-4, X.shape)
     assert clf.fit(X, y).predict_proba(X).max() > 0.99
     assert clf.fit(X, y, groups=groups).predict_proba(X).max() < 0.9
 

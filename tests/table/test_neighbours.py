@@ -17,7 +17,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from minrisk import BayesClassifier, Loss, MinRiskClassifier, MinriskError, MinriskWarning, load
+from minrisk import BayesClassifier, Loss, MinRiskClassifier, MinriskError, load
 
 CODES = np.arange(120) % 3
 X = np.random.default_rng(0).normal(size=(120, 2)) + np.outer(CODES, [1, -0.5])
@@ -34,9 +34,15 @@ def naive(**settings):
 
 
 @pytest.mark.parametrize("ensemble", [*ENSEMBLES, OneVsRestClassifier])
-def test_an_ensemble_that_renumbers_the_classes_earns_a_warning(ensemble):
-    with pytest.warns(MinriskWarning, match="Give the loss outside the ensemble"):
-        ensemble(naive(loss=Loss({1: {2: 50}}))).fit(X, CODES + 1)
+def test_the_loss_may_stand_outside_an_ensemble_that_renumbers_the_classes(ensemble):
+    loss = Loss({3: {1: 50, 2: 50}})
+    inside = ensemble(naive(loss=loss))
+    if isinstance(inside, VotingClassifier):
+        with pytest.raises(MinriskError, match="give the loss outside the ensemble"):
+            inside.fit(X, CODES + 1).predict(X)
+        inside.set_params(voting="soft")
+    outside = MinRiskClassifier(inside, loss, calibrate=False).fit(X, CODES + 1)
+    assert np.mean(outside.predict(X) == 3) > 0.6
 
 
 @pytest.mark.filterwarnings("error::minrisk.MinriskWarning")
@@ -68,8 +74,8 @@ def test_probabilities_need_no_loss(y, costs):
 def test_a_wrapped_estimator_is_treated_alike():
     clf = MinRiskClassifier(GaussianNB(), loss=Loss({"bad": {"good": 5}}), calibrate=False)
     assert cross_val_predict(clf, X, WORDS, method="predict_proba", cv=2).shape == (120, 3)
-    with pytest.warns(MinriskWarning, match="outside the ensemble"):
-        VotingClassifier([("a", clf)]).fit(X, WORDS)
+    with pytest.raises(MinriskError, match="outside the ensemble"):
+        VotingClassifier([("a", clf)]).fit(X, WORDS).predict(X)
 
 
 def test_a_misspelt_class_is_still_refused_where_the_loss_counts():

@@ -12,10 +12,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints
+from minrisk.arrays import Floats, Ints, ratio
 from minrisk.compiled import one_blas_thread
+from minrisk.decision.effective import effective_size
 from minrisk.decision.logit import Logit, Prior
-from minrisk.decision.rules import posterior
+from minrisk.decision.metrics import Weights
+from minrisk.decision.rules import log_posterior, posterior
 
 # Bands narrow towards the middle, where most decisions turn. Naive Bayes reaches the lowest.
 # On public tables, more bands gained nothing.
@@ -25,6 +27,7 @@ MOST_CELLS = 200_000  # rows times classes; more would hardly move twenty number
 _LEAST_SLOPE = 1e-4  # above 0, so that the rows keep their order
 _CLEAR_EVIDENCE = 2.0  # a log Bayes factor: leave the probabilities alone unless odds are 7 to 1
 _TOLERANCE = 1e-10
+_LEAST_SPREAD = 1e-11  # of log odds; less is rounding
 _SHIFT = 2.0  # the intercepts' spread: training on balanced classes moves the log odds this far
 
 
@@ -34,12 +37,13 @@ class _Prior(NamedTuple):
     level: float  # of all together, about 1
     step: float  # from a band to the next
     own: float  # of a class's bands from the shared ones
+    standardised: bool = False  # whether it is for log odds brought to mean 0 and deviation 1
 
 
 # One temperature; one for scores of any scale; a bent curve; and a curve for each of two classes.
 _PRIORS = (
     _Prior(0.5, 0.02, 0.01),
-    _Prior(3.0, 0.1, 0.03),
+    _Prior(3.0, 0.1, 0.03, standardised=True),
     _Prior(0.5, 0.3, 0.03),
     _Prior(0.5, 0.3, 0.3),
 )
@@ -61,41 +65,36 @@ class Calibration:
         cls,
         probabilities: Floats,
         labels: Ints,
-        weights: Floats,
-        offsets: Floats | float = 0.0,
+        weights: Weights,
+        totals: Floats | None = None,
         *,
         floors: tuple[float, ...] = FLOORS,
         trusted: bool = True,
     ) -> Self:
         """The likeliest curve under the prior with the most evidence, or else no change.
 
-        Where a sample holds more than its share of some classes, `offsets` has the logarithm of
-        the share of each that was drawn. Scores that were never meant as probabilities are not
-        `trusted`, and always get a curve.
+        Where the rows are a sample with more than its share of some classes, `totals` has each
+        class's whole weight. Scores that were never meant as probabilities are not `trusted`, and
+        always get a curve.
         """
         classes = probabilities.shape[1]
-        even = _bands(np.array(1 / classes), floors)
-        features = np.moveaxis(_bands(probabilities, floors) - even, (2, 1), (0, 1))
-        if classes == 2:  # each has slopes of its own; more classes share them
-            features = np.concatenate([features * own[:, None] for own in np.eye(2)])
-        logit = Logit(labels, weights, np.zeros(classes) + offsets)
-        logit.add_features(features, len(features))
-        unchanged = np.r_[np.zeros(classes), np.ones(len(features))]
-        logit.move_to(unchanged)
-        best = cls.identity(classes, floors)
-        least = logit.log_loss - _CLEAR_EVIDENCE if trusted else np.inf
-        logit.move_to(_LEAST_SLOPE * unchanged)  # a flat curve, where no probability is near 0
+        bands = _bands(probabilities, floors)
+        counts, offsets = _as_observations(probabilities, labels, weights, totals)
+        best, least = cls.identity(classes, floors), np.inf
+        if trusted:
+            logs = log_posterior(bands.sum(axis=2) + offsets, 1)
+            least = float(-counts @ logs[np.arange(len(labels)), labels]) - _CLEAR_EVIDENCE
         for prior in _PRIORS if classes == 2 else _PRIORS[:-1]:
-            precision = _precision(prior, classes, len(floors))
-            loss = logit.fit(
-                Prior(precision, unchanged), logit.parameters, _TOLERANCE, _LEAST_SLOPE
+            centre, spread = _bands(np.full(classes, 1 / classes), floors), 1.0
+            if prior.standardised and len(labels):
+                centre = bands.mean(axis=0)
+                spread = spread_of(bands.sum(axis=2)) or 1.0
+            slopes, intercepts, surprise = _fit_curve(
+                (bands - centre) / spread, Logit(labels, counts, offsets), prior, spread
             )
-            # Minus the log evidence, by Laplace's approximation.
-            hessian = logit.hessian(np.arange(len(features))) + precision
-            surprise = loss + (np.linalg.slogdet(hessian)[1] - np.linalg.slogdet(precision)[1]) / 2
             if surprise < least:
-                slopes = logit.coefficients.reshape(-1, len(floors)) + np.zeros((classes, 1))
-                best, least = cls(floors, slopes, logit.intercepts - slopes @ even), surprise
+                best = cls(floors, slopes, intercepts - (slopes * centre).sum(axis=1))
+                least = surprise
         return best
 
     @property
@@ -119,6 +118,49 @@ class Calibration:
         for floor, powers in zip(self.floors, self.powers.T, strict=True):
             scores += powers * np.log(probabilities + floor)
         return posterior(scores, 1)
+
+
+def spread_of(scores: Floats) -> float:
+    """How much scores [row, class] vary from row to row: for two classes, as their log odds do."""
+    deviations = scores - scores.mean(axis=0)
+    spread = 2 * float((deviations - deviations.mean(axis=1, keepdims=True)).std())
+    return spread if spread > _LEAST_SPREAD else 0.0
+
+
+def _as_observations(
+    probabilities: Floats, labels: Ints, weights: Weights, totals: Floats | None
+) -> tuple[Floats, Floats]:
+    """Weights that add up to each class's effective size, and the offsets that undo this change."""
+    classes = probabilities.shape[1]
+    drawn, sizes = np.bincount(labels, weights.values, classes).astype(float), np.zeros(classes)
+    for k in np.flatnonzero(drawn):
+        rows = np.flatnonzero(labels == k)
+        sizes[k] = effective_size(weights.take(rows), probabilities[rows, k])
+    shares = ratio(sizes, drawn if totals is None else totals)
+    offsets = np.log(np.where(shares > 0, shares, shares.max() or 1))
+    scales: Floats = ratio(sizes, drawn)[labels]
+    return weights.values * scales, offsets
+
+
+def _fit_curve(
+    bands: Floats, logit: Logit, prior: _Prior, spread: float
+) -> tuple[Floats, Floats, float]:
+    """The likeliest slopes [class, band] and intercepts, and minus the prior's log evidence.
+
+    `bands` is [row, class, band], and has been divided by the `spread`.
+    """
+    _, classes, count = bands.shape
+    features = np.moveaxis(bands, (2, 1), (0, 1))
+    if classes == 2:  # each has slopes of its own; more classes share them
+        features = np.concatenate([features * own[:, None] for own in np.eye(2)])
+    logit.add_features(features, len(features))
+    unchanged = np.r_[np.zeros(classes), np.ones(len(features))]
+    precision, flat = _precision(prior, classes, count), _LEAST_SLOPE * spread
+    loss = logit.fit(Prior(precision, unchanged), flat * unchanged, _TOLERANCE, flat)
+    hessian = logit.hessian(np.arange(len(features))) + precision
+    narrowing = (np.linalg.slogdet(hessian)[1] - np.linalg.slogdet(precision)[1]) / 2  # by Laplace
+    slopes = logit.coefficients.reshape(-1, count) / spread + np.zeros((classes, 1))
+    return slopes, logit.intercepts, loss + narrowing
 
 
 def _bands(probabilities: Floats, floors: tuple[float, ...]) -> Floats:

@@ -9,8 +9,10 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.costs import Costs
+from minrisk.decision.effective import effective_size
 from minrisk.decision.labels import as_number, find
 from minrisk.decision.limits import Limits
+from minrisk.decision.metrics import Weights
 from minrisk.decision.prices import Price, surcharges
 from minrisk.errors import MinriskError, counted, figure, listed, quoted
 
@@ -27,48 +29,35 @@ class Goals:
     """`limits` on actions and `max_error` by class, checked against a loss's layout."""
 
     def __init__(self, costs: Costs, limits: Any = None, max_error: Any = None) -> None:
-        self._costs, self._limits = costs, Limits({} if limits is None else limits, costs.actions)
+        self.costs, self._limits = costs, Limits({} if limits is None else limits, costs.actions)
         self._caps = _checked_caps({} if max_error is None else max_error, costs)
 
     def __bool__(self) -> bool:
         return bool(self._limits.places or self._caps)
-
-    def require(self, totals: Floats) -> None:
-        """Refuse a cap that so many rows of each class could not show, even with no error."""
-        for k, cap in self._caps.items():
-            needed = math.ceil(math.log1p(-CONFIDENCE) / math.log1p(-cap))
-            if (rows := math.floor(totals[k])) < needed:
-                least = -math.expm1(math.log1p(-CONFIDENCE) / max(rows, 1))
-                raise MinriskError(
-                    f"To keep the error on {quoted(self._costs.classes[k])} under "
-                    f"{figure(100 * cap)}% with {CONFIDENCE:.0%} probability takes {needed:,} rows "
-                    f"of that class, and there are {rows:,}. Add "
-                    f"{counted(needed - rows, 'more row')}, or allow "
-                    f"{math.ceil(1000 * least) / 10:g}%."
-                )
 
     def prices(
         self,
         probabilities: Floats,
         amounts: Mapping[str, Floats],
         labels: Ints,
-        weights: Floats | None = None,
+        weights: Weights | None = None,
         mix: Floats | None = None,
         rows: float | None = None,
     ) -> tuple[Price, ...]:
         """The least prices under which these held-out rows meet every goal.
 
-        A row of weight 2 counts as two. Limits hold for the class `mix`, and one that is a number
-        is so many in `rows`; both are by default those of the rows given.
+        Limits hold for the class `mix`, and one that is a number is so many in `rows`;
+        both are by default those of the rows given.
         """
-        costs, limits = self._costs, self._limits
-        weights = np.ones(len(labels)) if weights is None else weights
-        totals = np.bincount(labels, weights, len(costs.classes)).astype(float)
-        self.require(totals)
+        costs, limits = self.costs, self._limits
+        held = Weights.of(np.ones(len(labels))) if weights is None else weights
+        totals = np.bincount(labels, held.values, len(costs.classes)).astype(float)
+        for k in self._caps:
+            self._require(k, held.counts[labels == k].sum())
         if not len(labels):
             raise MinriskError("There are too few rows to hold any out, which limits need.")
         risks = costs.risks(probabilities, amounts)
-        typical = resampled(weights if mix is None else weights * mix[labels] / totals[labels])
+        typical = resampled(held.values * (1 if mix is None else mix[labels] / totals[labels]))
         shares = limits.shares(rows or totals.sum())
         prices = [Price(a, False, s, 0.0) for a, s in zip(limits.actions, shares, strict=True)]
         prices += [Price(costs.classes[k], True, cap, 0.0) for k, cap in self._caps.items()]
@@ -79,8 +68,10 @@ class Goals:
             for n, (price, place) in enumerate(zip(before, places, strict=True)):
                 priced = risks + probabilities @ surcharges(prices[:n] + prices[n + 1 :], costs)
                 if price.on_errors:
-                    own = labels == place
-                    least = self._miss(place, priced[own], probabilities[own, place], weights[own])
+                    own = np.flatnonzero(labels == place)
+                    least = self._miss(
+                        place, priced[own], probabilities[own, place], held.take(own)
+                    )
                 else:
                     least = _rationing(priced[typical], place, price.share)
                 if least > price.amount:
@@ -95,22 +86,47 @@ class Goals:
             "held-out rows. Loosen one, or add an action for the doubtful rows, such as a review."
         )
 
-    def _miss(self, k: int, priced: Floats, chances: Floats, weights: Floats) -> float:
+    def _require(self, k: int, rows: float, size: float | None = None) -> None:
+        """Refuse a cap that so many rows of class `k` could not show, even with no error.
+
+        `size` is how many independent rows they are worth, if that is fewer.
+        """
+        cap, worth = self._caps[k], math.floor(1e-6 + (rows if size is None else size))
+        needed = math.ceil(math.log1p(-CONFIDENCE) / math.log1p(-cap))
+        if worth < needed:
+            least = -math.expm1(math.log1p(-CONFIDENCE) / max(worth, 1))
+            there, more = f"{rows:,.0f}", "more row"
+            if size is not None:
+                there += f", which their weights, groups or copies make worth {worth:,}"
+                more = "more independent row"
+            raise MinriskError(
+                f"To keep the error on {quoted(self.costs.classes[k])} under "
+                f"{figure(100 * cap)}% with {CONFIDENCE:.0%} probability takes {needed:,} rows "
+                f"of that class, and there are {there}. Add {counted(needed - worth, more)}, or "
+                f"allow {math.ceil(1000 * least) / 10:g}%."
+            )
+
+    def _miss(self, k: int, priced: Floats, chances: Floats, weights: Weights) -> float:
         """The least added cost of a miss that leaves few enough of class `k`'s rows wrong."""
         from scipy.special import betainc  # here, so that `decide` starts without it
 
-        wrong = [j for j in range(len(self._costs.classes)) if j != k]
+        wrong = [j for j in range(len(self.costs.classes)) if j != k]
         gaps = np.delete(priced, wrong, axis=1).min(axis=1) - priced[:, wrong].min(axis=1)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             turns = np.where(gaps < 0, 0, _past_ties(gaps, priced) / chances)  # where it goes right
         order = np.argsort(-turns)
-        errors = np.cumsum(weights[order]) - weights[order]
+        ordered = weights.take(order)
+        failing = (np.cumsum(ordered.values) - ordered.values) / ordered.values.sum()
+        # Few rows lie past the cap, so all their ranks help to show how alike a group's are.
+        ranks = failing[np.searchsorted(-turns[order], -turns[order])]
+        size = min(effective_size(ordered, v) for v in (ranks, 1.0 * (ranks < self._caps[k])))
+        self._require(k, weights.counts.sum(), size)
         # At the price that e of n rows fail, the share that would fail is Beta(e + 1, n - e).
-        sure = betainc(errors + 1, weights.sum() - errors, self._caps[k]) >= CONFIDENCE
+        sure = betainc(size * failing + 1, size * (1 - failing), self._caps[k]) >= CONFIDENCE
         least = float(turns[order[max(int(sure.sum()) - 1, 0)]])
         if not math.isfinite(least):
             raise MinriskError(
-                f"No cost of a miss keeps the error on {quoted(self._costs.classes[k])} so low: "
+                f"No cost of a miss keeps the error on {quoted(self.costs.classes[k])} so low: "
                 "the model gives too many of its rows no chance of it at all. Allow more."
             )
         return least

@@ -73,7 +73,7 @@ class ClassCounts:
 
     def draw(self, dataset: Dataset, size: int) -> DrawnRows:
         """About `size` rows, at random within each class, and more than its share of a rare one."""
-        blocks, labels, weights, _ = zip(*self.draw_as(_as_it_is, dataset, size), strict=True)
+        blocks, labels, weights, _ = zip(*self.draw_as(as_it_is, dataset, size), strict=True)
         return DrawnRows(stacked(blocks), np.concatenate(labels), np.concatenate(weights))
 
     def draw_as(self, read: Callable[[Block], T], dataset: Dataset, size: int) -> list[Drawn[T]]:
@@ -108,7 +108,7 @@ def class_quotas(rows: Ints, size: int) -> Ints:
     return quotas
 
 
-def _as_it_is(block: Block) -> Block:
+def as_it_is(block: Block) -> Block:
     return block
 
 

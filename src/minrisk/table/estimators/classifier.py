@@ -14,12 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Floats
 from minrisk.decision import Loss, as_loss, posterior
+from minrisk.decision.prices import Price
 from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
 from minrisk.table import api
 from minrisk.table.data import frames
 from minrisk.table.data.in_memory import Labels
-from minrisk.table.estimators.recoding import loss_to_check
+from minrisk.table.estimators.losses import check_loss, loss_at_fit
 from minrisk.table.estimators.validation import (
     by_column_name,
     checked_dataset,
@@ -113,7 +114,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         each name a column of X, which is then no predictor.
         """
         dataset = checked_dataset(X, y, sample_weight, groups)
-        loss = loss_to_check(as_loss(self.loss), self.priors, y)
+        loss = loss_at_fit(self, X, y)
         settings = replace(self._fit_settings(X, dataset), loss=loss)
         fewest = 1 if settings.name in ("naive", "gaussian") else 2  # their shards need no plan
         model = api.fit(dataset, settings, fewest_classes=fewest)
@@ -169,6 +170,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class of least risk. Unlike `decide`, it is never a further action."""
         X = checked_like_training(self, X)
+        check_loss(self)
         return self.classes_.take(api.best_classes(self._model, X, self._decide_settings()))
 
     def decide(
@@ -277,6 +279,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = self.model != "scorecard"
         return tags
 
+    @property
+    def _prices(self) -> tuple[Price, ...]:
+        return self._model.prices
+
     def _adopt(self, model: Model) -> Self:
         # The parameters hold the loss and the priors. Prices keep the loss that they are for.
         self._model = replace(model, loss=model.loss if model.prices else Loss(), priors=None)
@@ -334,7 +340,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     clf.rising = rising_columns(model) or None
     if given := model.schema.given:
         named = (label for k, label in enumerate(model.classes) if k != given.rest)
-        clf.set_params(kinds=None, probabilities=dict(zip(named, given.columns, strict=True)))
+        probabilities = dict(zip(named, given.columns, strict=True))
+        clf.set_params(model="auto", kinds=None, probabilities=probabilities)
     return clf._adopt(model)
 
 

@@ -3,33 +3,36 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
+import narwhals as nw
+import numpy as np
 from narwhals.dependencies import is_dask_dataframe
 from sklearn.base import clone
+from sklearn.model_selection import check_cv
 
 from minrisk.decision import Loss, as_loss
 from minrisk.decision.labels import by_label
 from minrisk.decision.limits import Limits
 from minrisk.errors import MinriskError, counted, figure
-from minrisk.files import Batch
+from minrisk.files import Batch, find_column
 from minrisk.plain import plain
 from minrisk.table import api
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import row_numbers
 from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.in_memory import Labels
 from minrisk.table.data.row_roles import cells_beside
 from minrisk.table.data.segments import Segmenter
 from minrisk.table.estimators.classifier import BayesClassifier
-from minrisk.table.estimators.min_risk import MinRiskClassifier
-from minrisk.table.estimators.others import OtherEstimator, final_step
+from minrisk.table.estimators.inner import final_step
+from minrisk.table.estimators.others import OURS, OtherEstimator
 from minrisk.table.estimators.validation import checked_dataset, checked_table
 from minrisk.table.evaluate.held_out import Learner
 from minrisk.table.evaluate.performance import Performance, SideBySide
 from minrisk.table.evaluate.splits import total_weight
 from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings
-
-_OURS = BayesClassifier, MinRiskClassifier
 
 
 class Evaluation:
@@ -149,7 +152,7 @@ def evaluate(
     sample_weight: Any = None,
     rule: str = "risk",
     limits: Mapping[Any, float] | None = None,
-    folds: int | None = None,
+    folds: Any = None,
     test: tuple[Any, Any] | None = None,
     time: str | None = None,
     since: Any = None,
@@ -178,8 +181,9 @@ def evaluate(
     limits : mapping by action
         At most so many of the tested rows get it: a float is a share, an int a number.
     folds, test, time : at most one of them
-        In place of five folds: their number, a test set as `(X, y)`, or the column that orders
-        the rows, to test on those `since` a date or a number. By default that is the last quarter.
+        In place of five folds: their number, a scikit-learn splitter or its splits; a test set as
+        `(X, y)`; or the column that orders the rows, to test on those `since` a date or a number.
+        By default that is the last quarter.
     predictions : path
         Write the held-out rows here, with their decisions and probabilities.
 
@@ -201,7 +205,7 @@ def evaluate(
     loss = _own_loss(several) if loss is None else as_loss(loss)
     deciding = DecideSettings(loss, _own_priors(several), rule, limits)
     by = by if by is None or isinstance(by, str) else _segmenter(by, tested)
-    settings = EvaluateSettings(folds, time, since, by, predictions)
+    settings = EvaluateSettings(_folds(folds, X, y, groups), time, since, by, predictions)
     found = api.evaluate(dataset, learners, deciding, settings, other or None)
     if isinstance(estimator, Mapping):
         return Evaluations(list(estimator), found)
@@ -209,7 +213,7 @@ def evaluate(
 
 
 def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> FitSettings | Learner:
-    if isinstance(estimator, _OURS) and isinstance(estimator.limits, Mapping):
+    if isinstance(estimator, OURS) and isinstance(estimator.limits, Mapping):
         # A number of rows is meant of all of them, and a fold learns from fewer.
         names, rows = list(estimator.limits), total_weight(dataset)
         shares = dict(zip(names, Limits(estimator.limits, names).shares(rows), strict=True))
@@ -219,9 +223,30 @@ def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> FitSettin
     return estimator._fit_settings(X, dataset)
 
 
+def _folds(folds: Any, X: Any, y: Any, groups: Any) -> Any:
+    """The number of folds, or else each one's positions to learn from and to test on."""
+    if folds is None or isinstance(folds, Integral):
+        return folds
+    labels, groups = (_values(each, X) for each in (y, groups))
+    # A splitter needs only a row for each label, and some cannot sort text among blanks.
+    codes = Labels.of(labels).codes
+    try:
+        return list(check_cv(folds).split(np.zeros((len(codes), 1)), codes, groups))
+    except ValueError as error:
+        raise MinriskError(f"The folds cannot be made: {error}") from None
+
+
+def _values(given: Any, X: Any) -> Any:
+    """Values that stand beside X, or are in the column of it that they name, as an array."""
+    if not isinstance(given, str):
+        return given if given is None else np.ravel(given)
+    column = nw.from_native(X).lazy().select(find_column(given, frames.header(X).columns))
+    return column.collect().to_numpy()[:, 0]
+
+
 def _own_loss(estimators: Mapping[Any, Any]) -> Loss:
     """Other libraries have a `loss` too, which is no cost."""
-    ours = [step for step in map(final_step, estimators.values()) if isinstance(step, _OURS)]
+    ours = [step for step in map(final_step, estimators.values()) if isinstance(step, OURS)]
     losses = [as_loss(each.loss) for each in ours if each.loss is not None]
     if any(each != losses[0] for each in losses):
         raise MinriskError("The estimators have different losses. Give the one to compare under.")

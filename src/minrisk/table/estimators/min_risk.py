@@ -2,31 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
-from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, _safe_indexing, column_or_1d, get_tags, indexable
+from polars.exceptions import PolarsError
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, column_or_1d, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Floats, Ints
-from minrisk.decision import Loss, as_loss, posterior
-from minrisk.decision.calibration import MOST_CELLS, Calibration
+from minrisk.decision import Costs, Loss, as_loss, posterior
+from minrisk.decision.calibration import Calibration, spread_of
+from minrisk.decision.metrics import Weights
 from minrisk.decision.policy import Policy
 from minrisk.decision.prices import Price, still_valid
 from minrisk.decision.pricing import Goals
-from minrisk.decision.probabilities import check_probabilities
 from minrisk.errors import MinriskError
+from minrisk.table.data.blocks import row_numbers
 from minrisk.table.data.in_memory import like
 from minrisk.table.data.row_roles import checked_weights
+from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.estimators.decide import amounts_of, choices_for, decided_frame
-from minrisk.table.estimators.recoding import loss_to_check
+from minrisk.table.estimators.inner import Inner, final_step, rows_of
+from minrisk.table.estimators.losses import check_loss, loss_at_fit
+from minrisk.table.estimators.validation import checked_dataset
+from minrisk.table.evaluate import splits
+from minrisk.table.evaluate.pricing import HeldOutSample
+from minrisk.table.learn.observations import Observations
 from minrisk.table.settings import DecideSettings
+
+_NARROW = 0.05  # log odds that vary less are mere scores, as those of a heavily penalised fit are
+_ROWS_FOR_A_SCALE = 2_000
 
 
 class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -43,7 +55,8 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         Learn, by cross-validation, how far the probabilities can be believed. Those that show no
         fault are left as they are.
     cv : a number of folds, a splitter, or the splits
-        How rows are held out. A number gives seeded, stratified folds, which keep `groups` whole.
+        How rows are held out. A number gives seeded, stratified folds, which keep `groups`
+        and copies of a row whole.
     limits, max_error : mappings
         As for `BayesClassifier`.
 
@@ -79,50 +92,53 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             raise MinriskError(
                 "MinRiskClassifier requires y to be passed, but the target y is None."
             )
-        ways = ("predict_proba", "decision_function")[: 1 + bool(self.calibrate)]
-        if not any(hasattr(self.estimator, way) for way in ways):
-            raise MinriskError(f"{type(self.estimator).__name__} has no {' or '.join(ways)}.")
         X, y = indexable(X, column_or_1d(y, warn=True))
         check_classification_targets(y)
         weights = checked_weights(sample_weight, len(y))
-        self.estimator_ = _fitted(self.estimator, X, y, weights)
-        self.classes_ = np.asarray(self.estimator_.classes_)
-        self._calibration, self._loss = Calibration.identity(len(self.classes_)), as_loss(self.loss)
+        self.classes_ = np.unique(y)
+        if isinstance(final_step(self.estimator), FrozenEstimator):  # it may know more
+            self.classes_ = np.union1d(self.classes_, self.estimator.classes_)
+        labels, classes = self.classes_.searchsorted(y), self.classes_.tolist()
+        inner = Inner(self.estimator, X, None, self.classes_, labels, weights, groups)
+        ways = ("predict_proba", "decision_function")[: 1 + bool(self.calibrate)]
+        if not any(hasattr(inner.estimator, way) for way in ways):
+            raise MinriskError(f"{inner.name} has no {' or '.join(ways)}.")
+        totals = np.bincount(labels, weights, len(classes))
+        if unknown := [classes[k] for k in np.setdiff1d(np.flatnonzero(totals), inner.known)]:
+            raise MinriskError(f"y has the class {unknown[0]!r}, which the estimator lacks.")
+        self.estimator_, self._loss = inner.estimator, as_loss(self.loss)
+        self._calibration = Calibration.identity(len(classes))
         self._prices: tuple[Price, ...] = ()
-        policy = self._policy(loss_to_check(self._loss, None, y))
-        goals = Goals(policy.costs, self.limits, self.max_error)
-        if not (self.calibrate or goals) or len(self.classes_) < 2:
+        costs = Costs(loss_at_fit(self, X, y), classes)
+        goals = Goals(costs, self.limits, self.max_error)
+        standardise = None if self.calibrate and len(classes) > 1 else False
+        self._reader = _Reader(inner, X, np.arange(len(y)), standardise)
+        if not (self.calibrate or goals) or len(classes) < 2:
             return self
-        labels = self._positions(y)
-        rows, chances = self._held_out(X, y, weights, groups)
-        weights = np.ones(len(y)) if weights is None else weights
+        amounts = amounts_of(costs, X, len(y))[0] if goals else {}
+        sample = HeldOutSample(len(classes), amounts)
+        for rows, held, chances in self._held_out(X, y, weights, groups):
+            sample.add(labels[rows], held, chances, {n: each[rows] for n, each in amounts.items()})
+        chances = sample.probabilities
         if self.calibrate:
-            some, drawn = _sampled(labels[rows], len(self.classes_))
-            own = rows[some]
+            trusted = not self._reader.is_standardised
             self._calibration = Calibration.fit(
-                chances[some],
-                labels[own],
-                weights[own],
-                np.log(drawn),
-                trusted=hasattr(self.estimator_, "predict_proba"),
+                chances, sample.labels, sample.weights, sample.totals, trusted=trusted
             )
+            chances[:] = self._calibration(chances)
         if goals:
-            amounts, _ = amounts_of(policy.costs, X, len(y))
-            amounts = {name: values[rows] for name, values in amounts.items()}
-            chances = self._calibration(chances)
-            self._prices = goals.prices(
-                chances, amounts, labels[rows], weights[rows], rows=weights.sum()
-            )
+            self._prices = sample.prices(goals, totals / totals.sum(), float(totals.sum()))
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's calibrated probability of each class, in the order of `classes_`."""
         check_is_fitted(self)
-        return self._calibration(_probabilities(self.estimator_, X))
+        return self._calibration(self._reader.probabilities(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class of least risk. Unlike `decide`, it is never a further action."""
         chances = self.predict_proba(X)
+        check_loss(self)
         return self.classes_.take(choices_for(self._policy(None), chances, X).choices.best_class)
 
     def decide(
@@ -168,66 +184,79 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         prices = still_valid(self._prices, self._loss, given)
         return Policy(given, self.classes_.tolist(), prices=prices, limits=limits)
 
-    def _positions(self, labels: Any) -> Ints:
-        distinct, codes = np.unique(labels, return_inverse=True)
-        known = self.classes_.tolist()
-        if unknown := [label for label in distinct.tolist() if label not in known]:
-            raise MinriskError(f"y has the class {unknown[0]!r}, which the estimator lacks.")
-        return np.array([known.index(label) for label in distinct.tolist()])[codes]
+    def _held_out(
+        self, X: Any, y: Any, weights: Floats | None, groups: Any
+    ) -> Iterator[tuple[Ints, Weights, Floats]]:
+        """Rows, their weights, and their probabilities by a fit that has seen only their class."""
+        if (holdout := self._holdout(X, y, weights, groups)) is None:
+            return
+        labels = self.classes_.searchsorted(y)
+        for fold, train in enumerate(holdout.trains):
+            rows, own, _ = rows_of(train)
+            if len(np.unique(labels[rows])) < 2:
+                continue
+            among = None if groups is None else np.asarray(groups)[rows]
+            inner = Inner(self.estimator, X, rows, self.classes_, labels[rows], own, among)
+            reader = _Reader(inner, X, rows, self._reader.is_standardised)
+            for block, _, held in holdout.held_out(fold):
+                seen = np.flatnonzero(np.isin(labels[row_numbers(block)], inner.known))
+                if len(rows := row_numbers(block)[seen]):
+                    yield rows, held.take(seen), reader.probabilities(inner.select(X, rows))
 
-    def _held_out(self, X: Any, y: Any, weights: Floats | None, groups: Any) -> tuple[Ints, Floats]:
-        """Rows, and their probabilities by a fit that has seen their class but not them."""
-        rows, chances = [np.zeros(0, int)], [np.zeros((0, len(self.classes_)))]
-        for train, test in self._splits(X, y, groups):
-            if weights is not None:
-                train, test = train[weights[train] > 0], test[weights[test] > 0]
-            test = test[np.isin(y[test], y[train])]
-            if len(test) and len(np.unique(y[train])) > 1:
-                own = None if weights is None else weights[train]
-                fold = _fitted(self.estimator, self._rows(X, train, train), y[train], own)
-                rows.append(test)
-                chances.append(np.zeros((len(test), len(self.classes_))))
-                found = _probabilities(fold, self._rows(X, test, train))
-                chances[-1][:, self._positions(fold.classes_)] = found
-        return np.concatenate(rows), np.concatenate(chances)
-
-    def _rows(self, X: Any, rows: Ints, train: Ints) -> Any:
-        """A precomputed kernel has a column for each row that is learned from."""
-        X = _safe_indexing(X, rows)
-        return _safe_indexing(X, train, axis=1) if get_tags(self).input_tags.pairwise else X
-
-    def _splits(self, X: Any, y: Any, groups: Any) -> list[tuple[Ints, Ints]]:
-        cv = self.cv
+    def _holdout(
+        self, X: Any, y: Any, weights: Floats | None, groups: Any
+    ) -> splits.Holdout | None:
+        """Folds of the rows' positions, or None if there are too few rows to hold any out."""
+        labels, observations = self.classes_.searchsorted(y), Observations()
+        together = groups
+        with suppress(ValueError, TypeError, PolarsError):  # X may be no table, as images are not
+            table = checked_dataset(X, labels, weights, groups)
+            found = Observations.of(table, ClassCounts.of(table), {})
+            if found.twins:
+                blocks = (chunk.load(None) for chunk in checked_dataset(X, labels).chunks(""))
+                together = np.concatenate([np.asarray(found.groups(block)) for block in blocks])
+            observations = Observations(by_count=found.by_count)
+        positions = checked_dataset(np.zeros((len(y), 1)), labels, weights, together)
+        counts, cv = ClassCounts.of(positions), self.cv
         if isinstance(cv, Integral) and int(cv) > 1:
-            most = np.unique(y, return_counts=True)[1].max()
-            if (folds := min(cv, most, cv if groups is None else len(np.unique(groups)))) < 2:
-                return []
-            kind = StratifiedKFold if groups is None else StratifiedGroupKFold
-            cv = kind(folds, shuffle=True, random_state=0)
-        splits = check_cv(cv, y, classifier=True).split(X, y, groups)
-        return [(np.asarray(train), np.asarray(test)) for train, test in splits]
+            units = counts.rows.sum() if together is None else len(set(together))
+            folds = int(min(int(cv), units))
+            return splits.by_folds(positions, counts, folds, observations) if folds > 1 else None
+        if isinstance(cv, Iterator):  # it gives its splits only once
+            if getattr(self, "_given_splits", [None])[0] is not cv:
+                self._given_splits = cv, list(cv)
+            cv = self._given_splits[1]
+        pairs = check_cv(cv, y, classifier=True).split(X, y, groups)
+        return splits.by_splits(positions, counts, pairs, observations)
 
 
-def _fitted(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
-    """A pipeline's weights go to its last step."""
-    step = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
-    return clone(estimator).fit(
-        X, y, **{} if weights is None else {f"{step}sample_weight": weights}
-    )
+class _Reader:
+    """An estimator's answers as probabilities to calibrate.
 
+    Mere scores are standardised over the `rows` that it learned from, so that their scale does not
+    matter, and is the same for each fold. With `standardise=None`, they show whether they need it.
+    """
 
-def _probabilities(estimator: Any, X: Any) -> Floats:
-    """Scores are taken for log odds, which their calibration then corrects."""
-    if hasattr(estimator, "predict_proba"):
-        chances = np.asarray(estimator.predict_proba(X), dtype=float)
-        check_probabilities(chances, estimator.classes_, "the estimator's row {}".format)
-        return chances.clip(0, 1)
-    scores = np.asarray(estimator.decision_function(X), dtype=float)
-    return posterior(np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores, 1)
+    def __init__(self, inner: Inner, X: Any, rows: Ints, standardise: bool | None) -> None:
+        self._inner, self._has_probabilities = inner, hasattr(inner.estimator, "predict_proba")
+        self.is_standardised = False
+        if standardise is not False:
+            some = np.random.default_rng(0).permutation(rows)[:_ROWS_FOR_A_SCALE]
+            scores = self._scores(inner.select(X, some))
+            self._mean, spread = scores.mean(axis=0), spread_of(scores)
+            self._spread = spread or 1.0
+            self.is_standardised = bool(
+                standardise or not self._has_probabilities or 0 < spread < _NARROW
+            )
 
+    def probabilities(self, X: Any) -> Floats:
+        """[row, class], before any calibration."""
+        if not self.is_standardised:
+            return self._inner.probabilities(X)
+        return self._inner.among_all(posterior((self._scores(X) - self._mean) / self._spread, 1))
 
-def _sampled(labels: Ints, classes: int) -> tuple[Ints, Floats]:
-    """Enough rows to calibrate on, with rare classes whole, and the share drawn of each class."""
-    sizes = np.bincount(labels, minlength=classes).clip(1)
-    drawn = np.minimum(max(MOST_CELLS // classes**2, 10) / sizes, 1)
-    return np.flatnonzero(np.random.default_rng(0).random(len(labels)) < drawn[labels]), drawn
+    def _scores(self, X: Any) -> Floats:
+        if not self._has_probabilities:
+            return self._inner.decision_scores(X)
+        known = self._inner.probabilities(X)[:, self._inner.known]
+        return np.asarray(np.log(known.clip(np.finfo(float).tiny)))

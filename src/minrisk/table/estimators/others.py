@@ -10,19 +10,24 @@ import polars as pl
 from sklearn.base import RegressorMixin, clone
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing  # documented, for all its underscore
-from sklearn.utils.validation import has_fit_parameter
 
-from minrisk.arrays import Floats, Ints
-from minrisk.errors import MinriskError, warn
+from minrisk.arrays import Floats
+from minrisk.decision import as_loss
+from minrisk.decision.policy import Policy
+from minrisk.errors import MinriskError, listed, warn
 from minrisk.table.data.blocks import Block, row_numbers
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.in_memory import is_frame
 from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.estimators.classifier import BayesClassifier
+from minrisk.table.estimators.decide import amounts_of
+from minrisk.table.estimators.inner import Inner, final_step, rows_of
+from minrisk.table.estimators.losses import AROUND_THE_PIPELINE
 from minrisk.table.estimators.min_risk import MinRiskClassifier
 from minrisk.table.evaluate.held_out import Fitted, Scored, Task
 from minrisk.table.evaluate.learners import from_probabilities
 
+OURS = BayesClassifier, MinRiskClassifier
 _THRESHOLDS = FixedThresholdClassifier, TunedThresholdClassifierCV
 
 
@@ -40,74 +45,63 @@ class OtherEstimator:
         self._test = self._X if test is X else _in_memory(test)
 
     def fit(self, train: Dataset, counts: ClassCounts, task: Task) -> Fitted:
-        chunks = list(train.chunks("Fitting"))
-        parts = [chunk.labelled(counts.positions) for chunk in chunks]
-        rows = np.concatenate([row_numbers(block) for block, _, _ in parts])
-        labels, weights = (np.concatenate([part[n] for part in parts]) for n in (1, 2))
+        rows, weights, groups = rows_of(train)
+        labels = np.concatenate([c.classes(counts.positions) for c in train.chunks("Fitting")])
+        labels = labels[labels >= 0]
         dropped = [train.target, train.weight, train.group, *task.left_out]
         X, test = _without(self._X, dropped), _without(self._test, [*dropped, task.table.target])
-        fitted, options = clone(self._estimator, safe=False), self._weighing(weights)
-        if isinstance(final_step(fitted), MinRiskClassifier):  # so that it prices for this loss
-            final_step(fitted).set_params(loss=task.loss)
-        if train.grouped and has_fit_parameter(fitted, "groups"):
-            options["groups"] = np.concatenate([chunk.groups for chunk in chunks])
-        y = np.array(counts.classes)[labels]
-        fitted.fit(_safe_indexing(X, rows), y, **options)
-        places = {label: place for place, label in enumerate(counts.classes)}
-
-        def predict(block: Block) -> Ints:
-            decided = fitted.predict(_safe_indexing(test, row_numbers(block)))
-            try:
-                return np.array([places[label] for label in np.ravel(decided).tolist()])
-            except KeyError:
-                raise MinriskError(f"{self.name} predicts values that are no classes.") from None
+        estimator = clone(self._estimator, safe=False)
+        last = final_step(estimator)
+        if isinstance(last, OURS) and (last.limits or last.max_error):
+            last.set_params(loss=task.loss)  # so that it prices for this loss
+        inner = Inner(estimator, X, rows, np.array(counts.classes), labels, weights, groups)
+        last, has_probabilities = (
+            final_step(inner.estimator),
+            hasattr(inner.estimator, "predict_proba"),
+        )
+        has_own_rule = isinstance(last, _THRESHOLDS) or not has_probabilities
+        if not has_probabilities:
+            warn(
+                f"{self.name} gives no probabilities, so its predictions count as certain, and "
+                "ignore the costs. MinRiskClassifier would give it some."
+            )
+        shares = np.bincount(labels, weights, len(counts.classes)) / weights.sum()
+        prices = last._prices if isinstance(last, OURS) else ()
+        policy = Policy(task.loss, counts.classes, task.policy.rule, prices)
+        reads_amounts = isinstance(last, OURS) and as_loss(last.loss) == task.loss
 
         def probabilities(block: Block) -> Floats:
-            found = np.zeros((len(block), len(places)))
-            if hasattr(fitted, "predict_proba"):
-                known = [places[label] for label in getattr(fitted, "classes_", np.unique(y))]
-                found[:, known] = fitted.predict_proba(_safe_indexing(test, row_numbers(block)))
-            else:
-                found[np.arange(len(block)), predict(block)] = 1
-            if not np.allclose(found.sum(axis=1), 1, atol=1e-3):
-                raise MinriskError(f"The probabilities of {self.name} do not add up to 1.")
-            return found
+            given = inner.select(test, row_numbers(block))
+            if has_probabilities:
+                return inner.probabilities(given)
+            return np.eye(len(shares)).take(inner.predict(given), axis=0)
 
-        def by_own_rule(block: Block) -> Scored:
-            scored = score(block)
-            return scored._replace(choices=replace(scored.choices, chosen=predict(block)))
+        by_costs = from_probabilities(probabilities, shares, task, prices)
 
-        shares = np.bincount(labels, weights, len(places)) / weights.sum()
-        last, own = final_step(fitted), self._has_own_rule(fitted)
-        prices = last._prices if isinstance(last, MinRiskClassifier) else ()
-        score = from_probabilities(probabilities, shares, task, prices)
-        return Fitted(by_own_rule if own else score, shares, has_own_rule=own, prices=prices)
+        def score(block: Block) -> Scored:
+            scored, given = by_costs(block), inner.select(test, row_numbers(block))
+            if has_own_rule:
+                return scored._replace(choices=replace(scored.choices, chosen=inner.predict(given)))
+            if reads_amounts and policy.costs.columns:
+                return _by_transformed_amounts(scored, policy, inner.estimator, given)
+            return scored
 
-    def _has_own_rule(self, fitted: Any) -> bool:
-        if hasattr(fitted, "predict_proba"):
-            return isinstance(final_step(fitted), _THRESHOLDS)
+        return Fitted(score, shares, has_own_rule=has_own_rule, prices=prices)
+
+
+def _by_transformed_amounts(scored: Scored, policy: Policy, pipeline: Any, X: Any) -> Scored:
+    """The choices of a pipeline whose last step reads the costs' columns after the other steps."""
+    while isinstance(pipeline, Pipeline):
+        X, pipeline = pipeline[:-1].transform(X) if len(pipeline) > 1 else X, pipeline[-1]
+    true = scored.choices
+    amounts, _ = amounts_of(policy.costs, X, len(true.chosen))
+    if changed := [name for name in amounts if not np.allclose(amounts[name], true.amounts[name])]:
         warn(
-            f"{self.name} gives no probabilities, so its predictions count as certain, and ignore "
-            "the costs. CalibratedClassifierCV would give it some."
+            f"The pipeline changes {listed(changed)} before it decides, and so goes by other costs "
+            f"than it incurs. {AROUND_THE_PIPELINE}"
         )
-        return True
-
-    def _weighing(self, weights: Floats) -> dict[str, Any]:
-        """The argument that takes the weights to the classifier, through any pipelines."""
-        if (weights == 1).all():
-            return {}
-        step, path = self._estimator, ""
-        while isinstance(step, Pipeline):
-            step, path = step.steps[-1][1], f"{path}{step.steps[-1][0]}__"
-        if has_fit_parameter(step, "sample_weight"):
-            return {f"{path}sample_weight": weights}
-        warn(f"{self.name} takes no sample_weight, so the weights count only in its figures.")
-        return {}
-
-
-def final_step(estimator: Any) -> Any:
-    """The classifier at the end of a pipeline."""
-    return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+    choices = policy.choose(true.probabilities, amounts, scored.log_likelihoods)
+    return scored._replace(choices=replace(choices, amounts=true.amounts))
 
 
 def _in_memory(X: Any) -> Any:

@@ -1,7 +1,6 @@
 """An evaluation from start to end: its held-out rows, its fits, its figures and warnings."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -20,11 +19,11 @@ from minrisk.table.evaluate.held_out import Learner, Task, Trial
 from minrisk.table.evaluate.learners import Given, OwnModel
 from minrisk.table.evaluate.performance import Performance, SideBySide
 from minrisk.table.evaluate.predictions import written
-from minrisk.table.evaluate.repeats import Repeats
 from minrisk.table.evaluate.scores import class_mix, score
 from minrisk.table.explain.curves import evidence_curves
 from minrisk.table.explain.describe import cautions
 from minrisk.table.learn.fit import schema_for
+from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.train import checked_counts, left_out
 from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings, is_estimate
 
@@ -50,19 +49,17 @@ def cross_validate(
     learners = {n: OwnModel(m) if isinstance(m, FitSettings) else m for n, m in models.items()}
     own = [FitSettings(), *(each for each in models.values() if isinstance(each, FitSettings))][-1]
     unused, notes = left_out(dataset, counts.classes, settings.time, own)
-    warnings: list[str] = []
     if test is not None:
         holdout = splits.by_test_set(dataset, counts, test)
     elif settings.time is not None:
         holdout = splits.by_time(dataset, counts, settings.time, settings.since)
     else:
-        repeats = None
-        with suppress(MinriskError):  # a fit of ours says it again; another may read such a table
-            repeats = Repeats.of(dataset, counts, own.leaving_out(unused).column_kinds)
-        holdout = splits.by_folds(dataset, counts, settings.folds, repeats)
-        if repeats and not dataset.grouped:
-            warnings = repeats.warnings
-            if repeats.copies:
+        observations = Observations.of(dataset, counts, own.leaving_out(unused).column_kinds)
+        if isinstance(settings.folds, Iterable):
+            holdout = splits.by_splits(dataset, counts, settings.folds, observations)
+        else:
+            holdout = splits.by_folds(dataset, counts, settings.folds, observations)
+            if observations.twins:
                 notes.append(
                     "Some rows are copies of others, so each stays in one fold with its own."
                 )
@@ -99,7 +96,7 @@ def cross_validate(
             rule="predict" if fitted.has_own_rule else rule,
             usage=ration.usage if ration else (),
             prices=trial.typical_prices(n) + (ration.prices if ration else []),
-            warnings=warnings + (cautions(model) if model else []),
+            warnings=[*holdout.observations.warnings, *(cautions(model) if model else [])],
             curves=evidence_curves(model, holdout.trains[0]) if model and settings.curves else (),
             **scores[n].figures(np.array(trial.shares)[:, n], policy.limits.places),
             **setting,

@@ -8,15 +8,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints, hashed
+from minrisk.arrays import Floats, Ints
 from minrisk.compiled import stream_in_threads
 from minrisk.decision import Loss
 from minrisk.decision.metrics import Weights
 from minrisk.decision.policy import Choices, Policy
 from minrisk.decision.prices import Price
-from minrisk.table.data.blocks import Block, row_numbers
+from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset, Progress
-from minrisk.table.data.row_roles import NO_GROUP
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.evaluate.rations import Ration
 from minrisk.table.evaluate.splits import Dealt, Holdout
@@ -154,18 +153,16 @@ class Trial:
     def _decide(
         self, fits: Mapping[int, list[Fitted]], piece: tuple[Dealt, Ints, Ints, Floats]
     ) -> Tested:
-        (chunk, _, groups), rows, folds, weights = piece
-        block, by_fold = chunk.load(rows), []
+        dealt, rows, folds, weights = piece
+        block, by_fold = dealt.chunk.load(rows), []
         for fold in np.unique(folds).tolist():
             own = block.take(np.flatnonzero(folds == fold))
             by_fold.append([fit.score(own) for fit in fits[fold]])
         back = np.argsort(np.argsort(folds, kind="stable"))
-        if groups is not None:
-            groups = np.where(groups[rows] == NO_GROUP, hashed(row_numbers(block)), groups[rows])
         return Tested(
             block,
-            chunk.classes(self._holdout.counts.positions)[rows],
-            Weights.of(weights, groups, self._holdout.by_count),
+            dealt.chunk.classes(self._holdout.counts.positions)[rows],
+            self._holdout.weights(dealt, rows, block, weights),
             folds,
             [_joined(parts, back) for parts in zip(*by_fold, strict=True)],
         )

@@ -19,15 +19,14 @@ from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.evaluate.held_out import Fitted, Scored, Task
-from minrisk.table.evaluate.pricing import priced
+from minrisk.table.evaluate.pricing import KEPT_VALUES, priced
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
+from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.train import train
 from minrisk.table.predict.amounts import Amounts, plain_numbers
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.settings import DecideSettings, FitSettings
-
-_PRICED_ROWS = 200_000  # that many place a share to a tenth of a point
 
 
 @dataclass(frozen=True)
@@ -72,12 +71,13 @@ class Given:
             shares = np.array(class_priors(task.priors, counts.classes, shares.tolist()))
         prices: Sequence[Price] = ()
         if goals := _goals(task, None, self.max_error):
-            drawn = counts.draw(rows, _PRICED_ROWS)
-            amounts, _ = Amounts(task.policy.costs, rows.columns).read(drawn.block, plain_numbers)
+            size = KEPT_VALUES // len(counts.classes)
+            block, labels, weights = Observations.of(rows, counts, {}).draw(rows, counts, size)
+            amounts, _ = Amounts(task.policy.costs, rows.columns).read(block, plain_numbers)
             own = GivenColumns.among(rows.columns, self.probabilities, counts.classes)
-            chances = own.read(drawn.block)
+            chances = own.read(block)
             with _of_a_fold():
-                prices = goals.prices(chances, amounts, drawn.labels, drawn.weights)
+                prices = goals.prices(chances, amounts, labels, weights)
         score = from_probabilities(columns.read, shares, task._replace(priors=None), prices)
         return Fitted(score, shares, prices=prices)
 

@@ -34,7 +34,7 @@ def written(
             added = {} if table.target else {"y": pl.Series(costs.classes).gather(rows.labels)}
             if len(holdout.trains) > 1:
                 added["fold"] = pl.Series(rows.folds + 1)
-                if holdout.by_count:
+                if holdout.observations.by_count:
                     added["fold_rows"] = pl.Series(rows.weights.counts.round().astype(int))
             for model, scored in zip(models, rows.scored, strict=True):
                 frame = columns.frame(scored.choices, np.zeros(0, int))

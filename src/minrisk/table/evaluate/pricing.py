@@ -1,11 +1,12 @@
 """Pricing a model's limits and caps on errors, on rows that fits like it have not seen."""
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.decision.metrics import Weights
 from minrisk.decision.prices import Price
 from minrisk.decision.pricing import Goals
 from minrisk.errors import MinriskError
@@ -14,91 +15,124 @@ from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.reservoir import Reservoir
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.evaluate import splits
-from minrisk.table.evaluate.repeats import Repeats
+from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.train import goals_of, train
 from minrisk.table.model.model import Model
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.settings import DecideSettings, FitSettings
 
-_KEPT_VALUES = 400_000  # rows times classes; that many place a share to a tenth of a point
+Refit = Callable[[Dataset, ClassCounts], Model]
+
+KEPT_VALUES = 400_000  # rows times classes; that many place a share to a tenth of a point
+_FEWEST_KEPT = 10  # of each class, however many there are
 _ENOUGH_OF_A_CLASS = 20_000  # further folds would take a whole fit each, and move a price little
 _ROWS_TO_A_SCORE = 10  # with more, a model is a table of cells, each of which it knows well
+_MOST_GROUPS = 2**52  # that floats can tell apart
 
 
-class _Rows(NamedTuple):
-    block: Block
-    labels: Ints
-    weights: Floats
+class HeldOutSample:
+    """A bounded sample of held-out rows: their probabilities, and the amounts of their costs."""
+
+    def __init__(self, classes: int, amounts: Iterable[str]) -> None:
+        self._names = list(amounts)
+        size = max(KEPT_VALUES // classes, _FEWEST_KEPT * classes)
+        self._kept = Reservoir(size, 3 + classes + len(self._names))
+        self.sizes = np.zeros(classes, dtype=int)  # by class: all the rows that were added
+        self.totals = np.zeros(classes)  # and their weight
+
+    def add(
+        self, labels: Ints, weights: Weights, probabilities: Floats, amounts: Mapping[str, Floats]
+    ) -> None:
+        groups = (
+            np.full(len(labels), -1) if weights.groups is None else weights.groups % _MOST_GROUPS
+        )
+        columns = [weights.values, weights.counts, groups, probabilities]
+        self._kept.add(labels, np.column_stack([*columns, *(amounts[n] for n in self._names)]))
+        self.sizes += np.bincount(labels, minlength=len(self.sizes))
+        self.totals += np.bincount(labels, weights.values, len(self.sizes))
+
+    @property
+    def labels(self) -> Ints:
+        return self._kept.labels
+
+    @property
+    def weights(self) -> Weights:
+        values, counts, groups = self._kept.rows[:, :3].T
+        return Weights(values, counts, groups.astype(np.int64) if (groups >= 0).any() else None)
+
+    @property
+    def probabilities(self) -> Floats:
+        """[row, class], as a view that may be written to."""
+        return self._kept.rows[:, 3 : 3 + len(self.sizes)]
+
+    def prices(self, goals: Goals, mix: Floats, rows: float) -> tuple[Price, ...]:
+        """The prices that meet the goals among so many `rows` of this class `mix`."""
+        amounts = dict(zip(self._names, self._kept.rows.T[3 + len(self.sizes) :], strict=True))
+        return goals.prices(self.probabilities, amounts, self.labels, self.weights, mix, rows)
 
 
 def priced(model: Model, dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> Model:
     """The model with the prices that keep the limits and caps of the settings that it was fit by.
 
-    A calibration needs no further fit, since it keeps the order of rows that its own model has not
-    seen.
+    A calibration needs no further fit: it keeps the order of rows that its own model has not seen.
     """
-    goals, refits = goals_of(settings, model.classes), not settings.probabilities
+    goals = goals_of(settings, model.classes)
     if not goals:
         return model
-    goals.require(model.totals)
-    own = _Scores(model, dataset)
-    own.add(model, _Rows(*counts.draw(dataset, _KEPT_VALUES // len(model.classes))[:3]))
-    found = [_held_out(model, dataset, counts, settings)] if refits else []
-    # Where many rows share a score, a price that splits the folds' slightly different scores for
-    # them may let them all through in the final model. So it must hold for that model too.
-    found += [own] if own.is_coarse or not refits else []
-    by_goal = zip(*(scores.prices(goals) for scores in found), strict=True)
-    return replace(model, prices=tuple(max(each, key=lambda p: p.amount) for each in by_goal))
+    observations = Observations.of(dataset, counts, settings.column_kinds)
+
+    def refit(rows: Dataset, counts: ClassCounts) -> Model:
+        return train(rows, counts, settings).model
+
+    learn = None if settings.probabilities else refit
+    return replace(model, prices=find_prices(model, goals, dataset, counts, observations, learn))
 
 
-def _held_out(
-    model: Model, dataset: Dataset, counts: ClassCounts, settings: FitSettings
-) -> "_Scores":
-    if type(dataset) is not Dataset:
-        raise MinriskError("Limits are priced on one machine. Fit without the cluster.")
-    scores, enough = _Scores(model, dataset), counts.rows.sum(axis=0).clip(0, _ENOUGH_OF_A_CLASS)
-    kinds = {column.name: column.kind for column in model.schema.columns if column.requested}
-    holdout = splits.by_folds(dataset, counts, None, Repeats.of(dataset, counts, kinds))
-    for number, rows in enumerate(holdout.trains):
-        fold = train(rows, ClassCounts.of(rows, counts.classes), settings).model
-        for chunk in holdout.test(number).chunks("Pricing the limits"):
-            scores.add(fold, _Rows(*chunk.labelled(counts.positions)))
-        if (scores.sizes >= enough).all():
-            break
-    return scores
+def find_prices(
+    model: Model,
+    goals: Goals,
+    dataset: Dataset,
+    counts: ClassCounts,
+    observations: Observations,
+    refit: Refit | None,
+) -> tuple[Price, ...]:
+    """The prices that meet the goals on a table's rows, each scored by a `refit` on the others."""
+    classes, names = len(model.classes), goals.costs.columns
+    own, held = HeldOutSample(classes, names), HeldOutSample(classes, names)
+    _score(own, model, dataset, [observations.draw(dataset, counts, KEPT_VALUES // classes)])
+    samples = [own]
+    if refit:
+        if type(dataset) is not Dataset:
+            raise MinriskError("Limits are priced on one machine. Fit without the cluster.")
+        enough = counts.rows.sum(axis=0).clip(0, _ENOUGH_OF_A_CLASS)
+        holdout = splits.by_folds(dataset, counts, None, observations)
+        for fold, rows in enumerate(holdout.trains):
+            scorer = refit(rows, ClassCounts.of(rows, counts.classes))
+            _score(held, scorer, dataset, holdout.held_out(fold))
+            if (held.sizes >= enough).all():
+                break
+        # Where many rows share a score, a price that splits the folds' slightly different scores
+        # for them may let them all through in the final model. So it must hold for that too.
+        is_coarse = len(np.unique(own.probabilities[:, 0])) * _ROWS_TO_A_SCORE < len(own.labels)
+        samples = [held, own] if is_coarse else [held]
+    found = (each.prices(goals, model.prior(), float(model.totals.sum())) for each in samples)
+    return tuple(max(each, key=lambda price: price.amount) for each in zip(*found, strict=True))
 
 
-class _Scores:
-    """A bounded sample of rows' probabilities and amounts, under a model's loss and priors."""
-
-    def __init__(self, model: Model, dataset: Dataset) -> None:
-        self._model, self._columns = model, (dataset.columns, dataset.named)
-        self._names = Predictor(model, *self._columns).policy.costs.columns
-        classes = len(model.classes)
-        self._kept = Reservoir(_KEPT_VALUES // classes, 1 + classes + len(self._names))
-        self.sizes = np.zeros(classes, dtype=int)
-
-    def add(self, scorer: Model, rows: _Rows) -> None:
-        """A row that lacks an amount would get no decision, and so takes no part."""
-        model = replace(scorer, loss=self._model.loss, priors=self._model.priors)
-        predictor, start = Predictor(model, *self._columns, DecideSettings(on_error="skip")), 0
-        for block in slices(rows.block, model.rows_at_once()):
-            decided, span = predictor.decide(block), slice(start, start := start + len(block))
-            choices = decided.choices
-            values = np.column_stack(
-                [rows.weights[span], choices.probabilities, *choices.amounts.values()]
-            )
-            self._kept.add(*(np.delete(v, decided.skipped, 0) for v in (rows.labels[span], values)))
-        self.sizes += np.bincount(rows.labels, minlength=len(self.sizes))
-
-    @property
-    def is_coarse(self) -> bool:
-        first = self._kept.rows[:, 1]
-        return len(np.unique(first)) * _ROWS_TO_A_SCORE < len(first)
-
-    def prices(self, goals: Goals) -> tuple[Price, ...]:
-        model = self._model
-        weights, chances, amounts = np.split(self._kept.rows, [1, 1 + len(model.classes)], axis=1)
-        columns = dict(zip(self._names, amounts.T, strict=True))
-        rows = float(model.totals.sum())
-        return goals.prices(chances, columns, self._kept.labels, weights[:, 0], model.prior(), rows)
+def _score(
+    sample: HeldOutSample,
+    model: Model,
+    dataset: Dataset,
+    parts: Iterable[tuple[Block, Ints, Weights]],
+) -> None:
+    """Add rows to the sample. One that lacks an amount would get no decision, and takes no part."""
+    settings = DecideSettings(on_error="skip")
+    predictor = Predictor(replace(model, prices=()), dataset.columns, dataset.named, settings)
+    for whole, labels, weights in parts:
+        start = 0
+        for block in slices(whole, model.rows_at_once()):
+            decided = predictor.decide(block)
+            kept = np.delete(np.arange(len(block)), decided.skipped)
+            choices, rows = decided.choices.take(kept), start + kept
+            sample.add(labels[rows], weights.take(rows), choices.probabilities, choices.amounts)
+            start += len(block)

@@ -1,22 +1,24 @@
 """Ways to hold rows out of a fit, which work on a table that streams past."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, hashed
+from minrisk.decision.metrics import Weights
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import find_column
+from minrisk.table.data.blocks import Block, row_numbers
 from minrisk.table.data.dataset import Chunk, Dataset
 from minrisk.table.data.labels import Label
 from minrisk.table.data.ordering import Ordering
 from minrisk.table.data.row_roles import NO_GROUP
 from minrisk.table.data.sampling import ClassCounts
-from minrisk.table.evaluate.repeats import Repeats
+from minrisk.table.learn.observations import Observations
 
 _FOLDS = 5
 _TIMES_SAMPLED = 50_000  # places the cut to within a few tenths of a percent of the rows
@@ -30,7 +32,7 @@ class Dealt(NamedTuple):
 
     chunk: Chunk
     held: Callable[[int], Floats]
-    groups: Ints | None = None  # of the rows that are not independent
+    repeats: Ints | None = None  # how many folds share each row's weight, if not one
 
 
 # Goes through a table once. It is told whether most of the cells are wanted.
@@ -47,28 +49,72 @@ class Holdout:
     counts: ClassCounts  # of that table, with every class that any row has
     deal: Dealer
     cut: str | None = None  # the earliest time that is held out
-    by_count: bool = False  # whether weights are counts of rows, which the folds share
+    observations: Observations = field(default_factory=Observations)
 
-    def test(self, fold: int) -> Dataset:
-        """The rows that one fold holds out."""
-        return _part(self.table, self.deal, fold, held_out=True)
+    def weights(self, dealt: Dealt, rows: Ints, block: Block, held: Floats) -> Weights:
+        """What some `rows` of a chunk count for, where `held` of their weight is held out."""
+        groups = None if dealt.chunk.groups is None else dealt.chunk.groups[rows]
+        weights = self.observations.weights(block, held, groups)
+        if dealt.repeats is None or self.observations.by_count:
+            return weights
+        return weights._replace(counts=1 / dealt.repeats[rows])
+
+    def held_out(self, fold: int) -> Iterator[tuple[Block, Ints, Weights]]:
+        """The rows that one fold holds out, a chunk at a time, with their classes and weights."""
+        for dealt in self.deal(True):
+            held = dealt.held(fold)
+            if len(rows := np.flatnonzero(held)):
+                block, labels = dealt.chunk.load(rows), dealt.chunk.classes(self.counts.positions)
+                yield block, labels[rows], self.weights(dealt, rows, block, held[rows])
 
 
 def by_folds(
-    dataset: Dataset, counts: ClassCounts, folds: int | None, repeats: Repeats | None = None
+    dataset: Dataset, counts: ClassCounts, folds: int | None, observations: Observations
 ) -> Holdout:
     """Seeded folds, each with an even share of every class. Groups and copies stay whole."""
-    if dataset.grouped:
-        return _by_groups(dataset, counts, folds, _given_groups, f"by {dataset.group or 'group'}")
-    if repeats and repeats.copies:
-        return _by_groups(dataset, counts, folds, partial(_twins, repeats), "with copies together")
-    rows, by_count = int(counts.rows.sum()), bool(repeats and repeats.counts)
-    if by_count:
-        rows = int(total_weight(dataset))
-    folds = _checked_folds(folds, rows, "row")
-    deal = partial(_in_turn, dataset, counts.positions, folds, by_count)
-    holdout = _holdout(f"{folds}-fold cross-validation", dataset, counts, deal, folds)
-    return replace(holdout, by_count=by_count)
+    if dataset.grouped or observations.twins:
+        deal, folds = _by_groups(dataset, counts, folds, observations)
+        how = f" by {dataset.group or 'group'}" if dataset.grouped else " with copies together"
+    else:
+        rows = total_weight(dataset) if observations.by_count else counts.rows.sum()
+        folds, how = _checked_folds(folds, int(rows), "row"), ""
+        deal = partial(_in_turn, dataset, counts.positions, folds, observations.by_count)
+    trains = [_rest(dataset, deal, fold) for fold in range(folds)]
+    method = f"{folds}-fold cross-validation{how}"
+    return Holdout(method, trains, dataset, counts, deal, observations=observations)
+
+
+def by_splits(
+    dataset: Dataset, counts: ClassCounts, splits: Iterable[Any], observations: Observations
+) -> Holdout:
+    """Pairs of the positions to learn from and to test on, as scikit-learn's splitters give them.
+
+    A row that is tested several times is still one observation, whose weight those tests share.
+    """
+    pairs = [(np.sort(train), np.sort(test)) for train, test in splits]
+    tested = np.sort(np.concatenate([np.zeros(0, int), *(test for _, test in pairs)]))
+    if not len(tested):
+        raise MinriskError("The splits hold no rows out. A generator gives them only once.")
+
+    def times(chunk: Chunk, positions: Ints) -> Ints:
+        rows = row_numbers(chunk.load(None))
+        return positions.searchsorted(rows, "right") - positions.searchsorted(rows)
+
+    def train(positions: Ints, whole: bool) -> Iterator[Chunk]:
+        for chunk in _chunks(dataset, True):
+            yield chunk.with_roles(_weights(chunk) * times(chunk, positions), chunk.groups)
+
+    def held(chunk: Chunk, repeats: Ints, fold: int) -> Floats:
+        return _weights(chunk) * times(chunk, pairs[fold][1]) / repeats
+
+    def deal(whole: bool) -> Iterator[Dealt]:
+        for chunk in _chunks(dataset, True):
+            repeats = times(chunk, tested).clip(1)
+            yield Dealt(chunk, partial(held, chunk, repeats), repeats)
+
+    trains = [replace(dataset, partitions=[partial(train, rows)]) for rows, _ in pairs]
+    method = f"tested on {counted(len(pairs), 'given split')}"
+    return Holdout(method, trains, dataset, counts, deal, observations=observations)
 
 
 def by_test_set(dataset: Dataset, counts: ClassCounts, test: Dataset) -> Holdout:
@@ -105,7 +151,7 @@ def by_time(dataset: Dataset, counts: ClassCounts, column: str, since: object = 
         )
     deal = partial(_where, dataset, lambda chunk: ordering.times(chunk.load(None)) >= cut, True)
     method = f"tested on the latest by {ordering.column}, from {ordering.spell(cut)}"
-    return replace(_holdout(method, dataset, counts, deal, 1), cut=ordering.spell(cut))
+    return Holdout(method, [_rest(dataset, deal, 0)], dataset, counts, deal, ordering.spell(cut))
 
 
 def total_weight(dataset: Dataset) -> float:
@@ -120,15 +166,12 @@ def _checked_folds(folds: int | None, units: int, unit: str) -> int:
     return folds
 
 
-def _holdout(method: str, table: Dataset, counts: ClassCounts, deal: Dealer, folds: int) -> Holdout:
-    trains = [_part(table, deal, fold, held_out=False) for fold in range(folds)]
-    return Holdout(method, trains, table, counts, deal)
+def _rest(table: Dataset, deal: Dealer, fold: int) -> Dataset:
+    """The rows that a fold learns from."""
 
-
-def _part(table: Dataset, deal: Dealer, fold: int, held_out: bool) -> Dataset:
     def chunks(whole: bool) -> Iterator[Chunk]:
         for chunk, held, _ in deal(whole):
-            own = held(fold) if held_out else _weights(chunk) - held(fold)
+            own = _weights(chunk) - held(fold)
             yield (chunk if chunk.weights is None else replace(chunk, weights=own)).keeping(own > 0)
 
     return replace(table, partitions=[chunks])
@@ -143,8 +186,8 @@ def _weights(chunk: Chunk) -> Floats:
     return np.where(chunk.codes >= 0, 1.0 if chunk.weights is None else chunk.weights, 0.0)
 
 
-def _in_folds(chunk: Chunk, folds: Ints, groups: Ints | None) -> Dealt:
-    return Dealt(chunk, lambda fold: _weights(chunk) * (folds == fold), groups)
+def _in_folds(chunk: Chunk, folds: Ints) -> Dealt:
+    return Dealt(chunk, lambda fold: _weights(chunk) * (folds == fold))
 
 
 def _where(
@@ -153,7 +196,7 @@ def _where(
     """One fold, of the rows that are `held`."""
     for chunk in _chunks(dataset, whole or reads_cells):
         labelled = chunk.keeping(chunk.codes >= 0)
-        yield _in_folds(labelled, held(labelled) - 1, labelled.groups)
+        yield _in_folds(labelled, held(labelled) - 1)
 
 
 def _in_turn(
@@ -187,28 +230,22 @@ def _held_in_turn(
     return np.asarray(held * (_weights(chunk) / np.maximum(units, 1)))
 
 
-def _given_groups(chunk: Chunk) -> Ints:
-    return np.full(len(chunk.codes), NO_GROUP) if chunk.groups is None else chunk.groups
-
-
-def _twins(repeats: Repeats, chunk: Chunk) -> Ints:
-    return repeats.keys(chunk.load(None))
-
-
 def _by_groups(
-    dataset: Dataset,
-    counts: ClassCounts,
-    folds: int | None,
-    groups_of: Callable[[Chunk], Ints],
-    how: str,
-) -> Holdout:
-    """The largest groups are placed so that the folds are even, and any others go by chance."""
+    dataset: Dataset, counts: ClassCounts, folds: int | None, observations: Observations
+) -> tuple[Dealer, int]:
+    """A dealer, and its number of folds.
+
+    The largest groups are placed so that the folds are even, and any others go by chance.
+    """
 
     def grouped(whole: bool) -> Iterator[tuple[Chunk, Ints]]:
         start = 0
         for chunk in _chunks(dataset, whole or not dataset.grouped):
             labelled = chunk.keeping(chunk.codes >= 0)
-            groups = groups_of(labelled)
+            groups = (
+                labelled.groups if dataset.grouped else observations.groups(labelled.load(None))
+            )
+            groups = np.full(len(labelled.codes), NO_GROUP) if groups is None else groups
             alone = _FIRST_LONE_GROUP + np.arange(start, start := start + len(groups))
             yield labelled, np.where(groups == NO_GROUP, alone, groups)
 
@@ -224,9 +261,9 @@ def _by_groups(
         for chunk, groups in grouped(whole):
             at = np.searchsorted(placed, groups).clip(max=len(placed) - 1)
             own = np.where(placed[at] == groups, places[at], hashed(groups) % folds)
-            yield _in_folds(chunk, own, groups)
+            yield _in_folds(chunk, own)
 
-    return _holdout(f"{folds}-fold cross-validation {how}", dataset, counts, deal, folds)
+    return deal, folds
 
 
 def _largest(sizes: Ints) -> Ints:

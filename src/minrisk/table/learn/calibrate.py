@@ -15,6 +15,7 @@ from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.given import GivenColumns
 from minrisk.table.features.rows import Sample
 from minrisk.table.learn.fit import count, schema_for
+from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.survey import survey
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.model import CALIBRATION, Model
@@ -32,7 +33,8 @@ def fit(
     """A model that reads only the column of each class in `probabilities`."""
     classes = len(counts.classes)
     given = GivenColumns.among(dataset.columns, probabilities, counts.classes)
-    block, labels, weights = counts.draw(dataset, MOST_CELLS // classes)
+    observations = Observations.of(dataset, counts, {})
+    block, labels, counted = observations.draw(dataset, counts, MOST_CELLS // classes)
     roles = dataset.weight, dataset.group
     kinds = {c: "number" if c in given.columns else None for c in dataset.columns if c not in roles}
     schema = replace(schema_for(dataset, block, kinds), given=given)
@@ -41,11 +43,12 @@ def fit(
     drawn = ratio(np.bincount(labels, minlength=classes).astype(float), counts.rows.sum(axis=0))
     features = [list(schema.used).index(column) for column in given.columns]
     chances = with_rest(rows.numbers[:, features], given.rest)
-    found = Calibration.fit(chances, labels, weights, np.log(drawn + (drawn == 0)), floors=_FLOORS)
-    if given.rest is not None:
-        features.insert(given.rest, REST)
+    weights = counted.values
     sample = Sample(rows, labels, weights, classes, np.minimum(weights, 1))
     totals = ratio(sample.totals, drawn)
+    found = Calibration.fit(chances, labels, counted, totals, floors=_FLOORS)
+    if given.rest is not None:
+        features.insert(given.rest, REST)
     usual = ratio(weights, drawn[labels])  # the sample has more than their share of rare classes
     edges = tuple(_edges(values, usual) for values in rows.by_feature[:_MOST_COUNTED])
     term = Calibrated(

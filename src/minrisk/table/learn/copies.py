@@ -33,9 +33,7 @@ def without_copies(data: Labelled, groups: Ints | None = None) -> tuple[Sample, 
     The sample's weights are in those units. Its order is random, and set by the cells alone, so a
     weight of 2 gives just what two rows give.
     """
-    patterns = np.zeros(len(data.labels), np.uint64)
-    for cells in cell_hashes(data.rows):
-        patterns = mixed(patterns ^ cells)
+    patterns = row_hashes(data.rows)
     keys = mixed(patterns + data.labels.astype(np.uint64))
     if groups is not None:
         keys = mixed(keys ^ groups.astype(np.uint64))
@@ -112,6 +110,14 @@ def _disputed(patterns: Ints, labels: Ints) -> np.ndarray:
     any_label = np.empty(len(codes), labels.dtype)
     any_label[codes] = labels
     return _totals_by(codes, (labels != any_label[codes]).astype(float)) > 0
+
+
+def row_hashes(rows: Features) -> Ints:
+    """A number for each row, which is equal where all the cells are."""
+    patterns = np.zeros(len(rows), np.uint64)
+    for cells in cell_hashes(rows):
+        patterns = mixed(patterns ^ cells)
+    return patterns
 
 
 def cell_hashes(rows: Features) -> Iterator[Ints]:
