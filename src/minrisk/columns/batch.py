@@ -12,28 +12,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from minrisk.columns import cells
-from minrisk.columns.arrow import plain
-from minrisk.columns.cells import Floats, Levels, Positions, Reading
-from minrisk.columns.durations import are_durations
-from minrisk.columns.forked import require_threads
+from minrisk.columns.cells import Floats, Levels, Positions, Reading, SpelledLevels, as_text
 from minrisk.columns.names import find_column
-from minrisk.columns.notation import (
-    HEAD_ROWS,
-    UNKNOWN,
-    Clues,
-    Notation,
-    binding,
-    departure,
-    settle,
-    unanimous,
-)
+from minrisk.columns.notation import UNKNOWN, Clues, Notation, departure
+from minrisk.columns.reader import ColumnReader, MixedReader
 from minrisk.columns.together import bare_numerals
-from minrisk.errors import MinriskError, quoted, warn
-
-_PLAIN = Clues(UNKNOWN, Notation("."))
-_AS_A_LEVEL = "To keep it, make the column an Enum in Polars or a category in pandas"
-_MARKED = r"[0-9][.,][0-9]"
+from minrisk.errors import MinriskError, quoted
 
 
 @dataclass(frozen=True)
@@ -155,20 +139,7 @@ class Batch:
 
     def notation(self, column: str) -> Notation:
         """What a model should remember of a column's notation, whatever its kind."""
-        text = self.frame.get_column(column).alias("")
-        markers = self._habits(column).missing
-        if not cells.holds_text(text.dtype):
-            return Notation(
-                durations=isinstance(text.dtype, pl.Duration | pl.Time), missing=markers
-            )
-        if isinstance(text.dtype, pl.Enum) and "NA" in text.dtype.categories:  # a declared level
-            markers = markers or ("",)
-        _, likely, guessed = self._clues(column)
-        text = text.cast(pl.String)
-        # A point is only the default. It says nothing of a column in which no mark stands.
-        unmarked = likely.decimal == "." and not text.str.contains(_MARKED).any()
-        mark = None if unmarked or guessed else likely.decimal
-        return Notation(mark, likely.date_order, durations=are_durations(text), missing=markers)
+        return self._reader(column).notation()
 
     def numerals(self, columns: Iterable[str]) -> Iterator[tuple[str, Floats, Notation]]:
         """`numbers` and `notation` at once, for the file's columns that need no more care."""
@@ -188,42 +159,31 @@ class Batch:
     ) -> tuple[Floats, Positions]:
         """The column's numbers, NaN where there is none, and where its cells do not fit."""
         problem = "may have a decimal mark or a thousands separator"
-        return self._certain(column, self._numbers(column), problem, way_out)
+        return self._certain(column, self._reader(column).numbers(), problem, way_out)
 
     def dates(self, column: str) -> tuple[Floats, Positions]:
         """The column's days since 1970, NaN where there is none, and where its cells do not fit."""
         problem = "may have the day or the month first"
-        return self._certain(column, self._dates(column), problem, "Give --date-order dmy or mdy")
+        way_out = "Give --date-order dmy or mdy"
+        return self._certain(column, self._reader(column).dates(), problem, way_out)
 
     def levels(self, column: str) -> Levels:
         """Each row's position among the column's distinct values (-1 if missing), and those."""
         if not self._learned:
             self.check_na(column)
-        return cells.levels(self._cells(column), lambda: self._shown(column), self._habits(column))
+        return self.spelled_levels(column)[:2]
+
+    def spelled_levels(self, column: str) -> SpelledLevels:
+        """`levels`, and then the distinct cells beside the level that each was read as."""
+        return self._reader(column).levels()
 
     def check_na(self, column: str) -> None:
         """Warn where `NA` counts as missing, though it may be Namibia or North America."""
-        found = self._cells(column)
-        if not cells.holds_text(found.dtype) or self._habits(column).missing:
-            return
-        if (text := found.head(HEAD_ROWS).cast(pl.String)).eq("NA").any():
-            others = cells.texts(text.unique()).drop_nulls()
-            if others.str.contains("^[A-Z]{2}$").sum() > len(others) / 2:
-                way_out = "Give --missing '' to keep it, or --missing NA"
-                warn(
-                    f"The column {quoted(column)} has 'NA' among other two-letter codes, and it "
-                    f"counts as missing. {way_out if self._notations else _AS_A_LEVEL}."
-                )
+        self._reader(column).check_na()
 
     def texts(self, column: str) -> pl.Series:
         """The column as free text, with null for missing."""
-        return cells.texts(self._cells(column), self._habits(column).missing)
-
-    def _numbers(self, column: str) -> Reading:
-        return cells.numbers(self._cells(column), self._shown(column), self._habits(column))
-
-    def _dates(self, column: str) -> Reading:
-        return cells.dates(self._cells(column), self._shown(column), self._habits(column))
+        return self._reader(column).texts()
 
     def _certain(
         self, column: str, reading: Reading, problem: str, way_out: str
@@ -241,53 +201,17 @@ class Batch:
             )
         return values, invalid
 
-    def _name(self, column: str) -> str:
-        exact = self.frame.get_column(column, default=None) is not None
-        return column if exact else find_column(column, self.frame.columns)
+    def _reader(self, column: str) -> ColumnReader | MixedReader:
+        return self._own_reader(column)
 
-    def _cells(self, column: str) -> pl.Series:
-        found = self.frame.get_column(self._name(column))
-        found = plain(found, self._habits(column).local_time)
-        if not cells.is_readable(found.dtype):
-            raise MinriskError(
-                f"The column {quoted(column)} holds {found.dtype.base_type()} values, which are "
-                "not numbers, dates or text. Convert it, or leave it out."
-            )
-        found = found.alias("")  # Polars would take a name such as `^a$` for a pattern
-        markers = self._habits(column).missing
-        return cells.without(found, markers) if markers else found
-
-    def _habits(self, column: str) -> Notation:
-        """What was learned of the column, with the markers that the user now gives, if any."""
-        learned = self._learned.get(column, UNKNOWN)
-        given = self._notations[self._name(column)].clear.missing if self._notations else ()
-        return replace(learned, missing=given) if given else learned
-
-    def _shown(self, column: str) -> Notation:
-        """The notation that the column's cells are held to."""
-        learned, clues = self._learned.get(column, UNKNOWN), self._clues(column)
-        if clues.guessed and not learned.decimal:
-            warn(
-                f"The column {quoted(column)} has text such as '1,234', whose comma was taken to "
-                "separate thousands. Convert the column to numbers to settle it."
-            )
-        return binding(clues, self._departed, learned)
-
-    def _clues(self, column: str) -> Clues:
-        """As the file settled them; a frame's column has only its own cells to go by."""
-        if self._notations:
-            return self._notations[self._name(column)]
-        found = self._cells(column)
-        if not cells.holds_text(found.dtype):
-            return _PLAIN
-        require_threads()
-        head = found.head(HEAD_ROWS).cast(pl.String)
-        # Points alone are worth a closer look only where they would overrule training.
-        mark = "[.,]" if self._learned.get(column, UNKNOWN).decimal == "," else ","
-        if not head.str.contains(rf"[0-9](?:{mark}[0-9]|[/-][0-9]{{1,2}}[/-])").any():
-            return _PLAIN
-        clear, likely, guessed = settle(head.to_frame(), UNKNOWN, None)[""].with_guess(head)
-        return Clues(clear, replace(likely, decimal=likely.decimal or "."), guessed)
+    def _own_reader(self, column: str) -> ColumnReader:
+        found = self.frame.get_column(column, default=None)
+        if found is None:
+            found = self.frame.get_column(find_column(column, self.frame.columns))
+        clues, learned = self._notations.get(found.name), self._learned.get(column, UNKNOWN)
+        if clues and clues.clear.missing:  # the markers that the user now gives
+            learned = replace(learned, missing=clues.clear.missing)
+        return ColumnReader(found, clues, learned, self._departed)
 
 
 class _Mixed(Batch):
@@ -308,7 +232,7 @@ class _Mixed(Batch):
         unlike = [name for name in schemas[0] if len({schema[name] for schema in schemas}) > 1]
         frames = [
             piece.frame.with_columns(
-                cells.as_text(piece._cells(name)).alias(name) for name in unlike
+                as_text(piece._own_reader(name).cells()).alias(name) for name in unlike
             )
             for piece in self.pieces
         ]
@@ -323,48 +247,15 @@ class _Mixed(Batch):
         return _Mixed(pieces, order)
 
     def following(self, learned: Mapping[str, Notation]) -> Batch:
-        return _Mixed([piece.following(learned) for piece in self.pieces], self.order)
-
-    def notation(self, column: str) -> Notation:
-        found = [piece.notation(column) for piece in self.pieces]
-        mark, order = unanimous(n.decimal for n in found), unanimous(n.date_order for n in found)
-        return replace(
-            found[0], decimal=mark, date_order=order, durations=any(n.durations for n in found)
-        )
+        batch = _Mixed([piece.following(learned) for piece in self.pieces], self.order)
+        batch._learned = learned
+        return batch
 
     def numerals(self, columns: Iterable[str]) -> Iterator[tuple[str, Floats, Notation]]:
         return iter(())
 
-    def levels(self, column: str) -> Levels:
-        codes, values, start = [], [], 0
-        for own_codes, own_values in (piece.levels(column) for piece in self.pieces):
-            codes.append(np.where(own_codes < 0, own_codes, own_codes + start))
-            values.append(own_values)
-            start += len(own_values)
-        return cells.recode(np.concatenate(codes)[self.order], pl.concat(values))
-
-    def check_na(self, column: str) -> None:
-        for piece in self.pieces:
-            piece.check_na(column)
-
-    def texts(self, column: str) -> pl.Series:
-        return pl.concat([piece.texts(column) for piece in self.pieces]).gather(self.order)
-
-    def _numbers(self, column: str) -> Reading:
-        return self._in_order([piece._numbers(column) for piece in self.pieces])
-
-    def _dates(self, column: str) -> Reading:
-        return self._in_order([piece._dates(column) for piece in self.pieces])
-
-    def _in_order(self, readings: list[Reading]) -> Reading:
-        values, invalid, ambiguous = zip(*readings, strict=True)
-        starts = np.cumsum([0, *map(len, values)])
-
-        def moved(positions: Sequence[Positions]) -> Positions:
-            joined = np.concatenate([own + at for own, at in zip(positions, starts, strict=False)])
-            return np.flatnonzero(np.isin(self.order, joined))
-
-        return Reading(np.concatenate(values)[self.order], moved(invalid), moved(ambiguous))
+    def _reader(self, column: str) -> MixedReader:
+        return MixedReader([piece._own_reader(column) for piece in self.pieces], self.order)
 
 
 def _join(batches: list[Batch]) -> Batch:

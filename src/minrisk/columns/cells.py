@@ -20,10 +20,14 @@ from minrisk.columns.forked import require_threads
 from minrisk.columns.notation import MARKS, ORDERS, UNKNOWN, Notation
 from minrisk.columns.numbers import one_spelling, only, read_numbers, read_plain_numbers, shortest
 from minrisk.columns.numerals import LONGEST, readings
+from minrisk.columns.units import without_unit
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
 Levels = tuple[NDArray[np.int32], pl.Series]
+# With pairs of the distinct cells and their levels, unless all are their levels in plain ASCII.
+Spelled = tuple[tuple[pl.Series, pl.Series], ...]
+SpelledLevels = tuple[NDArray[np.int32], pl.Series, Spelled]
 _Read = Callable[[pl.Series, str], pl.Series]
 
 _MARKERS = (
@@ -47,7 +51,7 @@ BOOLEANS = [
     # As spreadsheets in other languages write them.
     *[("falsch", "wahr"), ("faux", "vrai"), ("falso", "verdadero"), ("onwaar", "waar")],
 ]
-_TRUTH = {word: value for pair in BOOLEANS for value, word in enumerate(pair)}
+TRUTHS = {word: value for pair in BOOLEANS for value, word in enumerate(pair)}
 
 
 class Reading(NamedTuple):
@@ -74,7 +78,7 @@ def numbers(cells: pl.Series, shown: Notation, learned: Notation = UNKNOWN) -> R
         infinite = np.flatnonzero(np.isinf(values))
         values[infinite] = np.nan
         return Reading(values, infinite)
-    text = as_text(cells)
+    text = without_unit(as_text(cells), learned.unit) if learned.unit else as_text(cells)
     values = _floats(read_plain_numbers(text, shown.decimal or learned.decimal))
     if learned.booleans and np.isnan(values).any():
         values = np.where(np.isnan(values), _floats(_truths(_trimmed(text))), values)
@@ -123,7 +127,7 @@ class _Ways(NamedTuple):
 
 def _truths(text: pl.Series) -> pl.Series:
     """0 or 1 for a word for false or true, and else null."""
-    return text.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.UInt8)
+    return text.str.to_lowercase().replace_strict(TRUTHS, default=None, return_dtype=pl.UInt8)
 
 
 def _days(microseconds: pl.Series) -> Floats:
@@ -152,7 +156,7 @@ def _read_rest(text: pl.Series, values: Floats, sieve: str, read: _Read, ways: _
     return Reading(values, rest[invalid[codes]], rest[ambiguous[codes]])
 
 
-def levels(cells: pl.Series, shown: Callable[[], Notation], learned: Notation = UNKNOWN) -> Levels:
+def levels(cells: pl.Series, shown: Callable[[], Notation], learned: Notation) -> SpelledLevels:
     """Each cell's position among the distinct values, which are spelled one way; -1 if missing."""
     codes, distinct = factorise(cells)
     if holds_text(cells.dtype):
@@ -165,9 +169,12 @@ def levels(cells: pl.Series, shown: Callable[[], Notation], learned: Notation = 
         spelled = as_text(distinct)
     if learned.booleans and not set(spelled) <= set(learned.booleans):
         spelled = pl.Series(learned.booleans).gather(_truths(spelled)).fill_null(spelled)
+    spellings = (
+        ((distinct, spelled),) if holds_text(cells.dtype) and spelled is not distinct else ()
+    )
     if cells.dtype.is_integer() or spelled.equals(distinct, check_dtypes=True):
-        return codes, spelled
-    return recode(codes, spelled)
+        return codes, spelled, spellings
+    return *recode(codes, spelled), spellings
 
 
 def recode(codes: NDArray[np.int32], values: pl.Series) -> Levels:

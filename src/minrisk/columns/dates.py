@@ -1,21 +1,21 @@
 """Dates as people write them: `2024-03-01T09:30Z`, `1/3/24`, `1 Mar 2024`, `March 1st, 2024`."""
 
 import re
-from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
 
 import polars as pl
 
 from minrisk.columns.numbers import only
 
 MICROSECONDS_A_DAY = 86_400_000_000
+SERIAL_OF_1970 = 25_569  # a spreadsheet counts its days from 1900
+WEEKDAYS = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday".split()  # from 1970-01-01
+MONTHS = (
+    "January February March April May June July August September October November December"
+).split()
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
 _MONTHS = {
-    spelling: str(number)
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    spelling.lower(): str(number)
+    for number, name in enumerate(MONTHS, 1)
     for spelling in (name, name[:3])
 } | {"sept": "9"}
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\.?"
@@ -23,10 +23,13 @@ _DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>[0-9]{4}|[0-9]{2})"
 _FULL_YEAR = r"(?P<year>[12][0-9]{3})"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+"
+# A zone's letters give no offset, since `CST` and `IST` each stand for three. Its clock is kept.
+_ZONE = "z|utc|[a-z]{2,4}t|[mow]es?z|msk|wi(?:b|ta)"
 _TIME = (
     r"(?:t|,?\s+(?:at )?)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
-    r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?\s*(?P<half>[ap]m)?"
-    r"\s*(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>[0-9]{2}):?(?P<minutes>[0-9]{2})?)?$"
+    r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?\s*(?:(?P<half>[ap])\.?\s?m\.?)?"
+    rf"\s*(?:{_ZONE})?\s?"
+    r"(?:(?P<sign>[-+])(?P<hours>[0-9]{2}):?(?P<minutes>[0-9]{2})?)?$"
 )
 # Dots need a full year or padding, or version numbers such as 1.2.10 would pass for dates.
 _DOTTED = r"^(?:[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{4}|[0-9]{2}\.[0-9]{2}\.[0-9]{2})$"
@@ -52,10 +55,9 @@ _PLAIN = {
     f"{_ISO_DAY}T{_ISO_TIME}": "%Y-%m-%dT%H:%M:%S",
     f"{_ISO_DAY}T{_ISO_TIME}Z": "%Y-%m-%dT%H:%M:%SZ",
 }
-_ISO = re.compile(
+ISO = re.compile(
     rf"{_ISO_DAY}(?:[ T]{_ISO_TIME}(?:\.[0-9]{{1,6}})?(?:Z|[-+][0-9]{{2}}:[0-9]{{2}})?)?"
 )
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 POSIX_CENTURY = 1969  # the first year that two digits stand for, unless a column shows another
 
 # A quick sieve, so that a column of words or plain numbers costs one pass.
@@ -63,7 +65,7 @@ MAY_BE_DATE = (
     r"^(?:[A-Za-z]+\.?,?\s+)?[0-9]{1,4}[-/.年] ?[0-9]{1,2}[-/.月] ?[0-9]"
     r"|^[12][0-9]{3}-[01][0-9]$|^(?:19|20)[0-9]{6}$"
     r"|^[01]?[0-9][-/][12][0-9]{3}$|^[12][0-9]{3}[-/ ][A-Za-z]{3}"
-    rf"|(?i)^.{{0,16}}(?:{'|'.join(name[:3] for name in _MONTH_NAMES.split())}).{{0,8}}[0-9]"
+    rf"|(?i)^.{{0,16}}(?:{'|'.join(name[:3] for name in MONTHS)}).{{0,8}}[0-9]"
 )
 
 
@@ -86,18 +88,6 @@ def read_plain_dates(cells: pl.Series) -> pl.Series:
     return pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
 
 
-def plain_day(cell: object, local_time: bool = False) -> float | None:
-    """The same for one cell, as days since 1970. It gives None for whatever needs more care."""
-    if isinstance(cell, str) and _ISO.fullmatch(cell):
-        with suppress(ValueError):
-            cell = datetime.fromisoformat(cell)
-    if not isinstance(cell, date) or cell != cell:
-        return None
-    moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
-    since = (moment if moment.tzinfo and not local_time else moment.replace(tzinfo=UTC)) - _EPOCH
-    return float(since // timedelta(microseconds=1)) / MICROSECONDS_A_DAY
-
-
 def read_dates(
     cells: pl.Series, order: str, century: int = POSIX_CENTURY, local_time: bool = False
 ) -> pl.Series:
@@ -108,6 +98,7 @@ def read_dates(
     [1.5, 2.0, None]
     """
     text = cells.str.to_lowercase().str.replace(_WEEKDAY, "")
+    text = text.str.replace(r"(?:gmt|utc)([-+])([0-9])\b", "${1}0${2}")  # as in `GMT-3`
     dates = text.str.replace(_TIME, "")
     distinct = dates.unique()
     days = dates.replace_strict(distinct, _days(distinct, order, century), return_dtype=pl.Int64)
@@ -143,7 +134,7 @@ def _time_of_day(text: pl.Series, local_time: bool) -> pl.Series:
         return pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
 
     half = pl.col("half")
-    afternoon = 12 * (half == "pm").cast(pl.Int32)
+    afternoon = 12 * (half == "p").cast(pl.Int32)
     hour = pl.when(half.is_null()).then(field("hour")).otherwise(field("hour") % 12 + afternoon)
     offset = (field("hours") * 60 + field("minutes")) * pl.format("{}1", "sign").cast(pl.Int32)
     minutes = field("minute") if local_time else field("minute") - offset.fill_null(0)

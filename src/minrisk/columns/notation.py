@@ -8,6 +8,7 @@ import polars as pl
 
 from minrisk.columns.dates import POSIX_CENTURY, fits_orders
 from minrisk.columns.numbers import fits_marks
+from minrisk.columns.units import UNIT
 
 MARKS = (".", ",")
 ORDERS = ("dmy", "mdy")
@@ -26,6 +27,8 @@ class Notation:
     durations: bool = False  # whether it holds times of day or durations, to be read as seconds
     missing: tuple[str, ...] = ()  # the markers of a missing cell, with "", in place of the usual
     local_time: bool = False  # whether a timestamp is read by its own clock, and not in UTC
+    unit: str = ""  # which its numbers carry, such as `km`
+    separator: str = ""  # between the options in a cell, where it is a list of ticked boxes
 
     def __post_init__(self) -> None:
         known = self.decimal in (None, *MARKS) and self.date_order in (None, *ORDERS)
@@ -42,6 +45,7 @@ class Notation:
             booleans=self.booleans if self.booleans == other.booleans else (),
             durations=self.durations or other.durations,
             missing=self.missing or other.missing,
+            unit=self.unit or other.unit,
         )
 
 
@@ -71,6 +75,12 @@ def settle(head: pl.DataFrame, given: Notation, usual_mark: str | None) -> dict[
     cells = _telling_cells(head)
     marks, orders = _shown(cells, fits_marks, MARKS), _shown(cells, fits_orders, ORDERS)
     mark, order = _elsewhere(marks, usual_mark), _elsewhere(orders, None)
+    if cells.height:  # a number with a unit may be a name, so it speaks only for its own column
+        bare = pl.col("cell").str.replace(rf"([0-9])\s*{UNIT}\.?$", "$1")
+        marks = (
+            _shown(cells.filter(bare != pl.col("cell")).with_columns(bare), fits_marks, MARKS)
+            | marks
+        )
     found = {}
     for place, name in enumerate(head.columns):
         own = Notation(given.decimal or marks.get(place), given.date_order or orders.get(place))

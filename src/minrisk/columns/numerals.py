@@ -14,13 +14,13 @@ LOOKALIKES = _FULL_WIDTH | {"−": "-", "\u200e": "", "\u200f": ""}
 _SIGN = r"[-+–]"
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|kr\\.?|zł|Kč"
 _SYMBOL = "[$\xa2-\xa5֏؋৲৳฿៛\u20a0-\u20c0﷼\ufe69\uff04\uffe0\uffe1\uffe5\uffe6]"
-_CURRENCY = rf"(?:(?:US|[ACR])?{_SYMBOL}|{_CODES})"
+CURRENCY = rf"(?:(?:US|[ACR])?{_SYMBOL}|{_CODES})"
 DIGITS = r"[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?[.,]?"
 EXPONENT = r"[eE][-+]?[0-9]{1,3}"
-_AMOUNT = rf"(?:{_CURRENCY}\s*)?{DIGITS}(?:{EXPONENT})?(?:\s*{_CURRENCY}|\s*%)?"  # without a sign
+_AMOUNT = rf"(?:{CURRENCY}\s*)?{DIGITS}(?:{EXPONENT})?(?:\s*{CURRENCY}|\s*%)?"  # without a sign
 NUMBER = (
-    rf"^(?:(?:{_SIGN}\s?)?{_AMOUNT}|{_CURRENCY}\s*{_SIGN}\s*{DIGITS}"
-    rf"|(?:{_CURRENCY}\s*)?\(\s*{_AMOUNT}\s*\)(?:\s*{_CURRENCY})?"
+    rf"^(?:(?:{_SIGN}\s?)?{_AMOUNT}|{CURRENCY}\s*{_SIGN}\s*{DIGITS}"
+    rf"|(?:{CURRENCY}\s*)?\(\s*{_AMOUNT}\s*\)(?:\s*{CURRENCY})?"
     rf"|{DIGITS}-)$"  # a ledger's trailing minus
 )
 NEGATIVE = r"^[^0-9]*[-–(]|-$"
@@ -55,14 +55,6 @@ def readings(text: str) -> list[float]:
     marks = [mark for mark in ".," if re.match(grouping(mark), digits[0])]
     sizes = (re.sub(f"[^0-9{mark}]", "", digits[0]).replace(",", ".") for mark in marks)
     return list(dict.fromkeys(sign * float(f"{size}e{power}") for size in sizes))
-
-
-def plain_number(cell: object) -> float | None:
-    """A cell that is a finite number in any notation; None for whatever needs more care."""
-    if isinstance(cell, str):
-        found = readings(cell)
-        cell = found[0] if len(found) == 1 else None
-    return float(cell) if isinstance(cell, int | float) and abs(cell) < 1e308 else None
 
 
 def number(text: str, what: str) -> float:

@@ -7,11 +7,11 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.columns.cells import marked_numbers
+from minrisk.columns.dates import MONTHS, WEEKDAYS
 from minrisk.decision.arithmetic import Expression, columns_of, parse
 from minrisk.decision.policy import Policy
 from minrisk.errors import MinriskError, listed, quoted, warn
 from minrisk.table.export.spellings import spellings_of
-from minrisk.table.features.encoder import MONTHS, WEEKDAYS
 from minrisk.table.features.rows import MISSING, Levels
 from minrisk.table.features.schema import PRESENCE
 from minrisk.table.model.axes import Axis, LevelAxis

@@ -1,5 +1,6 @@
 """Guessing each column's kind from a sample of its cells."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,16 +11,19 @@ import polars as pl
 from minrisk.arrays import Floats, Ints
 from minrisk.columns.arrow import plain
 from minrisk.columns.identifiers import all_differ, names_code, names_identifier
+from minrisk.columns.notation import Notation
+from minrisk.columns.numerals import CURRENCY
 from minrisk.errors import MinriskError, hint, quoted, warn
 from minrisk.files import Batch, find_column
 from minrisk.table.data.blocks import Block, Matrix, name_position, position_name
 from minrisk.table.features.roles import Role
 from minrisk.table.features.schema import KINDS, PRESENCE, Column, Schema
-from minrisk.table.features.spelling import with_flags, with_notation
-from minrisk.table.features.words import UNSPACED
+from minrisk.table.features.transformers import TRANSFORMERS, with_flags
+from minrisk.table.features.words import UNSPACED, options_in
 
 _CODE_SHARE = 0.01  # of cells with a leading zero; fewer are slips in a column of numbers
 _FEW_LEVELS = 12  # as many as a scale or the months have
+_FIXED_SHARE = 0.9  # of cells with the same number of parts, which then are no list
 _MOST_PHRASES = 50  # so many different wordy cells are free text, not a list of options
 _PLAIN_NUMBER = r"^(?:-?(?:0|[1-9][0-9]*)(?:[.,][0-9]+)?(?:[eE][-+][0-9]+)?|NA|NaN|nan|)$"
 
@@ -81,11 +85,14 @@ def _guess_all(sample: Batch, columns: Sequence[str], chosen: Mapping[str, Colum
     notations = {name: sample.notation(name) for name in columns if name not in found}
     sample = sample.following(notations)
     for name, notation in notations.items():
-        found[name] = with_notation(chosen.get(name) or _guess(sample, name), sample, notation)
+        column = chosen.get(name) or _guess(sample, name, notation.unit)
+        column = replace(column, notation=replace(notation, separator=column.notation.separator))
+        kind = TRANSFORMERS.get(column.kind)
+        found[name] = kind.fit(column, sample) if kind else column
     return [found[name] for name in columns]
 
 
-def _guess(batch: Batch, name: str) -> Column:
+def _guess(batch: Batch, name: str, unit: str) -> Column:
     dtype = plain(batch.frame[name]).dtype
     if dtype.is_numeric() or isinstance(dtype, pl.Duration | pl.Time):
         return _number(name, batch.numbers(name)[0])
@@ -100,8 +107,10 @@ def _guess(batch: Batch, name: str) -> Column:
     if not cells:
         return Column(name, "category", Role.EMPTY)
     declared = isinstance(dtype, pl.Boolean | pl.Categorical | pl.Enum)
-    if not declared and (parsed := _parsed(batch, name, codes[codes >= 0], levels)):
+    if not declared and (parsed := _parsed(batch, name, codes[codes >= 0], levels, unit)):
         return parsed
+    if not declared and (separator := _separator(levels)):
+        return Column(name, "text", notation=Notation(separator=separator))
     if len(levels) > min(_MOST_PHRASES, cells / 2) and _is_wordy(levels):
         return Column(name, "text")
     if all_differ(len(levels), cells):
@@ -109,7 +118,7 @@ def _guess(batch: Batch, name: str) -> Column:
     return Column(name, "category")
 
 
-def _parsed(batch: Batch, name: str, filled: Ints, levels: pl.Series) -> Column | None:
+def _parsed(batch: Batch, name: str, filled: Ints, levels: pl.Series, unit: str) -> Column | None:
     """The column as numbers or dates, if most of its cells read that way."""
     if not levels.str.contains("[0-9]").any():
         return None
@@ -117,10 +126,9 @@ def _parsed(batch: Batch, name: str, filled: Ints, levels: pl.Series) -> Column 
         return None
     values, invalid = batch.numbers(name)
     share = _share_read(values, invalid)
-    if share == 1:
-        return _number(name, values)
-    few = len(levels) <= min(_FEW_LEVELS, len(filled) / 3)  # as in 2, 3, 4, 5+
-    if share > 0.5 and not few:
+    few = len(levels) <= min(_FEW_LEVELS, len(filled) / 3)  # as in 2, 3, 4, 5+ or 3G, 4G, 5G
+    all_bare = share == 1 and (not unit or re.fullmatch(CURRENCY, unit))
+    if all_bare or (share > 0.5 and not few):
         return _number(name, values)
     if _share_read(*batch.dates(name)) > 0.5:
         return Column(name, "date")
@@ -148,6 +156,23 @@ def _number(name: str, values: Floats) -> Column:
         if code:
             return Column(name, "category", Role.CODE)
     return Column(name, "number")
+
+
+def _separator(levels: pl.Series) -> str:
+    """What parts a column's ticked options, if its cells are more than the options they combine."""
+    for separator in ";|,":
+        if not levels.str.contains(separator, literal=True).any():
+            continue
+        lists = options_in(levels, separator)
+        options = lists.explode().drop_nulls().unique()
+        # Commas also stand in numbers, and between the fixed parts of a name or an address.
+        sizes = lists.list.len().unique_counts().to_numpy()
+        wordless = not options.str.contains(r"\p{L}").any()
+        if separator == "," and (wordless or sizes.max() > _FIXED_SHARE * len(levels)):
+            continue
+        if 1 < len(options) < lists.n_unique():
+            return separator
+    return ""
 
 
 def _is_wordy(levels: pl.Series) -> bool:

@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minrisk.arrays import Floats, Ints, transposed
+from minrisk.columns.cells import Spelled
 from minrisk.table.data.labels import level_key
 from minrisk.table.data.sampling import class_quotas
 from minrisk.table.features.kernels import add_rows
 from minrisk.table.features.schema import Schema
+from minrisk.table.features.spellings import Spellings
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -31,13 +33,14 @@ class Levels:
 
     codes: Ints
     names: Sequence[str]
+    spelled: Spelled = ()  # the cells that they were read from
 
     @cached_property
     def keys(self) -> list[str]:
         return [level_key(name) for name in self.names]
 
     def take(self, positions: Ints) -> Levels:
-        taken = Levels(self.codes[positions], self.names)
+        taken = Levels(self.codes[positions], self.names, self.spelled)
         if "keys" in vars(self):  # a hundred thousand of them take longer than the rows do
             vars(taken)["keys"] = self.keys
         return taken
@@ -46,7 +49,11 @@ class Levels:
     def stacked(cls, parts: Sequence[Levels]) -> Levels:
         names, places = _united([part.names for part in parts])
         codes = [own[part.codes] for own, part in zip(places, parts, strict=True)]
-        return cls(np.concatenate(codes), names)
+        return cls(np.concatenate(codes), names, sum((part.spelled for part in parts), ()))
+
+    def spellings(self) -> Spellings:
+        lists = ((cells.to_list(), own.fill_null(MISSING).to_list()) for cells, own in self.spelled)
+        return Spellings.of(pair for each in lists for pair in zip(*each, strict=True))
 
 
 def _united(lists: Sequence[Sequence[str]]) -> tuple[list[str], list[Ints]]:
@@ -126,6 +133,10 @@ class Features:
     def by_feature(self) -> Floats:
         """The numbers as [feature, row], for the terms that read one feature at a time."""
         return transposed(self.numbers)
+
+    def spellings(self) -> tuple[Spellings, ...]:
+        """How these rows' blocks spelled the levels of each category."""
+        return tuple(levels.spellings() for levels in self.categories)
 
     def select(self, features: Sequence[int]) -> Floats:
         """Some of the numbers, given in ascending order."""

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 from minrisk.columns.names import match_columns
 from minrisk.columns.notation import UNKNOWN, Notation
+from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.blocks import name_position
 from minrisk.table.features.given import GivenColumns
 from minrisk.table.features.roles import Role
@@ -40,7 +41,7 @@ class Feature(NamedTuple):
     | date     | hour    | numbers    | round(day % 1 * 86400) % 86400 / 3600, if `Column.hourly`  |
     | date     | weekday | categories | `Monday` to `Sunday`                                       |
     | date     | month   | categories | `January` to `December`                                    |
-    | text     |         | texts      | its words                                                  |
+    | text     |         | texts      | its words, or its ticked options                           |
     | text     | length  | numbers    | its characters, once trimmed                               |
     | presence |         | texts      | the sparse columns that are above 0                        |
     """
@@ -85,6 +86,8 @@ class Schema:
     def merged(self, other: Self) -> Self:
         """This schema, with the notations that hold for another's rows too."""
         names = match_columns(self.used, other.used)
+        for name, theirs in names.items():
+            _check_read_alike(name, self.notations[name], other.notations[theirs])
         columns = [
             replace(c, notation=c.notation.merged(other.notations[names[c.name]]))
             if c.name in names
@@ -113,6 +116,16 @@ class Schema:
             for name, kind in self.used.items()
             for aspect in aspects.get(kind, [])
         ]
+
+
+def _check_read_alike(name: str, ours: Notation, theirs: Notation) -> None:
+    if len({ours.unit.lower(), theirs.unit.lower()} - {""}) > 1:
+        difference = f"in {quoted(ours.unit)} in one model and in {quoted(theirs.unit)}"
+    elif bool(ours.separator) != bool(theirs.separator):
+        difference = "a list of options in one model and free text"
+    else:
+        return
+    raise MinriskError(f"Cannot merge: the column {quoted(name)} is {difference} in the other.")
 
 
 def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:

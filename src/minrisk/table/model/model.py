@@ -18,6 +18,7 @@ from minrisk.table.data.decay import Decay
 from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
 from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.features.schema import Schema
+from minrisk.table.features.spellings import Spellings, unite_spellings
 from minrisk.table.model.counts import widened
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
@@ -44,6 +45,7 @@ class Statistics:
     totals: Floats  # the weight of each class
     extent: Floats  # the lowest and the highest of each number
     counts: Sequence[Any]  # by term
+    spellings: tuple[Spellings, ...] = ()  # by category
 
     def __add__(self, other: Statistics) -> Statistics:
         low, high = zip(self.extent, other.extent, strict=True)
@@ -51,6 +53,7 @@ class Statistics:
             self.totals + other.totals,
             np.array([np.minimum(*low), np.maximum(*high)]),
             [ours + theirs for ours, theirs in zip(self.counts, other.counts, strict=True)],
+            unite_spellings(self.spellings, other.spellings),
         )
 
 
@@ -83,6 +86,7 @@ class Model:
     units: tuple[float, ...] = ()  # by class: the weight that the terms count as one row, if not 1
     forgetful: bool = False  # whether it has been faded, so that new rows may stack it again
     decay: Decay | None = None  # if rows fade with their age
+    spellings: tuple[Spellings, ...] = ()  # by category; formats 1 and 2 have none
 
     @cached_property
     def unit_weights(self) -> Floats:
@@ -139,7 +143,8 @@ class Model:
 
     @property
     def statistics(self) -> Statistics:
-        return Statistics(self.totals, self.extent, [term.counts for term in self.terms])
+        counts = [term.counts for term in self.terms]
+        return Statistics(self.totals, self.extent, counts, self.spellings)
 
     def count(self, data: Labelled) -> Statistics:
         """What `data` alone teaches, under this plan."""
@@ -148,18 +153,22 @@ class Model:
             if self.units
             else data
         )
-        return Statistics(data.totals, data.rows.extent, [term.count(rows) for term in self.terms])
+        counts = [term.count(rows) for term in self.terms]
+        return Statistics(data.totals, data.rows.extent, counts, data.rows.spellings())
 
     def with_statistics(self, statistics: Statistics) -> Model:
         """This plan with other counts."""
         pairs = zip(self.terms, statistics.counts, strict=True)
         terms = tuple(replace(term, counts=counts) for term, counts in pairs)
-        return replace(self, totals=statistics.totals, extent=statistics.extent, terms=terms)
+        totals, extent, spellings = statistics.totals, statistics.extent, statistics.spellings
+        return replace(self, totals=totals, extent=extent, terms=terms, spellings=spellings)
 
     def faded(self, keep: float) -> Model:
         """The model with every row so far at `keep` times its weight."""
         counts = [term.counts.faded(keep) for term in self.terms]
-        faded = self.with_statistics(Statistics(keep * self.totals, self.extent, counts))
+        faded = self.with_statistics(
+            replace(self.statistics, totals=keep * self.totals, counts=counts)
+        )
         return replace(faded, forgetful=self.forgetful or keep < 1)
 
     def aged(self, decay: Decay | None) -> Model:
