@@ -1,16 +1,22 @@
+import re
+
+import polars as pl
 import pytest
 
-from minrisk import BayesClassifier, Loss
+from minrisk import BayesClassifier, Loss, load, read_table
 from tests.report import conftest
 
 # Playwright keeps an event loop running, beside which other modules could not run their own.
 browser = pytest.fixture(scope="module")(conftest.browser.__wrapped__)
+pytestmark = [pytest.mark.program, pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")]
+
+PHONE = {"width": 360, "height": 640}
 
 
 @pytest.fixture
 def visit(browser):
     """Opens a server's form. Afterwards, the page may have asked for no other address."""
-    context, urls, requests = browser.new_context(), set(), set()
+    context, urls, requests = browser.new_context(viewport=PHONE), set(), set()
     context.on("request", lambda request: requests.add(request.url))
 
     def open_form(client):
@@ -26,7 +32,8 @@ def visit(browser):
 
 def submit(page, entries):
     for name, cell in entries.items():
-        page.get_by_label(name).fill(str(cell))
+        box = page.get_by_label(name)
+        (box.select_option if box.locator("option").count() else box.fill)(str(cell))
     with page.expect_navigation():
         page.get_by_role("button").click()
 
@@ -63,3 +70,54 @@ def test_the_form_names_the_price_that_passes_over_the_cheapest_action(visit, se
     assert page.inner_text("#actions tbody th") == "review"
     price = classifier.prices_[0]["price"]
     assert f"to keep the limits: review +{price:.3g}" in page.inner_text(".verdict")
+
+
+def is_in_sight(locator):
+    box = locator.bounding_box()
+    return all(
+        0 <= box[at] <= PHONE[size] - box[size]
+        for at, size in ("x width".split(), "y height".split())
+    )
+
+
+def test_a_phone_shows_an_error_beside_its_field_and_then_the_result(visit, served, loans, case):
+    wide = loans.with_columns((pl.col("amount") % (i + 7)).alias(f"score {i}") for i in range(25))
+    page = visit(served(BayesClassifier("naive").fit(wide, "outcome")))
+    submit(page, case | {"score 24": "lots"})
+    page.wait_for_selector(":focus")
+    alert, box = page.get_by_role("alert"), page.get_by_label("score 24")
+    assert is_in_sight(alert)
+    assert is_in_sight(box)
+    assert alert.get_attribute("id") == box.get_attribute("aria-describedby")
+    submit(page, {"score 24": 3})
+    assert is_in_sight(page.locator("h1"))
+    assert is_in_sight(page.locator("#actions"))
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_the_form_shows_how_it_read_a_number(visit, served, loans, case, minrisk, tmp_path):
+    loans.with_columns(pl.col("Net income") + 0.5).write_csv(
+        tmp_path / "a.csv", separator=";", decimal_comma=True
+    )
+    minrisk("fit", "a.csv", "--target", "outcome", "--model", "naive", "-o", "comma.json")
+    page = visit(served(load(tmp_path / "comma.json")))
+    hint = page.get_by_label("Net income").get_attribute("placeholder")
+    assert re.fullmatch(r"\d+ to \d+", hint)
+    submit(page, case | {"Net income": "30,000", "amount": "1200,50"})
+    alert = page.get_by_role("alert")
+    assert "was read as 30 and is far outside" in alert.inner_text()
+    assert is_in_sight(alert)
+    assert "was read as 30" in page.inner_text("#said-1")
+    assert page.inner_text("#said-4") == "Read as 1200.5"
+
+
+def test_a_reload_logs_nothing_and_the_form_can_be_cleared(visit, served, lender, case, tmp_path):
+    page = visit(served(lender, log="log.jsonl"))
+    submit(page, case)
+    page.reload()
+    assert page.inner_text("h1").startswith("The decision is")
+    assert read_table(tmp_path / "log.jsonl").select(list(case)).height == 1
+    submit(page, {})  # the same entries, sent on purpose
+    assert len(read_table(tmp_path / "log.jsonl")) == 2
+    page.get_by_role("link", name="Clear").click()
+    assert [page.get_by_label(name).input_value() for name in case] == [""] * 4

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
@@ -15,9 +16,11 @@ import polars as pl
 import pytest
 
 from minrisk import BayesClassifier, MinriskError, MinriskWarning, read_table
+from minrisk.servers.http import connection
 from minrisk.servers.http.access import check_address
 from minrisk.servers.http.batcher import Batcher
 from minrisk.servers.http.decider import Decider, Wanted
+from minrisk.servers.http.log import DecisionLog
 from minrisk.servers.http.reading import LARGEST_BODY, MOST_ROWS
 from minrisk.table.model import store
 from tests.servers.conftest import Client
@@ -205,9 +208,90 @@ def test_a_decision_that_cannot_be_logged_is_not_given(served, lender, case, tmp
     log.mkdir()
     with pytest.warns(MinriskWarning, match="Cannot write"):
         assert ask("/decide", case).status == 503
+    assert ask("/health").status == 503
     log.rmdir()
+    assert ask("/health").json["status"] == "ok"  # with no request between
     assert ask("/decide", case).status == 200
     assert len(log.read_text().splitlines()) == 1
+
+
+@pytest.mark.parametrize("first", [{}, {"risk": "low"}])
+def test_a_log_keeps_one_set_of_names(first, served, lender, case, tmp_path):
+    for extras in ([first, {"Risk": "high"}], [{}, {"risk": "low"}]):  # and after a restart
+        served(lender, log="log.jsonl")("/decide", [case | extra for extra in extras])
+    log, prefix = read_table(tmp_path / "log.jsonl"), "minrisk_" if first else ""
+    assert [name for name in log.columns if name.endswith("decision")] == [f"{prefix}decision"]
+    assert log[f"{prefix}risk"].to_list() == pytest.approx([lender.decide(case)["risk"]] * 4)
+    assert log["risk" if first else "sent_risk"][-1] == "low"
+
+
+@pytest.mark.filterwarnings("ignore:Dropped half a line")
+@pytest.mark.parametrize(
+    ("left", "kept"),
+    [('{"id":1}\n{"id":2,"wo', [1]), ('{"id":1}\n\0\0', [1]), ('{"id', []), ('{"id":1}', [1])],
+)
+def test_the_log_goes_on_after_a_crash(left, kept, served, lender, case, tmp_path):
+    (tmp_path / "log.jsonl").write_text(left)
+    served(lender, log="log.jsonl")("/decide", case | {"id": 9})
+    assert read_table(tmp_path / "log.jsonl")["id"].to_list() == [*kept, 9]
+
+
+def test_other_json_is_not_cut_to_make_a_log(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text(text := '{\n  "a": 1\n}')
+    with pytest.raises(MinriskError, match="not whole lines"):
+        DecisionLog(str(path))
+    assert path.read_text() == text
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("model", ["auto", "naive", "scorecard"])
+def test_an_answer_has_its_own_rows_warnings(model, served, loans, case):
+    odd = [
+        ("work", "casaul", "has not seen. Did you mean 'casual'?"),
+        ("work", "N/A", "counts as missing"),
+        ("Net income", "none", "counts as missing"),
+        ("Net income", -9000, "far outside"),
+        ("Net income", 9e6, "far outside"),
+        ("Net income", "30,000", "was read as 30000"),
+    ]
+    ask = served(BayesClassifier(model).fit(loans, "outcome"), log="log.jsonl")
+    rows = [case | {field: cell} for field, cell, _ in odd]
+    *answers, usual, blank = ask("/decide", [*rows, case, dict.fromkeys(case, "")]).json
+    assert "warnings" not in usual | blank
+    for row, answer, (field, _, words) in zip(rows, answers, odd, strict=True):
+        (warning,) = answer["warnings"]
+        assert warning.startswith(f"The field '{field}'")
+        assert words in warning
+        assert ask("/decide", row).json["warnings"] == [warning]
+
+
+HEAD = b"POST /decide HTTP/1.1\r\nHost: localhost\r\nContent-Length: 900\r\n\r\n"
+
+
+@pytest.mark.parametrize("sent", [b"", HEAD[:20], HEAD + b'{"work"'])
+def test_a_client_that_stalls_is_closed(sent, served, lender, case, monkeypatch):
+    monkeypatch.setattr(connection, "PATIENCE", 0.5)
+    ask = served(lender)
+    with socket.create_connection(("127.0.0.1", ask.port), timeout=30) as client:
+        client.sendall(sent)
+        assert client.recv(1) == b""
+
+
+def test_a_slow_answer_is_not_the_clients_fault(served, lender, case, monkeypatch):
+    ask, decide = served(lender), Decider.decide
+    monkeypatch.setattr(connection, "PATIENCE", 0.5)
+    monkeypatch.setattr(Decider, "decide", lambda *given: time.sleep(1.2) or decide(*given))
+    assert ask("/decide", [case]).status == 200
+
+
+def test_an_offer_of_http_2_is_passed_over(served, lender, case, capfd):
+    offer = {
+        "Connection": "Upgrade, HTTP2-Settings",
+        "Upgrade": "h2c",
+        "HTTP2_Settings": "AAEAAEAA",
+    }
+    assert served(lender)("/decide", case, **offer).json == lender.decide(case)
+    assert capfd.readouterr().err == ""
 
 
 def test_the_schema_is_made_from_the_model(served, lender, case):

@@ -16,6 +16,7 @@ except ImportError:
 
 from minrisk.servers.http.access import check_address
 from minrisk.servers.http.app import application
+from minrisk.servers.http.connection import Connection, quiet_logs
 from minrisk.servers.http.log import DecisionLog
 from minrisk.servers.http.model_file import ModelFile
 
@@ -42,9 +43,11 @@ def serve(
 
 
 def server_of(app: Callable[..., object]) -> uvicorn.Server:
+    quiet_logs()
     return uvicorn.Server(
         uvicorn.Config(
             app,
+            http=Connection,
             log_level="warning",
             access_log=False,
             lifespan="off",

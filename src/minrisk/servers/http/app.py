@@ -1,5 +1,6 @@
 """The routes."""
 
+from collections import deque
 from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
@@ -21,6 +22,7 @@ from minrisk.servers.http.reading import parse_options, parse_rows, read_body
 from minrisk.servers.http.refusal import Refusal
 
 _PLAIN = Wanted()
+_REMEMBERED_FORMS = 10_000  # a page that is reloaded after so many others is logged again
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="minrisk: the password is the token"'}
 _NO_FRAMES = {"Content-Security-Policy": "frame-ancestors 'none'"}
 
@@ -42,6 +44,7 @@ class _Service:
     def __init__(self, model: ModelFile, log: DecisionLog | None, token: str | None) -> None:
         self.model, self.log, self.token = model, log, token
         self._one_row = Batcher(self._decide_now)
+        self._logged_forms: deque[int] = deque(maxlen=_REMEMBERED_FORMS)
 
     async def decide(self, request: Request) -> Response:
         admit(request, self.token)
@@ -63,8 +66,11 @@ class _Service:
 
     async def health(self, request: Request) -> Response:
         """Open to all, since a load balancer has no token."""
-        fingerprint = self.model.current().fingerprint
-        return JSONResponse({"status": "ok", "model": fingerprint, "stale": self.model.is_stale})
+        about = {"model": self.model.current().fingerprint, "stale": self.model.is_stale}
+        if self.log and not self.log.is_writable():
+            down = {"status": "the log cannot be written", **about}
+            return JSONResponse(down, HTTPStatus.SERVICE_UNAVAILABLE)
+        return JSONResponse({"status": "ok", **about})
 
     async def schema(self, request: Request) -> Response:
         admit(request, self.token)
@@ -74,10 +80,14 @@ class _Service:
         admit(request, self.token)
         if request.method != "POST":
             return HTMLResponse(form.page(self.model.current()), headers=_NO_FRAMES)
-        row = form.entries(await read_body(request))
+        row, ticket = form.entries(await read_body(request))
         decider = self.model.current()
+        sent = hash((ticket, decider.fingerprint, *row.items()))
         try:
-            self._record(decider, [row], decider.decide([row], _PLAIN))
+            answers = decider.decide([row], _PLAIN)
+            if not ticket or sent not in self._logged_forms:
+                self._record(decider, [row], answers)
+                self._logged_forms.append(sent)
         except Refusal as refusal:
             return HTMLResponse(form.page(decider, row, refusal), refusal.status, _NO_FRAMES)
         return HTMLResponse(form.page(decider, row, decider.explain(row)), headers=_NO_FRAMES)

@@ -14,6 +14,8 @@ from minrisk.table.settings import MOST_REASONS, DecideSettings
 
 Row: TypeAlias = dict[str, Any]
 
+_REMEMBERED_CELLS = 1 << 14  # the levels and dates of a wide model
+_LONGEST_REMEMBERED = 200  # characters; longer cells would let clients fill the memory
 _ROWS_AT_ONCE = 256  # more are no quicker, and a bad row has all its company decided again
 
 
@@ -36,6 +38,7 @@ class Decider:
         self.predictor = self._records.annotator(list(self._names), DecideSettings()).predictor
         self._codes = api.wordings(model, reason_codes) if reason_codes else None
         self.annotator = lru_cache(32)(self._annotator)
+        self._remembered = lru_cache(_REMEMBERED_CELLS, typed=True)(self._read_warning)
         # The first row loads the compiled loops, which no request should wait for.
         blank: Row = {field.name: 1 if field.is_cost else None for field in self.fields}
         blank |= {f.name: 1 / len(model.classes) for f in self.fields if f.is_probability}
@@ -64,11 +67,24 @@ class Decider:
         return answers
 
     def _together(self, annotator: api.Annotator, rows: Sequence[Any]) -> list[Row]:
-        answers, drift = annotator.records([self._named(row) for row in rows])
+        named = [self._named(row) for row in rows]
+        answers, drift = annotator.records(named)
         if drift.invalid.found:
             raise MinriskError("A cell does not fit its column.")
         annotator.warn(drift, whole_table=False)
+        for place, field in enumerate(self.fields):
+            for row, answer in zip(named, answers, strict=True):
+                cell = row[field.name]
+                if not field.is_plain(cell) and (warning := self._warning_of(place, cell)):
+                    answer.setdefault("warnings", []).append(warning)
         return answers
+
+    def _warning_of(self, place: int, cell: Any) -> str:
+        is_short = len(str(cell)) <= _LONGEST_REMEMBERED and not isinstance(cell, list | dict)
+        return (self._remembered if is_short else self._read_warning)(place, cell)
+
+    def _read_warning(self, place: int, cell: Any) -> str:
+        return self.fields[place].read(cell).warning
 
     def _alone(self, annotator: api.Annotator, row: Any, place: int) -> Row:
         try:

@@ -1,46 +1,62 @@
 """The page at the root: a form that decides one case and shows why. It needs no script."""
 
+from secrets import token_hex
 from urllib.parse import parse_qsl, quote, unquote
 
-from minrisk.errors import figure
 from minrisk.report.page import render
 from minrisk.servers.http.decider import Decider, Row
 from minrisk.servers.http.refusal import Refusal
-from minrisk.table.api import Field
-from minrisk.table.explain.explanations import Explanation, remarks_on, steps_of
+from minrisk.table.api import Explanation, Field
+from minrisk.table.explain.explanations import remarks_on, steps_of
+
+_TICKET = ":ticket"  # the name of no field, since those are quoted
 
 
-def entries(body: bytes) -> Row:
-    """What was typed into the form. An empty box is a missing cell."""
-    pairs = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
-    return {unquote(key): cell or None for key, cell in pairs}
+def entries(body: bytes) -> tuple[Row, str | None]:
+    """What was typed into the form, with None for an empty box, and the ticket of its page.
+
+    Each page has a new ticket, so one that comes again shows a reload or a double click.
+    """
+    pairs = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+    ticket = pairs.pop(_TICKET, None)
+    return {unquote(key): cell or None for key, cell in pairs.items()}, ticket
 
 
 def page(
     decider: Decider, row: Row | None = None, outcome: Explanation | Refusal | None = None
 ) -> str:
+    """The form as HTML: empty, or with a row's entries and what came of them."""
     explanation = outcome if isinstance(outcome, Explanation) else None
+    cells = decider.as_read(row) if row and explanation else row or {}
     return render(
         "form.html",
         target=decider.model.target,
         fingerprint=decider.fingerprint,
-        boxes=[_box(field, row or {}) for field in decider.fields],
+        ticket=(_TICKET, token_hex(8)),
+        boxes=[_box(field, cells.get(field.name), outcome) for field in decider.fields],
         refusal=outcome if isinstance(outcome, Refusal) else None,
         explanation=explanation and vars(explanation) | {"flips": remarks_on(explanation)},
         steps=steps_of(explanation) if explanation else [],
     )
 
 
-def _box(field: Field, row: Row) -> dict[str, object]:
+def _box(
+    field: Field, cell: str | None, outcome: Explanation | Refusal | None
+) -> dict[str, object]:
     column = field.column
     dated = "datetime-local" if column.hourly else "date"
-    spanned = field.span and field.span[0] <= field.span[1] and not column.notation.durations
+    number, warning = field.read(cell) if isinstance(outcome, Explanation) else ("", "")
     return {
         "name": field.name,
         "key": quote(field.name),  # a browser would alter a line break in a name
-        "value": row.get(field.name) or "",
+        "value": cell or "",
         "type": {"date": dated, "text": "prose"}.get(column.kind, "text"),
         "levels": field.levels,
-        "hint": " to ".join(map(figure, field.span)) if spanned else "",
+        "hint": field.extent,
         "required": field.is_required,
+        "error": outcome.error
+        if isinstance(outcome, Refusal) and outcome.field == field.name
+        else "",
+        "warning": warning,
+        "read_as": "" if number == cell else number,
     }

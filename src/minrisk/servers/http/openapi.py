@@ -35,8 +35,13 @@ _REFUSAL = {
     "field": {"type": ["string", "null"]},
     "row": {"type": ["integer", "null"], "description": "Its place in the list, from 0."},
 }
+_WARNINGS = {
+    "type": "array",
+    "items": {"type": "string"},
+    "description": "Only if a field has an unseen level, is far out of range or counts as missing.",
+}
 _HEALTH = {
-    "status": {"const": "ok"},
+    "status": {"type": "string", "description": "ok, or else what is wrong."},
     "model": {"type": "string", "description": "The start of the SHA-256 of the model in service."},
     "stale": {"type": "boolean", "description": "Whether its file was replaced by a bad one."},
 }
@@ -59,7 +64,10 @@ def openapi(decider: Decider, needs_token: bool) -> dict[str, Any]:
     }
     health = {
         "operationId": "health",
-        "responses": {"200": _json("The server is up.", _object(_HEALTH))},
+        "responses": {
+            "200": _json("The server is up.", _object(_HEALTH)),
+            "503": _json(_REFUSALS["503"], _object(_HEALTH)),
+        },
     }
     return {
         "openapi": "3.1.0",
@@ -81,9 +89,10 @@ def openapi(decider: Decider, needs_token: bool) -> dict[str, Any]:
 
 def _cell(field: Field) -> dict[str, Any]:
     kind = field.column.kind
+    types, note = _TYPES.get(kind, ["string"]), _NOTES[kind]
     return {
-        "type": _TYPES.get(kind, ["string"]) + ["null"] * (not field.is_required),
-        "description": _NOTES[kind] + " The costs depend on it." * field.is_cost,
+        "type": types if field.is_required else [*types, "null"],
+        "description": f"{note} The costs depend on it." if field.is_cost else note,
         **({"examples": field.levels} if field.levels else {}),
     }
 
@@ -94,7 +103,10 @@ def _decision(decider: Decider) -> dict[str, Any]:
     return {
         **_object(properties | {"decision": {"enum": plain.actions}}),
         "required": plain.names,
-        "patternProperties": {"^reason_[0-9]+$": {"type": ["string", "null"]}},
+        "patternProperties": {
+            "^reason_[0-9]+$": {"type": ["string", "null"]},
+            "^warnings$": _WARNINGS,
+        },
     }
 
 

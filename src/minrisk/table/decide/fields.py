@@ -1,14 +1,17 @@
 """What a request must say of each case: the model's columns, and those that its costs name."""
 
+import math
+import re
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from minrisk.decision import Costs
 from minrisk.decision.arithmetic import cost_columns
 from minrisk.decision.probabilities import is_probability
-from minrisk.errors import MinriskError, quoted
+from minrisk.errors import MinriskError, figure, hint, quoted
 from minrisk.table.data.blocks import Records
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.rows import MISSING
@@ -16,6 +19,8 @@ from minrisk.table.features.schema import Column, Feature, Schema, natural_order
 from minrisk.table.model.axes import LevelAxis
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.model import Model
+from minrisk.table.model.terms.category import LevelTerm
+from minrisk.table.monitor.drift import far_bounds
 
 _MOST_LISTED_LEVELS = 250  # the world's countries; a longer list is of no help in a form
 _WAYS_OUT = {
@@ -23,14 +28,23 @@ _WAYS_OUT = {
     "date": "a date, such as 2025-12-31",
     "probability": "a probability, from 0 to 1",
 }
+_COMMA_IN_DOUBT = re.compile(r"\D*[1-9]\d{0,2},\d{3}\D*")
+
+
+class Reading(NamedTuple):
+    """What a model makes of one cell."""
+
+    number: str = ""  # in figures that read only one way
+    warning: str = ""
 
 
 @dataclass(frozen=True)
 class Field:
     column: Column
     is_cost: bool
-    levels: tuple[str, ...] = ()  # a category's, if they are few
-    span: tuple[float, ...] = ()  # the lowest and the highest that a number has been
+    known: LevelAxis | None = None  # a category's levels
+    span: tuple[float, ...] = ()  # the lowest and the highest that a number or a day has been
+    usual: tuple[float, ...] = (-math.inf, math.inf)  # beyond these, it earns a warning
     is_probability: bool = False  # another model's
 
     @property
@@ -41,12 +55,72 @@ class Field:
     def is_required(self) -> bool:
         return self.is_cost or self.is_probability
 
+    @cached_property
+    def levels(self) -> tuple[str, ...]:
+        """A category's, if they are few."""
+        keys = self.known.keys if self.known else ()
+        return tuple(sorted(keys, key=natural_order)) if len(keys) <= _MOST_LISTED_LEVELS else ()
+
+    @cached_property
+    def extent(self) -> str:
+        """A number's lowest and highest, as they could be typed in; empty for other kinds."""
+        notation = self.column.notation
+        if self.column.kind != "number" or not self.span or notation.durations:
+            return ""
+        ends = " to ".join(figure(end).replace(",", "") for end in self.span)
+        return ends.replace(".", notation.decimal or ".")
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(Schema((self.column,), named=True, width=1), [self.name])
+
+    def is_plain(self, cell: Any) -> bool:
+        """Whether a glance shows that `read` would have no warning."""
+        if cell is None or self.column.kind == "text":
+            return True
+        if self.column.kind != "number" or self.column.notation.missing:
+            return False
+        return type(cell) in (int, float) and self.usual[0] <= cell <= self.usual[1]
+
+    def read(self, cell: Any) -> Reading:
+        """Of a cell that has no `fault`."""
+        if self.column.kind == "text" or cell is None or not str(cell).strip():
+            return Reading()
+        features = self._encoder.encode(Records([{self.name: cell}]))[0]
+        said = f"The field {quoted(self.name)} is {quoted(cell)}, which"
+        missing = Reading(warning=f"{said} counts as missing.")
+        if self.column.kind == "category":
+            level = features.categories[0]
+            if (key := level.keys[level.codes[0]]) == MISSING:
+                return missing
+            if self.known is None or self.known.locate([key])[0] < len(self.known.keys):
+                return Reading()
+            nearest = hint(cell, self.levels) if self.levels else ""
+            return Reading(warning=f"{said} the model has not seen. {nearest}".strip())
+        if math.isnan(value := float(features.numbers[0, 0])):
+            return missing
+        is_usual = self.usual[0] <= value <= self.usual[1]
+        if self.column.kind == "date":
+            late = f"{said} is after the last date that the model has seen."
+            return Reading() if is_usual else Reading(warning=late)
+        # A last 0 keeps 1.234 from looking like thousands.
+        number = re.sub(r"\.\d{3}$", r"\g<0>0", np.format_float_positional(value, trim="-"))
+        if self.column.notation.durations:
+            number += " seconds"
+        doubts = []
+        if self.column.notation.decimal != "." and _COMMA_IN_DOUBT.fullmatch(str(cell)):
+            doubts.append(f"was read as {number}")
+        if not is_usual:
+            doubts.append(
+                f"is far outside the range that the model has seen, {self.extent}".strip(", ")
+            )
+        return Reading(number, f"{said} {' and '.join(doubts)}." if doubts else "")
+
     def fault(self, cell: Any) -> str | None:
         """What is wrong with a cell, found by reading it as a table of its own."""
         if isinstance(cell, list | dict):
             return f"The field {quoted(self.name)} must hold one value, not a list or an object."
-        encoder = Encoder(Schema((self.column,), named=True, width=1), [self.name])
-        row, kind = Records([{self.name: cell}]), self.column.kind
+        encoder, row, kind = self._encoder, Records([{self.name: cell}]), self.column.kind
         try:
             fits = not encoder.encode(row)[1].found
             if fits and self.is_required:
@@ -58,7 +132,7 @@ class Field:
         if fits:
             return None
         found = "empty" if cell in (None, "") else quoted(cell)
-        need = ", but the costs depend on it" * self.is_cost
+        need = ", but the costs depend on it" if self.is_cost else ""
         return f"The field {quoted(self.name)} is {found}{need}. Give {_WAYS_OUT.get(kind, kind)}."
 
 
@@ -66,13 +140,13 @@ def fields_of(model: Model) -> list[Field]:
     """In the order of the table that was learned."""
     schema, costed = model.schema, _cost_columns(model)
     columns = [*schema.columns, *(Column(c, "ignore") for c in costed if c not in schema.positions)]
-    levels, spans = _levels(model), dict(zip(schema.numbers, model.extent.T.tolist(), strict=True))
+    levels, ranges = _levels(model), _ranges(model)
     return [
         Field(
             replace(column, kind="number") if column.kind == "ignore" else column,
             column.name in costed,
-            levels.get(Feature(column.name), ()),
-            tuple(spans.get(Feature(column.name), ())),
+            levels.get(Feature(column.name)),
+            *ranges.get(column.name, ((), Field.usual)),
             schema.given is not None and column.name in schema.given.columns,
         )
         for column in columns
@@ -90,14 +164,29 @@ def _cost_columns(model: Model) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _levels(model: Model) -> dict[Feature, tuple[str, ...]]:
-    found: dict[Feature, set[str]] = {}
-    for form in (form for formula in model.formulas for form in formula.forms):
-        for axis in form.axes if isinstance(form, Lookup) else ():
-            if isinstance(axis, LevelAxis):
-                found.setdefault(model.schema.categories[axis.feature], set()).update(axis.keys)
+def _levels(model: Model) -> dict[Feature, LevelAxis]:
+    """Each category's levels that were counted, or that a formula tells apart."""
+    forms = (form for formula in model.formulas for form in formula.forms)
+    axes = [axis for form in forms if isinstance(form, Lookup) for axis in form.axes]
+    axes += [term.axis for term in model.terms if isinstance(term, LevelTerm)]
+    found: dict[int, set[str]] = {}
+    for axis in axes:
+        if isinstance(axis, LevelAxis):
+            found.setdefault(axis.feature, set()).update(axis.keys)
     return {
-        feature: tuple(sorted(keys - {MISSING}, key=natural_order))
+        model.schema.categories[feature]: LevelAxis(feature, tuple(keys - {MISSING}))
         for feature, keys in found.items()
-        if len(keys) <= _MOST_LISTED_LEVELS
+        if keys - {MISSING}
+    }
+
+
+def _ranges(model: Model) -> dict[str, tuple[tuple[float, ...], tuple[float, ...]]]:
+    """Each number's and date's `span` and `usual`, as `Field` has them."""
+    (low, high), (lowest, highest) = model.extent, (bounds[0] for bounds in far_bounds(model))
+    # One row can be judged more closely than a batch: -9,000 or 30 is no income from 8,000 up.
+    lowest = np.where((low >= 0) & np.isfinite(lowest), np.maximum(lowest, low / 2), lowest)
+    return {
+        column: ((float(low[j]), float(high[j])), (float(lowest[j]), float(highest[j])))
+        for j, (column, aspect) in enumerate(model.schema.numbers)
+        if aspect in ("", "day") and low[j] <= high[j]
     }

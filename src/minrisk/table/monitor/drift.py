@@ -62,7 +62,7 @@ class Monitor:
         self._model = model = predictor.model
         self._weight = model.schema.weight_among(predictor.columns)
         self._terms = [term for term in model.terms if isinstance(term, LevelTerm)]
-        self._low, self._high = _far_bounds(model)
+        self._low, self._high = far_bounds(model)
 
     @cached_property
     def stability(self) -> Stability:
@@ -193,7 +193,7 @@ def _unseen(term: LevelTerm, levels: Levels) -> int:
     return int(np.count_nonzero(new[levels.codes]))
 
 
-def _far_bounds(model: Model) -> tuple[Floats, Floats]:
+def far_bounds(model: Model) -> tuple[Floats, Floats]:
     """The counted ranges, widened by each reach. A date is watched only if it matters."""
     low, high = model.extent
     watched = (low < high) & np.array([not f.aspect for f in model.schema.numbers], dtype=bool)
