@@ -39,16 +39,16 @@ def minrisk(kind):
 
 
 def without(kinds):
-    """The default model, with no term of these kinds put on its scales."""
-    add, add_found = auto._Scales.add, auto._Scales.add_found
+    """The default model, with no term of these kinds in its stack."""
+    add, add_found = auto._Stack.add, auto._Stack.add_found
 
-    def add_others(scales, groups):
-        add(scales, [group for group in groups if not isinstance(group[0], kinds)])
+    def add_others(stack, groups):
+        add(stack, [group for group in groups if not isinstance(group[0], kinds)])
 
-    def add_others_found(scales, found):
-        add_found(scales, [] if Interaction in kinds else found)
+    def add_others_found(stack, found, penalty):
+        return add_found(stack, [] if Interaction in kinds else found, penalty)
 
-    return patch.multiple(auto._Scales, add=add_others, add_found=add_others_found)(minrisk("auto"))
+    return patch.multiple(auto._Stack, add=add_others, add_found=add_others_found)(minrisk("auto"))
 
 
 def read_tables(folder):

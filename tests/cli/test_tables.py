@@ -13,8 +13,11 @@ import polars as pl
 import pytest
 
 from minrisk import BayesClassifier, load
+from minrisk.files import open_table
+from minrisk.table import api
 from minrisk.table.data.examples import example
 from tests.files.helpers import batches_of
+from tests.table.samples import sampled_probabilities
 
 LOANS = (
     example("loans")
@@ -324,9 +327,13 @@ def test_given_priors_weigh_the_rows(minrisk):
     assert found["cost"] == pytest.approx(expected)
 
 
-def test_streaming_a_sorted_folder_in_small_batches_changes_nothing(minrisk, monkeypatch):
-    monkeypatch.setattr("minrisk.table.learn.term_selection._SAMPLE_ROWS", 200)
-    monkeypatch.setattr("minrisk.table.learn.fit._ROWS_FOR_KINDS", 200)
+def from_a_sample(path):
+    """The probabilities of a model that is planned on a third of the file's rows."""
+    dataset = api.dataset_of_files(open_table(path), "outcome")
+    return sampled_probabilities(dataset, LOANS, rows_for_kinds=200, stacked_rows=200)
+
+
+def test_streaming_a_sorted_folder_in_small_batches_changes_nothing(minrisk):
     table = LOANS.sort("outcome")
     table[599, "account"] = "frozen"
     table.write_csv("loans.csv")
@@ -335,6 +342,7 @@ def test_streaming_a_sorted_folder_in_small_batches_changes_nothing(minrisk, mon
         added(minrisk("decide", "model.json", "loans.csv")),
         minrisk(*EVALUATE, "--json").json,
     )
+    sampled = from_a_sample("loans.csv")
     os.mkdir("parts")
     table[:250].write_parquet("parts/1.parquet")
     Path("parts/2.csv.gz").write_bytes(gzip.compress(text(table[250:500]).encode()))
@@ -342,6 +350,7 @@ def test_streaming_a_sorted_folder_in_small_batches_changes_nothing(minrisk, mon
     with batches_of(4000):
         assert minrisk("fit", "parts", *FIT[2:]).status == 0
         assert alike(added(minrisk("decide", "model.json", "loans.csv")), expected[0])
+        assert from_a_sample("parts") == pytest.approx(sampled, abs=1e-9)
         streamed = minrisk("evaluate", "parts", *EVALUATE[2:], "--json").json
     assert streamed["log_loss"] == pytest.approx(expected[1]["log_loss"], abs=1e-9)
 

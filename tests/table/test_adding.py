@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from minrisk import BayesClassifier, MinriskError, MinriskWarning
 from minrisk.table.data import in_memory as inputs
+from minrisk.table.data.frames import dataset_of
 from minrisk.table.model.counts import tally
 from tests.table.data import MIXED_KINDS, blobs, mixed
+from tests.table.samples import sampled_probabilities
 
 X, Y = mixed()
 
@@ -99,11 +101,11 @@ def test_a_row_of_weight_two_is_two_rows(model):
 
 
 def test_the_size_of_the_batches_changes_nothing(model, monkeypatch):
-    monkeypatch.setattr("minrisk.table.learn.term_selection._SAMPLE_ROWS", 150)
-    monkeypatch.setattr("minrisk.table.learn.fit._ROWS_FOR_KINDS", 150)
-    whole = BayesClassifier(model).fit(X, Y)
+    sizes = {"stacked_rows": 150, "rows_for_kinds": 150}
+    whole = sampled_probabilities(dataset_of(X, Y, None), X, model, **sizes)
     monkeypatch.setattr(inputs, "_MOST_ROWS_AT_ONCE", 37)
-    assert same(whole, BayesClassifier(model).fit(X, Y))
+    found = sampled_probabilities(dataset_of(X, Y, None), X, model, **sizes)
+    assert found == pytest.approx(whole, abs=1e-9)
 
 
 def test_past_the_limit_on_levels_any_split_keeps_the_same_ones(monkeypatch):

@@ -13,8 +13,9 @@ from minrisk import BayesClassifier, Loss
 from minrisk.table.data import frames
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.learn import term_selection as auto
-from minrisk.table.learn.stacking import Penalty, Stacker
+from minrisk.table.learn.stacking import Stacker
 from minrisk.table.model.axes import NumberAxis
+from minrisk.table.model.hyperparameters import Hyperparameters, Penalty, RandomTrees
 from minrisk.table.model.terms.forest import Forest
 from tests.table.data import blobs, mixed
 from tests.table.samples import evidence_of, sample_of
@@ -93,7 +94,7 @@ def test_the_sample_spans_a_sorted_table_and_favours_a_rare_class():
 def test_held_out_evidence_equals_counting_without_the_row():
     X, y = mixed(300)
     sample = sample_of(X, y)
-    terms = auto.choose_terms(sample, 300).terms
+    terms = auto.choose_terms(sample, 300, Hyperparameters()).terms
     assert len({type(term) for term in terms}) >= 5
     for term in terms:
         if isinstance(term, Forest):  # its evidence is from other trees, and is tested below
@@ -112,7 +113,9 @@ def test_a_forest_s_held_out_evidence_does_not_know_the_row_s_label():
     random = np.random.default_rng(0)
     y = random.integers(0, 2, 2000)
     sample = sample_of(random.normal(size=(2000, 6)), y)
-    forest = Forest.plan(sample, [NumberAxis.plan(sample, j, 24) for j in range(6)], len(y))
+    forest = Forest.plan(
+        sample, [NumberAxis.plan(sample, j, 24) for j in range(6)], len(y), RandomTrees()
+    )
     counted = evidence_of(replace(forest, weights=(1.0,)), sample.rows, 2)
     (held_out,) = forest.held_out(sample)
     assert roc_auc_score(y, counted[1] - counted[0]) > 0.9
@@ -125,9 +128,9 @@ def test_weights_equal_a_general_optimiser(classes):
     sample, random = sample_of(X, y), np.random.default_rng(0)
     truth = y == np.arange(classes)[:, None]
     evidence = [strength * truth + random.normal(size=truth.shape) for strength in (1, 0.5, 0, -1)]
-    weighing = Stacker(sample)
-    weighing.add(evidence[:2], [Penalty(3)] * 2)
-    weighing.add(evidence[2:], [Penalty(3, 1)] * 2)
+    stacker = Stacker(sample)
+    stacker.add(evidence[:2], [Penalty(3)] * 2)
+    stacker.add(evidence[2:], [Penalty(3, 1)] * 2)
 
     def loss(values):
         intercepts, weights = values[:classes], values[classes:]
@@ -137,5 +140,5 @@ def test_weights_equal_a_general_optimiser(classes):
 
     bounds = [(None, None)] * classes + [(0, None)] * 4
     expected = minimize(loss, np.zeros(classes + 4), bounds=bounds, tol=1e-14).x
-    assert weighing.coefficients == pytest.approx(expected[classes:], abs=1e-4)
-    assert weighing.coefficients[3] == 0
+    assert stacker.coefficients == pytest.approx(expected[classes:], abs=1e-4)
+    assert stacker.coefficients[3] == 0

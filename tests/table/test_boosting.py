@@ -9,10 +9,12 @@ from scipy.special import expit, softmax
 from sklearn.metrics import log_loss
 
 from minrisk import BayesClassifier, MinriskError, load
-from minrisk.table.learn.tree_grower import L2, Grower
+from minrisk.table.data.frames import dataset_of
+from minrisk.table.learn.tree_grower import Grower
 from minrisk.table.model import store
 from minrisk.table.model.axes import LevelAxis, NumberAxis
 from minrisk.table.model.terms.boosted import BoostedTrees
+from tests.table.samples import sampled_probabilities
 
 
 def deep(rows, seed):
@@ -90,15 +92,13 @@ def test_a_damaged_split_is_refused(boosted, tmp_path, mask):
         load(path)
 
 
-def test_three_classes_from_part_of_a_table(monkeypatch):
-    monkeypatch.setattr("minrisk.table.learn.planning_sample.SAMPLE_BYTES", 0)
+def test_three_classes_from_part_of_a_table():
     random = np.random.default_rng(0)
     rows = random.random((27_000, 4))
     exact = softmax(4 * np.eye(3)[(rows > 0.35).sum(axis=1) % 3], axis=1)
     y = (random.random((len(rows), 1)) > exact.cumsum(axis=1)).sum(axis=1)
-    clf = BayesClassifier().fit(rows[:24_000], y[:24_000])
-    assert clf.describe()["rows"] == 24_000
-    found = clf.predict_proba(rows[24_000:])
+    dataset = dataset_of(rows[:24_000], y[:24_000], None)
+    found = sampled_probabilities(dataset, rows[24_000:], max_bytes=0)
     assert log_loss(y[24_000:], found) < 1.4 * log_loss(y[24_000:], exact[24_000:])
 
 
@@ -117,10 +117,12 @@ def test_a_split_is_the_best_of_all_that_there_are(seed):
     axes = [NumberAxis(0, (1, 2, 3, 4), (0.5,) * 5), LevelAxis(0, ("a",))]
     bins = np.column_stack([random.integers(0, len(axis), 500) for axis in axes]).astype(np.uint8)
     gradients = random.normal(size=6)[bins[:, 0]] + random.normal(size=2)[bins[:, 1]] / 2
-    tree = Grower(axes, 1, 1).grow(bins, np.float32(np.column_stack([gradients, np.ones(500)])))
+    tree = Grower(axes, 1, 1, 10, 2).grow(
+        bins, np.float32(np.column_stack([gradients, np.ones(500)]))
+    )
 
     def gain(side):
-        return sum(gradients[rows].sum() ** 2 / (rows.sum() + L2) for rows in (side, ~side))
+        return sum(gradients[rows].sum() ** 2 / (rows.sum() + 10) for rows in (side, ~side))
 
     above = [bins[:, 0] > cut for cut in range(5)]
     sides = [bins[:, 1] > 0, *above, *(side & (bins[:, 0] < 5) for side in above)]

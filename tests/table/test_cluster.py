@@ -9,7 +9,9 @@ import polars as pl
 import pytest
 
 from minrisk import BayesClassifier, load
+from minrisk.table.data.frames import dataset_of
 from tests.table.data import mixed
+from tests.table.samples import sampled_probabilities
 
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")
@@ -39,15 +41,20 @@ def partitioned():
     return dd.from_pandas(X.with_columns(label=Y).to_pandas(), npartitions=6)
 
 
-def test_a_dask_frame_equals_one_machine(client, model, monkeypatch):
-    monkeypatch.setattr("minrisk.table.learn.term_selection._SAMPLE_ROWS", 500)
-    monkeypatch.setattr("minrisk.table.learn.fit._ROWS_FOR_KINDS", 500)
+def test_a_dask_frame_equals_one_machine(client, model):
     table = partitioned()
     expected = BayesClassifier(model).fit(X, Y).predict_proba(X)
     clf = BayesClassifier(model).fit(table.drop(columns="label"), table["label"])
     assert clf.predict_proba(X) == pytest.approx(expected, abs=1e-9)
     decided = clf.decide(table, priors=clf._model.shares).compute()
     assert decided[["p_a", "p_b", "p_c"]].to_numpy() == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_dask_frame_gives_the_same_sample(client):
+    table, sizes = partitioned(), {"stacked_rows": 500, "rows_for_kinds": 500}
+    expected = sampled_probabilities(dataset_of(X, Y, None), X, **sizes)
+    found = sampled_probabilities(dataset_of(table, "label", None), X, **sizes)
+    assert found == pytest.approx(expected, abs=1e-9)
 
 
 def die_in_the_counting_pass(folder, partition):

@@ -11,6 +11,7 @@ from minrisk.files.writing.writer import Writer
 from minrisk.table.decide import output
 from minrisk.table.features.kinds import guess_schema
 from minrisk.table.learn.term_selection import sample_size
+from minrisk.table.model.hyperparameters import Hyperparameters
 
 
 def test_added_columns_are_written_in_stretches_that_keep_the_rows_whole(minrisk, monkeypatch):
@@ -39,5 +40,5 @@ def test_plain_numbers_are_not_first_read_as_levels(monkeypatch):
     assert (schema.used, set(read)) == ({"a": "number", "code": "category"}, {"code"})
 
 
-def test_the_evidence_that_is_weighed_stays_small_at_the_limit_on_classes():
-    assert sample_size(1_000) * 1_000 * np.dtype(float).itemsize <= 16e6
+def test_the_evidence_that_is_stacked_stays_small_at_the_limit_on_classes():
+    assert sample_size(1_000, Hyperparameters()) * 1_000 * np.dtype(float).itemsize <= 16e6

@@ -212,5 +212,5 @@ def test_a_damaged_term_is_refused(card, tmp_path, damage):
 @given(st.lists(st.floats(-1e100, 1e100), min_size=2, max_size=25, unique=True))
 def test_an_edge_lies_between_each_two_values(values):
     values = np.sort(values)
-    edges = round_edges(values, np.ones(len(values)))
+    edges = round_edges(values, np.ones(len(values)), 30)
     assert ((values[:-1] < edges) & (edges <= values[1:])).all()

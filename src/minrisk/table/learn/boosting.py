@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 from itertools import islice, pairwise
 from math import log2
 from typing import Any
@@ -13,23 +14,15 @@ from minrisk.compiled import cores
 from minrisk.decision.logit import log_softmax
 from minrisk.table.features.rows import Sample
 from minrisk.table.learn.interactions import Column
-from minrisk.table.learn.tree_grower import L2, Grower
+from minrisk.table.learn.tree_grower import Grower
 from minrisk.table.model.axes import Axis
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.forms.ensemble import bin_matrix
+from minrisk.table.model.hyperparameters import Boosting
 from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.model.trees import MOST_BINS, Tree
 
-_MOST_ROUNDS = 400
-_MOST_VALUES = 400_000  # leaves times classes, over all trees: some 20 MB in a model's file
-_PATIENCE = 10  # rounds, over which the held-out loss must fall
-_LEAST_FALL = 3e-4  # of that loss; a slower fall would cost more time than it is worth
-_ROWS_AT_ONCE = 2**16  # a block's scores and slopes then stay in a core's cache
-
-# A long table bears deeper trees and longer steps, and needs a smaller share of its rows to choose
-# a split. Each is given for 2¹⁴ rows and for 2²¹, and runs straight in between.
-_DOUBLINGS = (14, 21)
-_DEPTHS, _RATES, _SHARES = (8, 12), (0.12, 0.3), (0.5, 0.15)
+_ROWS_AT_ONCE = 2**16  # a block's scores and derivatives then stay in a core's cache
 
 
 def tree_axes(sample: Sample, columns: Sequence[Column]) -> list[Axis]:
@@ -47,6 +40,7 @@ def boost(
     axes: Sequence[Axis],
     samples: tuple[Sample, Sample],
     start: tuple[Floats, Floats],
+    boosting: Boosting,
     progress: Callable[[float], None],
 ) -> tuple[BoostedTrees, Floats] | None:
     """Trees that improve on the scores [class, row] at the `start`, and the test rows' new scores.
@@ -57,16 +51,16 @@ def boost(
     bins = bin_matrix(test.rows, axes)
     losses, rounds, size = [test.log_loss(log_softmax(scores))], [], 0
     best, best_scores = 0, scores
-    for tree, values, cover in islice(_rounds(axes, train, start[0]), _MOST_ROUNDS):
+    for tree, values, cover in islice(_rounds(axes, train, start[0], boosting), boosting.max_iter):
         scores = scores + values.take(tree.place(bins), axis=1)
         losses.append(test.log_loss(log_softmax(scores)))
         rounds.append((tree, values, cover))
         if losses[-1] < losses[best]:
             best, best_scores = len(rounds), scores
         size += values.size
-        progress(min(max(len(rounds) / _MOST_ROUNDS, size / _MOST_VALUES), 1))
-        earlier = min(losses[:-_PATIENCE], default=np.inf)
-        if size >= _MOST_VALUES or losses[best] > earlier * (1 - _LEAST_FALL):
+        progress(min(max(len(rounds) / boosting.max_iter, size / boosting.max_values), 1))
+        earlier = min(losses[: -boosting.n_iter_no_change], default=np.inf)
+        if size >= boosting.max_values or losses[best] > earlier * (1 - boosting.tol):
             break
     if not best:
         return None
@@ -77,25 +71,26 @@ def boost(
 
 
 def _rounds(
-    axes: Sequence[Axis], train: Sample, scores: Floats
+    axes: Sequence[Axis], train: Sample, scores: Floats, boosting: Boosting
 ) -> Iterator[tuple[Tree, Floats, Floats]]:
     """Ever more trees, each with its leaves' values [class, leaf] and their cover."""
     rows = len(train.labels)
-    depth, rate, share = (
-        float(np.interp(log2(rows), _DOUBLINGS, ends)) for ends in (_DEPTHS, _RATES, _SHARES)
-    )
+    # Between the shortest table's pace and the longest's, each doubling of the rows is one step.
+    sizes, *paces = zip(astuple(boosting.shortest), astuple(boosting.longest), strict=True)
+    depth, rate, share = (float(np.interp(log2(rows), np.log2(sizes), ends)) for ends in paces)
+    l2 = boosting.l2_regularization
     edges = np.linspace(0, rows, -(-rows // _ROWS_AT_ONCE) + 1).astype(int).tolist()
     blocks = [_Block(axes, train, scores, start, end) for start, end in pairwise(edges)]
     outputs = blocks[0].outputs
-    grower = Grower(axes, outputs, round(depth))
+    grower = Grower(axes, outputs, round(depth), l2, boosting.min_hessian_to_split)
     with ThreadPoolExecutor(cores()) as pool:
         each = pool.map if blocks[1:] else map
         while True:
-            bins, slopes = zip(*each(_Block.draw, blocks, [share] * len(blocks)), strict=True)
-            tree = grower.grow(np.concatenate(bins), np.concatenate(slopes))
+            bins, derivatives = zip(*each(_Block.draw, blocks, [share] * len(blocks)), strict=True)
+            tree = grower.grow(np.concatenate(bins), np.concatenate(derivatives))
             sums = np.sum([*each(_Block.leaf_sums, blocks, [tree] * len(blocks))], axis=0)
             values = np.zeros((train.classes, tree.leaves))
-            values[-outputs:] = rate * sums[:outputs] / (sums[outputs:] + L2)
+            values[-outputs:] = rate * sums[:outputs] / (sums[outputs:] + l2)
             for block in blocks:
                 block.step = values[-outputs:].astype(np.float32)
             yield tree, values, np.ceil(sums[outputs:].sum(axis=0) + 1)
@@ -114,26 +109,26 @@ class _Block:
         self._truth = rows.labels == np.arange(first, train.classes)[:, None]
         self._weights = rows.weights.astype(np.float32)
         self._scores = (scores[first:, start:end] - scores[0, start:end]).astype(np.float32)
-        self._slopes = np.empty((2 * self.outputs, end - start), np.float32)
+        self._derivatives = np.empty((2 * self.outputs, end - start), np.float32)
         self._random = np.random.default_rng(start)
         self._leaves: Ints = np.zeros(end - start, np.int32)
         self.step = np.zeros((self.outputs, 1), np.float32)  # the last tree's values
 
     def draw(self, share: float) -> tuple[Ints, Floats]:
-        """Take the step, and draw rows for the next tree: their bins, gradients and curvatures.
+        """Take the step, and draw rows for the next tree: their bins, gradients and hessians.
 
         A row that is already sure and right is seldom drawn, and then stands for many.
         """
         self._scores += self.step.take(self._leaves, axis=1)
         shares = self._probabilities()
-        gradients, curvatures = np.split(self._slopes, 2)
+        gradients, hessians = np.split(self._derivatives, 2)
         np.multiply(self._truth - shares, self._weights, out=gradients)
-        np.multiply(shares * (1 - shares), self._weights, out=curvatures)
-        sizes = np.sqrt((gradients**2).sum(axis=0)) + curvatures.sum(axis=0)
+        np.multiply(shares * (1 - shares), self._weights, out=hessians)
+        sizes = np.sqrt((gradients**2).sum(axis=0)) + hessians.sum(axis=0)
         chances = np.minimum(sizes * (share / max(sizes.mean(), 1e-20)), 1)
         rows = np.flatnonzero(self._random.random(len(chances), np.float32) < chances)
-        slopes = self._slopes.take(rows, axis=1) / chances[rows]
-        return self._by_row.take(rows, axis=0), np.ascontiguousarray(slopes.T)
+        derivatives = self._derivatives.take(rows, axis=1) / chances[rows]
+        return self._by_row.take(rows, axis=0), np.ascontiguousarray(derivatives.T)
 
     def _probabilities(self) -> Any:
         if self.outputs == 1:
@@ -142,7 +137,9 @@ class _Block:
         return odds / odds.sum(axis=0)
 
     def leaf_sums(self, tree: Tree) -> Floats:
-        """The gradients and curvatures of all the rows, summed by leaf."""
+        """The gradients and hessians of all the rows, summed by leaf."""
         self._leaves = tree.place(self._bins)
         leaves = self._leaves.astype(np.intp)
-        return np.array([np.bincount(leaves, each, tree.leaves) for each in self._slopes], float)
+        return np.array(
+            [np.bincount(leaves, each, tree.leaves) for each in self._derivatives], float
+        )

@@ -26,6 +26,7 @@ from minrisk.table.learn.copies import without_copies
 from minrisk.table.learn.planning_sample import gather
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
 from minrisk.table.learn.term_selection import can_stack
+from minrisk.table.model.hyperparameters import DEFAULTS, Hyperparameters
 from minrisk.table.model.model import STACKED_MODELS, Model, Statistics
 from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.category import Category
@@ -33,11 +34,6 @@ from minrisk.table.model.terms.gaussian import Gaussian
 from minrisk.table.model.terms.number import Numbers
 from minrisk.table.model.terms.text import Words
 from minrisk.table.settings import FitSettings
-
-_ROWS_FOR_KINDS = 20_000  # a column filled in one row of a thousand still shows its kind
-_SCORECARD_ROWS = 30_000  # a thousand or more for each bin; fewer with over ten classes
-_SAMPLE_CELLS = 10_000_000  # 80 MB as numbers, which bounds a wide table's sample
-_FEWEST_SAMPLED = 4_000  # however wide the table: fewer rows cannot weigh a hundred terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +48,16 @@ class Counted:
 
 
 @one_blas_thread
-def fit(dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> tuple[Model, InvalidCells]:
+def fit(
+    dataset: Dataset, counts: ClassCounts, settings: FitSettings, hyper: Hyperparameters = DEFAULTS
+) -> tuple[Model, InvalidCells]:
     """A new model of a table whose labels have been counted."""
     kind, kinds = settings.model, settings.column_kinds
     if dataset.target and match_columns([dataset.target], set(kinds).difference(dataset.columns)):
         raise MinriskError(
             f"The target {quoted(dataset.target)} cannot be ignored or given a kind."
         )
-    model, sample, invalid = _planned(dataset, counts, settings)
+    model, sample, invalid = _plan(dataset, counts, settings, hyper)
     if invalid is None:
         if kind in STACKED_MODELS:
             release_memory()  # of the sample, which is as much again as counting takes
@@ -70,14 +68,14 @@ def fit(dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> tuple[M
     return replace(model, survey=survey(model, sample)), invalid
 
 
-def _planned(
-    dataset: Dataset, counts: ClassCounts, settings: FitSettings
+def _plan(
+    dataset: Dataset, counts: ClassCounts, settings: FitSettings, hyper: Hyperparameters
 ) -> tuple[Model, Sample, InvalidCells | None]:
     """A model of a sample, and some of its rows. With the invalid cells, it has counted all."""
     kind, kinds = settings.model, settings.column_kinds
     rising = scorecard.rising_classes(settings.rising, dataset.columns, counts.classes)
     classes = len(counts.classes)
-    block, labels, weights = counts.draw(dataset, _sample_size(dataset, kind, classes))
+    block, labels, weights = counts.draw(dataset, _sample_size(dataset, kind, classes, hyper))
     dataset.progress("Planning", 0)
     schema = schema_for(dataset, block, kinds)
     if kind == "scorecard":
@@ -99,19 +97,22 @@ def _planned(
         _, units = without_copies(sample)  # so that the scale of the weights does not matter
         weights = weights / units[labels]
         in_units = Sample(rows, labels, weights, classes, np.minimum(weights, 1))
-        points, intercepts = scorecard.plan(in_units, rising)
+        points, intercepts = scorecard.plan(in_units, rising, hyper.scorecard)
         model = replace(model, terms=points, intercepts=intercepts, units=tuple(units.tolist()))
         return model, sample, None
-    more = gather(dataset, counts, encoder, sample) if kind in STACKED_MODELS else None
+    is_stacked = kind in STACKED_MODELS
+    more = (
+        gather(dataset, counts, encoder, sample, hyper.sampling.max_bytes) if is_stacked else None
+    )
     if more is None or not can_stack(more.sample):
         return replace(model, terms=_textbook(sample, kind)), sample, None
     del block, rows, sample  # of a wide table, these take as much room as the rows that follow
     dataset.progress("Planning", 0)
     length = int(counts.rows.sum())
-    terms, intercepts = fit_terms(more.sample, length, kind == "auto", dataset.progress)
+    terms, intercepts = fit_terms(more.sample, length, kind == "auto", hyper, dataset.progress)
     model = replace(model, totals=more.totals, extent=more.sample.rows.extent, units=more.units)
     model = replace(model, terms=terms, intercepts=intercepts)
-    return model, more.sample.balanced(_ROWS_FOR_KINDS), more.invalid
+    return model, more.sample.balanced(hyper.sampling.rows_for_kinds), more.invalid
 
 
 def schema_for(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None]) -> Schema:
@@ -128,13 +129,14 @@ def schema_for(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None])
     return replace(schema, columns=tuple(columns))
 
 
-def _sample_size(dataset: Dataset, kind: str, classes: int) -> int:
+def _sample_size(dataset: Dataset, kind: str, classes: int, hyper: Hyperparameters) -> int:
+    size = hyper.sampling.rows_for_kinds
     if kind == "scorecard":
-        size = max(min(_SCORECARD_ROWS, 10 * _SCORECARD_ROWS // classes), 4 * classes)
-    else:
-        size = SURVEY_ROWS if dataset.numeric and kind not in STACKED_MODELS else _ROWS_FOR_KINDS
-    wide = max(_SAMPLE_CELLS // max(len(dataset.columns), 1), _FEWEST_SAMPLED)
-    return min(size, wide)
+        size = max(min(hyper.scorecard.rows, 10 * hyper.scorecard.rows // classes), 4 * classes)
+    elif dataset.numeric and kind not in STACKED_MODELS:
+        size = SURVEY_ROWS
+    affordable = hyper.sampling.cells_for_kinds // max(len(dataset.columns), 1)
+    return min(size, max(affordable, hyper.sampling.min_rows))
 
 
 def _textbook(sample: Sample, kind: str) -> tuple[Term[Any], ...]:

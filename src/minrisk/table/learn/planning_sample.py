@@ -1,4 +1,4 @@
-"""The rows that a weighed model is planned on: as many of a table's as fit a bound on memory."""
+"""The rows that a stacked model is planned on: as many of a table's as fit a bound on memory."""
 
 from functools import reduce
 from operator import add
@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.table.data.bounds import SAMPLE_BYTES
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
@@ -25,10 +24,12 @@ class Gathered(NamedTuple):
     invalid: InvalidCells | None  # only if every row of the table was read for it
 
 
-def gather(dataset: Dataset, counts: ClassCounts, encoder: Encoder, first: Labelled) -> Gathered:
-    """The `first` rows that were drawn show how many fit, and may already be all."""
+def gather(
+    dataset: Dataset, counts: ClassCounts, encoder: Encoder, first: Labelled, max_bytes: int
+) -> Gathered:
+    """As many rows as fit. The `first` that were drawn show how many, and may already be all."""
     data, groups, invalid, length = first, None, None, counts.rows.sum()
-    size = max(_rows_that_fit(first), len(first.labels))
+    size = max(_rows_that_fit(first, max_bytes), len(first.labels))
     if len(first.labels) < min(size, length) or dataset.grouped:
         data, groups, invalid = _draw(dataset, counts, encoder, size)
     sample, units = without_copies(data, groups)
@@ -36,12 +37,12 @@ def gather(dataset: Dataset, counts: ClassCounts, encoder: Encoder, first: Label
     return Gathered(sample, kept, data.totals, invalid if len(data.labels) == length else None)
 
 
-def _rows_that_fit(some: Labelled) -> int:
+def _rows_that_fit(some: Labelled, max_bytes: int) -> int:
     rows = some.rows
     words = sum(bags.present.nnz for bags in rows.texts) / len(rows)
     features = rows.numbers.shape[1] + len(rows.categories) + len(rows.texts)
     row = _BYTES_A_ROW + _BYTES_A_FEATURE * features + _BYTES_A_WORD * words
-    return int(SAMPLE_BYTES / (row + _BYTES_A_CLASS * some.classes))
+    return int(max_bytes / (row + _BYTES_A_CLASS * some.classes))
 
 
 def _draw(

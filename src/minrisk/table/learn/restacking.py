@@ -1,4 +1,4 @@
-"""Weighing a plan's terms again on new rows, to see whether its weights have gone stale."""
+"""Stacking a plan's terms again on new rows, to see whether its weights have gone stale."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,21 +14,14 @@ from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.learn.copies import without_copies
-from minrisk.table.learn.stacking import Penalty, Stacker, stackable_classes
+from minrisk.table.learn.stacking import Stacker, stackable_classes
 from minrisk.table.model.evidence import class_shares
+from minrisk.table.model.hyperparameters import Penalty, Restacking
 from minrisk.table.model.model import STACKED_MODELS, Model
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term, WeightedTerm
 
-MUCH_BETTER = 0.05  # of the log loss; a smaller saving moves few decisions
-
-_FEWEST_ROWS = 300  # fewer cannot weigh dozens of terms, and a small update should stay quick
-_SAMPLE_SCORES = 20_000  # rows times classes: enough to see a loss of a few percent
-_OWN_WEIGHTS = 120  # further terms keep their proportions, which bounds a wide table's work
-_PENALTY = Penalty(l2=3)  # as at the fit
 _ALL_BUT_FREE = Penalty(l2=0.1)
-_SLACK = 0.1  # in the trust that evidence deserves; known rows that move it less save under 5%
-_BEYOND_LUCK = 15  # nats, besides one for each weight
 
 
 class Restacked(NamedTuple):
@@ -38,16 +31,16 @@ class Restacked(NamedTuple):
 
 @one_blas_thread
 def restack(
-    earlier: Model, model: Model, dataset: Dataset, counts: ClassCounts
+    earlier: Model, model: Model, dataset: Dataset, counts: ClassCounts, settings: Restacking
 ) -> Restacked | None:
     """The model with the weights and class mix of the rows that it has counted since `earlier`.
 
     None unless that is surely better on them.
     """
     new = model.totals - earlier.totals
-    own = [term for term in model.terms if isinstance(term, WeightedTerm)][:_OWN_WEIGHTS]
-    size = min(int(counts.rows.sum()), _SAMPLE_SCORES // len(model.classes))
-    if model.kind not in STACKED_MODELS or not own or size < _FEWEST_ROWS or dataset.grouped:
+    own = [term for term in model.terms if isinstance(term, WeightedTerm)][: settings.own_weights]
+    size = min(int(counts.rows.sum()), settings.scores // len(model.classes))
+    if model.kind not in STACKED_MODELS or not own or size < settings.min_rows or dataset.grouped:
         return None
     sample = _draw(model, dataset, counts, size)
     if not stackable_classes(sample)[model.totals > 0].all():
@@ -57,7 +50,7 @@ def restack(
     readings.append(sum(rest, np.zeros_like(readings[0])))
     before = [*(weight for term in own for weight in term.weights), 1.0]
     stacker = Stacker(sample)
-    stacker.add(readings, [_PENALTY] * len(readings), before)
+    stacker.add(readings, [settings.penalty] * len(readings), before)
 
     def loss(weights: Sequence[float] | Floats, intercepts: Floats) -> float:
         offsets = intercepts + np.log(class_shares(sample.totals))
@@ -69,7 +62,7 @@ def restack(
     stale = loss(before, model.intercepts + off)
     gain = stale - loss(stacker.coefficients, stacker.intercepts)
     gain -= np.count_nonzero(stacker.coefficients)
-    if gain < _BEYOND_LUCK or _may_be_memory(earlier, sample, gain / stale):
+    if gain < settings.sure_gain or _may_be_memory(earlier, sample, gain / stale, settings):
         return None
     *weights, scale = stacker.coefficients.tolist()
     dealt = iter(weights)
@@ -84,14 +77,15 @@ def restack(
     return Restacked(model, gain / stale)
 
 
-def _may_be_memory(earlier: Model, sample: Sample, saving: float) -> bool:
+def _may_be_memory(earlier: Model, sample: Sample, saving: float, settings: Restacking) -> bool:
     """Whether the saving could come from rows that were counted before, as in overlapping exports.
 
     On those the earlier model deserves more trust than it has. A change in the world earns it less.
     """
     stacker = Stacker(sample)
     stacker.add([earlier.log_likelihoods(sample.rows).T], [_ALL_BUT_FREE], [1.0])
-    return bool(stacker.coefficients[0] > 1 + (_SLACK if saving >= MUCH_BETTER else -_SLACK))
+    slack = settings.slack if saving >= settings.much_better else -settings.slack
+    return bool(stacker.coefficients[0] > 1 + slack)
 
 
 def _draw(model: Model, dataset: Dataset, counts: ClassCounts, size: int) -> Sample:

@@ -8,17 +8,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints, ratio
 from minrisk.table.model.evidence import class_shares, posterior_mean
-
-_MOST_BINS = 6  # beside those for missing or rare levels; more decide no better
-_CANDIDATES = 30  # edges to choose from: several for each bin
-_FEWEST_ROWS = 10  # in a bin, or for a level to be placed by its own shares
-_SMALLEST_SHARE = 0.005  # of the rows, in a bin
-_MOST_LEVELS = 100  # that are named; a longer list is no longer read
-
-# What a cut must gain in log likelihood. Chance alone gives the best of many cuts about 3, but far
-# less where the bins must follow one trend. Among sorted levels it gives 0.5 for each.
-_FREE_CUT, _TREND_CUT, _CUT_FOR_EACH_LEVEL = 3.5, 0.2, 0.5
-_ANY_CUT = 1.5  # what a number's cuts must gain together, or it stays off the card
+from minrisk.table.model.hyperparameters import Scorecard
 
 
 class Cuts(NamedTuple):
@@ -27,21 +17,21 @@ class Cuts(NamedTuple):
     rising: int | None = None  # the class that grows commoner from bin to bin, if one was made to
 
 
-def round_edges(values: Floats, weights: Floats) -> list[float]:
+def round_edges(values: Floats, weights: Floats, candidates: int) -> list[float]:
     """Edges to choose from: the roundest number between neighbouring quantiles.
 
-    >>> round_edges(np.array([0, 0, 0, 730, 1260, 1340.0]), np.ones(6))
+    >>> round_edges(np.array([0, 0, 0, 730, 1260, 1340.0]), np.ones(6), 30)
     [500.0, 1000.0, 1300.0]
     """
     present = ~np.isnan(values)
     distinct, inverse = np.unique(values[present].astype(float), return_inverse=True)
-    if len(distinct) > _CANDIDATES:
+    if len(distinct) > candidates:
         mass = np.bincount(inverse, weights[present])
-        step = mass.sum() / _CANDIDATES
+        step = mass.sum() / candidates
         # A very common value, such as 0, can have a bin of its own, and uses up no quantiles.
         spikes = np.flatnonzero(mass >= 2 * step)
         ends = np.cumsum(np.minimum(mass, step / 2))
-        quantiles = np.searchsorted(ends, np.linspace(0, ends[-1], _CANDIDATES + 2))
+        quantiles = np.searchsorted(ends, np.linspace(0, ends[-1], candidates + 2))
         places = np.r_[quantiles, spikes - 1, spikes, spikes + 1].clip(0, len(distinct) - 1)
         distinct = distinct[np.unique(places)]
     return [_roundest(low, high) for low, high in pairwise(distinct.tolist())]
@@ -61,32 +51,32 @@ def _roundest(low: float, high: float) -> float:
     return high
 
 
-def number_cuts(counts: Floats, rising: int | None) -> Cuts:
+def number_cuts(counts: Floats, rising: int | None, card: Scorecard) -> Cuts:
     """Where to cut a number's fine bins [class, bin]. A trend is preferred: it reads well."""
     if rising is not None:
-        return _trend_cuts(counts, rising)
-    trends = [_trend_cuts(counts, k) for k in (0, 1) if len(counts) == 2]
-    best = max([*trends, _best_cuts(counts, _FREE_CUT)], key=lambda cuts: cuts.gain)
-    return best if best.gain > _ANY_CUT else Cuts(0, best.starts[:0])
+        return _trend_cuts(counts, rising, card)
+    trends = [_trend_cuts(counts, k, card) for k in (0, 1) if len(counts) == 2]
+    best = max([*trends, _best_cuts(counts, card.free_cut_gain, card)], key=lambda cuts: cuts.gain)
+    return best if best.gain > card.min_gain else Cuts(0, best.starts[:0])
 
 
-def _trend_cuts(counts: Floats, rising: int) -> Cuts:
+def _trend_cuts(counts: Floats, rising: int, card: Scorecard) -> Cuts:
     from scipy.optimize import isotonic_regression
 
     rows = counts.sum(axis=0)
     blocks = isotonic_regression(ratio(counts[rising], rows), weights=rows + 1e-9).blocks[:-1]
-    cuts = _best_cuts(np.add.reduceat(counts, blocks, axis=1), _TREND_CUT)
+    cuts = _best_cuts(np.add.reduceat(counts, blocks, axis=1), card.trend_cut_gain, card)
     return Cuts(cuts.gain, blocks[cuts.starts], rising)
 
 
-def level_groups(counts: Floats) -> list[Ints]:
+def level_groups(counts: Floats, card: Scorecard) -> list[Ints]:
     """The levels of counts [class, level], in groups that have like class shares."""
     rows = counts.sum(axis=0)
-    named = np.argsort(-rows, kind="stable")[:_MOST_LEVELS]
-    is_common = rows[named] >= min(_FEWEST_ROWS, rows.sum() / _MOST_LEVELS)
+    named = np.argsort(-rows, kind="stable")[: card.max_levels]
+    is_common = rows[named] >= min(card.min_rows, rows.sum() / card.max_levels)
     # Where the rare levels can be named too, a new or misspelt one does not get their points.
-    common, rare = named[is_common], named[~is_common & (len(rows) <= _MOST_LEVELS)]
-    last = [rare] * bool(len(rare))
+    common, rare = named[is_common], named[~is_common & (len(rows) <= card.max_levels)]
+    last = [rare] if len(rare) else []
     if not len(common):
         return last
     prior = class_shares(counts.sum(axis=1, keepdims=True))
@@ -95,11 +85,11 @@ def level_groups(counts: Floats) -> list[Ints]:
     direction = np.linalg.svd(lift * np.sqrt(rows[common]), full_matrices=False)[0][:, 0]
     along = direction * np.sign(direction[0] or 1) @ lift
     order = common[np.argsort(along.round(12), kind="stable")]
-    cuts = _best_cuts(counts[:, order], _CUT_FOR_EACH_LEVEL * len(order))
+    cuts = _best_cuts(counts[:, order], card.cut_gain_per_level * len(order), card)
     return [*np.split(order, cuts.starts), *last]
 
 
-def _best_cuts(counts: Floats, price: float) -> Cuts:
+def _best_cuts(counts: Floats, price: float, card: Scorecard) -> Cuts:
     """The likeliest bins at a `price` for each cut, by dynamic programming."""
     classes, size = counts.shape
     price += max(classes - 2, 0) / 2  # what each further class gains by chance
@@ -107,11 +97,11 @@ def _best_cuts(counts: Floats, price: float) -> Cuts:
     spans = np.maximum(ends[:, None] - ends[:, :, None], 0)  # [class, start, end]
     rows = spans.sum(axis=0)
     fit = (spans * np.log(np.where(spans > 0, ratio(spans, rows), 1))).sum(axis=0) - price
-    fewest = max(min(_FEWEST_ROWS, rows[0, size] / 4), _SMALLEST_SHARE * rows[0, size])
+    fewest = max(min(card.min_rows, rows[0, size] / 4), card.min_share * rows[0, size])
     scores, last_starts = [fit[0, size]], []
     fit[(rows < fewest) | (rows == 0)] = -np.inf
     best = fit[0]  # by end: the best fit of the fine bins before it, in as many bins as so far
-    for _ in range(1, _MOST_BINS):
+    for _ in range(1, card.max_bins):
         longer = best[:, None] + fit
         last_starts.append(longer.argmax(axis=0))
         best = longer.max(axis=0)

@@ -1,7 +1,6 @@
 """How far to trust each piece of evidence: stacking, by a logistic fit with no negative weight."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +9,11 @@ from minrisk.arrays import Floats
 from minrisk.decision.logit import Logit, Prior
 from minrisk.table.features.rows import Sample
 from minrisk.table.model.evidence import class_shares
+from minrisk.table.model.hyperparameters import Penalty
 
 _INTERCEPT_L2 = 0.1  # only pins down the constant that could be added to all the intercepts
 _NEVER = -1e4  # a log prior whose probability is exactly 0, without the NaN of infinities
 _TOLERANCE = 2e-5
-
-
-class Penalty(NamedTuple):
-    """A weight w costs ½·l2·w² + l1·w."""
-
-    l2: float
-    l1: float = 0.0
 
 
 def stackable_classes(sample: Sample) -> NDArray[np.bool_]:
@@ -54,6 +47,6 @@ class Stacker(Logit):
             return
         self.add_features(evidence, len(penalties))
         self._penalties += penalties
-        l2, l1 = np.array(self._penalties).T
+        l2, l1 = np.array([(each.l2, each.l1) for each in self._penalties]).T
         parameters = np.r_[self.parameters, start or np.zeros(len(penalties))]
         self.gain = self._plain_loss - self.fit(Prior(np.diag(l2), l1=l1), parameters, _TOLERANCE)

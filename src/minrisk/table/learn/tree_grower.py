@@ -9,8 +9,6 @@ from minrisk.compiled import inner, kernel
 from minrisk.table.model.axes import Axis
 from minrisk.table.model.trees import MOST_BINS, Tree
 
-L2 = 10.0  # added to a leaf's curvature, so that one of a few rows moves little
-_LIGHTEST = 2.0  # the least curvature on either side of a split: some ten or twenty rows
 _EMPTY = 1e-6  # less is what rounding left of a bin after a subtraction
 _LUCK_OF_A_LEVEL = 2 / np.pi  # what sorting levels by pure noise gains for each, in its variance
 _GAPS = (57, 23, 10, 4, 1)  # Ciura's, for a Shell sort
@@ -19,27 +17,32 @@ _GAPS = (57, 23, 10, 4, 1)  # Ciura's, for a Shell sort
 class Grower:
     """Grows trees over some axes, with a value for each of `outputs` in every leaf."""
 
-    def __init__(self, axes: Sequence[Axis], outputs: int, depth: int) -> None:
+    def __init__(
+        self, axes: Sequence[Axis], outputs: int, depth: int, l2: float, min_hessian_to_split: float
+    ) -> None:
+        self._l2, self._min_hessian_to_split = float(l2), float(min_hessian_to_split)
         self._ordered = np.array([axis.ordered for axis in axes], np.int64)
         self._starts = np.cumsum([0, *map(len, axes)]).astype(np.uint64)
         self._histograms = np.empty((depth + 1, int(self._starts[-1]), 2 * outputs))
         self._nodes = np.empty((2 ** (depth + 1), 2), np.int64)
         self._sides = np.empty((len(self._nodes), MOST_BINS), np.uint8)
 
-    def grow(self, bins: Ints, slopes: Floats) -> Tree:
-        """`bins` is [row, axis], and `slopes` has each row's gradients and then its curvatures."""
-        gradients, curvatures = np.split(slopes, 2, axis=1)
-        # The variance of a sum of gradients, for each unit of curvature. A split must gain as much.
-        noise = float(np.einsum("ik,ik->", gradients, gradients) / (curvatures.sum() + L2))
-        depth, width = len(self._histograms), slopes.shape[1]
+    def grow(self, bins: Ints, derivatives: Floats) -> Tree:
+        """A tree for `bins` [row, axis], and each row's gradients followed by its hessians."""
+        gradients, hessians = np.split(derivatives, 2, axis=1)
+        # The variance of a sum of gradients, per unit of hessian. A split must gain as much.
+        noise = float(np.einsum("ik,ik->", gradients, gradients) / (hessians.sum() + self._l2))
+        depth, width = len(self._histograms), derivatives.shape[1]
         size = _grow(
             self._nodes,
             self._sides,
             bins,
-            slopes,
+            derivatives,
             self._starts,
             self._ordered,
             noise,
+            self._l2,
+            self._min_hessian_to_split,
             self._histograms,
             np.tile(np.arange(len(bins), dtype=np.uint32), (2, 1)),
             np.empty((depth + 1, 4), np.int64),
@@ -56,10 +59,12 @@ def _grow(
     nodes: Ints,
     sides: Ints,
     bins: Ints,
-    slopes: Floats,
+    derivatives: Floats,
     starts: Ints,
     ordered: Ints,
     noise: float,
+    l2: float,
+    min_hessian: float,
     histograms: Floats,
     rows: Ints,
     stack: Ints,
@@ -82,12 +87,14 @@ def _grow(
         axis = -1
         if number < deepest:
             if is_new:
-                _sum_rows(histogram, bins, slopes, members, starts)
+                _sum_rows(histogram, bins, derivatives, members, starts)
                 if top:
                     parent, child = histograms[top - 1].reshape(-1), histogram.reshape(-1)
                     for c in range(len(child)):
                         parent[c] -= child[c]
-            axis = _best_split(side, histogram, starts, ordered, noise, order, scratch)
+            axis = _best_split(
+                side, histogram, starts, ordered, noise, l2, min_hessian, order, scratch
+            )
         nodes[size, 0], nodes[size, 1] = number, axis if axis > 0 else 0
         size += 1
         top -= 1
@@ -103,22 +110,24 @@ def _grow(
 
 
 @inner
-def _sum_rows(histogram: Floats, bins: Ints, slopes: Floats, members: Ints, starts: Ints) -> None:
-    flat, width = histogram.reshape(-1), slopes.shape[1]
+def _sum_rows(
+    histogram: Floats, bins: Ints, derivatives: Floats, members: Ints, starts: Ints
+) -> None:
+    flat, width = histogram.reshape(-1), derivatives.shape[1]
     for c in range(len(flat)):
         flat[c] = 0
     for i in members:
         if width == 2:  # two classes: a loop of unknown length would take twice as long
-            gradient, curvature = slopes[i, 0], slopes[i, 1]
+            gradient, hessian = derivatives[i, 0], derivatives[i, 1]
             for a in range(bins.shape[1]):
                 cell = starts[a] + bins[i, a]
                 histogram[cell, 0] += gradient
-                histogram[cell, 1] += curvature
+                histogram[cell, 1] += hessian
         else:
             for a in range(bins.shape[1]):
                 cell = starts[a] + bins[i, a]
                 for k in range(width):
-                    histogram[cell, k] += slopes[i, k]
+                    histogram[cell, k] += derivatives[i, k]
 
 
 @inner
@@ -128,24 +137,26 @@ def _best_split(
     starts: Ints,
     ordered: Ints,
     noise: float,
+    l2: float,
+    min_hessian: float,
     order: Ints,
     scratch: Floats,
 ) -> int:
     """The axis whose split gains most, or -1. Sets the `side` of the bins that go right to 1."""
     whole, left, keys = scratch[0], scratch[1], scratch[2]
     outputs = histogram.shape[1] // 2
-    unsplit = mass = 0.0
+    unsplit = sum_hessians = 0.0
     for k in range(2 * outputs):
         whole[k] = 0
         for b in range(starts[1]):
             whole[k] += histogram[b, k]
     for k in range(outputs):
-        unsplit += whole[k] * whole[k] / (whole[outputs + k] + L2)
-        mass += whole[outputs + k]
+        unsplit += whole[k] * whole[k] / (whole[outputs + k] + l2)
+        sum_hessians += whole[outputs + k]
     most, best = unsplit + noise, -1
-    for a in range(len(ordered) if mass >= 2 * _LIGHTEST else 0):
+    for a in range(len(ordered) if sum_hessians >= 2 * min_hessian else 0):
         own = histogram[starts[a] : starts[a + 1]]
-        filled = _filled_bins(order, keys, own, whole, ordered[a] == 0)
+        filled = _filled_bins(order, keys, own, whole, l2, ordered[a] == 0)
         luck = 0.0 if ordered[a] else noise * _LUCK_OF_A_LEVEL * (filled - 2)
         has_missing = filled > 2 and 0 < ordered[a] <= order[filled - 1]
         for missing_left in range(1 + has_missing):
@@ -153,15 +164,15 @@ def _best_split(
                 left[k] = own[order[filled - 1], k] if missing_left else 0.0
             cut, heavier = -1, False
             for place in range(filled - 1 - missing_left):
-                gain, left_mass = -luck, 0.0
+                gain, left_hessians = -luck, 0.0
                 for k in range(outputs):
                     g = left[k] = left[k] + own[order[place], k]
                     h = left[outputs + k] = left[outputs + k] + own[order[place], outputs + k]
-                    other_g, other_h = whole[k] - g, whole[outputs + k] - h + L2
-                    gain += (g * g * other_h + other_g * other_g * (h + L2)) / (other_h * (h + L2))
-                    left_mass += h
-                if gain > most and _LIGHTEST <= left_mass <= mass - _LIGHTEST:
-                    most, cut, heavier = gain, place, 2 * left_mass < mass
+                    other_g, other_h = whole[k] - g, whole[outputs + k] - h + l2
+                    gain += (g * g * other_h + other_g * other_g * (h + l2)) / (other_h * (h + l2))
+                    left_hessians += h
+                if gain > most and min_hessian <= left_hessians <= sum_hessians - min_hessian:
+                    most, cut, heavier = gain, place, 2 * left_hessians < sum_hessians
             if cut >= 0:
                 best, middle = a, (order[cut] + order[cut + 1]) // 2
                 # A bin without rows follows its neighbours or, if it has none, the most rows.
@@ -173,24 +184,26 @@ def _best_split(
 
 
 @inner
-def _filled_bins(order: Ints, keys: Floats, own: Floats, whole: Floats, levels: bool) -> int:
+def _filled_bins(
+    order: Ints, keys: Floats, own: Floats, whole: Floats, l2: float, levels: bool
+) -> int:
     """List the bins that have rows. Levels are sorted by the output in which they differ most."""
     outputs, filled = own.shape[1] // 2, 0
     for b in range(len(own)):
-        mass = 0.0
+        sum_hessians = 0.0
         for k in range(outputs):
-            mass += own[b, outputs + k]
+            sum_hessians += own[b, outputs + k]
         order[filled] = b
-        filled += mass > _EMPTY
+        filled += sum_hessians > _EMPTY
     widest = -1.0
     for k in range(outputs if levels else 0):
-        spread, mean = 0.0, whole[k] / (whole[outputs + k] + L2)
+        spread, mean = 0.0, whole[k] / (whole[outputs + k] + l2)
         for b in order[:filled]:
-            spread += (own[b, k] - mean * own[b, outputs + k]) ** 2 / (own[b, outputs + k] + L2)
+            spread += (own[b, k] - mean * own[b, outputs + k]) ** 2 / (own[b, outputs + k] + l2)
         if spread > widest:
             widest = spread
             for b in order[:filled]:
-                keys[b] = (own[b, k] - mean * own[b, outputs + k]) / (own[b, outputs + k] + L2)
+                keys[b] = (own[b, k] - mean * own[b, outputs + k]) / (own[b, outputs + k] + l2)
     for gap in _GAPS:
         for place in range(gap, filled if levels else 0):
             b, at = order[place], place

@@ -12,10 +12,12 @@ from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import MISSING
 from minrisk.table.learn.fit import count
-from minrisk.table.learn.restacking import MUCH_BETTER, Restacked, restack
+from minrisk.table.learn.restacking import Restacked, restack
+from minrisk.table.model.hyperparameters import Restacking
 from minrisk.table.model.model import STACKED_MODELS, Model
 from minrisk.table.model.terms.category import LevelTerm
 
+_RESTACKING = Restacking()
 _ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its interactions
 _OUTGROWN = 10  # times the planned rows; sooner, the advice would come with every update
 
@@ -51,7 +53,7 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
     # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
     if not before.totals.any():
         return updated
-    return _kept_fresh(updated, restack(model, updated, dataset, counts))
+    return _kept_fresh(updated, restack(model, updated, dataset, counts, _RESTACKING))
 
 
 def _kept_fresh(model: Model, better: Restacked | None) -> Model:
@@ -62,7 +64,7 @@ def _kept_fresh(model: Model, better: Restacked | None) -> Model:
     if model.forgetful:
         warn(f"Took the weights and the class mix from the new rows, which saves {saving}.", Notice)
         return better.model
-    if better.saving >= MUCH_BETTER:
+    if better.saving >= _RESTACKING.much_better:
         warn(
             f"The new rows behave unlike the old: a new fit on them would save about {saving}. "
             "Fit again, or let the model forget (--keep; `forget`)."

@@ -17,17 +17,13 @@ from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.evidence import class_shares, posterior_mean
 from minrisk.table.model.forms.ensemble import Ensemble, are_valid, bin_matrix, leaf_starts
 from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.hyperparameters import RandomTrees
 from minrisk.table.model.terms import extra_trees
 from minrisk.table.model.terms.base import WeightedTerm
 from minrisk.table.model.trees import Tree
 
 _TEAM = 3  # trees come in teams, and each row is hidden from one tree of every team
-_MOST_TEAMS = 16  # a held-out row then averages 16 trees, and more would mostly add time
-_PLACINGS = 5_000_000  # rows times trees: no other term takes as long, so a long table gets fewer
 _STRENGTH = 0.1  # pseudo-counts in a leaf: averaging smooths, so this only keeps a share above 0
-_MOST_TRIES = 24  # columns tried at a split: half of them, up to a bound on the time
-_LEAF_COUNTS = 1_000_000  # about the most leaves times classes, over all trees
-_ROWS_PER_SPLIT = 1_500  # a node is split only if it has this share of the sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +38,14 @@ class Forest(WeightedTerm[Cells]):
     trees: tuple[Tree, ...]
 
     @classmethod
-    def plan(cls, sample: Sample, axes: Sequence[Axis], rows: int) -> Self:
+    def plan(cls, sample: Sample, axes: Sequence[Axis], rows: int, forest: RandomTrees) -> Self:
         """Grow trees on the sample of a table that has so many `rows`."""
-        teams = min(max(_PLACINGS // (rows * _TEAM), 1), _MOST_TEAMS)
+        teams = min(max(forest.max_placings // (rows * _TEAM), 1), forest.max_teams)
         term = cls(Cells(np.zeros(0)), (0.0,), tuple(axes), ())
         bins = bin_matrix(sample.rows, axes)
         ordered = np.array([axis.ordered for axis in axes])
-        tries = min(max(len(axes) // 2, 2), _MOST_TRIES)
-        splits = min(_ROWS_PER_SPLIT, _LEAF_COUNTS / (sample.classes * teams * _TEAM))
+        tries = min(max(len(axes) // 2, 2), forest.max_features)
+        splits = min(forest.max_splits, forest.max_leaf_counts / (sample.classes * teams * _TEAM))
         hidden = _hidden(bins, sample.groups, teams * _TEAM)
 
         def grow(number: int) -> Tree:

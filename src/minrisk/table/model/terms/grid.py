@@ -16,6 +16,7 @@ from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.evidence import against_first, class_shares, posterior_mean
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.hyperparameters import Curves
 from minrisk.table.model.terms.base import WeightedTerm
 
 # Class counts along some of the axes, smoothed to a width. A grid's formula is written once, in
@@ -23,10 +24,6 @@ from minrisk.table.model.terms.base import WeightedTerm
 View: TypeAlias = Callable[[range, float], Floats]
 
 _MOST_CELLS = 2**20  # a cell's number and its class then fit 32 bits
-_WIDTHS = (0.15, 0.04, 0.0)  # in ranks from 0 to 1: for a trend, a bump, and a single odd value
-_FINER_STRENGTHS = (10.0, 20.0)  # pseudo-counts; a finer reading has fewer real ones to go by
-_COARSE_BINS, _FINE_BINS = 32, 256  # several bins to each width; a spike gets a bin of its own
-_ROWS_FOR_SINGLE_BINS = 1_000  # with fewer, a fine bin holds under four rows
 
 
 def _count(data: Labelled, axes: tuple[Axis, ...]) -> Cells:
@@ -100,17 +97,21 @@ class Curve(Grid):
     strengths: tuple[float, ...]
 
     @classmethod
-    def coarse(cls, sample: Sample, feature: int) -> Self:
-        axes = (NumberAxis.plan(sample, feature, _COARSE_BINS),)
-        return cls(_count(sample, axes), (0.0,), axes, _WIDTHS[:1], (float(sample.classes),))
+    def coarse(cls, sample: Sample, feature: int, curves: Curves) -> Self:
+        """A curve that reads only the number's trend."""
+        axes = (NumberAxis.plan(sample, feature, curves.coarse_bins),)
+        strengths = (float(sample.classes),)
+        return cls(_count(sample, axes), (0.0,), axes, (curves.trend_width,), strengths)
 
     @classmethod
-    def fine(cls, sample: Sample, feature: int) -> Self:
-        axes = (NumberAxis.plan(sample, feature, _FINE_BINS),)
-        few = sample.totals.sum() < _ROWS_FOR_SINGLE_BINS
+    def fine(cls, sample: Sample, feature: int, curves: Curves) -> Self:
+        """A curve that also reads bumps and, given enough rows, single odd values."""
+        axes = (NumberAxis.plan(sample, feature, curves.fine_bins),)
+        few = sample.totals.sum() < curves.min_rows_for_spikes
         enough = 1 if len(axes[0].ranks) <= 2 else 2 if few else 3
-        strengths = (float(sample.classes), *_FINER_STRENGTHS)[:enough]
-        return cls(_count(sample, axes), (0.0,) * enough, axes, _WIDTHS[:enough], strengths)
+        widths = curves.trend_width, curves.bump_width, 0.0
+        strengths = float(sample.classes), curves.bump_pseudo_counts, curves.spike_pseudo_counts
+        return cls(_count(sample, axes), (0.0,) * enough, axes, widths[:enough], strengths[:enough])
 
     def _readings(self, view: View) -> list[Floats]:
         shares = prior = class_shares(view(range(0), 0))

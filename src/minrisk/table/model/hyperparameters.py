@@ -1,0 +1,200 @@
+"""The statistical settings of learning. They are private: users get one model that needs no tuning.
+
+None is needed to read a model. benchmarks/settings.py halves and doubles those of the default one.
+"Scores" are rows times classes, which is what most of the work grows with.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """A term's weight w costs ½·l2·w² + l1·w."""
+
+    l2: float
+    l1: float = 0.0
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How many rows each step of a fit sees."""
+
+    rows_for_kinds: int = 20_000  # a column filled in one row of a thousand still shows its kind
+    cells_for_kinds: int = 10_000_000  # 80 MB as numbers, which bounds a wide table's sample
+    min_rows: int = 4_000  # however wide the table: fewer rows cannot stack a hundred terms
+    max_bytes: int = 260_000_000  # for the rows that `auto` and `counts` plan and boost on
+    stacked_rows: int = 24_000  # 200 for each of the most weights that a plan has
+    stacked_scores: int = 100_000
+    unboosted_scores: int = 300_000  # the same, with so many classes that no boosting follows
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A number is read at up to three widths, which are in ranks from 0 to 1."""
+
+    coarse_bins: int = 32  # several to each width
+    fine_bins: int = 256  # a spike gets a bin of its own
+    trend_width: float = 0.15
+    bump_width: float = 0.04
+    bump_pseudo_counts: float = 10.0
+    spike_pseudo_counts: float = 20.0  # a finer reading has fewer rows to go by
+    min_rows_for_spikes: int = 1_000  # with fewer, a fine bin holds under four rows
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which columns take part in which terms. The bounds keep the work near linear."""
+
+    penalty: Penalty = Penalty(3.0)
+    false_discovery_rate: float = 0.15  # among the columns that get a weight of their own
+    noise_above_zero: float = 0.4  # noise scores above s with a chance of this × exp(−s / 2)
+    noisy_columns: int = 20  # so many doubtful columns blur a term that reads them all together
+    own_weights: int = 80
+    own_weight_scores: int = 8_000_000  # times columns, with hundreds of classes: 200 MB
+    shared_weights: int = 3  # for all the other columns
+    linear_coordinates: int = 300
+    linear_levels: int = 32
+    gaussian_columns: int = 64
+    tree_columns: int = 128
+    min_rows_to_cross: int = 40
+
+
+@dataclass(frozen=True)
+class RandomTrees:
+    """The forest of a table that is not long."""
+
+    bins: int = 24
+    levels: int = 32
+    max_teams: int = 16  # a held-out row then averages 16 trees, and more would mostly add time
+    max_placings: int = 5_000_000  # rows times trees: no other term takes as long
+    max_features: int = 24  # tried at a split: half of the columns, up to a bound on the time
+    max_leaf_counts: int = 1_000_000  # about the most leaves times classes, over all trees
+    max_splits: int = 1_500  # a node is split only if it has one part in so many of the sample
+
+
+@dataclass(frozen=True)
+class Round:
+    """One kind of interaction: how many are kept, and how each is binned and smoothed."""
+
+    kept: int
+    bins: int
+    levels: int
+    width: float
+    pseudo_counts: float
+    max_cells: int = 60_000  # times classes
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """The search for pairs and triples."""
+
+    penalty: Penalty = Penalty(10.0, 3.0)  # the best of many candidates looks better than it is
+    pairs: Round = Round(40, bins=16, levels=16, width=0.08, pseudo_counts=10.0)
+    triples: Round = Round(20, bins=8, levels=16, width=0.1, pseudo_counts=10.0)
+    fine_pairs: Round = Round(10, bins=32, levels=32, width=0.025, pseudo_counts=20.0)
+    wide_pairs: Round = Round(8, 128, 1_024, width=0.005, pseudo_counts=10.0, max_cells=400_000)
+    pairs_extended: int = 8  # to triples
+    wide_columns: int = 12  # the strongest so many are crossed with those of many levels
+    min_columns: int = 12
+    max_columns: int = 64
+    scores_searched: int = 16_000_000  # times pairs
+    scores_tried: int = 1_000_000  # times the pairs that are counted, down to half of `kept`
+    scores_kept: int = 6_000_000  # times the pairs that are kept, whose evidence takes 48 MB
+    few_rows: int = 3_000  # below that, the rough look needs rougher bins to see anything
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    """When a plan is cross-validated, to see how much of it was luck."""
+
+    sure_gain: float = 30.0  # nats; the luckiest plans for noise gain about half as much
+    folds: int = 5
+    enough_rows: int = 4_000  # so many held-out rows settle a scale, and further folds are spared
+    max_column_folds: int = 2_500  # so that a very wide table takes at most twice as long
+    min_rows_to_give_up: int = 60  # on a plan with no gain; with fewer, penalties exceed any gain
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A long table bears deeper trees and longer steps, and a smaller share chooses its splits."""
+
+    rows: int
+    max_depth: int
+    learning_rate: float
+    subsample: float
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """Which tables are boosted, and how."""
+
+    min_rows: int = 6_000  # a tenth of so many can show what boosting gains
+    min_rows_per_class: int = 300
+    max_classes: int = 32  # a tree's time and size grow with them
+    folds: int = 10  # one of them decides when to stop
+    # Trees start from this share of the counts' evidence. Given all of it, they would find no
+    # single column worth a first split, and so miss the interactions below.
+    head_start: float = 0.7
+    shortest: Pace = Pace(2**14, max_depth=8, learning_rate=0.12, subsample=0.5)
+    longest: Pace = Pace(2**21, max_depth=12, learning_rate=0.3, subsample=0.15)
+    l2_regularization: float = 10.0  # added to a leaf's hessians: a leaf of few rows moves little
+    min_hessian_to_split: float = 2.0  # on either side: some ten or twenty rows
+    max_iter: int = 400
+    max_values: int = 400_000  # leaves times classes, over all trees: some 20 MB in a model's file
+    n_iter_no_change: int = 10
+    tol: float = 3e-4  # of the held-out loss; a slower fall would cost more time than it is worth
+    min_scale: float = 0.1  # trees that are believed less are not worth the time to score them
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """A scorecard's bins and points."""
+
+    rows: int = 30_000  # a thousand or more for each bin; fewer with over ten classes
+    scores: int = 200_000  # which settle a few hundred points well enough
+    max_columns: int = 64  # with points: the most telling alone. A longer card is no longer read.
+    penalty: Penalty = Penalty(3.0)
+    offset_l2: float = 12.0  # an offset moves a bin's odds by about half, unless many rows say more
+    min_evidence: float = 0.005  # nats, or a seventh of a point: with less, a column stays off
+    sweeps: int = 10  # over the columns; the weights have done most of the work
+    max_bins: int = 6  # beside those for missing or rare levels; more decide no better
+    candidate_edges: int = 30  # several for each bin
+    min_rows: int = 10  # in a bin, or for a level to be placed by its own shares
+    min_share: float = 0.005  # of the rows, in a bin
+    max_levels: int = 100  # that are named; a longer list is no longer read
+    # What a cut must gain in log likelihood. Chance alone gives the best of many cuts about 3, but
+    # far less where the bins must follow one trend. Among sorted levels it gives 0.5 for each.
+    free_cut_gain: float = 3.5
+    trend_cut_gain: float = 0.2
+    cut_gain_per_level: float = 0.5
+    min_gain: float = 1.5  # of a number's cuts together, or it stays off the card
+
+
+@dataclass(frozen=True)
+class Restacking:
+    """When the rows of an update are taken to call for other weights."""
+
+    min_rows: int = 300  # fewer cannot stack dozens of terms, and a small update should stay quick
+    scores: int = 20_000  # enough to see a loss of a few percent
+    own_weights: int = 120  # further terms keep their proportions, which bounds a wide table's work
+    penalty: Penalty = Selection.penalty
+    sure_gain: float = 15.0  # nats, besides one for each weight
+    much_better: float = 0.05  # of the log loss; a smaller saving moves few decisions
+    slack: float = 0.1  # in the trust that evidence deserves; known rows within it save under 5%
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    """All that a fit needs."""
+
+    sampling: Sampling = Sampling()
+    curves: Curves = Curves()
+    selection: Selection = Selection()
+    forest: RandomTrees = RandomTrees()
+    interactions: Interactions = Interactions()
+    shrinkage: Shrinkage = Shrinkage()
+    boosting: Boosting = Boosting()
+    scorecard: Scorecard = Scorecard()
+
+
+DEFAULTS = Hyperparameters()
