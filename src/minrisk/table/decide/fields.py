@@ -19,7 +19,6 @@ from minrisk.table.features.schema import Column, Feature, Schema, natural_order
 from minrisk.table.model.axes import LevelAxis
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.model import Model
-from minrisk.table.model.terms.category import LevelTerm
 from minrisk.table.monitor.drift import far_bounds
 
 _MOST_LISTED_LEVELS = 250  # the world's countries; a longer list is of no help in a form
@@ -168,7 +167,7 @@ def _levels(model: Model) -> dict[Feature, LevelAxis]:
     """Each category's levels that were counted, or that a formula tells apart."""
     forms = (form for formula in model.formulas for form in formula.forms)
     axes = [axis for form in forms if isinstance(form, Lookup) for axis in form.axes]
-    axes += [term.axis for term in model.terms if isinstance(term, LevelTerm)]
+    axes += [levels.axis for levels in model.marginals.levels.values()]
     found: dict[int, set[str]] = {}
     for axis in axes:
         if isinstance(axis, LevelAxis):

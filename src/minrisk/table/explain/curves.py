@@ -11,7 +11,6 @@ from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.rows import MISSING, Bags, Levels
 from minrisk.table.features.schema import PRESENCE, Feature
 from minrisk.table.model.model import Model
-from minrisk.table.model.terms.text import WordTerm
 
 _CURVES = 6  # two rows of a page's small charts
 _ROWS = 5_000  # 250 behind each point, so that a curve shows no sampling noise
@@ -83,9 +82,8 @@ def _by_value(values: Floats, evidence: Floats) -> tuple[list[float], Floats]:
 
 
 def _by_word(model: Model, feature: int, bags: Bags) -> tuple[list[str], Floats]:
-    term = next(t for t in model.terms if isinstance(t, WordTerm) and t.feature == feature)
     rows = np.bincount(bags.present.indices, minlength=len(bags.words))
     common = np.flatnonzero(rows >= _FEWEST_ROWS)
-    evidence = term.word_evidence([bags.words[i] for i in common.tolist()])
+    evidence = model.marginals.words[feature].evidence([bags.words[i] for i in common.tolist()])
     telling = top_indices(np.ptp(evidence, axis=0) * np.log(rows[common]), _NAMED_POINTS)
     return [bags.words[i] for i in common[telling].tolist()], evidence[:, telling]

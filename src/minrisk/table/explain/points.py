@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 from textwrap import wrap
 from typing import Any
 
@@ -15,7 +14,7 @@ from minrisk.errors import MinriskError, quoted
 from minrisk.files import Batch, write_table
 from minrisk.table.features.rows import MISSING
 from minrisk.table.model.model import Model
-from minrisk.table.model.terms.characteristic import BinnedNumber, Characteristic, GroupedLevels
+from minrisk.table.model.terms.characteristic import Bin, Characteristic
 
 # The scale that lenders know best: a score of 600 is odds of 50 to 1, and 20 points double them.
 _SCORE, _ODDS, _POINTS_TO_DOUBLE = 600, 50, 20
@@ -40,7 +39,7 @@ def scorecard(model: Model) -> dict[str, Any]:
     else:
         contrasts = np.eye(len(base))
         names, bases = [f"points_{label}" for label in model.classes], list(_PER_NAT * base)
-    terms = [t for t in model.terms if isinstance(t, Characteristic) and t.evidence.any()]
+    terms = [term for term in model.characteristics if term.evidence.any()]
     points = [_PER_NAT * contrasts @ term.evidence for term in terms]
     rows = [{"column": "(base)", **dict(zip(names, map(float, bases), strict=True))}]
     for j in np.argsort([-np.ptp(each, axis=1).max() for each in points], kind="stable"):
@@ -57,9 +56,9 @@ def scorecard(model: Model) -> dict[str, Any]:
 
 def rising_columns(model: Model) -> dict[str, Any]:
     return {
-        term.axis.column(model.schema): model.classes[term.rising]
-        for term in model.terms
-        if isinstance(term, BinnedNumber) and term.rising is not None
+        term.columns(model.schema)[0]: model.classes[term.rising_class]
+        for term in model.characteristics
+        if term.rising_class is not None
     }
 
 
@@ -70,22 +69,18 @@ def _rate_name(model: Model, favoured: int) -> list[str]:
 def _bins(model: Model, term: Characteristic, favoured: int) -> Iterator[dict[str, Any]]:
     counts = term.bin_counts
     counts = counts * ratio(model.totals, counts.sum(axis=1))[:, None]  # in the table's own weights
-    for named, of_bin in zip(_names(term), counts.T, strict=True):
+    for named, of_bin in zip(map(_name, term.bins), counts.T, strict=True):
         rows = float(of_bin.sum())
         rate = float(1 - of_bin[favoured] / rows) if rows else None
         rates = dict.fromkeys(_rate_name(model, favoured), rate)
         yield {"column": term.columns(model.schema)[0], **named, "rows": rows, **rates}
 
 
-def _names(term: Characteristic) -> Iterator[dict[str, Any]]:
-    if isinstance(term, GroupedLevels):
-        for group in term.groups:
-            yield {"bin": "; ".join("(missing)" if key == MISSING else key for key in group)}
-        yield {"bin": "(any other)"}
-    elif isinstance(term, BinnedNumber):
-        for low, high in pairwise([None, *term.axis.edges, None]):
-            yield {"bin": _range(low, high), "from": low, "below": high}
-        yield {"bin": "(missing)"}
+def _name(held: Bin) -> dict[str, Any]:
+    if held.levels is None:
+        return {"bin": _range(held.low, held.high), "from": held.low, "below": held.high}
+    names = ["(missing)" if key == MISSING else key for key in held.levels]
+    return {"bin": "; ".join(names or ["(any other)"])}
 
 
 def _range(low: float | None, high: float | None) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,7 @@ from minrisk.table.learn.stacking import Stacker, stackable_classes
 from minrisk.table.model.evidence import class_shares
 from minrisk.table.model.hyperparameters import Penalty, Restacking
 from minrisk.table.model.model import STACKED_MODELS, Model
-from minrisk.table.model.scorer import Scorer
-from minrisk.table.model.terms.base import Term, WeightedTerm
+from minrisk.table.model.terms.base import Term
 
 _ALL_BUT_FREE = Penalty(l2=0.1)
 
@@ -38,7 +38,7 @@ def restack(
     None unless that is surely better on them.
     """
     new = model.totals - earlier.totals
-    own = [term for term in model.terms if isinstance(term, WeightedTerm)][: settings.own_weights]
+    own = model.weighted_terms[: settings.own_weights]
     size = min(int(counts.rows.sum()), settings.scores // len(model.classes))
     if model.kind not in STACKED_MODELS or not own or size < settings.min_rows or dataset.grouped:
         return None
@@ -46,7 +46,7 @@ def restack(
     if not stackable_classes(sample)[model.totals > 0].all():
         return None
     readings = [reading for term in own for reading in term.held_out(sample)]
-    rest = (_evidence(term, sample) for term in model.terms if term not in own)
+    rest = (term.held_out_evidence(sample) for term in model.terms if term not in own)
     readings.append(sum(rest, np.zeros_like(readings[0])))
     before = [*(weight for term in own for weight in term.weights), 1.0]
     stacker = Stacker(sample)
@@ -66,12 +66,10 @@ def restack(
         return None
     *weights, scale = stacker.coefficients.tolist()
     dealt = iter(weights)
-    terms = tuple(
-        replace(term, weights=tuple(next(dealt) for _ in term.weights))
-        if isinstance(term, WeightedTerm) and term in own
-        else term.scaled(scale)
-        for term in model.terms
-    )
+    changed: dict[Term[Any], Term[Any]] = {
+        term: replace(term, weights=tuple(islice(dealt, len(term.weights)))) for term in own
+    }
+    terms = tuple(changed.get(term) or term.scaled(scale) for term in model.terms)
     totals = new * model.totals.sum() / new.sum()
     model = replace(model, terms=terms, intercepts=stacker.intercepts, totals=totals)
     return Restacked(model, gain / stale)
@@ -95,9 +93,3 @@ def _draw(model: Model, dataset: Dataset, counts: ClassCounts, size: int) -> Sam
     sample, units = without_copies(Labelled(rows, labels, weights, len(model.classes)))
     scale = (units / model.unit_weights)[sample.labels]
     return replace(sample, weights=sample.weights * scale, own=sample.own * scale)
-
-
-def _evidence(term: Term[Any], sample: Sample) -> Floats:
-    if isinstance(term, WeightedTerm):
-        return np.tensordot(term.weights, term.held_out(sample), 1)
-    return Scorer(term.formulas(), sample.classes)(sample.rows)

@@ -11,7 +11,7 @@ from minrisk.table.features.rows import Features, Sample
 from minrisk.table.learn.holdout import HeldOut
 from minrisk.table.learn.interactions import Column, Found, Search
 from minrisk.table.learn.stacking import Stacker, stackable_classes
-from minrisk.table.model.axes import LevelAxis, NumberAxis
+from minrisk.table.model.axes import LevelAxis
 from minrisk.table.model.hyperparameters import Hyperparameters, Penalty, Selection
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import WeightedTerm
@@ -69,7 +69,7 @@ def choose_terms(sample: Sample, rows: int, hyper: Hyperparameters, long: bool =
     if noisy:
         joint += _gaussians(few, sure, selection)
     stack.add([*_weight_groups(few, sure, doubtful, hyper), *([term] for term in joint)])
-    columns = [_column(term) for term in sure + doubtful if _varies(term)]
+    columns = [(type(term.axis), term.axis.feature) for term in sure + doubtful if _varies(term)]
     if len(columns) > 1 and sample.totals.sum() >= selection.min_rows_to_cross:
         if not long:
             stack.add(_forest(few, columns[: len(sure)] if noisy else columns, rows, hyper))
@@ -83,7 +83,7 @@ def choose_terms(sample: Sample, rows: int, hyper: Hyperparameters, long: bool =
 
 def _needed(terms: Sequence[Weighted]) -> tuple[Weighted, ...]:
     """Those that have a weight. A single column's counts stay, for `show` and for drift."""
-    return tuple(t for t in terms if any(t.weights) or isinstance(t, Single | WeightedWords))
+    return tuple(t for t in terms if any(t.weights) or t.marginals())
 
 
 def _screen_columns(
@@ -122,14 +122,7 @@ def _weight_groups(
     own = hyper.selection.own_weights
     if scores > hyper.sampling.unboosted_scores:
         own = hyper.selection.own_weight_scores // scores
-    groups: list[Sequence[Weighted]] = [
-        [
-            Curve.fine(sample, term.axes[0].feature, hyper.curves)
-            if isinstance(term, Curve)
-            else term
-        ]
-        for term in sure[:own]
-    ]
+    groups: list[Sequence[Weighted]] = [[term.refined(sample, hyper.curves)] for term in sure[:own]]
     size = -(-len(sure[own:]) // hyper.selection.shared_weights)
     groups += [sure[at : at + size] for at in range(own, len(sure), size or 1)]
     return [*groups, doubtful] if doubtful else groups
@@ -139,27 +132,18 @@ def _varies(term: Single) -> bool:
     return bool(term.counts.table.any(axis=0).sum() > 1)
 
 
-def _column(term: Single) -> Column:
-    if isinstance(term, Curve):
-        return NumberAxis, term.axes[0].feature
-    return LevelAxis, term.feature
-
-
 def _gaussians(sample: Sample, singles: Sequence[Single], selection: Selection) -> list[Weighted]:
     """One shared shape over the first columns, and a shape per class over the first numbers."""
     numbers: list[int] = []
     axes: list[LevelAxis] = []
-    for term in filter(_varies, singles):
+    for axis in (term.axis for term in singles if _varies(term)):
         if len(numbers) + sum(map(len, axes)) >= selection.linear_coordinates:
             break
-        if isinstance(term, WeightedCategory):
-            axes.append(LevelAxis.plan(sample, term.feature, selection.linear_levels))
+        if isinstance(axis, LevelAxis):
+            axes.append(LevelAxis.plan(sample, axis.feature, selection.linear_levels))
         # A date is left out, since future rows would all lie far outside its Gaussian.
-        elif (
-            len(term.axes[0]) > 2
-            and sample.rows.schema.numbers[term.axes[0].feature].aspect != "day"
-        ):
-            numbers.append(term.axes[0].feature)
+        elif len(axis) > 2 and sample.rows.schema.numbers[axis.feature].aspect != "day":
+            numbers.append(axis.feature)
     terms: list[Weighted] = []
     if len(numbers) + len(axes) > 1:
         terms.append(Discriminant.plan(sample, sorted(numbers), axes))
@@ -191,10 +175,11 @@ class _Stack:
 
     def add(self, groups: Sequence[Sequence[Weighted]]) -> None:
         """Take in terms that were planned on the few. Those of a group share a weight."""
-        counted = [[self._counted(term) for term in group] for group in groups]
-        self._groups += counted
-        evidence = (reading for group in counted for reading in self._readings(group))
-        self.stacker.add(evidence, [self._penalty for group in counted for _ in group[0].weights])
+        if self._few is not self._sample:
+            groups = [[term.recounted(self._sample, self._few) for term in each] for each in groups]
+        self._groups += groups
+        evidence = (reading for group in groups for reading in self._readings(group))
+        self.stacker.add(evidence, [self._penalty for group in groups for _ in group[0].weights])
 
     def _readings(self, group: Sequence[Weighted]) -> list[Floats]:
         readings = HeldOut(group[0], self._sample)(self._few)
@@ -210,13 +195,6 @@ class _Stack:
         self.stacker.add([evidence for _, evidence in found], [penalty] * len(found))
         weights = self.stacker.coefficients[len(self.stacker.coefficients) - len(found) :]
         return [(term, weight) for (term, _), weight in zip(found, weights, strict=True)]
-
-    def _counted(self, term: Weighted) -> Weighted:
-        if self._few is self._sample:
-            return term
-        term = replace(term, counts=term.count(self._sample))
-        # More rows change how far a level can be trusted, but hardly a Gaussian's best ridge.
-        return term.tuned(self._few) if isinstance(term, WeightedCategory) else term
 
     def terms(self) -> list[Weighted]:
         """Every term so far, with its weights."""

@@ -15,7 +15,6 @@ from minrisk.table.learn.fit import count
 from minrisk.table.learn.restacking import Restacked, restack
 from minrisk.table.model.hyperparameters import Restacking
 from minrisk.table.model.model import STACKED_MODELS, Model
-from minrisk.table.model.terms.category import LevelTerm
 
 _RESTACKING = Restacking()
 _ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its interactions
@@ -76,9 +75,9 @@ def _still_empty(model: Model) -> set[str]:
     """The columns whose kind was settled without a cell to go by, and that still have none."""
     unknown = {column.name for column in model.schema.columns if column.role is Role.EMPTY}
     return unknown.intersection(
-        term.columns(model.schema)[0]
-        for term in model.terms
-        if isinstance(term, LevelTerm) and set(term.counts.keys) <= {MISSING}
+        model.schema.categories[feature].column
+        for feature, levels in model.marginals.levels.items()
+        if set(levels.counts.keys) <= {MISSING}
     )
 
 

@@ -22,8 +22,10 @@ from minrisk.table.features.spellings import Spellings, unite_spellings
 from minrisk.table.model.counts import widened
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.marginals import Marginals
 from minrisk.table.model.scorer import Scorer
-from minrisk.table.model.terms.base import Term
+from minrisk.table.model.terms.base import Term, WeightedTerm
+from minrisk.table.model.terms.characteristic import Characteristic
 from minrisk.table.settings import is_estimate
 
 STACKED_MODELS = ("auto", "counts")
@@ -113,6 +115,21 @@ class Model:
         """The model as data. Their sum is the log likelihood."""
         stated = [formula for term in self.terms for formula in term.formulas() if formula.weight]
         return [*stated, Formula([Lookup((), self.intercepts[:, None])])]
+
+    @cached_property
+    def marginals(self) -> Marginals:
+        """The counts of single features, from whichever terms keep them."""
+        return Marginals.union(term.marginals() for term in self.terms)
+
+    @property
+    def weighted_terms(self) -> list[WeightedTerm[Any]]:
+        """The terms that were stacked, and can be again."""
+        return [term for term in self.terms if isinstance(term, WeightedTerm)]
+
+    @property
+    def characteristics(self) -> list[Characteristic]:
+        """A scorecard's columns."""
+        return [term for term in self.terms if isinstance(term, Characteristic)]
 
     @cached_property
     def _scorer(self) -> Scorer:

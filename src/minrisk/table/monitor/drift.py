@@ -14,8 +14,8 @@ from minrisk.table.data.bounds import LARGEST_NUMBER
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.rows import MISSING, Levels
 from minrisk.table.learn.survey import SURVEY_ROWS
+from minrisk.table.model.marginals import LevelCounts
 from minrisk.table.model.model import Model
-from minrisk.table.model.terms.category import LevelTerm
 from minrisk.table.monitor.stability import FEWEST_ROWS, Histograms, Stability
 from minrisk.table.predict.predictor import Decisions, Predictor
 
@@ -36,7 +36,7 @@ class Drift:
 
     invalid: InvalidCells
     rows: int
-    unseen: Floats  # rows with a level that was never counted, by category term
+    unseen: Floats  # rows with a level that was never counted, by category
     far: Floats  # rows outside the counted range by each of `_REACHES`, as [reach, number]
     mix: Floats  # each class's summed probabilities and their squares, under the counted shares
     skipped: int = 0  # rows left with no decision
@@ -61,7 +61,7 @@ class Monitor:
         self._predictor = predictor
         self._model = model = predictor.model
         self._weight = model.schema.weight_among(predictor.columns)
-        self._terms = [term for term in model.terms if isinstance(term, LevelTerm)]
+        self._categories = list(model.marginals.levels.values())
         self._low, self._high = far_bounds(model)
 
     @cached_property
@@ -78,7 +78,7 @@ class Monitor:
     def observe(self, decided: Decisions, every_row: bool = False) -> Drift:
         """A long block's columns are counted on a sample, unless `every_row` is wanted."""
         rows, low, high = decided.rows, self._low, self._high
-        unseen = [_unseen(term, rows.categories[term.feature]) for term in self._terms]
+        unseen = [_unseen(known, rows.categories[known.feature]) for known in self._categories]
         far = np.zeros(low.shape)
         for j in ((rows.extent[0] < low[0]) | (rows.extent[1] > high[0])).nonzero()[0]:
             column = rows.numbers[:, j, None]
@@ -97,8 +97,8 @@ class Monitor:
         drift.invalid.report()
         named, schema = set[str](), self._model.schema
         for place in drift.unseen.nonzero()[0]:
-            if self._warn_of_unseen(self._terms[place], drift.unseen[place], drift.rows):
-                named.update(self._terms[place].columns(schema))
+            if self._warn_of_unseen(self._categories[place], drift.unseen[place], drift.rows):
+                named.add(schema.categories[self._categories[place].feature].column)
         if drift.far.any():
             self._warn_of_far(drift)
             named.update(
@@ -124,8 +124,8 @@ class Monitor:
             others = counted(len(more), "further column has", "further columns have")
             warn(f"{others} moved. `minrisk audit` shows them all.")
 
-    def _warn_of_unseen(self, term: LevelTerm, unseen: float, rows: int) -> bool:
-        feature, tally = self._model.schema.categories[term.feature], term.counts
+    def _warn_of_unseen(self, known: LevelCounts, unseen: float, rows: int) -> bool:
+        feature, tally = self._model.schema.categories[known.feature], known.counts
         if feature.aspect or set(tally.keys) <= {MISSING}:
             return False
         # Good and Turing: new levels come about as often as those that were seen just once.
@@ -184,9 +184,9 @@ class Monitor:
         ) + _OR_THE_SCORES * bool(model.schema.given)
 
 
-def _unseen(term: LevelTerm, levels: Levels) -> int:
-    """How many rows have a level that the term has not counted. Missing is not one."""
-    axis = term.axis
+def _unseen(known: LevelCounts, levels: Levels) -> int:
+    """How many rows have a level that was not counted. Missing is not one."""
+    axis = known.axis
     if all(key in axis.index or key == MISSING for key in levels.keys):
         return 0
     new = (axis.locate(levels.keys) == len(axis.keys)) & [key != MISSING for key in levels.keys]

@@ -12,15 +12,10 @@ import numpy as np
 from minrisk.arrays import Floats, Ints, ratio, top_indices
 from minrisk.errors import figure, quoted
 from minrisk.table.features.rows import MISSING, Features
-from minrisk.table.model.axes import LevelAxis, NumberAxis
+from minrisk.table.model.axes import LevelAxis
 from minrisk.table.model.counts.moments import Moments
+from minrisk.table.model.marginals import LevelCounts
 from minrisk.table.model.model import Model
-from minrisk.table.model.terms.calibrated import Calibrated
-from minrisk.table.model.terms.category import LevelTerm
-from minrisk.table.model.terms.characteristic import BinnedNumber
-from minrisk.table.model.terms.gaussian import Gaussian
-from minrisk.table.model.terms.grid import Curve
-from minrisk.table.model.terms.number import Numbers
 
 FILLED, BLANK, RARE, UNSEEN = "filled in", "blank", "a rare level", "a new level"
 
@@ -122,9 +117,9 @@ class LevelProfile(Profile):
     groups: Ints  # by bin of the axis
 
     @classmethod
-    def of(cls, model: Model, term: LevelTerm) -> Self:
-        tally, column = term.counts, model.schema.categories[term.feature].column
-        blank = term.axis.locate([MISSING])[0]
+    def of(cls, model: Model, known: LevelCounts) -> Self:
+        tally, column = known.counts, model.schema.categories[known.feature].column
+        blank = known.axis.locate([MISSING])[0]
         counted = np.pad(tally.table, ((0, 0), (0, 1)))
         sizes = np.where(np.arange(counted.shape[1]) == blank, 0, counted.sum(axis=0))
         common = [k for k in top_indices(sizes, _MOST_LEVELS) if sizes[k] >= _FEWEST_OF_A_LEVEL]
@@ -136,7 +131,7 @@ class LevelProfile(Profile):
         table[:, -2] += np.maximum(tally.totals - table.sum(axis=1), 0)  # past the limit on levels
         groups[-1] = len(common) + 1
         names = [*(quoted(tally.keys[k]) for k in common), RARE, UNSEEN, BLANK]
-        return cls(column, term.feature, names, table, term.axis, groups)
+        return cls(column, known.feature, names, table, known.axis, groups)
 
     def bins(self, rows: Features) -> Ints:
         levels = rows.categories[self.feature]
@@ -159,11 +154,11 @@ class DateProfile(Profile):
     """Dates are expected to move on, so only their blanks are watched, through their weekday."""
 
     @classmethod
-    def of(cls, model: Model, term: LevelTerm) -> Self:
-        blank = np.array([key == MISSING for key in term.counts.keys], dtype=bool)
-        table = term.counts.table @ np.column_stack([~blank, blank])
-        column = model.schema.categories[term.feature].column
-        return cls(column, term.feature, [FILLED, BLANK], table)
+    def of(cls, model: Model, known: LevelCounts) -> Self:
+        blank = np.array([key == MISSING for key in known.counts.keys], dtype=bool)
+        table = known.counts.table @ np.column_stack([~blank, blank])
+        column = model.schema.categories[known.feature].column
+        return cls(column, known.feature, [FILLED, BLANK], table)
 
     def bins(self, rows: Features) -> Ints:
         levels = rows.categories[self.feature]
@@ -172,7 +167,7 @@ class DateProfile(Profile):
 
 def profiles(model: Model) -> list[Profile]:
     """One for each column that the model has such counts of, in the table's order."""
-    found = {profile.column: profile for profile in _of_terms(model)}
+    found = {profile.column: profile for profile in _of_marginals(model)}
     for feature, (column, aspect) in enumerate(model.schema.numbers):
         if not aspect and column not in found and _is_constant(model, feature):
             filled = model.totals * (model.extent[0, feature] == model.extent[1, feature])
@@ -180,37 +175,21 @@ def profiles(model: Model) -> list[Profile]:
     return [found[column.name] for column in model.schema.columns if column.name in found]
 
 
-def _of_terms(model: Model) -> Iterator[Profile]:
-    schema = model.schema
-    for term in model.terms:
-        if isinstance(term, LevelTerm):
-            if (aspect := schema.categories[term.feature].aspect) != "month":
-                yield (DateProfile if aspect else LevelProfile).of(model, term)
-        elif isinstance(term, Curve) and isinstance(axis := term.axes[0], NumberAxis):
-            if schema.numbers[axis.feature].aspect in ("", "length"):
-                edges, ranks = np.array(axis.edges), np.array(axis.ranks)
-                yield NumberProfile.of(model, axis.feature, edges, ranks, term.counts.table)
-        elif isinstance(term, BinnedNumber):
-            edges = np.array(term.axis.edges)
-            ranks = np.linspace(0, 1, len(edges) + 1, endpoint=False) + 1e-9  # each bin alone
-            yield NumberProfile.of(model, term.axis.feature, edges, ranks, term.bin_counts)
-        elif isinstance(term, Calibrated):
-            for feature, table in enumerate(term.histograms()):
-                edges, sizes = np.array(term.edges[feature]), table.sum(axis=0)
-                ranks = ratio(np.cumsum(sizes) - sizes / 2, sizes.sum()).clip(0, 1 - 1e-9)
-                if len(edges):
-                    fine = np.pad(table, ((0, 0), (0, 1)))  # a probability is never blank
-                    yield NumberProfile.of(model, feature, edges, ranks, fine)
-        elif isinstance(term, Numbers | Gaussian):
-            moments = term.counts if isinstance(term, Numbers) else term.counts.moments
-            for j, feature in enumerate(term.features):
-                own = Moments(*(a[:, [j]] for a in (moments.weight, moments.mean, moments.squares)))
-                if schema.numbers[feature].aspect:
-                    continue
-                if _is_constant(model, feature):
-                    yield _constant(model, feature, own.weight)
-                else:
-                    yield MomentProfile.of(model, feature, own)
+def _of_marginals(model: Model) -> Iterator[Profile]:
+    schema, marginals = model.schema, model.marginals
+    for feature, levels in marginals.levels.items():
+        if (aspect := schema.categories[feature].aspect) != "month":
+            yield (DateProfile if aspect else LevelProfile).of(model, levels)
+    for feature, histogram in marginals.histograms.items():
+        if schema.numbers[feature].aspect in ("", "length"):
+            yield NumberProfile.of(model, feature, *histogram)
+    for feature, moments in marginals.moments.items():
+        if schema.numbers[feature].aspect:
+            continue
+        if _is_constant(model, feature):
+            yield _constant(model, feature, moments.weight)
+        else:
+            yield MomentProfile.of(model, feature, moments)
 
 
 def _is_constant(model: Model, feature: int) -> bool:

@@ -1,5 +1,6 @@
 """Means and squared deviations, column by column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -40,6 +41,11 @@ class Moments:
     def reindexed(self, positions: Ints, classes: int) -> Self:
         parts = (self.weight, self.mean, self.squares)
         return type(self)(*(widened(part, positions, classes) for part in parts))
+
+    def by_column(self, names: Sequence[int]) -> dict[int, Self]:
+        """Each column's moments alone, under its name."""
+        parts = (self.weight, self.mean, self.squares)
+        return {name: type(self)(*(part[:, [j]] for part in parts)) for j, name in enumerate(names)}
 
     def is_valid(self, classes: int, columns: int) -> bool:
         """Whether these could be the moments of so many classes and columns."""

@@ -14,6 +14,8 @@ from minrisk.table.features.schema import Schema
 from minrisk.table.model.counts import Counts
 from minrisk.table.model.evidence import class_shares, softened
 from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.marginals import Marginals
+from minrisk.table.model.scorer import Scorer
 
 TUNING_ROWS = 2_000  # enough to choose among a few settings
 
@@ -45,6 +47,19 @@ class Term(ABC, Generic[C]):
     def is_valid(self, schema: Schema, classes: int) -> bool:
         """Whether the fields agree with each other and with the model. Kernels rely on it."""
 
+    def marginals(self) -> Marginals:
+        """The single features whose own counts this term keeps."""
+        return Marginals()
+
+    @property
+    def interaction_weight(self) -> float:
+        """The weight of a term that is only what crossing its columns adds; 0 for any other."""
+        return 0.0
+
+    def held_out_evidence(self, sample: Sample) -> Floats:
+        """The term's evidence on rows that were counted. A stacked term leaves each row out."""
+        return Scorer(self.formulas(), sample.classes)(sample.rows)
+
     def reindexed(self, positions: Ints, classes: int) -> Self:
         """The term with its classes moved to `positions` among so many."""
         return replace(self, counts=self.counts.reindexed(positions, classes))
@@ -71,12 +86,15 @@ class WeightedTerm(Term[C]):
     def held_out(self, sample: Sample) -> list[Floats]:
         """Each reading's evidence on rows that were counted, as if the row at hand had not been."""
 
+    def held_out_evidence(self, sample: Sample) -> Floats:
+        return np.tensordot(self.weights, self.held_out(sample), 1)
+
     def scaled(self, scale: float) -> Self:
         return replace(self, weights=tuple(scale * weight for weight in self.weights))
 
-    def tuned(self, sample: Sample) -> Self:
-        """The term with any smoothing that it has set to suit its present counts."""
-        return self
+    def recounted(self, sample: Sample, few: Sample) -> Self:
+        """The term with the counts of a whole sample. It was planned on a `few` of those rows."""
+        return replace(self, counts=self.count(sample))
 
 
 def within(positions: tuple[int, ...], length: int) -> bool:

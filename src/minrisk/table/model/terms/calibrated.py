@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints
+from minrisk.arrays import Floats, Ints, ratio
 from minrisk.errors import MinriskError
 from minrisk.table.features.rows import Labelled
 from minrisk.table.features.schema import Schema
@@ -12,6 +12,7 @@ from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.forms.quadratic import Linear
+from minrisk.table.model.marginals import Histogram, Marginals
 from minrisk.table.model.terms.base import Term
 
 REST = -1  # in place of a feature, for the class whose probability is what the others leave
@@ -39,10 +40,14 @@ class Calibrated(Term[Cells]):
         ]
         return Cells(np.hstack(tables))
 
-    def histograms(self) -> list[Floats]:
-        """[class, bin] for each number that has `edges`."""
-        ends = np.cumsum([len(edges) + 1 for edges in self.edges])
-        return np.split(self.counts.table, ends[:-1], axis=1)
+    def marginals(self) -> Marginals:
+        ends, found = np.cumsum([len(edges) + 1 for edges in self.edges]), Marginals()
+        for feature, table in enumerate(np.split(self.counts.table, ends[:-1], axis=1)):
+            edges, sizes = np.array(self.edges[feature]), table.sum(axis=0)
+            ranks = ratio(np.cumsum(sizes) - sizes / 2, sizes.sum()).clip(0, 1 - 1e-9)
+            if len(edges):  # a probability is never blank
+                found.histograms[feature] = Histogram(edges, ranks, np.pad(table, ((0, 0), (0, 1))))
+        return found
 
     def formulas(self) -> list[Formula]:
         """A formula has one weight, so the classes whose power is another take the log of 1."""

@@ -15,6 +15,8 @@ from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.evidence import against_first, class_shares, posterior_mean
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.hyperparameters import Curves
+from minrisk.table.model.marginals import LevelCounts, Marginals
 from minrisk.table.model.terms.base import Term, WeightedTerm
 
 _STRENGTHS_PER_CLASS = (1, 4, 16)  # from trusting a level's few rows to all but ignoring them
@@ -41,6 +43,9 @@ class LevelTerm(Term[Tally]):
     def formulas(self) -> list[Formula]:
         table = np.pad(against_first(self._level_evidence()), ((0, 0), (0, 1)))
         return [Formula([Lookup((self.axis,), table)])]
+
+    def marginals(self) -> Marginals:
+        return Marginals(levels={self.feature: LevelCounts(self.feature, self.counts, self.axis)})
 
     def columns(self, schema: Schema) -> tuple[str, ...]:
         return (schema.categories[self.feature].column,)
@@ -74,9 +79,17 @@ class WeightedCategory(LevelTerm, WeightedTerm[Tally]):
     @classmethod
     def plan(cls, sample: Sample, feature: int) -> Self:
         counts = tally_levels(sample, feature).pinning_commonest()
-        return cls(counts=counts, weights=(0.0,), feature=feature, strength=0.0).tuned(sample)
+        return cls(counts=counts, weights=(0.0,), feature=feature, strength=0.0)._tuned(sample)
 
-    def tuned(self, sample: Sample) -> Self:
+    def recounted(self, sample: Sample, few: Sample) -> Self:
+        """More rows change how far a level can be trusted, as they hardly do a Gaussian's ridge."""
+        return super().recounted(sample, few)._tuned(few)
+
+    def refined(self, sample: Sample, curves: Curves) -> Self:
+        """The term itself, since levels cannot be read more finely."""
+        return self
+
+    def _tuned(self, sample: Sample) -> Self:
         levels, prior = self._held_out_counts(sample)
         strengths = [float(each * sample.classes) for each in _STRENGTHS_PER_CLASS]
         scores = [

@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.table.features.rows import Labelled
+from minrisk.table.features.rows import MISSING, Labelled
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.axes import LevelAxis, NumberAxis, bins_of
 from minrisk.table.model.counts import widened
@@ -16,6 +17,7 @@ from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.evidence import class_shares, posterior_mean
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.marginals import Histogram, Marginals
 from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.category import LevelTerm
 
@@ -40,6 +42,14 @@ def monotone(evidence: Floats, rising: int, weights: Floats) -> Floats:
     return -lead
 
 
+class Bin(NamedTuple):
+    """Some levels or, if `levels` is None, the numbers from `low` to under `high`."""
+
+    levels: tuple[str, ...] | None
+    low: float | None = None
+    high: float | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Characteristic(Term[Any]):
     """A bin's evidence is `weight` times its weight of evidence, plus its `offsets` [class, bin].
@@ -54,6 +64,16 @@ class Characteristic(Term[Any]):
     @abstractmethod
     def bin_counts(self) -> Floats:
         """[class, bin]."""
+
+    @property
+    @abstractmethod
+    def bins(self) -> list[Bin]:
+        """What each bin holds. The last names no levels if it holds all the others."""
+
+    @property
+    def rising_class(self) -> int | None:
+        """The position of a class that the column's higher values never make less likely."""
+        return None
 
     @abstractmethod
     def place(self, data: Labelled) -> Ints:
@@ -91,6 +111,20 @@ class BinnedNumber(Characteristic):
     def bin_counts(self) -> Floats:
         counts: Floats = self.counts.table
         return counts
+
+    @property
+    def bins(self) -> list[Bin]:
+        ranges = pairwise([None, *self.axis.edges, None])
+        return [*(Bin(None, low, high) for low, high in ranges), Bin((MISSING,))]
+
+    @property
+    def rising_class(self) -> int | None:
+        return self.rising
+
+    def marginals(self) -> Marginals:
+        edges = np.array(self.axis.edges)
+        ranks = np.linspace(0, 1, len(edges) + 1, endpoint=False) + 1e-9  # each bin alone
+        return Marginals(histograms={self.axis.feature: Histogram(edges, ranks, self.bin_counts)})
 
     def place(self, data: Labelled) -> Ints:
         return bins_of(data.rows, self.axis)
@@ -153,6 +187,10 @@ class GroupedLevels(LevelTerm, Characteristic):
     def bin_counts(self) -> Floats:
         bins, size = self._bins_of_levels, len(self.groups) + 1
         return np.array([np.bincount(bins, row, size) for row in self.counts.table], dtype=float)
+
+    @property
+    def bins(self) -> list[Bin]:
+        return [*map(Bin, self.groups), Bin(())]
 
     def place(self, data: Labelled) -> Ints:
         axis, bins = self._grouped

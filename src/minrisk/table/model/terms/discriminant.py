@@ -79,11 +79,8 @@ class Discriminant(WeightedTerm[Products]):
         spread = np.where(variance > 0, np.sqrt(variance), 1)  # tiny values' squares underflow
         centres, scales = tuple(mean.tolist()), tuple(spread.tolist())
         term = cls(nothing, (0.0,), tuple(features), centres, scales, tuple(axes), 0.0)
-        return replace(term, counts=term.count(sample)).tuned(sample)
-
-    def tuned(self, sample: Sample) -> Self:
-        few = sample.subsample(TUNING_ROWS)
-        return replace(self, ridge=_RIDGES[likeliest(few, self._held_out(few, _RIDGES))])
+        term, few = replace(term, counts=term.count(sample)), sample.subsample(TUNING_ROWS)
+        return replace(term, ridge=_RIDGES[likeliest(few, term._held_out(few, _RIDGES))])
 
     @cached_property
     def _starts(self) -> list[int]:

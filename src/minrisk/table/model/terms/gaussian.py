@@ -18,6 +18,7 @@ from minrisk.table.model.evidence import softened
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.quadratic import MultivariateT
 from minrisk.table.model.forms.student_t import StudentT
+from minrisk.table.model.marginals import Marginals
 from minrisk.table.model.terms.base import (
     TUNING_ROWS,
     Term,
@@ -128,6 +129,9 @@ class Gaussian(CovarianceTerm):
     def formulas(self) -> list[Formula]:
         return [Formula([self._form])]
 
+    def marginals(self) -> Marginals:
+        return Marginals(moments=self.counts.moments.by_column(self.features))
+
 
 @dataclass(frozen=True, eq=False)
 class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
@@ -140,11 +144,8 @@ class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
     def plan(cls, sample: Sample, features: Sequence[int]) -> Self:
         counts = Scatter.of(sample, sample.rows.select(features))
         term = cls(counts=counts, weights=(0.0,), features=tuple(features), pooling=0, ridge=0)
-        return term.tuned(sample)
-
-    def tuned(self, sample: Sample) -> Self:
         few = sample.subsample(TUNING_ROWS)
-        choices = [replace(self, pooling=p, ridge=r) for p, r in product(_POOLINGS, _RIDGES)]
+        choices = [replace(term, pooling=p, ridge=r) for p, r in product(_POOLINGS, _RIDGES)]
         return choices[likeliest(few, (choice._held_out(few) for choice in choices))]
 
     def _prior(self, columns: int) -> tuple[float, float]:

@@ -17,6 +17,7 @@ from minrisk.table.model.evidence import against_first, class_shares, posterior_
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.hyperparameters import Curves
+from minrisk.table.model.marginals import Histogram, Marginals
 from minrisk.table.model.terms.base import WeightedTerm
 
 # Class counts along some of the axes, smoothed to a width. A grid's formula is written once, in
@@ -103,15 +104,29 @@ class Curve(Grid):
         strengths = (float(sample.classes),)
         return cls(_count(sample, axes), (0.0,), axes, (curves.trend_width,), strengths)
 
-    @classmethod
-    def fine(cls, sample: Sample, feature: int, curves: Curves) -> Self:
+    def refined(self, sample: Sample, curves: Curves) -> Self:
         """A curve that also reads bumps and, given enough rows, single odd values."""
-        axes = (NumberAxis.plan(sample, feature, curves.fine_bins),)
+        axes = (NumberAxis.plan(sample, self.axis.feature, curves.fine_bins),)
         few = sample.totals.sum() < curves.min_rows_for_spikes
         enough = 1 if len(axes[0].ranks) <= 2 else 2 if few else 3
         widths = curves.trend_width, curves.bump_width, 0.0
         strengths = float(sample.classes), curves.bump_pseudo_counts, curves.spike_pseudo_counts
-        return cls(_count(sample, axes), (0.0,) * enough, axes, widths[:enough], strengths[:enough])
+        counts, weights = _count(sample, axes), (0.0,) * enough
+        return type(self)(counts, weights, axes, widths[:enough], strengths[:enough])
+
+    @property
+    def axis(self) -> NumberAxis:
+        (axis,) = self.axes
+        assert isinstance(axis, NumberAxis)
+        return axis
+
+    def marginals(self) -> Marginals:
+        found = Histogram(np.array(self.axis.edges), np.array(self.axis.ranks), self.counts.table)
+        return Marginals(histograms={self.axis.feature: found})
+
+    def is_valid(self, schema: Schema, classes: int) -> bool:
+        is_one_number = [type(axis) for axis in self.axes] == [NumberAxis]
+        return is_one_number and super().is_valid(schema, classes)
 
     def _readings(self, view: View) -> list[Floats]:
         shares = prior = class_shares(view(range(0), 0))
@@ -132,6 +147,10 @@ class Interaction(Grid):
     @classmethod
     def plan(cls, sample: Sample, axes: tuple[Axis, ...], width: float, strength: float) -> Self:
         return cls(_count(sample, axes), (0.0,), axes, width, strength)
+
+    @property
+    def interaction_weight(self) -> float:
+        return self.weights[0]
 
     def _readings(self, view: View) -> list[Floats]:
         prior = class_shares(view(range(0), 0))

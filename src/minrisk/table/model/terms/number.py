@@ -14,6 +14,7 @@ from minrisk.table.model.evidence import against_first
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.quadratic import IndependentT
 from minrisk.table.model.forms.student_t import log_gamma
+from minrisk.table.model.marginals import Marginals
 from minrisk.table.model.terms.base import Term, within
 
 
@@ -45,6 +46,9 @@ class Numbers(Term[Moments]):
         centre = mean + gap * (1 - 1 / freedom)
         tables = centre, varies / width, (freedom + 1) / 2, varies * against_first(peak)
         return [Formula([IndependentT(self.features, *tables)])]
+
+    def marginals(self) -> Marginals:
+        return Marginals(moments=self.counts.by_column(self.features))
 
     def columns(self, schema: Schema) -> tuple[str, ...]:
         return tuple(schema.numbers[feature].column for feature in self.features)

@@ -17,6 +17,7 @@ from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.evidence import class_shares, posterior_mean, softened
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import WordLookup
+from minrisk.table.model.marginals import Marginals, WordCounts
 from minrisk.table.model.terms.base import Term, WeightedTerm
 
 if TYPE_CHECKING:
@@ -47,6 +48,9 @@ class WordTerm(Term[Tally]):
 
     def count(self, data: Labelled) -> Tally:
         return replace(_tally_words(data, self.feature), pinned=self.counts.pinned)
+
+    def marginals(self) -> Marginals:
+        return Marginals(words={self.feature: WordCounts(self.counts, self.word_evidence)})
 
     def columns(self, schema: Schema) -> tuple[str, ...]:
         return (schema.texts[self.feature].column,)
