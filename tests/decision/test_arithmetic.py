@@ -15,7 +15,7 @@ COLUMNS = {"a": 7.0, "b": 3.0, "loan-amount": 100.0, "Fee (USD)": 5.0, "2023": 1
 
 def cost(text):
     loss = Loss({0: {1: text}, 1: {0: 0}})
-    assert Loss(*arguments_of(loss)) == loss
+    assert Loss(**arguments_of(loss)) == loss
     return loss.risks([1, 0], columns=COLUMNS)[1]
 
 

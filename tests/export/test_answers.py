@@ -11,6 +11,7 @@ from minrisk import BayesClassifier, Loss, load
 from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.settings import MODELS
 from tests.export.engines import assert_same_answers
+from tests.table import test_budgets
 from tests.table.data import mixed
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
@@ -161,3 +162,8 @@ def test_a_row_that_lacks_its_amount_gets_no_decision(exported):
     decisions, risk, probabilities = exported(fitted("naive"), rows)
     assert [bool(each) for each in decisions] == np.isfinite(risk).tolist() == [False, True]
     assert probabilities == pytest.approx(fitted("naive").predict_proba(rows))
+
+
+def test_named_actions_under_a_price_on_money(exported):
+    clf = test_budgets.fitted(budget_per_row=2)
+    check(exported, clf, test_budgets.customers(seed=1)[:300].drop("y"))

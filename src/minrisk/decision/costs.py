@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
-from minrisk.decision.labels import position_of, positions
+from minrisk.columns.names import loose
+from minrisk.decision.amount import NOTHING, add_amounts
+from minrisk.decision.labels import find, position_of, positions
 from minrisk.decision.rules import check_rule
-from minrisk.errors import MinriskError, listed, quoted
+from minrisk.errors import MinriskError, listed, nearest, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,34 +19,54 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from minrisk.arrays import Floats
-    from minrisk.decision.loss import Amount, Loss
+    from minrisk.decision.amount import Amount
+    from minrisk.decision.loss import Loss
 
 
 class Costs:
     """A loss laid out over known classes: `cells[class][action]`, with every cell settled.
 
-    The first actions are the classes themselves, in order; further actions follow.
-    `columns` lists what the cells' factors multiply: a column, or arithmetic on columns, as text
-    for `arithmetic.parse`. `fixed` refuses those, for a caller that has no rows.
+    The first actions are the classes themselves, in order, unless the loss `is_named`; further
+    actions follow. Where actions change the outcome, they are the `arms` of that experiment.
+    A cell is the whole cost: it includes the action's `spend`, less the class's worth.
+    `columns` lists what the factors multiply: a column, or arithmetic on columns, as text for
+    `arithmetic.parse`. `fixed` refuses those, for a caller that has no rows.
     """
 
-    def __init__(self, loss: Loss, classes: Iterable[Any], *, fixed: bool = False) -> None:
-        self.classes = list(classes)
-        self._arrays: dict[str | None, Floats] = {}  # the factors, once NumPy is needed
+    def __init__(
+        self, loss: Loss, classes: Iterable[Any], *, fixed: bool = False, arms: Sequence[Any] = ()
+    ) -> None:
+        self.classes, self.has_arms = list(classes), bool(arms)
+        self._arrays: Mapping[str | None, Floats] = {}  # the factors, once NumPy is needed
+        named = list(arms) or named_actions(loss, self.classes)
+        self.is_named = bool(named)
+        self.actions = named if arms else [*(named or self.classes), *self._further_actions(loss)]
+        given = self._given_cells(loss)
+        worth = _laid_out(loss._worth, self.classes, "A worth names {}, which is not a class.")
+        self.spend = _laid_out(loss._spend, self.actions, "A spend names {}, which is no action.")
+        stated = _columns([*given.values(), *worth, *self.spend])
+        money = f"a cost of {quoted(stated[0])}" if stated else "a worth" if loss._worth else ""
+        self.cells = [
+            [given.get((i, j)) or self._default(i, j, money) for j in range(len(self.actions))]
+            for i in range(len(self.classes))
+        ]
+        if loss._worth or loss._spend:
+            self.cells = [
+                [add_amounts(*pair, (-factor, by)) for pair in zip(row, self.spend, strict=True)]
+                for row, (factor, by) in zip(self.cells, worth, strict=True)
+            ]
+            stated = _columns([*(cell for row in self.cells for cell in row), *self.spend])
+        self.columns = stated
+        if fixed:
+            self._refuse_columns()
+
+    def _further_actions(self, loss: Loss) -> list[Any]:
         for name in loss._actions:
             if position_of(name, self.classes) is not None:
                 raise MinriskError(
                     f"The further action {quoted(name)} has the name of a class. Rename it."
                 )
-        self.actions = [*self.classes, *self._unnamed_actions(loss), *loss._actions]
-        given = self._given_cells(loss)
-        self.columns = list(dict.fromkeys(c for _, c in given.values() if c is not None))
-        if fixed:
-            self._refuse_columns()
-        self.cells = [
-            [given.get((i, j)) or self._default(i, j) for j in range(len(self.actions))]
-            for i in range(len(self.classes))
-        ]
+        return [*self._unnamed_actions(loss), *loss._actions]
 
     def _unnamed_actions(self, loss: Loss) -> list[Any]:
         """Names for a positional loss's further columns."""
@@ -59,11 +82,20 @@ class Costs:
         return [j if numbered and self.classes[0] == 0 else f"action_{j}" for j in further]
 
     def _given_cells(self, loss: Loss) -> dict[tuple[int, int], Amount]:
-        first = len(self.actions) - len(loss._actions)
+        unknown = "is neither a class nor a declared action"
+        if self.has_arms:
+            unknown = "was never taken"
+            if loss._rows is not None:
+                raise MinriskError("With a treatment, give the costs by label, not by position.")
+        columns = positions(
+            (*loss._actions, *(action for _, action in loss._cells)),
+            self.actions,
+            f"A cost names the action {{}}, which {unknown}.",
+        )
         given = {
-            (i, j): cost
+            (i, columns[action]): cost
             for i in range(len(self.classes))
-            for j, cost in enumerate(loss._actions.values(), first)
+            for action, cost in loss._actions.items()
             if cost is not None
         }
         for i, row in enumerate(loss._rows or []):
@@ -72,11 +104,6 @@ class Costs:
             (true for true, _ in loss._cells),
             self.classes,
             "A cost names the true class {}, which is not a class.",
-        )
-        columns = positions(
-            (action for _, action in loss._cells),
-            self.actions,
-            "A cost names the action {}, which is neither a class nor a declared action.",
         )
         named = set()
         for (true, action), cost in loss._cells.items():
@@ -87,14 +114,16 @@ class Costs:
             given[i, j] = cost
         return given
 
-    def _default(self, true: int, action: int) -> Amount:
-        if action < len(self.classes) and (true == action or not self.columns):
+    def _default(self, true: int, action: int, money: str) -> Amount:
+        """The cell that a loss leaves out. `money` names any amount that sets its scale."""
+        if self.has_arms:
+            return NOTHING
+        if self.is_named or action >= len(self.classes):
+            reason = f"a {'named' if self.is_named else 'further'} action has no default"
+        elif true == action or not money:
             return float(true != action), None
-        reason = (
-            f"beside a cost of {quoted(self.columns[0])}, a default of 1 would mean nothing"
-            if self.columns
-            else "a further action has no default"
-        )
+        else:
+            reason = f"beside {money}, a default of 1 would mean nothing"
         cell = deciding(self.actions[action], self.classes[true])
         raise MinriskError(f"Give the cost of {cell}: {reason}.")
 
@@ -116,17 +145,33 @@ class Costs:
     def risks(
         self, probabilities: Floats, columns: Mapping[str, ArrayLike] | None = None
     ) -> Floats:
-        """The expected cost of every action, for each row of class probabilities."""
+        """[row, action]: the expected costs, for probabilities [row, class].
+
+        With arms, the probabilities may differ by action, as [row, action, class].
+        """
+        if not self._arrays:
+            import numpy as np
+
+            self._arrays = {by: np.array(self.factors(by)) for by in (None, *self.columns)}
+        return self.expected(self._arrays, probabilities, columns)
+
+    def expected(
+        self,
+        matrices: Mapping[str | None, Floats],
+        probabilities: Floats,
+        columns: Mapping[str, ArrayLike] | None,
+    ) -> Floats:
+        """`risks` under any costs: a matrix [class, action] for None, and one for each column."""
         import numpy as np
 
-        if not self._arrays:
-            self._arrays = {by: np.array(self.factors(by)) for by in (None, *self.columns)}
-        risks: Floats = probabilities @ self._arrays[None]
-        for name in self.columns:
+        by_action = self.has_arms and probabilities.ndim == 3
+        weighted = partial(np.einsum, "rak,ka->ra") if by_action else np.matmul
+        risks: Floats = weighted(probabilities, matrices[None])
+        for name in filter(None, matrices):
             if columns is None or name not in columns:
                 raise MinriskError(f"The costs need the values of the column {quoted(name)}.")
             values = np.asarray(columns[name], dtype=float)[..., None]
-            risks = risks + values * (probabilities @ self._arrays[name])
+            risks = risks + values * weighted(probabilities, matrices[name])
         return risks
 
     def minimised_by(
@@ -140,24 +185,37 @@ class Costs:
         if check_rule(rule) == "risk":
             return list(priors), [_lowered(row) for row in self.matrix()]
         priors = [1 / len(classes) for _ in classes] if rule == "ml" else priors
+        self.check_rule(rule)
         return list(priors), [[float(i != j) for j in classes] for i in classes]
+
+    def check_rule(self, rule: str) -> str:
+        """`rule`, if it can choose among these actions."""
+        if check_rule(rule) != "risk" and self.is_named:
+            raise MinriskError(
+                f"The rule {quoted(rule)} decides a class, but the actions are "
+                f"{listed(self.actions)}. Leave the rule out."
+            )
+        return rule
 
     def _regrets(self) -> tuple[float, float]:
         """What the wrong decision costs beyond the right one, under each of two classes."""
         if len(self.classes) != 2:
             raise MinriskError(f"A threshold needs two classes, not {len(self.classes)}.")
         first, second = self.matrix()
-        regrets = first[1] - first[0], second[0] - second[1]
+        a, b = (row.index(min(row)) for row in (first, second)) if self.is_named else (0, 1)
+        regrets = first[b] - first[a], second[a] - second[b]
         if max(regrets) < 0:
             raise MinriskError(
                 "There is no threshold: each wrong decision costs less than the right one. "
                 "The loss is [true class][action]."
             )
         if min(regrets) <= 0:
-            safe, other = self.classes if regrets[0] >= regrets[1] else self.classes[::-1]
+            safe, other = (
+                self.actions[j] for j in ((a, b) if regrets[0] >= regrets[1] else (b, a))
+            )
             raise MinriskError(
                 f"There is no threshold: deciding {quoted(safe)} is never worse than deciding "
-                f"{quoted(other)}."
+                f"{'anything else' if a == b else quoted(other)}."
             )
         return regrets
 
@@ -170,6 +228,35 @@ class Costs:
         """The ratio p(x|first) / p(x|second) above which the first class beats the second."""
         first, second = self._regrets()
         return second / first * (priors[1] / priors[0]) if priors[0] else math.inf
+
+
+def named_actions(loss: Loss, classes: Sequence[Any]) -> list[Any]:
+    """The actions that stand in place of the classes, if the loss gives them their own names.
+
+    A name that may be a slip for a class makes none, so that it is reported as such.
+    """
+    names = dict.fromkeys(action for _, action in loss._cells)
+    own = [name for name in names if position_of(name, list(loss._actions)) is None]
+    spellings = {loose(str(label)) for label in classes}
+    if any(position_of(name, classes) is not None or loose(str(name)) in spellings for name in own):
+        return []
+    if len(own) == 1 and (not loss._actions or nearest(own[0], classes) is not None):
+        return []
+    if len(loss._cells) < len(own) * len(classes) and any(nearest(name, classes) for name in own):
+        return []
+    return own
+
+
+def _laid_out(amounts: Mapping[Any, Amount], labels: Sequence[Any], problem: str) -> list[Amount]:
+    """An amount for each of the labels, and nothing for those left out."""
+    given = {find(name, labels, problem): amount for name, amount in amounts.items()}
+    if len(given) < len(amounts):
+        raise MinriskError(f"Two of {listed(amounts)} name the same thing. Keep one.")
+    return [given.get(place, NOTHING) for place in range(len(labels))]
+
+
+def _columns(amounts: Iterable[Amount]) -> list[str]:
+    return list(dict.fromkeys(by for _, by in amounts if by is not None))
 
 
 def deciding(action: Any, true: Any) -> str:

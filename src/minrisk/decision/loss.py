@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from minrisk.columns.numerals import number_or_none
-from minrisk.decision.costs import Costs, deciding
-from minrisk.decision.labels import as_number, by_label, class_order, position_of
+from minrisk.decision.amount import plain_amount, read_amount, spell_amount
+from minrisk.decision.costs import Costs, deciding, named_actions
+from minrisk.decision.labels import by_label, class_order, position_of
 from minrisk.decision.priors import class_priors
 from minrisk.errors import MinriskError, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypeAlias
+    from typing import Any
 
     from numpy.typing import ArrayLike
 
     from minrisk.arrays import Floats
+    from minrisk.decision.amount import Amount
     from minrisk.decision.priors import Priors
-
-    # A factor, and what it multiplies: a column, or the text of some arithmetic on columns.
-    Amount: TypeAlias = tuple[float, str | None]
-
-_NOT_FINITE = ("inf", "infinity", "nan")  # meant as numbers, not as columns
-_SUM = re.compile(r"[^*/(\s]\s*[-+\u2212]")  # a sign that follows an operand
-_BY_ROW = "COLUMN*FACTOR or other arithmetic, as in amount*rate+25"
 
 
 class Loss:
@@ -39,11 +31,18 @@ class Loss:
     further actions, each with its cost under any class that `costs` does not mention, or with None
     where `costs` must mention every class.
 
+    Each class is also an action, unless `costs` gives actions names of their own: two or more,
+    none a class, with every cell given. `worth` is what each class earns under any action.
+    `spend` is each action's price, which adds to its cost and is what a budget limits.
+
     >>> loss = Loss({"bad": {"good": 5}}, actions={"review": 0.5})
     >>> loss.risks([0.25, 0.75], classes=["bad", "good"]).tolist()
     [0.75, 1.25, 0.5]
     >>> Loss([[0, 5], [1, 0]]).threshold(priors=[0.5, 0.5])
     0.2
+    >>> calls = {"left": {"call": -30, "skip": 0}, "stayed": {"call": 0, "skip": 0}}
+    >>> Loss(calls, spend={"call": 10}).risks([0.5, 0.5], classes=["left", "stayed"]).tolist()
+    [-5.0, 0.0]
     """
 
     def __init__(
@@ -52,13 +51,18 @@ class Loss:
         | Iterable[Iterable[float | str]]
         | None = None,
         actions: Mapping[Any, float | str | None] | None = None,
+        *,
+        worth: Mapping[Any, float | str] | None = None,
+        spend: Mapping[Any, float | str] | None = None,
     ) -> None:
         if actions is not None and not isinstance(actions, Mapping):
             raise MinriskError("actions must map each name to its cost, as in {'review': 40}.")
         self._actions = {
-            name: None if cost is None else _amount(cost, f"the action {quoted(name)}")
+            name: None if cost is None else _cost(cost, f"the action {quoted(name)}")
             for name, cost in (actions or {}).items()
         }
+        self._worth = _amounts_by_name(worth, "worth", "{'bought': 50}")
+        self._spend = _amounts_by_name(spend, "spend", "{'call': 10}")
         self._cells: dict[tuple[Any, Any], Amount] = {}
         self._rows: list[list[Amount]] | None = None
         if hasattr(costs, "columns"):
@@ -75,7 +79,7 @@ class Loss:
         classes: Sequence[Any] | None = None,
         columns: Mapping[str, ArrayLike] | None = None,
     ) -> Floats:
-        """Each action's conditional risk: the classes first, then the further actions.
+        """Each action's conditional risk: the classes or named actions, then the further actions.
 
         `probabilities` has one class per place on its last axis. `classes` names them, for a
         loss given by label; `columns` holds the values of any column that a cost names.
@@ -104,7 +108,7 @@ class Loss:
         return costs.risks(table, _amounts(costs, {} if columns is None else columns, table))
 
     def _truths(self) -> set[Any]:
-        return {true for true, _ in self._cells}
+        return {true for true, _ in self._cells} | set(self._worth)
 
     def threshold(self, priors: Priors) -> float:
         """The likelihood ratio p(x|first class) / p(x|second) above which the first is decided.
@@ -115,8 +119,10 @@ class Loss:
         return Costs(self, classes).threshold(class_priors(priors, classes))
 
     def __repr__(self) -> str:
-        costs, actions = arguments_of(self)
-        return f"Loss({costs!r}, actions={actions!r})" if actions else f"Loss({costs!r})"
+        arguments = arguments_of(self)
+        costs = repr(arguments.pop("costs"))
+        others = (f"{name}={given!r}" for name, given in arguments.items() if given)
+        return f"Loss({', '.join([costs, *others])})"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Loss) and arguments_of(self) == arguments_of(other)
@@ -130,20 +136,27 @@ def as_loss(loss: Any) -> Loss:
     return loss if isinstance(loss, Loss) else Loss(loss)
 
 
-def arguments_of(loss: Loss) -> tuple[Any, dict[Any, float | str | None]]:
-    """The `costs` and `actions` that would build the loss again."""
-    actions = {name: cost and _spelled(cost) for name, cost in loss._actions.items()}
-    if loss._rows is not None:
-        return [[_spelled(cost) for cost in row] for row in loss._rows], actions
-    costs: dict[Any, dict[Any, float | str]] = {}
+def arguments_of(loss: Loss) -> dict[str, Any]:
+    """The arguments that would build the loss again, by name."""
+    costs: Any = {}
     for (true, action), cost in loss._cells.items():
-        costs.setdefault(true, {})[action] = _spelled(cost)
-    return costs, actions
+        costs.setdefault(true, {})[action] = spell_amount(cost)
+    if loss._rows is not None:
+        costs = [[spell_amount(cost) for cost in row] for row in loss._rows]
+    return {
+        "costs": costs,
+        "actions": {name: cost and spell_amount(cost) for name, cost in loss._actions.items()},
+        "worth": {name: spell_amount(amount) for name, amount in loss._worth.items()},
+        "spend": {name: spell_amount(amount) for name, amount in loss._spend.items()},
+    }
 
 
 def classes_named(loss: Loss) -> list[Any]:
     """The classes that a loss names, as the truth or as a decision."""
-    named = dict.fromkeys(name for cell in loss._cells for name in cell)
+    truths = list(dict.fromkeys([*(true for true, _ in loss._cells), *loss._worth]))
+    if len(truths) > 1 and named_actions(loss, truths):
+        return truths
+    named = dict.fromkeys([*(name for cell in loss._cells for name in cell), *loss._worth])
     return [name for name in named if position_of(name, list(loss._actions)) is None]
 
 
@@ -156,7 +169,7 @@ def _labelled_cells(costs: Mapping[Any, Any]) -> dict[tuple[Any, Any], Amount]:
                 "as in {'bad': {'good': 5}}."
             )
         for action, cost in row.items():
-            cells[true, action] = _plain(cost) or _amount(cost, deciding(action, true))
+            cells[true, action] = plain_amount(cost) or _cost(cost, deciding(action, true))
     return cells
 
 
@@ -185,51 +198,23 @@ def _positional_rows(costs: Any) -> list[list[Amount]]:
             "and per further action."
         )
     return [
-        [_plain(cost) or _amount(cost, f"row {i}, column {j}") for j, cost in enumerate(row)]
+        [plain_amount(cost) or _cost(cost, f"row {i}, column {j}") for j, cost in enumerate(row)]
         for i, row in enumerate(table)
     ]
 
 
-def amount(cost: Any, what: str) -> float | str:
-    """A cost as it was typed, checked and spelled one way. `what` names it in an error."""
-    factor, column = _read_amount(cost, what)
-    if column == cost and not any(c.isalpha() or c in "+*" for c in cost):  # a slip, such as 1.2.3
-        raise MinriskError(f"{what} is {quoted(cost)}. Give a number, {_BY_ROW}.")
-    return factor if column is None else _spelled((factor, column))
+def _cost(cost: Any, where: str) -> Amount:
+    return read_amount(cost, f"The cost of {where}")
 
 
-def _plain(cost: Any) -> Amount | None:
-    """A number that needs no reading. It spares a large matrix the wording of a million errors."""
-    return (float(cost), None) if isinstance(cost, int | float) and abs(cost) < 1e308 else None
-
-
-def _amount(cost: Any, where: str) -> Amount:
-    return _read_amount(cost, f"The cost of {where}")
-
-
-def _read_amount(cost: Any, what: str) -> Amount:
-    """A number, or a factor and what it multiplies, which only a table's columns can settle."""
-    if not isinstance(cost, str):
-        if (value := as_number(cost)) is not None and math.isfinite(value):
-            return value, None
-    elif (value := number_or_none(cost, what)) is not None:
-        return value, None
-    elif all(map(str.strip, cost.split("*"))) and cost.lower().strip("+- ") not in _NOT_FINITE:
-        (head, _, last), (first, _, tail) = cost.rpartition("*"), cost.partition("*")
-        for rest, typed in ((head, last), (tail, first)):
-            factor = number_or_none(typed.strip(), what)
-            if rest and factor is not None and not _SUM.search(rest):
-                return factor, rest.strip()
-        return 1.0, cost.strip()
-    raise MinriskError(f"{what} is {quoted(cost)}. Give a finite number, {_BY_ROW}.")
-
-
-def _spelled(cost: Amount) -> float | str:
-    factor, column = cost
-    number = int(factor) if factor.is_integer() and abs(factor) < 1e15 else factor
-    if column is None:
-        return number
-    return column if _SUM.search(column) else f"{column}*{number!r}"
+def _amounts_by_name(given: Any, argument: str, example: str) -> dict[Any, Amount]:
+    named = {} if given is None else by_label(given)
+    if named is None:
+        raise MinriskError(f"{argument} must map each name to an amount, as in {example}.")
+    return {
+        name: read_amount(amount, f"The {argument} of {quoted(name)}")
+        for name, amount in named.items()
+    }
 
 
 def _amounts(costs: Costs, columns: Mapping[str, ArrayLike], table: Floats) -> dict[str, Floats]:

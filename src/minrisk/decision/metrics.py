@@ -12,6 +12,7 @@ from scipy.special import betaincinv
 from minrisk.arrays import Floats, Ints, ratio
 from minrisk.decision.costs import Costs
 from minrisk.decision.policy import Choices
+from minrisk.decision.verdicts import is_error, verdicts_of
 
 _Z_95 = 1.959964
 _LEAST_PROBABILITY = 1e-15  # keeps one impossible row from making the log loss infinite
@@ -162,7 +163,7 @@ def row_losses(costs: Costs, choices: Choices, labels: Ints) -> Floats:
     return np.array(
         [
             incurred_costs(costs, labels, choices.amounts)[each, chosen],
-            (chosen != labels) & (chosen < len(costs.classes)),
+            is_error(verdicts_of(costs, chosen, choices.amounts, labels), labels),
             -np.log(np.maximum(choices.probabilities[each, labels], _LEAST_PROBABILITY)),
         ]
     )
@@ -175,6 +176,7 @@ class Metrics(Additive):
     rows: int
     actions: Floats  # a tally, by action
     classes: Floats  # a tally, by true class
+    verdicts: Floats  # a tally, by the class that rows were taken for
     right: Floats  # by true class, the weight that was decided as that class
     wrong: Floats  # and as another class: a further action is neither
     probabilities: Floats  # their weighted sum, by class
@@ -192,11 +194,13 @@ class Metrics(Additive):
         if labels is None:
             labels, known = np.zeros_like(chosen), weights.scaled(np.zeros(len(chosen)))
         cost, wrong, log_loss = row_losses(costs, choices, labels)
+        verdicts = verdicts_of(costs, chosen, choices.amounts, labels)
         return cls(
             int(weights.counts.sum()),
             weights.tally(chosen, len(costs.actions)),
             known.tally(labels, classes),
-            known.scaled(chosen == labels).tally(labels, classes)[0],
+            known.tally(verdicts + 1, classes + 1)[:, 1:],
+            known.scaled(verdicts == labels).tally(labels, classes)[0],
             known.scaled(wrong).tally(labels, classes)[0],
             weights.values @ choices.probabilities,
             Mean.of_costs(cost, known),
@@ -229,8 +233,7 @@ class Metrics(Additive):
 
     @property
     def precisions(self) -> list[Share]:
-        decided = self.actions.T[: len(self.right)] * self.classes.any()
-        return list(map(Share.of, self.right, decided))
+        return list(map(Share.of, self.right, self.verdicts.T))
 
     @property
     def recalls(self) -> list[Share]:

@@ -10,10 +10,10 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.costs import Costs
-from minrisk.decision.limits import FREE, Limits, Usage
+from minrisk.decision.limits import FREE, Limits, Spending, Usage
 from minrisk.decision.loss import Loss
-from minrisk.decision.prices import Price, surcharges
-from minrisk.decision.rules import cheapest, cheapest_among, check_rule, choose
+from minrisk.decision.prices import Price, all_surcharges
+from minrisk.decision.rules import cheapest, cheapest_among, choose
 from minrisk.errors import MinriskError, quoted
 
 
@@ -21,7 +21,7 @@ from minrisk.errors import MinriskError, quoted
 class Choices:
     """Some rows' actions, and what they were chosen from."""
 
-    probabilities: Floats  # [row, class]
+    probabilities: Floats  # [row, class]; where actions change the outcome, [row, action, class]
     amounts: Mapping[str, Floats]  # of the columns that the costs name
     risks: Floats  # [row, action]: the true expected costs
     priced: Floats  # the same with any prices, which is what the rule `risk` goes by
@@ -39,12 +39,6 @@ class Choices:
         by_row = self.risks, self.priced, self.chosen
         return Choices(self.probabilities[rows], amounts, *(each[rows] for each in by_row))
 
-    @property
-    def best_class(self) -> Ints:
-        """What the rule `risk` would choose if there were no further actions."""
-        classes = self.probabilities.shape[1]
-        return cheapest(self.priced[:, :classes]) if self.priced.shape[1] > classes else self.chosen
-
     @staticmethod
     def stacked(parts: Sequence[Choices]) -> Choices:
         """The rows of all the parts."""
@@ -57,8 +51,8 @@ class Choices:
 class Policy:
     """A loss and a rule, laid out over known classes.
 
-    `prices` are added to the loss for choosing, row by row. `limits` hold over a whole batch, and
-    each takes the place of its action's price.
+    `prices` are added to the loss for choosing, row by row. `limits` and a `budget` hold over a
+    whole batch, and each takes the place of its own price. `arms` are as for `Costs`.
     """
 
     def __init__(
@@ -68,13 +62,16 @@ class Policy:
         rule: str = "risk",
         prices: Sequence[Price] = (),
         limits: Mapping[Any, float] | None = None,
+        budget: float | None = None,
+        arms: Sequence[Any] = (),
     ) -> None:
-        self.rule, self.costs = check_rule(rule), Costs(loss, classes)
-        self.limits = Limits({} if limits is None else limits, self.costs.actions)
-        if limits and rule != "risk":
+        self.costs = Costs(loss, classes, arms=arms)
+        self.rule, self.limits = self.costs.check_rule(rule), Limits(self.costs, limits, budget)
+        if self.limits and rule != "risk":
             raise MinriskError(f"Limits need costs, which the rule {quoted(rule)} ignores.")
-        self.prices = [p for p in prices if p.on_errors or p.label not in self.limits.actions]
-        self.surcharges = surcharges(self.prices, self.costs)  # [class, action]
+        kept = [*self.limits.actions, *([] if budget is None else [None])]
+        self.prices = [p for p in prices if p.on_errors or p.label not in kept]
+        self.surcharges = all_surcharges(self.prices, self.costs)
 
     def choose(
         self,
@@ -86,17 +83,31 @@ class Policy:
 
         Only the rule `ml` reads `log_likelihoods`. Without them it takes the priors as equal.
         """
-        risks = self.costs.risks(probabilities, amounts)
-        priced = risks + probabilities @ self.surcharges if self.prices else risks
+        risks = priced = self.costs.risks(probabilities, amounts)
+        if self.prices:
+            priced = risks + self.costs.expected(self.surcharges, probabilities, amounts)
         likelihoods = probabilities if log_likelihoods is None else log_likelihoods
         chosen = choose(self.rule, likelihoods, probabilities, priced)
         return Choices(probabilities, amounts, risks, priced, chosen)
 
-    def within_limits(self, batch: Choices) -> tuple[Choices, list[Usage]]:
+    def best_class(self, choices: Choices) -> Ints:
+        """What the rule `risk` would choose among the classes; for named actions, the likeliest."""
+        classes = len(self.costs.classes)
+        if self.costs.is_named:
+            return np.asarray(choices.probabilities.argmax(axis=1))
+        if len(self.costs.actions) > classes:
+            return cheapest(choices.priced[:, :classes])
+        return choices.chosen
+
+    def options(self, choices: Choices) -> Floats:
+        """All that the `limits` need to know of some rows."""
+        return self.limits.options(choices.priced, choices.amounts)
+
+    def within_limits(self, batch: Choices) -> tuple[Choices, list[Usage | Spending]]:
         """The cheapest choices that keep the limits, for rows that are a whole batch."""
-        if not self.limits.places:
+        if not self.limits:
             return batch, []
-        actions, usage = self.limits.allocate([self.limits.options(batch.priced)])
+        actions, usage = self.limits.allocate([self.options(batch)])
         return self.allotted(batch, actions), usage
 
     def allotted(self, choices: Choices, actions: Ints) -> Choices:

@@ -13,7 +13,8 @@ from minrisk.decision.effective import effective_size
 from minrisk.decision.labels import as_number, find
 from minrisk.decision.limits import Limits
 from minrisk.decision.metrics import Weights
-from minrisk.decision.prices import Price, surcharges
+from minrisk.decision.prices import Price, all_surcharges, goals_listed
+from minrisk.decision.verdicts import misses
 from minrisk.errors import MinriskError, counted, figure, listed, quoted
 
 CONFIDENCE = 0.95  # the posterior probability with which a cap on errors holds
@@ -26,14 +27,17 @@ _OVERBIDS = [_NUDGE, *(1e-4 * 1.05**n for n in range(250))]
 
 
 class Goals:
-    """`limits` on actions and `max_error` by class, checked against a loss's layout."""
+    """`limits` on actions, `max_error` by class and a `budget_per_row`, checked against costs."""
 
-    def __init__(self, costs: Costs, limits: Any = None, max_error: Any = None) -> None:
-        self.costs, self._limits = costs, Limits({} if limits is None else limits, costs.actions)
+    def __init__(
+        self, costs: Costs, limits: Any = None, max_error: Any = None, budget_per_row: Any = None
+    ) -> None:
+        self.costs, self._limits = costs, Limits(costs, limits, budget_per_row)
         self._caps = _checked_caps({} if max_error is None else max_error, costs)
+        self._misses = {k: misses(costs, k) for k in self._caps}
 
     def __bool__(self) -> bool:
-        return bool(self._limits.places or self._caps)
+        return bool(self._limits or self._caps)
 
     def prices(
         self,
@@ -62,12 +66,19 @@ class Goals:
         prices = [Price(a, False, s, 0.0) for a, s in zip(limits.actions, shares, strict=True)]
         prices += [Price(costs.classes[k], True, cap, 0.0) for k, cap in self._caps.items()]
         places, unit = [*limits.places, *self._caps], float(np.median(np.ptp(risks, axis=1))) / 10
+        if limits.budget is not None:
+            prices, places = [*prices, Price(None, False, limits.budget, 0.0)], [*places, 0]
         # A higher price on one goal only ever makes another harder, so prices rise until all hold.
         for overbid in _OVERBIDS:
             before = list(prices)
             for n, (price, place) in enumerate(zip(before, places, strict=True)):
-                priced = risks + probabilities @ surcharges(prices[:n] + prices[n + 1 :], costs)
-                if price.on_errors:
+                others = all_surcharges(prices[:n] + prices[n + 1 :], costs)
+                priced = risks + costs.expected(others, probabilities, amounts)
+                if price.on_spend:
+                    spend = Limits(costs, budget=price.share * len(typical))
+                    (used,) = spend.allocate([spend.options(priced, amounts)[:, typical]]).usage
+                    least = used.price
+                elif price.on_errors:
                     own = np.flatnonzero(labels == place)
                     least = self._miss(
                         place, priced[own], probabilities[own, place], held.take(own)
@@ -75,14 +86,15 @@ class Goals:
                 else:
                     least = _rationing(priced[typical], place, price.share)
                 if least > price.amount:
-                    prices[n] = replace(price, amount=least + overbid * max(least, unit))
+                    scale = 0.1 if price.on_spend else unit
+                    prices[n] = replace(price, amount=least + overbid * max(least, scale))
             if prices == before:
                 known = totals / totals.sum() if mix is None else mix
                 return tuple(replace(price, mix=tuple(known.tolist())) for price in prices)
             if max(price.amount for price in prices) > 1e100:
                 break
         raise MinriskError(
-            f"The limits on {listed(price.label for price in prices)} cannot all be kept on "
+            f"The limits on {goals_listed(prices)} cannot all be kept on "
             "held-out rows. Loosen one, or add an action for the doubtful rows, such as a review."
         )
 
@@ -110,7 +122,8 @@ class Goals:
         """The least added cost of a miss that leaves few enough of class `k`'s rows wrong."""
         from scipy.special import betainc  # here, so that `decide` starts without it
 
-        wrong = [j for j in range(len(self.costs.classes)) if j != k]
+        if not len(wrong := np.flatnonzero(self._misses[k])):
+            return 0.0
         gaps = np.delete(priced, wrong, axis=1).min(axis=1) - priced[:, wrong].min(axis=1)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             turns = np.where(gaps < 0, 0, _past_ties(gaps, priced) / chances)  # where it goes right

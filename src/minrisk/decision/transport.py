@@ -36,7 +36,7 @@ def _nearly_best(costs: Floats, capacities: Ints) -> Ints:
     rows = costs.shape[1]
     sample = np.random.default_rng(0).integers(rows, size=rows // _THINNING)
     scaled = np.ceil(capacities * (len(sample) / rows)).astype(int)
-    bins, margins = _best_at(costs, assign(costs.take(sample, axis=1), scaled).prices)
+    bins, margins = best_at(costs, assign(costs.take(sample, axis=1), scaled).prices)
     doubt = min(_DOUBT * np.sqrt(len(costs) / len(sample)), 1)
     close = np.flatnonzero(margins <= np.quantile(margins[sample], doubt))
     sure = np.bincount(bins, minlength=len(costs)) - np.bincount(bins[close], minlength=len(costs))
@@ -45,7 +45,7 @@ def _nearly_best(costs: Floats, capacities: Ints) -> Ints:
     return bins
 
 
-def _best_at(costs: Floats, prices: Floats) -> tuple[Ints, Floats]:
+def best_at(costs: Floats, prices: Floats) -> tuple[Ints, Floats]:
     """Each row's cheapest bin at these prices, and by how much it beats the next."""
     bins, margins = np.zeros(costs.shape[1], dtype=np.intp), np.full(costs.shape[1], np.inf)
     for start in range(0, len(bins), _ROWS_IN_CACHE):

@@ -10,7 +10,7 @@ from minrisk.columns.batch import Batch
 from minrisk.columns.names import match_columns
 from minrisk.columns.numerals import number, number_or_none
 from minrisk.decision import Loss
-from minrisk.decision.loss import amount
+from minrisk.decision.amount import typed_amount
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files.table import open_table
 
@@ -26,7 +26,8 @@ def read_loss(path: str | os.PathLike[str]) -> Loss:
     """Read a cost matrix from a CSV file, a workbook or any other table, as `--loss` does.
 
     The true classes go down the first column, and the actions across the header. A header that is
-    no class is a further action. A cell is a number, or arithmetic on columns.
+    no class is a further action; if none is a class, they are the only actions. A cell is a
+    number, or arithmetic on columns.
     """
     path = os.fspath(path)
     batch = _small_table(path)
@@ -46,7 +47,8 @@ def read_loss(path: str | os.PathLike[str]) -> Loss:
                     "missing. Only a right decision's may be left empty."
                 )
             costs[name][action] = cost or 0.0
-    return Loss(costs, {action: None for action in actions.values() if action not in costs})
+    further = [action for action in actions.values() if action not in costs]
+    return Loss(costs, dict.fromkeys(further) if len(further) < len(actions) else None)
 
 
 def _small_table(path: str) -> Batch:
@@ -75,7 +77,7 @@ def _classes(batch: Batch, column: str) -> list[str]:
 
 
 def _actions(path: str, classes: list[str], headers: list[str]) -> dict[str, str]:
-    """Each header's action. Every class needs one, or its misspelling would pass for an action."""
+    """Each header's action. All classes need one or none, lest a slip pass for an action."""
     codes, levels = Batch(pl.DataFrame({"header": headers})).levels("header")
     spelled = {levels[int(c)] if c >= 0 else h: h for c, h in zip(codes, headers, strict=True)}
     if len(spelled) < len(headers):
@@ -83,11 +85,9 @@ def _actions(path: str, classes: list[str], headers: list[str]) -> dict[str, str
     found = match_columns(classes, spelled)
     own = {spelled[action]: name for name, action in found.items()}
     for name in classes:
-        if name not in found:
+        if found and name not in found:
             spare = [header for header in headers if header not in own]
-            way_out = (
-                f"Is it one of {listed(spare)}? Spell it alike." if found and spare else _LAYOUT
-            )
+            way_out = f"Is it one of {listed(spare)}? Spell it alike." if spare else _LAYOUT
             raise MinriskError(f"{path} has a row for {quoted(name)}, but no column. {way_out}")
     return {header: own.get(header, header) for header in headers}
 
@@ -103,7 +103,7 @@ def _costs(batch: Batch, column: str) -> list[float | str | None]:
         if not text or _DASH.fullmatch(text):
             costs[row] = None
         elif row in invalid:  # a fraction, or a column's name
-            costs[row] = amount(text, what)
+            costs[row] = typed_amount(text, what)
         else:  # a mark for a missing value, such as N/A
             costs[row] = number(text, what)
     return costs

@@ -18,7 +18,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.decision import Costs, Loss
-from minrisk.decision.limits import Usage
+from minrisk.decision.limits import Spending, Usage
 from minrisk.decision.policy import Policy
 from minrisk.errors import MinriskError, Notice, listed, quoted, warn
 from minrisk.files import Table
@@ -42,11 +42,12 @@ from minrisk.table.explain.describe import cautions, describe
 from minrisk.table.explain.explanations import Explanation, Reasoning
 from minrisk.table.explain.reasons import wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
-from minrisk.table.learn.train import Trained, checked_counts, left_out, train
+from minrisk.table.learn.train import Trained, checked_counts, goals_of, left_out, train
 from minrisk.table.learn.update import update, weight_by_age
 from minrisk.table.model.model import Model
 from minrisk.table.model.store import load, parse, read, save
 from minrisk.table.monitor.priors import estimate_priors
+from minrisk.table.predict.amounts import check_actions
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings, is_estimate
 
@@ -87,6 +88,9 @@ def fit(
     if decay := Decay.of(dataset, settings.time, settings.half_life):
         dataset = weight_by_age(dataset, decay)
     counts = checked_counts(dataset, settings, classes, fewest_classes)
+    if not (goals := goals_of(settings, counts.classes)):
+        blocks = (chunk.load(None) for chunk in dataset.chunks("Reading the costs"))
+        check_actions(goals.costs, dataset.columns, blocks)
     if not settings.probabilities:
         columns, notes = left_out(dataset, counts.classes, settings.time, settings)
         settings = settings.leaving_out(columns)
@@ -186,7 +190,7 @@ def best_classes(model: Model, table: Any, settings: DecideSettings) -> Ints:
 
     def best_class(block: Block) -> tuple[Ints, InvalidCells]:
         decided = predictor.decide(block)
-        return decided.choices.best_class, decided.invalid
+        return predictor.policy.best_class(decided.choices), decided.invalid
 
     found = reporting(frames.map_blocks(best_class, table, model.rows_at_once()))
     return np.concatenate([np.zeros(0, np.intp), *found])
@@ -201,7 +205,7 @@ class Decided(NamedTuple):
     """What became of some files' rows."""
 
     rows: int  # that got a decision
-    usage: list[Usage]  # of each limit
+    usage: list[Usage | Spending]  # of each limit, and of any budget
 
 
 def decide_files(
@@ -216,12 +220,13 @@ def decide_files(
     annotator: AnyAnnotator
     if isinstance(model, Mapping):
         loss = settings.loss or Loss()
-        policy = Policy(
-            loss, classes_for(model, loss, table), settings.rule, limits=settings.limits
-        )
+        classes = classes_for(model, loss, table)
+        policy = Policy(loss, classes, settings.rule, (), settings.limits, settings.budget)
         annotator = GivenAnnotator(policy, model, table.columns, settings)
     else:
         annotator = Annotator(predictor_for(model, table, settings, progress))
+    if settings.loss is not None and not annotator.is_limited:
+        check_actions(annotator.policy.costs, table.columns, table.batches())
     output.make_room(annotator, table)
     if on_cluster:
         from minrisk.table.decide.cluster_output import write_on_cluster

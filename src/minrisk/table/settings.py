@@ -36,6 +36,7 @@ class FitSettings:
     probabilities: Mapping[Any, str] | None = None
     limits: Mapping[Any, float] | None = None
     max_error: Mapping[Any, float] | None = None
+    budget_per_row: float | None = None
     time: str | None = None
     half_life: Any = None
 
@@ -85,6 +86,7 @@ class DecideSettings:
     reasons: int = 0
     reasons_for: Any = None
     reason_codes: Mapping[str, str] | str | os.PathLike[str] | None = None
+    budget: float | None = None
 
     def __post_init__(self) -> None:
         check_rule(self.rule)

@@ -83,6 +83,11 @@ class Problem:
 
     def _charge(self, loss: Loss) -> None:
         self._costs, self._has_costs = Costs(loss, self.classes, fixed=True), loss != Loss()
+        if self._costs.is_named:
+            raise MinriskError(
+                "A problem decides among its classes, and any further actions. Name each action "
+                "after the class that it is right for."
+            )
         self.actions = list(self._costs.actions)
         self.loss_matrix: Floats = np.array(self._costs.matrix())
         self._criteria: dict[Any, Criterion] = {}

@@ -9,7 +9,12 @@ import os
 from dataclasses import replace
 
 from minrisk.cli.options import tables
-from minrisk.cli.options.limits import add_limit_flag, add_probability_flag
+from minrisk.cli.options.limits import (
+    add_budget_flag,
+    add_limit_flag,
+    add_probability_flag,
+    budget_from,
+)
 from minrisk.cli.options.reading import open_data
 from minrisk.cli.output import note, progress
 from minrisk.cli.parser import Reads, Writes
@@ -51,6 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--estimate-priors", action="store_true", help="estimate the class mix from these rows"
     )
     add_limit_flag(parser, ", at the least total cost")
+    add_budget_flag(parser, " on all the rows together")
     add_probability_flag(parser, ", in place of a MODEL")
     parser.add_argument(
         "--on-error",
@@ -78,6 +84,7 @@ def run(arguments: argparse.Namespace) -> None:
         settings,
         priors=ESTIMATE if arguments.estimate_priors else settings.priors,
         limits=arguments.limit,
+        budget=budget_from(arguments.budget),
         on_error=arguments.on_error,
         risks=arguments.risks,
         reasons=arguments.reasons,

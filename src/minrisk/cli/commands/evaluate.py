@@ -7,7 +7,13 @@ import argparse
 from dataclasses import replace
 
 from minrisk.cli.options import tables
-from minrisk.cli.options.limits import add_limit_flag, add_max_error_flag, add_probability_flag
+from minrisk.cli.options.limits import (
+    add_budget_flag,
+    add_limit_flag,
+    add_max_error_flag,
+    add_probability_flag,
+    budget_from,
+)
 from minrisk.cli.options.reading import open_data
 from minrisk.cli.options.report import add_report_flag, write_report
 from minrisk.cli.output import note, print_json, progress
@@ -54,6 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     add_report_flag(parser)
     add_limit_flag(parser, ", among those tested")
+    add_budget_flag(parser, " on all the tested rows together")
     add_max_error_flag(parser)
     add_probability_flag(parser, ": tested as given and as calibrated, beside our own")
     tables.add_decision_flags(parser)
@@ -66,7 +73,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.predictions == "-":
         raise MinriskError("The figures go to standard output. Give --predictions a file's name.")
     fitting = tables.fit_settings(arguments)
-    deciding = replace(tables.decide_settings(arguments), limits=arguments.limit)
+    limits = {"limits": arguments.limit, "budget": budget_from(arguments.budget)}
+    deciding = replace(tables.decide_settings(arguments), **limits)
     settings = EvaluateSettings(
         folds=arguments.folds,
         time=arguments.time,

@@ -87,9 +87,10 @@ def _fit_like(arguments: argparse.Namespace, report: Progress) -> Model:
     from minrisk.table import api
 
     loss, plan = loss_from(arguments), api.load(arguments.like)
-    if arguments.probability or arguments.limit or arguments.max_error:
+    if any([arguments.probability, arguments.limit, arguments.max_error, arguments.budget_per_row]):
         raise MinriskError(
-            "--like takes any --probability, --limit and --max-error from its model."
+            "--like takes any --probability, --limit and --max-error from its model, and any "
+            "--budget-per-row."
         )
     if arguments.time or arguments.half_life:
         raise MinriskError("--like takes any --time and --half-life from its model.")

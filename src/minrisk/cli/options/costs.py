@@ -8,14 +8,17 @@ from minrisk.cli.options.numbers import allow_negative_values, amount, number
 from minrisk.cli.parser import Pairs, Reads
 from minrisk.decision import Loss
 from minrisk.decision.costs import deciding
+from minrisk.decision.loss import arguments_of
 from minrisk.errors import MinriskError, quoted
 
 
 def add_cost_flags(parser: argparse.ArgumentParser) -> None:
-    """Add `--cost`, `--action` and `--loss`."""
+    """Add `--cost`, `--action`, `--loss`, `--worth` and `--spend`."""
     allow_negative_values(parser)
     flags = parser.add_argument_group(
-        "costs", "A right decision costs 0 and a wrong one 1, unless these say otherwise."
+        "costs",
+        "A right decision costs 0 and a wrong one 1, unless these say otherwise. An ACTION is a "
+        "class, or has a name of its own, such as grant or decline; then give all its costs.",
     )
     flags.add_argument(
         "--cost",
@@ -38,23 +41,38 @@ def add_cost_flags(parser: argparse.ArgumentParser) -> None:
         metavar="MATRIX.csv",
         help="all costs as a table: true classes down the first column, actions across the header",
     )
+    flags.add_argument(
+        "--worth",
+        action=Pairs,
+        read=lambda name, text: amount(text, f"The worth of {quoted(name)}"),
+        metavar=("CLASS", "AMOUNT"),
+        help="what an outcome earns, under any action",
+    )
+    flags.add_argument(
+        "--spend",
+        action=Pairs,
+        read=lambda name, text: amount(text, f"The spend of {quoted(name)}"),
+        metavar=("ACTION", "AMOUNT"),
+        help="an action's price, which adds to its cost and is what a budget limits",
+    )
 
 
 def loss_from(arguments: argparse.Namespace) -> Loss | None:
     """The loss that the flags give, or None where there are none."""
+    money = {"worth": arguments.worth, "spend": arguments.spend}
     if arguments.loss is not None:
         if arguments.cost or arguments.action:
             raise MinriskError("Give costs by --loss, or by --cost and --action, but not both.")
         from minrisk.files.loss import read_loss
 
-        return read_loss(arguments.loss)
-    if not arguments.cost and not arguments.action:
+        return Loss(**arguments_of(read_loss(arguments.loss)) | money)
+    if not any([arguments.cost, arguments.action, *money.values()]):
         return None
     refuse_repeats("--cost", arguments.cost or [], keys=2)
     costs: dict[str, dict[str, float | str]] = {}
     for true, action, text in arguments.cost or []:
         costs.setdefault(true, {})[action] = amount(text, f"The cost of {deciding(action, true)}")
-    return Loss(costs, arguments.action)
+    return Loss(costs, arguments.action, **money)
 
 
 def add_prior_flags(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 import re
 
 from minrisk.columns.numerals import number
-from minrisk.decision.loss import amount
+from minrisk.decision.amount import typed_amount as amount
 
 __all__ = ["allow_negative_values", "amount", "number"]
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from minrisk.cli.options.costs import add_cost_flags, add_prior_flags, loss_from, priors_from
+from minrisk.cli.options.limits import add_budget_flag, budget_from
 from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.parser import Pairs, Reads
 from minrisk.decision import RULES, Loss
@@ -48,6 +49,8 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="rows with the same value here, such as a customer's, are held out together",
     )
+    how = " on the average row, kept by a price that is found on held-out rows and stored"
+    add_budget_flag(parser, how, "--budget-per-row")
 
 
 def add_column_flags(parser: argparse.ArgumentParser) -> None:
@@ -83,6 +86,7 @@ def fit_settings(arguments: argparse.Namespace) -> FitSettings:
         rising=arguments.rising,
         probabilities=arguments.probability,
         max_error=arguments.max_error,
+        budget_per_row=budget_from(arguments.budget_per_row, "--budget-per-row"),
     )
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from minrisk.arrays import Floats, Ints
 from minrisk.compiled import stream_in_threads
-from minrisk.decision.limits import FREE, Usage
+from minrisk.decision.limits import FREE, Spending, Usage
 from minrisk.decision.policy import Choices, Policy
 from minrisk.errors import MinriskError, counted, warn
 from minrisk.table.data.blocks import Block, slices
@@ -37,22 +37,23 @@ class Columns:
 
     def __init__(self, policy: Policy, risks: bool = False) -> None:
         self.policy, self._risks, costs = policy, risks, policy.costs
-        self.usage: list[Usage] = []  # of the limits, once the batch has been allotted
+        self.usage: list[Usage | Spending] = []  # once the batch has been allotted
         alike = len({type(action) for action in costs.actions}) == 1  # a column has one type
         self.actions = costs.actions if alike else [str(action) for action in costs.actions]
         self.names = ["decision", "risk", *(f"p_{label}" for label in costs.classes)]
         self.names += [f"risk_{action}" for action in costs.actions if risks]
-        self.names += [f"price_{action}" for action in policy.limits.actions if risks]
+        self._priced = [*policy.limits.actions, *(["budget"] if policy.limits.paid else [])]
+        self.names += [f"price_{name}" for name in self._priced if risks]
 
     @property
     def is_limited(self) -> bool:
-        return bool(self.policy.limits.places)
+        return bool(self.policy.limits)
 
     def numbers(self, choices: Choices) -> list[Floats]:
         """The columns that follow `decision`."""
         numbers = [choices.risk, *choices.probabilities.T]
         if self._risks:
-            prices = [each.price for each in self.usage] or [0.0] * len(self.policy.limits.actions)
+            prices = [each.price for each in self.usage] or [0.0] * len(self._priced)
             numbers += [*choices.risks.T, *(np.full(len(choices.chosen), p) for p in prices)]
         return numbers
 
@@ -70,7 +71,7 @@ class Columns:
 
     def options(self, decided: Decided) -> tuple[Floats, Ints]:
         """All that `allot` needs to know of some rows: a number for each limit, and one more."""
-        return self.policy.limits.options(decided.choices.priced), decided.skipped
+        return self.policy.options(decided.choices), decided.skipped
 
     def allot(self, blocks: Iterable[tuple[Floats, Ints]]) -> Ints:
         """Each row's part in keeping the limits, given the `options` of all of a batch's blocks."""

@@ -46,6 +46,11 @@ class RecordDecider:
     def _check(self, settings: DecideSettings) -> None:
         if PRESENCE in self.model.schema.used.values():
             raise MinriskError("This model learned from a sparse matrix, which such rows are not.")
+        if settings.budget is not None:
+            raise MinriskError(
+                "One row cannot keep a budget. Give the classifier budget_per_row before its "
+                "fit, so that single rows keep that on average."
+            )
         if settings.limits:
             raise MinriskError(
                 "One row cannot keep a limit. Give the limits to the classifier before its "

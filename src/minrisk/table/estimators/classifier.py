@@ -64,6 +64,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     max_error : mapping from class to a share of its rows
         The fit raises the cost of missing each such class until, with 95% probability, no more
         than that share is taken for another class.
+    budget_per_row : number
+        The fit finds the price of money at which the actions spend so much for an average row.
     rising : mapping from column name or position to a class
         For a scorecard: as the column grows, the probability of that class never falls.
     time, half_life : column name; a number, a timedelta or text such as "90d"
@@ -91,6 +93,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         probabilities: Mapping[Any, str] | None = None,
         limits: Mapping[Any, float] | None = None,
         max_error: Mapping[Any, float] | None = None,
+        budget_per_row: float | None = None,
         rising: Mapping[Any, Any] | None = None,
         time: str | None = None,
         half_life: Any = None,
@@ -102,6 +105,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.probabilities = probabilities
         self.limits = limits
         self.max_error = max_error
+        self.budget_per_row = budget_per_row
         self.rising = rising
         self.time = time
         self.half_life = half_life
@@ -132,7 +136,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             dataset = checked_dataset(X, y, sample_weight)
             model = self._model.with_loss(as_loss(self.loss))
             return self._adopt(api.update(model, dataset, known))
-        if self.probabilities or self.limits or self.max_error or self.time:
+        priced = self.limits or self.max_error or self.budget_per_row is not None
+        if self.probabilities or priced or self.time:
             return self.fit(X, y, sample_weight)
         dataset = checked_dataset(X, y, sample_weight)
         # The loss and priors are not checked yet, since they may name classes that are to come.
@@ -168,7 +173,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return api.posteriors(self._model, X, self.priors, log_posterior)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's class of least risk. Unlike `decide`, it is never a further action."""
+        """Each row's class of least risk or, where actions have their own names, the likeliest."""
         X = checked_like_training(self, X)
         check_loss(self)
         return self.classes_.take(api.best_classes(self._model, X, self._decide_settings()))
@@ -183,6 +188,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         reasons: int = 0,
         limits: Mapping[Any, float] | None = None,
+        budget: float | None = None,
         on_error: str = "stop",
         reasons_for: Any = None,
         reason_codes: Mapping[str, str] | str | os.PathLike[str] | None = None,
@@ -195,15 +201,16 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         `limits={"review": 0.05, "call": 500}` gives the cheapest decisions with at most that share,
         or that number, of the rows for each action. `risks` then adds `price_<action>`: what room
-        for one more would save. With `on_error="skip"`, a row that lacks an amount that its costs
-        need has no decision.
+        for one more would save. `budget` limits what the actions spend in all, by the loss's
+        `spend`. With `on_error="skip"`, a row that lacks an amount that its costs need has no
+        decision.
 
         `reasons_for` gives only the reasons towards that class, whatever is decided. `reason_codes`
         words them: it has a wording for each column, or names a file of them.
         """
         loss, priors = self._loss_and_priors(loss, priors)
         settings = DecideSettings(
-            loss, priors, rule, limits, on_error, risks, reasons, reasons_for, reason_codes
+            loss, priors, rule, limits, on_error, risks, reasons, reasons_for, reason_codes, budget
         )
         if isinstance(X, Mapping) and self.__sklearn_is_fitted__():
             return self._records.decide(X, settings)
@@ -333,8 +340,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     kinds = _requested(model.schema)
     loss = None if model.loss == Loss() else model.loss
     clf = BayesClassifier(model.kind, loss, model.priors, kinds or None)
-    clf.limits = {p.label: p.share for p in model.prices if not p.on_errors} or None
+    clf.limits = {p.label: p.share for p in model.prices if p.on_action} or None
     clf.max_error = {p.label: p.share for p in model.prices if p.on_errors} or None
+    clf.budget_per_row = next((p.share for p in model.prices if p.on_spend), None)
     if model.decay:
         clf.time, clf.half_life = model.decay.ordering.column, model.decay.half_life
     clf.rising = rising_columns(model) or None

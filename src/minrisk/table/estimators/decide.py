@@ -17,7 +17,7 @@ from minrisk.table.data.blocks import Block, Matrix
 from minrisk.table.data.in_memory import in_memory, is_frame, like
 from minrisk.table.decide.added import Columns, warn_of_skipped
 from minrisk.table.decide.given import Given
-from minrisk.table.predict.amounts import Amounts, plain_numbers
+from minrisk.table.predict.amounts import Amounts, check_actions, plain_numbers
 from minrisk.table.settings import DecideSettings
 
 
@@ -28,6 +28,7 @@ def decide(
     columns: Any = None,
     limits: Mapping[Any, float] | None = None,
     *,
+    budget: float | None = None,
     risks: bool = False,
     on_error: str = "stop",
 ) -> Any:
@@ -46,8 +47,11 @@ def decide(
     """
     loss = as_loss(loss)
     table, classes = _by_class(probabilities, loss, classes)
-    settings = DecideSettings(limits=limits, on_error=on_error, risks=risks)
-    frame = decided_frame(Policy(loss, classes, limits=limits), table, columns, settings)
+    policy = Policy(loss, classes, limits=limits, budget=budget)
+    frame = decided_frame(policy, table, columns, DecideSettings(on_error=on_error, risks=risks))
+    if not policy.limits:
+        names, block = _cells(columns if policy.costs.columns else None, len(table))
+        check_actions(policy.costs, names, [block])
     return like(probabilities if is_frame(probabilities) else columns, frame)
 
 

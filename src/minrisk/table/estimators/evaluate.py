@@ -14,7 +14,7 @@ from sklearn.model_selection import check_cv
 
 from minrisk.decision import Loss, as_loss
 from minrisk.decision.labels import by_label
-from minrisk.decision.limits import Limits
+from minrisk.decision.limits import as_share, checked_limit
 from minrisk.errors import MinriskError, counted, figure
 from minrisk.files import Batch, find_column
 from minrisk.plain import plain
@@ -152,6 +152,7 @@ def evaluate(
     sample_weight: Any = None,
     rule: str = "risk",
     limits: Mapping[Any, float] | None = None,
+    budget: float | None = None,
     folds: Any = None,
     test: tuple[Any, Any] | None = None,
     time: str | None = None,
@@ -180,6 +181,8 @@ def evaluate(
         How to decide.
     limits : mapping by action
         At most so many of the tested rows get it: a float is a share, an int a number.
+    budget : number
+        The most that the actions may spend on all the tested rows together.
     folds, test, time : at most one of them
         In place of five folds: their number, a scikit-learn splitter or its splits; a test set as
         `(X, y)`; or the column that orders the rows, to test on those `since` a date or a number.
@@ -203,7 +206,7 @@ def evaluate(
     other = test and checked_dataset(*test, dataset.weight or None, dataset.group or None)
     learners = {str(name): _learner(each, X, tested, dataset) for name, each in several.items()}
     loss = _own_loss(several) if loss is None else as_loss(loss)
-    deciding = DecideSettings(loss, _own_priors(several), rule, limits)
+    deciding = DecideSettings(loss, _own_priors(several), rule, limits, budget=budget)
     by = by if by is None or isinstance(by, str) else _segmenter(by, tested)
     settings = EvaluateSettings(_folds(folds, X, y, groups), time, since, by, predictions)
     found = api.evaluate(dataset, learners, deciding, settings, other or None)
@@ -215,8 +218,8 @@ def evaluate(
 def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> FitSettings | Learner:
     if isinstance(estimator, OURS) and isinstance(estimator.limits, Mapping):
         # A number of rows is meant of all of them, and a fold learns from fewer.
-        names, rows = list(estimator.limits), total_weight(dataset)
-        shares = dict(zip(names, Limits(estimator.limits, names).shares(rows), strict=True))
+        rows = total_weight(dataset)
+        shares = {a: as_share(checked_limit(a, n), rows) for a, n in estimator.limits.items()}
         estimator = clone(estimator).set_params(limits=shares)
     if type(estimator) is not BayesClassifier:  # a subclass may fit in its own way
         return OtherEstimator(estimator, X, tested)

@@ -57,7 +57,7 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
     cv : a number of folds, a splitter, or the splits
         How rows are held out. A number gives seeded, stratified folds, which keep `groups`
         and copies of a row whole.
-    limits, max_error : mappings
+    limits, max_error, budget_per_row
         As for `BayesClassifier`.
 
     A fit sets `estimator_`, which has learned from all the rows, `classes_` and `prices_`.
@@ -78,6 +78,7 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         cv: Any = 5,
         limits: Mapping[Any, float] | None = None,
         max_error: Mapping[Any, float] | None = None,
+        budget_per_row: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.loss = loss
@@ -85,6 +86,7 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         self.cv = cv
         self.limits = limits
         self.max_error = max_error
+        self.budget_per_row = budget_per_row
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the estimator on all the rows, and its calibration and prices on held-out ones."""
@@ -110,7 +112,7 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         self._calibration = Calibration.identity(len(classes))
         self._prices: tuple[Price, ...] = ()
         costs = Costs(loss_at_fit(self, X, y), classes)
-        goals = Goals(costs, self.limits, self.max_error)
+        goals = Goals(costs, self.limits, self.max_error, self.budget_per_row)
         standardise = None if self.calibrate and len(classes) > 1 else False
         self._reader = _Reader(inner, X, np.arange(len(y)), standardise)
         if not (self.calibrate or goals) or len(classes) < 2:
@@ -136,10 +138,11 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         return self._calibration(self._reader.probabilities(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's class of least risk. Unlike `decide`, it is never a further action."""
+        """Each row's class of least risk or, where actions have their own names, the likeliest."""
         chances = self.predict_proba(X)
         check_loss(self)
-        return self.classes_.take(choices_for(self._policy(None), chances, X).choices.best_class)
+        policy = self._policy(None)
+        return self.classes_.take(policy.best_class(choices_for(policy, chances, X).choices))
 
     def decide(
         self,
@@ -148,12 +151,13 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         *,
         risks: bool = False,
         limits: Mapping[Any, float] | None = None,
+        budget: float | None = None,
         on_error: str = "stop",
     ) -> Any:
         """A frame of `decision`, `risk` and `p_<class>`, as `BayesClassifier.decide` gives it."""
         chances = self.predict_proba(X)
-        settings = DecideSettings(limits=limits, on_error=on_error, risks=risks)
-        return like(X, decided_frame(self._policy(loss, limits), chances, X, settings))
+        settings = DecideSettings(on_error=on_error, risks=risks)
+        return like(X, decided_frame(self._policy(loss, limits, budget), chances, X, settings))
 
     @property
     def prices_(self) -> list[dict[str, Any]]:
@@ -179,10 +183,10 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
         return tags
 
-    def _policy(self, loss: Any, limits: Mapping[Any, float] | None = None) -> Policy:
+    def _policy(self, loss: Any, limits: Any = None, budget: Any = None) -> Policy:
         given: Loss = as_loss(self.loss if loss is None else loss)
         prices = still_valid(self._prices, self._loss, given)
-        return Policy(given, self.classes_.tolist(), prices=prices, limits=limits)
+        return Policy(given, self.classes_.tolist(), prices=prices, limits=limits, budget=budget)
 
     def _held_out(
         self, X: Any, y: Any, weights: Floats | None, groups: Any

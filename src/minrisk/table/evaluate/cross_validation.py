@@ -66,7 +66,7 @@ def cross_validate(
     for note in notes:
         warn(note, Notice)
     classes = holdout.counts.classes
-    policy = Policy(loss, classes, rule, limits=deciding.limits)
+    policy = Policy(loss, classes, rule, limits=deciding.limits, budget=deciding.budget)
     mix, factors = (None, np.ones(len(classes))) if priors is None else class_mix(holdout, priors)
     segmenter = _segmenter(holdout, by, own.kinds) if isinstance(by, str) else by
     task = Task(holdout.table, loss, priors, factors, policy, unused)
@@ -98,7 +98,7 @@ def cross_validate(
             prices=trial.typical_prices(n) + (ration.prices if ration else []),
             warnings=[*holdout.observations.warnings, *(cautions(model) if model else [])],
             curves=evidence_curves(model, holdout.trains[0]) if model and settings.curves else (),
-            **scores[n].figures(np.array(trial.shares)[:, n], policy.limits.places),
+            **scores[n].figures(np.array(trial.shares)[:, n], policy.limits.rationed),
             **setting,
         )
     for warning in dict.fromkeys(each for result in results.values() for each in result.warnings):
@@ -116,7 +116,8 @@ def beside_given(
     settings = settings.leaving_out(
         [find_column(c, dataset.columns) for c in probabilities.values()]
     )
-    given, own = Given(probabilities, settings.max_error), replace(settings, probabilities=None)
+    given = Given(probabilities, settings.max_error, settings.budget_per_row)
+    own = replace(settings, probabilities=None)
     models: dict[str, FitSettings | Learner] = {given.name: given, settings.name: settings}
     counts = ClassCounts.of(dataset)
     counts.require(2, dataset.target)

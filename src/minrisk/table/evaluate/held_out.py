@@ -90,7 +90,7 @@ class Trial:
 
         Many folds go a few at a time, unless the rows are wanted `in_order`.
         """
-        count, limited = len(self._holdout.trains), bool(self._task.policy.limits.places)
+        count, limited = len(self._holdout.trains), bool(self._task.policy.limits)
         step = count if in_order or limited else _FITS_AT_ONCE
         for start in range(0, count, step):
             fits = {fold: self._fit(fold) for fold in range(start, min(start + step, count))}
@@ -120,7 +120,7 @@ class Trial:
         """A first pass finds what the limits ask of each learner's choices."""
         policy, options, weights = self._task.policy, [], []
         for rows in self._decided(fits, "Pricing the limits"):
-            options.append([policy.limits.options(each.choices.priced) for each in rows.scored])
+            options.append([policy.options(each.choices) for each in rows.scored])
             weights.append(rows.weights.values * self._task.factors[rows.labels])
         self.rations = [
             Ration(policy, own, np.concatenate(weights)) for own in zip(*options, strict=True)

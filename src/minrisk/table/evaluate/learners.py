@@ -42,7 +42,7 @@ class OwnModel:
     def fit(self, rows: Dataset, counts: ClassCounts, task: Task) -> Fitted:
         settings = replace(self.settings, loss=task.loss, priors=task.priors)
         settings = settings.leaving_out(task.left_out)
-        _goals(task, settings.limits, settings.max_error)
+        _goals(task, settings.limits, settings.max_error, settings.budget_per_row)
         if decay := Decay.of(rows, settings.time, settings.half_life):
             rows, settings = decay.applied(rows), settings.leaving_out([decay.ordering.column])
             counts = ClassCounts.of(rows, counts.classes)
@@ -62,6 +62,7 @@ class Given:
 
     probabilities: Mapping[Any, str]
     max_error: Mapping[Any, float] | None = None
+    budget_per_row: float | None = None
     name: str = "given"
 
     def fit(self, rows: Dataset, counts: ClassCounts, task: Task) -> Fitted:
@@ -70,7 +71,7 @@ class Given:
         if task.priors is not None:
             shares = np.array(class_priors(task.priors, counts.classes, shares.tolist()))
         prices: Sequence[Price] = ()
-        if goals := _goals(task, None, self.max_error):
+        if goals := _goals(task, None, self.max_error, self.budget_per_row):
             size = KEPT_VALUES // len(counts.classes)
             block, labels, weights = Observations.of(rows, counts, {}).draw(rows, counts, size)
             amounts, _ = Amounts(task.policy.costs, rows.columns).read(block, plain_numbers)
@@ -82,8 +83,8 @@ class Given:
         return Fitted(score, shares, prices=prices)
 
 
-def _goals(task: Task, limits: Any, max_error: Any) -> Goals:
-    goals = Goals(task.policy.costs, limits, max_error)
+def _goals(task: Task, limits: Any, max_error: Any, budget_per_row: Any) -> Goals:
+    goals = Goals(task.policy.costs, limits, max_error, budget_per_row)
     if goals and task.policy.rule != "risk":
         raise MinriskError(f"Limits need costs, which the rule {quoted(task.policy.rule)} ignores.")
     return goals

@@ -160,7 +160,7 @@ def importances(model: Model) -> Floats:
 
 def _given_costs(model: Model) -> list[dict[str, Any]]:
     """The cells of the loss that are not the default. A true class of None stands for any."""
-    costs, actions = arguments_of(model.loss)
+    costs, actions, *_ = arguments_of(model.loss).values()
     if not isinstance(costs, dict):
         names = Costs(model.loss, model.classes).actions
         costs = {names[i]: dict(zip(names, row, strict=False)) for i, row in enumerate(costs)}

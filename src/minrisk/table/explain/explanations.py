@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.decision.verdicts import NO_VERDICT, verdicts_of
 from minrisk.errors import figure, printable
 from minrisk.table.data.blocks import texts_of
 from minrisk.table.features.schema import PRESENCE, Feature
@@ -41,9 +42,14 @@ class Flip:
     cost: float
     at: float
     to: Any
+    is_named: bool = False  # whether the action has a name of its own, and not a class's
 
     def __str__(self) -> str:
-        what = self.action if self.true is None else f"taking {self.true} for {self.action}"
+        what = f"taking {self.true} for {self.action}"
+        if self.true is None:
+            what = self.action
+        elif self.is_named:
+            what = f"{self.action} when the truth is {self.true}"
         move = "rises above" if self.at >= self.cost else "falls below"
         return (
             f"Flips to {self.to} if the cost of {what}, now {figure(self.cost)}, "
@@ -113,8 +119,8 @@ def lean(log_odds: float, towards: Any, against: Any) -> str:
 class Reasoning:
     """The evidence behind some decided rows.
 
-    It weighs a class against the likeliest other: the one given as `towards`, or else the decided
-    one (for a further action, the likeliest). `evidence` is [row, part], and `parts` has each
+    It weighs a class against the likeliest other: the one given as `towards`, or else the action's
+    verdict (failing one, the likeliest). `evidence` is [row, part], and `parts` has each
     part's columns.
     """
 
@@ -126,8 +132,11 @@ class Reasoning:
         with np.errstate(divide="ignore"):
             scores = decided.log_likelihoods + np.log(predictor.priors)
         each = np.arange(len(scores))
-        chosen = decided.choices.chosen if towards is None else np.full(len(scores), towards)
-        self._towards: Ints = np.where(chosen < len(self._classes), chosen, scores.argmax(axis=1))
+        verdicts = np.full(len(scores), towards)
+        if towards is None:
+            choices = decided.choices
+            verdicts = verdicts_of(predictor.policy.costs, choices.chosen, choices.amounts)
+        self._towards: Ints = np.where(verdicts == NO_VERDICT, scores.argmax(axis=1), verdicts)
         others = np.nan_to_num(scores)
         others[each, self._towards] = -np.inf
         self._against: Ints = others.argmax(axis=1)
@@ -214,18 +223,21 @@ class Reasoning:
         chosen = int(decided.choices.chosen[row])
         rival = int(np.argmin(np.where(np.arange(len(risks)) == chosen, np.inf, risks)))
         amounts = {name: values[row] for name, values in decided.choices.amounts.items()}
+        alike = {name: np.full(2, value) for name, value in amounts.items()}
+        ours, theirs = verdicts_of(costs, np.array([chosen, rival]), alike).tolist()
         flips = []
-        for action, other, sign in ((chosen, rival, 1), (rival, chosen, -1)):
+        for action, own, other, sign in ((chosen, ours, theirs, 1), (rival, theirs, ours, -1)):
             gap = sign * float(risks[rival] - risks[chosen])
-            if action >= len(self._classes):
+            if own == NO_VERDICT:
                 true, cost = None, float(decided.choices.risks[row, action])
                 at = cost + gap
             else:
-                wrong = np.where(np.arange(len(probabilities)) == action, -1, probabilities)
-                k = other if other < len(self._classes) else int(wrong.argmax())
+                wrong = np.where(np.arange(len(probabilities)) == own, -1, probabilities)
+                k = int(wrong.argmax()) if other in (own, NO_VERDICT) else other
                 factor, column = costs.cells[k][action]
                 true, cost = self._classes[k], float(factor * amounts.get(column or "", 1))
                 at = cost + gap / float(probabilities[k]) if probabilities[k] else math.inf
             if math.isfinite(at) and (at >= 0 or cost < 0):  # a penalty does not turn into a gain
-                flips.append(Flip(true, costs.actions[action], cost, at, costs.actions[rival]))
+                name, to = costs.actions[action], costs.actions[rival]
+                flips.append(Flip(true, name, cost, at, to, costs.is_named))
         return flips

@@ -1,7 +1,7 @@
 """All that an export computes, as plain data."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,13 +58,16 @@ class Program:
         self.actions = (
             costs.actions if len(set(map(type, costs.actions))) == 1 else [*map(str, costs.actions)]
         )
-        self.surcharges: Floats = policy.surcharges
-        # Each amount, with the part of the matrix [class, action] that it multiplies.
-        self.costs: list[tuple[Expression, Floats]] = [
-            (1.0 if by is None else parse(by, self.schema.positions), np.array(costs.factors(by)))
-            for by in (None, *costs.columns)
-        ]
+        self.costs = self._parsed({by: costs.factors(by) for by in (None, *costs.columns)})
+        self.surcharges = self._parsed(policy.surcharges)
         self.inputs = self._inputs()
+
+    def _parsed(self, matrices: Mapping[str | None, Any]) -> list[tuple[Expression, Floats]]:
+        """Each amount, with the part of the matrix [class, action] that it multiplies."""
+        return [
+            (1.0 if by is None else parse(by, self.schema.positions), np.array(matrix))
+            for by, matrix in matrices.items()
+        ]
 
     def _inputs(self) -> dict[str, str]:
         """The kind of each column that is read, in the order of the table that was learned."""

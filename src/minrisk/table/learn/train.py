@@ -54,7 +54,8 @@ def checked_counts(
 
 def goals_of(settings: FitSettings, classes: Sequence[Label]) -> Goals:
     """The limits and caps that a fit must find prices for."""
-    return Goals(Costs(settings.loss, classes), settings.limits, settings.max_error)
+    costs = Costs(settings.loss, classes)
+    return Goals(costs, settings.limits, settings.max_error, settings.budget_per_row)
 
 
 def left_out(

@@ -211,11 +211,12 @@ def _plain_model(model: Model) -> dict[str, Any]:
 
 def _plain_loss(loss: Loss) -> dict[str, Any]:
     """JSON's keys are text, and labels keep their type, so mappings are written as pairs."""
-    costs, actions = arguments_of(loss)
+    arguments = arguments_of(loss)
+    costs = arguments.pop("costs")
     cells, matrix = [], costs
     if isinstance(costs, dict):
         cells, matrix = [[true, *cell] for true in costs for cell in costs[true].items()], None
-    return {"cells": cells, "matrix": matrix, "actions": list(actions.items())}
+    return {"cells": cells, "matrix": matrix, **{k: [*v.items()] for k, v in arguments.items()}}
 
 
 def _plain_array(array: Floats) -> dict[str, Any]:
@@ -249,7 +250,8 @@ class Decoder:
         costs: dict[Any, Any] = {}
         for true, action, cost in raw["cells"]:
             costs.setdefault(true, {})[action] = cost
-        return Loss(raw["matrix"] or costs, dict(raw["actions"]))
+        others = {name: dict(raw.get(name, ())) for name in ("actions", "worth", "spend")}
+        return Loss(raw["matrix"] or costs, **others)
 
     def term(self, raw: dict[str, Any]) -> Any:
         term, counts = _TERMS[raw["term"]]

@@ -1,6 +1,6 @@
 """Each row's amounts: the columns that its costs name, and the arithmetic on them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -8,12 +8,14 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 from minrisk.decision import Costs
 from minrisk.decision.arithmetic import columns_of, parse, value_of
+from minrisk.decision.dominance import warn_of_dominated
 from minrisk.errors import MinriskError, quoted
-from minrisk.table.data.blocks import Block, Records, as_batch
+from minrisk.table.data.blocks import Block, Records, as_batch, slices
 
 Numbers: TypeAlias = Callable[[Block | Records, str], Floats]  # reads a column, with NaN for none
 
 _NO_ROWS = np.zeros(0, dtype=np.intp)
+_ROWS_CHECKED = 2_000  # for an action that is never the cheapest
 
 
 class Amounts:
@@ -65,6 +67,17 @@ class Amounts:
             f"In {batch.where(0)}, the cost {quoted(text)} divides by 0 or is too large. "
             f"Mend the row, {way_out}"
         )
+
+
+def check_actions(costs: Costs, columns: Sequence[str], blocks: Iterable[Block]) -> None:
+    """Warn of an action that can never be chosen. Only costs that vary by row read a block."""
+    if not costs.columns:
+        warn_of_dominated(costs, {}, 1)
+    elif (block := next(iter(blocks), None)) is not None:
+        block = next(iter(slices(block, _ROWS_CHECKED)))
+        amounts, skipped = Amounts(costs, columns, on_error="skip").read(block, plain_numbers)
+        known = {text: np.delete(values, skipped) for text, values in amounts.items()}
+        warn_of_dominated(costs, known, len(block) - len(skipped))
 
 
 def plain_numbers(block: Block | Records, column: str) -> Floats:

@@ -44,7 +44,9 @@ class Predictor:
         self.columns, self.settings = columns, settings
         loss = model.loss if settings.loss is None else settings.loss
         prices = still_valid(model.prices, model.loss, loss)
-        self.policy = Policy(loss, model.classes, settings.rule, prices, settings.limits)
+        self.policy = Policy(
+            loss, model.classes, settings.rule, prices, settings.limits, settings.budget
+        )
         self.priors = model.prior(settings.priors)
         self.has_given_priors = settings.priors is not None or model.priors is not None
         self.amounts = Amounts(self.policy.costs, columns, self.encoder.names, settings.on_error)

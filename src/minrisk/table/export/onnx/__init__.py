@@ -1,9 +1,12 @@
 """A model as an ONNX graph of standard operators, in double precision."""
 
 import json
+from collections.abc import Sequence
 
 import numpy as np
 
+from minrisk.arrays import Floats
+from minrisk.decision.arithmetic import Expression
 from minrisk.errors import quoted, warn
 from minrisk.table.export.arithmetic import amount_of, linked
 from minrisk.table.export.onnx import forms
@@ -42,12 +45,15 @@ def _input_name(column: str, program: Program) -> str:
 
 
 def _decide(graph: Graph, program: Program, rows: Encoded, probabilities: Tensor) -> None:
-    parts = [
-        probabilities.apply("MatMul", matrix) * amount_of(amount, rows.operand)
-        for amount, matrix in program.costs
-    ]
-    risks = sum(parts[1:], parts[0])
-    priced = risks + probabilities.apply("MatMul", program.surcharges)
+    def expected(matrices: Sequence[tuple[Expression, Floats]]) -> Tensor:
+        parts = [
+            probabilities.apply("MatMul", matrix) * amount_of(amount, rows.operand)
+            for amount, matrix in matrices
+        ]
+        return sum(parts[1:], parts[0])
+
+    risks = expected(program.costs)
+    priced = risks + expected(program.surcharges)
     chosen = priced.apply("ArgMin", axis=1, keepdims=1)
     risk = risks.apply("GatherElements", chosen, axis=1).apply("Squeeze", [1])
     decision, kind = chosen.apply("Squeeze", [1]).at(program.actions), type(program.actions[0])

@@ -1,5 +1,9 @@
 """A model as one SQL query, which gives a table's columns and then those of `decide`."""
 
+from collections.abc import Sequence
+
+from minrisk.arrays import Floats
+from minrisk.decision.arithmetic import Expression
 from minrisk.errors import MinriskError, quoted
 from minrisk.table.export.arithmetic import amount_of, linked
 from minrisk.table.export.program import Program
@@ -55,12 +59,15 @@ def _probabilities(steps: Steps, program: Program, rows: Encoded) -> str:
 def _decided(steps: Steps, program: Program, rows: Encoded, probabilities: str) -> str:
     """The cases with their probabilities, the position `k` of their action, and its `risk`."""
     shares = [f"p{k}" for k in range(len(program.classes))]
-    amounts = [(amount_of(amount, rows.operand), matrix) for amount, matrix in program.costs]
-    risks = [
-        total(f"{dot(matrix[:, action], shares)} * {amount}" for amount, matrix in amounts)
-        for action in range(len(program.actions))
-    ]
-    prices = chosen("k", [dot(added, shares) for added in program.surcharges.T])
+
+    def expected(matrices: Sequence[tuple[Expression, Floats]]) -> list[str]:
+        amounts = [(amount_of(amount, rows.operand), matrix) for amount, matrix in matrices]
+        return [
+            total(f"{dot(matrix[:, action], shares)} * {amount}" for amount, matrix in amounts)
+            for action in range(len(program.actions))
+        ]
+
+    risks, prices = expected(program.costs), chosen("k", expected(program.surcharges))
     cases = f"{rows.cases} JOIN {probabilities} USING (id)"
     options = steps.unpivot("risks", cases, risks, price=prices)
     place = "row_number() OVER (PARTITION BY id ORDER BY v + price, k)"
