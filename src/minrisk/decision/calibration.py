@@ -35,18 +35,20 @@ class _Prior(NamedTuple):
     """Standard deviations of the slopes."""
 
     level: float  # of all together, about 1
-    step: float  # from a band to the next
+    step: float  # from a band to the next; with 0, all bands have one slope
     own: float  # of a class's bands from the shared ones
     standardised: bool = False  # whether it is for log odds brought to mean 0 and deviation 1
 
 
-# One temperature; one for scores of any scale; a bent curve; and a curve for each of two classes.
-_PRIORS = (
+# One temperature; one for scores of any scale; and a bent curve.
+_SHARED = (
     _Prior(0.5, 0.02, 0.01),
     _Prior(3.0, 0.1, 0.03, standardised=True),
     _Prior(0.5, 0.3, 0.03),
-    _Prior(0.5, 0.3, 0.3),
 )
+_A_CURVE_EACH = _Prior(0.5, 0.3, 0.3)  # for two classes
+_A_SLOPE_EACH = _Prior(3.0, 0.0, 1.0, standardised=True)  # for more: a penalty shrinks each its way
+_MOST_SLOPES = 30  # their features take rows times classes squared
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +86,8 @@ class Calibration:
         if trusted:
             logs = log_posterior(bands.sum(axis=2) + offsets, 1)
             least = float(-counts @ logs[np.arange(len(labels)), labels]) - _CLEAR_EVIDENCE
-        for prior in _PRIORS if classes == 2 else _PRIORS[:-1]:
+        own = _A_CURVE_EACH if classes == 2 else _A_SLOPE_EACH
+        for prior in (*_SHARED, own) if classes <= _MOST_SLOPES else _SHARED:
             centre, spread = _bands(np.full(classes, 1 / classes), floors), 1.0
             if prior.standardised and len(labels):
                 centre = bands.mean(axis=0)
@@ -150,16 +153,20 @@ def _fit_curve(
     `bands` is [row, class, band], and has been divided by the `spread`.
     """
     _, classes, count = bands.shape
-    features = np.moveaxis(bands, (2, 1), (0, 1))
-    if classes == 2:  # each has slopes of its own; more classes share them
-        features = np.concatenate([features * own[:, None] for own in np.eye(2)])
+    features = np.moveaxis(
+        bands if prior.step else bands.sum(axis=2, keepdims=True), (2, 1), (0, 1)
+    )
+    curves = classes if classes == 2 or not prior.step else 1
+    precision = _precision(prior, classes, curves, len(features))
+    if curves > 1:
+        features = np.concatenate([features * own[:, None] for own in np.eye(classes)])
     logit.add_features(features, len(features))
     unchanged = np.r_[np.zeros(classes), np.ones(len(features))]
-    precision, flat = _precision(prior, classes, count), _LEAST_SLOPE * spread
+    flat = _LEAST_SLOPE * spread
     loss = logit.fit(Prior(precision, unchanged), flat * unchanged, _TOLERANCE, flat)
     hessian = logit.hessian(np.arange(len(features))) + precision
     narrowing = (np.linalg.slogdet(hessian)[1] - np.linalg.slogdet(precision)[1]) / 2  # by Laplace
-    slopes = logit.coefficients.reshape(-1, count) / spread + np.zeros((classes, 1))
+    slopes = logit.coefficients.reshape(curves, -1) / spread + np.zeros((classes, count))
     return slopes, logit.intercepts, loss + narrowing
 
 
@@ -168,13 +175,13 @@ def _bands(probabilities: Floats, floors: tuple[float, ...]) -> Floats:
     return -np.diff(np.log(probabilities[..., None] + floors), append=0)
 
 
-def _precision(prior: _Prior, classes: int, bands: int) -> Floats:
+def _precision(prior: _Prior, classes: int, curves: int, bands: int) -> Floats:
     """Of the intercepts, and then of the slopes, which walk at random from the top band down."""
     depth = np.arange(bands)[::-1]
     slopes = prior.level**2 + prior.step**2 * np.minimum.outer(depth, depth)
-    if classes == 2:
+    if curves > 1:
         own = prior.own**2 * (1 + np.eye(bands)) / 2
-        slopes = np.kron(np.ones((2, 2)), slopes) + np.kron(np.eye(2), own)
+        slopes = np.kron(np.ones((curves, curves)), slopes) + np.kron(np.eye(curves), own)
     covariance = _SHIFT**2 * np.eye(len(slopes) + classes)
     covariance[classes:, classes:] = slopes
     return np.asarray(np.linalg.inv(covariance), dtype=float)

@@ -34,8 +34,7 @@ def check_probabilities(
     given: Floats, names: Sequence[Any], where: Callable[[int], str], complete: bool = True
 ) -> None:
     """Refuse the first bad row of `given[row, name]`. Unless `complete`, a class has the rest."""
-    totals = given @ np.ones(given.shape[1])
-    allowed = tolerance(given.shape[1])
+    totals, allowed = given @ np.ones(given.shape[1]), tolerance(given.shape[1])
     if not len(given) or (
         given.min() >= -_OVERSHOOT
         and given.max() <= 1 + _OVERSHOOT

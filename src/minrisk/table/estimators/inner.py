@@ -18,6 +18,8 @@ from minrisk.errors import MinriskError, warn
 from minrisk.table.data.blocks import row_numbers
 from minrisk.table.data.dataset import Dataset
 
+_LEAST = np.finfo(float).tiny
+
 
 class Inner:
     """A fitted copy of an estimator, which answers by position among the `classes`.
@@ -54,6 +56,7 @@ class Inner:
             except ValueError:
                 raise refusal from None
             self._places = dict(enumerate(present.tolist()))
+        self.has_probabilities = hasattr(self.estimator, "predict_proba")
         known = getattr(self.estimator, "classes_", None)
         self.known = present if known is None else self._positions(known)
 
@@ -72,8 +75,10 @@ class Inner:
         check_probabilities(given, self._classes[self.known], f"row {{}} of {self.name}".format)
         return self.among_all(given.clip(0, 1))
 
-    def decision_scores(self, X: Any) -> Floats:
-        """[row, known class], from its `decision_function`."""
+    def scores(self, X: Any) -> Floats:
+        """[row, known class]: its log probabilities, or else its `decision_function`."""
+        if self.has_probabilities:
+            return np.asarray(np.log(self.probabilities(X)[:, self.known].clip(_LEAST)))
         scores = np.asarray(self.estimator.decision_function(X), dtype=float)
         if scores.ndim == 1:
             return np.column_stack([-scores / 2, scores / 2])

@@ -38,7 +38,7 @@ def loss_at_fit(estimator: Any, X: Any, y: Any) -> Loss:
         costs = Costs(loss, [labels.values[code] for code in present])
     except MinriskError:
         may_be_renumbered = isinstance(y, np.ndarray) and y.dtype.kind in "iu"
-        is_priced = estimator.limits or estimator.max_error
+        is_priced = estimator.limits or estimator.max_error or estimator.budget_per_row
         return Loss() if may_be_renumbered and not is_priced else loss
     if costs.columns:
         _check_amounts(costs, checked_table(X))

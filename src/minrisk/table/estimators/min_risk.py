@@ -17,8 +17,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Floats, Ints
-from minrisk.decision import Costs, Loss, as_loss, posterior
-from minrisk.decision.calibration import Calibration, spread_of
+from minrisk.decision import Costs, Loss, as_loss
+from minrisk.decision.calibration import Calibration
 from minrisk.decision.metrics import Weights
 from minrisk.decision.policy import Policy
 from minrisk.decision.prices import Price, still_valid
@@ -31,14 +31,12 @@ from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.estimators.decide import amounts_of, choices_for, decided_frame
 from minrisk.table.estimators.inner import Inner, final_step, rows_of
 from minrisk.table.estimators.losses import check_loss, loss_at_fit
+from minrisk.table.estimators.scales import Scale, read
 from minrisk.table.estimators.validation import checked_dataset
 from minrisk.table.evaluate import splits
 from minrisk.table.evaluate.pricing import HeldOutSample
 from minrisk.table.learn.observations import Observations
 from minrisk.table.settings import DecideSettings
-
-_NARROW = 0.05  # log odds that vary less are mere scores, as those of a heavily penalised fit are
-_ROWS_FOR_A_SCALE = 2_000
 
 
 class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -108,13 +106,13 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         totals = np.bincount(labels, weights, len(classes))
         if unknown := [classes[k] for k in np.setdiff1d(np.flatnonzero(totals), inner.known)]:
             raise MinriskError(f"y has the class {unknown[0]!r}, which the estimator lacks.")
-        self.estimator_, self._loss = inner.estimator, as_loss(self.loss)
+        self._inner, self.estimator_, self._loss = inner, inner.estimator, as_loss(self.loss)
         self._calibration = Calibration.identity(len(classes))
         self._prices: tuple[Price, ...] = ()
         costs = Costs(loss_at_fit(self, X, y), classes)
         goals = Goals(costs, self.limits, self.max_error, self.budget_per_row)
-        standardise = None if self.calibrate and len(classes) > 1 else False
-        self._reader = _Reader(inner, X, np.arange(len(y)), standardise)
+        calibrates = self.calibrate and len(classes) > 1
+        self._scale = Scale.of(inner, X, np.arange(len(y))) if calibrates else None
         if not (self.calibrate or goals) or len(classes) < 2:
             return self
         amounts = amounts_of(costs, X, len(y))[0] if goals else {}
@@ -123,7 +121,7 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             sample.add(labels[rows], held, chances, {n: each[rows] for n, each in amounts.items()})
         chances = sample.probabilities
         if self.calibrate:
-            trusted = not self._reader.is_standardised
+            trusted = inner.has_probabilities
             self._calibration = Calibration.fit(
                 chances, sample.labels, sample.weights, sample.totals, trusted=trusted
             )
@@ -135,7 +133,7 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's calibrated probability of each class, in the order of `classes_`."""
         check_is_fitted(self)
-        return self._calibration(self._reader.probabilities(X))
+        return self._calibration(read(self._inner, X, self._scale, self._scale))
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class of least risk or, where actions have their own names, the likeliest."""
@@ -201,11 +199,15 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
                 continue
             among = None if groups is None else np.asarray(groups)[rows]
             inner = Inner(self.estimator, X, rows, self.classes_, labels[rows], own, among)
-            reader = _Reader(inner, X, rows, self._reader.is_standardised)
+            scale = self._scale and Scale.of(inner, X, rows, always=True)
             for block, _, held in holdout.held_out(fold):
                 seen = np.flatnonzero(np.isin(labels[row_numbers(block)], inner.known))
                 if len(rows := row_numbers(block)[seen]):
-                    yield rows, held.take(seen), reader.probabilities(inner.select(X, rows))
+                    yield (
+                        rows,
+                        held.take(seen),
+                        read(inner, inner.select(X, rows), scale, self._scale),
+                    )
 
     def _holdout(
         self, X: Any, y: Any, weights: Floats | None, groups: Any
@@ -232,35 +234,3 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             cv = self._given_splits[1]
         pairs = check_cv(cv, y, classifier=True).split(X, y, groups)
         return splits.by_splits(positions, counts, pairs, observations)
-
-
-class _Reader:
-    """An estimator's answers as probabilities to calibrate.
-
-    Mere scores are standardised over the `rows` that it learned from, so that their scale does not
-    matter, and is the same for each fold. With `standardise=None`, they show whether they need it.
-    """
-
-    def __init__(self, inner: Inner, X: Any, rows: Ints, standardise: bool | None) -> None:
-        self._inner, self._has_probabilities = inner, hasattr(inner.estimator, "predict_proba")
-        self.is_standardised = False
-        if standardise is not False:
-            some = np.random.default_rng(0).permutation(rows)[:_ROWS_FOR_A_SCALE]
-            scores = self._scores(inner.select(X, some))
-            self._mean, spread = scores.mean(axis=0), spread_of(scores)
-            self._spread = spread or 1.0
-            self.is_standardised = bool(
-                standardise or not self._has_probabilities or 0 < spread < _NARROW
-            )
-
-    def probabilities(self, X: Any) -> Floats:
-        """[row, class], before any calibration."""
-        if not self.is_standardised:
-            return self._inner.probabilities(X)
-        return self._inner.among_all(posterior((self._scores(X) - self._mean) / self._spread, 1))
-
-    def _scores(self, X: Any) -> Floats:
-        if not self._has_probabilities:
-            return self._inner.decision_scores(X)
-        known = self._inner.probabilities(X)[:, self._inner.known]
-        return np.asarray(np.log(known.clip(np.finfo(float).tiny)))

@@ -55,12 +55,9 @@ class OtherEstimator:
         if isinstance(last, OURS) and (last.limits or last.max_error):
             last.set_params(loss=task.loss)  # so that it prices for this loss
         inner = Inner(estimator, X, rows, np.array(counts.classes), labels, weights, groups)
-        last, has_probabilities = (
-            final_step(inner.estimator),
-            hasattr(inner.estimator, "predict_proba"),
-        )
-        has_own_rule = isinstance(last, _THRESHOLDS) or not has_probabilities
-        if not has_probabilities:
+        last = final_step(inner.estimator)
+        has_own_rule = isinstance(last, _THRESHOLDS) or not inner.has_probabilities
+        if not inner.has_probabilities:
             warn(
                 f"{self.name} gives no probabilities, so its predictions count as certain, and "
                 "ignore the costs. MinRiskClassifier would give it some."
@@ -72,7 +69,7 @@ class OtherEstimator:
 
         def probabilities(block: Block) -> Floats:
             given = inner.select(test, row_numbers(block))
-            if has_probabilities:
+            if inner.has_probabilities:
                 return inner.probabilities(given)
             return np.eye(len(shares)).take(inner.predict(given), axis=0)
 
