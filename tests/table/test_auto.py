@@ -91,6 +91,21 @@ def test_the_sample_spans_a_sorted_table_and_favours_a_rare_class():
     assert np.histogram(drawn.block.values[drawn.labels == 0], 5, (0, 100_000))[0].min() > 160
 
 
+@pytest.mark.parametrize("kind", ["auto", "scorecard", "naive", "gaussian"])
+def test_the_marginals_are_the_table_s_own_counts(kind):
+    y = np.arange(300) % 3 == 0
+    x = np.random.default_rng(0).normal(size=300) + 2 * y
+    town = np.where(np.arange(300) % 5 == 0, "hull", "york")
+    marginals = BayesClassifier(kind).fit(pl.DataFrame({"x": x, "town": town}), y)._model.marginals
+    tally = marginals.levels[0].counts
+    assert tally.table[:, tally.index["hull"]].tolist() == [40, 20]
+    if kind in ("naive", "gaussian"):
+        assert marginals.moments[0].mean.ravel() == pytest.approx([x[~y].mean(), x[y].mean()])
+    else:
+        edges, _, table = marginals.histograms[0]
+        assert table[1].tolist() == [*np.histogram(x[y], [-np.inf, *edges, np.inf])[0], 0]
+
+
 def test_held_out_evidence_equals_counting_without_the_row():
     X, y = mixed(300)
     sample = sample_of(X, y)

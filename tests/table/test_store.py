@@ -89,7 +89,8 @@ def small(request, tmp_path_factory):
 
 def test_any_flipped_bit_is_refused(small):
     text = small[1]
-    for place in sorted({*range(min(len(text), 1500)), *range(len(text) - 20, len(text))}):
+    stride = len(text) // 1000 + 1  # and every byte of the header and of the end
+    for place in {*range(200), *range(0, len(text), stride), *range(len(text) - 20, len(text))}:
         for bit in range(8):
             flipped = bytearray(text)
             flipped[place] ^= 1 << bit
@@ -110,6 +111,15 @@ def test_a_file_that_was_only_laid_out_anew_still_opens(small, encoding, line_en
     path.write_text(indented.replace("São Paulo", "SãoPaulo"), encoding, newline=line_end)
     with pytest.raises(MinriskError, match="has changed since it was saved"):
         answers()
+
+
+def test_a_weight_that_would_overflow_is_refused(tmp_path):
+    BayesClassifier().fit(X, Y).save(path := tmp_path / "m.json")
+    document = json.loads(path.read_text())
+    next(t for t in document["terms"] if t["term"] == "weighted words")["weights"][0] = -1e308
+    store.write(document, path)
+    with pytest.raises(MinriskError, match="a weight is too large"):
+        load(path)
 
 
 class Colour(Enum):
@@ -185,6 +195,22 @@ def test_format_2_keeps_its_answers_and_keeps_learning(format_2, kind):
     assert clf.predict_proba(rows) == pytest.approx(np.array(expected["probabilities"]), abs=1e-9)
     clf.partial_fit(rows.filter(pl.col("label").is_in(clf.classes_.tolist())), "label")
     assert clf.predict_proba(rows) == pytest.approx(np.array(expected["after_update"]), abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize(
+    "name", ["1-auto", "1-naive", "1-gaussian", "2-auto", "2-counts", "2-scorecard", "2-gaussian"]
+)
+def test_an_older_file_merges_with_a_shard_saved_in_the_present_format(name, tmp_path):
+    folder, (version, kind) = Path(__file__).parents[1] / "fixtures" / "tables", name.split("-")
+    expected = json.loads((folder / f"format-{version}-answers.json").read_text())[kind]
+    rows = pl.read_csv(folder / "rows.csv", infer_schema=False)
+    old = load(folder / f"format-{name}.json")
+    learned = rows.filter(pl.col("label").is_in(old.classes_.tolist()))
+    old.blank().partial_fit(learned, "label").save(tmp_path / "shard.json")
+    old.merge(load(tmp_path / "shard.json")).save(tmp_path / "merged.json")
+    found = load(tmp_path / "merged.json").predict_proba(rows)
+    assert found == pytest.approx(np.array(expected["after_update"]), abs=1e-9)
 
 
 def test_a_mixture_of_format_2_keeps_its_answers(format_2):

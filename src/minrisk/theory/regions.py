@@ -38,7 +38,7 @@ def find_regions(line: Line, rule: Rule) -> Regions:
     if not rule.classes.size:
         return Regions([], [0])
     line = line.only(rule.classes)
-    x, verdict = _survey(line, rule)
+    x, verdict = _scan(line, rule)
     runs = _real_runs(line, rule, x, verdict)
     actions = [int(verdict.actions[run.start]) for run in runs]
     boundaries = [
@@ -48,7 +48,7 @@ def find_regions(line: Line, rule: Rule) -> Regions:
     return Regions(boundaries, actions)
 
 
-def _survey(line: Line, rule: Rule) -> tuple[Floats, Verdict]:
+def _scan(line: Line, rule: Rule) -> tuple[Floats, Verdict]:
     """Ascending points, some in every region, and the rule's verdict on them."""
     asked = line.landmarks()
     x, verdict = _ask(line, rule, asked)

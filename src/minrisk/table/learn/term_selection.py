@@ -43,7 +43,7 @@ class Plan:
     def scaled(self, scale: float) -> Self:
         """The same plan, trusted so much more or less."""
         terms = [term.scaled(scale) for term in self.terms]
-        return replace(self, terms=_needed(terms), intercepts=scale * self.intercepts)
+        return replace(self, terms=_prune(terms), intercepts=scale * self.intercepts)
 
 
 def sample_size(classes: int, hyper: Hyperparameters) -> int:
@@ -78,11 +78,11 @@ def choose_terms(sample: Sample, rows: int, hyper: Hyperparameters, long: bool =
         pairs = stack.add_found(search.pairs(), hyper.interactions.penalty)
         stack.add_found(search.refinements(pairs), hyper.interactions.penalty)
     gain = stack.stacker.gain - np.count_nonzero(stack.stacker.coefficients)
-    return Plan(_needed(stack.terms()), stack.stacker.intercepts, float(gain), columns)
+    return Plan(_prune(stack.terms()), stack.stacker.intercepts, float(gain), columns)
 
 
-def _needed(terms: Sequence[Weighted]) -> tuple[Weighted, ...]:
-    """Those that have a weight. A single column's counts stay, for `show` and for drift."""
+def _prune(terms: Sequence[Weighted]) -> tuple[Weighted, ...]:
+    """The terms that have a weight. A single column's counts stay, for `show` and for drift."""
     return tuple(t for t in terms if any(t.weights) or t.marginals())
 
 
@@ -105,9 +105,8 @@ def _screen_columns(
     order = top_indices(scores, len(terms))
     false = noise * selection.noise_above_zero * np.exp(-scores[order] / 2)
     ranks = np.arange(1, len(terms) + 1)
-    sure = ranks[(false <= selection.false_discovery_rate * ranks) & (scores[order] > 0)].max(
-        initial=0
-    )
+    accepted = (false <= selection.false_discovery_rate * ranks) & (scores[order] > 0)
+    sure = ranks[accepted].max(initial=0)
     return [terms[i] for i in order[:sure]], [terms[i] for i in sorted(order[sure:])]
 
 
@@ -155,7 +154,7 @@ def _gaussians(sample: Sample, singles: Sequence[Single], selection: Selection) 
 def _forest(
     sample: Sample, columns: Sequence[Column], rows: int, hyper: Hyperparameters
 ) -> list[Sequence[Weighted]]:
-    """A date is left out, since random splits would send future rows in with the latest ones."""
+    """The forest, if any. It leaves dates out, lest it send future rows in with the latest."""
     numbers = sample.rows.schema.numbers
     axes = [
         kind.plan(sample, j, hyper.forest.levels if kind is LevelAxis else hyper.forest.bins)

@@ -29,7 +29,7 @@ class Scorer:
     def __init__(self, formulas: Sequence[Formula], classes: int) -> None:
         self._classes = classes
         forms = [form for formula in formulas for form in formula.forms]
-        self._binner = _Binner(axis for form in _binned(forms) for axis in form.axes)
+        self._binner = _Binner(axis for form in _forms_with_axes(forms) for axis in form.axes)
         plain = [form for formula in formulas if formula.is_plain for form in formula.forms]
         self._plain = _Sum(plain, self._binner)
         self._linked = [(f, _Sum(f.forms, self._binner)) for f in formulas if not f.is_plain]
@@ -42,7 +42,7 @@ class Scorer:
         return total
 
 
-def _binned(forms: Iterable[Form]) -> list[Lookup | Ensemble]:
+def _forms_with_axes(forms: Iterable[Form]) -> list[Lookup | Ensemble]:
     return [form for form in forms if isinstance(form, Lookup | Ensemble)]
 
 
@@ -105,7 +105,7 @@ class _Sum:
 
     def __init__(self, forms: Sequence[Form], binner: _Binner) -> None:
         self._others = [form for form in forms if not isinstance(form, Lookup | Ensemble)]
-        binned = [form for form in _binned(forms) if _table(form).any()]
+        binned = [form for form in _forms_with_axes(forms) if _table(form).any()]
         self._packed, self._nodes = _pack(binned, binner), _nodes(binned)
 
     def of(self, rows: Features, fine: Ints, shape: tuple[int, int]) -> Floats:
@@ -151,10 +151,10 @@ def _pack(forms: Sequence[Lookup | Ensemble], binner: _Binner) -> _Packed:
         np.array([line for line, _ in routes], np.int64),
         np.array([len(axis) for axis in numbers], np.uint32),
         np.cumsum([0, *(len(bins) for _, bins in routes)]),
-        _joined([bins for _, bins in routes], np.uint32),
+        _concatenate([bins for _, bins in routes], np.uint32),
         np.array(steps, np.int64),
         np.array(crossed, np.int64),
-        _joined(tables, np.float64),
+        _concatenate(tables, np.float64),
     )
 
 
@@ -169,12 +169,12 @@ def _nodes(forms: Sequence[Lookup | Ensemble]) -> Nodes:
             root += len(tree.masks)
     widths = np.uint32, np.uint8, np.uint32, np.int32
     axes, masks, first, leaves = (
-        _joined([each[i].ravel() for each in nodes], width) for i, width in enumerate(widths)
+        _concatenate([each[i].ravel() for each in nodes], width) for i, width in enumerate(widths)
     )
     return Nodes(axes, masks.reshape(-1, MOST_BINS // 8), first, leaves)
 
 
-def _joined(arrays: Sequence[Any], dtype: type) -> Ints:
+def _concatenate(arrays: Sequence[Any], dtype: type) -> Ints:
     return np.concatenate([np.zeros(0, dtype), *arrays], dtype=dtype, casting="unsafe")
 
 

@@ -53,7 +53,7 @@ def _warn_of_misfit(stability: Stability, seen: Histograms, priors: Floats, shar
 def _likeliest_mix(model: Model, rows: Floats) -> Floats:
     """That under which rows of these log likelihoods are likeliest, by expectation-maximisation.
 
-    A few imagined rows with the training mix keep a small batch from ruling a class out.
+    A few pseudo-counts with the training mix keep a small batch from ruling a class out.
     """
     classes = len(model.classes)
     likelihoods = posterior(rows, model.shares > 0)

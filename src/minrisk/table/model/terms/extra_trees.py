@@ -48,7 +48,7 @@ def _grow(
     while node + 1 < size:
         node += 1
         members = rows[starts[node] : ends[node]]
-        _weigh_classes(whole, members, labels, weights, bins[0], np.int64(-1))
+        _class_totals(whole, members, labels, weights, bins[0], np.int64(-1))
         total, classes = 0.0, 0
         for weight in whole:
             total, classes = total + weight, classes + (weight > 0)
@@ -62,7 +62,7 @@ def _grow(
             mask = _random_split(column, members, ordered[candidates[place]], random)
             if not mask:
                 continue
-            _weigh_classes(part, members, labels, weights, column, mask)
+            _class_totals(part, members, labels, weights, column, mask)
             purity = _purity(part, whole)
             if purity > purest * (1 + 1e-9):  # rounding does not break a tie
                 purest, axes[node], masks[node] = purity, candidates[place], mask
@@ -78,7 +78,7 @@ def _grow(
 
 
 @inner
-def _weigh_classes(
+def _class_totals(
     totals: Floats, members: Ints, labels: Ints, weights: Floats, column: Ints, mask: int | np.int64
 ) -> None:
     """The weight of each class among the rows whose bins are in the mask."""

@@ -51,7 +51,7 @@ class CovarianceTerm(Term[Scatter]):
     def _freedom(self, rows: float, columns: int) -> float:
         """The degrees of freedom of a class with so many rows and pseudo-counts."""
 
-    def _needed(self, scatters: Floats, centres: Floats) -> Ints | None:
+    def _columns_to_keep(self, scatters: Floats, centres: Floats) -> Ints | None:
         """The columns to keep, given each class's scatter and centre; None for all."""
         return None
 
@@ -70,7 +70,9 @@ class CovarianceTerm(Term[Scatter]):
         # A missing value added nothing to the scatter, so it is given its class's variance.
         diagonals = np.einsum("kii->ki", scatters)
         diagonals[:] = rows[:, None] * np.where(seen > 0, ratio(diagonals, seen), 1)
-        if (kept := self._needed(scatters, centres)) is not None and len(kept) < len(varying):
+        if (kept := self._columns_to_keep(scatters, centres)) is not None and len(kept) < len(
+            varying
+        ):
             varying, mean, spread = varying[kept], mean[kept], spread[kept]
             centres, scatters = centres[:, kept], scatters[:, kept[:, None], kept]
         pseudo_counts, ridge = self._prior(len(varying))
@@ -107,7 +109,7 @@ class Gaussian(CovarianceTerm):
     def plan(cls, sample: Labelled, features: Sequence[int]) -> Self:
         return cls(Scatter.of(sample, sample.rows.select(features)), tuple(features), False)
 
-    def _needed(self, scatters: Floats, centres: Floats) -> Ints | None:
+    def _columns_to_keep(self, scatters: Floats, centres: Floats) -> Ints | None:
         """Along a collinear column every row lies at its class's centre, well within the ridge.
 
         A t with heavy tails is the higher there, so each such column would favour the rare class.
