@@ -1,6 +1,7 @@
 """Clusters and anomalies, on rows whose truth is known."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,14 @@ from scipy import stats
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
 from minrisk import BayesClassifier, MinriskError, MinriskWarning, Mixture, load
+from minrisk.files import open_table
+from minrisk.table import api
 from minrisk.table.model import store
+from minrisk.table.settings import MixtureSettings
 
 
 def customers(size, seed=0):
@@ -194,3 +199,81 @@ def test_cluster_writes_python_s_clusters_and_describes_them(minrisk):
     assert traits == {"high age", "high income", "plan is <b>gold"}
     page = Path("page.html").read_text()
     assert ("&lt;b&gt;gold" in page, "<b>" in page) == (True, False)
+
+
+@pytest.mark.parametrize("cell", [999_999, -1e30])
+@pytest.mark.parametrize("size", [200, 900])
+def test_one_extreme_cell_leaves_the_other_rows_alone(cell, size):
+    random = np.random.default_rng(0)
+    rows = np.c_[random.normal(100 + 100 * (np.arange(size) % 2), 10), random.normal(size=size)]
+    rows[1, 0] = 700
+    wild = np.vstack([rows, [cell, 0]])
+    clean, mixture = Mixture().fit(rows), Mixture().fit(wild)
+    assert len(mixture.weights_) == 2
+    assert adjusted_rand_score(clean.predict(rows), mixture.predict(rows)) > 0.99
+    assert np.argsort(mixture.score_samples(wild))[:2].tolist() == [size, 1]
+
+
+@pytest.mark.parametrize(("values", "columns"), [(2, 5), (3, 2), (5, 2), (10, 1)])
+def test_coins_and_dice_form_one_cluster(values, columns):
+    throws = np.random.default_rng(0).integers(0, values, (400, columns))
+    assert len(Mixture().fit(throws).weights_) == 1
+
+
+def test_flags_of_0_and_1_count_as_no_and_yes_do():
+    random = np.random.default_rng(0)
+    amount = np.r_[170, random.normal(100, 10, 999)]
+    rows = pl.DataFrame((random.random((1_000, 6)) < 0.03).astype(int)).with_columns(amount=amount)
+    words = rows.with_columns(pl.exclude("amount").replace_strict([0, 1], ["no", "yes"]))
+    scores = Mixture(1).fit(rows).score_samples(rows)
+    assert scores == pytest.approx(Mixture(1).fit(words).score_samples(words))
+    assert 0 in np.argsort(scores)[:10]
+
+
+def test_a_search_finds_the_number_of_components():
+    rows, _ = make_blobs(450, centers=[[0, 0], [9, 9], [0, 18]], random_state=0)
+    search = GridSearchCV(Mixture(), {"n_components": [1, 2, 3, 9]}, cv=3).fit(rows)
+    assert search.best_params_ == {"n_components": 3}
+
+
+def test_weights_count_as_rows():
+    rows, group = make_blobs(400, centers=[[0, 0], [9, 9], [0, 18]], random_state=0)
+    counts = np.array([3, 1, 0])[group]
+    repeated, weighted = (
+        Mixture(2).fit(rows.repeat(counts, axis=0)),
+        Mixture(2).fit(rows, sample_weight=counts),
+    )
+    assert weighted.predict_proba(rows) == pytest.approx(repeated.predict_proba(rows))
+    for scale in 1e-3, 1e6:
+        mixture = Mixture(2).fit(rows, sample_weight=scale * counts)
+        assert mixture.weights_ == pytest.approx([0.75, 0.25], abs=0.03)
+        shares = np.array([each.usual_share for each in mixture.explain(rows + 0.01)])
+        assert shares[group == 2].max() < 0.02 < np.median(shares[group == 0])
+
+
+def test_a_trait_s_word_tint_and_figures_agree(minrisk):
+    random, group = np.random.default_rng(0), np.arange(900) % 2
+    rating = np.where(random.random(900) < 0.55, 3, 1 + 4 * group)  # the medians are all 3
+    year = 2020 + (random.random(900) < 0.2 + 0.6 * group) + (random.random(900) < 0.1)
+    columns = {"rating": rating, "year": year, "x": random.normal(9 * group)}
+    pl.DataFrame(columns).write_csv("rows.csv")
+    out = minrisk("cluster", "rows.csv", "--clusters", 2, "--report", "page.html").out
+    marks = re.findall(r"(high|low) \w+ \((\S+), against (\S+)\)", out)
+    assert len(marks) == 6
+    for word, own, overall in marks:
+        gap = float(own.replace(",", "")) - float(overall.replace(",", ""))
+        assert np.sign(gap) == (1 if word == "high" else -1)
+        tint = "0 114 178" if word == "high" else "213 94 0"
+        assert re.search(rf'{tint} / [\d.]+\)">{own}<', Path("page.html").read_text())
+
+
+def test_python_s_results_print_as_the_commands_do(minrisk):
+    X[:300].with_columns(pl.col("plan").replace("gold", "<b>")).write_csv("rows.csv")
+    table = open_table(["rows.csv"])
+    clustering = api.cluster(table, MixtureSettings(3))
+    assert minrisk("cluster", "rows.csv", "--clusters", 3).out == f"{clustering}\n"
+    ranking = api.anomalies(table, table, MixtureSettings(1))
+    assert minrisk("anomalies", "rows.csv", "--report", "page.html").out == f"{ranking}\n"
+    assert str(ranking).startswith("Row ")
+    page = Path("page.html").read_text()
+    assert (page.count("of usual rows are as odd"), "<b>" in page) == (10, False)

@@ -49,11 +49,20 @@ from minrisk.table.model.store import load, parse, read, save
 from minrisk.table.monitor.priors import estimate_priors
 from minrisk.table.predict.amounts import check_actions
 from minrisk.table.predict.predictor import Predictor
-from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings, is_estimate
+from minrisk.table.settings import (
+    DecideSettings,
+    EvaluateSettings,
+    FitSettings,
+    MixtureSettings,
+    is_estimate,
+)
 
 if TYPE_CHECKING:
     from minrisk.table.evaluate.held_out import Learner
     from minrisk.table.evaluate.performance import SideBySide
+    from minrisk.table.mixture.anomalies import Ranking
+    from minrisk.table.mixture.clusters import Clustering
+    from minrisk.table.mixture.model import MixtureModel
     from minrisk.table.monitor.result import Audit
 
 # What needs no further check or warning is offered as it is.
@@ -294,6 +303,46 @@ def audit(
 
     predictor = predictor_for(model, table, replace(settings, on_error="skip"), progress)
     return audit(predictor, table, y, by, time, outcomes, key, progress)
+
+
+def load_mixture(path: str) -> MixtureModel:
+    """The mixture that `Mixture.save` wrote."""
+    from minrisk.table.mixture.model import load
+
+    return load(path)
+
+
+def anomalies(
+    table: Table,
+    usual: Table | MixtureModel,
+    settings: MixtureSettings,
+    path: str | None = None,
+    progress: Progress = no_progress,
+) -> Ranking:
+    """The rows that are oddest beside the `usual` ones. A `path` gets them with their cells."""
+    from minrisk.table.mixture.anomalies import rank
+    from minrisk.table.mixture.fit import fit
+
+    if isinstance(usual, Table):
+        progress("Learning what is usual", 0)
+        usual = fit(usual, settings).model
+    elif settings.kinds:
+        raise MinriskError("A saved mixture has settled its columns. Drop --kind and --ignore.")
+    return rank(usual, table, settings.top, path, progress)
+
+
+def cluster(
+    table: Table,
+    settings: MixtureSettings,
+    path: str | None = None,
+    progress: Progress = no_progress,
+) -> Clustering:
+    """The table's clusters, described. A `path` gets its rows, each with its cluster."""
+    from minrisk.table.mixture.clusters import cluster
+    from minrisk.table.mixture.fit import fit
+
+    progress("Finding clusters", 0)
+    return cluster(fit(table, settings), table, path, progress)
 
 
 def export(model: Model, path: str | os.PathLike[str], table: str | None = None) -> None:

@@ -6,6 +6,7 @@ They check what can be checked without a table, so that a slip is refused before
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Self
 
 from minrisk.columns.names import match_columns
@@ -15,6 +16,7 @@ from minrisk.errors import MinriskError, hint, quoted
 MODELS = ("auto", "counts", "scorecard", "naive", "gaussian")
 ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
 ON_ERROR = ("stop", "skip")
+MOST_CLUSTERS = 100
 MOST_REASONS = 100  # each is a column, so a slip such as 1000 should not fill a disk
 
 _USUAL_REASONS = 4  # as many as lenders commonly state when they decline
@@ -124,6 +126,24 @@ class EvaluateSettings:
             raise MinriskError(
                 "A cut needs the column that orders the rows. Give --time, or time=."
             )
+
+
+@dataclass(frozen=True)
+class MixtureSettings:
+    """What `Mixture` takes, with every column given by its name, and how many rows to rank."""
+
+    clusters: int | None = None
+    kinds: Mapping[str, str | None] = field(default_factory=dict)
+    top: int | None = None
+
+    def __post_init__(self) -> None:
+        size = self.clusters
+        if not (size is None or (isinstance(size, Integral) and 1 <= size <= MOST_CLUSTERS)):
+            raise MinriskError(
+                f"The number of clusters must be from 1 to {MOST_CLUSTERS}, not {quoted(size)}."
+            )
+        if self.top is not None and self.top < 1:
+            raise MinriskError("--top must be 1 or more.")
 
 
 DEFAULT_DECISION = DecideSettings()

@@ -1,7 +1,6 @@
 """The limits on table models. docs/limits.md gives each with its reason."""
 
 MOST_CLASSES = 1_000
-MOST_CLUSTERS = 100
 MOST_KEYS = 250_000  # levels or words counted in one column
 MOST_PINNED_KEYS = 10_000  # of those, the commonest in the planning sample, which always stay
 MOST_TALLY_CELLS = 25_000_000  # keys times classes, in one column

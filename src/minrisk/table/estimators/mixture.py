@@ -17,9 +17,10 @@ from minrisk.table.data import frames
 from minrisk.table.estimators.validation import checked_like_training, checked_table, note_columns
 from minrisk.table.features.kinds import by_name
 from minrisk.table.features.rows import Features
-from minrisk.table.mixture import workflow
+from minrisk.table.mixture.anomalies import Anomaly, explain
+from minrisk.table.mixture.fit import fit
 from minrisk.table.mixture.model import MixtureModel
-from minrisk.table.mixture.words import Anomaly, anomalies
+from minrisk.table.settings import MixtureSettings
 
 
 class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,15 +51,20 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.n_components = n_components
         self.kinds = kinds
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from a seeded sample of at most 20,000 rows. `y` is ignored."""
-        X = _dense(checked_table(X))
-        kinds = by_name(self.kinds or {}, frames.header(X).columns)
-        return self._adopt(workflow.fit(X, self.n_components, kinds).model)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from a seeded sample of at most 20,000 rows. `y` is ignored.
 
-    def fit_predict(self, X: Any, y: Any = None) -> Ints:
+        A row with a `sample_weight` of 3 counts as three rows.
+        """
+        X = _dense(checked_table(X))
+        if isinstance(sample_weight, str):
+            raise MinriskError("A mixture's sample_weight holds the weights, not a column's name.")
+        kinds = by_name(self.kinds or {}, frames.header(X).columns)
+        return self._adopt(fit(X, MixtureSettings(self.n_components, kinds), sample_weight).model)
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Ints:
         """Fit, and give each row's cluster."""
-        return self.fit(X).predict(X)
+        return self.fit(X, y, sample_weight).predict(X)
 
     def predict(self, X: Any) -> Ints:
         """Each row's likeliest cluster. They are numbered from 0, the largest first."""
@@ -73,13 +79,16 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return self._each(X, MixtureModel.scores)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The mean of `score_samples`."""
-        return float(self.score_samples(X).mean())
+        """The rows' mean log density under the clusters, less a penalty where those overlap.
+
+        On held-out rows it chooses `n_components`, as in a `GridSearchCV`.
+        """
+        return float(self._each(X, MixtureModel.cluster_scores).mean())
 
     def explain(self, X: Any) -> list[Anomaly]:
         """For each row, the share of usual rows that are as odd, and the cells that make it so."""
         X = _dense(checked_like_training(self, X))
-        found = workflow.mapped(self._model, X, partial(anomalies, self._model))
+        found = self._model.map_blocks(partial(explain, self._model), X)
         return [each for some in found for each in some]
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -95,7 +104,7 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _each(self, X: Any, measure: Callable[[MixtureModel, Features], Floats]) -> Floats:
         X = _dense(checked_like_training(self, X))
         model = self._model
-        found = workflow.mapped(model, X, lambda _encoder, _block, rows: measure(model, rows))
+        found = model.map_blocks(lambda _encoder, _block, rows: measure(model, rows), X)
         return np.concatenate([measure(model, Features.none(model.schema)), *found])
 
     def _adopt(self, model: MixtureModel) -> Self:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from minrisk.arrays import Floats
 from minrisk.table.features.rows import Features, Labelled
@@ -20,7 +21,8 @@ from minrisk.table.model.terms.gaussian import CovarianceTerm
 
 _CORRELATED = 100  # numbers in one covariance. Further ones get another, so the work stays linear
 _FREEDOM = 10.0  # tails heavy enough that one far number does not settle the component
-_LEVEL_STRENGTH = 3.0  # imagined rows with the whole table's levels; from 1 to 10 hardly differ
+_LEVEL_STRENGTH = 3.0  # pseudo-counts of the whole table's levels; from 1 to 10 hardly differ
+_JUDGED_RIDGE = 0.1  # of its own. Under all of it, any split gains by narrowing the ridge
 _LEAST_SHARE = 1e-3  # of a row; skipping smaller ones makes a round several times quicker
 
 
@@ -56,7 +58,7 @@ class Components:
     totals: Floats
     scatters: tuple[Scatter, ...]  # by block of numbers
     tallies: tuple[Tally, ...]  # by category
-    pooling: float  # imagined rows per number, with the covariance that all components share
+    pooling: float  # pseudo-counts per number, of the covariance that all components share
     ridge: float  # in each number's variance
 
     @classmethod
@@ -101,6 +103,11 @@ class Components:
     def log_joint(self, rows: Features) -> Floats:
         """[component, row]: the logarithm of the component's weight times its density."""
         return self._scorer(rows)
+
+    def completed_log_likelihoods(self, rows: Features) -> Floats:
+        """Each row's log density, less the entropy of its component: overlap counts against it."""
+        joint = replace(self, ridge=_JUDGED_RIDGE * self.ridge).log_joint(rows)
+        return np.asarray((softmax(joint, axis=0) * joint).sum(axis=0))
 
     def leaving_out(self, rows: Features, numbers: list[int], categories: list[int]) -> Floats:
         """What `log_joint` gains when these features are integrated out."""

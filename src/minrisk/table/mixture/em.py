@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from scipy.special import entr, logsumexp, softmax
+from scipy.special import softmax
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
@@ -74,19 +74,21 @@ def best_size(rows: Features) -> int:
     scores = []
     for size in range(1, min(_MOST_CHOSEN, max(len(few) // _FEWEST_MEMBERS, 1)) + 1):
         fitted = clusters(few, size, starts=3)
-        joint = fitted.log_joint(few)
         free = 1 + few.numbers.shape[1] + sum(len(tally.keys) - 1 for tally in fitted.tallies)
-        penalty = entr(softmax(joint, axis=0)).sum() + size * free * np.log(len(few)) / 2
-        scores.append(logsumexp(joint, axis=0).sum() - penalty)
+        penalty = size * free * np.log(len(few)) / 2
+        scores.append(fitted.completed_log_likelihoods(few).sum() - penalty)
     return int(np.argmax(scores)) + 1
 
 
 def _k_means(points: Floats, size: int, starts: int) -> Ints:
+    """Each point's cluster, whatever the order of the points."""
+    distinct, places, copies = np.unique(points, axis=0, return_inverse=True, return_counts=True)
     # Threads would sum in an order that varies from run to run.
     with threadpool_limits(1, "openmp"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # of fewer distinct rows than clusters
-        labels = KMeans(size, n_init=starts, random_state=0).fit_predict(points)
-    return np.unique(labels, return_inverse=True)[1]
+        warnings.simplefilter("ignore", ConvergenceWarning)  # of points that all but coincide
+        k_means = KMeans(min(size, len(distinct)), n_init=starts, random_state=0)
+        labels = k_means.fit_predict(distinct, sample_weight=copies)
+    return np.unique(labels, return_inverse=True)[1][places.ravel()]
 
 
 def _flags(labels: Ints) -> Floats:

@@ -1,10 +1,10 @@
 """Each number on its own: the scale on which components see it, and its blanks."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from minrisk.arrays import Floats
 from minrisk.table.features.rows import Features
@@ -12,6 +12,11 @@ from minrisk.table.features.rows import Features
 # The mean of what a normal number adds to a row's score. It stands in for a missing one, so that
 # rows with blanks can be ranked among the others.
 TYPICAL_NUMBER = -1.2
+
+_FAR = 20  # times the distance from the median that nine in ten of the other values keep within
+_STRAY_SHARE, _STRAY_ROWS = 0.01, 4  # more far cells than both are a group, to be learned
+_FEW_VALUES = 12  # as many as a scale or the months have
+_ROWS_A_VALUE = 10  # with fewer, a column has few values because the table is short
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,20 +28,15 @@ class Margins:
 
     rows: int
     median: Floats
-    spread: Floats  # the mean distance from the median; 0 for a constant
+    spread: Floats  # the mean distance from the median, or the step; 0 for a constant
     blanks: Floats
     low: Floats  # 98% of the rows lie from `low` to `high`
     high: Floats
 
     @classmethod
     def of(cls, rows: Features) -> Self:
-        numbers = rows.numbers.astype(float)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)  # of a column with no number
-            ranks = np.nanquantile(numbers, [0.01, 0.5, 0.99], axis=0, method="nearest")
-            low, median, high = np.nan_to_num(ranks).reshape(3, numbers.shape[1])
-            spread = np.nan_to_num(np.nanmean(abs(numbers - median), axis=0))
-        return cls(len(rows), median, spread, np.isnan(numbers).sum(axis=0, dtype=float), low, high)
+        found = np.array([_margin(column) for column in rows.by_feature.astype(float)])
+        return cls(len(rows), *found.reshape(-1, 5).T)
 
     def _offsets(self, rows: Features) -> Floats:
         """Dates are expected to go on, so a late one is no odder than the latest usual ones."""
@@ -62,3 +62,66 @@ class Margins:
     @property
     def typical(self) -> Floats:
         return np.where(self.spread > 0, TYPICAL_NUMBER, 0.0)
+
+
+def _margin(column: Floats) -> tuple[float, ...]:
+    """One number's median, spread, blanks, low and high."""
+    values = column[~np.isnan(column) & ~_strays(column)]
+    blanks = float(np.isnan(column).sum())
+    if not len(values):
+        return 0, 0, blanks, 0, 0
+    low, median, high = np.quantile(values, [0.01, 0.5, 0.99], method="nearest")
+    spread = abs(values - median)[~_far(values)].mean()
+    return median, max(spread, _step(values)), blanks, low, high
+
+
+def _far(column: Floats) -> NDArray[np.bool_]:
+    """Whether each cell is on another scale than the rest, as a 999999 that means unknown is."""
+    values = column[~np.isnan(column)]
+    distances = abs(column - np.quantile(values, 0.5, method="nearest")) if len(values) else column
+    others = distances[distances > 0]
+    return distances > (_FAR * np.quantile(others, 0.9, method="lower") if len(others) else 0)
+
+
+def _strays(column: Floats) -> NDArray[np.bool_]:
+    """The far cells, if they are too few to be a group."""
+    far = _far(column)
+    return far & (far.sum() <= max(_STRAY_SHARE * len(column), _STRAY_ROWS))
+
+
+def without_strays(rows: Features) -> Features:
+    """The rows to learn from: a stray cell is blank, so that it bends no component."""
+    numbers = rows.numbers.astype(float)
+    for column in numbers.T:
+        column[_strays(column)] = np.nan
+    return replace(rows, numbers=numbers, bins={})
+
+
+def _few_values(column: Floats) -> Floats:
+    """The values of a number that has only a few, such as a rating; or else none."""
+    distinct = np.unique(column[~np.isnan(column)])
+    few = len(distinct) <= min(_FEW_VALUES, len(column) / _ROWS_A_VALUE)
+    return distinct if few else distinct[:0]
+
+
+def _step(column: Floats) -> float:
+    """The least gap between such values, or 0."""
+    return float(min(np.diff(_few_values(column)), default=0))
+
+
+def dithered(rows: Features) -> Features:
+    """The rows with each number spread over its step, lest every tie be a peak of the density."""
+    steps = [_step(column) for column in rows.by_feature]
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, rows.numbers.shape)
+    return replace(rows, numbers=rows.numbers + steps * noise, bins={})
+
+
+def flags(rows: Features) -> list[str]:
+    """The columns guessed to be numbers that have two values, such as 0 and 1 for no and yes."""
+    requested = {column.name for column in rows.schema.columns if column.requested}
+    numbers = zip(rows.schema.numbers, without_strays(rows).by_feature, strict=True)
+    return [
+        column
+        for (column, aspect), values in numbers
+        if not aspect and column not in requested and len(_few_values(values)) == 2
+    ]

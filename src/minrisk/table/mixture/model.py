@@ -2,20 +2,26 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.decision.logit import log_softmax
 from minrisk.errors import MinriskError
+from minrisk.table.data import frames
+from minrisk.table.data.blocks import Block
+from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
 from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import Schema
 from minrisk.table.mixture.components import Components, level_shares
 from minrisk.table.mixture.margins import Margins
 from minrisk.table.model import store
+
+T = TypeVar("T")
 
 ROWS_AT_ONCE = 8_192  # every component passes over them, so they should stay in the cache
 
@@ -34,6 +40,11 @@ class MixtureModel:
 
     def scores(self, rows: Features) -> Floats:
         return scores(self.margins, self.densities, rows)
+
+    def cluster_scores(self, rows: Features) -> Floats:
+        """How well the clusters fit each row, as a completed log likelihood."""
+        own = self.margins.log_density(rows).sum(axis=1)
+        return np.asarray(own + self.clusters.completed_log_likelihoods(self.margins.warped(rows)))
 
     def usual_shares(self, scores: Floats) -> Floats:
         """The share of usual rows that score as low: a conformal p-value."""
@@ -62,6 +73,22 @@ class MixtureModel:
             typical = self.margins.typical[numbers].sum() + sum(p @ np.log(p) for p in shares)
             found.append(rest + typical - whole - own[:, numbers].sum(axis=1))
         return np.array(found)
+
+    def map_blocks(
+        self,
+        work: Callable[[Encoder, Block, Features], T],
+        table: Any,
+        progress: Callable[[float], None] | None = None,
+    ) -> Iterator[T]:
+        """`work` on each block of a table and its features, with a warning of invalid cells."""
+        head = frames.header(table)
+        encoder = Encoder(self.schema, head.columns, head.named)
+
+        def encoded(block: Block) -> tuple[T, InvalidCells]:
+            rows, invalid = encoder.encode(block)
+            return work(encoder, block, rows), invalid
+
+        return reporting(frames.map_blocks(encoded, table, ROWS_AT_ONCE, progress))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         store.write({"model": store.MIXTURE, "mixture": self}, path)
