@@ -1,17 +1,19 @@
-"""How often an audit raises a false alarm, and how often it names a column that was changed.
+"""An audit's false alarms, the changed columns that it names, and its "decisions changed".
 
 python benchmarks/audit.py ../shared/data/tables
 
 Each seeded run learns from a random half of a table, and audits the other half with its labels.
-Then one column at a time is changed in 1,000 of the other rows, where there are so many.
+Then one column at a time is changed in 1,000 of the other rows, where there are so many. The
+audit's figures for that column are set against two real runs of `decide`, before and after.
 """
 
 import argparse
 import json
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from measuring import print_header, print_row
 
@@ -23,7 +25,12 @@ CHANGES = {
     "30% inflation": lambda cells: cells * 1.3,
     "blank": lambda cells: cells.clear(len(cells)),
     "constant": lambda cells: cells.new_from_index(cells.is_not_null().arg_max(), len(cells)),
+    "a third blank": lambda cells: cells.clone().scatter(range(0, len(cells), 3), None),
+    "a third in cents": lambda cells: cells * np.resize([100, 1, 1], len(cells)),
+    "in cents": lambda cells: cells * 100,
+    "a level renamed": lambda cells: cells.replace(cells.drop_nulls().mode().min(), "renamed"),
 }
+OF_NUMBERS = {"15 years older", "30% inflation", "a third in cents", "in cents"}
 AGES = {"age"}
 AMOUNTS = {"credit_amount", "balance", "monthlycharges", "totalcharges", "fare", "fnlwgt"}
 
@@ -34,10 +41,25 @@ def trials(rows, used):
     yield from (("30% inflation", name) for name in used if name.lower() in AMOUNTS)
     varying = [name for name in used if rows[name].n_unique() > 1]
     for name in varying[:: -(-len(varying) // MOST_CHANGED)]:
-        yield from (("blank", name), ("constant", name))
+        yield from (("blank", name), ("constant", name), ("a third blank", name))
+        if rows[name].dtype == pl.String:
+            yield "a level renamed", name
+        else:
+            yield from (("a third in cents", name), ("in cents", name))
 
 
-def run(table, target, model, seed, found, tried):
+def errors(clf, before, after, column):
+    """The share that two runs of `decide` change, and how far the audit's two figures are out."""
+    then, now = (clf.decide(rows)["decision"] for rows in (before, after))
+    real = (now != then).mean()
+    shifts = [
+        abs(each["shift"] - (now == each["action"]).mean() + (then == each["action"]).mean())
+        for each in column["action_shifts"]
+    ]
+    return real, abs(column["decisions_changed"] - real), max(shifts)
+
+
+def run(table, target, model, seed, found, tried, effects):
     rows = table.sample(fraction=1, shuffle=True, seed=seed)
     half = min(len(rows) // 2, MOST_LEARNED)
     clf = BayesClassifier(model).fit(rows[:half], target)
@@ -51,10 +73,26 @@ def run(table, target, model, seed, found, tried):
         name for name in new.columns if name in {c["column"] for c in audit.to_dict()["columns"]}
     ]
     for change, name in trials(new, used):
-        if change in ("blank", "constant") or new[name].dtype.is_numeric():
-            moved = clf.audit(new.with_columns(CHANGES[change](new[name]))).moved
-            found[change] += name in moved
-            tried[change] += 1
+        if change in OF_NUMBERS and not new[name].dtype.is_numeric():
+            continue
+        changed = new.with_columns(CHANGES[change](new[name]))
+        columns = clf.audit(changed).to_dict()["columns"]
+        (column,) = (each for each in columns if each["column"] == name)
+        found[change] += column["moved"]
+        tried[change] += 1
+        if column["decisions_changed"] is not None:
+            effects[change].append(errors(clf, new, changed, column))
+
+
+def show_effects(effects, tried):
+    points = "really changed, most", "out, mean", "out, worst", "action's share out, worst"
+    print_header("decisions changed, in points", "has a figure", *points)
+    for change in CHANGES:
+        cells = [""] * 4
+        if effects[change]:
+            real, out, shift = 100 * np.transpose(effects[change])
+            cells = [f"{each:.1f}" for each in (real.max(), out.mean(), out.max(), shift.max())]
+        print_row(change, f"{len(effects[change])} of {tried[change]}", *cells)
 
 
 def main():
@@ -65,6 +103,7 @@ def main():
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", MinriskWarning)
     names, all_found, all_tried = ["false alarms", *CHANGES], Counter(), Counter()
+    effects = defaultdict(list)
 
     def show(title, found, tried):
         print_row(title, *(f"{found[n]} of {tried[n]}" if tried[n] else "" for n in names))
@@ -74,10 +113,11 @@ def main():
         table, found, tried = read_table(arguments.folder / f"{name}.csv"), Counter(), Counter()
         table = table.filter(pl.col(about["target"]).is_not_null())
         for seed in range(arguments.runs):
-            run(table, about["target"], arguments.model, seed, found, tried)
+            run(table, about["target"], arguments.model, seed, found, tried, effects)
         show(name, found, tried)
         all_found, all_tried = all_found + found, all_tried + tried
     show("all", all_found, all_tried)
+    show_effects(effects, all_tried)
 
 
 if __name__ == "__main__":

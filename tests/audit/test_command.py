@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from minrisk import Loss
 from tests.audit.data import applications, changed
 
 NEW = applications().with_row_index("id")
@@ -186,3 +187,34 @@ def test_a_segment_with_no_error_yet_claims_no_interval(minrisk, clf):
     wrong, right = minrisk(*AUDIT, "marked.csv", "--by", "right", "--json").json["segments"]
     assert (right["cost"], right["cost_interval"]) == (0, [None, None])
     assert 1 < wrong["cost_interval"][0] < wrong["cost"]
+
+
+def test_unresolved_rows_that_bias_the_cost_raise_no_alarm_and_bound_it(minrisk, clf):
+    open_ = (NEW["outcome"] == "good") & (NEW["id"] % 10 > 0)
+    NEW.with_columns(NEW["outcome"].set(open_, None)).write_csv("early.csv")
+    decisions = clf.decide(NEW, loss=Loss())["decision"]
+    known = (decisions != NEW["outcome"]).filter(~open_).sum()
+    command = *AUDIT, "early.csv", "--cost", "bad", "good", 1
+    found = minrisk(*command, "--json").json
+    assert found["cost_bounds"] == pytest.approx([known / 1000, (known + open_.sum()) / 1000])
+    assert found["cost"] > 1.5 * found["stated_cost"]
+    result = minrisk(*command, "--check")
+    assert result.status == 0
+    assert "unresolved rows would bias the cost" in result.err
+    assert f"the cost over all the rows is from {known / 1000:.3g} to" in result.out
+
+
+def test_a_real_rise_in_cost_is_an_alarm_though_outcomes_are_missing(minrisk, clf):
+    rows = applications(4000).with_columns(pl.col("outcome").shuffle(0))
+    granted = clf.decide(rows)["decision"] == "good"
+    for unknown in pl.Series(np.arange(4000) % 4 > 0), ~granted:
+        rows.with_columns(rows["outcome"].set(unknown, None)).write_csv("some.csv")
+        assert minrisk(*AUDIT, "some.csv", "--json").json["cost_exceeded"]
+
+
+def test_python_prints_what_the_command_does(minrisk, clf):
+    rows = changed(NEW, "older")[1]
+    rows.write_csv("older.csv")
+    audit = clf.audit(rows, by="home")
+    assert minrisk(*AUDIT, "older.csv", "--by", "home").out == f"{audit}\n"
+    assert "<table>" in audit._repr_html_()

@@ -1,5 +1,6 @@
 """Finding what has moved, with no labels: in an audit, and while deciding."""
 
+import re
 import warnings
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from minrisk import BayesClassifier, MinriskError, load
+from minrisk import BayesClassifier, Loss, MinriskError, load
 from minrisk.table.data import in_memory
 from minrisk.table.monitor import stability
 from tests.audit.data import CHANGES, applications, changed
@@ -54,6 +55,84 @@ def test_the_effect_on_decisions_is_that_of_undoing_the_change(each, change):
     assert found["decisions_changed"] == pytest.approx((now != then).mean(), abs=0.025)
     rise = (now == "bad").mean() - (then == "bad").mean()
     assert found["action_shifts"][0] == {"action": "bad", "shift": pytest.approx(rise, abs=0.025)}
+
+
+AMOUNT, THIRD = pl.col("amount"), pl.int_range(pl.len()) % 3 == 0
+UNDONE = {
+    "cents": AMOUNT * 100,
+    "fahrenheit": pl.col("age") * 1.8 + 32,
+    "renamed": pl.col("home").replace("rent", "tenant"),
+    "level blanked": pl.col("home").replace("own", None),
+}
+LOST = {
+    "blank": AMOUNT * None,
+    "some blank": pl.when(THIRD).then(None).otherwise(AMOUNT).alias("amount"),
+    "some in cents": AMOUNT * (1 + 99 * THIRD),
+    "capped": AMOUNT.clip(upper_bound=3000),
+    "constant": pl.lit(40).alias("age"),
+    "blank level": pl.lit(None, pl.String).alias("home"),
+    "merged": pl.col("home").replace("rent", "own"),
+    "swapped": pl.col("home").replace({"family": "own", "own": "family"}),
+}
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("change", UNDONE | LOST)
+def test_decisions_changed_is_what_two_runs_give_or_has_no_figure(clf, change):
+    cells = (UNDONE | LOST)[change]
+    rows = NEW.with_columns(cells)
+    found = column_of(clf.audit(rows), cells.meta.output_name())
+    assert found["moved"]
+    if change in LOST:
+        assert (found["decisions_changed"], found["action_shifts"]) == (None, [])
+        return
+    now, then = (clf.decide(X)["decision"] for X in (rows, NEW))
+    assert found["decisions_changed"] == pytest.approx((now != then).mean(), abs=0.015)
+    for action, shift in map(dict.values, found["action_shifts"]):
+        assert shift == pytest.approx((now == action).mean() - (then == action).mean(), abs=0.015)
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_a_column_is_undone_in_the_costs_too():
+    loss = Loss({"bad": {"good": "amount"}, "good": {"bad": 900}})
+    clf = BayesClassifier("counts", loss).fit(applications(2000, seed=0), "outcome")
+    rows = NEW.with_columns(AMOUNT / 100)
+    changed = (clf.decide(rows)["decision"] != clf.decide(NEW)["decision"]).mean()
+    found = column_of(clf.audit(rows), "amount")["decisions_changed"]
+    assert found == pytest.approx(changed, abs=0.015)
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize(("levels", "share"), [(1, 1), (1, 0.1), (12, 1)])
+def test_rare_levels_that_take_over_have_moved(levels, share):
+    random = np.random.default_rng(0)
+    shops = random.integers(0, 2000, 13_000)
+    rows = pl.DataFrame({"shop": [f"s{n}x" for n in shops]})
+    y = random.random(12_000) < 0.1 + 0.7 * (shops[:12_000] < 400)
+    clf, new = BayesClassifier("counts").fit(rows[:12_000], y), rows[12_000:]
+    assert clf.audit(new).alarms == []
+    taken = [f"s{130 + n % levels}x" for n in range(int(1000 * share))]
+    new = pl.DataFrame({"shop": taken + new["shop"].to_list()[len(taken) :]})
+    assert clf.audit(new).moved == ["shop"]
+    said = warned(clf.decide, new)
+    assert "'shop' has moved: it is 's1" in said
+    assert "class mix" not in said
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_a_rare_class_raises_no_alarm_by_chance_and_its_shares_are_told_apart():
+    def rows(size, seed, rare=0.003):
+        random = np.random.default_rng(seed)
+        y = random.random(size) < rare
+        return random.normal(y[:, None] * (0.3 if rare < 0.01 else 2), size=(size, 8)), y
+
+    for seed in range(12):
+        clf = BayesClassifier("naive").fit(*rows(2000, seed))
+        assert clf.audit(rows(8000, 99)[0]).alarms == []
+    clf = BayesClassifier("naive").fit(*rows(20_000, 0, 0.01))
+    alarm = clf.audit(rows(20_000, 1, 0.05)[0]).alarms[0]
+    assert re.search(r"'True' averages [45]\.\d% in these rows, against [01]\.\d%", alarm)
+    assert stability.percentages(0.0101, 0.0104) == ("1.01%", "1.04%")
 
 
 def test_the_index_blanks_and_unseen_levels_equal_the_sums_by_hand(clf):

@@ -46,6 +46,7 @@ def mixture():
     return Mixture(3).fit(X)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_check_estimator():
     results = check_estimator(Mixture(2), on_fail=None)
@@ -201,17 +202,14 @@ def test_cluster_writes_python_s_clusters_and_describes_them(minrisk):
     assert ("&lt;b&gt;gold" in page, "<b>" in page) == (True, False)
 
 
-@pytest.mark.parametrize("cell", [999_999, -1e30])
-@pytest.mark.parametrize("size", [200, 900])
-def test_one_extreme_cell_leaves_the_other_rows_alone(cell, size):
-    random = np.random.default_rng(0)
-    rows = np.c_[random.normal(100 + 100 * (np.arange(size) % 2), 10), random.normal(size=size)]
-    rows[1, 0] = 700
-    wild = np.vstack([rows, [cell, 0]])
-    clean, mixture = Mixture().fit(rows), Mixture().fit(wild)
-    assert len(mixture.weights_) == 2
-    assert adjusted_rand_score(clean.predict(rows), mixture.predict(rows)) > 0.99
-    assert np.argsort(mixture.score_samples(wild))[:2].tolist() == [size, 1]
+@pytest.mark.parametrize(("size", "cell"), [(80, -1e30), (600, 999_999)])
+def test_one_extreme_cell_leaves_the_other_rows_alone(size, cell):
+    random, group = np.random.default_rng(0), np.arange(size) % 2
+    rows = np.c_[random.normal(100 + 100 * group, 10), random.normal(size=size)]
+    mixture = Mixture().fit(np.vstack([rows, [cell, 0]]))
+    assert adjusted_rand_score(group, mixture.predict(rows)) == 1
+    outlier, extreme = mixture.score_samples([[400, 0], [cell, 0]])
+    assert extreme < outlier < mixture.score_samples(rows).min()
 
 
 @pytest.mark.parametrize(("values", "columns"), [(2, 5), (3, 2), (5, 2), (10, 1)])
@@ -230,6 +228,7 @@ def test_flags_of_0_and_1_count_as_no_and_yes_do():
     assert 0 in np.argsort(scores)[:10]
 
 
+@pytest.mark.slow
 def test_a_search_finds_the_number_of_components():
     rows, _ = make_blobs(450, centers=[[0, 0], [9, 9], [0, 18]], random_state=0)
     search = GridSearchCV(Mixture(), {"n_components": [1, 2, 3, 9]}, cv=3).fit(rows)

@@ -1,38 +1,50 @@
-"""The page of an audit: what has moved, and real against stated cost."""
+"""The charts of an audit: what has moved, and real against stated cost."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from minrisk.errors import percent, quoted
 from minrisk.report import drawing
 from minrisk.report.drawing import BLUE, GREY, RED, canvas, legend, rows_canvas
-from minrisk.report.page import house_style, render
-from minrisk.table.monitor import wording
+from minrisk.summary import Chart
 
 _MOST_RANKED = 15
 _MOST_DRAWN = 6  # of the columns that have moved, each of which has a chart of its own
 
 
-def audit_page(figures: dict[str, Any]) -> str:
-    """From what `Audit.to_dict` gives."""
-    columns = figures["columns"]
-    moved = [each for each in columns[:_MOST_DRAWN] if each["moved"]]
-    with house_style():
-        return render(
-            "audit.html",
-            figures=figures,
-            verdict=wording.verdict(figures),
-            words=wording.in_words(figures),
-            tables=wording.tables(figures),
-            indexes=_index_chart(columns[:_MOST_RANKED]) if columns else None,
-            moved=[(each, _bins_chart(each["bins"])) for each in moved if len(each["bins"]) > 1],
-            calibration=_calibration_chart(bins) if (bins := figures["calibration"]) else None,
-            costs={k: _cost_chart(figures[k]) for k in ("periods", "segments") if figures[k]},
+def audit_charts(figures: dict[str, Any]) -> list[Chart]:
+    """The charts of the figures that `Audit.to_dict` gives."""
+    charts, columns = [], figures["columns"]
+    if columns:
+        note = (
+            "Orange columns have moved, by more than chance explains. By custom, 0.1 is a moderate "
+            "change and 0.25 a large one."
         )
+        charts.append(Chart("How far each column has drifted", _index_chart(columns), note))
+    for each in columns[:_MOST_DRAWN]:
+        if each["moved"] and len(each["bins"]) > 1:
+            note = f"It {each['summary']}."
+            if changed := each["decisions_changed"]:
+                note += f" That has changed {percent(changed)} of the decisions."
+            charts.append(Chart(f"{each['column']}, then and now", _bins_chart(each["bins"]), note))
+    if bins := figures["calibration"]:
+        label = figures["calibrated_class"]
+        whose = "each row's likeliest class" if label is None else quoted(label)
+        note = f"Those of {whose}, with 95% intervals."
+        charts.append(Chart("Do the probabilities still hold?", _calibration_chart(bins), note))
+    note = "A stated cost outside the real cost's 95% interval deserves a look."
+    if figures["cost"] is None:
+        note = "No row has an outcome, so there is only the stated cost."
+    for name, parts in ("period", figures["periods"]), (figures["by"], figures["segments"]):
+        if parts:
+            charts.append(Chart(f"Cost by {name}", _cost_chart(parts), note))
+    return charts
 
 
 def _index_chart(columns: list[dict[str, Any]]) -> Figure:
+    columns = columns[:_MOST_RANKED]
     names, indexes = ([each[key] for each in columns] for key in ("column", "stability_index"))
     figure = drawing.bar_chart(names, np.round(indexes, 3), "population stability index")
     for bar, each in zip(figure.axes[0].patches, columns, strict=True):

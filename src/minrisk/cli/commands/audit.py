@@ -9,7 +9,7 @@ import argparse
 from minrisk.cli.options import tables
 from minrisk.cli.options.reading import open_data
 from minrisk.cli.options.report import add_report_flag
-from minrisk.cli.output import note, print_json, print_table, progress, say
+from minrisk.cli.output import print_result, progress
 from minrisk.cli.parser import Reads
 
 EXAMPLE = """\
@@ -41,36 +41,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from minrisk.table import api
-    from minrisk.table.monitor import wording
 
     settings = tables.decide_settings(arguments)
     with progress() as report:
         model, table = tables.model_and_table(arguments)
         outcomes, key = arguments.outcomes, arguments.key
         outcomes = outcomes and open_data([outcomes], arguments, [key] if key else [], beside=True)
-        result = api.audit(
-            model,
-            table,
-            settings,
-            arguments.target,
-            arguments.by,
-            arguments.time,
-            outcomes,
-            key,
-            report,
-        )
-    figures = result.to_dict()
-    if arguments.json:
-        print_json(figures)
-    else:
-        for line in wording.sentences(figures):
-            say(line)
-        for shown in wording.tables(figures).values():
-            say()
-            print_table(shown.header, shown.rows, shown.align)
-            if shown.note:
-                say(shown.note)
-    if arguments.report:
-        result.save_report(arguments.report)
-        note(f"Wrote the report to {arguments.report}.")
+        parts = arguments.target, arguments.by, arguments.time
+        result = api.audit(model, table, settings, *parts, outcomes, key, report)
+    print_result(result, arguments.json, arguments.report)
     return _ALARM if arguments.check and result.alarms else 0

@@ -18,14 +18,15 @@ from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Progress, no_progress
 from minrisk.table.data.in_memory import is_frame
 from minrisk.table.data.row_roles import cells_beside
+from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.segments import SAMPLED_ROWS
 from minrisk.table.monitor.drift import Drift, Monitor
-from minrisk.table.monitor.findings import findings, gaps
+from minrisk.table.monitor.findings import cost_findings, findings
 from minrisk.table.monitor.outcomes import NONE, Outcomes, Recorded, positions
 from minrisk.table.monitor.periods import Parting
 from minrisk.table.monitor.result import Audit
 from minrisk.table.monitor.stability import Change, Histograms
-from minrisk.table.monitor.sums import RowSample, Sums
+from minrisk.table.monitor.sums import Sums, Unresolved
 from minrisk.table.predict.predictor import Predictor
 
 _REDECIDED_ROWS = 4_000  # for each column's effect, which is then good to about a point
@@ -45,6 +46,7 @@ class _Found:
 
     drift: Drift
     whole: Sums
+    unresolved: Unresolved
     segments: dict[int, Sums]
     periods: dict[int, Sums]
     histograms: dict[int, Histograms]  # by period
@@ -54,6 +56,7 @@ class _Found:
         return type(self)(
             self.drift + other.drift,
             self.whole + other.whole,
+            self.unresolved + other.unresolved,
             _joined(self.segments, other.segments),
             _joined(self.periods, other.periods),
             _joined(self.histograms, other.histograms),
@@ -138,15 +141,16 @@ class _Auditor:
         by, time = (name and find_column(name, self.columns) for name in (by, time))
         if not (by or time):
             return
-        sample = RowSample(min(SAMPLED_ROWS, 4 * self._model.rows_at_once(split=True)))
+        sample = LowestRows(min(SAMPLED_ROWS, 4 * self._model.rows_at_once(split=True)))
         for rows in self._blocks("Sampling"):
             sample.add(rows.block)
+        block, _ = sample.lowest()
         if by:
             kinds, names = self._model.schema.used, self._predictor.encoder.names
             used = {column: kinds[name] for name, column in names.items()}
-            self._by = Parting.by_value(sample.rows, by, used.get(by) == "category")
+            self._by = Parting.by_value(block, by, used.get(by) == "category")
         if time:
-            self._time = Parting.by_period(sample.rows, time)
+            self._time = Parting.by_period(block, time)
 
     def _blocks(self, stage: str) -> Iterator[_Rows]:
         size, report, end = self._model.rows_at_once(), partial(self._progress, stage), 0
@@ -163,7 +167,7 @@ class _Auditor:
             raise MinriskError("There are no rows to audit.")
 
     def run(self) -> Audit:
-        blocks, sample = self._blocks("Auditing"), RowSample(_REDECIDED_ROWS)
+        blocks, sample = self._blocks("Auditing"), LowestRows(_REDECIDED_ROWS)
         first = next(blocks)
         self._recorded = Recorded.among(self.columns, self._predictor, first.block)
         parts = stream_in_threads(lambda rows: (rows, self._count(rows)), chain([first], blocks))
@@ -171,7 +175,7 @@ class _Auditor:
         for rows, found in parts:
             sample.add(rows.block)
             total = [total[0] + found if total else found]
-        return self._result(total[0], sample.rows)
+        return self._result(total[0], sample.lowest()[0])
 
     def _count(self, rows: _Rows) -> _Found:
         block, stability = rows.block, self._monitor.stability
@@ -192,6 +196,7 @@ class _Auditor:
         return _Found(
             self._monitor.observe(decided, every_row=True),
             Sums.of(self._costs, choices, labels, weights, self._focus),
+            Unresolved.of(self._costs, choices, labels, weights),
             {place: sums(some) for place, some in segments.items()},
             {place: sums(some) for place, some in periods.items()},
             {p: stability.count(decided.rows.take(s), weights[s]) for p, s in periods.items()},
@@ -208,7 +213,8 @@ class _Auditor:
     def _result(self, found: _Found, sample: Block) -> Audit:
         monitor, costs, whole = self._monitor, self._costs, found.whole
         monitor.warn(found.drift, whole_table=False)
-        cautions = [*self._unmatched(found), *gaps(whole, costs)]
+        costly, gaps = cost_findings(self._model, costs, whole, found.unresolved)
+        cautions = [*self._unmatched(found), *gaps]
         for caution in cautions:
             warn(caution)
 
@@ -232,10 +238,15 @@ class _Auditor:
                 if parting
             ]
 
+        figures = findings(monitor, self._predictor, found.drift, whole, sample, latest)
+        if costly:
+            figures["alarms"].append(costly)
         return Audit(
-            findings(monitor, self._predictor, found.drift, whole, sample, latest)
+            figures
             | whole.to_dict(costs)
             | {
+                "cost_exceeded": costly is not None,
+                "cost_bounds": found.unresolved.bounds(whole),
                 "warnings": cautions,
                 "decisions": self._recorded and self._recorded.decision,
                 "calibrated_class": None if self._focus is None else costs.classes[self._focus],

@@ -1,8 +1,9 @@
 """Noticing, while deciding, that rows no longer look like the training data."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from minrisk.table.features.rows import MISSING, Levels
 from minrisk.table.learn.survey import SURVEY_ROWS
 from minrisk.table.model.marginals import LevelCounts
 from minrisk.table.model.model import Model
-from minrisk.table.monitor.stability import FEWEST_ROWS, Histograms, Stability
+from minrisk.table.monitor.profiles import unseen_weights
+from minrisk.table.monitor.stability import FEWEST_ROWS, Change, Histograms, Stability, percentages
 from minrisk.table.predict.predictor import Decisions, Predictor
 
 _UNSEEN_SHARE = 0.1  # of the rows, beyond what the training data's rare levels would predict
@@ -52,6 +54,12 @@ class Drift:
             self.skipped + other.skipped,
             self.histograms + other.histograms,
         )
+
+
+class Shift(NamedTuple):
+    changes: list[Change]  # of every column
+    unexplained: list[Change]  # those that have moved as no class mix would move them
+    mix: str | None  # the warning, if a new class mix is to blame
 
 
 class Monitor:
@@ -107,8 +115,8 @@ class Monitor:
         if whole_table and drift.rows >= FEWEST_ROWS:
             self._warn_of_shift(drift, named)
 
-    def _warn_of_shift(self, drift: Drift, named: set[str]) -> None:
-        """The class mix is blamed only if the columns agree with that.
+    def shift(self, drift: Drift, named: Set[str] = frozenset()) -> Shift:
+        """What has moved. The class mix is blamed only if the columns agree with that.
 
         Those `named` have had a warning of their own, and do not deny a mix that others show.
         """
@@ -116,8 +124,12 @@ class Monitor:
         moved = self.stability.unexplained(drift.histograms, changes)
         agreed = not moved or sum(change.moved for change in changes) > len(moved)
         moved = [change for change in moved if change.profile.column not in named]
-        if agreed and not moved and (message := self.moved_mix(drift)):
-            warn(message)
+        return Shift(changes, moved, self._moved_mix(drift) if agreed and not moved else None)
+
+    def _warn_of_shift(self, drift: Drift, named: set[str]) -> None:
+        _, moved, mix = self.shift(drift, named)
+        if mix:
+            warn(mix)
         for change in moved[:_MOST_NAMED]:
             warn(str(change))
         if more := moved[_MOST_NAMED:]:
@@ -128,9 +140,7 @@ class Monitor:
         feature, tally = self._model.schema.categories[known.feature], known.counts
         if feature.aspect or set(tally.keys) <= {MISSING}:
             return False
-        # Good and Turing: new levels come about as often as those that were seen just once.
-        common = tally.table.sum(where=tally.table.sum(axis=0) > 1) / tally.totals.sum()
-        expected = max(1 - common, 0)
+        expected = unseen_weights(tally).sum() / tally.totals.sum()
         many = bool(unseen > rows * (expected + _UNSEEN_SHARE) + 3 * np.sqrt(rows * expected))
         if many:
             warn(
@@ -160,7 +170,7 @@ class Monitor:
                 f"has seen, {low:.6g} to {high:.6g}. Check its unit."
             )
 
-    def moved_mix(self, drift: Drift) -> str | None:
+    def _moved_mix(self, drift: Drift) -> str | None:
         """The warning, if a class's mean probability has moved and no priors allow for that."""
         model = self._model
         if self._predictor.has_given_priors or drift.rows < FEWEST_ROWS:
@@ -169,7 +179,11 @@ class Monitor:
         expected = model.shares + model.survey.bias
         surveyed = min(model.survey.rows, SURVEY_ROWS)
         variance = np.maximum(squares - mean**2, 0)
-        noise = _STANDARD_ERRORS * np.sqrt(variance / drift.rows + variance / max(surveyed, 1))
+        # The shares in training were luck too, and a rare class's the most.
+        luck = model.shares * (1 - model.shares) / max(model.totals.sum(), 1)
+        noise = _STANDARD_ERRORS * np.sqrt(
+            variance * (1 / drift.rows + 1 / max(surveyed, 1)) + luck
+        )
         noise += _STANDARD_ERRORS / drift.rows  # a rare class may be absent by chance
         moved = abs(mean - expected) - np.maximum(
             noise, _MOVED_SHARE * np.minimum(expected, 1 - expected)
@@ -177,11 +191,13 @@ class Monitor:
         if moved.max() <= 0:
             return None
         k = int(np.argmax(np.where(moved > 0, mean - expected, -np.inf)))
-        return (
+        now, was = percentages(mean[k], expected[k])
+        message = (
             f"The class mix seems to have moved: {quoted(model.classes[k])} averages "
-            f"{mean[k]:.0%} in these rows, against {expected[k]:.0%} in training. If so, give "
+            f"{now} in these rows, against {was} in training. If so, give "
             "the new priors, or have them estimated (--estimate-priors; priors='estimate')."
-        ) + _OR_THE_SCORES * bool(model.schema.given)
+        )
+        return message + _OR_THE_SCORES if model.schema.given else message
 
 
 def _unseen(known: LevelCounts, levels: Levels) -> int:

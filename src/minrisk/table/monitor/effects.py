@@ -1,108 +1,117 @@
-"""How far a column's drift has moved the decisions: they are made again with it put back."""
+"""How far a column's drift has moved the decisions: it is undone, and the rows decided again.
+
+Only a change that has lost nothing can be undone: a new unit or origin, or a level's new name.
+Cells that were blanked or overwritten went with the rest of their rows in ways that no counts
+recall. Any guess at them gives figures that may even have the wrong sign, so there is none.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from minrisk.arrays import Floats, Ints, ratio
-from minrisk.decision import posterior
-from minrisk.table.features.rows import MISSING, Features, Levels
+from minrisk.arrays import Floats, ratio
+from minrisk.table.data.blocks import Matrix, as_batch
+from minrisk.table.features.rows import MISSING, Features
+from minrisk.table.monitor.drift import Monitor
 from minrisk.table.monitor.profiles import LevelProfile, MomentProfile, NumberProfile
 from minrisk.table.monitor.stability import Change
 from minrisk.table.predict.predictor import Decisions, Predictor
 
+_TAIL = 0.02  # of the rows: farther out, a sample's quantiles are too rough to fit by
 
-def effect(change: Change, predictor: Predictor, decided: Decisions) -> tuple[float, Floats] | None:
-    """The share of the decisions that differ, and by action the rise in its share.
 
-    There is none for a date or a text, which the counts cannot bring back, nor for one of
-    several given probabilities, which cannot change alone.
-    """
-    if (given := predictor.model.schema.given) and len(given.columns) > 1:
+class Effect(NamedTuple):
+    changed: float  # the share of the decisions
+    rises: list[float]  # in each action's share
+
+
+def effect(
+    change: Change, monitor: Monitor, predictor: Predictor, decided: Decisions
+) -> Effect | None:
+    """What a change has done to the decisions, if undoing it restores the column of training."""
+    block, weights, mix = decided.block, monitor.weights(decided), predictor.priors
+    if (isinstance(block, Matrix) and block.sparse) or not weights.any():
         return None
-    rows = _restored(change, decided.rows, predictor.priors)
-    kept = np.setdiff1d(np.arange(len(decided.rows)), decided.skipped)
-    if rows is None or not len(kept):
-        return None
-    likelihoods = predictor.model.log_likelihoods(rows)
-    again = predictor.policy.choose(
-        posterior(likelihoods, predictor.priors), decided.choices.amounts, likelihoods
-    )
-    now, then, actions = decided.choices.chosen[kept], again.chosen[kept], again.risks.shape[1]
-    rise = np.bincount(now, minlength=actions) - np.bincount(then, minlength=actions)
-    return float(np.mean(now != then)), rise / len(kept)
+    given, profile = predictor.model.schema.given, change.profile
 
+    def left(rows: Features) -> Change:
+        return monitor.stability.retest(change, rows, weights, mix)
 
-def _restored(change: Change, rows: Features, mix: Floats) -> Features | None:
-    """The rows, changed as little as gives the column its training distribution."""
-    profile, random = change.profile, np.random.default_rng(0)
+    def index_left(values: Floats) -> float:
+        numbers = decided.rows.numbers.copy()
+        numbers[:, profile.feature] = values
+        return left(replace(decided.rows, numbers=numbers, bins={})).index
+
+    cells = None
     if isinstance(profile, LevelProfile):
-        categories = list(rows.categories)
-        categories[profile.feature] = _levels(profile, change, rows, random)
-        return replace(rows, categories=categories, bins={})
+        cells = _renamed(profile, change, decided.rows)
+    elif not (given and given.columns[1:]):  # one of several probabilities cannot change alone
+        guesses = _rescaled(change, decided.rows, weights, mix)
+        cells = pl.Series(min(guesses, key=index_left), nan_to_null=True) if guesses else None
+    if cells is None:
+        return None
+    undone = as_batch(block, predictor.columns).take(np.arange(len(block)))  # a copy
+    undone.frame = undone.frame.with_columns(cells.alias(predictor.encoder.names[profile.column]))
+    again = predictor.decide(undone)
+    if not given and change.remains_in(left(again.rows)):
+        return None
+    return _difference(decided, again, weights)
+
+
+def _difference(now: Decisions, then: Decisions, weights: Floats) -> Effect | None:
+    weights = weights.copy()
+    weights[now.skipped] = weights[then.skipped] = 0
+    if not weights.any():
+        return None
+    shares, actions = weights / weights.sum(), now.choices.risks.shape[1]
+    after, before = (np.bincount(each.choices.chosen, shares, actions) for each in (now, then))
+    changed = shares @ (now.choices.chosen != then.choices.chosen)
+    return Effect(float(changed), (after - before).tolist())
+
+
+def _renamed(profile: LevelProfile, change: Change, rows: Features) -> pl.Series | None:
+    """The cells with a level that has vanished in place of the new ones, or of the blanks."""
+    gains = change.observed - change.expected
+    lost, gained = int(gains.argmin()), int(gains.argmax())
+    rare = len(profile.common)  # the bins of unseen and blank follow it
+    if lost >= rare or change.observed[lost] or gained <= rare:
+        return None
+    levels, places = rows.categories[profile.feature], profile.bins(rows)
+    cells = np.array(levels.names, dtype=object)[levels.codes]
+    keys = profile.tally.keys
+    cells[places - len(keys) == gained - rare - 1] = keys[profile.common[lost]]
+    return pl.Series(cells.tolist(), dtype=pl.String).replace(MISSING, None)
+
+
+def _rescaled(change: Change, rows: Features, weights: Floats, mix: Floats) -> list[Floats]:
+    """Guesses at a number's values under the origin or unit that it had in training."""
+    profile = change.profile
     if not isinstance(profile, NumberProfile | MomentProfile):
-        return None
-    if rows.schema.numbers[profile.feature].aspect:
-        return None
-    values = rows.numbers[:, profile.feature].astype(float)
-    was, now = (np.array([1 - each[-1], each[-1]]) for each in (change.expected, change.observed))
-    blank = _refilled(np.isnan(values).astype(np.intp), was, now, random) == 1
-    numbers = rows.numbers.copy()
-    numbers[blank, profile.feature] = np.nan
-    if not blank.all():
-        numbers[~blank, profile.feature] = (
-            _by_quantiles(profile, values[~blank], mix, random)
-            if isinstance(profile, NumberProfile)
-            else _by_moments(profile, values[~blank], mix, random)
-        )
-    return replace(rows, numbers=numbers, bins={})
-
-
-def _refilled(bins: Ints, expected: Floats, observed: Floats, random: np.random.Generator) -> Ints:
-    """The surplus of each bin, dealt to those that lack rows."""
-    lacking = np.maximum(expected - observed, 0)
-    if not lacking.any():
-        return bins
-    stays = random.random(len(bins)) < ratio(expected, observed)[bins]
-    return np.where(stays, bins, random.choice(len(lacking), len(bins), p=lacking / lacking.sum()))
-
-
-def _levels(
-    profile: LevelProfile, change: Change, rows: Features, random: np.random.Generator
-) -> Levels:
-    """A row that is dealt to the rare levels gets the first of them."""
-    levels, bins = rows.categories[profile.feature], profile.bins(rows)
-    dealt = _refilled(bins, change.expected, change.observed, random)
-    keys = dict(zip(profile.groups[-2::-1].tolist(), profile.axis.keys[::-1], strict=True))
-    names = [*levels.names, *(keys.get(group, MISSING) for group in range(len(profile.names)))]
-    codes = np.where(dealt == bins, levels.codes, len(levels.names) + dealt)
-    return Levels(codes.astype(np.int32), names)
-
-
-def _by_quantiles(
-    profile: NumberProfile, values: Floats, mix: Floats, random: np.random.Generator
-) -> Floats:
-    """Each value goes to the bin that had its rank in training. Ties and blanks draw lots."""
-    known, bins, edges = ~np.isnan(values), profile.fine_bins(values), profile.edges
-    ranks = random.random(len(values))
-    order = np.lexsort([ranks[known], values[known]])
-    ranks[np.flatnonzero(known)[order]] = (np.arange(len(order)) + 0.5) / max(len(order), 1)
-    shares = np.cumsum(ratio(mix, profile.fine.sum(axis=1)) @ profile.fine[:, :-1])
-    targets = np.searchsorted(shares, ranks * shares[-1])
-    # A bin stands for a value that these rows have in it, or else for its middle.
-    ends = np.r_[edges[:1] - 1e-6 * abs(edges[:1]), edges, edges[-1:]] if len(edges) else [0, 0]
-    typical = np.add(ends[1:], ends[:-1]) / 2
-    typical[bins[known]] = values[known]
-    return np.where(targets == bins, values, typical[targets])
-
-
-def _by_moments(
-    profile: MomentProfile, values: Floats, mix: Floats, random: np.random.Generator
-) -> Floats:
-    """The values get the training mean and variance. Blanks and a constant are drawn as normal."""
-    filled, _, total, squares = mix @ profile.by_class
-    mean, scores = total / filled, random.normal(size=len(values))
-    if len(own := values[known := ~np.isnan(values)]) and np.ptp(own):
-        scores[known] = (own - own.mean()) / own.std()
-    spread = max(squares / filled - mean**2, 0) ** 0.5
-    return np.asarray(profile.centre + profile.scale * (mean + spread * scores))
+        return []
+    values = rows.by_feature[profile.feature].astype(float)
+    known = ~np.isnan(values) & (weights > 0)
+    distinct, places = np.unique(values[known], return_inverse=True)
+    if len(distinct) < 2 or rows.schema.numbers[profile.feature].aspect:
+        return []
+    shares = np.bincount(places, weights[known]) / weights[known].sum()
+    if isinstance(profile, MomentProfile):
+        filled, _, total, squares = mix @ profile.by_class
+        mean, offsets = total / filled, values - shares @ distinct
+        scale = (
+            max(squares / filled - mean**2, 0) / np.cov(distinct, ddof=0, aweights=shares)
+        ) ** 0.5
+        return [profile.centre + profile.scale * (mean + scale * offsets)]
+    # The bins' edges as they were, and the values that have the same ranks now.
+    ranks = np.cumsum(ratio(mix, profile.fine.sum(axis=1)) @ profile.fine[:, :-1])
+    ranks, was = ratio(ranks[:-1], ranks[-1]), profile.edges
+    now = np.interp(ranks, np.cumsum(shares)[:-1], (distinct[1:] + distinct[:-1]) / 2)
+    if rows.schema.given:  # a score may be bent in any way that keeps its order
+        return [np.interp(values, now, was)]
+    if not (inner := abs(ranks - 0.5) < 0.5 - _TAIL).any():
+        return []
+    now, was = now[inner], was[inner]
+    scales = [1, np.median(ratio(was, now)), ratio(was.std(), now.std())]
+    origins = [np.median(was - now), 0, np.median(was - scales[2] * now)]
+    return [scale * values + origin for scale, origin in zip(scales, origins, strict=True)]

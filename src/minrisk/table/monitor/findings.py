@@ -1,8 +1,7 @@
 """From an audit's sums to its verdicts: the columns' figures, the alarms and the caveats."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,17 +12,22 @@ from minrisk.table.features.rows import Features
 from minrisk.table.learn.selective_labels import selective_labels_warning
 from minrisk.table.model.model import Model
 from minrisk.table.monitor.drift import Drift, Monitor
-from minrisk.table.monitor.effects import effect
+from minrisk.table.monitor.effects import Effect, effect
 from minrisk.table.monitor.profiles import UNSEEN, LevelProfile
 from minrisk.table.monitor.stability import FEWEST_ROWS, Change
-from minrisk.table.monitor.sums import Sums
-from minrisk.table.predict.predictor import Decisions, Predictor
+from minrisk.table.monitor.sums import Sums, Unresolved
+from minrisk.table.predict.predictor import Predictor
 
 _MOST_EFFECTS = 100  # each takes a pass over the sample, so a wide table's steadiest go without
 _MOST_NAMED_LEVELS = 5
 _COST_MARGINS = 1.5  # of the 95% interval: three standard errors
 _COST_EXCESS = 0.15  # of the stated cost: a sound model may be out by nearly as much
 _MOSTLY_KNOWN = 0.95  # of the rows: with fewer outcomes, those may be a biased sample
+
+
+class CostFindings(NamedTuple):
+    alarm: str | None
+    warnings: list[str]
 
 
 def findings(
@@ -38,36 +42,31 @@ def findings(
 
     `latest` names the last period and what had moved in it, which the whole table would dilute.
     """
-    model, stability = predictor.model, monitor.stability
-    changes = stability.changes(drift.histograms, predictor.priors)
-    by_mix = not stability.unexplained(drift.histograms, changes)
-    if sums.judged.rows >= _MOSTLY_KNOWN * sums.rows:  # the real mix is known, and has its say
+    changes, _, mix = monitor.shift(drift)
+    if mix and sums.judged.rows >= _MOSTLY_KNOWN * sums.rows:  # the real mix has its say
         real = np.array([share.value for share in sums.judged.class_shares])
-        by_mix &= not any(change.moved for change in stability.changes(drift.histograms, real))
+        if any(change.moved for change in monitor.stability.changes(drift.histograms, real)):
+            mix = None
     changes.sort(key=lambda change: (not change.moved, -change.index))
-    moved = [change for change in changes if change.moved]
-    mix = monitor.moved_mix(drift) if by_mix else None
-    costly = _excess(model, sums)
+    moved = {change.profile.column: change for change in changes if change.moved}
+    lately = [change for change in latest[1] if change.profile.column not in moved]
     decided, watched = predictor.decide(sample), {change.profile.column for change in changes}
-    named = [change.profile.column for change in moved]
-    lately = [change for change in latest[1] if change.profile.column not in named]
+    # Under a new class mix the rows are others, and no column has a change to undo.
+    undone = [] if mix else [*moved.values()][:_MOST_EFFECTS]
+    effects = {change: effect(change, monitor, predictor, decided) for change in undone}
     alarms = [
         mix,  # first, as it accounts for the columns
-        *(_alarm(change, decided.rows) for change in moved),
+        *(_alarm(change, decided.rows) for change in moved.values()),
         *(f"{change} That is in the latest period, {latest[0]}." for change in lately),
-        costly,
     ]
+    actions = predictor.policy.costs.actions
     return {
         "alarms": [*filter(None, alarms)],
-        "moved": named,
+        "moved": [*moved],
         "moved_lately": [change.profile.column for change in lately],
         "class_mix_moved": mix is not None,
-        "cost_exceeded": costly is not None,
-        "columns": [
-            _column(change, predictor, decided if place < _MOST_EFFECTS else None)
-            for place, change in enumerate(changes)
-        ],
-        "unwatched": [name for name in model.schema.used if name not in watched],
+        "columns": [_column(change, effects.get(change), actions) for change in changes],
+        "unwatched": [name for name in predictor.model.schema.used if name not in watched],
     }
 
 
@@ -80,9 +79,8 @@ def _alarm(change: Change, rows: Features) -> str:
     return str(change)
 
 
-def _column(change: Change, predictor: Predictor, decided: Decisions | None) -> dict[str, Any]:
-    profile, actions = change.profile, predictor.policy.costs.actions
-    changed, rises = (decided and effect(change, predictor, decided)) or (math.nan, np.zeros(0))
+def _column(change: Change, found: Effect | None, actions: list[Any]) -> dict[str, Any]:
+    profile, (changed, rises) = change.profile, found or Effect(math.nan, [])
     bins = zip(profile.names, change.observed.tolist(), change.expected.tolist(), strict=True)
     return {
         "column": profile.column,
@@ -95,8 +93,7 @@ def _column(change: Change, predictor: Predictor, decided: Decisions | None) -> 
         "unseen": float(change.observed[-2]) if UNSEEN in profile.names else math.nan,
         "decisions_changed": changed,
         "action_shifts": [
-            {"action": action, "shift": rise}
-            for action, rise in zip(actions, rises.tolist(), strict=False)
+            {"action": action, "shift": rise} for action, rise in zip(actions, rises, strict=False)
         ],
         "bins": [
             {"bin": name, "share": now, "share_in_training": was}
@@ -106,27 +103,34 @@ def _column(change: Change, predictor: Predictor, decided: Decisions | None) -> 
     }
 
 
-def _excess(model: Model, sums: Sums) -> str | None:
-    """The alarm for a cost above the stated. A textbook model is too sure from the start."""
-    judged, excess = sums.judged, sums.excess.estimate
-    if judged.rows < FEWEST_ROWS or model.kind in ("naive", "gaussian"):
-        return None
-    # What was stated has an error of its own, from the rows that the model learned from.
-    margin = (excess.high - excess.value) * math.sqrt(1 + judged.weight / model.totals.sum())
-    stated = judged.stated_cost.value
-    if excess.value <= max(_COST_MARGINS * margin, _COST_EXCESS * abs(stated)):
-        return None
-    real = figure(judged.cost.value)
-    return f"The decisions cost {real} a row, against the {figure(stated)} that was stated."
-
-
-def gaps(sums: Sums, costs: Costs) -> Iterator[str]:
-    """Warnings of rows that were not decided, and of actions whose outcomes are never learned."""
+def cost_findings(model: Model, costs: Costs, sums: Sums, unresolved: Unresolved) -> CostFindings:
+    """Whether the cost is above the stated, and what may make it look other than it is."""
+    judged, alarm, warnings = sums.judged, None, []
     if lacking := sums.rows - sums.decided.rows:
-        yield (
+        warnings.append(
             f"Left {lacking:,} of {counted(sums.rows, 'row')} out of the costs, for lack of a "
             "known decision or of an amount that the costs need."
         )
-    known = sums.judged.actions[0]
-    if warning := selective_labels_warning(sums.decided.actions, known, costs.actions):
-        yield warning
+    if warning := selective_labels_warning(sums.decided.actions, judged.actions[0], costs.actions):
+        warnings.append(warning)
+    if (excess := _excess(model, sums)) > 0:
+        real, stated = figure(judged.cost.value), figure(judged.stated_cost.value)
+        words = f"cost {real} a row, against the {stated} that was stated"
+        if excess > unresolved.bias(sums):
+            alarm = f"The decisions {words}."
+        else:
+            warnings.append(
+                f"The rows with an outcome {words}. That is no alarm yet: unresolved rows would "
+                "bias the cost by as much, if the costly outcomes become known first."
+            )
+    return CostFindings(alarm, warnings)
+
+
+def _excess(model: Model, sums: Sums) -> float:
+    """How far the cost is above what a sound model's may be. A textbook model is never sound."""
+    judged, excess = sums.judged, sums.excess.estimate
+    if judged.rows < FEWEST_ROWS or not judged.weight or model.kind in ("naive", "gaussian"):
+        return 0
+    # What was stated has an error of its own, from the rows that the model learned from.
+    margin = (excess.high - excess.value) * math.sqrt(1 + judged.weight / model.totals.sum())
+    return excess.value - max(_COST_MARGINS * margin, _COST_EXCESS * abs(judged.stated_cost.value))

@@ -12,8 +12,8 @@ import numpy as np
 from minrisk.arrays import Floats, Ints, ratio, top_indices
 from minrisk.errors import figure, quoted
 from minrisk.table.features.rows import MISSING, Features
-from minrisk.table.model.axes import LevelAxis
 from minrisk.table.model.counts.moments import Moments
+from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.marginals import LevelCounts
 from minrisk.table.model.model import Model
 
@@ -22,6 +22,7 @@ FILLED, BLANK, RARE, UNSEEN = "filled in", "blank", "a rare level", "a new level
 _BINS = 10  # deciles, for which the stability index has its customary scale
 _MOST_LEVELS = 20  # each further bin blunts the test of the others
 _FEWEST_OF_A_LEVEL = 10  # a level with fewer rows may be among the commonest by luck
+_SURGE = 30  # the G statistic of one rare level, which chance reaches once in 20 million
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,13 @@ class Profile(ABC):
         """The weight in each bin, and then any further sums."""
         return np.bincount(self.bins(rows), weights, len(self.names)).astype(float)
 
+    def binned(self, means: Floats, rows: float) -> tuple[Self, Floats]:
+        """The profile to test so many rows by, and the means of their counts in its bins."""
+        return self, means
+
     @cached_property
     def by_class(self) -> Floats:
-        """What `count` gives for an average row of each class."""
+        """Those means for the training rows of each class."""
         return ratio(self.table, self.table.sum(axis=1, keepdims=True))
 
 
@@ -113,40 +118,68 @@ class MomentProfile(Profile):
 class LevelProfile(Profile):
     """A category: its commonest levels, the rare ones together, and those never seen."""
 
-    axis: LevelAxis
-    groups: Ints  # by bin of the axis
+    tally: Tally
+    common: list[int]  # the levels that have a bin of their own, by their place in the tally
 
     @classmethod
     def of(cls, model: Model, known: LevelCounts) -> Self:
-        tally, column = known.counts, model.schema.categories[known.feature].column
-        blank = known.axis.locate([MISSING])[0]
-        counted = np.pad(tally.table, ((0, 0), (0, 1)))
-        sizes = np.where(np.arange(counted.shape[1]) == blank, 0, counted.sum(axis=0))
+        sizes = _level_sizes(known.counts)
         common = [k for k in top_indices(sizes, _MOST_LEVELS) if sizes[k] >= _FEWEST_OF_A_LEVEL]
-        groups = np.full(len(sizes), len(common))
-        groups[common], groups[blank] = range(len(common)), len(common) + 2
-        # Good and Turing: new levels come about as often as those that were seen just once.
-        places = np.where((groups == len(common)) & (sizes <= 1), len(common) + 1, groups)
-        table = np.array([np.bincount(places, row, len(common) + 3) for row in counted], float)
-        table[:, -2] += np.maximum(tally.totals - table.sum(axis=1), 0)  # past the limit on levels
-        groups[-1] = len(common) + 1
+        column = model.schema.categories[known.feature].column
+        return cls._with_bins(column, known.feature, known.counts, common)
+
+    @classmethod
+    def _with_bins(cls, column: str, feature: int, tally: Tally, common: list[int]) -> Self:
+        own, unseen = tally.table[:, common], unseen_weights(tally)
+        blank = np.pad(tally.table, ((0, 0), (0, 1)))[:, tally.positions([MISSING])]
+        rare = np.maximum(tally.totals - own.sum(axis=1) - unseen - blank[:, 0], 0)
         names = [*(quoted(tally.keys[k]) for k in common), RARE, UNSEEN, BLANK]
-        return cls(column, known.feature, names, table, known.axis, groups)
+        return cls(column, feature, names, np.c_[own, rare, unseen, blank], tally, common)
 
     def bins(self, rows: Features) -> Ints:
+        """Each row's place in the tally, or after those the places for unseen and for blank."""
         levels = rows.categories[self.feature]
         present = np.flatnonzero(np.bincount(levels.codes))  # a sample has few of a block's levels
         keys = [levels.keys[code] for code in present]
         found = np.zeros(len(levels.names), np.intp)
-        found[present] = self.groups[self.axis.locate(keys)]
-        found[present[[key == MISSING for key in keys]]] = len(self.names) - 1
+        found[present] = self.tally.positions(keys)
+        found[present[[key == MISSING for key in keys]]] = len(self.tally.keys) + 1
         return found[levels.codes]
+
+    def count(self, rows: Features, weights: Floats) -> Floats:
+        return np.bincount(self.bins(rows), weights, len(self.tally.keys) + 2).astype(float)
+
+    def binned(self, means: Floats, rows: float) -> tuple[Self, Floats]:
+        """A rare level that has surged gets a bin too, as the other rare ones would hide it."""
+        many = np.setdiff1d(np.flatnonzero(means[:-2] * rows >= _FEWEST_OF_A_LEVEL), self.common)
+        both = np.array([means[many] * rows, self.tally.table[:, many].sum(axis=0)])
+        sizes = np.array([rows, self.tally.totals.sum()])
+        alike = np.outer(sizes / sizes.sum(), both.sum(axis=0))
+        surges = 2 * (both * np.log(both.clip(1e-9) / alike)).sum(axis=0) * (both[0] > alike[0])
+        surged = [many[k] for k in top_indices(surges, _MOST_LEVELS) if surges[k] > _SURGE]
+        common = self.common + surged
+        profile = self._with_bins(self.column, self.feature, self.tally, common) if surged else self
+        return profile, np.r_[means[common], np.delete(means[:-2], common).sum(), means[-2:]]
 
     def unseen(self, rows: Features) -> list[str]:
         """The rows' levels that were never counted, the commonest first."""
         levels = rows.categories[self.feature]
-        sizes = np.bincount(levels.codes[self.bins(rows) == len(self.names) - 2])
+        sizes = np.bincount(levels.codes[self.bins(rows) == len(self.tally.keys)])
         return [levels.names[k] for k in np.argsort(-sizes, kind="stable") if sizes[k]]
+
+
+def _level_sizes(tally: Tally) -> Floats:
+    """The weight of each level. Missing is none."""
+    return np.where([key == MISSING for key in tally.keys], 0, tally.table.sum(axis=0))
+
+
+def unseen_weights(tally: Tally) -> Floats:
+    """By class, the weight of the rows that would have had a level never seen before.
+
+    Good and Turing: new levels come about as often as those that were seen just once.
+    """
+    repeated = (tally.table.sum(axis=0) > 1) | (_level_sizes(tally) == 0)
+    return np.asarray(np.maximum(tally.totals - tally.table @ repeated, 0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,20 @@
-"""What an audit returns."""
+"""What an audit returns: its figures, and those in sentences and tables."""
 
-import os
 from copy import deepcopy
 from typing import Any
 
+from minrisk.errors import counted, figure, listed, percent, quoted
 from minrisk.plain import plain
-from minrisk.table.monitor.wording import sentences
+from minrisk.result import Result
+from minrisk.summary import Chart, Summary, Table
+from minrisk.table.monitor.stability import FEWEST_ROWS
+
+_MOST_COLUMNS = 40  # shown, unless more have moved
+_MOST_ACTIONS = 4  # whose shares stand beside each period or segment
+_MOST_MOVED = 3  # columns named beside a period
 
 
-class Audit:
+class Audit(Result):
     """What has changed since a model's fit and, with outcomes, what its decisions have cost.
 
     `moved` names the columns that have drifted, the farthest first. `alarms` has a sentence for
@@ -28,12 +34,170 @@ class Audit:
         """All the figures, as `minrisk audit --json` prints them."""
         return deepcopy(self._figures)
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write an HTML page with charts, which works offline."""
-        from minrisk.report.audit import audit_page
-        from minrisk.report.page import save_page
+    def summary(self) -> Summary:
+        """The verdict and the alarms, the cost, and the tables."""
+        figures = self._figures
+        return Summary(
+            [f"{_verdict(figures)}.", *self.alarms],
+            _cost_in_words(figures),
+            _columns(figures),
+            _actions(figures),
+            _calibration(figures),
+            _parts("By period", figures["time"], figures["periods"], figures),
+            _parts("By segment", figures["by"], figures["segments"], figures),
+            title="Audit",
+            headline=_verdict(figures),
+            method="Each column is set against the counts in the model, by tests that together "
+            "raise about one false alarm in 500 audits.",
+            warnings=figures["warnings"],
+        )
 
-        save_page(path, audit_page(self.to_dict()))
+    def charts(self) -> list[Chart]:
+        """The columns' drift, the calibration, and the cost by period and by segment."""
+        from minrisk.report.audit import audit_charts
 
-    def __repr__(self) -> str:
-        return "\n".join(sentences(self._figures))
+        return audit_charts(self._figures)
+
+    def to_html(self) -> str:
+        """The page that `save_report` writes."""
+        from minrisk.report.page import house_style, summary_page
+
+        summary = self.summary()
+        # The verdict is the headline, and its alarms stand out as the warnings do.
+        summary.parts, summary.warnings = summary.parts[1:], [*self.alarms, *summary.warnings]
+        with house_style():
+            return summary_page(summary, self.charts())
+
+
+def _verdict(figures: dict[str, Any]) -> str:
+    """The conclusion, in a line."""
+    moved, rows = figures["moved"], counted(figures["rows"], "row")
+    if figures["class_mix_moved"]:
+        what = "the class mix has moved"
+    elif some := moved or figures["moved_lately"]:
+        what = f"{counted(len(some), 'column has', 'columns have')} moved"
+        what += "" if moved else " lately"
+    elif figures["cost_exceeded"]:
+        return f"In {rows}, no column has moved, but the decisions cost more than was stated"
+    elif figures["rows"] < FEWEST_ROWS:
+        what = "nothing is seen to have moved, but so few would show only a large change"
+    else:
+        what = "nothing has moved"
+    costly = ", and the cost is above the stated" if figures["cost_exceeded"] else ""
+    return f"In {rows}, {what}{costly}"
+
+
+def _cost_in_words(figures: dict[str, Any]) -> list[str]:
+    """The cost, and what it rests on."""
+    column, stated = figures["decisions"], _figure(figures["stated_cost"])
+    whose = f"The decisions in {quoted(column)}" if column else "The model's decisions"
+    if figures["cost"] is None:
+        return [f"{whose} are stated to cost {stated} a row. No row has an outcome to test that."]
+    cost, ends = figure(figures["cost"]), _cost_interval(figures)
+    interval = f" (95% interval {ends})" if ends else ""
+    lines = [f"{whose} cost {cost} a row{interval}, and were stated to cost {stated}."]
+    if unknown := figures["without_outcome"]:
+        least, most = map(figure, figures["cost_bounds"])
+        lines += [
+            f"That leaves out {counted(unknown, 'row')} with no outcome. Unresolved rows bias the "
+            "figures if one class becomes known sooner than another.",
+            f"Whatever their outcomes, the cost over all the rows is from {least} to {most}.",
+        ]
+    return lines
+
+
+def _columns(figures: dict[str, Any]) -> Table:
+    columns = figures["columns"][: max(_MOST_COLUMNS, len(figures["moved"]))]
+    header = ["column", "moved", "stability index", "blank", "blank in training", "unseen"]
+    rows = [
+        [
+            each["column"],
+            "yes" if each["moved"] else "no",
+            f"{each['stability_index']:.3f}",
+            *(_share(each[key]) for key in ("blank", "blank_in_training", "unseen")),
+            _share(each["decisions_changed"]),
+            _largest_shift(each["action_shifts"]),
+        ]
+        for each in columns
+    ]
+    notes = []
+    if figures["moved"]:
+        header += ["decisions changed", "decided more often"]
+        notes.append(
+            "Decisions changed: those that differ once a new unit, origin or name is undone. "
+            "Other changes, such as blanked cells, cannot be undone, and have no figure."
+        )
+    if more := len(figures["columns"]) - len(columns):
+        notes.append(f"Not shown: {counted(more, 'steadier column')}.")
+    if figures["unwatched"]:
+        notes.append(f"The model has no counts to test {listed(figures['unwatched'])} by.")
+    return Table(header, [row[: len(header)] for row in rows], "Columns", " ".join(notes), "ll")
+
+
+def _largest_shift(shifts: list[dict[str, Any]]) -> str:
+    top = max(shifts, key=lambda each: each["shift"], default=None)
+    if not top or top["shift"] < 5e-4:
+        return "-"
+    return f"{top['action']}, for {percent(top['shift'])} of rows"
+
+
+def _actions(figures: dict[str, Any]) -> Table:
+    shown = 2 if figures["cost"] is None else 3
+    rows = [
+        [str(each["action"]), _share(each["share"]), _share(each["with_outcome"])][:shown]
+        for each in figures["by_action"]
+        if each["share"]
+    ]
+    return Table(["action", "share of rows", "with an outcome"][:shown], rows, "Decisions")
+
+
+def _calibration(figures: dict[str, Any]) -> Table:
+    label = figures["calibrated_class"]
+    rows = [
+        [
+            _share(each["stated"]),
+            f"{each['rows']:,}",
+            _share(each["share"]),
+            " to ".join(map(_share, each["share_interval"])),
+        ]
+        for each in figures["calibration"]
+    ]
+    stated = f"stated for {'the likeliest class' if label is None else label}"
+    return Table([stated, "rows", "came true", "95% interval"], rows, "Calibration", align="r")
+
+
+def _parts(title: str, column: str, parts: list[dict[str, Any]], whole: dict[str, Any]) -> Table:
+    """Calibration is that of one class, so it is shown only where there are two."""
+    actions, label = whole["by_action"], whole["calibrated_class"]
+    ranked = sorted(range(len(actions)), key=lambda j: -(actions[j]["share"] or 0))
+    shown = sorted(ranked[-1:] if len(actions) == 2 else ranked[:_MOST_ACTIONS])
+    rows = []
+    for part in parts:
+        cells = {"rows": f"{part['rows']:,}"}
+        for j in shown:
+            cells[f"decided {actions[j]['action']}"] = _share(part["by_action"][j]["share"])
+        cells["stated cost"] = _figure(part["stated_cost"])
+        if whole["cost"] is not None:
+            cells["real cost"] = _figure(part["cost"])
+            cells["95% interval"] = _cost_interval(part) or "-"
+            for own in (each for each in part["by_class"] if each["class"] == label):
+                cells[f"p({label})"] = _share(own["stated_share"])
+                cells[f"truly {label}"] = _share(own["share"])
+            cells["no outcome"] = f"{part['without_outcome']:,}"
+        if "moved" in part:
+            more = ["..."] if part["moved"][_MOST_MOVED:] else []
+            cells["moved"] = ", ".join(part["moved"][:_MOST_MOVED] + more)
+        rows.append([part["name"], *cells.values()])
+    return Table([column, *cells] if rows else [], rows, title)
+
+
+def _cost_interval(figures: dict[str, Any]) -> str:
+    return " to ".join(figure(end) for end in figures["cost_interval"] if end is not None)
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else percent(value)
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else figure(value)

@@ -1,6 +1,7 @@
 """Whether each column has moved since training, and whether a new class mix would explain it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -24,7 +25,7 @@ _FALSE_ALARMS = 0.002  # a table, over all its columns: a daily check errs less 
 _SAMPLED_ROWS = 4_096  # of a block: enough to find the least index nearly always
 _LEAST_RANK_VARIANCE = 0.03  # below it nearly all rows tie, and a mean rank is far from normal
 _CONSTANT_INDEX = 6.0  # about what ten equal bins give when all rows fall in one
-_UNEXPLAINED = 0.01  # the p-value of what is left of a move, below which a mix has not removed it
+_UNEXPLAINED = 0.01  # the p-value of what is left of a move, below which it is not explained
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,10 @@ class Change:
     moved: bool
     summary: str  # the largest difference, in words that follow the column's name
 
+    def remains_in(self, after: Self) -> bool:
+        """Whether an explanation of this change has failed, given the change that it leaves."""
+        return after.moved or (after.index > self.index / 2 and after.p_value < _UNEXPLAINED)
+
     def __str__(self) -> str:
         return f"The column {quoted(self.profile.column)} has moved: it {self.summary}."
 
@@ -69,13 +74,14 @@ class Stability:
     def __init__(self, model: Model) -> None:
         self.profiles = [each for each in profiles(model) if each.table.any()]
         self._counted = model.totals > 0
+        self._level = _FALSE_ALARMS / max(len(self.profiles), 1)
 
     def count(self, rows: Features, weights: Floats) -> Histograms:
         counts = tuple(profile.count(rows, weights) for profile in self.profiles)
         return Histograms(float(weights.sum()), float(weights @ weights), counts)
 
     def sample(self, rows: Features, weights: Floats) -> Histograms:
-        """The same from a few of the rows, so that watching adds little to deciding."""
+        """The histograms of a sample of the rows, so that watching adds little to deciding."""
         if (stride := len(rows) // _SAMPLED_ROWS) < 2:
             return self.count(rows, weights)
         starts = np.arange(len(rows) // stride) * stride
@@ -86,23 +92,24 @@ class Stability:
         """Each column, beside what it would be if the classes had these shares."""
         if not seen.weight:
             return []
-        level = _FALSE_ALARMS / max(len(self.profiles), 1)
-        return [
-            _change(profile, counts / seen.weight, seen.rows, mix, level)
-            for profile, counts in zip(self.profiles, seen.counts, strict=True)
-        ]
+        return [_change(*each, seen.rows, mix, self._level) for each in self._binned(seen)]
+
+    def retest(self, change: Change, rows: Features, weights: Floats, mix: Floats) -> Change:
+        """The change of that one column, in other rows."""
+        seen = Histograms(float(weights.sum()), float(weights @ weights))
+        means = change.profile.count(rows, weights) / seen.weight
+        return _change(*change.profile.binned(means, seen.rows), seen.rows, mix, self._level)
+
+    def _binned(self, seen: Histograms) -> list[tuple[Profile, Floats]]:
+        pairs = zip(self.profiles, seen.counts, strict=True)
+        return [profile.binned(counts / seen.weight, seen.rows) for profile, counts in pairs]
 
     def unexplained(self, seen: Histograms, changes: list[Change]) -> list[Change]:
         """The columns that have moved in a way that no class mix explains, the farthest first."""
         if not any(change.moved for change in changes):
             return []
         pairs = list(zip(changes, self.changes(seen, self.nearest_mix(seen)), strict=True))
-        found = [
-            before
-            for before, after in pairs
-            if before.moved
-            and (after.moved or (after.index > before.index / 2 and after.p_value < _UNEXPLAINED))
-        ]
+        found = [before for before, after in pairs if before.moved and before.remains_in(after)]
         if not found and any(after.moved for _, after in pairs):  # the steady columns deny that mix
             found = [change for change in changes if change.moved]
         return sorted(found, key=lambda change: -change.index)
@@ -112,8 +119,8 @@ class Stability:
         from scipy.optimize import nnls
 
         lines = []
-        for profile, counts in zip(self.profiles, seen.counts, strict=True):
-            both = np.vstack([profile.by_class[self._counted], counts / seen.weight])
+        for profile, means in self._binned(seen):
+            both = np.vstack([profile.by_class[self._counted], means])
             bins = len(profile.names)
             usual = (profile.table.sum(axis=0) / profile.table.sum() + both[-1, :bins]) / 2
             lines += [ratio(both[:, :bins], np.sqrt(usual)), both[:, bins : bins + 1]]
@@ -176,7 +183,8 @@ def _moment_test(
     """The index, p-value and words of a shifted mean, or of a number that has stopped varying."""
     (was, before), (now, after) = ((each[2:] / each[0]).tolist() for each in (expected, observed))
     before, after, gap = max(before - was**2, 1e-12), after - now**2, now - was
-    old, new = (figure(round(profile.centre + profile.scale * each, 12)) for each in (was, now))
+    means = (round(profile.centre + profile.scale * each, 12) for each in (was, now))
+    old, new = _apart(*means, figure, range(3, 13))
     p_value = 2 * _above(abs(gap) * math.sqrt(rows / max(before, after)))
     if after < 1e-9 * (1 + now**2):
         # To have had its variance within its range, at least this share was of other values.
@@ -200,5 +208,19 @@ def _summary(profile: Profile, expected: Floats, observed: Floats) -> str:
         cut = int(np.argmax(np.ptp(above, axis=0)))
         if np.ptp(above[:, cut]) > now - was:
             name, (was, now) = profile.cuts[cut], above[:, cut]
-    style = ".0%" if abs(now - was) >= 0.05 else ".1%"
-    return f"is {name} in {now:{style}} of the rows, against {was:{style}} in training"
+    new, old = percentages(now, was)
+    return f"is {name} in {new} of the rows, against {old} in training"
+
+
+def percentages(one: float, other: float) -> tuple[str, str]:
+    """Two shares, with decimals enough to tell them apart."""
+    decimals = range(0 if abs(one - other) >= 0.05 else 1, 6)
+    return _apart(one, other, lambda share, places: f"{share:.{places}%}", decimals)
+
+
+def _apart(
+    one: float, other: float, spell: Callable[[float, int], str], precisions: range
+) -> tuple[str, str]:
+    """Two figures at the first precision that tells them apart."""
+    pairs = [(spell(one, each), spell(other, each)) for each in precisions]
+    return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])

@@ -9,7 +9,7 @@ from minrisk.arrays import Floats, Ints, ratio
 from minrisk.decision import Costs
 from minrisk.decision.metrics import Additive, Mean, Metrics, Share, Weights, row_losses
 from minrisk.decision.policy import Choices
-from minrisk.table.data.blocks import Block, stacked
+from minrisk.table.learn.selective_labels import hidden_actions
 from minrisk.table.monitor.outcomes import NONE
 
 _CALIBRATION_BINS = 10
@@ -87,26 +87,41 @@ class Sums(Additive):
         }
 
 
-class RowSample:
-    """A seeded sample of the rows that stream past, with their cells: those of the least keys."""
+@dataclass(frozen=True, eq=False)
+class Unresolved(Additive):
+    """What is known of the costs without outcomes. Rows that lack one may be unlike the others."""
 
-    def __init__(self, size: int) -> None:
-        self._size, self._random, self._limit = size, np.random.default_rng(0), 1.0
-        self._parts: list[tuple[Block, Floats]] = []
+    costs: Floats  # [least, most, stated; action], of the rows with no outcome
+    by_class: Floats  # [weight, cost; class], as stated for all rows
 
-    def add(self, block: Block) -> None:
-        keys = self._random.random(len(block))
-        every = np.concatenate([keys[keys < self._limit], *(own for _, own in self._parts)])
-        if len(every) > self._size:
-            self._limit = float(np.partition(every, self._size)[self._size])
-        self._parts.append(self._under(block, keys))
-        if len(every) > 2 * self._size:  # seldom, as taking rows costs more than keeping them
-            self._parts = [self._under(*part) for part in self._parts]
+    @classmethod
+    def of(cls, costs: Costs, choices: Choices, labels: Ints, weights: Floats) -> Self:
+        weights, chosen = weights * (choices.chosen != NONE), choices.chosen.clip(0)
+        losses = np.transpose(costs.factors(None))[chosen]  # [row, class]
+        for name in costs.columns:
+            losses += np.transpose(costs.factors(name))[chosen] * choices.amounts[name][:, None]
+        stated, unknown = losses * choices.probabilities, weights * (labels == NONE)
+        parts = losses.min(axis=1), losses.max(axis=1), stated.sum(axis=1)
+        return cls(
+            np.array([np.bincount(chosen, unknown * part, len(costs.actions)) for part in parts]),
+            np.array([weights @ choices.probabilities, weights @ stated]),
+        )
 
-    def _under(self, block: Block, keys: Floats) -> tuple[Block, Floats]:
-        kept = np.flatnonzero(keys < self._limit)
-        return block.take(kept), keys[kept]
+    def bounds(self, sums: Sums) -> list[float]:
+        """The least and the most that a decided row costs on average, whatever the outcomes."""
+        if not sums.judged.weight:
+            return [np.nan, np.nan]
+        known = sums.judged.cost.value * sums.judged.weight
+        return [float(known + end) / sums.decided.weight for end in self.costs[:2].sum(axis=1)]
 
-    @property
-    def rows(self) -> Block:
-        return stacked([self._under(*part)[0] for part in self._parts])
+    def bias(self, sums: Sums) -> float:
+        """How much of the known cost per row may come of some outcomes being known sooner."""
+        judged = sums.judged
+        hidden = hidden_actions(sums.decided.actions, judged.actions[0])
+        least, _, stated = self.costs[:, ~hidden].sum(axis=1)
+        bias = float(stated - least) / judged.weight  # were every open outcome the cheapest
+        if hidden.any():
+            return bias
+        # If one class is known sooner, the cost is what was stated for the known rows' class mix.
+        by_mix = judged.classes[0] @ ratio(self.by_class[1], self.by_class[0]) / judged.weight
+        return max(min(bias, float(by_mix) - judged.stated_cost.value), 0)
