@@ -192,12 +192,14 @@ def test_a_segment_with_no_error_yet_claims_no_interval(minrisk, clf):
 def test_unresolved_rows_that_bias_the_cost_raise_no_alarm_and_bound_it(minrisk, clf):
     open_ = (NEW["outcome"] == "good") & (NEW["id"] % 10 > 0)
     NEW.with_columns(NEW["outcome"].set(open_, None)).write_csv("early.csv")
-    decisions = clf.decide(NEW, loss=Loss())["decision"]
-    known = (decisions != NEW["outcome"]).filter(~open_).sum()
-    command = *AUDIT, "early.csv", "--cost", "bad", "good", 1
+    decisions = clf.decide(NEW, loss=Loss({"good": {"bad": 4}}))["decision"]
+    if_wrong = pl.Series(np.where(decisions == "bad", 4, 1))
+    known = (if_wrong * (decisions != NEW["outcome"])).filter(~open_).sum()
+    command = *AUDIT, "early.csv", "--cost", "good", "bad", 4
     found = minrisk(*command, "--json").json
-    assert found["cost_bounds"] == pytest.approx([known / 1000, (known + open_.sum()) / 1000])
-    assert found["cost"] > 1.5 * found["stated_cost"]
+    worst = known + if_wrong.filter(open_).sum()
+    assert found["cost_bounds"] == pytest.approx([known / 1000, worst / 1000])
+    assert found["cost"] > found["stated_cost"]
     result = minrisk(*command, "--check")
     assert result.status == 0
     assert "unresolved rows would bias the cost" in result.err
