@@ -47,7 +47,8 @@ def kernel(function: _Function) -> _Function:
 class _ForgivingCache:
     """Numba's cache, where a damaged or unwritable file only means compiling again.
 
-    Unpickling a damaged file may raise any exception.
+    Numba 0.68 lets any exception out of unpickling one; tests/test_workarounds.py shows when this
+    can go.
     """
 
     def __init__(self, cache: Any) -> None:

@@ -1,4 +1,7 @@
-"""Arrow's types that Polars carries but cannot work with: extensions, and zones such as +05:30."""
+"""Arrow's types that Polars carries but cannot work with: extensions, and zones such as +05:30.
+
+So it is in Polars 2.2; tests/test_workarounds.py shows when this can go.
+"""
 
 import os
 import re

@@ -1,7 +1,8 @@
 """An error in place of the endless wait that Polars meets in a forked process.
 
 A fork copies Polars' pool of threads, but not the threads. What needs no pool still works there:
-arrays, numbers, dates and a category's plain levels with none missing.
+arrays, numbers, dates and a category's plain levels with none missing. So it is in Polars 2.2;
+tests/test_workarounds.py shows when this can go.
 """
 
 import os

@@ -1,4 +1,8 @@
-"""What fastexcel does not tell of a workbook, or cannot take, found in the workbook's own XML."""
+"""What fastexcel does not tell of a workbook, or cannot take, found in the workbook's own XML.
+
+fastexcel 0.22 refuses newer error cells, and fills in every gap between distant cells, so such a
+sheet is rewritten. tests/test_workarounds.py shows when that can go.
+"""
 
 import io
 import re
@@ -27,9 +31,7 @@ _ERROR_CELL = re.compile(
 )
 _XML_BYTES = 4 << 20  # at a time, since a sheet's XML is many times the size of its cells
 _OVERLAP = 1024  # longer than any tag, so that none is lost between two pieces
-_MOST_EMPTY_CELLS = (
-    1_000_000  # fastexcel takes about 65 bytes for each, so gaps are closed past this
-)
+_MOST_EMPTY_CELLS = 1_000_000  # past this, gaps are closed: fastexcel takes 65 bytes for each
 
 
 @dataclass

@@ -55,4 +55,5 @@ def _is_news(record: logging.LogRecord) -> bool:
     if message.startswith("socket.accept() out of system resource"):
         warn("There are too many connections, so new ones must wait. Raise `ulimit -n`.")
         return False
-    return not message.startswith(("Unsupported upgrade", "No supported WebSocket"))
+    retried = "._start_serving(" in message  # the accepts that were put off, if the server stops
+    return not (retried or message.startswith(("Unsupported upgrade", "No supported WebSocket")))
