@@ -13,7 +13,7 @@ from minrisk.errors import MinriskError, quoted
 from minrisk.files.formats.delimited import parse_cells
 from minrisk.files.formats.dialect import Dialect
 from minrisk.files.formats.text import Text
-from minrisk.files.formats.whole import WholeFile, whole_if_possible
+from minrisk.files.formats.whole import Contents, WholeFile, simplest
 from minrisk.files.options import Options
 
 # Commas and spaces both divide, and `%` starts a comment. Nothing between two commas is a gap.
@@ -53,7 +53,7 @@ class Arff(WholeFile):
         self._text = text
         super().__init__(text.file, options)
 
-    def _load(self) -> pl.DataFrame:
+    def _load(self) -> Contents:
         lines = self._lines()
         attributes = self._header(lines)
         width, zeros = len(attributes), [attribute.zero for attribute in attributes]
@@ -63,10 +63,9 @@ class Arff(WholeFile):
             self._check_size(len(rows), width)
             block = "".join(self._as_csv(number, line, zeros) + "\n" for number, line in some)
             frames.append(parse_cells(self._text, Dialect(), width, [block.encode()], range(width)))
-        return pl.DataFrame(
-            self._typed(cells, attribute, rows).alias(attribute.name)
-            for cells, attribute in zip(pl.concat(frames), attributes, strict=True)
-        )
+        pairs = zip(pl.concat(frames), attributes, strict=True)
+        typed = {each.name: self._typed(cells, each, rows) for cells, each in pairs}
+        return self._contents_of(pl.DataFrame(typed))
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         """The lines that are neither blank nor comments, with their numbers."""
@@ -127,7 +126,7 @@ class Arff(WholeFile):
         if kind == "date" and details:
             return _iso_dates(cells, details[0])
         if kind in _NUMBERS:
-            typed = whole_if_possible(cells.cast(pl.Float64, strict=False))
+            typed = simplest(cells.cast(pl.Float64, strict=False))
         elif kind == "nominal":
             levels = pl.Series(details, dtype=pl.String).unique(maintain_order=True)
             typed = cells.cast(pl.Enum(levels), strict=False)

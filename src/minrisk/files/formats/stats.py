@@ -11,7 +11,7 @@ from minrisk.columns.cells import as_text
 from minrisk.errors import MinriskError
 from minrisk.files import limits
 from minrisk.files.formats.reader import File, reading
-from minrisk.files.formats.whole import WholeFile, whole_if_possible
+from minrisk.files.formats.whole import Contents, WholeFile, simplest
 from minrisk.files.options import Options
 
 # How a file starts, the program that wrote it, and pyreadstat's function for it.
@@ -59,7 +59,7 @@ class StatsFile(WholeFile):
         self._program, self._function = program, function
         super().__init__(file, options)
 
-    def _load(self) -> pl.DataFrame:
+    def _load(self) -> Contents:
         try:
             import pyreadstat
         except ImportError:
@@ -87,7 +87,8 @@ class StatsFile(WholeFile):
             shown = about.original_variable_types
             columns = [_as_time(cells, self._program, shown[cells.name] or "") for cells in frame]
         self._check_size(*frame.shape)
-        return pl.DataFrame([_labelled(cells, labels.get(cells.name)) for cells in columns])
+        labelled = [_labelled(cells, labels.get(cells.name)) for cells in columns]
+        return self._contents_of(pl.DataFrame(labelled))
 
     def _catalog(self) -> str | None:
         """SAS keeps its labels in a file of their own, beside the data."""
@@ -107,16 +108,10 @@ def _as_time(cells: pl.Series, program: str, shown: str) -> pl.Series:
         if re.fullmatch(rf"(?:{pattern})[0-9.]*", shown):
             spans = (counts * unit * 1000).round().cast(pl.Int64).cast(pl.Duration("us"))
             times = pl.select((spans + start if start else spans).alias(cells.name))[:, 0]
-            return _simplest(times)
+            if not start and times.is_between(timedelta(0), timedelta(1), closed="left").all():
+                return (times.to_physical() * 1000).cast(pl.Time)
+            return times
     return cells
-
-
-def _simplest(times: pl.Series) -> pl.Series:
-    """Timestamps that are all at midnight as dates, and durations within a day as times of day."""
-    if times.dtype == pl.Datetime:
-        return times.dt.date() if (times.dt.truncate("1d") == times).all() else times
-    within_a_day = times.is_between(timedelta(0), timedelta(1), closed="left").all()
-    return (times.to_physical() * 1000).cast(pl.Time) if within_a_day else times
 
 
 def _period_starts(periods: pl.Expr, unit: str) -> pl.Expr:
@@ -130,7 +125,7 @@ def _period_starts(periods: pl.Expr, unit: str) -> pl.Expr:
 
 def _labelled(cells: pl.Series, labels: dict[Any, str] | None) -> pl.Series:
     """With every value labelled, a column is a category. With only some, its kind is open."""
-    cells = whole_if_possible(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+    cells = simplest(cells.fill_nan(None) if cells.dtype.is_float() else cells)
     values = cells.drop_nulls().unique() if labels else cells.clear()
     names = pl.Series([(labels or {}).get(value) for value in values], dtype=pl.String)
     if names.null_count() == len(names):

@@ -1,44 +1,58 @@
 """Formats that are read in one piece."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from minrisk.columns.batch import Backing, Batch
-from minrisk.columns.notation import HEAD_ROWS, settle
+from minrisk.columns.cells import Positions
+from minrisk.columns.notation import HEAD_ROWS, Clues, settle
 from minrisk.errors import MinriskError
 from minrisk.files import limits
 from minrisk.files.formats.reader import File, Reader
 from minrisk.files.options import Options
 
 
+class Contents(NamedTuple):
+    """All of a file's table."""
+
+    frame: pl.DataFrame
+    rows: Positions  # their numbers, for messages
+    notations: Mapping[str, Clues]
+    mixed: Mapping[str, pl.DataFrame]  # a sheet's columns of several types, split by type
+
+
 class WholeFile(Reader):
-    """A file that is held in memory. Its columns keep their types, and its rows count from 1."""
+    """A file that is held in memory, and read again by a worker. Its columns keep their types."""
 
     def __init__(self, file: File, options: Options) -> None:
         self.file, self._options = file, options
-        if not self._frame.width:
+        frame, _, self.notations, _ = self._contents
+        if not frame.width:
             raise MinriskError(f"{file.name} is empty.")
-        self.places = {name: name for name in self._frame.columns}
-        self.notations = settle(self._frame.head(HEAD_ROWS), options.notation, usual_mark=".")
-        for cells in self._frame:
+        self.places = {name: name for name in frame.columns}
+        for cells in frame:
             if isinstance(cells.dtype, pl.Enum) and not options.notation.missing:
-                # Its levels are declared, so none of them marks a missing cell.
-                self.mark_missing(cells.name, ("",))
+                self.mark_missing(cells.name, ("",))  # a declared level marks no missing cell
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_frame"}
+        return {name: value for name, value in self.__dict__.items() if name != "_contents"}
 
     @abstractmethod
-    def _load(self) -> pl.DataFrame: ...
+    def _load(self) -> Contents: ...
 
     @cached_property
-    def _frame(self) -> pl.DataFrame:
+    def _contents(self) -> Contents:
         return self._load()
+
+    def _contents_of(self, frame: pl.DataFrame) -> Contents:
+        """For a format whose rows count from 1, and whose columns have one type each."""
+        notations = settle(frame.head(HEAD_ROWS), self._options.notation, usual_mark=".")
+        return Contents(frame, np.arange(frame.height) + 1, notations, {})
 
     def _check_size(self, rows: int, columns: int) -> None:
         limits.check_width(self.file.name, columns)
@@ -49,19 +63,26 @@ class WholeFile(Reader):
             )
 
     def batches(self, columns: Sequence[str], piece: None) -> Iterator[Batch]:
-        def named(names: Sequence[str]) -> pl.DataFrame:
-            return pl.DataFrame({name: self._frame.get_column(self.places[name]) for name in names})
+        frame, rows, _, mixed = self._contents
 
+        def named(names: Sequence[str]) -> pl.DataFrame:
+            return pl.DataFrame({name: frame.get_column(self.places[name]) for name in names})
+
+        typed = {name: mixed[own] for name, own in self.places.items() if own in mixed}
+        backing = Backing(lambda chosen: named(list(self.places))[chosen], mixed_cells=typed)
         yield Batch(
             named(columns),
             file=self.file.name,
-            rows=np.arange(self._frame.height) + 1,
+            rows=rows,
             notations=self.notations,
-            backing=Backing(lambda chosen: named(list(self.places))[chosen]),
+            backing=backing,
         )
 
 
-def whole_if_possible(cells: pl.Series) -> pl.Series:
-    """These formats keep every number as a float, which an output should not show as `3.0`."""
-    whole = cells.dtype.is_float() and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
-    return cells.cast(pl.Int64) if whole else cells
+def simplest(cells: pl.Series) -> pl.Series:
+    """The cells as integers or dates, if all are. These formats keep only floats and timestamps."""
+    if cells.dtype.is_float() and ((cells % 1 == 0) & (cells.abs() < 2**53)).all():
+        return cells.cast(pl.Int64)
+    if cells.dtype == pl.Datetime and (cells == cells.dt.truncate("1d")).all():
+        return cells.cast(pl.Date)
+    return cells

@@ -3,7 +3,6 @@
 import logging
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -13,7 +12,6 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from minrisk.columns.batch import Backing, Batch
 from minrisk.columns.cells import Positions, as_text
 from minrisk.columns.dates import MICROSECONDS_A_DAY
 from minrisk.columns.names import loose, match_columns
@@ -21,7 +19,8 @@ from minrisk.columns.notation import HEAD_ROWS, settle
 from minrisk.errors import MinriskError, hint, listed, quoted
 from minrisk.files import layout
 from minrisk.files.formats import xlsx
-from minrisk.files.formats.reader import File, Reader, reading
+from minrisk.files.formats.reader import File, reading
+from minrisk.files.formats.whole import Contents, WholeFile, simplest
 from minrisk.files.header import check_header, name_columns, read_header
 from minrisk.files.options import Options
 
@@ -39,18 +38,10 @@ _DAY = timedelta(days=1)
 logging.getLogger("calamine").addHandler(logging.NullHandler())
 
 
-class Workbook(Reader):
+class Workbook(WholeFile):
     """One sheet. A column of one type keeps it; any other is text, with its types set aside."""
 
-    def __init__(self, file: File, options: Options) -> None:
-        self.file, self._options = file, options
-        self._sheet: tuple[pl.DataFrame, dict[int, pl.DataFrame], Positions] | None = None
-        self._load()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_sheet": None}
-
-    def _load(self) -> None:
+    def _load(self) -> Contents:
         with reading(self.file, "a workbook", *_FAILURES):
             content, sheets = xlsx.prepared(self.file)
             book = fastexcel.read_excel(content)
@@ -68,39 +59,23 @@ class Workbook(Reader):
         )
         used = [bool(cells.str.strip_chars().ne("").any()) for cells in text]
         places = name_columns(self.file.name, header, used, self._options)
-        by_type = {i: _by_type(*(cells[:, i] for cells in (text, *typed))) for i in places.values()}
-        words = pl.DataFrame({name: by_type[i]["text"] for name, i in places.items()})
-        # Text that a sheet did not take for a number is as likely to be in another notation.
-        notations = settle(words.head(HEAD_ROWS), self._options.notation, usual_mark=None)
-        mixed = {i: cells for i, cells in by_type.items() if len(_types_in(cells)) > 1}
-        cells = {}
-        for name, i in places.items():
-            notations[name] = notations[name].with_guess(by_type[i]["text"].head(HEAD_ROWS))
-            mark = notations[name].likely.decimal
-            cells[str(i)] = _one_type(by_type[i], mark)
-            if mark and i in mixed and (mixed[i]["number"] % 1 != 0).any():  # now text, with it
-                notations[name] = notations[name].with_mark(mark)
-        self._sheet = pl.DataFrame(cells), mixed, rows[body]
-        if not hasattr(self, "places"):
-            self.places, self.notations = places, notations
-
-    def batches(self, columns: Sequence[str], piece: None) -> Iterator[Batch]:
-        if self._sheet is None:
-            self._load()
-        assert self._sheet is not None
-        sheet, mixed, rows = self._sheet
-
-        def named(names: Sequence[str]) -> pl.DataFrame:
-            return pl.DataFrame({name: sheet[str(self.places[name])] for name in names})
-
-        typed = {name: mixed[place] for name, place in self.places.items() if place in mixed}
-        yield Batch(
-            named(columns),
-            file=self.file.name,
-            rows=rows,
-            notations=self.notations,
-            backing=Backing(lambda chosen: named(list(self.places))[chosen], mixed_cells=typed),
+        by_type = {
+            name: _by_type(*(cells[:, i] for cells in (text, *typed))) for name, i in places.items()
+        }
+        words = pl.DataFrame(
+            {name: cells["text"].head(HEAD_ROWS) for name, cells in by_type.items()}
         )
+        # Text that a sheet did not take for a number is as likely to be in another notation.
+        notations = settle(words, self._options.notation, usual_mark=None)
+        mixed = {name: cells for name, cells in by_type.items() if len(_types_in(cells)) > 1}
+        table = {}
+        for name, cells in by_type.items():
+            notations[name] = notations[name].with_guess(cells["text"].head(HEAD_ROWS))
+            mark = notations[name].likely.decimal
+            table[name] = _one_type(cells, mark)
+            if mark and name in mixed and (cells["number"] % 1 != 0).any():  # now text, with it
+                notations[name] = notations[name].with_mark(mark)
+        return Contents(pl.DataFrame(table), rows[body], notations, mixed)
 
 
 def _cells(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
@@ -259,8 +234,4 @@ def _one_type(by_type: pl.DataFrame, mark: str | None) -> pl.Series:
         number = number.str.replace(".", mark or ".", literal=True)
         spelled = [number if cells.name == "number" else as_text(cells) for cells in present]
         return pl.select(pl.coalesce(spelled)).to_series()
-    if cells.name == "number" and ((cells == cells.round()) & (cells.abs() < 2**53)).all():
-        return cells.cast(pl.Int64)
-    if cells.name == "moment" and (cells == cells.dt.truncate("1d")).all():
-        return cells.cast(pl.Date)
-    return cells
+    return simplest(cells)
