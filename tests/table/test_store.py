@@ -105,10 +105,11 @@ def test_a_file_that_was_only_laid_out_anew_still_opens(small, encoding, line_en
     path.write_bytes(text)
     expected = answers()
     indented = json.dumps(json.loads(text), indent=2, ensure_ascii=False)
-    for layout in (text.decode(), text.decode().strip(), indented):
+    reordered = json.dumps(json.loads(text, object_pairs_hook=lambda pairs: dict(pairs[::-1])))
+    for layout in (text.decode(), text.decode().strip(), indented, reordered):
         path.write_text(layout, encoding, newline=line_end)
         assert np.array_equal(answers(), expected)
-    path.write_text(indented.replace("São Paulo", "SãoPaulo"), encoding, newline=line_end)
+    path.write_text(indented.replace("town", "to wn"), encoding, newline=line_end)
     with pytest.raises(MinriskError, match="has changed since it was saved"):
         answers()
 

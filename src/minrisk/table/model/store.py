@@ -13,7 +13,7 @@ import re
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -86,8 +86,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 
 def write(content: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """Write a model file that holds `content`, under a fresh header and checksum."""
-    header = {"format": FORMAT, "version": VERSION, "checksum": ""}
-    text = _compact(header | content | header)
+    text = _canonical(content | {"format": FORMAT, "version": VERSION, "checksum": ""})
     if len(text) >= LARGEST_MODEL_FILE:
         raise MinriskError(
             f"The model would be past the limit of {LARGEST_MODEL_FILE:,} bytes. Leave out its "
@@ -101,8 +100,12 @@ def _checksum(text: bytes) -> bytes:
     return hashlib.sha256(text).hexdigest().encode()
 
 
-def _compact(document: dict[str, Any]) -> bytes:
-    return json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":")).encode()
+def _canonical(document: dict[str, Any]) -> bytes:
+    """The one spelling of a document: its header, and then the rest with all keys sorted."""
+    rest = dict(document)
+    header = {key: rest.pop(key, None) for key in ("format", "version", "checksum")}
+    dumps = partial(json.dumps, default=_plain, allow_nan=False, separators=(",", ":"))
+    return f"{dumps(header)[:-1]},{dumps(rest, sort_keys=True)[1:]}".encode()
 
 
 def _is_intact(text: bytes, document: dict[str, Any]) -> bool:
@@ -110,7 +113,7 @@ def _is_intact(text: bytes, document: dict[str, Any]) -> bool:
     checksum = str(document["checksum"]).encode(errors="replace")
     if not text.startswith(_AS_WRITTEN):
         try:
-            text = _compact(document)
+            text = _canonical(document)
         except (ValueError, RecursionError):
             return False
     blanked = text.rstrip(b"\r\n").replace(checksum, b"", 1)
@@ -205,7 +208,6 @@ def _plain_model(model: Model) -> dict[str, Any]:
     document = _by_field(model) | {"extent": np.nan_to_num(model.extent)}
     if isinstance(model.priors, dict):
         document["priors"] = list(model.priors.items())
-    document["terms"] = document.pop("terms")  # last, so that the file starts with what people read
     return {"model": document.pop("kind"), **document}
 
 
