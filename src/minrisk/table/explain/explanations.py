@@ -15,7 +15,6 @@ from minrisk.decision.verdicts import NO_VERDICT, verdicts_of
 from minrisk.errors import figure, printable
 from minrisk.table.data.blocks import texts_of
 from minrisk.table.features.schema import PRESENCE, Feature
-from minrisk.table.model.terms.text import WordTerm
 from minrisk.table.predict.predictor import Decisions, Predictor
 
 # A reason should fit a line or a spreadsheet's cell, and an explanation a screen.
@@ -193,9 +192,8 @@ class Reasoning:
         """By text: the evidence [class, word] of each word in these rows."""
         texts = self._decided.rows.texts
         return {
-            term.feature: term.word_evidence(texts[term.feature].words)
-            for term in self._predictor.model.terms
-            if isinstance(term, WordTerm)
+            feature: words.evidence(texts[feature].words)
+            for feature, words in self._predictor.model.marginals.words.items()
         }
 
     def _words(self, column: str, row: int) -> str:
