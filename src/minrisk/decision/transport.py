@@ -74,7 +74,7 @@ class _Exchange:
         self._steps = np.full((self._spare + 1, self._spare + 1), np.inf)
         self._steps[self._spare, : self._spare] = 0
         for place in range(self._spare):
-            self._survey(place)
+            self._update_steps(place)
 
     def settled(self) -> Assignment:
         self._shed_excess()
@@ -90,7 +90,7 @@ class _Exchange:
         room: Ints = self._capacities - [len(members) for members in self._members]
         return room
 
-    def _survey(self, place: int) -> None:
+    def _update_steps(self, place: int) -> None:
         members = self._members[place]
         own = self._costs[place].take(members)
         for other, costs in enumerate(self._costs):
@@ -132,7 +132,7 @@ class _Exchange:
             self._bins[rows] = target
         for place in {place for move in moves for place in move[:2]}:
             self._members[place] = np.flatnonzero(self._bins == place)
-            self._survey(place)
+            self._update_steps(place)
 
 
 def _cheapest_cycle(steps: Floats) -> list[tuple[int, int]]:

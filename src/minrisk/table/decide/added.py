@@ -121,7 +121,7 @@ class BaseAnnotator(Columns, ABC, Generic[D]):
         parts = dealt(blocks, lambda decided: len(decided.choices.chosen), allotted)
         return stream_in_threads(lambda part: self.annotate(*part), parts)
 
-    def survey(self, block: Block) -> list[tuple[Floats, Ints]]:
+    def block_options(self, block: Block) -> list[tuple[Floats, Ints]]:
         """The first pass under limits: a block's `options`."""
         return [self.options(self.decide(rows)) for rows in slices(block, self.rows_at_once)]
 

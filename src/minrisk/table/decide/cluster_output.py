@@ -14,7 +14,7 @@ from minrisk.files import FileSlice, Table
 from minrisk.table.data.dask import stream
 from minrisk.table.data.dataset import Progress
 from minrisk.table.decide.added import AnyAnnotator, dealt
-from minrisk.table.decide.output import Annotated, annotated, surveyed, write
+from minrisk.table.decide.output import Annotated, annotated, stream_options, write
 from minrisk.table.monitor.drift import Drift
 
 Part: TypeAlias = tuple[FileSlice, Ints | None]  # with what its rows were allotted, under limits
@@ -31,13 +31,13 @@ def write_on_cluster(
 
 
 def _parts(annotator: AnyAnnotator, table: Table, progress: Progress) -> list[Part]:
-    """Under limits, the workers survey the rows first, and this process allots the actions."""
+    """Under limits, the workers find the options first, and this process allots the actions."""
     parts, sizes = table.parts(), []
     if not annotator.is_limited:
         return [(part, None) for part in parts]
 
     def blocks() -> Iterator[tuple[Floats, Ints]]:
-        for found in stream(partial(_survey_part, annotator), parts):
+        for found in stream(partial(_options_of_part, annotator), parts):
             sizes.append(sum(options.shape[1] for options, _ in found))
             yield from found
             progress("Pricing the limits", len(sizes) / len(parts))
@@ -70,8 +70,8 @@ def _write_by_workers(
     return drift
 
 
-def _survey_part(annotator: AnyAnnotator, part: FileSlice) -> list[tuple[Floats, Ints]]:
-    return list(surveyed(annotator, part.batches()))
+def _options_of_part(annotator: AnyAnnotator, part: FileSlice) -> list[tuple[Floats, Ints]]:
+    return list(stream_options(annotator, part.batches()))
 
 
 def _annotate_part(annotator: AnyAnnotator, part: Part) -> list[tuple[pl.DataFrame, Drift]]:

@@ -26,14 +26,14 @@ def write_here(
     """Limits take a pass of their own, before the one that writes."""
     allotted = None
     if annotator.is_limited:
-        allotted = annotator.allot(surveyed(annotator, table.batches(), progress))
+        allotted = annotator.allot(stream_options(annotator, table.batches(), progress))
     return write(annotated(annotator, table.batches(), allotted), table, path, progress)
 
 
-def surveyed(
+def stream_options(
     annotator: AnyAnnotator, batches: Iterable[Batch], progress: Progress = no_progress
 ) -> Iterator[tuple[Floats, Ints]]:
-    for done, options in stream_in_threads(lambda b: (b.done, annotator.survey(b)), batches):
+    for done, options in stream_in_threads(lambda b: (b.done, annotator.block_options(b)), batches):
         yield from options
         progress("Pricing the limits", done)
 
