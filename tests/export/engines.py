@@ -9,7 +9,7 @@ import pytest
 from polars.selectors import starts_with
 
 _TYPES = {pl.String: "TEXT", pl.Date: "DATE", pl.Datetime: "TIMESTAMP", pl.Boolean: "BOOLEAN"}
-_TYPES[pl.Float64] = "DOUBLE PRECISION"
+_TYPES |= {pl.Float64: "DOUBLE PRECISION", pl.Decimal: "DECIMAL(10, 3)", pl.Time: "TIME"}
 
 
 def onnxruntime(path, frame):
@@ -34,13 +34,15 @@ def duckdb(path, frame, table="data"):
 def sqlite(path, frame, table="data"):
     with closing(sqlite3.connect(":memory:")) as database:
         frame = frame.with_columns(pl.selectors.temporal().cast(pl.String))
+        frame = frame.with_columns(pl.col(pl.Decimal).cast(pl.Float64))
         return _loaded_and_run(database.cursor(), path, frame, table, "?")
 
 
-def postgresql(address):
+def postgresql(address, datestyle="ISO"):
     def run(path, frame, table="data"):
         psycopg = pytest.importorskip("psycopg")
         with psycopg.connect(**address, cursor_factory=psycopg.RawCursor) as database:
+            database.execute(f"SET datestyle = '{datestyle}'; SET jit = off")
             return _loaded_and_run(database.cursor(), path, frame, table, "$")
 
     return run

@@ -25,8 +25,7 @@ from minrisk.columns.units import without_unit
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
 Levels = tuple[NDArray[np.int32], pl.Series]
-# With pairs of the distinct cells and their levels, unless all are their levels in plain ASCII.
-Spelled = tuple[tuple[pl.Series, pl.Series], ...]
+Spelled = tuple[tuple[pl.Series, pl.Series], ...]  # distinct texts, beside the level of each
 SpelledLevels = tuple[NDArray[np.int32], pl.Series, Spelled]
 _Read = Callable[[pl.Series, str], pl.Series]
 
@@ -169,9 +168,7 @@ def levels(cells: pl.Series, shown: Callable[[], Notation], learned: Notation) -
         spelled = as_text(distinct)
     if learned.booleans and not set(spelled) <= set(learned.booleans):
         spelled = pl.Series(learned.booleans).gather(_truths(spelled)).fill_null(spelled)
-    spellings = (
-        ((distinct, spelled),) if holds_text(cells.dtype) and spelled is not distinct else ()
-    )
+    spellings = ((distinct, spelled),) if holds_text(cells.dtype) else ()
     if cells.dtype.is_integer() or spelled.equals(distinct, check_dtypes=True):
         return codes, spelled, spellings
     return *recode(codes, spelled), spellings

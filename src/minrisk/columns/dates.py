@@ -143,6 +143,17 @@ def _time_of_day(text: pl.Series, local_time: bool) -> pl.Series:
     return text.str.extract_groups(_TIME).struct.unnest().select(micros).to_series()
 
 
+def marks_in(dates: pl.Series) -> tuple[str, ...]:
+    """What touches the digits of these dates, but for spaces, in lower case.
+
+    >>> marks_in(pl.Series(["Friday 5/2/2021 9:29PM GMT-3"]))
+    ('/', ':', 'gmt-', 'pm')
+    """
+    shapes = dates.str.replace_all("[0-9]+", "0").unique().str.to_lowercase()
+    words = {word for shape in shapes for word in shape.split(" ") if "0" in word}
+    return tuple(sorted({mark for word in words for mark in word.split("0") if mark}))
+
+
 def iso_dates(moments: pl.Series) -> pl.Series:
     """Microseconds since 1970 as ISO text, with the time left off at midnight."""
     text = moments.cast(pl.Datetime("us")).dt.to_string("%Y-%m-%d %H:%M:%S%.f")

@@ -27,6 +27,7 @@ class Notation:
     durations: bool = False  # whether it holds times of day or durations, to be read as seconds
     missing: tuple[str, ...] = ()  # the markers of a missing cell, with "", in place of the usual
     local_time: bool = False  # whether a timestamp is read by its own clock, and not in UTC
+    marks: tuple[str, ...] = ()  # what stands next to the digits of its dates, such as `/` and `pm`
     unit: str = ""  # which its numbers carry, such as `km`
     separator: str = ""  # between the options in a cell, where it is a list of ticked boxes
 
@@ -45,6 +46,7 @@ class Notation:
             booleans=self.booleans if self.booleans == other.booleans else (),
             durations=self.durations or other.durations,
             missing=self.missing or other.missing,
+            marks=tuple(sorted({*self.marks, *other.marks})),
             unit=self.unit or other.unit,
         )
 

@@ -7,19 +7,33 @@ from typing import Any, Self, TypeVar
 from minrisk.decision.arithmetic import Expression
 from minrisk.table.model.evidence import SOFT_LIMIT
 
-_SECONDS_A_DAY = 86_400.0
-
 
 class Value(ABC):
     """What an export computes. Python's operators combine it with others, and with numbers."""
 
     @abstractmethod
     def combined(self, operator: str, other: Any) -> Self:
-        """By `+`, `-`, `*` or `/`."""
+        """By `+`, `-`, `*`, `/`, `<`, `>`, `AND` or `OR`."""
 
     @abstractmethod
     def through(self, function: str) -> Self:
         """By `floor`, `log` or `sqrt`."""
+
+    @abstractmethod
+    def choose(self, then: Any, otherwise: Any) -> Self:
+        """`then` where this condition holds, and else `otherwise`. NaN stands for missing."""
+
+    def __lt__(self, other: Any) -> Self:
+        return self.combined("<", other)
+
+    def __gt__(self, other: Any) -> Self:
+        return self.combined(">", other)
+
+    def __and__(self, other: Self) -> Self:
+        return self.combined("AND", other)
+
+    def __or__(self, other: Self) -> Self:
+        return self.combined("OR", other)
 
     @abstractmethod
     def missing_if_zero(self) -> Self:
@@ -45,19 +59,6 @@ class Value(ABC):
 
 
 V = TypeVar("V", bound=Value)
-
-
-def date_aspects(year: V, month: V, day: V, seconds: V) -> dict[str, V]:
-    """The aspects of a `Feature`, with the weekday and the month as positions from 1."""
-    year = year + (month - 3.0) // 12.0  # a year that starts in March ends with any leap day
-    days = year * 365.0 + year // 4.0 - year // 100.0 + year // 400.0 + day - 719_469.0
-    days += ((month + 9.0) % 12.0 * 153.0 + 2.0) // 5.0  # five months always have 153 days
-    return {
-        "day": days + seconds / _SECONDS_A_DAY,
-        "hour": seconds / 3_600.0 + day * 0.0,  # missing if the day is
-        "weekday": days % 7.0 + 1.0,
-        "month": month,
-    }
 
 
 def amount_of(expression: Expression, operand: Callable[[str | float], V]) -> V:

@@ -1,19 +1,19 @@
 """All that an export computes, as plain data."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints
-from minrisk.columns.cells import marked_numbers
+from minrisk.arrays import Floats
 from minrisk.columns.dates import MONTHS, WEEKDAYS
 from minrisk.decision.arithmetic import Expression, columns_of, parse
 from minrisk.decision.policy import Policy
 from minrisk.errors import MinriskError, listed, quoted, warn
-from minrisk.table.export.spellings import spellings_of
+from minrisk.table.export.levels import Vocabulary
 from minrisk.table.features.rows import MISSING, Levels
 from minrisk.table.features.schema import PRESENCE
+from minrisk.table.features.spellings import Spellings
 from minrisk.table.model.axes import Axis, LevelAxis
 from minrisk.table.model.forms.ensemble import Ensemble
 from minrisk.table.model.forms.formula import Formula
@@ -22,18 +22,7 @@ from minrisk.table.model.model import Model
 from minrisk.table.settings import is_estimate
 
 _NEVER = -1e100  # the logarithm of a prior of 0, since SQL has no infinity
-_NO_NUMBER = "", "na", "n/a", "null", "?"
 _CALENDAR = {"weekday": WEEKDAYS, "month": MONTHS}
-
-
-class Vocabulary(NamedTuple):
-    """The cells that a category feature knows, and the level that each stands for."""
-
-    spellings: Sequence[str]  # none for a date's aspect, whose cell is its position from 1, or 0
-    levels: Levels
-
-    def bins(self, axis: LevelAxis) -> Ints:
-        return axis.locate(self.levels.keys)[self.levels.codes]
 
 
 class Program:
@@ -41,6 +30,7 @@ class Program:
 
     def __init__(self, model: Model) -> None:
         self.schema, self.classes = model.schema, model.classes
+        self.target, self._spellings = model.target, model.spellings
         _refuse_words(model)
         if is_estimate(model.priors):
             warn("An export sees no batch to estimate priors from, so it keeps those of training.")
@@ -78,11 +68,6 @@ class Program:
                 raise MinriskError(f"A cost names {quoted(name)}, which holds dates.")
         return kinds
 
-    def markers(self, column: str) -> tuple[list[str], list[float]]:
-        """The texts, in lower case, and the numbers that mark a missing number."""
-        given = self.schema.notations[column].missing
-        return [*dict.fromkeys([*_NO_NUMBER, *map(str.lower, given)])], marked_numbers(given)
-
     def vocabulary(self, feature: int) -> Vocabulary:
         column, aspect = self.schema.categories[feature]
         if aspect:
@@ -90,7 +75,8 @@ class Program:
             return Vocabulary((), Levels(np.arange(len(names)), names))
         axes = [a for a in self.axes if isinstance(a, LevelAxis) and a.feature == feature]
         keys = LevelAxis.finest(axes).keys
-        return Vocabulary(*spellings_of(keys, self.schema.notations[column]))
+        recorded = self._spellings[feature] if self._spellings[feature:] else Spellings()
+        return Vocabulary.of(keys, self.schema.notations[column], recorded)
 
 
 def _refuse_words(model: Model) -> None:
@@ -100,5 +86,5 @@ def _refuse_words(model: Model) -> None:
     if texts := [name for name, kind in used.items() if kind == "text"]:
         raise MinriskError(
             f"Cannot export the text of {listed(texts)}, since ONNX and SQL cannot split it into "
-            "the same words. Fit again, ignoring it or with the kind 'category'."
+            "the same words or ticked options. Fit again, ignoring it or with the kind 'category'."
         )

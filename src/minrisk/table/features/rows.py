@@ -52,8 +52,10 @@ class Levels:
         return cls(np.concatenate(codes), names, sum((part.spelled for part in parts), ()))
 
     def spellings(self) -> Spellings:
-        lists = ((cells.to_list(), own.fill_null(MISSING).to_list()) for cells, own in self.spelled)
-        return Spellings.of(pair for each in lists for pair in zip(*each, strict=True))
+        found: dict[str, str] = {}
+        for cells, levels in self.spelled:
+            found |= zip(cells.to_list(), levels.fill_null(MISSING).to_list(), strict=True)
+        return Spellings.of(found)
 
 
 def _united(lists: Sequence[Sequence[str]]) -> tuple[list[str], list[Ints]]:

@@ -14,9 +14,16 @@ import numpy as np
 import polars as pl
 
 from minrisk.arrays import Floats, Ints
-from minrisk.columns.cells import BOOLEANS, NOT_PLAIN, marked_numbers
+from minrisk.columns.cells import BOOLEANS, NOT_PLAIN, holds_text, marked_numbers
 from minrisk.columns.century import century
-from minrisk.columns.dates import ISO, MICROSECONDS_A_DAY, MONTHS, SERIAL_OF_1970, WEEKDAYS
+from minrisk.columns.dates import (
+    ISO,
+    MICROSECONDS_A_DAY,
+    MONTHS,
+    SERIAL_OF_1970,
+    WEEKDAYS,
+    marks_in,
+)
 from minrisk.columns.notation import Notation
 from minrisk.columns.numerals import readings
 from minrisk.columns.zones import spans_zones
@@ -119,7 +126,10 @@ class Date(Transformer):
         name, notation = column.name, column.notation
         notation = replace(notation, century=century(sample, name, notation))
         notation = replace(notation, local_time=spans_zones(sample, name, notation))
-        hours = sample.following({name: notation}).dates(name)[0] % 1 * 24
+        days = sample.following({name: notation}).dates(name)[0]
+        if holds_text(sample.frame[name].dtype):
+            notation = replace(notation, marks=marks_in(sample.texts(name).filter(days == days)))
+        hours = days % 1 * 24
         hours = np.unique(hours[hours >= 0].round(4))
         # Days that were shifted to UTC all have one time, or with summer time two an hour apart.
         hourly = np.diff(hours).round(3).tolist() not in ([], [1], [23])

@@ -111,7 +111,8 @@ def _plan(
     length = int(counts.rows.sum())
     terms, intercepts = fit_terms(more.sample, length, kind == "auto", hyper, dataset.progress)
     model = replace(model, totals=more.totals, extent=more.sample.rows.extent, units=more.units)
-    model = replace(model, terms=terms, intercepts=intercepts)
+    spellings = more.sample.rows.spellings()
+    model = replace(model, terms=terms, intercepts=intercepts, spellings=spellings)
     return model, more.sample.balanced(hyper.sampling.rows_for_kinds), more.invalid
 
 

@@ -46,9 +46,11 @@ def without_dates_and_text(schema: Schema) -> Schema:
     if PRESENCE in schema.used.values():
         raise MinriskError("A scorecard needs a table's columns, not a sparse matrix.")
     roles = {"date": Role.SCORECARD_DATE, "text": Role.SCORECARD_TEXT}
+    # Each combination of ticked boxes is a level, since a row gets one bin of a column.
+    columns = (replace(c, kind="category") if c.notation.separator else c for c in schema.columns)
     columns = (
         replace(column, kind="ignore", role=roles[column.kind]) if column.kind in roles else column
-        for column in schema.columns
+        for column in columns
     )
     schema = replace(schema, columns=tuple(columns))
     if not schema.used:

@@ -1,19 +1,24 @@
 """The encoder in ONNX: from the inputs to numbers, and to each axis's bin."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
+from minrisk.columns.cells import marked_numbers
+from minrisk.columns.notation import UNKNOWN
 from minrisk.table.data.bounds import LARGEST_NUMBER
-from minrisk.table.export.arithmetic import date_aspects
+from minrisk.table.export.dates import LONGEST_DATE, RUNS, DateText, read_date
+from minrisk.table.export.levels import SHORT_CODE, Vocabulary
 from minrisk.table.export.onnx.graph import Graph, Tensor
-from minrisk.table.export.program import Program, Vocabulary
-from minrisk.table.export.spellings import SHORT_CODE
+from minrisk.table.export.program import Program
 from minrisk.table.model.axes import LevelAxis, NumberAxis
 
-_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|\+00:?0*)?)?"
 _NUMERAL = r"[-+]?(\d{1,100}\.?\d*|\.\d+)([eE][-+]?\d\d?)?"
+_ISO_MARKS = "-", ":", "t", ".", "+", "z", "/"
+_MOST_OF_A_MARK = {"-": 3, ":": 3, ".": 4, "/": 2, ",": 3}  # in one date; of any other, two
 
 
 class Encoded:
@@ -22,7 +27,11 @@ class Encoded:
     def __init__(self, graph: Graph, program: Program, inputs: Mapping[str, Tensor]) -> None:
         inputs = {name: _unmarked(cell, name, program) for name, cell in inputs.items()}
         self._program, self._inputs = program, inputs
-        self._dates = {n: _date(inputs[n]) for n, kind in program.inputs.items() if kind == "date"}
+        self._dates = {
+            name: read_date(_DateText(inputs[name], notation.marks), notation)
+            for name, notation in program.schema.notations.items()
+            if program.inputs.get(name) == "date"
+        }
         first = next(iter(inputs.values()))
         self.zeros = graph.constant(0.0).apply("Expand", first.apply("Shape"))  # [row, 1]
         numbers = [self._dates[c][a] if a else inputs[c] for c, a in program.schema.numbers]
@@ -44,9 +53,7 @@ class Encoded:
         cell = self._inputs[name]
         if self._program.inputs[name] == "number":
             return _usable(cell)
-        return (
-            cell.apply("RegexFullMatch", pattern=_NUMERAL).apply("Where", cell, "nan").cast(float)
-        )
+        return cell.matches(_NUMERAL).choose(cell, "nan").cast(float)
 
     def _cells(self, feature: int) -> tuple[Vocabulary, Tensor]:
         """Each row's position in the feature's vocabulary; -1, and so the last, if it has none."""
@@ -54,54 +61,85 @@ class Encoded:
         column, aspect = self._program.schema.categories[feature]
         if aspect:
             value = self._dates[column][aspect]
-            return vocabulary, value.apply("IsNaN").apply("Where", 0.0, value).cast(np.int64)
-        cell = self._inputs[column]
-        lowered = cell.apply("Reshape", [-1]).apply(
-            "StringNormalizer",
-            case_change_action="LOWER",
-            locale="C",  # every system has it
+            return vocabulary, value.apply("IsNaN").choose(0.0, value).cast(np.int64)
+        cell = _words(self._inputs[column], maxsplit=0).take(0, axis=2)  # which trims it
+        folded = cell.matches(f"(?s).{{0,{SHORT_CODE}}}").choose(cell, _lowered(cell))
+        if any(re.fullmatch("-?[0-9]+", each) for each in vocabulary.spellings):
+            whole = _words(cell, maxsplit=1, delimiter=".").take(0, axis=2)
+            folded = cell.matches(r"-?(0|[1-9]\d*)\.0+").choose(whole, folded)
+        places = {spelling: n for n, spelling in enumerate(vocabulary.spellings)}
+        found = _looked_up(folded, places, -1)
+        if vocabulary.seen:
+            seen = {own: places.get(level, -1) for own, level in vocabulary.seen.items()}
+            exact = _looked_up(cell, seen, -2)
+            found = (exact < -1).choose(found, exact)
+        return vocabulary, found
+
+
+class _DateText(DateText[Tensor]):
+    """ONNX can only split at fixed text, so it parts digits at ISO's marks and the learned ones."""
+
+    def __init__(self, cell: Tensor, marks: Sequence[str]) -> None:
+        self._text = text = _lowered(cell.matches(f".{{0,{LONGEST_DATE}}}").choose(cell, ""))
+        others = [mark for mark in marks if mark.strip("".join(_ISO_MARKS))]
+        for mark in (*sorted(others, key=len, reverse=True), *_ISO_MARKS):
+            count = _MOST_OF_A_MARK.get(mark, 2)
+            pieces = _words(text, count + 1, maxsplit=count, delimiter=mark)
+            pieces = pieces.apply("StringConcat", " ")
+            text = pieces.take(0, axis=2)
+            for n in range(1, count + 1):
+                text = text.apply("StringConcat", pieces.take(n, axis=2))
+        words = _words(text.matches(r"(?: *(?:\d+|[^\d ]+) )* *").choose(text, ""))
+        runs = words.matches(r"\d+")
+        # A run's place among the words is the number of places that have no more runs than it.
+        counts = runs.cast(np.int64).apply("CumSum", 2).apply("Slice", [0], [-1], [2])
+        places = (counts < np.arange(1, RUNS + 1)[:, None]).cast(np.int64).sum(2).expanded(1)
+        self._runs = words.apply("GatherElements", places, axis=2)
+        self._numbers = cache(
+            lambda prefix: cell.graph.constant(prefix).apply("StringConcat", self._runs).cast(float)
         )
-        short = cell.apply("RegexFullMatch", pattern=f"(?s).{{0,{SHORT_CODE}}}")
-        return vocabulary, short.apply("Where", cell, lowered.expanded(1)).apply(
-            "LabelEncoder",
-            domain="ai.onnx.ml",
-            keys_strings=vocabulary.spellings,
-            values_int64s=range(len(vocabulary.spellings)),
-            default_int64=-1,
-        )
+        self._matches = cache(self._text.matches)
+
+    def like(self, *patterns: str) -> Tensor:
+        either = "|".join(map(re.escape, patterns))
+        return self._matches(either.replace("%", ".*").replace("_", "."))
+
+    def run(self, position: int, prefix: str = "0") -> Tensor:
+        return self._numbers(prefix).take(position, axis=2)
+
+
+def _words(text: Tensor, spare: int = 1, **how: Any) -> Tensor:
+    """[row, 1, piece]: the pieces between spaces or a `delimiter`, and some `spare` empty ones."""
+    pieces, _ = text.graph.node("StringSplit", text, outputs=2, **how)
+    empty = text.graph.constant([""] * spare).apply("Expand", text.expanded(2).apply("Shape"))
+    return text.graph.joined([pieces, empty], axis=2)
+
+
+def _lowered(cell: Tensor) -> Tensor:
+    flat = cell.apply("Reshape", [-1])
+    # Every system has the locale C.
+    return flat.apply("StringNormalizer", case_change_action="LOWER", locale="C").expanded(1)
+
+
+def _looked_up(cell: Tensor, places: Mapping[str, int], default: int) -> Tensor:
+    return cell.apply(
+        "LabelEncoder",
+        domain="ai.onnx.ml",
+        keys_strings=list(places),
+        values_int64s=list(places.values()),
+        default_int64=default,
+    )
 
 
 def _unmarked(cell: Tensor, column: str, program: Program) -> Tensor:
-    for marker in program.markers(column)[1] if program.inputs[column] == "number" else ():
-        cell = cell.apply("Equal", marker).apply("Where", np.nan, cell)
+    markers = program.schema.notations.get(column, UNKNOWN).missing
+    for marker in marked_numbers(markers) if program.inputs[column] == "number" else ():
+        cell = cell.apply("Equal", marker).choose(np.nan, cell)
     return cell
 
 
 def _usable(numbers: Tensor) -> Tensor:
-    usable = numbers.apply("Abs").apply("LessOrEqual", LARGEST_NUMBER)
-    return usable.apply("Where", numbers, np.nan)
-
-
-def _date(cell: Tensor) -> dict[str, Tensor]:
-    """The aspects of ISO text. Any other text is missing."""
-    valid = cell.apply("RegexFullMatch", pattern=_DATE)
-    text = valid.apply("Where", cell, "1970-01-01")
-    for mark in "Z+":
-        (text,) = _split(text, mark, 1)
-    day, time = _split(text, "T", 2)
-    day, time = _split(day.apply("StringConcat", " ").apply("StringConcat", time), " ", 2)
-    year, month, day = (each.cast(float) for each in _split(day, "-", 3))
-    time = cell.graph.constant("0").apply("StringConcat", time).apply("StringConcat", ":0:0")
-    hour, minute, second = (each.cast(float) for each in _split(time, ":", 3))
-    aspects = date_aspects(year, month, day, (hour * 60.0 + minute) * 60.0 + second)
-    return {name: valid.apply("Where", value, np.nan) for name, value in aspects.items()}
-
-
-def _split(text: Tensor, mark: str, count: int) -> list[Tensor]:
-    """The first pieces between the marks, with "" for those that are not there."""
-    padded = text.apply("StringConcat", mark * count + "0")
-    pieces, _ = text.graph.node("StringSplit", padded, outputs=2, delimiter=mark)
-    return [pieces.take(n, axis=2) for n in range(count)]
+    return numbers.apply("Abs").apply("LessOrEqual", LARGEST_NUMBER).choose(numbers, np.nan)
 
 
 def _searched(numbers: Tensor, axes: list[NumberAxis]) -> Tensor:

@@ -19,7 +19,8 @@ except ImportError:
         "pip install '.[export]'."
     ) from None
 
-_OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div"}
+_OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "<": "Less", ">": "Greater"}
+_OPERATORS |= {"AND": "And", "OR": "Or"}
 _OPERATOR_SETS = {"": 20, "ai.onnx.ml": 2}  # 20 is the first that can split a date's text
 _IR_VERSION = 9  # that of operator set 20; a later one would shut out older runtimes for nothing
 _LARGEST_FILE = 2**31 - 2**20  # a protocol buffer ends at 2 GB
@@ -40,8 +41,14 @@ class Tensor(Value):
     def through(self, function: str) -> "Tensor":
         return self.apply(function.title())
 
+    def choose(self, then: Any, otherwise: Any) -> "Tensor":
+        return self.apply("Where", then, otherwise)
+
     def missing_if_zero(self) -> "Tensor":
-        return self.apply("Abs").apply("Greater", 0.0).apply("Where", self, np.nan)
+        return (self.apply("Abs") > 0.0).choose(self, np.nan)
+
+    def matches(self, pattern: str) -> "Tensor":
+        return self.apply("RegexFullMatch", pattern=pattern)
 
     def cast(self, dtype: type) -> "Tensor":
         return self.apply("Cast", to=_element(dtype))
@@ -118,10 +125,12 @@ class Graph:
         return self.node("Loop", times, True, *start, outputs=len(start), body=body)
 
     def input(self, name: str, dtype: type) -> Tensor:
+        """An input with a spare last row, since several operators fail on a batch of none."""
         self._inputs.append(_described(name, dtype, ["rows", 1]))
-        return Tensor(self, name)
+        return self.joined([Tensor(self, name), self.constant([[dtype(0)]])], axis=0)
 
     def output(self, name: str, tensor: Tensor, dtype: type, *widths: int) -> None:
+        tensor = tensor.apply("Slice", [0], [-1])  # without the spare row
         self._read.add(tensor.name)
         self._nodes.append(helper.make_node("Identity", [tensor.name], [name]))
         self._outputs.append(_described(name, dtype, ["rows", *widths]))

@@ -1,10 +1,12 @@
 """A model as one SQL query, which gives a table's columns and then those of `decide`."""
 
 from collections.abc import Sequence
+from itertools import chain, count
 
 from minrisk.arrays import Floats
 from minrisk.decision.arithmetic import Expression
-from minrisk.errors import MinriskError, quoted
+from minrisk.errors import MinriskError, quoted, warn
+from minrisk.table.decide.output import free_names
 from minrisk.table.export.arithmetic import amount_of, linked
 from minrisk.table.export.program import Program
 from minrisk.table.export.sql import forms
@@ -12,6 +14,7 @@ from minrisk.table.export.sql.features import Encoded
 from minrisk.table.export.sql.text import Sql, Steps, chosen, dot, identifier, literal, total
 
 _UNDERFLOW = -600  # PostgreSQL stops at a result too small for a double, also once it is multiplied
+_LONGEST_NAME = 63  # bytes
 _HIGHEST = "max(v) OVER (PARTITION BY id)"
 
 
@@ -26,10 +29,33 @@ def query(program: Program, table: str) -> str:
     added = {"decision": f"CASE WHEN decided.risk IS NOT NULL THEN {action} END"}
     added["risk"] = "decided.risk"
     added |= {f"p_{label}": f"decided.p{k}" for k, label in enumerate(program.classes)}
-    columns = "".join(f",\n  {value} AS {identifier(name)}" for name, value in added.items())
-    same = "\n  AND ".join(f"decided.{name} = {key}" for name, key in rows.keys.items())
+    named = zip(_free_names(list(added), program), added.values(), strict=True)
+    columns = "".join(f",\n  {value} AS {identifier(name)}" for name, value in named)
+    same = total((f"decided.{name} = {key}" for name, key in rows.keys.items()), "\n  AND ")
     source = f"{table} AS data LEFT JOIN {decided} AS decided"
     return steps.finished(f"SELECT\n  data.*{columns}\nFROM {source}\n  ON {same}")
+
+
+def _free_names(names: list[str], program: Program) -> list[str]:
+    """The added columns' names, unlike those of the training table and of each other.
+
+    Databases ignore a name's letter case, and PostgreSQL all but its first 63 bytes.
+    """
+
+    def cut(name: str, room: int = _LONGEST_NAME) -> str:
+        return name.encode()[:room].decode(errors="ignore")
+
+    columns = [*program.schema.positions, program.target]
+    names = free_names(names, columns, "The training table")
+    taken = {cut(column).casefold() for column in columns}
+    for place, name in enumerate(names):
+        numbered = (f"{cut(name, _LONGEST_NAME - 5)}_{n}" for n in count(2))
+        free = next(each for each in chain([name], numbered) if cut(each).casefold() not in taken)
+        if free != name:
+            warn(f"SQL could not tell {quoted(name)} from another name, so it is {quoted(free)}.")
+        names[place] = free
+        taken.add(cut(free).casefold())
+    return names
 
 
 def _summed(steps: Steps, name: str, parts: list[str]) -> str:

@@ -2,22 +2,13 @@
 
 from functools import cache
 
-from minrisk.table.data.bounds import LARGEST_NUMBER
-from minrisk.table.export.arithmetic import date_aspects
+from minrisk.columns.notation import UNKNOWN
+from minrisk.decision.arithmetic import columns_of
+from minrisk.table.export.dates import read_clock, read_date
 from minrisk.table.export.program import Program
-from minrisk.table.export.spellings import SHORT_CODE
-from minrisk.table.export.sql.text import (
-    Sql,
-    Steps,
-    chosen,
-    double,
-    identifier,
-    literal,
-    stepwise,
-)
+from minrisk.table.export.sql import cells
+from minrisk.table.export.sql.text import Sql, Steps, chosen, double, identifier, literal, stepwise
 from minrisk.table.model.axes import LevelAxis, NumberAxis
-
-_ABSENT = literal(10 * LARGEST_NUMBER)  # stands for a missing number, since NULL joins nothing
 
 
 class Encoded:
@@ -30,48 +21,64 @@ class Encoded:
     def __init__(self, steps: Steps, program: Program, table: str) -> None:
         self._steps, self._program = steps, program
         self._key_of = {column: f"c{n}" for n, column in enumerate(program.inputs)}
+        self._notations = {c: program.schema.notations.get(c, UNKNOWN) for c in program.inputs}
         self.keys = {
-            self._key_of[column]: _key(
-                f"data.{identifier(column)}", program.markers(column) if kind == "number" else None
-            )
-            for column, kind in program.inputs.items()
+            self._key_of[c]: cells.as_text(f"data.{identifier(c)}", kind, self._notations[c])
+            for c, kind in program.inputs.items()
         }
         keys = ",\n  ".join(f"{key} AS {name}" for name, key in self.keys.items())
         distinct = f"SELECT DISTINCT\n  {keys}\nFROM {table} AS data"
-        self.cases = steps.add(
+        self._texts = steps.add(
             "cases", f"SELECT row_number() OVER () AS id, * FROM ({distinct}) AS cases"
         )
-        self.numbers = self._numbers()
+        self.cases, self.numbers = self._numbers()
         self.bins = self._bins()
 
     def operand(self, name: str | float) -> Sql:
         """A column as a number in the step `cases`, or a constant."""
-        if not isinstance(name, str):
-            return Sql(double(literal(name)))
-        key, is_number = self._key_of[name], self._program.inputs[name] == "number"
-        number = key if is_number else _key(key, self._program.markers(name))
-        return Sql(f"NULLIF({number}, {_ABSENT})")
-
-    def _numbers(self) -> str:
-        """With the positions of weekdays and months as w0, w1, ..., by category feature."""
-        parts: dict[str, object] = {"id": "id"}
-        aspects = {}
-        for column, kind in self._program.inputs.items():
-            key = self._key_of[column]
-            if kind == "number":
-                parts[key] = self.operand(column)
-                aspects[column] = {"": Sql(key)}
-            elif kind == "date":
-                own = {f"{key}_{name}": value for name, value in _date_parts(key).items()}
-                parts |= own
-                aspects[column] = date_aspects(*map(Sql, own))
-        schema = self._program.schema
-        columns: dict[str, object] = {"id": "id"}
-        columns |= {f"x{n}": aspects[c][a] for n, (c, a) in enumerate(schema.numbers)}
-        columns |= {f"w{n}": aspects[c][a] for n, (c, a) in enumerate(schema.categories) if a}
-        return self._steps.select(
-            "numbers", columns, self._steps.select("parts", parts, self.cases)
+        return Sql(
+            f"{self._key_of[name]}_amount" if isinstance(name, str) else double(literal(name))
         )
+
+    def _numbers(self) -> tuple[str, str]:
+        """The steps `cases` and `numbers`, which has weekdays and months as w0, w1, ... too."""
+        program, steps, key_of = self._program, self._steps, self._key_of
+        costed = {column for amount, _ in program.costs for column in columns_of(amount)}
+        numeric = [c for c, kind in program.inputs.items() if kind == "number" or c in costed]
+        source = cells.numbers(steps, self._texts, {key_of[c]: self._notations[c] for c in numeric})
+        values = {(column, ""): f"s.{key_of[column]}" for column in numeric}
+        understood = ["1 = 1"]
+        for column, kind in program.inputs.items():
+            key, notation = key_of[column], self._notations[column]
+            if kind != "date" and not (column in numeric and notation.durations):
+                continue
+            text = cells.SqlDateText(steps, self._texts, key)
+            aspects = read_date(text, notation) if kind == "date" else {"clock": read_clock(text)}
+            added = "".join(f",\n  {value} AS {key}_{name}" for name, value in aspects.items())
+            own = steps.add("moments", f"SELECT v{added}\nFROM {text.step}")
+            names = "".join(f", {key}_{name}" for name in aspects)
+            joined = f"{source} AS s JOIN {self._texts} AS c USING (id) JOIN {own} ON v = c.{key}"
+            source = steps.add("parts", f"SELECT s.*{names} FROM {joined}")
+            values |= {(column, name): f"{key}_{name}" for name in aspects}
+            if kind != "date":  # a duration such as `1h 30m` gets no answer, and not a wrong one
+                values[column, ""] = f"COALESCE(s.{key}, {key}_clock)"
+                wordless = f"ltrim(c.{key}, '-.,0123456789') = ''"
+                digitless = f"substr(c.{key}, 1, 2) = ltrim(substr(c.{key}, 1, 2), '-Pp0123456789')"
+                understood.append(
+                    f"({values[column, '']} IS NOT NULL OR {wordless} OR {digitless})"
+                )
+        amounts = "".join(f", {values[c, '']} AS {self.operand(c)}" for c in numeric if c in costed)
+        joined = (
+            f"{self._texts} AS c JOIN {source} AS s USING (id) WHERE {' AND '.join(understood)}"
+        )
+        schema = program.schema
+        columns: dict[str, object] = {"id": "id"}
+        columns |= {f"x{n}": values[each] for n, each in enumerate(schema.numbers)}
+        columns |= {
+            f"w{n}": values[each] for n, each in enumerate(schema.categories) if each.aspect
+        }
+        cases = steps.add("cases", f"SELECT c.*{amounts} FROM {joined}")
+        return cases, steps.select("numbers", columns, f"{source} AS s")
 
     def _bins(self) -> str:
         program, vocabulary = self._program, cache(self._program.vocabulary)
@@ -103,41 +110,16 @@ class Encoded:
         ]
         levels = self._steps.table("levels", ["k", "v", "axis", "bin"], known)
         keys = [self._key_of[program.schema.categories[feature].column] for feature in features]
-        lowered = [
-            f"CASE WHEN length({k}) > {SHORT_CODE} THEN lower({k}) ELSE {k} END" for k in keys
-        ]
-        cells = self._steps.unpivot("cells", self.cases, lowered)
+        texts, lowered = self._steps.unpivot("cells", self._texts, keys), cells.folded("v")
+        seen = [(k, *pair) for k, f in enumerate(features) for pair in vocabulary(f).seen.items()]
+        if seen:
+            texts += (
+                f" LEFT JOIN {self._steps.table('seen', ['k', 'v', 'level'], seen)} USING (k, v)"
+            )
+            lowered = f"COALESCE(level, {lowered})"
+        texts = self._steps.select("cells", {"id": "id", "k": "k", "v": lowered}, texts)
         by_axis = {f"l{n}": f"max(CASE WHEN axis = {n} THEN bin END)" for n in listed.values()}
         found = self._steps.select(
-            "found", {"id": "id", **by_axis}, f"{cells} JOIN {levels} USING (k, v) GROUP BY id"
+            "found", {"id": "id", **by_axis}, f"{texts} JOIN {levels} USING (k, v) GROUP BY id"
         )
         return self._steps.select("bins", columns, f"{self.numbers} LEFT JOIN {found} USING (id)")
-
-
-def _key(cell: str, markers: tuple[list[str], list[float]] | None) -> str:
-    """A cell as text or, with `markers`, as a number: whatever its type, and never NULL."""
-    text = f"COALESCE(trim(CAST({cell} AS TEXT)), '')"
-    if markers is None:
-        return text
-    blank = " OR ".join(f"lower({text}) = {literal(marker)}" for marker in markers[0])
-    usable = [f"abs({double(cell)}) <= {literal(LARGEST_NUMBER)}"]
-    usable += [f"{double(cell)} <> {literal(marker)}" for marker in markers[1]]
-    number = f"WHEN {' AND '.join(usable)} THEN {double(cell)}"
-    return f"CASE WHEN {blank} THEN {_ABSENT} {number} ELSE {_ABSENT} END"
-
-
-def _date_parts(text: str) -> dict[str, str]:
-    """Of ISO text, as which every database writes its dates. Any other text is missing."""
-    shape = "____-__-_____:__:__"
-
-    def digits(start: int, end: int, needs: int, otherwise: str) -> str:
-        number = double(f"substr({text}, {start + 1}, {end - start})")
-        return f"CASE WHEN {text} LIKE '{shape[:needs]}%' THEN {number} ELSE {otherwise} END"
-
-    hour, minute, second = digits(11, 13, 16, "0"), digits(14, 16, 16, "0"), digits(17, 19, 19, "0")
-    return {
-        "year": digits(0, 4, 10, "NULL"),
-        "month": digits(5, 7, 10, "NULL"),
-        "day": digits(8, 10, 10, "NULL"),
-        "seconds": f"({hour} * 60 + {minute}) * 60 + {second}",
-    }

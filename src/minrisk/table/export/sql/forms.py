@@ -177,20 +177,16 @@ def _integrated_out(steps: Steps, size: int, pulls: str, precision: str, entry: 
         ["id", "k", "i", "j", "v", "logs"],
     )
     for turn in range(1, border):
-        left, above, pivot = (
-            f"max(CASE WHEN {where} THEN v END) OVER (PARTITION BY id, k{line})"
-            for where, line in (
-                (f"j = {turn}", ", i"),
-                (f"i = {turn}", ", j"),
-                (f"i + j = {2 * turn}", ""),
-            )
+        # Two windows and shallow expressions, since SQLite adds up their depths over all the steps.
+        columns = {name: name for name in ("id", "k", "i", "j", "v", "logs")}
+        left = f"max(CASE j WHEN {turn} THEN v END) OVER (PARTITION BY id, k, i)"
+        source = f"{matrix} WHERE i >= {turn} AND j >= {turn}"
+        matrix = steps.select("matrix", {**columns, "beside": left}, source)
+        above, pivot = (
+            f"max(CASE i WHEN {turn} THEN {name} END) OVER (PARTITION BY id, k, j)"
+            for name in ("v", "beside")
         )
-        columns = {
-            "v": f"v - COALESCE({left} * {above} / {pivot}, 0)",
-            "logs": f"logs + COALESCE(ln({pivot}), 0)",
-        }
-        kept = {name: name for name in ("id", "k", "i", "j")}
-        matrix = steps.select(
-            "matrix", {**kept, **columns}, f"{matrix} WHERE i >= {turn} AND j >= {turn}"
-        )
+        columns["v"] = f"v - COALESCE(beside * {above} / {pivot}, 0)"
+        columns["logs"] = f"logs + COALESCE(ln({pivot}), 0)"
+        matrix = steps.select("matrix", {**columns}, matrix)
     return steps.add("missed", f"SELECT id, k, v, logs FROM {matrix} WHERE i + j = {2 * border}")

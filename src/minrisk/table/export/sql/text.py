@@ -20,8 +20,10 @@ class Sql(Value):
         return self.text
 
     def combined(self, operator: str, other: Any) -> "Sql":
-        other = other if isinstance(other, Sql) else literal(other)
-        return Sql(f"({self} {operator} {other})")
+        return Sql(f"({self} {operator} {literal(other)})")
+
+    def choose(self, then: Any, otherwise: Any) -> "Sql":
+        return Sql(f"CASE WHEN {self} THEN {literal(then)} ELSE {literal(otherwise)} END")
 
     def through(self, function: str) -> "Sql":
         return Sql(f"{'ln' if function == 'log' else function}({self})")
@@ -32,6 +34,10 @@ class Sql(Value):
 
 def literal(value: object) -> str:
     """A float gets an exponent, without which DuckDB would take it for a decimal."""
+    if isinstance(value, Sql):
+        return value.text
+    if value != value:
+        return "NULL"
     if isinstance(value, str):
         return _enclosed(value, "'")
     if isinstance(value, float):
@@ -54,11 +60,13 @@ def double(text: object) -> str:
     return f"CAST({text} AS DOUBLE PRECISION)"
 
 
-def total(summands: Iterable[object]) -> str:
+def total(summands: Iterable[object], operator: str = " + ") -> str:
     texts = list(map(str, summands)) or [double(0)]
     while len(texts) > _SUMMANDS:
-        texts = [total(texts[at : at + _SUMMANDS]) for at in range(0, len(texts), _SUMMANDS)]
-    return f"({' + '.join(texts)})"
+        texts = [
+            total(texts[at : at + _SUMMANDS], operator) for at in range(0, len(texts), _SUMMANDS)
+        ]
+    return f"({operator.join(texts)})"
 
 
 def dot(factors: Iterable[float], values: Iterable[object]) -> str:
