@@ -136,7 +136,7 @@ def _fits_a_number(value: int | float | Decimal) -> bool:
     """Whether Excel, which shows and saves 15 digits, would keep an ID or an exact amount whole."""
     if isinstance(value, float):
         return math.isfinite(value) and not (1e15 <= abs(value) <= 2**53 and value.is_integer())
-    return abs(value) < 1e15 and Decimal(f"{float(value):.15g}") == value
+    return abs(float(value)) < 1e15 and Decimal(f"{float(value):.15g}") == value
 
 
 def _fits_a_serial(value: date | time) -> bool:

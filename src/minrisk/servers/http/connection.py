@@ -35,7 +35,7 @@ class Connection(H11Protocol):
         super().connection_lost(exc)
 
     def _check(self) -> None:
-        is_asked = self.conn.their_state in (h11.DONE, h11.MUST_CLOSE, h11.MIGHT_SWITCH_PROTOCOL)
+        is_asked = self.conn.their_state not in (h11.IDLE, h11.SEND_BODY)
         if is_asked and self.conn.our_state is h11.SEND_RESPONSE:  # the wait is for us
             self._due = self.loop.time() + PATIENCE
         if self._due <= self.loop.time():
