@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from minrisk.report import table as pages
+from minrisk.table.evaluate import page as pages
 
 
 @pytest.fixture(params=["naive", "auto"])
@@ -23,10 +23,10 @@ def curves(request, minrisk, monkeypatch):
     ).write_csv("rows.csv")
     found, draw = {}, pages.evaluation_page
 
-    def spy(result):
+    def spy(result, *others):
         curves = result.curves
         found.update({c.column: (c.points, c.evidence[1] - c.evidence[0]) for c in curves})
-        return draw(result)
+        return draw(result, *others)
 
     monkeypatch.setattr(pages, "evaluation_page", spy)
     flags = "--model", request.param, "--test", "rows.csv", "--kind", "note", "text"

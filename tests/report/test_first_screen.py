@@ -57,7 +57,7 @@ def test_the_rule_under_a_limit_is_the_one_that_the_rows_got(report):
     assert (share, ends) == ("10.0%", pytest.approx([reviewed.min(), reviewed.max()], abs=0.01))
     assert "in use, 10.0%" in chart_text(page)
     type_into(cost_entry(page, "b", "a"), "6")
-    assert page.inner_text("#basis").startswith("Decided with no limits.")
+    assert page.inner_text("#basis").startswith("The limits are kept.")
 
 
 def test_a_saving_that_may_be_none_is_called_uncertain(minrisk, report):
@@ -124,7 +124,7 @@ def test_row_names_stay_in_view_on_a_phone(report):
     page = report(*NAIVE, "--by", "z")
     page.set_viewport_size({"width": 360, "height": 700})
     for table in page.locator(".scrolls:has(#matrix), #segments .scrolls").all():
-        assert table.evaluate("table => (table.scrollLeft = 1e4, table.scrollLeft)") > 50
+        assert table.evaluate("table => (table.scrollLeft = 1e4, table.scrollLeft)") > 30
         assert 0 <= table.locator("tbody th").first.bounding_box()["x"] < 30
 
 

@@ -60,6 +60,7 @@ from minrisk.table.settings import (
 if TYPE_CHECKING:
     from minrisk.table.evaluate.held_out import Learner
     from minrisk.table.evaluate.performance import SideBySide
+    from minrisk.table.evaluate.result import Evaluation
     from minrisk.table.mixture.anomalies import Ranking
     from minrisk.table.mixture.clusters import Clustering
     from minrisk.table.mixture.model import MixtureModel
@@ -276,15 +277,23 @@ def evaluate(
     return cross_validate(dataset, models, deciding, settings, test, like)
 
 
-def models_to_compare(
-    dataset: Dataset, settings: FitSettings, time: str | None
-) -> Mapping[str, FitSettings | Learner]:
-    """The one model of the settings; for `probabilities`, those as given, calibrated, and ours."""
+def evaluate_one(
+    dataset: Dataset,
+    fitting: FitSettings,
+    deciding: DecideSettings,
+    settings: EvaluateSettings,
+    test: Dataset | None = None,
+    like: Table | None = None,
+) -> Evaluation:
+    """The `evaluate` of one model. A calibration has the given probabilities and ours beside it."""
     from minrisk.table.evaluate.cross_validation import beside_given
+    from minrisk.table.evaluate.result import Evaluation
 
-    if settings.probabilities:
-        return beside_given(settings, dataset, time)
-    return {settings.name: settings}
+    models: Mapping[str, FitSettings | Learner] = {fitting.name: fitting}
+    if fitting.probabilities:
+        models = beside_given(fitting, dataset, settings.time)
+    found = evaluate(dataset, models, deciding, settings, test, like)
+    return Evaluation(found.models[fitting.name], found)
 
 
 def audit(

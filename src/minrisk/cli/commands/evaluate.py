@@ -15,8 +15,8 @@ from minrisk.cli.options.limits import (
     budget_from,
 )
 from minrisk.cli.options.reading import open_data
-from minrisk.cli.options.report import add_report_flag, write_report
-from minrisk.cli.output import note, print_json, progress
+from minrisk.cli.options.report import add_report_flag
+from minrisk.cli.output import note, print_result, progress
 from minrisk.cli.parser import Reads, Writes
 from minrisk.errors import MinriskError
 from minrisk.table.settings import EvaluateSettings
@@ -67,7 +67,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from minrisk.cli.evaluation_output import print_evaluation
     from minrisk.table import api
 
     if arguments.predictions == "-":
@@ -89,18 +88,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.test:
             table = open_data([arguments.test], arguments, [dataset.target, *dataset.columns])
             test = tables.labelled(table, dataset.target, arguments, report)
-        models = api.models_to_compare(dataset, fitting, arguments.time)
-        found = api.evaluate(dataset, models, deciding, settings, test, like=table)
-    result = found.models[fitting.name]
-    others = found if found.pairs else None
-    if arguments.report:
-        from minrisk.report.table import evaluation_page
-
-        page = evaluation_page(result, others) if others else evaluation_page(result)
-        write_report(arguments.report, page)
-    if arguments.json:
-        print_json(result.to_dict() | (others.to_dict() if others else {}))
-    else:
-        print_evaluation(result, others)
+        result = api.evaluate_one(dataset, fitting, deciding, settings, test, like=table)
     if arguments.predictions:
         note(f"Wrote the held-out rows to {arguments.predictions}.")
+    print_result(result, arguments.json, arguments.report)

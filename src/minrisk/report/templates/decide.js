@@ -63,62 +63,70 @@ function risksOf(chances, loss, amounts) {
   return risks;
 }
 
-// A tie goes to the earlier action, also where rounding has tipped it.
-function choose(likelihoods, chances, shares, loss, amounts) {
-  if (study.rule === "risk") {
-    const handicapped = (risk, action) => risk + Math.abs(risk) * (ROUNDING * (action + 1));
-    const risks = risksOf(chances, loss, amounts).map(handicapped);
-    return risks.indexOf(Math.min(...risks));
-  }
-  const learned = (value, k) => (shares[k] ? value : -Infinity);
-  const scores = study.rule === "ml" ? likelihoods.map(learned) : chances;
+// The kept rows, class by class. A row's `weight` is its part of its class, whose `share` is in `mix`.
+function rowsUnder(loss, typed, mix) {
+  const priors = typed && study.shares.map((learned) => filledPriors(typed, learned));
+  const covered = sum(mix.filter((_, k) => study.kept[k]));
+  const rows = [];
+  study.kept.forEach((kept, truth) => {
+    const weights = Array.from({ length: kept }, (_, i) => weightOf(rows.length + i));
+    const [whole, share] = [sum(weights), mix[truth] / covered];
+    for (const weight of weights) {
+      const [n, fold] = [rows.length, sharesOfRow[rows.length]];
+      const ofRow = (values) => values.subarray(n * classes, (n + 1) * classes);
+      const likelihoods = ofRow(logLikelihoods);
+      const chances = priors ? posterior(likelihoods, priors[fold]) : ofRow(probabilities);
+      const amounts = [1, ...study.amounts.map((amount, i) => amount.bands[bandsOfRow[i][n]])];
+      const [risks, lot] = [risksOf(chances, loss, amounts), (n * Math.SQRT2) % 1];
+      rows.push({ truth, weight: weight / whole, share, fold, likelihoods, chances, amounts, risks, lot });
+    }
+  });
+  return rows;
+}
+
+function choose(row, prices) {
+  if (study.rule === "risk") return cheapest(row, prices);
+  const learned = (value, k) => (study.shares[row.fold][k] ? value : -Infinity);
+  const scores = study.rule === "ml" ? row.likelihoods.map(learned) : row.chances;
   return scores.indexOf(Math.max(...scores));
 }
 
 // `typed` maps classes to priors, or is null to keep the priors that the command used.
+// Gives null if the limits cannot be kept.
 function evaluate(loss, typed) {
   const shares = study.tested.map((rows) => rows / sum(study.tested));
   const mix = typed ? filledPriors(typed, shares) : (study.mix ?? shares);
-  const priors = typed && study.shares.map((learned) => filledPriors(typed, learned));
-  const covered = sum(mix.filter((_, k) => study.kept[k]));
+  const rows = rowsUnder(loss, typed, mix);
+  const prices = pricesFor(rows);
+  if (!prices) return null;
   const size = [Math.max(...study.lines) + 1, Math.max(...study.columns) + 1];
-  const found = { mix, cost: 0, error: 0, variance: 0, counts: zeros(...size), costs: zeros(...size) };
-  let row = 0;
-  study.kept.forEach((kept, truth) => {
-    if (!kept) return;
-    const weights = Array.from({ length: kept }, (_, i) => weightOf(row + i));
-    const [whole, costs] = [sum(weights), []];
-    let total = 0, errors = 0;
-    for (const weight of weights) {
-      const standsFor = (study.tested[truth] * weight) / whole;
-      const ofRow = (values) => values.subarray(row * classes, (row + 1) * classes);
-      const fold = sharesOfRow[row];
-      const likelihoods = ofRow(logLikelihoods);
-      const chances = priors ? posterior(likelihoods, priors[fold]) : ofRow(probabilities);
-      const amounts = [1, ...study.amounts.map((amount, i) => amount.bands[bandsOfRow[i][row]])];
-      const action = choose(likelihoods, chances, study.shares[fold], loss, amounts);
-      const cost = loss.factors[truth][action] * amounts[loss.parts[truth][action]];
-      found.counts[study.lines[truth]][study.columns[action]] += standsFor;
-      found.costs[study.lines[truth]][study.columns[action]] += standsFor * cost;
-      costs.push(cost);
-      total += weight * cost;
-      errors += weight * (action !== truth && action < classes);
-      row++;
-    }
-    const share = mix[truth] / covered;
-    const squares = sum(costs.map((cost, i) => ((weights[i] / whole) * (cost - total / whole)) ** 2));
-    found.cost += (share * total) / whole;
-    found.error += (share * errors) / whole;
-    found.variance += ((share * share * squares * kept) / Math.max(kept - 1, 1)) * (1 - kept / study.rows[truth]);
-  });
+  const found = { mix, prices, cost: 0, error: 0, variance: 0, counts: zeros(...size), costs: zeros(...size) };
+  const means = new Float64Array(classes);
+  for (const row of rows) {
+    const [truth, action] = [row.truth, choose(row, prices)];
+    const standsFor = Number((study.tested[truth] * row.weight).toPrecision(15));
+    row.cost = loss.factors[truth][action] * row.amounts[loss.parts[truth][action]];
+    found.counts[study.lines[truth]][study.columns[action]] += standsFor;
+    found.costs[study.lines[truth]][study.columns[action]] += standsFor * row.cost;
+    found.cost += row.share * row.weight * row.cost;
+    found.error += row.share * row.weight * isError(truth, action);
+    means[truth] += row.weight * row.cost;
+  }
+  for (const { truth, share, weight, cost } of rows) {
+    const kept = study.kept[truth];
+    const unsampled = (kept / Math.max(kept - 1, 1)) * (1 - kept / study.rows[truth]);
+    found.variance += (share * weight * (cost - means[truth])) ** 2 * unsampled;
+  }
   return found;
 }
 
 // The probability above which class k is decided, however the other classes divide the rest.
 // Its region is convex, so it is enough to try giving all the rest to one of them.
-function threshold(loss, k) {
+function threshold(loss, prices, k) {
   const amounts = [1, ...study.amounts.map((amount) => amount.mean)];
-  const cost = (truth, action) => loss.factors[truth][action] * amounts[loss.parts[truth][action]];
+  const applies = (goal, truth, action) => action === goal.action || (truth === goal.truth && isError(truth, action));
+  const added = (truth, action) => sum(prices.filter((_, n) => applies(study.goals[n], truth, action)));
+  const cost = (truth, action) => loss.factors[truth][action] * amounts[loss.parts[truth][action]] + added(truth, action);
   let highest = 0;
   for (let action = 0; action < actions; action++) {
     const gain = cost(k, action) - cost(k, k);

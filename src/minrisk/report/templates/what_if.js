@@ -68,8 +68,10 @@ function problemWith(typed) {
 function basisOf(found) {
   const [tested, kept] = [sum(study.rows), sum(study.kept)];
   const banded = [study.amounts.length && "amounts", study.weights && "weights"].filter(Boolean);
-  const sentences = study.limited ? ["Decided with no limits."] : [];
-  if (kept === tested && !banded.length) sentences.push(`Exact, on all ${whole(tested)} rows.`);
+  const priced = study.goals.length && (!study.rationed || priorInputs.some(isChanged));
+  const sentences = study.goals.length ? ["The limits are kept."] : [];
+  if (priced) sentences.push("The page prices them on these rows, so the command’s figures will differ a little.");
+  else if (kept === tested && !banded.length) sentences.push(`Exact, on all ${whole(tested)} rows.`);
   if (kept < tested) {
     const margin = figure(1.96 * Math.sqrt(found.variance));
     const thin = study.rows.some((rows, k) => study.kept[k] < Math.min(rows, 2));
@@ -82,8 +84,8 @@ function basisOf(found) {
   }
   if (banded.length) {
     sentences.push(`Approximate, since rows carry the mean of similar ${banded.join(" and ")} in place of their own.`);
-    const gap = figure(Math.abs(evaluate(givenLoss(), null).cost - study.cost));
-    if (!study.limited) sentences.push(`At the costs as given, this estimate is off by ${gap} a row.`);
+    const given = evaluate(givenLoss(), null);
+    if (given) sentences.push(`At the costs as given, this estimate is off by ${figure(Math.abs(given.cost - study.cost))} a row.`);
   }
   return sentences.join(" ");
 }
@@ -107,9 +109,9 @@ function showFigures(found) {
   });
 }
 
-function showThresholds(loss) {
+function showThresholds(loss, prices) {
   for (const line of document.querySelectorAll("#thresholds li")) {
-    const cutoff = threshold(loss, Number(line.dataset.class));
+    const cutoff = threshold(loss, prices, Number(line.dataset.class));
     const digits = 3 - Math.floor(Math.log10(Math.min(10 * (1 - cutoff), 1) || 1));
     const percent = Number((100 * cutoff).toPrecision(digits));
     put(line.querySelector("data"), cutoff, cutoff < 1 ? `${percent}%` : "none");
@@ -118,21 +120,23 @@ function showThresholds(loss) {
 }
 
 function update() {
-  const typed = readPriors();
+  const [typed, changed] = [readPriors(), entries(form).some(isChanged)];
   for (const input of priorInputs) input.nextSibling.style.visibility = isShare(input) ? "hidden" : "";
-  const problem = problemWith(typed);
+  let problem = problemWith(typed);
+  const found = changed && !problem && evaluate(readLoss(), priorInputs.some(isChanged) ? typed : null);
+  if (found === null) problem = "The limits cannot all be kept at these costs.";
   byId("problem").textContent = problem;
   byId("outcome").classList.toggle("stale", Boolean(problem));
-  if (problem) return;
-  const loss = readLoss();
-  if (entries(form).some(isChanged)) {
-    showFigures(evaluate(loss, priorInputs.some(isChanged) ? typed : null));
-  } else {
+  byId("echo").hidden = !changed;
+  byId("echo").firstChild.textContent = found ? `Cost per row ${figure(found.cost)}, was ${figure(study.cost)}` : "";
+  if (found) {
+    showFigures(found);
+    showThresholds(readLoss(), found.prices);
+  } else if (!changed) {
     // The command's own figures are exact even where those of this page would not be.
     byId("outcome").replaceWith(asGiven.outcome.cloneNode(true));
     priorInputs.forEach((input, i) => (input.placeholder = asGiven.hints[i]));
   }
-  showThresholds(loss);
 }
 
 // A slider scales its cost by up to a hundredfold either way, and follows a cost that is typed.
@@ -182,8 +186,11 @@ function addCost(click) {
 form.addEventListener("input", ({ target }) => {
   if (target.closest("#costs")) keepInStep(target);
   update();
+  const invalid = entries(form).find((input) => !input.validity.valid);
+  (invalid ?? target).closest("li")?.append(byId("feedback")); // where a phone shows it
 });
 form.addEventListener("reset", () => {
+  form.append(byId("feedback"));
   form.querySelectorAll("[data-added]").forEach((field) => field.remove());
   for (const input of form.querySelectorAll("input")) {
     input.value = input.defaultValue; // the browser does this too, but only after the event
@@ -193,5 +200,6 @@ form.addEventListener("reset", () => {
 });
 form.addEventListener("keydown", step);
 form.addEventListener("submit", (event) => event.preventDefault());
+byId("undo").addEventListener("click", () => form.reset());
 byId("add").addEventListener("click", addCost);
 update();

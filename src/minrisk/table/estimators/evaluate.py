@@ -1,7 +1,7 @@
 """`minrisk.evaluate`: what a classifier's decisions cost on rows that it has not seen."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -15,7 +15,7 @@ from sklearn.model_selection import check_cv
 from minrisk.decision import Loss, as_loss
 from minrisk.decision.labels import by_label
 from minrisk.decision.limits import as_share, checked_limit
-from minrisk.errors import MinriskError, counted, figure
+from minrisk.errors import MinriskError
 from minrisk.files import Batch, find_column
 from minrisk.plain import plain
 from minrisk.table import api
@@ -30,115 +30,9 @@ from minrisk.table.estimators.inner import final_step
 from minrisk.table.estimators.others import OURS, OtherEstimator
 from minrisk.table.estimators.validation import checked_dataset, checked_table
 from minrisk.table.evaluate.held_out import Learner
-from minrisk.table.evaluate.performance import Performance, SideBySide
+from minrisk.table.evaluate.result import Evaluation, Evaluations
 from minrisk.table.evaluate.splits import total_weight
 from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings
-
-
-class Evaluation:
-    """Figures per held-out row. Under given priors, rows are weighed to stand for that mix."""
-
-    def __init__(self, performance: Performance) -> None:
-        self._performance = performance
-
-    @property
-    def cost(self) -> float:
-        """What the decisions cost."""
-        return self._performance.cost.value
-
-    @property
-    def stated_cost(self) -> float:
-        """What the model expected them to cost. Near `cost`, its risks can be believed."""
-        return self._performance.metrics.stated_cost.value
-
-    @property
-    def error(self) -> float:
-        """The share of rows given a wrong class. A further action is no error."""
-        return self._performance.metrics.error.value
-
-    @property
-    def log_loss(self) -> float:
-        """The mean negative logarithm of the true class's probability."""
-        return self._performance.metrics.log_loss.value
-
-    @property
-    def auc(self) -> float:
-        """The area under the ROC curve; for many classes, the mean of each against the rest."""
-        return self._performance.auc
-
-    def to_dict(self) -> dict[str, Any]:
-        """All that `minrisk evaluate --json` prints: intervals, precision, recall and segments."""
-        return {key: plain(value) for key, value in self._performance.to_dict().items()}
-
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the page of `minrisk evaluate --report`, which works offline."""
-        from minrisk.report.table import save_evaluation
-
-        save_evaluation(self._performance, path)
-
-    def __repr__(self) -> str:
-        return (
-            f"<Evaluation of {counted(self._performance.rows, 'row')}: cost {figure(self.cost)}, "
-            f"stated {figure(self.stated_cost)}, error {self.error:.1%}, "
-            f"log loss {self.log_loss:.3g}, AUC {self.auc:.3f}>"
-        )
-
-
-class Evaluations(Mapping[Any, Evaluation]):
-    """Each estimator's `Evaluation` on the same rows, by its name, and their differences."""
-
-    def __init__(self, names: list[Any], found: SideBySide) -> None:
-        self._found = found
-        self._each = dict(zip(names, map(Evaluation, found.models.values()), strict=True))
-
-    @property
-    def cost(self) -> dict[Any, float]:
-        """What each one's decisions cost."""
-        return {name: each.cost for name, each in self.items()}
-
-    @property
-    def stated_cost(self) -> dict[Any, float]:
-        """What each one expected them to cost."""
-        return {name: each.stated_cost for name, each in self.items()}
-
-    @property
-    def error(self) -> dict[Any, float]:
-        """Each one's share of rows given a wrong class."""
-        return {name: each.error for name, each in self.items()}
-
-    @property
-    def log_loss(self) -> dict[Any, float]:
-        """Each one's log loss."""
-        return {name: each.log_loss for name, each in self.items()}
-
-    @property
-    def auc(self) -> dict[Any, float]:
-        """Each one's area under the ROC curve."""
-        return {name: each.auc for name, each in self.items()}
-
-    def to_dict(self) -> dict[str, Any]:
-        """`models` by name, and `pairs`: the `first`'s figures less the `second`'s."""
-        return {key: plain(value) for key, value in self._found.to_dict().items()}
-
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the cheapest one's page, with the others beside it."""
-        from minrisk.report.table import save_evaluation
-
-        cheapest = min(self._found.models.values(), key=lambda each: each.cost.value)
-        save_evaluation(cheapest, path, self._found)
-
-    def __getitem__(self, name: Any) -> Evaluation:
-        return self._each[name]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._each)
-
-    def __len__(self) -> int:
-        return len(self._each)
-
-    def __repr__(self) -> str:
-        lines = [f"{name}: {each!r}" for name, each in self.items()]
-        return "\n".join([*lines, *map(str, self._found.pairs)])
 
 
 def evaluate(

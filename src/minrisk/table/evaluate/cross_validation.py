@@ -98,7 +98,7 @@ def cross_validate(
             prices=trial.typical_prices(n) + (ration.prices if ration else []),
             warnings=[*holdout.observations.warnings, *(cautions(model) if model else [])],
             curves=evidence_curves(model, holdout.trains[0]) if model and settings.curves else (),
-            **scores[n].figures(np.array(trial.shares)[:, n], policy.limits.rationed),
+            **scores[n].figures(np.array(trial.shares)[:, n]),
             **setting,
         )
     for warning in dict.fromkeys(each for result in results.values() for each in result.warnings):

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from minrisk.arrays import Floats, Ints, ratio
 from minrisk.decision import Costs
 from minrisk.decision.limits import Usage
-from minrisk.decision.metrics import Estimate, Metrics, Segments, incurred_costs
+from minrisk.decision.metrics import Additive, Estimate, Mean, Metrics, Segments, incurred_costs
 from minrisk.decision.prices import Price
 from minrisk.decision.ranking import Ranking
-from minrisk.errors import figure
 from minrisk.table.explain.curves import EvidenceCurve
 
 
@@ -30,6 +30,34 @@ class HeldOut(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Baseline(Additive):
+    """Another way to decide the same rows, and what the model's decisions save against it."""
+
+    metrics: Metrics
+    saving: Mean
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = {"cost": self.metrics.cost.value, "error": self.metrics.error.value}
+        return figures | self.saving.estimate.keyed("saving")
+
+
+class Cap(NamedTuple):
+    """A cap on the errors of the class at `place`, and the share of its rows that was missed."""
+
+    place: int
+    price: Price
+    missed: Estimate
+
+    @property
+    def held(self) -> bool:
+        return self.missed.value <= self.price.share
+
+    def to_dict(self) -> dict[str, Any]:
+        held = None if np.isnan(self.missed.value) else self.held
+        return self.price.to_dict() | self.missed.keyed("error") | {"held": held}
+
+
+@dataclass(frozen=True, eq=False)
 class Performance:
     """One model's. Under given priors, all but the confusion matrix stands for that class mix."""
 
@@ -41,12 +69,9 @@ class Performance:
     rankings: list[Ranking]  # of each class against the others
     confusion: Floats  # the rows' weight, by [true class, action]
     confusion_cost: Floats  # their summed cost
-    map_cost: Estimate
-    map_error: float
-    saving: Estimate  # against `map`, on the same rows
-    best_single: int  # the action that costs least when every row gets it
-    single_cost: float
-    single_saving: Estimate
+    likeliest: Baseline  # the rule `map`
+    unlimited: Baseline  # the least expected cost, with no limit or cap
+    single_savings: list[Estimate]  # by action, against giving it to every row
     held_out: HeldOut
     tested: Ints  # the rows of each class that those were drawn from
     most_kept: int  # the limit on their number
@@ -68,16 +93,61 @@ class Performance:
 
         A cap on a class's errors says that it is the costliest, whatever the costs.
         """
-        if caps := [price for price in self.prices if price.on_errors]:
-            return self.costs.classes.index(min(caps, key=lambda price: price.share).label)
+        if self.caps:
+            return min(self.caps, key=lambda cap: cap.price.share).place
+        missed = np.nan_to_num([each.value for each in self.metrics.class_errors], nan=1)
+        return int(np.lexsort((missed, self.stakes))[-1])
+
+    @property
+    def stakes(self) -> Floats:
+        """By class: what the worst decision costs beyond the best, on an average row."""
         rows, classes = self.held_out, len(self.costs.classes)
-        incurred = incurred_costs(self.costs, rows.labels, rows.amounts)[:, :classes]
-        regret = incurred.max(axis=1) - incurred[np.arange(len(incurred)), rows.labels]
-        stakes = np.bincount(rows.labels, regret, classes) / np.bincount(
-            rows.labels, None, classes
-        ).clip(1)
-        missed = 1 - ratio(self.confusion.diagonal(), self.confusion.sum(axis=1))
-        return int(np.lexsort((missed, stakes.astype(np.float32)))[-1])
+        incurred = incurred_costs(self.costs, rows.labels, rows.amounts)
+        regrets = np.where(self.errors[rows.labels], incurred, -np.inf).max(axis=1)
+        regrets = np.bincount(rows.labels, (regrets - incurred.min(axis=1)).clip(0), classes)
+        stakes = ratio(regrets, np.bincount(rows.labels, None, classes))
+        return stakes.astype(np.float32).astype(float)  # so that rounding breaks no tie
+
+    @property
+    def verdicts(self) -> list[int | None]:
+        """By action: the class that it takes a row for, if any."""
+        classes, actions = self.confusion.shape
+        return [j if j < classes else None for j in range(actions)]
+
+    @property
+    def errors(self) -> NDArray[np.bool_]:
+        """[class, action]: whether the action takes a row of that class for another."""
+        classes, actions = np.indices(self.confusion.shape)
+        return np.asarray((actions != classes) & (actions < len(classes)))
+
+    @property
+    def caps(self) -> list[Cap]:
+        places = {self.costs.classes.index(p.label): p for p in self.prices if p.on_errors}
+        return [Cap(k, p, self.metrics.class_errors[k].estimate) for k, p in places.items()]
+
+    @property
+    def limits(self) -> dict[int, float]:
+        """By the place of each limited action, the share of the rows that may get it."""
+        shares = {each.action: each.capacity / self.rows for each in self.usage}
+        shares |= {price.label: price.share for price in self.prices if not price.on_errors}
+        return {self.costs.actions.index(action): share for action, share in shares.items()}
+
+    def keeps_limits(self, other: Metrics) -> bool:
+        """Whether another way to decide these rows keeps every limit and cap."""
+        shares, errors = other.action_shares, other.class_errors
+        over = [shares[j].value > limit for j, limit in self.limits.items()]
+        return not any(over + [errors[cap.place].value > cap.price.share for cap in self.caps])
+
+    @property
+    def best_single(self) -> int | None:
+        """The cheapest action to give every row, of those that would keep every limit and cap."""
+        barred = self.errors[[cap.place for cap in self.caps]].any(axis=0)
+        barred[[j for j, limit in self.limits.items() if limit < 1]] = True
+        allowed: list[int] = np.flatnonzero(~barred).tolist()
+        return min(allowed, key=self.single_cost, default=None)
+
+    def single_cost(self, action: int) -> float:
+        return self.cost.value + self.single_savings[action].value
 
     @property
     def rows(self) -> int:
@@ -93,22 +163,12 @@ class Performance:
         areas = [ranking.auc for ranking in self.rankings if ranking.defined]
         return float(np.mean(areas)) if areas else np.nan
 
-    def limits_in_words(self) -> list[str]:
-        """What each limit and each cap on errors costs, and how the caps fared."""
-        lines = [str(usage) for usage in self.usage]
-        for price in self.prices:
-            lines.append(price.wording(self.costs))
-            if price.on_errors:
-                error = self.metrics.class_errors[self.costs.classes.index(price.label)]
-                tested = "Of its tested rows, {:.1%} were missed (95% interval {:.1%} to {:.1%})."
-                lines += [tested.format(*error.estimate)] * bool(error.trials)
-        return lines
-
     def to_dict(self) -> dict[str, Any]:
         costs, figures = self.costs, self.metrics.to_dict(self.costs)
         for entry, ranking in zip(figures["by_class"], self.rankings, strict=True):
             entry["auc"] = ranking.auc
         whole = (self.confusion % 1 == 0).all() and self.confusion.max() < 2**53
+        single = self.best_single
         found = {
             "model": self.model,
             "method": self.method,
@@ -118,14 +178,10 @@ class Performance:
             "classes": list(costs.classes),
             "actions": list(costs.actions),
             "confusion": self.confusion.astype(int if whole else float).tolist(),
-            "map": {
-                "cost": self.map_cost.value,
-                "error": self.map_error,
-                **self.saving.keyed("saving"),
-            },
+            "map": self.likeliest.to_dict(),
             "best_single_action": {
-                "action": costs.actions[self.best_single],
-                "cost": self.single_cost,
+                "action": None if single is None else costs.actions[single],
+                "cost": None if single is None else self.single_cost(single),
             },
         }
         optional = {
@@ -134,6 +190,8 @@ class Performance:
             "segments": self.segments and self.segments.to_list(costs),
             "limits": [each._asdict() for each in self.usage],
             "prices": [price.to_dict() for price in self.prices],
+            "caps": [cap.to_dict() for cap in self.caps],
+            "without_limits": (self.usage or self.prices) and self.unlimited.to_dict(),
         }
         return found | {key: value for key, value in optional.items() if value}
 
@@ -155,18 +213,6 @@ class Pair(NamedTuple):
             **self.error.keyed("error"),
             **self.log_loss.keyed("log_loss"),
         }
-
-    def __str__(self) -> str:
-        sign = 1 if self.cost.value > 0 else -1
-        dear, cheap = (self.first, self.second)[::sign]
-        low, high = sorted([sign * self.cost.low, sign * self.cost.high])
-        if low == high == 0:
-            return f"{cheap} and {dear} cost the same."
-        verb = "costs" if low > 0 else "may cost"
-        return (
-            f"{cheap} {verb} {figure(abs(self.cost.value))} a row less "
-            f"than {dear} (95% interval {figure(low)} to {figure(high)})."
-        )
 
 
 class SideBySide(NamedTuple):

@@ -1,7 +1,7 @@
 """Adding up what held-out rows cost, in memory that does not grow with their number."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from operator import add
 from typing import Any
@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, ratio
-from minrisk.decision import Costs, class_priors
+from minrisk.decision import Costs, cheapest, class_priors
 from minrisk.decision.metrics import Mean, Metrics, Segments, Weights, incurred_costs, row_losses
 from minrisk.decision.ranking import Ranking
 from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.reservoir import Reservoir
 from minrisk.table.data.segments import Segmenter
 from minrisk.table.evaluate.held_out import Scored, Tested
-from minrisk.table.evaluate.performance import HeldOut, Pair
+from minrisk.table.evaluate.performance import Baseline, HeldOut, Pair
 from minrisk.table.evaluate.splits import Holdout
 from minrisk.table.features.encoder import InvalidCells
 
@@ -43,7 +43,7 @@ class _Sums:
     metrics: Metrics
     rankings: list[Ranking]
     segments: Segments | None
-    baselines: list[Mean]  # the likeliest class's cost and error, and the saving against it
+    baselines: list[Baseline]  # the likeliest class, and the least expected cost with no limits
     singles: list[Mean]  # the saving against always taking each action
     invalid: InvalidCells
 
@@ -80,15 +80,22 @@ class Score:
         costs, labels, choices = self._costs, rows.labels, scored.choices
         incurred = incurred_costs(costs, labels, choices.amounts)
         losses, p = row_losses(costs, choices, labels), choices.probabilities
-        cost, likeliest = losses[0], p.argmax(axis=1)
-        map_cost, segments = incurred[np.arange(len(labels)), likeliest], None
+        cost, metrics, segments = losses[0], Metrics.of(costs, choices, labels, weights), None
+
+        def baseline(chosen: Ints) -> Baseline:
+            saving = Mean.of(incurred[np.arange(len(labels)), chosen] - cost, weights)
+            if np.array_equal(chosen, choices.chosen):
+                return Baseline(metrics, saving)
+            other = replace(choices, chosen=chosen)
+            return Baseline(Metrics.of(costs, other, labels, weights), saving)
+
         if self._segmenter and places is not None:
             segments = Segments.of(self._segmenter.names, places, costs, choices, labels, weights)
         sums = _Sums(
-            Metrics.of(costs, choices, labels, weights),
+            metrics,
             [Ranking.of(own, labels == k, weights.values, p.shape[1]) for k, own in enumerate(p.T)],
             segments,
-            [Mean.of(each, weights) for each in (map_cost, likeliest != labels, map_cost - cost)],
+            [baseline(p.argmax(axis=1)), baseline(cheapest(choices.risks))],
             [Mean.of(each - cost, weights) for each in incurred.T],
             scored.invalid,
         )
@@ -101,16 +108,9 @@ class Score:
         self._kept.add(labels, np.column_stack([*kept, *amounts]))
         return losses
 
-    def figures(self, shares: Floats, limited: Sequence[int]) -> dict[str, Any]:
-        """The fields of a `Performance` that come from the rows.
-
-        `shares` are the folds' own. Not every row can get a `limited` action.
-        """
+    def figures(self, shares: Floats) -> dict[str, Any]:
+        """The fields of a `Performance` that come from the rows. `shares` are the folds' own."""
         sums, classes = self.sums, len(self._costs.classes)
-        map_cost, map_error, saving = (each.estimate for each in sums.baselines)
-        single_costs = sums.metrics.cost.value + np.array([each.value for each in sums.singles])
-        barred = np.isin(range(len(single_costs)), limited)
-        single = int(np.lexsort((single_costs, barred))[0])
         head, p, likelihoods, amounts = np.hsplit(self._kept.rows, 3 + classes * np.arange(3))
         folds, chosen = head.T[:2].astype(int)
         by_name = dict(zip(self._costs.columns, amounts.T, strict=True))
@@ -120,12 +120,9 @@ class Score:
             "segments": sums.segments,
             "confusion": self._confusion,
             "confusion_cost": self._confusion_cost,
-            "map_cost": map_cost,
-            "map_error": map_error.value,
-            "saving": saving,
-            "best_single": single,
-            "single_cost": float(single_costs[single]),
-            "single_saving": sums.singles[single].estimate,
+            "likeliest": sums.baselines[0],
+            "unlimited": sums.baselines[1],
+            "single_savings": [each.estimate for each in sums.singles],
             "held_out": HeldOut(
                 self._kept.labels, chosen, head[:, 2], p, likelihoods, by_name, folds, shares
             ),

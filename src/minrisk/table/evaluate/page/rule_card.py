@@ -1,17 +1,13 @@
 """The top of the `evaluate` page: the rule to follow, and the costs that it assumes."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from minrisk.arrays import Floats, ratio, top_indices
 from minrisk.decision.prices import surcharges
-from minrisk.report.what_if import CostField, average_amounts
-
-if TYPE_CHECKING:
-    from minrisk.table.evaluate.performance import HeldOut, Performance
+from minrisk.table.evaluate.page.what_if import CostField, average_amounts
+from minrisk.table.evaluate.performance import HeldOut, Performance
 
 _LISTED_ACTIONS = 6  # with the conclusion and the figures, these fill a laptop's screen
 

@@ -1,19 +1,14 @@
 """What the `evaluate` page needs to decide the tested rows again under other costs and priors."""
 
-from __future__ import annotations
-
 from base64 import b64encode
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from minrisk.arrays import Ints, top_indices
+from minrisk.arrays import Floats, Ints, top_indices
 from minrisk.columns import numerals
 from minrisk.decision import Costs, find
-from minrisk.report.drawing import Floats
-
-if TYPE_CHECKING:
-    from minrisk.table.evaluate.performance import HeldOut, Performance
+from minrisk.table.evaluate.performance import HeldOut, Performance
 
 FEWEST_IN_A_BAND = 10
 _MOST_BANDS = 200
@@ -125,7 +120,8 @@ def study(result: Performance, rows: HeldOut, shown: list[int]) -> dict[str, Any
         "tested": result.confusion.sum(axis=1).tolist(),
         "rows": result.tested.tolist(),
         "weights": _in_bands(rows.weights) if weighted else None,
-        "limited": bool(result.usage or result.prices),
+        "goals": _goals(result),
+        "rationed": len(result.usage) == 1 and not result.prices,
         "grammar": _GRAMMAR,
         "kept": np.bincount(rows.labels, minlength=len(costs.classes)).tolist(),
         "mix": result.priors,
@@ -138,6 +134,19 @@ def study(result: Performance, rows: HeldOut, shown: list[int]) -> dict[str, Any
             for name, mean in average_amounts(result, rows).items()
         ],
     }
+
+
+def _goals(result: Performance) -> list[dict[str, Any]]:
+    """The share of the rows that each limited action may get, and of each capped class missed.
+
+    A cap that binds was priced with room for chance. It keeps that room at other costs too.
+    """
+    limits = [{"action": j, "share": share} for j, share in result.limits.items()]
+    return limits + [
+        {"truth": cap.place, "share": cap.missed.value if cap.price.amount else cap.price.share}
+        for cap in result.caps
+        if not np.isnan(cap.missed.value)
+    ]
 
 
 def average_amounts(result: Performance, rows: HeldOut) -> dict[str, float]:
