@@ -150,6 +150,19 @@ def capacity_chart(
     return figure
 
 
+def budget_chart(budgets: Floats, incurred: Floats, expected: Floats, in_use: float) -> Figure:
+    """The gain at each of some ascending budgets, the last of which buys all that is worth it."""
+    figure, axes = canvas("budget", "gain")
+    reach = np.r_[budgets, 1.1 * max(budgets[-1], in_use)]
+    entries = [
+        (axes.plot(reach, np.r_[gains, gains[-1]], **style)[0], name)
+        for gains, style, name in [(incurred, _INCURRED, "real"), (expected, _EXPECTED, "expected")]
+    ]
+    (dot,) = axes.plot(in_use, np.interp(in_use, budgets, incurred), "o", color=RED, zorder=3)
+    legend(figure, [*entries, (dot, f"in use, {drawing.figure_of(in_use)}")])
+    return figure
+
+
 def rejection_chart(
     confidence: ArrayLike, wrong: ArrayLike, weights: ArrayLike | None = None
 ) -> Figure:

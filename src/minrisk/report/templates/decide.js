@@ -120,19 +120,20 @@ function evaluate(loss, typed) {
   return found;
 }
 
-// The probability above which class k is decided, however the other classes divide the rest.
+// The probability above which class k gets its action, however the other classes divide the rest.
 // Its region is convex, so it is enough to try giving all the rest to one of them.
 function threshold(loss, prices, k) {
   const amounts = [1, ...study.amounts.map((amount) => amount.mean)];
-  const applies = (goal, truth, action) => action === goal.action || (truth === goal.truth && isError(truth, action));
-  const added = (truth, action) => sum(prices.filter((_, n) => applies(study.goals[n], truth, action)));
+  const certain = (truth) => ({ amounts, lot: 0, chances: new Float64Array(classes).fill(1, truth, truth + 1) });
+  const added = (truth, action) => sum(prices.map((price, n) => price * surcharge(study.goals[n], certain(truth), action)));
   const cost = (truth, action) => loss.factors[truth][action] * amounts[loss.parts[truth][action]] + added(truth, action);
+  const own = study.classActions[k];
   let highest = 0;
   for (let action = 0; action < actions; action++) {
-    const gain = cost(k, action) - cost(k, k);
-    if (gain < 0 || (gain === 0 && action < k)) return 1;
+    const gain = cost(k, action) - cost(k, own);
+    if (gain < 0 || (gain === 0 && action < own)) return 1;
     for (let rival = 0; rival < classes; rival++) {
-      const regret = cost(rival, k) - cost(rival, action);
+      const regret = cost(rival, own) - cost(rival, action);
       if (regret > 0) highest = Math.max(highest, regret / (regret + gain));
     }
   }

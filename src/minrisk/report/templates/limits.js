@@ -1,15 +1,20 @@
-// Limits and caps on errors, kept at other costs. Each is a price, raised until it holds.
+// Limits, budgets and caps on errors, kept at other costs. Each is a price, raised until it holds.
 
 const HALVINGS = 55;
 const ROUNDS = 60;
 
-const isError = (truth, action) => action !== truth && action < classes;
+const isError = (truth, action) => (study.errors ? study.errors[truth][action] : action !== truth && action < classes);
+
+// What an action takes of a limit on rows, or of a budget.
+function usage(goal, row, action) {
+  return goal.spend ? goal.spend[action][0] * row.amounts[goal.spend[action][1]] : Number(action === goal.action);
+}
 
 // What one unit of a goal's price adds to an action's risk. Rows that tie for a limited action are
 // told apart by lot, so that they can share what room there is.
 function surcharge(goal, row, action) {
   if ("truth" in goal) return isError(goal.truth, action) * row.chances[goal.truth];
-  return (action === goal.action) * (1 + 1e-7 * row.lot);
+  return usage(goal, row, action) * (1 + 1e-7 * row.lot);
 }
 
 // A tie goes to the earlier action, also where rounding has tipped it.
@@ -30,7 +35,7 @@ function holds(goal, rows, prices) {
     if ("truth" in goal && row.truth !== goal.truth) continue;
     const action = cheapest(row, prices);
     const weight = "truth" in goal ? row.weight : row.weight * row.share;
-    used += weight * ("truth" in goal ? isError(row.truth, action) : action === goal.action);
+    used += weight * ("truth" in goal ? isError(row.truth, action) : usage(goal, row, action));
     whole += weight;
   }
   return used <= (goal.share + 1e-9) * whole;

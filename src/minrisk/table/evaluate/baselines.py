@@ -21,7 +21,7 @@ _WAYS = {
 def costs_by_way(result: Performance) -> dict[str, float]:
     """The cost per row of the model's way to decide, then of the baselines that keep its limits."""
     ways = {_WAYS[result.rule]: result.cost.value}
-    if result.keeps_limits(result.likeliest.metrics):
+    if result.likeliest_is_allowed:
         ways.setdefault(_LIKELIEST, result.likeliest.metrics.cost.value)
     if (single := result.best_single) is not None:
         ways[f"always {result.costs.actions[single]}"] = result.single_cost(single)
@@ -33,13 +33,13 @@ def headline(result: Performance) -> str:
         cap = max(caps, key=lambda cap: cap.missed.value / cap.price.share)
         return (
             f"The cap {_verdict(cap)}: {percent(cap.missed.value)} of {cap.price.label} was "
-            f"missed, and {figure(100 * cap.price.share)}% may be"
+            f"missed, where {figure(100 * cap.price.share)}% is allowed"
         )
     cost, single, saving = result.cost.value, result.best_single, result.likeliest.saving.estimate
     always = "" if single is None else f"always deciding {result.costs.actions[single]}"
     if single is not None and result.single_savings[single].value <= 1e-9 * abs(cost):
         return f"The model does no better than {always}"
-    if result.rule == "risk" and saving.value > 0 and _LIKELIEST in costs_by_way(result):
+    if result.rule == "risk" and saving.value > 0 and result.likeliest_is_allowed:
         return _claim("Deciding by cost", saving, cost, f"picking {_LIKELIEST}")
     if single is not None:
         return _claim("The model", result.single_savings[single], cost, always)
@@ -67,7 +67,7 @@ def cost_or_gain(cost: float) -> str:
 def comparisons(result: Performance) -> Iterator[str]:
     """A sentence for each baseline. Under a cap, the cost is not the goal: see `cap_verdicts`."""
     cost, saving = result.cost.value, result.likeliest.saving.estimate
-    if not result.keeps_limits(result.likeliest.metrics):
+    if not result.likeliest_is_allowed:
         yield f"Picking {_LIKELIEST} would not keep {_goals(result)}, so it is no baseline."
     elif saving.low != saving.high:
         yield _against(f"picking {_LIKELIEST}", saving, cost)
@@ -75,7 +75,7 @@ def comparisons(result: Performance) -> Iterator[str]:
         yield f"No single action for every row would keep {_goals(result)}."
     else:
         best = "the best single action"
-        if result.limits or result.caps:
+        if result.goals:
             best += f" that keeps {_goals(result)}"
         always = f"always deciding {result.costs.actions[single]}, {best}"
         yield _against(always, result.single_savings[single], cost)
@@ -95,6 +95,7 @@ def _against(other: str, saving: Estimate, cost: float) -> str:
 
 def _goals(result: Performance) -> str:
     counts = {"limit": len(result.limits), "cap": len(result.caps)}
+    counts["budget"] = any(goal.on_spend for goal in result.goals)
     return " and ".join(f"the {n}s" if k > 1 else f"the {n}" for n, k in counts.items() if k)
 
 
@@ -115,7 +116,7 @@ def cap_verdicts(result: Performance) -> Iterator[str]:
             f"{percent(uncapped)} without it."
         )
     free, own = result.unlimited.metrics, result.metrics
-    if not (result.limits or result.caps) or free.cost.value == own.cost.value:
+    if not result.goals or free.cost.value == own.cost.value:
         return
     change = f"the cost per row from {figure(free.cost.value)} to {figure(own.cost.value)}"
     if np.array_equal(result.costs.factors(None), result.errors):  # nobody chose these costs

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from minrisk.arrays import Floats, Ints, ratio
-from minrisk.decision import Costs
-from minrisk.decision.limits import Usage
+from minrisk.decision import Costs, cheapest
+from minrisk.decision.limits import Spending, Usage
 from minrisk.decision.metrics import Additive, Estimate, Mean, Metrics, Segments, incurred_costs
-from minrisk.decision.prices import Price
+from minrisk.decision.prices import Price, all_surcharges
 from minrisk.decision.ranking import Ranking
+from minrisk.decision.verdicts import is_error, verdicts_of
 from minrisk.table.explain.curves import EvidenceCurve
 
 
@@ -27,6 +29,11 @@ class HeldOut(NamedTuple):
     amounts: dict[str, Floats]  # of the columns that the costs name
     folds: Ints
     shares: Floats  # [fold, class]: how common each class was in the rows learned from
+
+
+def actions_if(costs: Costs, classes: Ints, amounts: Mapping[str, Floats]) -> Ints:
+    """Each row's action if it were taken for the given class."""
+    return cheapest(incurred_costs(costs, classes, amounts)) if costs.is_named else classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +88,13 @@ class Performance:
     cut: str | None = None  # the earliest time that was
     by: str | None = None  # the column of the segments
     segments: Segments | None = None
-    usage: Sequence[Usage] = ()  # of limits that were kept exactly
+    usage: Sequence[Usage | Spending] = ()  # of limits that were kept exactly
     prices: Sequence[Price] = ()  # of those that were kept on average, at the median over the folds
     warnings: Sequence[str] = ()
     notes: Sequence[str] = ()
     curves: Sequence[EvidenceCurve] = ()
 
-    @property
+    @cached_property
     def focus(self) -> int:
         """The class to follow: the costliest to miss, and of those the most missed.
 
@@ -108,17 +115,62 @@ class Performance:
         stakes = ratio(regrets, np.bincount(rows.labels, None, classes))
         return stakes.astype(np.float32).astype(float)  # so that rounding breaks no tie
 
-    @property
-    def verdicts(self) -> list[int | None]:
-        """By action: the class that it takes a row for, if any."""
-        classes, actions = self.confusion.shape
-        return [j if j < classes else None for j in range(actions)]
+    def row_weights(self, rows: HeldOut) -> Floats:
+        """What each kept row stands for, under any priors."""
+        kept = np.bincount(rows.labels, rows.weights)[rows.labels]
+        return np.asarray(rows.weights * self.metrics.classes[0, rows.labels] / kept)
 
-    @property
+    @cached_property
+    def mean_amounts(self) -> dict[str, float]:
+        amounts, weights = self.held_out.amounts, self.row_weights(self.held_out)
+        return {name: float(np.average(amounts[name], weights=weights)) for name in amounts}
+
+    def average_rows(self, count: int) -> dict[str, Floats]:
+        """The amounts of so many average rows."""
+        return {name: np.full(count, mean) for name, mean in self.mean_amounts.items()}
+
+    @cached_property
+    def class_actions(self) -> Ints:
+        """By class: the action for an average row that is taken for it."""
+        classes = len(self.costs.classes)
+        return actions_if(self.costs, np.arange(classes), self.average_rows(classes))
+
+    def verdicts(self, true: int | None = None) -> Ints:
+        """By action: the class that it takes an average row for, perhaps one of a `true` class."""
+        actions = np.arange(len(self.costs.actions))
+        labels = None if true is None else np.full(len(actions), true)
+        return verdicts_of(self.costs, actions, self.average_rows(len(actions)), labels)
+
+    @cached_property
     def errors(self) -> NDArray[np.bool_]:
-        """[class, action]: whether the action takes a row of that class for another."""
-        classes, actions = np.indices(self.confusion.shape)
-        return np.asarray((actions != classes) & (actions < len(classes)))
+        """[class, action]: whether the action takes an average row of that class for another."""
+        classes = np.arange(len(self.costs.classes))
+        return is_error(np.array([self.verdicts(k) for k in classes.tolist()]), classes[:, None])
+
+    @cached_property
+    def goals(self) -> list[Price]:
+        """Every limit, cap and budget, as the price that keeps it."""
+        exact = [
+            Price(each.action, False, each.capacity / self.rows, each.price)
+            if isinstance(each, Usage)
+            else Price(None, False, each.budget / self.rows, each.price)
+            for each in self.usage
+        ]
+        return [*exact, *self.prices]
+
+    def priced(
+        self, probabilities: Floats, amounts: Mapping[str, Floats], but: Sequence[Any] = ()
+    ) -> Floats:
+        """[row, action]: the risks with every price, `but` those of limits on these labels."""
+        goals = [goal for goal in self.goals if goal.on_errors or goal.label not in but]
+        added = self.costs.expected(all_surcharges(goals, self.costs), probabilities, amounts)
+        return self.costs.risks(probabilities, amounts) + added
+
+    def spending(self, rows: HeldOut) -> Floats:
+        """[row, action]: what each action takes from a budget."""
+        ones = np.ones(len(rows.labels))
+        spend = self.costs.spend
+        return np.column_stack([n * (rows.amounts[by] if by else ones) for n, by in spend])
 
     @property
     def caps(self) -> list[Cap]:
@@ -128,21 +180,33 @@ class Performance:
     @property
     def limits(self) -> dict[int, float]:
         """By the place of each limited action, the share of the rows that may get it."""
-        shares = {each.action: each.capacity / self.rows for each in self.usage}
-        shares |= {price.label: price.share for price in self.prices if not price.on_errors}
-        return {self.costs.actions.index(action): share for action, share in shares.items()}
-
-    def keeps_limits(self, other: Metrics) -> bool:
-        """Whether another way to decide these rows keeps every limit and cap."""
-        shares, errors = other.action_shares, other.class_errors
-        over = [shares[j].value > limit for j, limit in self.limits.items()]
-        return not any(over + [errors[cap.place].value > cap.price.share for cap in self.caps])
+        actions = self.costs.actions
+        return {actions.index(goal.label): goal.share for goal in self.goals if goal.on_action}
 
     @property
+    def budget(self) -> float:
+        """What may be spent on a row, on average."""
+        return min((goal.share for goal in self.goals if goal.on_spend), default=np.inf)
+
+    @cached_property
+    def likeliest_is_allowed(self) -> bool:
+        """Whether picking the likeliest class would keep every limit, cap and budget."""
+        rows, metrics = self.held_out, self.likeliest.metrics
+        chosen = actions_if(self.costs, rows.probabilities.argmax(axis=1), rows.amounts)
+        spent = self.spending(rows)[np.arange(len(chosen)), chosen]
+        return (
+            np.average(spent, weights=self.row_weights(rows)) <= self.budget
+            and all(metrics.action_shares[j].value <= n for j, n in self.limits.items())
+            and not any(metrics.class_errors[c.place].value > c.price.share for c in self.caps)
+        )
+
+    @cached_property
     def best_single(self) -> int | None:
-        """The cheapest action to give every row, of those that would keep every limit and cap."""
+        """The cheapest action to give every row, of those that would keep every goal."""
         barred = self.errors[[cap.place for cap in self.caps]].any(axis=0)
         barred[[j for j, limit in self.limits.items() if limit < 1]] = True
+        weights = self.row_weights(self.held_out)
+        barred |= np.average(self.spending(self.held_out), 0, weights) > self.budget
         allowed: list[int] = np.flatnonzero(~barred).tolist()
         return min(allowed, key=self.single_cost, default=None)
 
@@ -191,7 +255,7 @@ class Performance:
             "limits": [each._asdict() for each in self.usage],
             "prices": [price.to_dict() for price in self.prices],
             "caps": [cap.to_dict() for cap in self.caps],
-            "without_limits": (self.usage or self.prices) and self.unlimited.to_dict(),
+            "without_limits": self.goals and self.unlimited.to_dict(),
         }
         return found | {key: value for key, value in optional.items() if value}
 

@@ -16,7 +16,7 @@ from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.reservoir import Reservoir
 from minrisk.table.data.segments import Segmenter
 from minrisk.table.evaluate.held_out import Scored, Tested
-from minrisk.table.evaluate.performance import Baseline, HeldOut, Pair
+from minrisk.table.evaluate.performance import Baseline, HeldOut, Pair, actions_if
 from minrisk.table.evaluate.splits import Holdout
 from minrisk.table.features.encoder import InvalidCells
 
@@ -81,6 +81,7 @@ class Score:
         incurred = incurred_costs(costs, labels, choices.amounts)
         losses, p = row_losses(costs, choices, labels), choices.probabilities
         cost, metrics, segments = losses[0], Metrics.of(costs, choices, labels, weights), None
+        likeliest = actions_if(costs, p.argmax(axis=1), choices.amounts)
 
         def baseline(chosen: Ints) -> Baseline:
             saving = Mean.of(incurred[np.arange(len(labels)), chosen] - cost, weights)
@@ -95,7 +96,7 @@ class Score:
             metrics,
             [Ranking.of(own, labels == k, weights.values, p.shape[1]) for k, own in enumerate(p.T)],
             segments,
-            [baseline(p.argmax(axis=1)), baseline(cheapest(choices.risks))],
+            [baseline(likeliest), baseline(cheapest(choices.risks))],
             [Mean.of(each - cost, weights) for each in incurred.T],
             scored.invalid,
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from minrisk.arrays import top_indices
 from minrisk.decision.metrics import Estimate, Segments
+from minrisk.decision.verdicts import NO_VERDICT
 from minrisk.errors import figure, percent, quoted
 from minrisk.summary import Cell, Fact, Facts, Part, Table
 from minrisk.table.evaluate.performance import Pair, Performance, SideBySide
@@ -44,15 +45,15 @@ def _commonest_actions(result: Performance, most: int) -> list[int]:
 
 
 def actions_table(result: Performance) -> Table:
-    metrics, rows = result.metrics, []
+    metrics, verdicts, rows = result.metrics, result.verdicts(), []
     shares, precisions, recalls = metrics.action_shares, metrics.precisions, metrics.recalls
     for j in _commonest_actions(result, _MOST_ACTIONS):
-        action, cells = result.costs.actions[j], ["", "", ""]
-        if (k := result.verdicts[j]) is not None:
+        cells: list[object] = ["", "", ""]
+        if (k := verdicts[j]) != NO_VERDICT:
             auc = result.rankings[k].auc if result.rankings[k].defined else np.nan
             rates = precisions[k].estimate, recalls[k].estimate
             cells = [*map(with_interval, rates), _places(3)(auc)]
-        rows.append([action, percent(shares[j].value), *cells])
+        rows.append([result.costs.actions[j], percent(shares[j].value), *cells])
     return Table(["action", "share of rows", "precision", "recall", "AUC"], rows)
 
 

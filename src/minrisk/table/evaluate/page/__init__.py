@@ -16,8 +16,7 @@ from minrisk.table.evaluate.performance import Performance, SideBySide
 def evaluation_page(result: Performance, summary: Summary, others: SideBySide | None) -> str:
     """One model's page. The `others`, which include it, are set beside it."""
     rows, shown = what_if.without_cells(result.held_out), what_if.shown_classes(result)
-    typed, matrix = what_if.typed_priors(result), rule_card.average_costs(result, rows)
-    fields, priced = what_if.cost_fields(result), matrix + rule_card.prices(result)
+    typed, fields = what_if.typed_priors(result), what_if.cost_fields(result)
     return render(
         "evaluate.html",
         result=result,
@@ -26,13 +25,13 @@ def evaluation_page(result: Performance, summary: Summary, others: SideBySide | 
         models=others and [*tables.model_parts(others, result), tables.differences_table(others)],
         segments=list(tables.segment_parts(result)),
         actions=tables.actions_table(result),
-        card=rule_card.card(result, matrix, result.focus, fields),
+        card=rule_card.card(result, fields),
         prices=baselines.prices_in_words(result),
         cost_charts=list(charts.cost_charts(result, rows)),
         ranking_charts=list(charts.ranking_charts(result, others)),
         calibration_charts=list(charts.calibration_charts(result, rows)),
         evidence_charts=list(charts.evidence_charts(result)),
-        thresholds=[rule_card.threshold(priced, k) for k in shown],
+        thresholds=rule_card.thresholds(result, shown),
         **_matrix(result, shown),
         shown=shown,
         cost_fields=fields,
@@ -54,11 +53,13 @@ def _matrix(result: Performance, shown: list[int]) -> dict[str, Any]:
     names = [costs.classes[k] for k in shown]
     if rest:
         names.append(counted(rest, "other"))
+    further = costs.actions[len(costs.classes) :]
     return {
         "counts": counts,
         "amounts": amounts,
         "dearest": max(amounts.max(), 0) or 1,
         "turned": len(names) > 8 and max(len(str(name)) for name in names) > 4,
         "line_names": names,
-        "column_names": names + costs.actions[len(costs.classes) :],
+        "column_names": costs.actions if costs.is_named else names + further,
+        "right": columns[result.class_actions[shown]].tolist(),
     }

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints, top_indices
+from minrisk.arrays import Floats, Ints, ratio, top_indices
+from minrisk.decision import cheapest
 from minrisk.decision.metrics import incurred_costs
+from minrisk.decision.verdicts import NO_VERDICT
 from minrisk.report.decision_charts import (
+    budget_chart,
     capacity_chart,
     evidence_chart,
     rejection_chart,
@@ -19,10 +22,10 @@ from minrisk.report.roc import gains_chart, roc_chart
 from minrisk.summary import Chart
 from minrisk.table.evaluate.baselines import costs_by_way
 from minrisk.table.evaluate.page import rule_card
-from minrisk.table.evaluate.page.what_if import row_weights
 from minrisk.table.evaluate.performance import HeldOut, Performance, SideBySide
 
 _CLASSES_IN_A_CURVE = 3
+_BUDGETS = 80  # points on its curve
 
 
 def cost_charts(result: Performance, rows: HeldOut) -> Iterator[Chart]:
@@ -31,19 +34,19 @@ def cost_charts(result: Performance, rows: HeldOut) -> Iterator[Chart]:
     bars = bar_chart(names, [ways[name] for name in names], "cost per row", next(iter(ways)))
     bars.set_figheight(HEIGHT)
     reading = "Below 0 is a gain" if result.cost.value < 0 else "Lower is better"
-    way = "each way that keeps the limits" if result.limits or result.caps else "each way"
+    way = "each way that keeps the limits" if result.goals else "each way"
     yield Chart("Cost beside the baselines", bars, f"The same rows, decided in {way}. {reading}.")
-    yield _capacity(result, rows)
+    yield _budget(result, rows) if np.isfinite(result.budget) else _capacity(result, rows)
     yield _threshold(result, rows)
 
 
 def _capacity(result: Performance, rows: HeldOut) -> Chart:
     """Of an action with a limit, or else a further one, or else the class that is followed."""
     costs, p, each = result.costs, rows.probabilities, np.arange(len(rows.labels))
-    taken = result.metrics.actions[0]
-    busiest = max(filter(taken.item, _further(result)), key=taken.item, default=result.focus)
+    taken, followed = result.metrics.actions[0], int(result.class_actions[result.focus])
+    busiest = max(filter(taken.item, _further(result)), key=taken.item, default=followed)
     scarce = next(iter(result.limits), busiest)
-    priced = costs.risks(p, rows.amounts) + p @ rule_card.prices(result, but=scarce)
+    priced = result.priced(p, rows.amounts, but=[costs.actions[scarce]])
     incurred = incurred_costs(costs, rows.labels, rows.amounts)
     instead, name = _alternatives(result, rows, priced, scarce), costs.actions[scarce]
     figure = capacity_chart(
@@ -52,69 +55,95 @@ def _capacity(result: Performance, rows: HeldOut) -> Chart:
         incurred[each, instead],
         name,
         result.metrics.action_shares[scarce].value if result.rule == "risk" else None,
-        row_weights(result, rows),
+        result.row_weights(rows),
     )
     note = f"If at most this share could get {name}, and it went where it saves most."
     return Chart("Cost against capacity", figure, note)
 
 
+def _budget(result: Performance, rows: HeldOut) -> Chart:
+    """Each price of money gives one point: what is then spent, and what that gains."""
+    costs, each, weights = result.costs, np.arange(len(rows.labels)), result.row_weights(rows)
+    spend, priced = result.spending(rows), result.priced(rows.probabilities, rows.amounts, [None])
+    least = np.lexsort((priced, spend))[:, 0]
+    returns = ratio(priced[each, least, None] - priced, spend - spend[each, least, None])
+    prices = np.quantile(np.r_[0, returns[returns > 0]], np.linspace(1, 0, _BUDGETS))
+    choices = [least, *(cheapest(priced + price * spend) for price in prices)]
+    incurred = incurred_costs(costs, rows.labels, rows.amounts)
+    spent, cost, risk = (
+        np.array([weights @ values[each, chosen] for chosen in choices])
+        for values in (spend, incurred, costs.risks(rows.probabilities, rows.amounts))
+    )
+    figure = budget_chart(spent, cost[0] - cost, risk[0] - risk, result.budget * weights.sum())
+    note = "What each budget gains on these rows, after its own cost, over spending the least."
+    return Chart("Gain against budget", figure, note)
+
+
 def _threshold(result: Performance, rows: HeldOut) -> Chart:
-    """At no threshold does an action get more rows than its limit allows."""
     costs, p, each = result.costs, rows.probabilities, np.arange(len(rows.labels))
-    weights, focus, further = row_weights(result, rows), result.focus, _further(result)
-    priced = costs.risks(p, rows.amounts) + p @ rule_card.prices(result)
+    priced, further = result.priced(p, rows.amounts), _further(result)
     if further and len(costs.classes) > 2:  # the threshold that matters is a further action's
         name, note = "the likeliest class", "If rows less certain than this took a further action."
-        chances, above = p.max(axis=1), p.argmax(axis=1)
+        chances, above = p.max(axis=1), result.class_actions[p.argmax(axis=1)]
         below = np.take(further, priced[:, further].argmin(axis=1))
     else:
-        name = costs.classes[focus]
-        note = f"If {name} were decided from this probability up."
-        chances, above = p[:, focus], np.full(len(p), focus)
-        below = _alternatives(result, rows, priced, focus)
-    # A limited action goes to the rows that lie farthest on its side of the threshold.
-    order = np.argsort(chances)
-    for action, limit in result.limits.items():
-        for own, other, rank in (below, above, order), (above, below, order[::-1]):
-            takers = rank[own[rank] == action]
-            refused = takers[np.cumsum(weights[takers]) > (limit + 1e-9) * weights.sum()]
-            own[refused] = other[refused]
-    if result.limits:
-        note += " Every limit is kept."
+        name, action = costs.classes[result.focus], result.class_actions[result.focus]
+        note = f"If {costs.actions[action]} were decided from this probability up."
+        chances, above = p[:, result.focus], np.full(len(p), action)
+        below = _alternatives(result, rows, priced, action)
+    if any(not goal.on_errors for goal in result.goals):
+        above, below = _within_limits(result, rows, np.argsort(chances), above, below)
+        note += " The limits are kept."
     if result.caps:
-        note += " Away from the one in use, a cap on errors may break."
+        note += " Away from the one in use, the cap on errors may break."
     incurred = incurred_costs(costs, rows.labels, rows.amounts)
     sides = incurred[each, above], incurred[each, below]
-    figure = threshold_chart(chances, *sides, name, _cutoff(result, focus), weights)
+    figure = threshold_chart(chances, *sides, name, _cutoff(result), result.row_weights(rows))
     return Chart("Cost against threshold", figure, note)
 
 
+def _within_limits(
+    result: Performance, rows: HeldOut, order: Ints, above: Ints, below: Ints
+) -> tuple[Ints, Ints]:
+    """The actions on each side of a threshold, which moves no further rows once a limit is full."""
+    spend, weights = result.spending(rows), result.row_weights(rows)
+    places = np.broadcast_to(range(spend.shape[1]), spend.shape)
+    usages = [(1.0 * (places == j), limit) for j, limit in result.limits.items()]
+    excess = np.zeros(len(order) + 1)  # by how many rows lie below the threshold
+    for usage, limit in [*usages, (spend, result.budget)]:
+        high, low = (usage[order, side[order]] * weights[order] for side in (above, below))
+        used = (high.sum() + np.r_[0, np.cumsum(low - high)]) / weights.sum()
+        excess += (used - limit * (1 + 1e-9)).clip(0)
+    allowed, ranks = np.flatnonzero(excess == excess.min()), np.argsort(order)
+    return np.where(ranks < allowed[0], below, above), np.where(ranks < allowed[-1], below, above)
+
+
 def _further(result: Performance) -> list[int]:
-    return [j for j, verdict in enumerate(result.verdicts) if verdict is None]
+    further: list[int] = np.flatnonzero(result.verdicts() == NO_VERDICT).tolist()
+    return further
 
 
 def _alternatives(result: Performance, rows: HeldOut, priced: Floats, action: int) -> Ints:
-    """Each row's best other action. One with a limit stays with the rows that got it."""
+    """Each row's best other action. One that is rationed stays with the rows that got it."""
     others = [j for j in range(priced.shape[1]) if j != action]
-    limited = [j for j in others if j in result.limits]
-    free = [j for j in others if j not in limited] or others
+    paid = [j for j in others if result.costs.spend[j][0] and np.isfinite(result.budget)]
+    rationed = [j for j in others if j in result.limits or j in paid]
+    free = [j for j in others if j not in rationed] or others
     best = np.take(free, priced[:, free].argmin(axis=1))
-    return np.where(np.isin(rows.chosen, limited), rows.chosen, best)
+    return np.where(np.isin(rows.chosen, rationed), rows.chosen, best)
 
 
-def _cutoff(result: Performance, focus: int) -> float | None:
-    """The probability from which `focus` is decided, if that is the same for every row."""
+def _cutoff(result: Performance) -> float | None:
+    """The probability from which the followed class is decided, if every row has the same."""
     costs = result.costs
     columns = {column for row in costs.cells for factor, column in row if factor}
     if result.rule in ("ml", "predict") or len(costs.actions) > 2 or len(columns) != 1:
         return None
     if result.rule != "risk":
         return 0.5
-    if costs.columns and (result.usage or result.prices):
+    if costs.columns and result.goals:
         return None
-    cutoff = rule_card.threshold(
-        np.array(costs.factors(*columns)) + rule_card.prices(result), focus
-    )
+    (cutoff,) = rule_card.thresholds(result, [result.focus])
     return cutoff if 0 < cutoff < 1 else None
 
 
@@ -129,7 +158,7 @@ def ranking_charts(result: Performance, others: SideBySide | None) -> Iterator[C
         for name, each in models.items()
     }
     name, rest = result.costs.classes[focus], metrics.weight - metrics.classes[0, focus]
-    false = (metrics.actions[0, focus] - metrics.right[focus]) / rest
+    false = (metrics.verdicts[0, focus] - metrics.right[focus]) / rest
     marks = {f"decided {name}": (false, metrics.recalls[focus].value)}
     yield Chart(
         "ROC curve",
@@ -145,7 +174,7 @@ def ranking_charts(result: Performance, others: SideBySide | None) -> Iterator[C
 
 def calibration_charts(result: Performance, rows: HeldOut) -> Iterator[Chart]:
     costs, p, each = result.costs, rows.probabilities, np.arange(len(rows.labels))
-    weights, likeliest = row_weights(result, rows), p.argmax(axis=1)
+    weights, likeliest = result.row_weights(rows), p.argmax(axis=1)
     followed, event = likeliest, "the likeliest class was right"
     if len(costs.classes) == 2:
         followed, event = np.full(len(p), result.focus), f"rows were {costs.classes[result.focus]}"

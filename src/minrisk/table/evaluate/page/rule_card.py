@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from minrisk.arrays import Floats, ratio, top_indices
-from minrisk.decision.prices import surcharges
-from minrisk.table.evaluate.page.what_if import CostField, average_amounts
-from minrisk.table.evaluate.performance import HeldOut, Performance
+from minrisk.decision.verdicts import NO_VERDICT
+from minrisk.table.evaluate.page.what_if import CostField
+from minrisk.table.evaluate.performance import Performance
 
 _LISTED_ACTIONS = 6  # with the conclusion and the figures, these fill a laptop's screen
 
@@ -28,55 +28,48 @@ class Card(NamedTuple):
     unlisted_costs: int  # those that were given
 
 
-def card(result: Performance, matrix: Floats, focus: int, fields: list[CostField]) -> Card:
-    """Two classes go by the probability of `focus`, and more by that of each class."""
+def card(result: Performance, fields: list[CostField]) -> Card:
+    """Two classes go by the probability of the one followed, and more by that of each class."""
     costs, shares = result.costs, np.array(result.metrics.action_shares)[:, 0]
-    classes = len(costs.classes)
-    listed = sorted(top_indices(shares + (np.arange(len(shares)) >= classes), _LISTED_ACTIONS))
-    priced = matrix + prices(result)
-    if result.rule != "risk":
-        lines = [Line(j, None) for j in listed]
-    elif classes == 2:
-        lines = [Line(j, _span(priced[[1 - focus, focus]], j)) for j in listed]
+    classes, focus = len(costs.classes), result.focus
+    listed = sorted(top_indices(shares + (result.verdicts() == NO_VERDICT), _LISTED_ACTIONS))
+    lines = [Line(j, None) for j in listed]
+    if result.rule == "risk" and classes == 2:
+        lines = [Line(j, _span(_priced(result)[[1 - focus, focus]], j)) for j in listed]
         lines.sort(key=lambda line: line.span or (2, 2))
-    else:
-        lines = [Line(j, (threshold(priced, j), 1) if j < classes else None) for j in listed]
-    fields = [f for f in fields if classes == 2 or f.action >= classes or f[2:] != (1, None)]
+    elif result.rule == "risk" and not costs.is_named:
+        own = [j for j in listed if j < classes]
+        lines[: len(own)] = map(Line, own, ((low, 1) for low in thresholds(result, own)))
+    if classes > 2 and not costs.is_named:
+        fields = [f for f in fields if f.action >= classes or f[2:] != (1, None)]
     shown = {(field.true, field.action) for field in fields}
     others = [
-        (cell == (1, None) and i != j and j < classes)
+        (cell == (1, None) and i != j and j < classes and not costs.is_named)
         for i, row in enumerate(costs.cells)
         for j, cell in enumerate(row)
-        if not {(i, j), (None, j)} & shown and (i != j or cell[0])
+        if not {(i, j), (None, j)} & shown and (i != j or cell[0] or costs.is_named)
     ]
     rest = float(np.delete(shares, listed).sum())
     return Card(lines, len(shares) - len(listed), rest, fields, any(others), others.count(False))
 
 
-def average_costs(result: Performance, rows: HeldOut) -> Floats:
-    """[class, action], on a row of average amounts."""
-    return result.costs.risks(np.eye(len(result.costs.classes)), average_amounts(result, rows))
+def _priced(result: Performance) -> Floats:
+    """[class, action]: the costs on a row of average amounts, with the prices of any limits."""
+    classes = len(result.costs.classes)
+    return result.priced(np.eye(classes), result.average_rows(classes))
 
 
-def prices(result: Performance, but: int | None = None) -> Floats:
-    """What the limits add to the loss, as [class, action], leaving out the limit on one action."""
-    costs = result.costs
-    spared = [] if but is None else [costs.actions[but]]
-    added = surcharges((p for p in result.prices if p.on_errors or p.label not in spared), costs)
-    for usage in result.usage:
-        added[:, costs.actions.index(usage.action)] += usage.price * (usage.action not in spared)
-    return added
-
-
-def threshold(matrix: Floats, k: int) -> float:
-    """The probability above which class `k` is decided, however the others divide the rest.
+def thresholds(result: Performance, classes: list[int]) -> list[float]:
+    """The probability above which each class gets its action, however the others divide the rest.
 
     Its region is convex, so it is enough to try giving all the rest to one of them.
     """
-    gains, regrets = matrix[k] - matrix[k, k], (matrix[:, [k]] - matrix).clip(0)
-    if (gains < 0).any() or (gains[:k] == 0).any():
-        return 1.0
-    return float(ratio(regrets, regrets + gains).max())
+    matrix, found = _priced(result), []
+    for k, j in zip(classes, result.class_actions[classes], strict=True):
+        gains, regrets = matrix[k] - matrix[k, j], (matrix[:, [j]] - matrix).clip(0)
+        beaten = (gains < 0).any() or (gains[:j] == 0).any()
+        found.append(1.0 if beaten else float(ratio(regrets, regrets + gains).max()))
+    return found
 
 
 def _span(matrix: Floats, action: int) -> tuple[float, float] | None:

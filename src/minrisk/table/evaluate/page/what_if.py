@@ -74,6 +74,8 @@ def places(costs: Costs, shown: list[int]) -> tuple[Ints, Ints]:
     """Each class's line and each action's column in the matrix. Unshown classes share the last."""
     lines = np.full(len(costs.classes), len(shown))
     lines[shown] = range(len(shown))
+    if costs.is_named:
+        return lines, np.arange(len(costs.actions))
     further = np.arange(len(costs.actions) - len(costs.classes))
     return lines, np.r_[lines, lines.max() + 1 + further]
 
@@ -81,13 +83,15 @@ def places(costs: Costs, shown: list[int]) -> tuple[Ints, Ints]:
 def cost_fields(result: Performance) -> list[CostField]:
     """The costs worth offering at once: those given, then those of the commonest mistakes."""
     costs, classes = result.costs, len(result.costs.classes)
-    flat = [j for j in range(classes, len(costs.actions)) if len({r[j] for r in costs.cells}) == 1]
+    own_names = range(0 if costs.is_named else classes, len(costs.actions))
+    flat = [j for j in own_names if len({r[j] for r in costs.cells}) == 1]
     given = {(i, j) for i, j, *_ in _given(costs) if j not in flat}
-    mistakes = result.confusion[:, :classes] - np.diag(np.full(classes, np.inf))
-    common = [divmod(int(place), classes) for place in top_indices(mistakes.ravel(), 2)]
     cells = sorted(given, key=lambda at: (-abs(result.confusion_cost[at]), at))[:_LISTED_COSTS]
-    cells += [at for at in common if at not in cells and at[0] != at[1]][: max(2 - len(cells), 0)]
-    cells += [at for at in ((0, 1), (1, 0)) if classes == 2 and at not in cells]
+    if not costs.is_named:
+        mistakes = np.where(result.errors, result.confusion, -np.inf)
+        common = [divmod(int(at), len(costs.actions)) for at in top_indices(mistakes.ravel(), 2)]
+        common = [at for at in common if at not in cells and result.errors[at]]
+        cells += common if classes == 2 else common[: max(2 - len(cells), 0)]
     return [
         *(CostField(i, j, *costs.cells[i][j]) for i, j in cells),
         *(CostField(None, j, *costs.cells[0][j]) for j in flat),
@@ -121,7 +125,9 @@ def study(result: Performance, rows: HeldOut, shown: list[int]) -> dict[str, Any
         "rows": result.tested.tolist(),
         "weights": _in_bands(rows.weights) if weighted else None,
         "goals": _goals(result),
-        "rationed": len(result.usage) == 1 and not result.prices,
+        "rationed": len(result.usage) == len(result.limits) == len(result.goals) == 1,
+        "errors": result.errors.tolist() if costs.is_named else None,
+        "classActions": result.class_actions.tolist(),
         "grammar": _GRAMMAR,
         "kept": np.bincount(rows.labels, minlength=len(costs.classes)).tolist(),
         "mix": result.priors,
@@ -131,34 +137,26 @@ def study(result: Performance, rows: HeldOut, shown: list[int]) -> dict[str, Any
         "sharesOfRow": _packed(of_fold.ravel()[rows.folds], "<u2"),
         "amounts": [
             {"name": name, "mean": mean, **_in_bands(rows.amounts[name])}
-            for name, mean in average_amounts(result, rows).items()
+            for name, mean in result.mean_amounts.items()
         ],
     }
 
 
 def _goals(result: Performance) -> list[dict[str, Any]]:
-    """The share of the rows that each limited action may get, and of each capped class missed.
+    """What may be used for a row: of each limited action, of money, and of a class's misses.
 
     A cap that binds was priced with room for chance. It keeps that room at other costs too.
     """
-    limits = [{"action": j, "share": share} for j, share in result.limits.items()]
+    limits: list[dict[str, Any]] = [{"action": j, "share": n} for j, n in result.limits.items()]
+    if np.isfinite(result.budget):
+        parts = [None, *result.costs.columns]
+        spend = [(factor, parts.index(column)) for factor, column in result.costs.spend]
+        limits.append({"spend": spend, "share": result.budget})
     return limits + [
         {"truth": cap.place, "share": cap.missed.value if cap.price.amount else cap.price.share}
         for cap in result.caps
         if not np.isnan(cap.missed.value)
     ]
-
-
-def average_amounts(result: Performance, rows: HeldOut) -> dict[str, float]:
-    weights = row_weights(result, rows)
-    return {name: float(np.average(rows.amounts[name], weights=weights)) for name in rows.amounts}
-
-
-def row_weights(result: Performance, rows: HeldOut) -> Floats:
-    """What each kept row stands for, under any priors."""
-    mix = result.metrics.classes[0]
-    kept = np.bincount(rows.labels, rows.weights)
-    return np.asarray(rows.weights * mix[rows.labels] / kept[rows.labels])
 
 
 def _in_bands(values: Floats) -> dict[str, Any]:
@@ -172,7 +170,7 @@ def _given(costs: Costs) -> list[tuple[int, int, float, int]]:
         (i, j, factor, [None, *costs.columns].index(column))
         for i, row in enumerate(costs.cells)
         for j, (factor, column) in enumerate(row)
-        if j >= len(costs.classes) or (factor, column) != (i != j, None)
+        if costs.is_named or j >= len(costs.classes) or (factor, column) != (i != j, None)
     ]
 
 
