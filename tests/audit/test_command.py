@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from minrisk import Loss
+from minrisk import BayesClassifier, Loss
 from tests.audit.data import applications, changed
 
 NEW = applications().with_row_index("id")
@@ -220,3 +220,15 @@ def test_python_prints_what_the_command_does(minrisk, clf):
     audit = clf.audit(rows, by="home")
     assert minrisk(*AUDIT, "older.csv", "--by", "home").out == f"{audit}\n"
     assert "<table>" in audit._repr_html_()
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_named_actions_are_audited_as_the_classes_that_they_stand_for(clf):
+    loss = Loss({"bad": {"grant": 5, "decline": 0}, "good": {"grant": 0, "decline": 1}})
+    named = BayesClassifier(loss=loss).fit(applications(2000, seed=0), "outcome")
+    rows = changed(NEW, "older")[1].with_columns(NEW["outcome"].set(NEW["id"] < 300, None))
+    ours, theirs = (each.audit(rows).to_dict() for each in (named, clf))
+    for key in "cost", "stated_cost", "cost_bounds", "error":
+        assert ours[key] == pytest.approx(theirs[key])
+    bad, _ = theirs["columns"][0]["action_shifts"]
+    assert ours["columns"][0]["action_shifts"][1] == bad | {"action": "decline"}

@@ -93,6 +93,13 @@ def test_decisions_changed_is_what_two_runs_give_or_has_no_figure(clf, change):
 
 
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("change", ["some blank", "some in cents", "capped"])
+def test_a_textbook_model_has_no_figure_for_lost_cells_either(fitted, change):
+    found = column_of(fitted["naive"].audit(NEW.with_columns(LOST[change])), "amount")
+    assert (found["moved"], found["decisions_changed"]) == (True, None)
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 def test_a_column_is_undone_in_the_costs_too():
     loss = Loss({"bad": {"good": "amount"}, "good": {"bad": 900}})
     clf = BayesClassifier("counts", loss).fit(applications(2000, seed=0), "outcome")

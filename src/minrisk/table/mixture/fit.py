@@ -87,7 +87,7 @@ def _copies(given: Any, rows: int, most: int) -> Ints:
     total = min(np.count_nonzero(weights) if (weights % 1).any() else weights.sum(), most)
     order = np.random.default_rng(1).permutation(rows)  # a file may have a rhythm
     ends = np.rint(np.cumsum(weights[order]) * (total / weights.sum()))
-    return np.diff(ends, prepend=0).astype(int)[np.argsort(order)]
+    return np.asarray(np.diff(ends, prepend=0)[np.argsort(order)], dtype=int)
 
 
 def _densities(rows: Features) -> tuple[Margins, tuple[Components, ...]]:

@@ -80,7 +80,8 @@ def _far(column: Floats) -> NDArray[np.bool_]:
     values = column[~np.isnan(column)]
     distances = abs(column - np.quantile(values, 0.5, method="nearest")) if len(values) else column
     others = distances[distances > 0]
-    return distances > (_FAR * np.quantile(others, 0.9, method="lower") if len(others) else 0)
+    reach = _FAR * np.quantile(others, 0.9, method="lower") if len(others) else 0
+    return np.asarray(distances > reach)
 
 
 def _strays(column: Floats) -> NDArray[np.bool_]:

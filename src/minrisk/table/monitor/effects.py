@@ -20,6 +20,7 @@ from minrisk.table.monitor.stability import Change
 from minrisk.table.predict.predictor import Decisions, Predictor
 
 _TAIL = 0.02  # of the rows: farther out, a sample's quantiles are too rough to fit by
+_SPREAD_TOLERANCE = 0.1  # of a standard deviation: a few standard errors, in a thousand rows
 
 
 class Effect(NamedTuple):
@@ -97,12 +98,7 @@ def _rescaled(change: Change, rows: Features, weights: Floats, mix: Floats) -> l
         return []
     shares = np.bincount(places, weights[known]) / weights[known].sum()
     if isinstance(profile, MomentProfile):
-        filled, _, total, squares = mix @ profile.by_class
-        mean, offsets = total / filled, values - shares @ distinct
-        scale = (
-            max(squares / filled - mean**2, 0) / np.cov(distinct, ddof=0, aweights=shares)
-        ) ** 0.5
-        return [profile.centre + profile.scale * (mean + scale * offsets)]
+        return _by_mean(profile, values, distinct, shares, mix)
     # The bins' edges as they were, and the values that have the same ranks now.
     ranks = np.cumsum(ratio(mix, profile.fine.sum(axis=1)) @ profile.fine[:, :-1])
     ranks, was = ratio(ranks[:-1], ranks[-1]), profile.edges
@@ -115,3 +111,18 @@ def _rescaled(change: Change, rows: Features, weights: Floats, mix: Floats) -> l
     scales = [1, np.median(ratio(was, now)), ratio(was.std(), now.std())]
     origins = [np.median(was - now), 0, np.median(was - scales[2] * now)]
     return [scale * values + origin for scale, origin in zip(scales, origins, strict=True)]
+
+
+def _by_mean(
+    profile: MomentProfile, values: Floats, distinct: Floats, shares: Floats, mix: Floats
+) -> list[Floats]:
+    """The values under the origin or unit that restores their mean, if their spread agrees."""
+    filled, _, total, squares = mix @ profile.by_class
+    was = profile.centre + profile.scale * total / filled
+    spread = profile.scale * max(squares / filled - (total / filled) ** 2, 0) ** 0.5
+    now = shares @ distinct
+    scale = float(ratio(was, now))
+    misfits = abs(np.array([1, scale]) * (shares @ (distinct - now) ** 2) ** 0.5 - spread)
+    if misfits.min() > _SPREAD_TOLERANCE * spread:
+        return []
+    return [values * scale if misfits.argmin() else values + was - now]

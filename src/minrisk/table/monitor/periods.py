@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.decision.metrics import MISSING, OTHER
 from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.ordering import Ordering
-from minrisk.table.data.segments import MISSING, OTHER, Segmenter
+from minrisk.table.data.segments import Segmenter
 from minrisk.table.monitor.stability import FEWEST_ROWS, Histograms
 
 _MOST_PERIODS = 24  # two years by the month still fit a screen

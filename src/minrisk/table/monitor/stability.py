@@ -183,8 +183,8 @@ def _moment_test(
     """The index, p-value and words of a shifted mean, or of a number that has stopped varying."""
     (was, before), (now, after) = ((each[2:] / each[0]).tolist() for each in (expected, observed))
     before, after, gap = max(before - was**2, 1e-12), after - now**2, now - was
-    means = (round(profile.centre + profile.scale * each, 12) for each in (was, now))
-    old, new = _apart(*means, figure, range(3, 13))
+    old_mean, new_mean = (round(profile.centre + profile.scale * each, 12) for each in (was, now))
+    old, new = _apart(old_mean, new_mean, figure, range(3, 13))
     p_value = 2 * _above(abs(gap) * math.sqrt(rows / max(before, after)))
     if after < 1e-9 * (1 + now**2):
         # To have had its variance within its range, at least this share was of other values.
