@@ -42,12 +42,12 @@ from minrisk.table.explain.describe import cautions, describe
 from minrisk.table.explain.explanations import Explanation, Reasoning
 from minrisk.table.explain.reasons import wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
-from minrisk.table.learn.train import Trained, checked_counts, goals_of, left_out, train
+from minrisk.table.learn.train import Trained, checked_counts, left_out, train
 from minrisk.table.learn.update import update, weight_by_age
 from minrisk.table.model.model import Model
 from minrisk.table.model.store import load, parse, read, save
 from minrisk.table.monitor.priors import estimate_priors
-from minrisk.table.predict.amounts import check_actions
+from minrisk.table.predict.amounts import ROWS_CHECKED, check_actions
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.settings import (
     DecideSettings,
@@ -98,9 +98,8 @@ def fit(
     if decay := Decay.of(dataset, settings.time, settings.half_life):
         dataset = weight_by_age(dataset, decay)
     counts = checked_counts(dataset, settings, classes, fewest_classes)
-    if not (goals := goals_of(settings, counts.classes)):
-        blocks = (chunk.load(None) for chunk in dataset.chunks("Reading the costs"))
-        check_actions(goals.costs, dataset.columns, blocks)
+    if not settings.has_goals:
+        check_actions(Policy(settings.loss, counts.classes), dataset.columns, dataset.blocks())
     if not settings.probabilities:
         columns, notes = left_out(dataset, counts.classes, settings.time, settings)
         settings = settings.leaving_out(columns)
@@ -208,7 +207,9 @@ def best_classes(model: Model, table: Any, settings: DecideSettings) -> Ints:
 
 def decide(model: Model, table: Any, settings: DecideSettings) -> Any:
     """The decisions for a frame or an array, as a frame."""
-    return decide_frame(Annotator(predictor_for(model, table, settings)), table)
+    annotator, head = Annotator(predictor_for(model, table, settings)), frames.header(table)
+    check_actions(annotator.policy, head.columns, map(head.cut, head.spans(ROWS_CHECKED)))
+    return decide_frame(annotator, table)
 
 
 class Decided(NamedTuple):
@@ -235,8 +236,7 @@ def decide_files(
         annotator = GivenAnnotator(policy, model, table.columns, settings)
     else:
         annotator = Annotator(predictor_for(model, table, settings, progress))
-    if settings.loss is not None and not annotator.is_limited:
-        check_actions(annotator.policy.costs, table.columns, table.batches())
+    check_actions(annotator.policy, table.columns, table.batches())
     output.make_room(annotator, table)
     if on_cluster:
         from minrisk.table.decide.cluster_output import write_on_cluster

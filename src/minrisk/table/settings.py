@@ -64,6 +64,11 @@ class FitSettings:
         return "calibrated" if self.probabilities else self.model
 
     @property
+    def has_goals(self) -> bool:
+        """Whether a fit must find prices."""
+        return bool(self.limits or self.max_error or self.budget_per_row is not None)
+
+    @property
     def column_kinds(self) -> dict[str, str | None]:
         """The kinds that were given, and those that other settings imply."""
         return {**self.kinds, **dict.fromkeys(self.rising, "number")}

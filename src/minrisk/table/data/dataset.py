@@ -109,6 +109,9 @@ class Dataset:
         for partition in self.partitions:
             yield from self._reported(stage, partition(True))
 
+    def blocks(self) -> Iterator[Block]:
+        return (chunk.load(None) for partition in self.partitions for chunk in partition(True))
+
     def _reported(self, stage: str, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         for chunk in chunks:
             yield chunk

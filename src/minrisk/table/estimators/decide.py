@@ -49,9 +49,8 @@ def decide(
     table, classes = _by_class(probabilities, loss, classes)
     policy = Policy(loss, classes, limits=limits, budget=budget)
     frame = decided_frame(policy, table, columns, DecideSettings(on_error=on_error, risks=risks))
-    if not policy.limits:
-        names, block = _cells(columns if policy.costs.columns else None, len(table))
-        check_actions(policy.costs, names, [block])
+    names, block = _cells(columns if policy.costs.columns else None, len(table))
+    check_actions(policy, names, [block])
     return like(probabilities if is_frame(probabilities) else columns, frame)
 
 

@@ -25,6 +25,7 @@ from minrisk.table.explain.describe import cautions
 from minrisk.table.learn.fit import schema_for
 from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.train import checked_counts, left_out
+from minrisk.table.predict.amounts import check_actions
 from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings, is_estimate
 
 _ROWS_FOR_A_SCHEMA = 2_000  # enough to tell an identifier, or an empty column
@@ -67,6 +68,8 @@ def cross_validate(
         warn(note, Notice)
     classes = holdout.counts.classes
     policy = Policy(loss, classes, rule, limits=deciding.limits, budget=deciding.budget)
+    if not own.has_goals:
+        check_actions(policy, holdout.table.columns, holdout.table.blocks())
     mix, factors = (None, np.ones(len(classes))) if priors is None else class_mix(holdout, priors)
     segmenter = _segmenter(holdout, by, own.kinds) if isinstance(by, str) else by
     task = Task(holdout.table, loss, priors, factors, policy, unused)

@@ -9,13 +9,14 @@ from minrisk.arrays import Floats, Ints
 from minrisk.decision import Costs
 from minrisk.decision.arithmetic import columns_of, parse, value_of
 from minrisk.decision.dominance import warn_of_dominated
+from minrisk.decision.policy import Policy
 from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.blocks import Block, Records, as_batch, slices
 
 Numbers: TypeAlias = Callable[[Block | Records, str], Floats]  # reads a column, with NaN for none
 
 _NO_ROWS = np.zeros(0, dtype=np.intp)
-_ROWS_CHECKED = 2_000  # for an action that is never the cheapest
+ROWS_CHECKED = 2_000  # for an action that is never the cheapest
 
 
 class Amounts:
@@ -69,12 +70,15 @@ class Amounts:
         )
 
 
-def check_actions(costs: Costs, columns: Sequence[str], blocks: Iterable[Block]) -> None:
+def check_actions(policy: Policy, columns: Sequence[str], blocks: Iterable[Block]) -> None:
     """Warn of an action that can never be chosen. Only costs that vary by row read a block."""
+    costs = policy.costs
+    if policy.limits or policy.prices or policy.rule != "risk":  # each may choose a dearer action
+        return
     if not costs.columns:
         warn_of_dominated(costs, {}, 1)
-    elif (block := next(iter(blocks), None)) is not None:
-        block = next(iter(slices(block, _ROWS_CHECKED)))
+    elif block := next(iter(blocks), None):
+        block = next(iter(slices(block, ROWS_CHECKED)))
         amounts, skipped = Amounts(costs, columns, on_error="skip").read(block, plain_numbers)
         known = {text: np.delete(values, skipped) for text, values in amounts.items()}
         warn_of_dominated(costs, known, len(block) - len(skipped))
