@@ -1,6 +1,6 @@
 """minrisk beside bogofilter on the SpamAssassin public corpus: cost, ranking and speed.
 
-    python benchmarks/mail.py CORPUS [--speed]
+    python benchmarks/mail.py CORPUS [--speed | --learning]
 
 CORPUS holds the folders easy-ham-1, easy-ham-2, hard-ham-1, spam-1 and spam-2, at any depth, with
 one raw message in each .txt file. Both filters are driven through the same flags.
@@ -10,6 +10,7 @@ import argparse
 import compileall
 import hashlib
 import os
+import re
 import resource
 import shutil
 import statistics
@@ -27,6 +28,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 import minrisk
 
 LOST = 9
+FROM_LINE = b"From a@example.org Mon Jan  5 10:00:00 2026\n"
 PROGRAMS = {
     "bogofilter": "bogofilter",
     "minrisk": str(Path(sys.executable).with_name("minrisk-bogofilter")),
@@ -166,10 +168,27 @@ def processor_seconds():
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
+def learning_speed(train, scratch, runs):
+    """Print the time of one -n and one -s call, on named files and on two piped mboxes."""
+    boxes = {"-n": [], "-s": []}
+    for mail in train:
+        data = re.sub(rb"\AFrom .*\n", b"", mail.path.read_bytes()).replace(b"\nFrom ", b"\n>From ")
+        boxes["-s" if mail.spam else "-n"].append(FROM_LINE + data + b"\n\n")
+    boxes = {flag: b"".join(messages) for flag, messages in boxes.items()}
+    ways = {
+        "files": lambda each: each.learn(train),
+        "mboxes": lambda each: [each.run(flag, stdin=box) for flag, box in boxes.items()],
+    }
+    rows = []
+    for way, learn in ways.items():
+        times = [[seconds(learn, Filter(name, scratch)) for name in PROGRAMS] for _ in range(runs)]
+        peer, ours = map(statistics.median, zip(*times, strict=True))
+        rows.append([f"From {way}, s", f"{peer:.3g}", f"{ours:.3g}", f"{ours / peer:.1f}×"])
+    table([f"Learn {len(train):,} messages", *PROGRAMS, "Ratio"], rows)
+
+
 def speed(train, test, scratch, runs=3):
     """Print the timings, and return the trained filters."""
-    # An installed package has its bytecode; a checkout may not.
-    compileall.compile_dir(Path(minrisk.__file__).parent, quiet=2)
     learning, judging, delivering, learning_cpu, judging_cpu = (
         {name: [] for name in PROGRAMS} for _ in range(5)
     )
@@ -231,13 +250,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--speed", action="store_true", help="stop after the timings")
+    parser.add_argument("--learning", action="store_true", help="time bulk learning alone")
     parser.add_argument("--runs", type=int, choices=range(1, 10), default=3, help="of the timings")
     arguments = parser.parse_args()
     corpus = read_corpus(arguments.corpus)
     if not corpus or not all(map(shutil.which, ("bogofilter", "spamc"))):
         parser.error("this needs the corpus's folders, and bogofilter and spamc on the PATH")
     parts = splits(corpus)
+    # An installed package has its bytecode; a checkout may not.
+    compileall.compile_dir(Path(minrisk.__file__).parent, quiet=2)
     with tempfile.TemporaryDirectory() as scratch:
+        if arguments.learning:
+            learning_speed(parts["full"][0], scratch, arguments.runs)
+            return
         filters = speed(*parts["full"], scratch, arguments.runs)
         if not arguments.speed:
             quality(parts, scratch)

@@ -4,14 +4,16 @@ import io
 import re
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from minrisk import MailFilter, MinriskError
+from minrisk.mail.bulk import token_ids
 from minrisk.mail.dump import read_dump
 from minrisk.mail.mailbox import read_stream
 from minrisk.mail.marks import Marks
 from minrisk.mail.settings import DEFAULTS
+from minrisk.mail.tokens import read_runs, tokenize
 from tests.mail.conftest import FIXTURES
 from tests.mail.letters import FROM_LINE, SPAM
 
@@ -40,6 +42,14 @@ def test_any_bytes_are_judged_and_pass_through(trained, data):
     before, after = re.split(rb"X-Bogosity: .*\n", out)
     assert before + after == data or (not after and before[len(data) :] in (b"\n", b"\r\n"))
     assert trained.filter(out).count(b"X-Bogosity") == 1
+
+
+@given(st.lists(MAIL | st.text("aB é中.", max_size=99).map(str.encode), min_size=1, max_size=4))
+@example([b"", b"To: " + b"x" * 39 + b" y" * 2 + b"y" * 39 + b" " + b"z" * 41, b"\nhttp://a..b."])
+def test_ids_in_bulk_are_those_of_each_token(messages):
+    found = token_ids(read_runs(data, Marks()) for data in messages)
+    expected = (tokenize(data, Marks()).ids() for data in messages)
+    assert [list(map(sorted, ids)) for ids in found] == [list(map(sorted, ids)) for ids in expected]
 
 
 @given(MAIL)

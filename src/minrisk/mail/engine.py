@@ -28,7 +28,7 @@ from minrisk.mail.results import ENOUGH, Explanation, Prior, Status
 from minrisk.mail.score import LABELS, Counts, unpacked
 from minrisk.mail.settings import Settings
 from minrisk.mail.store import Record
-from minrisk.mail.tokens import Query, Tokens, every_id, tokenize
+from minrisk.mail.tokens import Ids, Query, Tokens, every_id, read_runs, tokenize
 from minrisk.mail.wording import verdict_field
 from minrisk.mail.wordlist import read_wordlist
 
@@ -71,17 +71,14 @@ class Engine:
     def learn(self, messages: Iterable[tuple[bytes, str]], automatic: bool = False) -> Learned:
         """Learn labelled messages. An `automatic` label never replaces one already learned."""
 
-        def read(some: Sequence[tuple[bytes, str]]) -> list[tuple[Record, list[bytes]]]:
-            return [self._record(data, label, automatic) for data, label in some]
-
         total, given = Learned(), GivenLabels()
         pending = batches(messages, lambda message: len(message[0]))
         for batch, following in pairwise(chain([next(pending, [])], pending, [[]])):
-            ready = []
-            for (data, label), (record, aliases) in zip(batch, spread(read, batch), strict=True):
-                if any(record.ids):
-                    given.note(record.identity, label, data)
-                    ready.append((record, aliases))
+            read, ready = self._read([data for data, _ in batch]), []
+            for (data, label), ((identity, *aliases), ids) in zip(batch, read, strict=True):
+                if any(ids):
+                    given.note(identity, label, data)
+                    ready.append((Record(identity, label, automatic, _today(), ids), aliases))
             with store.writing(self.path) as held:
                 total = Learned(*map(sum, zip(total, _put(held, ready), strict=True)))
                 if not following:  # in the same transaction, or a failure would leave it learned
@@ -89,11 +86,20 @@ class Engine:
         given.warn_of_conflicts()
         return total
 
-    def _record(self, data: bytes, label: str, automatic: bool) -> tuple[Record, list[bytes]]:
-        """A message as it is stored, and the other identities that it may be stored under."""
-        identity, *aliases = self.marks.identities(data)
-        ids = tokenize(without_reports(data), self.marks).ids()
-        return Record(identity, label, automatic, _today(), ids), aliases
+    def _read(self, messages: list[bytes]) -> list[tuple[list[bytes], Ids]]:
+        """Each message's identities, of which it is stored under the first, and its ids."""
+        if in_bulk := len(messages) >= store.BULK_MESSAGES:
+            from minrisk.mail.bulk import token_ids
+
+        def read(some: Sequence[bytes]) -> list[tuple[list[bytes], Ids]]:
+            originals = map(without_reports, some)
+            if in_bulk:
+                ids = token_ids(read_runs(data, self.marks) for data in originals)
+            else:
+                ids = (tokenize(data, self.marks).ids() for data in originals)
+            return list(zip(map(self.marks.identities, some), ids, strict=True))
+
+        return spread(read, messages)
 
     def learn_wordlist(self, file: BufferedIOBase, name: str) -> int:
         """Take the word list `name` as the prior, in place of any other, and count its tokens."""

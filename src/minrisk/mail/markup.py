@@ -23,6 +23,7 @@ _BLOCKS = frozenset(
 _UNSEEN = frozenset("datalist iframe noembed noframes script style template title".split())
 # These can have no content. libxml2 2.14 does not know that, and puts what follows inside them.
 _VOID = re.compile(r"(?i)<(?:wbr|embed|source|track|keygen|bgsound|image)(?=[\s/>])")
+_UP_TO_LAST_SHEET = re.compile(r"(?is).*<style.*?(?:</style>|\Z)")
 _LINKS = ("href", "src", "action", "background")
 _LONGEST_VALUE = 200
 
@@ -43,8 +44,8 @@ def read_page(html: str, most_tags: int = MAX_TAGS) -> Page:
     ['Claim', 'now']
     """
     html, styles = _VOID.sub("<area", html), _Styles()
-    if re.search("(?i)<style", html):  # a sheet may come after its use
-        _parse(html, styles, most_tags)
+    if sheets := _UP_TO_LAST_SHEET.match(html):  # a sheet may come after its use
+        _parse(sheets[0], styles, most_tags)
     layout = _Layout(Sheet("".join(styles.pieces)))
     _parse(html, layout, most_tags)
     return Page("".join(layout.pieces), layout.links)
@@ -91,7 +92,9 @@ class _Layout:
         self.open.append(box := _box(look, tag, style))
         self.pieces.append(box[1])
         if attributes and not box[0].gone:
-            self.links += [attributes[name] for name in _LINKS if name in attributes]
+            for name in _LINKS:
+                if name in attributes:
+                    self.links.append(attributes[name])
 
     def end(self, tag: str) -> None:
         self.pieces.append(self.open.pop()[1])

@@ -173,9 +173,13 @@ class _Entity(Message):
         flat = self._depth >= MAX_DEPTH or kind.endswith("delivery-status")
         return "text/plain" if flat and kind.startswith(_CONTAINERS) else kind
 
-    def get_param(self, param: str, failobj: Any = None, *args: Any, **kwargs: Any) -> Any:
+    def get_param(
+        self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True
+    ) -> Any:
+        if param not in self.get(header, "").lower():  # most are absent, and `email` is slow
+            return failobj
         try:
-            value = super().get_param(param, failobj, *args, **kwargs)
+            value = super().get_param(param, failobj, header, unquote)
         except (TypeError, ValueError):  # RFC 2231's pieces are misnumbered
             return failobj
         if not isinstance(value, tuple):

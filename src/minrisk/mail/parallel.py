@@ -16,13 +16,15 @@ _MOST_WORKERS = 4  # with more, the one process that writes the store is what al
 _work_on_share: Callable[[int], Any]  # set in each worker
 
 
-def batches(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
+def batches(
+    items: Iterable[Item], size: Callable[[Item], int], most: int = _BATCH_BYTES
+) -> Iterator[list[Item]]:
     """Lists of items that are long enough to spread, and small enough to hold in memory."""
     batch, total = [], 0
     for item in items:
         batch.append(item)
         total += size(item)
-        if len(batch) == _BATCH_ITEMS or total >= _BATCH_BYTES:
+        if len(batch) == _BATCH_ITEMS or total >= most:
             yield batch
             batch, total = [], 0
     if batch:

@@ -11,9 +11,10 @@ import stat
 import sys
 import threading
 from array import array
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain
 from typing import NamedTuple
 
 from minrisk.errors import MinriskError
@@ -36,6 +37,7 @@ BULK_MESSAGES = 200  # fewer do not repay loading NumPy
 
 _APPLICATION_ID = int.from_bytes(b"mnrk")
 _REFIT_SHARE = 0.05
+_MOST_PARAMETERS = 998  # of a statement, before SQLite 3.32
 # What SQLite says when it may not write the store, or the journal, or the folder.
 _CANNOT_RECOVER = (
     sqlite3.SQLITE_READONLY_ROLLBACK,
@@ -163,19 +165,18 @@ class Store:
                 "UPDATE labels SET messages = messages + ?, changes = changes + ? WHERE label = ?",
                 [sign * len(chosen), len(chosen), label],
             )
-            for count, ids in _by_count(chosen).items():
-                listed = _json(ids)
+            counts, other = _token_counts(chosen), "spam" if label == "ham" else "ham"
+            for at in range(0, len(counts), _MOST_PARAMETERS):  # `executemany` is far slower
+                values = counts[at : at + _MOST_PARAMETERS]
+                rows = ", ".join([f"(?, ? * {sign}, 0)"] * (len(values) // 2))
                 self._sql.execute(
-                    "INSERT INTO tokens SELECT value, ?, ? FROM json_each(?) WHERE true "
+                    f"INSERT INTO tokens (id, {label}, {other}) VALUES {rows} "
                     f"ON CONFLICT (id) DO UPDATE SET {label} = {label} + excluded.{label}",
-                    [*(sign * count * (label == column) for column in LABELS), listed],
+                    values,
                 )
-                if sign < 0:
-                    self._sql.execute(
-                        "DELETE FROM tokens WHERE ham + spam = 0 "
-                        "AND id IN (SELECT value FROM json_each(?))",
-                        [listed],
-                    )
+            if sign < 0:
+                unused = "ham + spam = 0 AND id IN (SELECT value FROM json_each(?))"
+                self._sql.execute(f"DELETE FROM tokens WHERE {unused}", [_json(counts[::2])])
 
     def prune(self, most_messages: int, last_day: int) -> int:
         """Drop the tokens that few messages have, none learned after `last_day`; count them."""
@@ -374,16 +375,13 @@ def _set_up(connection: sqlite3.Connection) -> Store:
     return Store(connection)
 
 
-def _by_count(messages: Sequence[Ids]) -> dict[int, list[int]]:
-    """For each number of messages, the ids that so many of them have."""
+def _token_counts(messages: Sequence[Ids]) -> list[int]:
+    """Each id, followed by how many of the messages have it. In order, as SQLite's pages are."""
     if len(messages) >= BULK_MESSAGES:
-        from minrisk.mail.bulk import ids_by_count
+        from minrisk.mail.bulk import token_counts
 
-        return ids_by_count(messages)
-    groups: defaultdict[int, list[int]] = defaultdict(list)
-    for token, count in Counter(every_id(messages)).items():
-        groups[count].append(token)
-    return groups
+        return token_counts(messages)
+    return list(chain.from_iterable(sorted(Counter(every_id(messages)).items())))
 
 
 def _json(ids: Iterable[int]) -> str:

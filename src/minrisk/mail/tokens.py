@@ -16,7 +16,7 @@ from minrisk.mail.marks import Marks
 from minrisk.mail.mime import Part, field_text
 from minrisk.mail.spelling import normalized, unaccented
 
-MAX_HEADER_TOKENS = 5_000
+MAX_HEADER_BYTES = 100_000
 MAX_PART_CHARACTERS = 50_000
 MAX_TEXT_CHARACTERS = 200_000
 MAX_NAMES = 100  # of hosts, and of words in a file's name, for each part
@@ -49,6 +49,19 @@ class Ids(NamedTuple):
 
     header: "array[int]"
     body: "array[int]"
+
+
+class Run(NamedTuple):
+    """Words between spaces. After `prefix`, each is a token, as is each pair if `paired`."""
+
+    prefix: bytes
+    words: bytes
+    paired: bool = False
+
+    def tokens(self) -> Iterable[bytes]:
+        words = self.words.split()
+        tokens = chain(words, map(b" ".join, pairwise(words))) if self.paired else words
+        return [self.prefix + token for token in tokens] if self.prefix else tokens
 
 
 class Tokens(NamedTuple):
@@ -103,29 +116,35 @@ def tokenize(data: bytes, marks: Marks) -> Tokens:
     >>> b"to:example.org" in header, sorted(body)
     (True, [b'Cheap', b'cheap', b'cheap pills', b'pills'])
     """
+    groups = read_runs(data, marks)
+    return Tokens(*(set(chain.from_iterable(map(Run.tokens, runs))) for runs in groups))
+
+
+def read_runs(data: bytes, marks: Marks) -> tuple[list[Run], list[Run]]:
+    """The runs of words in a raw message's header, and those in its body."""
     message = Part(data)
     charset = "" if data.isascii() else message.charset()  # which old mail uses in its header too
     subject = marks.untagged(field_text(message.get(b"subject"), charset))
-    body = _text_tokens(subject)
-    header = [b"subject:" + token for token in body]
-    apart = (b"subject", marks.field.lower().encode())
+    header, body = _text_runs(subject, b"subject:"), _text_runs(subject)
+    apart, names, size = (b"subject", marks.field.lower().encode()), [], 0
     for name, value in message.fields:
-        if len(header) >= MAX_HEADER_TOKENS:
-            break
-        if not (name in apart or name.startswith(_IGNORED_FIELDS)):
-            header += _field_tokens(name, value, charset)
+        if size < MAX_HEADER_BYTES and not (name in apart or name.startswith(_IGNORED_FIELDS)):
+            header.append(run := _field_run(name, value, charset))
+            names.append(run.prefix)
+            size += len(value)
+    header.append(Run(b"", b" ".join(names)))
     parts, texts = message.leaves(), []
     for part in parts:
         text, links = _seen(part, len(parts))
         if part is not message or not text:
-            body += _attachment_tokens(part)
-        body += _link_tokens(" ".join([text, *links]))
+            body += _attachment_runs(part)
+        body.append(Run(b"", b" ".join(_link_tokens(" ".join([text, *links])))))
         texts.append(text)
     # Parts share the allowance, so that a long innocent one cannot push another out of sight.
     share = min(MAX_PART_CHARACTERS, MAX_TEXT_CHARACTERS // max(1, sum(map(bool, texts))))
     for text in texts:
-        body += _text_tokens(_start(text, share))
-    return Tokens(set(header), set(body))
+        body += _text_runs(_start(text, share))
+    return header, body
 
 
 def _is_lower_case_word(token: str) -> bool:
@@ -139,32 +158,28 @@ def _spaced(text: str) -> bytes:
     return text.encode("utf-8", "ignore")
 
 
-def _pairs(words: list[bytes]) -> Iterable[bytes]:
-    return map(b" ".join, pairwise(words))
-
-
-def _text_tokens(text: str) -> list[bytes]:
+def _text_runs(text: str, prefix: bytes = b"") -> list[Run]:
     """Words as written, and words and adjacent pairs in lower case."""
+    text = text.replace("\xa0", " ")  # which alone keeps most pages from being ASCII
     written = _spaced(text).translate(_PROSE)
-    words = (written.lower() if text.isascii() else written.decode().lower().encode()).split()
-    return [*written.split(), *words, *_pairs(words)]
+    lower = written.lower() if text.isascii() else written.decode().lower().encode()
+    return [Run(prefix, written), Run(prefix, lower, paired=True)]
 
 
 @lru_cache(maxsize=2_000)  # many fields are the same in message after message
-def _field_tokens(name: bytes, value: bytes, charset: str) -> list[bytes]:
-    """The field's name alone, and before each word or dotted name, and each adjacent pair."""
+def _field_run(name: bytes, value: bytes, charset: str) -> Run:
+    """Each word or dotted name and each adjacent pair, after the field's name."""
     if name == b"received":
         value = value.rpartition(b";")[0] or value  # the date follows the semicolon
-    names = _spaced(field_text(value, charset)).translate(_DOTTED_NAMES).split()
-    prefix = name[:_LONGEST_FIELD_NAME] + b":"
-    return [prefix + token for token in (b"", *names, *_pairs(names))]
+    words = _spaced(field_text(value, charset)).translate(_DOTTED_NAMES)
+    return Run(name[:_LONGEST_FIELD_NAME] + b":", words, paired=True)
 
 
-def _attachment_tokens(part: Part) -> list[bytes]:
+def _attachment_runs(part: Part) -> list[Run]:
     if not (part.declares("content-type") or part.declares("content-disposition")):
         return []
     words = _spaced(part.filename().lower()).translate(_PROSE).split()
-    return [b"type:" + part.type, *(b"file:" + word for word in words[:MAX_NAMES])]
+    return [Run(b"type:", part.type), Run(b"file:", b" ".join(words[:MAX_NAMES]))]
 
 
 def _link_tokens(text: str) -> list[bytes]:
