@@ -67,7 +67,7 @@ def prepared(file: File) -> tuple[bytes, dict[str, Sheet]]:
         for member in archive.namelist():
             if re.search(r"sheets/[^/]+$", member):
                 with archive.open(member) as xml:
-                    sheets[member] = _survey(file, xml)
+                    sheets[member] = _scan_sheet(file, xml)
         if odd := {name for name, sheet in sheets.items() if sheet.sparse or sheet.has_new_errors}:
             packed = io.BytesIO()
             with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
@@ -104,7 +104,7 @@ def _members(archive: zipfile.ZipFile) -> Iterable[tuple[str, str]]:
         yield sheet.get("name", ""), "xl/" + targets.get(link, "").lstrip("/").removeprefix("xl/")
 
 
-def _survey(file: File, xml: IO[bytes]) -> Sheet:
+def _scan_sheet(file: File, xml: IO[bytes]) -> Sheet:
     """Go through a sheet, and refuse it if its filled cells lie too far apart."""
     sheet, rest, height = Sheet(), b"", 0
     while chunk := xml.read(_XML_BYTES):
