@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 
 from minrisk import BayesClassifier, load, read_table
+from minrisk.table.api import fields_of
+from minrisk.table.api import load as load_model
 
 FILES = Path(__file__).parents[1] / "fixtures" / "files"
 
@@ -149,3 +151,13 @@ def test_a_partition_is_a_column(fit, minrisk):
     assert fit("hv")[:2] == ({"x": "number", "region": "category"}, 40)
     assert all(row["decision"] == row["y"] for row in decided(minrisk, "hv"))
     assert fit("hv", target="region")[:2] == ({"x": "number", "y": "category"}, 40)
+
+
+def test_a_level_is_shown_as_it_was_written(fit, minrisk):
+    Path("a.csv").write_text("status,y\n" + ("OK,a\nLate,b\n" * 4 + "OK,b\nLate,a\n") * 30)
+    Path("b.csv").write_text("status\n" + "OK\nGone\nGone\n" * 100)
+    fit("a.csv", "--model", "scorecard")
+    assert {"OK", "Late"} <= set(minrisk("show", "m.json").out.split())
+    assert "It knows 'Late', 'OK'." in minrisk("decide", "m.json", "b.csv").err
+    assert "'Late'" in minrisk("audit", "m.json", "b.csv", "--json").out
+    assert fields_of(load_model("m.json"))[0].levels == ("Late", "OK")

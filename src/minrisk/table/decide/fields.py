@@ -16,6 +16,7 @@ from minrisk.table.data.blocks import Records
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import Column, Feature, Schema, natural_order
+from minrisk.table.features.spellings import level_names
 from minrisk.table.model.axes import LevelAxis
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.model import Model
@@ -42,6 +43,7 @@ class Field:
     column: Column
     is_cost: bool
     known: LevelAxis | None = None  # a category's levels
+    levels: tuple[str, ...] = ()  # the same as they were written, if they are few
     span: tuple[float, ...] = ()  # the lowest and the highest that a number or a day has been
     usual: tuple[float, ...] = (-math.inf, math.inf)  # beyond these, it earns a warning
     is_probability: bool = False  # another model's
@@ -53,12 +55,6 @@ class Field:
     @property
     def is_required(self) -> bool:
         return self.is_cost or self.is_probability
-
-    @cached_property
-    def levels(self) -> tuple[str, ...]:
-        """A category's, if they are few."""
-        keys = self.known.keys if self.known else ()
-        return tuple(sorted(keys, key=natural_order)) if len(keys) <= _MOST_LISTED_LEVELS else ()
 
     @cached_property
     def extent(self) -> str:
@@ -144,7 +140,7 @@ def fields_of(model: Model) -> list[Field]:
         Field(
             replace(column, kind="number") if column.kind == "ignore" else column,
             column.name in costed,
-            levels.get(Feature(column.name)),
+            *levels.get(Feature(column.name), (None, ())),
             *ranges.get(column.name, ((), Field.usual)),
             schema.given is not None and column.name in schema.given.columns,
         )
@@ -163,7 +159,7 @@ def _cost_columns(model: Model) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _levels(model: Model) -> dict[Feature, LevelAxis]:
+def _levels(model: Model) -> dict[Feature, tuple[LevelAxis, tuple[str, ...]]]:
     """Each category's levels that were counted, or that a formula tells apart."""
     forms = (form for formula in model.formulas for form in formula.forms)
     axes = [axis for form in forms if isinstance(form, Lookup) for axis in form.axes]
@@ -172,11 +168,13 @@ def _levels(model: Model) -> dict[Feature, LevelAxis]:
     for axis in axes:
         if isinstance(axis, LevelAxis):
             found.setdefault(axis.feature, set()).update(axis.keys)
-    return {
-        model.schema.categories[feature]: LevelAxis(feature, tuple(keys - {MISSING}))
-        for feature, keys in found.items()
-        if keys - {MISSING}
-    }
+    levels = {}
+    for feature, seen in found.items():
+        if keys := tuple(seen - {MISSING}):
+            listed = keys if len(keys) <= _MOST_LISTED_LEVELS else ()
+            names = sorted(level_names(model.spellings, feature, listed), key=natural_order)
+            levels[model.schema.categories[feature]] = LevelAxis(feature, keys), tuple(names)
+    return levels
 
 
 def _ranges(model: Model) -> dict[str, tuple[tuple[float, ...], tuple[float, ...]]]:

@@ -13,6 +13,7 @@ from minrisk.decision import Costs
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import Batch, write_table
 from minrisk.table.features.rows import MISSING
+from minrisk.table.features.spellings import level_names
 from minrisk.table.model.model import Model
 from minrisk.table.model.terms.characteristic import Bin, Characteristic
 
@@ -69,11 +70,13 @@ def _rate_name(model: Model, favoured: int) -> list[str]:
 def _bins(model: Model, term: Characteristic, favoured: int) -> Iterator[dict[str, Any]]:
     counts = term.bin_counts
     counts = counts * ratio(model.totals, counts.sum(axis=1))[:, None]  # in the table's own weights
-    for named, of_bin in zip(map(_name, term.bins), counts.T, strict=True):
+    for held, of_bin in zip(term.bins, counts.T, strict=True):
+        if held.levels and (levels := term.marginals().levels):
+            held = held._replace(levels=(*level_names(model.spellings, min(levels), held.levels),))
         rows = float(of_bin.sum())
         rate = float(1 - of_bin[favoured] / rows) if rows else None
         rates = dict.fromkeys(_rate_name(model, favoured), rate)
-        yield {"column": term.columns(model.schema)[0], **named, "rows": rows, **rates}
+        yield {"column": term.columns(model.schema)[0], **_name(held), "rows": rows, **rates}
 
 
 def _name(held: Bin) -> dict[str, Any]:

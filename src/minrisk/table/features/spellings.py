@@ -42,6 +42,12 @@ class Spellings:
         return {level_key(level): level for level in sorted(self.levels)}
 
 
+def level_names(spellings: Sequence[Spellings], feature: int, keys: Iterable[str]) -> list[str]:
+    """A category's levels as they were written. Models of formats 1 and 2 have only the keys."""
+    written = spellings[feature].name_of if spellings else {}
+    return [written.get(key, key) for key in keys]
+
+
 def unite_spellings(
     ours: Sequence[Spellings], theirs: Sequence[Spellings]
 ) -> tuple[Spellings, ...]:

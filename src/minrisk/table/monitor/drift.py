@@ -14,6 +14,7 @@ from minrisk.table.data.blocks import Records
 from minrisk.table.data.bounds import LARGEST_NUMBER
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.rows import MISSING, Levels
+from minrisk.table.features.spellings import level_names
 from minrisk.table.learn.survey import SURVEY_ROWS
 from minrisk.table.model.marginals import LevelCounts
 from minrisk.table.model.model import Model
@@ -143,10 +144,11 @@ class Monitor:
         expected = unseen_weights(tally).sum() / tally.totals.sum()
         many = bool(unseen > rows * (expected + _UNSEEN_SHARE) + 3 * np.sqrt(rows * expected))
         if many:
+            names = level_names(self._model.spellings, known.feature, tally.commonest(9))
             warn(
                 f"In {unseen:,.0f} of {counted(rows, 'row')}, the column "
                 f"{quoted(feature.column)} has a level that the model has not seen, and that "
-                f"tells it nothing. It knows {listed(tally.commonest(9))}."
+                f"tells it nothing. It knows {listed(names)}."
             )
         return many
 

@@ -12,6 +12,7 @@ import numpy as np
 from minrisk.arrays import Floats, Ints, ratio, top_indices
 from minrisk.errors import figure, quoted
 from minrisk.table.features.rows import MISSING, Features
+from minrisk.table.features.spellings import level_names
 from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.marginals import LevelCounts
@@ -119,6 +120,7 @@ class LevelProfile(Profile):
     """A category: its commonest levels, the rare ones together, and those never seen."""
 
     tally: Tally
+    written: list[str]  # its levels, in their own letter case
     common: list[int]  # the levels that have a bin of their own, by their place in the tally
 
     @classmethod
@@ -126,15 +128,18 @@ class LevelProfile(Profile):
         sizes = _level_sizes(known.counts)
         common = [k for k in top_indices(sizes, _MOST_LEVELS) if sizes[k] >= _FEWEST_OF_A_LEVEL]
         column = model.schema.categories[known.feature].column
-        return cls._with_bins(column, known.feature, known.counts, common)
+        written = level_names(model.spellings, known.feature, known.counts.keys)
+        return cls._with_bins(column, known.feature, known.counts, written, common)
 
     @classmethod
-    def _with_bins(cls, column: str, feature: int, tally: Tally, common: list[int]) -> Self:
+    def _with_bins(
+        cls, column: str, feature: int, tally: Tally, written: list[str], common: list[int]
+    ) -> Self:
         own, unseen = tally.table[:, common], unseen_weights(tally)
         blank = np.pad(tally.table, ((0, 0), (0, 1)))[:, tally.positions([MISSING])]
         rare = np.maximum(tally.totals - own.sum(axis=1) - unseen - blank[:, 0], 0)
-        names = [*(quoted(tally.keys[k]) for k in common), RARE, UNSEEN, BLANK]
-        return cls(column, feature, names, np.c_[own, rare, unseen, blank], tally, common)
+        names = [*(quoted(written[k]) for k in common), RARE, UNSEEN, BLANK]
+        return cls(column, feature, names, np.c_[own, rare, unseen, blank], tally, written, common)
 
     def bins(self, rows: Features) -> Ints:
         """Each row's place in the tally, or after those the places for unseen and for blank."""
@@ -158,7 +163,8 @@ class LevelProfile(Profile):
         surges = 2 * (both * np.log(both.clip(1e-9) / alike)).sum(axis=0) * (both[0] > alike[0])
         surged = [many[k] for k in top_indices(surges, _MOST_LEVELS) if surges[k] > _SURGE]
         common = self.common + surged
-        profile = self._with_bins(self.column, self.feature, self.tally, common) if surged else self
+        own = self.column, self.feature, self.tally, self.written
+        profile = self._with_bins(*own, common) if surged else self
         return profile, np.r_[means[common], np.delete(means[:-2], common).sum(), means[-2:]]
 
     def unseen(self, rows: Features) -> list[str]:
