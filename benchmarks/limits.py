@@ -1,16 +1,18 @@
 """What limits add to the time of deciding, and how often a cap on errors holds.
 
-python benchmarks/limits.py
+python benchmarks/limits.py [--fits 500] [--only caps]
 """
 
 import argparse
+import warnings
 
 import numpy as np
 from measuring import duration, print_header, print_row, timed
+from sklearn.model_selection import RepeatedStratifiedKFold
 
-from minrisk import BayesClassifier, Loss, decide
+from minrisk import BayesClassifier, Loss, MinRiskClassifier, decide
 
-ROWS = 1_000_000
+ROWS, CAP = 1_000_000, 0.05
 LOSS = Loss({1: {0: 5, "call": 1.5}}, actions={"review": 0.3, "call": 0.05})
 LIMITS = {"review": 0.05, "call": 50_000}
 
@@ -37,26 +39,82 @@ def speed():
         print_row(name, duration(free), duration(limited), f"{limited / free:.1f}×")
 
 
-def caps(model, fits, cap=0.05):
-    """The true error is taken from 20,000 new rows of the class."""
-    random, errors = np.random.default_rng(0), []
+def plain(clf, random):
+    return clf.fit(*sample(random, 1_000))
+
+
+def large_weights(clf, random):
+    return clf.fit(*sample(random, 1_000), np.full(1_000, 1_000.0))
+
+
+def uneven_weights(clf, random):
+    return clf.fit(*sample(random, 2_000), random.lognormal(size=2_000))
+
+
+def copies(clf, random):
+    X, y = sample(random, 500)
+    return clf.fit(X.repeat(5, axis=0), y.repeat(5))
+
+
+def groups(clf, random, correlation=0.95):
+    """Each of 500 customers has one class, and ten rows that are alike."""
+    (X, y), who = sample(random, 500), np.arange(500).repeat(10)
+    noise = correlation**0.5 * (X - y[:, None])[who]
+    noise += (1 - correlation) ** 0.5 * random.normal(size=noise.shape)
+    return clf.fit(noise + y[who, None], y[who], groups=who)
+
+
+def loose_groups(clf, random):
+    return groups(clf, random, 0.3)
+
+
+def repeated_folds(clf, random):
+    cv = RepeatedStratifiedKFold(n_splits=3, n_repeats=4, random_state=0)
+    wrapped = MinRiskClassifier(BayesClassifier(clf.model), cv=cv, max_error=clf.max_error)
+    return plain(wrapped, random)
+
+
+def update(clf, random):
+    """Four in five of the capped class's later rows have no outcome yet."""
+    clf, (X, y) = plain(clf, random), sample(random, 5_000)
+    known = (y == 0) | (random.random(len(y)) < 0.2)
+    return clf.partial_fit(X[known], y[known])
+
+
+WAYS = plain, large_weights, uneven_weights, copies, groups, loose_groups, repeated_folds, update
+
+
+def errors(way, model, fits, cap=CAP):
+    """The true error of each fit that claims its cap, from 20,000 new rows of the class."""
+    random, found = np.random.default_rng(0), []
     later = random.normal(size=(20_000, 3)) + 1
     for _ in range(fits):
-        clf = BayesClassifier(model, max_error={1: cap}).fit(*sample(random, 1_000))
-        errors.append(np.mean(clf.predict(later) != 1))
-    print_row(
-        f"`{model}`", fits, f"{np.mean(np.array(errors) <= cap):.1%}", f"{np.mean(errors):.1%}"
-    )
+        clf = way(BayesClassifier(model, max_error={1: cap}), random)
+        if clf.prices_[0]["max_error"]:
+            found.append(np.mean(clf.predict(later) != 1))
+    return np.array(found)
+
+
+def caps(models, fits):
+    print_header("A cap of 5%", "Model", "Fits that claim it", "Held", "Mean error")
+    for way in WAYS:
+        for model in models:
+            found = errors(way, model, fits)
+            shares = (f"{np.mean(each):.1%}" for each in (found <= CAP, found))
+            print_row(way.__name__.replace("_", " "), f"`{model}`", len(found), *shares)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fits", type=int, default=500)
-    fits = parser.parse_args().fits
-    speed()
-    print_header("A cap of 5%", "Fits", "Held", "Mean error")
-    for model in "naive", "auto":
-        caps(model, fits)
+    parser.add_argument("--models", nargs="+", default=["naive", "auto"])
+    parser.add_argument("--only", choices=["speed", "caps"])
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    if arguments.only != "caps":
+        speed()
+    if arguments.only != "speed":
+        caps(arguments.models, arguments.fits)
 
 
 if __name__ == "__main__":

@@ -149,3 +149,11 @@ def test_the_command_refuses(minrisk, tmp_path, flags, message):
     run = minrisk("decide", "s.csv", *flags.split(), "-o", "out.csv")
     assert (run.status, (tmp_path / "out.csv").exists()) == (1, False)
     assert message in run.err
+
+
+def test_rounded_probabilities_add_up_everywhere_alike():
+    loss = Loss(1 - np.eye(3))
+    assert decide([[0.33] * 3], loss)["risk"][0] == pytest.approx(loss.risks([0.33] * 3).min())
+    for work in loss.risks, lambda rows: decide(rows, loss):
+        with pytest.raises(MinriskError, match="add up to 1"):
+            work([[0.3] * 3])

@@ -1,10 +1,14 @@
 """Limits and caps that a fit prices, so that single rows keep them."""
 
+import importlib
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
 
 from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, load
+from minrisk.table.data.examples import example
 
 LOSS = Loss({"ill": {"well": 5}}, actions={"review": 0.2})
 FIT = "fit past.csv --target y --model naive -o m.json".split()
@@ -91,3 +95,81 @@ def test_too_few_rows_for_a_cap_write_no_model(minrisk, tmp_path):
     assert not (tmp_path / "m.json").exists()
     with pytest.raises(MinriskError, match="Did you mean 'ill'"):
         BayesClassifier(max_error={"il": 0.1}).fit(PAST, "y")
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("way", ["large_weights", "copies", "groups", "repeated_folds", "update"])
+def test_a_cap_holds_in_95_fits_of_100(way, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    benchmark = importlib.import_module("limits")
+    errors = benchmark.errors(getattr(benchmark, way), "naive", 40)
+    assert len(errors) == 40
+    assert np.sum(errors > benchmark.CAP) <= 5  # which chance exceeds once in 70 times
+    assert errors.mean() > 0.015, "and it is not kept by flagging every row"
+
+
+def test_a_cap_counts_independent_rows_at_any_scale_of_weights():
+    clf = BayesClassifier("naive", max_error={"ill": 0.05})
+    with pytest.raises(MinriskError, match="takes 59 rows"):
+        clf.fit(PAST.head(100), "y", np.full(100, 1000))
+    with pytest.raises(MinriskError, match=r"groups or copies make worth [23][0-9]\b"):
+        clf.fit(pl.concat([PAST.head(100)] * 10), "y", groups=np.arange(1000) % 100)
+    clf.set_params(model="counts").fit(PAST, "y", np.full(len(PAST), 1e-4))
+    assert 0.02 < np.mean(clf.predict(NEW.filter(y="ill")) == "well") < 0.05
+
+
+def test_an_update_prices_a_cap_again_or_no_longer_claims_it(minrisk):
+    PAST.write_csv("past.csv")
+    later = patients(20_000, seed=2).with_row_index()
+    later.filter((pl.col("y") == "well") | (pl.col("index") % 5 == 0)).write_csv("many.csv")
+    later.head(50).write_csv("few.csv")
+    minrisk(*FIT, "--max-error", "ill", "5%")
+    assert "a miss counts as costing" in minrisk("update", "m.json", "many.csv").err
+    assert 0.02 < np.mean(load("m.json").predict(NEW.filter(y="ill")) == "well") < 0.05
+    assert "under 5%" in minrisk("show", "m.json").out
+    for command in ("update", "m.json", "few.csv"), ("merge", "m.json", "m.json"):
+        assert "no longer holds for sure" in minrisk(*command, "-o", "out.json").err
+        assert "under 5%" not in minrisk("show", "out.json").out
+        assert load("out.json").prices_[0]["max_error"] is None
+    assert load("m.json").forget(0.5).prices_[0]["max_error"] is None
+
+
+def test_rows_that_cannot_price_a_cap_again_are_named():
+    loans = example("loans").drop("loan_id")
+    for groups, reason in (None, "counted these rows before"), (np.arange(2000) // 2, "groups"):
+        clf = BayesClassifier(max_error={"bad": 0.05}).fit(loans, "outcome", groups=groups)
+        with pytest.warns(MinriskWarning, match=f"no longer holds.*{reason}"):
+            clf.partial_fit(loans.drop("outcome"), loans["outcome"])
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_an_update_warns_of_rows_that_all_got_one_action(minrisk, recorded):
+    PAST.write_csv("past.csv")
+    minrisk(*FIT, *COSTS[:4])
+    later = patients(3000, seed=2)
+    loss = Loss({"ill": {"well": 2 if recorded else 5}})  # as an earlier model had it
+    later = later.hstack(load("m.json").decide(later, loss=loss))
+    later.write_csv("all.csv")
+    known = later.filter(decision="well")
+    (known if recorded else known.select("x", "y")).write_csv("known.csv")
+    warning = "Outcomes are known only where the decision was 'well'"
+    assert warning not in minrisk("update", "m.json", "all.csv", "-o", "out.json").err
+    assert warning in minrisk("update", "m.json", "known.csv").err
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_model_that_always_decides_alike_sees_no_bias_in_that():
+    clf = BayesClassifier("naive", {"ill": {"well": 1e-4}}).fit(PAST, "y")
+    assert set(clf.partial_fit(NEW.drop("y"), NEW["y"]).predict(NEW[:1000])) == {"well"}
+
+
+def test_a_limit_is_priced_again_where_an_update_moves_the_class_mix():
+    clf = BayesClassifier("naive", LOSS, limits={"review": 0.05}).fit(PAST, "y")
+    rarer = NEW.filter((pl.col("y") == "well") | (pl.int_range(len(NEW)) % 10 == 0))
+    with pytest.warns(MinriskWarning, match="another class mix.*needs 2,000 rows"):
+        clf.partial_fit(rarer[:1500].drop("y"), rarer[:1500]["y"])
+    clf.partial_fit(rarer.drop("y"), rarer["y"])
+    mix = [each["rows"] / clf.describe()["rows"] for each in clf.describe()["classes"]]
+    by_class = [share(clf.decide(PAST.filter(y=label))) for label in clf.classes_]
+    assert np.dot(by_class, mix) == pytest.approx(0.05, abs=0.01)

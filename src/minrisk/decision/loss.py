@@ -87,12 +87,15 @@ class Loss:
         """
         import numpy as np
 
+        from minrisk.decision.probabilities import sound_rows
+
         names = getattr(probabilities, "columns", None)
         if names is None and (labelled := by_label(probabilities)) is not None:
             names, probabilities = labelled, np.transpose(list(labelled.values()))
         table = np.array(probabilities, dtype=float, ndmin=1)
-        if not ((table >= 0).all() and (abs(table.sum(axis=-1) - 1) < 1e-3).all()):
+        if not sound_rows(table.reshape(-1, table.shape[-1])).all():
             raise MinriskError("Each row of probabilities must be at least 0 and add up to 1.")
+        table = table.clip(0, 1)
         if classes is None:
             classes = range(table.shape[-1])
             if names is not None and any(position_of(t, classes) is None for t in self._truths()):

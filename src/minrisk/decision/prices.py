@@ -13,6 +13,8 @@ from minrisk.decision.loss import Loss
 from minrisk.decision.verdicts import misses
 from minrisk.errors import figure, listed, quoted, warn
 
+LAPSED = "The cap on errors for {} no longer holds for sure, though its price stays. Fit again."
+
 
 @dataclass(frozen=True)
 class Price:
@@ -26,6 +28,8 @@ class Price:
     share: float
     amount: float
     mix: tuple[float, ...] = ()  # the classes' shares that it was found for
+    grouped: bool = False  # whether it was found by holding given groups out
+    lapsed: bool = False  # whether it is a cap, and the model has changed since
 
     @property
     def on_spend(self) -> bool:
@@ -38,6 +42,8 @@ class Price:
     def to_dict(self) -> dict[str, Any]:
         if self.on_spend:
             return {"budget_per_row": self.share, "price": self.amount}
+        if self.lapsed:
+            return {"class": self.label, "max_error": None, "price": self.amount}
         goal = ("class", "max_error") if self.on_errors else ("action", "limit")
         return dict(zip((*goal, "price"), (self.label, self.share, self.amount), strict=True))
 

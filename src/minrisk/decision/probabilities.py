@@ -27,6 +27,8 @@ def sound_rows(given: Floats, complete: bool = True) -> Any:
     """Whether each row holds probabilities, and they add up."""
     totals, allowed = given @ np.ones(given.shape[1]), tolerance(given.shape[1])
     adds_up = (totals <= 1 + allowed) & (totals >= complete - allowed)
+    if given.size and is_probability(np.array([given.min(), given.max()])).all():
+        return adds_up  # far quicker than going by row
     return is_probability(given).all(axis=1) & adds_up
 
 
@@ -34,15 +36,9 @@ def check_probabilities(
     given: Floats, names: Sequence[Any], where: Callable[[int], str], complete: bool = True
 ) -> None:
     """Refuse the first bad row of `given[row, name]`. Unless `complete`, a class has the rest."""
-    totals, allowed = given @ np.ones(given.shape[1]), tolerance(given.shape[1])
-    if not len(given) or (
-        given.min() >= -_OVERSHOOT
-        and given.max() <= 1 + _OVERSHOOT
-        and totals.max() <= 1 + allowed
-        and totals.min() >= complete - allowed
-    ):
+    if (sound := sound_rows(given, complete)).all():
         return
-    row = int(sound_rows(given, complete).argmin())
+    row = int(sound.argmin())
     for name, value in zip(names, given[row], strict=True):
         start = f"In {where(row)}, the probability {quoted(name)}"
         if np.isnan(value):
@@ -50,7 +46,7 @@ def check_probabilities(
         if not is_probability(value):
             raise MinriskError(f"{start} is {value:g}. It must be from 0 to 1, or 0% to 100%.")
     raise MinriskError(
-        f"In {where(row)}, the probabilities add up to {totals[row]:.4g}. They must add up to "
+        f"In {where(row)}, the probabilities add up to {given[row].sum():.4g}. They must add up to "
         + ("1, over all the classes." if complete else "at most 1.")
     )
 

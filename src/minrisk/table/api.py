@@ -38,12 +38,13 @@ from minrisk.table.decide.given import GivenAnnotator, classes_for
 from minrisk.table.decide.output import free_prefix
 from minrisk.table.decide.records import RecordDecider
 from minrisk.table.evaluate.pricing import priced
+from minrisk.table.evaluate.updating import update
 from minrisk.table.explain.describe import cautions, describe
 from minrisk.table.explain.explanations import Explanation, Reasoning
 from minrisk.table.explain.reasons import wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
 from minrisk.table.learn.train import Trained, checked_counts, left_out, train
-from minrisk.table.learn.update import update, weight_by_age
+from minrisk.table.learn.update import weight_by_age
 from minrisk.table.model.model import Model
 from minrisk.table.model.store import load, parse, read, save
 from minrisk.table.monitor.priors import estimate_priors

@@ -119,7 +119,7 @@ class DecideSettings:
 class EvaluateSettings:
     """Which rows `evaluate` holds out, and what it gives beside their cost."""
 
-    folds: int | None = None
+    folds: int | list[tuple[Any, Any]] | None = None  # or each one's rows to learn from and test
     time: str | None = None
     since: object = None
     by: Any = None  # a column's name, or the segments of values that stand beside the table

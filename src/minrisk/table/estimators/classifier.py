@@ -135,6 +135,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 sample_weight = self._model.schema.weight_among(frames.header(X).columns)
             dataset = checked_dataset(X, y, sample_weight)
             model = self._model.with_loss(as_loss(self.loss))
+            model = replace(model, priors=self._fitted().priors) if model.prices else model
             return self._adopt(api.update(model, dataset, known))
         priced = self.limits or self.max_error or self.budget_per_row is not None
         if self.probabilities or priced or self.time:

@@ -52,7 +52,7 @@ class OtherEstimator:
         X, test = _without(self._X, dropped), _without(self._test, [*dropped, task.table.target])
         estimator = clone(self._estimator, safe=False)
         last = final_step(estimator)
-        if isinstance(last, OURS) and (last.limits or last.max_error):
+        if isinstance(last, OURS) and (last.limits or last.max_error or last.budget_per_row):
             last.set_params(loss=task.loss)  # so that it prices for this loss
         inner = Inner(estimator, X, rows, np.array(counts.classes), labels, weights, groups)
         last = final_step(inner.estimator)

@@ -85,7 +85,8 @@ def priced(model: Model, dataset: Dataset, counts: ClassCounts, settings: FitSet
         return train(rows, counts, settings).model
 
     learn = None if settings.probabilities else refit
-    return replace(model, prices=find_prices(model, goals, dataset, counts, observations, learn))
+    prices = find_prices(model, goals, dataset, counts, observations, learn)
+    return replace(model, prices=tuple(replace(p, grouped=dataset.grouped) for p in prices))
 
 
 def find_prices(

@@ -87,7 +87,9 @@ def tabulated(described: Mapping[str, Any]) -> list[tuple[tuple[str, ...], list[
         (
             p["class"],
             "any other class",
-            f"+{figure(p['price'])}, for errors under {100 * p['max_error']:.3g}%",
+            f"+{figure(p['price'])}, for errors under {100 * p['max_error']:.3g}%"
+            if p["max_error"]
+            else f"+{figure(p['price'])}, from a cap that is no longer kept",
         )
         if "class" in p
         else ("any", p["action"], f"+{figure(p['price'])}, for a limit of {100 * p['limit']:.3g}%")

@@ -75,6 +75,15 @@ def restack(
     return Restacked(model, gain / stale)
 
 
+def were_counted(earlier: Model, dataset: Dataset, counts: ClassCounts) -> bool:
+    """Whether a model knows these rows far better than it would know new ones."""
+    settings = Restacking()
+    if earlier.kind not in STACKED_MODELS or not earlier.totals.any():
+        return False
+    sample = _draw(earlier, dataset, counts, settings.scores // len(earlier.classes))
+    return _may_be_memory(earlier, sample, 1, settings)
+
+
 def _may_be_memory(earlier: Model, sample: Sample, saving: float, settings: Restacking) -> bool:
     """Whether the saving could come from rows that were counted before, as in overlapping exports.
 

@@ -1,6 +1,7 @@
 """Adding rows to a model under the plan that it has, and saying what they show of that plan."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from minrisk.decision import Costs
 from minrisk.errors import MinriskError, Notice, listed, quoted, warn
@@ -21,7 +22,14 @@ _ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its i
 _OUTGROWN = 10  # times the planned rows; sooner, the advice would come with every update
 
 
-def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Model:
+class Update(NamedTuple):
+    earlier: Model  # aged to the new rows' time, and with room for their classes
+    model: Model
+    dataset: Dataset  # the new rows, as they were counted
+    counts: ClassCounts
+
+
+def add_rows(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Update:
     """The model with a table's rows added, under the plan that it has."""
     Encoder(model.schema, dataset.columns, dataset.named)  # a missing column should fail at once
     if model.decay:
@@ -50,9 +58,9 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
     if len(updated.classes) > len(before.classes):
         _warn_of_new_classes(updated, before.classes)
     # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
-    if not before.totals.any():
-        return updated
-    return _kept_fresh(updated, restack(model, updated, dataset, counts, _RESTACKING))
+    if before.totals.any():
+        updated = _kept_fresh(updated, restack(model, updated, dataset, counts, _RESTACKING))
+    return Update(model, updated, dataset, counts)
 
 
 def _kept_fresh(model: Model, better: Restacked | None) -> Model:

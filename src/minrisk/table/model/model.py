@@ -11,8 +11,8 @@ import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.decision import Loss, class_priors
-from minrisk.decision.prices import Price, still_valid
-from minrisk.errors import MinriskError, listed, quoted
+from minrisk.decision.prices import LAPSED, Price, still_valid
+from minrisk.errors import MinriskError, listed, quoted, warn
 from minrisk.files import match_columns
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
@@ -174,11 +174,12 @@ class Model:
         return Statistics(data.totals, data.rows.extent, counts, data.rows.spellings())
 
     def with_statistics(self, statistics: Statistics) -> Model:
-        """This plan with other counts."""
+        """This plan with other counts, for which no cap on errors has been priced."""
         pairs = zip(self.terms, statistics.counts, strict=True)
         terms = tuple(replace(term, counts=counts) for term, counts in pairs)
         totals, extent, spellings = statistics.totals, statistics.extent, statistics.spellings
-        return replace(self, totals=totals, extent=extent, terms=terms, spellings=spellings)
+        model = replace(self, totals=totals, extent=extent, terms=terms, spellings=spellings)
+        return replace(model, prices=tuple(replace(p, lapsed=p.on_errors) for p in self.prices))
 
     def faded(self, keep: float) -> Model:
         """The model with every row so far at `keep` times its weight."""
@@ -229,6 +230,8 @@ class Model:
         """One model of both models' rows, with this one's costs and priors."""
         self._check_same_plan(other)
         warn_of_lookalikes(self.classes, other.classes)
+        if caps := [price.label for price in self.prices if price.on_errors]:
+            warn(LAPSED.format(listed(caps)))
         ours = self.aged(other.decay).with_classes(other.classes)
         theirs = other.aged(self.decay).with_classes(ours.classes)
         merged = ours.with_statistics(ours.statistics + theirs.statistics)
