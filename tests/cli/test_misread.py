@@ -161,3 +161,14 @@ def test_a_level_is_shown_as_it_was_written(fit, minrisk):
     assert "It knows 'Late', 'OK'." in minrisk("decide", "m.json", "b.csv").err
     assert "'Late'" in minrisk("audit", "m.json", "b.csv", "--json").out
     assert fields_of(load_model("m.json"))[0].levels == ("Late", "OK")
+
+
+@pytest.mark.parametrize(("marker", "classes"), [("?", ["EU", "NA"]), ("", ["?", "EU", "NA"])])
+def test_a_model_keeps_its_targets_markers(marker, classes, fit, minrisk):
+    Path("a.csv").write_text("x,y\n" + "1,EU\n2,NA\n3,?\n" * 20)
+    fit("a.csv", "--missing-in", "y", marker, "--model", "naive")
+    audited = minrisk("audit", "m.json", "a.csv", "--json")
+    assert audited.out == minrisk("audit", "m.json", "a.csv", "--json", "--missing", marker).out
+    assert minrisk("update", "m.json", "a.csv").status == 0
+    model = load_model("m.json")
+    assert dict(zip(model.classes, model.totals, strict=True)) == dict.fromkeys(classes, 40)

@@ -10,12 +10,13 @@ import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
+from urllib.parse import urlencode
 
 import numpy as np
 import polars as pl
 import pytest
 
-from minrisk import BayesClassifier, MinriskError, MinriskWarning, read_table
+from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, read_table
 from minrisk.servers.http import connection
 from minrisk.servers.http.access import check_address
 from minrisk.servers.http.batcher import Batcher
@@ -385,3 +386,18 @@ def test_a_bad_probability_is_refused_by_its_field_and_row(served):
     assert refusal["error"].startswith("In this row, the probabilities add up to 1.1.")
     schema = ask("/openapi.json").json["components"]["schemas"]["Row"]
     assert "null" not in schema["properties"]["pa"]["type"]
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_the_form_takes_named_actions_units_and_ticked_boxes(served, loans):
+    rows = loans.select(
+        "outcome",
+        run=pl.format("{} km", pl.col("Net income").cast(int)),
+        reach=pl.col("work").replace({"casual": "email;phone", "salaried": "email;post;fax"}),
+    )
+    loss = Loss({"bad": {"grant": 5, "decline": 0}, "good": {"grant": 0, "decline": 1}})
+    classifier = BayesClassifier("naive", loss).fit(rows, "outcome")
+    row = {"run": "9,000.0 km", "reach": "email;phone"}
+    page = served(classifier)("/", urlencode(row)).text
+    assert f"The decision is <bdi>{classifier.decide(row)['decision']}" in page
+    assert "Read as 9000<" in page

@@ -70,6 +70,17 @@ class Table:
             for reader, before, after in zip(readers, sizes, sizes[1:], strict=False)
         ]
 
+    def markers(self, column: str) -> tuple[str, ...]:
+        """What marks a column's missing cells; nothing where the usual markers do."""
+        return self._files[0].reader.notations[column].clear.missing
+
+    def assume_markers(self, column: str, markers: tuple[str, ...]) -> None:
+        """Read a column by a model's `markers`, if it is there and has been given no others."""
+        name = match_columns([column], self.columns).get(column) if markers else None
+        if name is not None and not self.markers(name):
+            for whole in self._files:
+                whole.reader.mark_missing(name, markers)
+
     def parts(self) -> list[FileSlice]:
         """The table in pieces, in order. Their batches are those of `batches`."""
         return [

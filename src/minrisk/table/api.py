@@ -40,7 +40,7 @@ from minrisk.table.decide.records import RecordDecider
 from minrisk.table.evaluate.pricing import priced
 from minrisk.table.evaluate.updating import update
 from minrisk.table.explain.describe import cautions, describe
-from minrisk.table.explain.explanations import Explanation, Reasoning
+from minrisk.table.explain.explanations import Explanation, Reasoning, remarks_on, steps_of
 from minrisk.table.explain.reasons import wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
 from minrisk.table.learn.train import Trained, checked_counts, left_out, train
@@ -84,7 +84,9 @@ __all__ = [
     "load",
     "parse",
     "read",
+    "remarks_on",
     "save",
+    "steps_of",
     "update",
     "wordings",
 ]
@@ -109,9 +111,10 @@ def fit(
     trained = train(dataset, counts, settings)
     _warn_of_fit(trained, settings)
     forgetful = decay is not None and not settings.probabilities
-    return priced(
-        replace(trained.model, decay=decay, forgetful=forgetful), dataset, counts, settings
+    model = replace(
+        trained.model, decay=decay, forgetful=forgetful, target_markers=dataset.target_markers
     )
+    return priced(model, dataset, counts, settings)
 
 
 def _warn_of_fit(trained: Trained, settings: FitSettings) -> None:

@@ -47,6 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
         model, table = tables.model_and_table(arguments)
         outcomes, key = arguments.outcomes, arguments.key
         outcomes = outcomes and open_data([outcomes], arguments, [key] if key else [], beside=True)
+        (outcomes or table).assume_markers(arguments.target or model.target, model.target_markers)
         parts = arguments.target, arguments.by, arguments.time
         result = api.audit(model, table, settings, *parts, outcomes, key, report)
     print_result(result, arguments.json, arguments.report)

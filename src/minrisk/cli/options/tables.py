@@ -171,6 +171,7 @@ def more_rows(model: Model, arguments: argparse.Namespace, progress: Progress) -
     if not target:
         raise MinriskError("The model does not know its target column's name. Give --target.")
     table = open_data(arguments.data, arguments, [target, *model.schema.used])
+    table.assume_markers(target, model.target_markers)
     weight = model.schema.weight_among(table.columns)
     return labelled(table, target, arguments, progress, weight)
 

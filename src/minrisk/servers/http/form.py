@@ -6,8 +6,7 @@ from urllib.parse import parse_qsl, quote, unquote
 from minrisk.report.page import render
 from minrisk.servers.http.decider import Decider, Row
 from minrisk.servers.http.refusal import Refusal
-from minrisk.table.api import Explanation, Field
-from minrisk.table.explain.explanations import remarks_on, steps_of
+from minrisk.table.api import Explanation, Field, remarks_on, steps_of
 
 _TICKET = ":ticket"  # the name of no field, since those are quoted
 

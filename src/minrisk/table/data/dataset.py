@@ -93,6 +93,7 @@ class Dataset:
     weight: str = ""  # the column, among `columns`, that holds each row's weight
     group: str = ""  # and the one that holds its group
     grouped: bool = False  # whether chunks have groups, from that column or from elsewhere
+    target_markers: tuple[str, ...] = ()  # of a missing label, if the user gave any
 
     def each(self, stage: str, works: Sequence[Work[T]], whole: bool) -> list[T]:
         """Run each part's own work on its chunks."""

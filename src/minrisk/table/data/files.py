@@ -37,6 +37,7 @@ def dataset_of_files(
         weight=weight,
         group=group,
         grouped=bool(group),
+        target_markers=table.markers(target),
     )
 
 

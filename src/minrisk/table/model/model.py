@@ -89,6 +89,7 @@ class Model:
     forgetful: bool = False  # whether it has been faded, so that new rows may stack it again
     decay: Decay | None = None  # if rows fade with their age
     spellings: tuple[Spellings, ...] = ()  # by category; formats 1 and 2 have none
+    target_markers: tuple[str, ...] = ()  # of a missing class, if the first fit was given any
 
     @cached_property
     def unit_weights(self) -> Floats:
