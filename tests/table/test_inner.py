@@ -161,6 +161,9 @@ def test_evaluate_takes_a_splitter_or_its_splits(clf):
     ):
         assert found.log_loss == pytest.approx(log_loss(Y, expected))
     assert evaluate(clf, X, Y, folds=TimeSeriesSplit(2)).to_dict()["rows"] == 400
+    assert evaluate(clf, X, Y, folds=[(GROUPS < 150, GROUPS >= 150)]).to_dict()["rows"] == 150
+    with pytest.raises(MinriskError, match="out of bounds"):
+        evaluate(clf, X, Y, folds=[(range(300), range(300, 900))])
     with pytest.raises(MinriskError, match="'groups' parameter should not be None"):
         evaluate(clf, X, Y, folds=GroupKFold(3))
 

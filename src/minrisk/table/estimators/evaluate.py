@@ -10,7 +10,6 @@ import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_dask_dataframe
 from sklearn.base import clone
-from sklearn.model_selection import check_cv
 
 from minrisk.decision import Loss, as_loss
 from minrisk.decision.labels import by_label
@@ -28,7 +27,7 @@ from minrisk.table.data.segments import Segmenter
 from minrisk.table.estimators.classifier import BayesClassifier
 from minrisk.table.estimators.inner import final_step
 from minrisk.table.estimators.others import OURS, OtherEstimator
-from minrisk.table.estimators.validation import checked_dataset, checked_table
+from minrisk.table.estimators.validation import checked_dataset, checked_splits, checked_table
 from minrisk.table.evaluate.held_out import Learner
 from minrisk.table.evaluate.result import Evaluation, Evaluations
 from minrisk.table.evaluate.splits import total_weight
@@ -125,12 +124,8 @@ def _folds(folds: Any, X: Any, y: Any, groups: Any) -> Any:
     if folds is None or isinstance(folds, Integral):
         return folds
     labels, groups = (_values(each, X) for each in (y, groups))
-    # A splitter needs only a row for each label, and some cannot sort text among blanks.
-    codes = Labels.of(labels).codes
-    try:
-        return list(check_cv(folds).split(np.zeros((len(codes), 1)), codes, groups))
-    except ValueError as error:
-        raise MinriskError(f"The folds cannot be made: {error}") from None
+    codes = Labels.of(labels).codes  # as a splitter cannot sort text among blanks
+    return checked_splits(folds, codes[:, None], codes, groups)
 
 
 def _values(given: Any, X: Any) -> Any:

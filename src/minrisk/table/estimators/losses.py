@@ -41,7 +41,10 @@ def loss_at_fit(estimator: Any, X: Any, y: Any) -> Loss:
         is_priced = estimator.limits or estimator.max_error or estimator.budget_per_row
         return Loss() if may_be_renumbered and not is_priced else loss
     if costs.columns:
-        _check_amounts(costs, checked_table(X))
+        # Around another estimator, a frame need have the costs' columns only when it is decided.
+        _check_amounts(
+            costs, checked_table(X), not (hasattr(estimator, "estimator") and is_frame(X))
+        )
     return loss
 
 
@@ -58,12 +61,14 @@ def check_loss(estimator: Any) -> None:
             ) from None
 
 
-def _check_amounts(costs: Costs, X: Any) -> None:
+def _check_amounts(costs: Costs, X: Any, are_needed: bool) -> None:
     """Refuse a table that lacks the costs' columns, and warn of one that bears a scaler's mark."""
     names = frames.header(X).columns
     try:
         columns = cost_columns(costs.columns, names)
     except MinriskError as error:
+        if not are_needed:
+            return
         raise MinriskError(f"{error} {AROUND_THE_PIPELINE}") from None
     table = nw.from_native(X, eager_only=True) if is_frame(X) else X
     for column in columns:

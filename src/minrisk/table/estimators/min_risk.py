@@ -11,7 +11,6 @@ import numpy as np
 from polars.exceptions import PolarsError
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, column_or_1d, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -32,7 +31,7 @@ from minrisk.table.estimators.decide import amounts_of, choices_for, decided_fra
 from minrisk.table.estimators.inner import Inner, final_step, rows_of
 from minrisk.table.estimators.losses import check_loss, loss_at_fit
 from minrisk.table.estimators.scales import Scale, read
-from minrisk.table.estimators.validation import checked_dataset
+from minrisk.table.estimators.validation import checked_dataset, checked_splits
 from minrisk.table.evaluate import splits
 from minrisk.table.evaluate.pricing import HeldOutSample
 from minrisk.table.learn.observations import Observations
@@ -203,11 +202,8 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             for block, _, held in holdout.held_out(fold):
                 seen = np.flatnonzero(np.isin(labels[row_numbers(block)], inner.known))
                 if len(rows := row_numbers(block)[seen]):
-                    yield (
-                        rows,
-                        held.take(seen),
-                        read(inner, inner.select(X, rows), scale, self._scale),
-                    )
+                    chances = read(inner, inner.select(X, rows), scale, self._scale)
+                    yield rows, held.take(seen), chances
 
     def _holdout(
         self, X: Any, y: Any, weights: Floats | None, groups: Any
@@ -232,5 +228,5 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             if getattr(self, "_given_splits", [None])[0] is not cv:
                 self._given_splits = cv, list(cv)
             cv = self._given_splits[1]
-        pairs = check_cv(cv, y, classifier=True).split(X, y, groups)
+        pairs = checked_splits(cv, X, y, groups)
         return splits.by_splits(positions, counts, pairs, observations)

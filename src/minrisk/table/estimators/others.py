@@ -65,7 +65,8 @@ class OtherEstimator:
         shares = np.bincount(labels, weights, len(counts.classes)) / weights.sum()
         prices = last._prices if isinstance(last, OURS) else ()
         policy = Policy(task.loss, counts.classes, task.policy.rule, prices)
-        reads_amounts = isinstance(last, OURS) and as_loss(last.loss) == task.loss
+        ends_in_ours = isinstance(estimator, Pipeline) and isinstance(last, OURS)
+        reads_amounts = ends_in_ours and as_loss(last.loss) == task.loss
 
         def probabilities(block: Block) -> Floats:
             given = inner.select(test, row_numbers(block))

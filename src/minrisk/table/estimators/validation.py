@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from narwhals import dependencies as backends
 from scipy.sparse import issparse
+from sklearn.model_selection import check_cv
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from minrisk.arrays import Ints
 from minrisk.errors import MinriskError
 from minrisk.table.data import frames
 from minrisk.table.data.dataset import Dataset
@@ -32,6 +34,16 @@ def checked_dataset(X: Any, y: Any, weights: Any = None, groups: Any = None) -> 
 def by_column_name(setting: Any, X: Any, dataset: Dataset) -> dict[str, Any]:
     """A mapping from columns, by their names. A position counts X's label column too."""
     return by_name(setting or {}, frames.header(X).columns if dataset.target else dataset.columns)
+
+
+def checked_splits(cv: Any, X: Any, y: Any, groups: Any) -> list[tuple[Ints, Ints]]:
+    """For each fold of a splitter, or of its splits, the positions to learn from and to test on."""
+    rows = np.arange(len(y))
+    try:
+        splits = check_cv(cv, y, classifier=True).split(X, y, groups)
+        return [(rows[train], rows[test]) for train, test in splits]
+    except (ValueError, IndexError) as error:
+        raise MinriskError(f"The folds cannot be made: {error}") from None
 
 
 def checked_table(X: Any) -> Any:
