@@ -229,6 +229,26 @@ def test_rows_are_weighed_as_the_model_s_were():
     assert "home" in clf.audit(rows(1).drop("n")).moved
 
 
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_weights_count_in_the_class_mix_too():
+    def rows(seed):  # a tenth of the good ones, each standing for ten
+        sampled = applications(1500, seed, bad=0.7)
+        return sampled.with_columns(n=1 + 9 * (pl.col("outcome") == "good"))
+
+    clf = BayesClassifier("counts").fit(rows(0), "outcome", sample_weight="n")
+    assert clf.audit(rows(1).drop("outcome")).alarms == []
+    estimated, learned = (clf.decide(rows(1), priors=p)["p_bad"] for p in ("estimate", None))
+    assert estimated.mean() == pytest.approx(learned.mean(), abs=0.05)
+
+
+def test_levels_are_named_as_they_were_written():
+    rows = applications(500).with_columns(pl.col("home").str.to_uppercase())
+    audit = (
+        BayesClassifier("naive").fit(rows, "outcome").audit(rows.with_columns(home=pl.lit("OWN")))
+    )
+    assert "it is 'OWN' in 100%" in audit.alarms[0]
+
+
 def test_blocks_add_up_to_the_whole(clf, monkeypatch):
     rows = changed(applications(5000), "older")[1]
     whole = clf.audit(rows, by="home", time="applied").to_dict()

@@ -1,16 +1,18 @@
 """The pass over the audited rows, which adds up their drift and their costs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from minrisk.arrays import Ints
 from minrisk.compiled import stream_in_threads
+from minrisk.decision import Costs
+from minrisk.decision.metrics import Additive
 from minrisk.errors import MinriskError, counted, listed, quoted, warn
 from minrisk.files import Batch, Table, find_column, match_columns
 from minrisk.table.data import frames
@@ -29,6 +31,8 @@ from minrisk.table.monitor.stability import Change, Histograms
 from minrisk.table.monitor.sums import Sums, Unresolved
 from minrisk.table.predict.predictor import Predictor
 
+T = TypeVar("T", Sums, Histograms)
+
 _REDECIDED_ROWS = 4_000  # for each column's effect, which is then good to about a point
 
 
@@ -40,32 +44,25 @@ class _Rows(NamedTuple):
     by: Block
 
 
+class _ByPart(dict[int, T]):
+    """A value for each period or segment that has rows. They add part by part."""
+
+    def __add__(self, other: Self) -> Self:
+        both = {place: self[place] + other[place] for place in self.keys() & other.keys()}
+        return type(self)(self | other | both)
+
+
 @dataclass(frozen=True, eq=False)
-class _Found:
-    """What some rows showed. That of different rows adds."""
+class _Found(Additive):
+    """What some rows showed."""
 
     drift: Drift
     whole: Sums
     unresolved: Unresolved
-    segments: dict[int, Sums]
-    periods: dict[int, Sums]
-    histograms: dict[int, Histograms]  # by period
+    segments: _ByPart[Sums]
+    periods: _ByPart[Sums]
+    histograms: _ByPart[Histograms]  # by period
     others: Counter[str]  # outcomes that are no class
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.drift + other.drift,
-            self.whole + other.whole,
-            self.unresolved + other.unresolved,
-            _joined(self.segments, other.segments),
-            _joined(self.periods, other.periods),
-            _joined(self.histograms, other.histograms),
-            self.others + other.others,
-        )
-
-
-def _joined(ours: dict[int, Any], theirs: dict[int, Any]) -> dict[int, Any]:
-    return ours | theirs | {key: ours[key] + theirs[key] for key in ours.keys() & theirs.keys()}
 
 
 def audit(
@@ -178,7 +175,7 @@ class _Auditor:
         return self._result(total[0], sample.lowest()[0])
 
     def _count(self, rows: _Rows) -> _Found:
-        block, stability = rows.block, self._monitor.stability
+        block = rows.block
         decided = self._predictor.decide(block)
         choices, weights = decided.choices, self._monitor.weights(decided)
         if self._recorded:
@@ -191,15 +188,18 @@ class _Auditor:
             own = choices.take(some)
             return Sums.of(self._costs, own, labels[some], weights[some], self._focus)
 
+        def histograms(some: Ints) -> Histograms:
+            return self._monitor.stability.count(decided.rows.take(some), weights[some])
+
         segments = _members(self._by, rows.by)
         periods = _members(self._time, block)
         return _Found(
             self._monitor.observe(decided, every_row=True),
             Sums.of(self._costs, choices, labels, weights, self._focus),
             Unresolved.of(self._costs, choices, labels, weights),
-            {place: sums(some) for place, some in segments.items()},
-            {place: sums(some) for place, some in periods.items()},
-            {p: stability.count(decided.rows.take(s), weights[s]) for p, s in periods.items()},
+            _ByPart({place: sums(some) for place, some in segments.items()}),
+            _ByPart({place: sums(some) for place, some in periods.items()}),
+            _ByPart({place: histograms(some) for place, some in periods.items()}),
             others,
         )
 
@@ -225,19 +225,9 @@ class _Auditor:
         latest: tuple[str, list[Change]] = "", []
         if self._time and (last := self._time.latest(found.histograms)) is not None:
             latest = self._time.name(last), changes[last]
-
-        def moved(place: int) -> dict[str, Any]:
-            return {"moved": [change.profile.column for change in changes[place]]}
-
-        def parts(
-            parting: Parting | None, sums: dict[int, Sums], more: Callable[[int], dict[str, Any]]
-        ) -> list[dict[str, Any]]:
-            return [
-                {"name": parting.name(place), **sums[place].to_dict(costs), **more(place)}
-                for place in sorted(sums)
-                if parting
-            ]
-
+        periods = _listed(self._time, found.periods, costs)
+        for period, place in zip(periods, sorted(changes), strict=True):
+            period["moved"] = [change.profile.column for change in changes[place]]
         figures = findings(monitor, self._predictor, found.drift, whole, sample, latest)
         if costly:
             figures["alarms"].append(costly)
@@ -251,9 +241,9 @@ class _Auditor:
                 "decisions": self._recorded and self._recorded.decision,
                 "calibrated_class": None if self._focus is None else costs.classes[self._focus],
                 "time": self._time and self._time.column,
-                "periods": parts(self._time, found.periods, moved),
+                "periods": periods,
                 "by": self._by and self._by.column,
-                "segments": parts(self._by, found.segments, lambda _: {}),
+                "segments": _listed(self._by, found.segments, costs),
             }
         )
 
@@ -276,6 +266,11 @@ def _beside(values: Any, name: str, noun: str) -> Batch | None:
     if values is None or isinstance(values, str):
         return None
     return Batch(cells_beside(values, len(values), noun).to_frame(name))
+
+
+def _listed(parting: Parting | None, sums: dict[int, Sums], costs: Costs) -> list[dict[str, Any]]:
+    """The name and the figures of each part, in order."""
+    return [{"name": parting.name(k), **sums[k].to_dict(costs)} for k in sorted(sums) if parting]
 
 
 def _members(parting: Parting | None, block: Block) -> dict[int, Ints]:

@@ -10,9 +10,9 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.decision import posterior
 from minrisk.errors import counted, listed, quoted, warn
-from minrisk.table.data.blocks import Records
+from minrisk.table.data.blocks import Block, Records
 from minrisk.table.data.bounds import LARGEST_NUMBER
-from minrisk.table.features.encoder import InvalidCells
+from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import MISSING, Levels
 from minrisk.table.features.spellings import level_names
 from minrisk.table.learn.survey import SURVEY_ROWS
@@ -78,11 +78,7 @@ class Monitor:
         return Stability(self._model)
 
     def weights(self, decided: Decisions) -> Floats:
-        """From the column that weighed the model's own rows. A row that has none counts once."""
-        if not self._weight:
-            return np.ones(len(decided.rows))
-        weights = self._predictor.encoder.numbers(decided.block, self._weight)
-        return np.where(weights >= 0, weights, 1)
+        return row_weights(self._predictor.encoder, decided.block, self._weight)
 
     def observe(self, decided: Decisions, every_row: bool = False) -> Drift:
         """A long block's columns are counted on a sample, unless `every_row` is wanted."""
@@ -92,12 +88,12 @@ class Monitor:
         for j in ((rows.extent[0] < low[0]) | (rows.extent[1] > high[0])).nonzero()[0]:
             column = rows.numbers[:, j, None]
             far[:, j] = np.count_nonzero((column < low[:, j]) | (column > high[:, j]), axis=0)
-        probabilities = posterior(decided.log_likelihoods, self._model.shares)
-        mix = np.array([probabilities.sum(axis=0), (probabilities**2).sum(axis=0)])
-        seen = Histograms()
-        if not isinstance(decided.block, Records):
-            count = self.stability.count if every_row else self.stability.sample
-            seen = count(rows, self.weights(decided))
+        mix, seen = np.zeros((2, len(self._model.classes))), Histograms()
+        if not isinstance(decided.block, Records):  # which are never a whole table
+            weights = self.weights(decided)
+            probabilities = posterior(decided.log_likelihoods, self._model.shares)
+            mix = np.array([weights @ probabilities, weights @ probabilities**2])
+            seen = (self.stability.count if every_row else self.stability.sample)(rows, weights)
         skipped = len(decided.skipped)
         return Drift(decided.invalid, len(rows), np.array(unseen, float), far, mix, skipped, seen)
 
@@ -174,19 +170,17 @@ class Monitor:
 
     def _moved_mix(self, drift: Drift) -> str | None:
         """The warning, if a class's mean probability has moved and no priors allow for that."""
-        model = self._model
-        if self._predictor.has_given_priors or drift.rows < FEWEST_ROWS:
+        model, rows = self._model, drift.histograms.rows
+        if self._predictor.has_given_priors or round(rows) < FEWEST_ROWS:
             return None
-        mean, squares = drift.mix / drift.rows
+        mean, squares = drift.mix / drift.mix[0].sum()
         expected = model.shares + model.survey.bias
         surveyed = min(model.survey.rows, SURVEY_ROWS)
         variance = np.maximum(squares - mean**2, 0)
         # The shares in training were luck too, and a rare class's the most.
         luck = model.shares * (1 - model.shares) / max(model.totals.sum(), 1)
-        noise = _STANDARD_ERRORS * np.sqrt(
-            variance * (1 / drift.rows + 1 / max(surveyed, 1)) + luck
-        )
-        noise += _STANDARD_ERRORS / drift.rows  # a rare class may be absent by chance
+        noise = _STANDARD_ERRORS * np.sqrt(variance * (1 / rows + 1 / max(surveyed, 1)) + luck)
+        noise += _STANDARD_ERRORS / rows  # a rare class may be absent by chance
         moved = abs(mean - expected) - np.maximum(
             noise, _MOVED_SHARE * np.minimum(expected, 1 - expected)
         )
@@ -200,6 +194,14 @@ class Monitor:
             "the new priors, or have them estimated (--estimate-priors; priors='estimate')."
         )
         return message + _OR_THE_SCORES if model.schema.given else message
+
+
+def row_weights(encoder: Encoder, block: Block | Records, column: str | None) -> Floats:
+    """The weights in the column that weighted the model's rows. A row with none counts once."""
+    if not column:
+        return np.ones(len(block))
+    weights = encoder.numbers(block, column)
+    return np.where(weights >= 0, weights, 1)
 
 
 def _unseen(known: LevelCounts, levels: Levels) -> int:

@@ -81,8 +81,8 @@ def _renamed(profile: LevelProfile, change: Change, rows: Features) -> pl.Series
         return None
     levels, places = rows.categories[profile.feature], profile.bins(rows)
     cells = np.array(levels.names, dtype=object)[levels.codes]
-    keys = profile.tally.keys
-    cells[places - len(keys) == gained - rare - 1] = keys[profile.common[lost]]
+    new = places - len(profile.tally.keys) == gained - rare - 1
+    cells[new] = profile.written[profile.common[lost]]
     return pl.Series(cells.tolist(), dtype=pl.String).replace(MISSING, None)
 
 

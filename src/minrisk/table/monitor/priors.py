@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, ratio
 from minrisk.decision import posterior
 from minrisk.errors import quoted, warn
 from minrisk.table.data import frames
@@ -13,6 +13,7 @@ from minrisk.table.data.blocks import Block
 from minrisk.table.data.reservoir import Reservoir
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.model.model import Model
+from minrisk.table.monitor.drift import row_weights
 from minrisk.table.monitor.stability import FEWEST_ROWS, Histograms, Stability
 
 _SAMPLED_CELLS = 400_000  # 200,000 rows of two classes give a share to a few tenths of a point
@@ -23,16 +24,17 @@ def estimate_priors(model: Model, table: Any, progress: Callable[[float], None])
     """The class mix of a table's rows, with a warning if no such mix could have given them."""
     head, classes, stability = frames.header(table), len(model.classes), Stability(model)
     encoder = Encoder(model.schema, head.columns, head.named)
+    weight = model.schema.weight_among(head.columns)
 
     def score(block: Block) -> tuple[Floats, Histograms]:
-        rows, _ = encoder.encode(block)
-        return model.log_likelihoods(rows), stability.sample(rows, np.ones(len(rows)))
+        rows, weights = encoder.encode(block)[0], row_weights(encoder, block, weight)
+        return np.c_[weights, model.log_likelihoods(rows)], stability.sample(rows, weights)
 
-    sample, seen = Reservoir(_SAMPLED_CELLS // classes, classes), Histograms()
-    for likelihoods, counted in frames.map_blocks(score, table, model.rows_at_once(), progress):
-        sample.add(np.zeros(len(likelihoods), dtype=int), likelihoods)
+    sample, seen = Reservoir(_SAMPLED_CELLS // classes, 1 + classes), Histograms()
+    for scored, counted in frames.map_blocks(score, table, model.rows_at_once(), progress):
+        sample.add(np.zeros(len(scored), dtype=int), scored)
         seen += counted
-    priors = _likeliest_mix(model, np.asfortranarray(sample.rows))
+    priors = _likeliest_mix(model, np.asfortranarray(sample.rows[:, 1:]), sample.rows[:, 0])
     if seen.rows >= FEWEST_ROWS:
         _warn_of_misfit(stability, seen, priors, model.shares)
     return priors
@@ -50,17 +52,17 @@ def _warn_of_misfit(stability: Stability, seen: Histograms, priors: Floats, shar
         )
 
 
-def _likeliest_mix(model: Model, rows: Floats) -> Floats:
-    """That under which rows of these log likelihoods are likeliest, by expectation-maximisation.
+def _likeliest_mix(model: Model, rows: Floats, weights: Floats) -> Floats:
+    """The mix under which rows of these log likelihoods are likeliest, by expectation-maximisation.
 
     A few pseudo-counts with the training mix keep a small batch from ruling a class out.
     """
     classes = len(model.classes)
     likelihoods = posterior(rows, model.shares > 0)
-    priors = model.shares
+    priors, weights = model.shares, ratio(weights * len(rows), weights.sum())
     for _ in range(_MOST_STEPS):
-        expected = priors * ((1 / (likelihoods @ priors)) @ likelihoods)
-        priors, before = (expected + classes * model.shares) / (len(rows) + classes), priors
+        expected = priors * ((weights / (likelihoods @ priors)) @ likelihoods)
+        priors, before = (expected + classes * model.shares) / (weights.sum() + classes), priors
         if abs(priors - before).max() < 1e-9:
             break
     return priors
