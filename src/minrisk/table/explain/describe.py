@@ -19,10 +19,6 @@ from minrisk.table.features.schema import PRESENCE, Column
 from minrisk.table.learn.update import outgrown
 from minrisk.table.model.counts.tally import most_keys
 from minrisk.table.model.model import STACKED_MODELS, Model
-from minrisk.table.model.terms.base import WeightedTerm
-from minrisk.table.model.terms.category import LevelTerm
-from minrisk.table.model.terms.grid import Interaction
-from minrisk.table.model.terms.text import WordTerm
 
 _FEWEST_ROWS_TO_DOUBT_A_CLASS = 20  # in a toy table, a class of one row is no sign of a slip
 
@@ -45,9 +41,8 @@ def describe(model: Model) -> dict[str, Any]:
         classes = (label for k, label in enumerate(model.classes) if k != given.rest)
         roles = {c: f"the probability of {k}" for c, k in zip(given.columns, classes, strict=True)}
         columns = [each | {"treatment": roles.get(str(each["name"]), "")} for each in columns]
-    crossed = sorted(
-        (term for term in model.terms if isinstance(term, Interaction)), key=lambda t: -t.weights[0]
-    )
+    crossed = [term for term in model.terms if term.interaction_weight]
+    crossed.sort(key=lambda term: -term.interaction_weight)
     return {
         "model": model.kind,
         "target": model.target,
@@ -130,11 +125,7 @@ def cautions(model: Model) -> list[str]:
             f"Only one row has {'each of the classes' if lone[1:] else 'the class'} "
             f"{listed(lone)}. Check that the target holds classes, each spelled one way."
         )
-    if (
-        model.kind in STACKED_MODELS
-        and model.terms
-        and not isinstance(model.terms[0], WeightedTerm)
-    ):
+    if model.kind in STACKED_MODELS and model.terms and not model.weighted_terms:
         found.append(
             "The plan had too few rows of each class to weigh the evidence, so this model is the "
             "naive one. Fit it again when there are more."
@@ -150,13 +141,12 @@ def importances(model: Model) -> Floats:
     for (name, kind), influence in zip(schema.used.items(), model.survey.influence, strict=True):
         if kind != PRESENCE:
             shares[schema.positions[name]] = influence
-    for term in model.terms:
-        if isinstance(term, WordTerm) and schema.used[name := term.columns(schema)[0]] == PRESENCE:
+    for feature, (tally, evidence) in model.marginals.words.items():
+        if schema.used[name := schema.texts[feature].column] == PRESENCE:
             # A sparse matrix's columns are words of one text, and divide its influence.
-            words = term.counts.keys
-            sway = np.ptp(term.word_evidence(words), axis=0) * term.counts.table.sum(axis=0)
+            sway = np.ptp(evidence(tally.keys), axis=0) * tally.table.sum(axis=0)
             influence = model.survey.influence[list(schema.used).index(name)]
-            shares[list(map(name_position, words))] = influence * ratio(sway, sway.sum())
+            shares[list(map(name_position, tally.keys))] = influence * ratio(sway, sway.sum())
     return ratio(shares, shares.sum())
 
 
@@ -172,11 +162,10 @@ def _given_costs(model: Model) -> list[dict[str, Any]]:
 
 
 def _keys_counted(model: Model) -> dict[str, int]:
-    return {
-        term.columns(model.schema)[0]: len(term.counts.keys) - (MISSING in term.counts.index)
-        for term in model.terms
-        if isinstance(term, LevelTerm | WordTerm)
-    }
+    schema, marginals = model.schema, model.marginals
+    tallies = {schema.categories[j].column: each.counts for j, each in marginals.levels.items()}
+    tallies |= {schema.texts[j].column: each.counts for j, each in marginals.words.items()}
+    return {name: len(tally.keys) - (MISSING in tally.index) for name, tally in tallies.items()}
 
 
 def _treatment(column: Column, keys: int, classes: int) -> str:

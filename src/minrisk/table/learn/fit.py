@@ -100,10 +100,9 @@ def _plan(
         points, intercepts = scorecard.plan(in_units, rising, hyper.scorecard)
         model = replace(model, terms=points, intercepts=intercepts, units=tuple(units.tolist()))
         return model, sample, None
-    is_stacked = kind in STACKED_MODELS
-    more = (
-        gather(dataset, counts, encoder, sample, hyper.sampling.max_bytes) if is_stacked else None
-    )
+    more = None
+    if kind in STACKED_MODELS:
+        more = gather(dataset, counts, encoder, sample, hyper.sampling.max_bytes)
     if more is None or not can_stack(more.sample):
         return replace(model, terms=_textbook(sample, kind)), sample, None
     del block, rows, sample  # of a wide table, these take as much room as the rows that follow

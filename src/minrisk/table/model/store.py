@@ -317,7 +317,7 @@ def _required(cls: type) -> set[str]:
 
 
 def _is_a(hint: Any, raw: Any) -> bool:
-    if is_dataclass(hint):
+    if is_dataclass(hint) and isinstance(hint, type):
         names = {field.name for field in fields(hint)}
         return isinstance(raw, dict) and _required(hint) <= set(raw) <= names
     return type(raw) is hint or (hint is float and type(raw) is int)
