@@ -73,10 +73,11 @@ class Decider:
             raise MinriskError("A cell does not fit its column.")
         annotator.warn(drift, whole_table=False)
         for place, field in enumerate(self.fields):
-            for row, answer in zip(named, answers, strict=True):
-                cell = row[field.name]
-                if not field.is_plain(cell) and (warning := self._warning_of(place, cell)):
-                    answer.setdefault("warnings", []).append(warning)
+            name = field.name
+            cells = [row[name] for row in named]
+            for i in field.doubtful(cells):
+                if warning := self._warning_of(place, cells[i]):
+                    answers[i].setdefault("warnings", []).append(warning)
         return answers
 
     def _warning_of(self, place: int, cell: Any) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -69,13 +70,20 @@ class Field:
     def _encoder(self) -> Encoder:
         return Encoder(Schema((self.column,), named=True, width=1), [self.name])
 
-    def is_plain(self, cell: Any) -> bool:
-        """Whether a glance shows that `read` would have no warning."""
-        if cell is None or self.column.kind == "text":
-            return True
-        if self.column.kind != "number" or self.column.notation.missing:
-            return False
-        return type(cell) in (int, float) and self.usual[0] <= cell <= self.usual[1]
+    @cached_property
+    def _listed(self) -> frozenset[str]:
+        return frozenset(self.levels)
+
+    def doubtful(self, cells: Sequence[Any]) -> list[int]:
+        """The positions of the cells of which a glance cannot tell that `read` has no warning."""
+        if self.column.kind == "text":
+            return []
+        if self.column.kind == "number" and not self.column.notation.missing:
+            low, high = self.usual
+            plain = [type(cell) in (int, float) and low <= cell <= high for cell in cells]
+        else:
+            plain = [type(cell) is str and cell in self._listed for cell in cells]
+        return [] if all(plain) else [i for i, is_plain in enumerate(plain) if not is_plain]
 
     def read(self, cell: Any) -> Reading:
         """Of a cell that has no `fault`."""
