@@ -60,13 +60,13 @@ def replacing(
     """
     name = os.fspath(path)
     if is_stream(name):
-        with _opened(name, os.O_APPEND, mode, name) as stream:
+        with _open_named(name, os.O_APPEND, mode, name) as stream:
             yield stream
         return
     check_output(name, kind)
     target = os.path.realpath(name)
     with _draft_beside(target) as draft:
-        with _opened(draft, os.O_CREAT | os.O_EXCL, mode, name) as file:
+        with _open_named(draft, os.O_CREAT | os.O_EXCL, mode, name) as file:
             with writing(name), suppress(FileNotFoundError):
                 os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
             yield file
@@ -120,7 +120,7 @@ def _holding(lock: str, wait: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: str, flags: int, mode: int, name: str) -> Iterator[BufferedWriter]:
+def _open_named(path: str, flags: int, mode: int, name: str) -> Iterator[BufferedWriter]:
     with writing(name):
         raw = NamedFile(os.open(path, os.O_WRONLY | getattr(os, "O_BINARY", 0) | flags, mode), name)
     with raw:  # closing this first drops what is buffered, so a second error cannot hide the first

@@ -56,10 +56,10 @@ def read_table(
         missing_in=missing_in,
     )
     batch = table.read()
-    return pl.DataFrame({name: _typed(batch, name) for name in table.columns})
+    return pl.DataFrame({name: _typed_column(batch, name) for name in table.columns})
 
 
-def _typed(batch: Batch, name: str) -> pl.Series:
+def _typed_column(batch: Batch, name: str) -> pl.Series:
     if batch.frame[name].dtype != pl.String:
         markers = batch.notation(name).missing
         cells = batch.frame[name]

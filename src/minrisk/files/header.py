@@ -33,7 +33,8 @@ def read_header(rows: Sequence[Cells], options: Options, in_sheet: bool = False)
         start = next((i for i, title in enumerate(titles) if not title), 0)
         width = Counter(map(len, rows[start:])).most_common(1)[0][0]
         # A sheet's empty margin is no column.
-        margin = min(next(i for i, cell in enumerate(row) if cell) for row in rows) * in_sheet
+        starts = (next(i for i, cell in enumerate(row) if cell) for row in rows)
+        margin = min(starts) if in_sheet else 0
         names = [""] * margin + [str(i + 1) for i in range(width - margin)]
         return Header(names, range(start, start))
     found = find_header(rows, options.expect)
@@ -57,7 +58,7 @@ def read_header(rows: Sequence[Cells], options: Options, in_sheet: bool = False)
 def _starting_at(rows: Sequence[Cells], first: int) -> Header:
     names, end = list(rows[first]), first + 1
     while end <= first + _FURTHER_ROWS and end < len(rows) and _continues(names, rows[end:]):
-        names, end = _joined(names, rows[end]), end + 1
+        names, end = _join_names(names, rows[end]), end + 1
     return Header(names, range(first, end))
 
 
@@ -94,7 +95,7 @@ def _are_figures(cells: Cells) -> bool:
     return 2 * sum(bool(FIGURE.fullmatch(cell)) for cell in cells) > filled(cells)
 
 
-def _joined(upper: Cells, lower: Cells) -> list[str]:
+def _join_names(upper: Cells, lower: Cells) -> list[str]:
     """The upper name, with the lower one after it where the upper stands over several columns."""
     lower = [*lower, *[""] * len(upper)][: len(upper)]
     spread: list[str] = []

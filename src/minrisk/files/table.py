@@ -49,7 +49,7 @@ class FileSlice:
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         """The part's rows, with all columns or only the given ones."""
-        for batch in self.reader.batches(_resolved(columns, self.reader), self.piece):
+        for batch in self.reader.batches(_resolve_columns(columns, self.reader), self.piece):
             batch.done = self.done_after - (1 - batch.done) * (self.done_after - self.done_before)
             if len(batch):
                 yield batch
@@ -96,7 +96,7 @@ class Table:
             empty = False
             yield batch
         if empty:
-            names = _resolved(columns, self._files[0].reader)
+            names = _resolve_columns(columns, self._files[0].reader)
             yield Batch(pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
 
     def read(self) -> Batch:
@@ -229,7 +229,7 @@ def _line_up(reader: Reader, first: Reader) -> None:
     reader.rename(own_names)
 
 
-def _resolved(columns: Sequence[str] | None, reader: Reader) -> list[str]:
+def _resolve_columns(columns: Sequence[str] | None, reader: Reader) -> list[str]:
     if columns is None:
         return list(reader.places)
     # With no column at all, a frame could not say how many rows it has.

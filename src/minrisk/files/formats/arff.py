@@ -64,7 +64,7 @@ class Arff(WholeFile):
             block = "".join(self._as_csv(number, line, zeros) + "\n" for number, line in some)
             frames.append(parse_cells(self._text, Dialect(), width, [block.encode()], range(width)))
         pairs = zip(pl.concat(frames), attributes, strict=True)
-        typed = {each.name: self._typed(cells, each, rows) for cells, each in pairs}
+        typed = {each.name: self._convert(cells, each, rows) for cells, each in pairs}
         return self._contents_of(pl.DataFrame(typed))
 
     def _lines(self) -> Iterator[tuple[int, str]]:
@@ -90,14 +90,14 @@ class Arff(WholeFile):
                 words += filter(None, _tokens(more[1]))  # levels may run over several lines
             if len(words) < 3 or words[0].lower() != "@attribute":
                 raise self._fault(number, f"{quoted(line)} is neither @attribute nor @data")
-            name, kind, details = _unquoted(words[1]), words[2].lower(), words[3:]
+            name, kind, details = _unquote(words[1]), words[2].lower(), words[3:]
             if kind == "{" and "}" in details:
                 kind, details = "nominal", details[: details.index("}")]
             elif (kind := kind.partition("[")[0]) not in (*_NUMBERS, "string", "date"):
                 raise self._fault(number, f"attributes of the type {quoted(kind)} are not read")
             if name in found:
                 raise self._fault(number, f"{quoted(name)} is declared twice")
-            found[name] = _Attribute(name, kind, list(map(_unquoted, details)))
+            found[name] = _Attribute(name, kind, list(map(_unquote, details)))
         raise MinriskError(f"Cannot read {self.file.name} as ARFF: it has no line @data.")
 
     def _as_csv(self, number: int, line: str, zeros: list[str]) -> str:
@@ -121,7 +121,7 @@ class Arff(WholeFile):
             cells[int(place)] = _cell(token)
         return ",".join(cells)
 
-    def _typed(self, cells: pl.Series, attribute: _Attribute, rows: Sequence[int]) -> pl.Series:
+    def _convert(self, cells: pl.Series, attribute: _Attribute, rows: Sequence[int]) -> pl.Series:
         name, kind, details = attribute
         if kind == "date" and details:
             return _iso_dates(cells, details[0])
@@ -150,7 +150,7 @@ def _is_below(digits: str, limit: int) -> bool:
     return digits.isdecimal() and len(digits) < 10 and int(digits) < limit
 
 
-def _unquoted(token: str) -> str:
+def _unquote(token: str) -> str:
     if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
         return token
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
@@ -162,7 +162,7 @@ def _in_quotes(text: str) -> str:
 
 def _cell(token: str) -> str:
     """A token as a cell of CSV. Only a bare `?` is missing."""
-    return "" if token in ("?", "") else _in_quotes(_unquoted(token))
+    return "" if token in ("?", "") else _in_quotes(_unquote(token))
 
 
 def _iso_dates(cells: pl.Series, declared: str) -> pl.Series:

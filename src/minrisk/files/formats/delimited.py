@@ -66,7 +66,9 @@ class Delimited(Reader):
         separator = self._dialect.separator
         # Beside commas a point is the decimal mark; beside anything else, either may be.
         usual = "." if separator in (",", NO_SEPARATOR) else None
-        self.notations = settle(self._named(head, list(self.places)), options.notation, usual)
+        self.notations = settle(
+            self._select_columns(head, list(self.places)), options.notation, usual
+        )
         marks = Counter(clues.likely.decimal for clues in self.notations.values())
         self.style = Style(
             format="tsv" if separator == "\t" and ".csv" not in self.file.name.lower() else "csv",
@@ -246,9 +248,9 @@ class Delimited(Reader):
                     f"{self._where(rows[stray])} has a value in column {place + 1}, "
                     "which has no name. Name the column in the header."
                 )
-        return self._named(frame, columns)
+        return self._select_columns(frame, columns)
 
-    def _named(self, frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    def _select_columns(self, frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
         named = frame[:, [frame.get_column_index(str(self.places[name])) for name in columns]]
         named.columns = list(columns)
         return named

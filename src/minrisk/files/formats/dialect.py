@@ -94,7 +94,7 @@ def sniff(text: Text, options: Options) -> Dialect:
     """The file's dialect. Forms that Polars cannot read are rewritten on their way to it."""
     start = len(text.bom.encode())
     announced = ANNOUNCEMENT.match(text.head, start)
-    given = _checked(options.separator) or (announced[1].decode() if announced else None)
+    given = _parse_separator(options.separator) or (announced[1].decode() if announced else None)
     separator = given or _likeliest(text, options)
     if separator == " " or len(separator.encode()) > 1:
         gap = rb"[ \t]+" if separator == " " else re.escape(separator.encode())
@@ -106,11 +106,11 @@ def sniff(text: Text, options: Options) -> Dialect:
         return dialect.has_loose_quotes(head[start:], text.is_all_head)
 
     head = text.head
-    if rb"\"" in head and loosely_quoted(head) and not loosely_quoted(_unescaped(head)):
-        text.rewrite(_unescaped)
+    if rb"\"" in head and loosely_quoted(head) and not loosely_quoted(_double_quotes(head)):
+        text.rewrite(_double_quotes)
     if b"\\" + separator.encode() in text.head:
         # A path may end in a backslash too, but then joining two cells makes the rows less alike.
-        enclosed = partial(_enclosed, separator.encode())
+        enclosed = partial(_quote_escaped_cells, separator.encode())
         before, after = (
             _agreement(row.cells for row in dialect.rows(lines))
             for lines in (text.head, enclosed(text.head))
@@ -121,7 +121,7 @@ def sniff(text: Text, options: Options) -> Dialect:
     return Dialect(separator, quotes=not (separator == "\t" and loosely_quoted(text.head)))
 
 
-def _checked(separator: str | None) -> str | None:
+def _parse_separator(separator: str | None) -> str | None:
     if separator is not None and not re.fullmatch(r'[^"\r\n]+', separator):
         raise MinriskError(f"A separator cannot be {quoted(separator)}. Try ';', tab or space.")
     return separator and _NAMED.get(separator.lower(), separator)
@@ -155,7 +155,7 @@ def _likeliest(text: Text, options: Options) -> str:
     if 2 * agreeing > _ROWS_JUDGED and not overruled:
         return best
     lines = b"".join(head.splitlines(keepends=True)[: 2 * _ROWS_JUDGED])
-    rows = _first_rows(_unescaped(_with_tabs(rb"[ \t]+", lines)), "\t")
+    rows = _first_rows(_double_quotes(_with_tabs(rb"[ \t]+", lines)), "\t")
     rows = [row for row in rows if not row[0].startswith("#")]
     spaced, columns = _agreement(rows)
     if (
@@ -181,7 +181,7 @@ def _with_tabs(gap: bytes, lines: bytes) -> bytes:
     return re.sub(rb'("(?:[^"\\\n]|\\.)*+")|' + gap, lambda match: match[1] or b"\t", lines)
 
 
-def _enclosed(separator: bytes, lines: bytes) -> bytes:
+def _quote_escaped_cells(separator: bytes, lines: bytes) -> bytes:
     """With quotes around the cells in which MySQL and Hive put a backslash before a separator."""
 
     def enclose(cell: re.Match[bytes]) -> bytes:
@@ -195,6 +195,6 @@ def _enclosed(separator: bytes, lines: bytes) -> bytes:
     return re.sub(cells.replace(b"SEP", escaped), enclose, lines)
 
 
-def _unescaped(lines: bytes) -> bytes:
+def _double_quotes(lines: bytes) -> bytes:
     """With quotes doubled, where Spark, R and MySQL put a backslash before them."""
     return re.sub(rb'\\(["\\])', lambda match: b'""' if match[1] == b'"' else b"\\", lines)

@@ -30,7 +30,7 @@ class _Partitioned(Reader):
             name: None if value == _MISSING else value for name, value in values.items()
         }
         self.places = {name: name for name in [*reader.places, *values]}
-        cells = self._added(pl.DataFrame(), list(values), 1)
+        cells = self._add_partitions(pl.DataFrame(), list(values), 1)
         self.notations = {**reader.notations, **settle(cells, options.notation, usual_mark=".")}
 
     def pieces(self) -> Sequence[Any]:
@@ -41,12 +41,16 @@ class _Partitioned(Reader):
         for batch in self._reader.batches(own or list(self._reader.places)[:1], piece):
 
             def full_rows(chosen: Any, batch: Batch = batch) -> pl.DataFrame:
-                return self._added(batch.full_rows(chosen).frame, list(self.places), len(chosen))
+                return self._add_partitions(
+                    batch.full_rows(chosen).frame, list(self.places), len(chosen)
+                )
 
-            frame = self._added(batch.frame, columns, len(batch))
+            frame = self._add_partitions(batch.frame, columns, len(batch))
             yield batch.with_frame(frame, self.notations, Backing(full_rows))
 
-    def _added(self, frame: pl.DataFrame, columns: Sequence[str], height: int) -> pl.DataFrame:
+    def _add_partitions(
+        self, frame: pl.DataFrame, columns: Sequence[str], height: int
+    ) -> pl.DataFrame:
         def column(own: str) -> pl.Series:
             if own in self._values:
                 return pl.repeat(self._values[own], height, dtype=pl.String, eager=True)

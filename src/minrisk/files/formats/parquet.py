@@ -32,7 +32,7 @@ class Parquet(Reader):
             schema = self._scan().collect_schema()
             names = schema.names()
             limits.check_width(file.name, len(names))
-            self._schema = self._widened(schema)
+            self._schema = self._schema_for_old_dates(schema)
             self._height: int = self._scan().select(pl.len()).collect().item()
             rows = min(HEAD_ROWS, limits.HEAD_BYTES // max(len(names), 1))
             head = self._scan().head(rows).collect()
@@ -58,7 +58,7 @@ class Parquet(Reader):
             cast_options=pl.ScanCastOptions(datetime_cast="nanosecond-downcast"),
         )
 
-    def _widened(self, schema: pl.Schema) -> dict[str, pl.DataType] | None:
+    def _schema_for_old_dates(self, schema: pl.Schema) -> dict[str, pl.DataType] | None:
         """Microseconds for Spark's INT96 dates that nanoseconds, ending in 2262, cannot hold."""
         fine = [i for i, dtype in enumerate(schema.dtypes()) if dtype == pl.Datetime("ns")]
         if not fine:

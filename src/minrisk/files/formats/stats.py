@@ -87,7 +87,7 @@ class StatsFile(WholeFile):
             shown = about.original_variable_types
             columns = [_as_time(cells, self._program, shown[cells.name] or "") for cells in frame]
         self._check_size(*frame.shape)
-        labelled = [_labelled(cells, labels.get(cells.name)) for cells in columns]
+        labelled = [_apply_labels(cells, labels.get(cells.name)) for cells in columns]
         return self._contents_of(pl.DataFrame(labelled))
 
     def _catalog(self) -> str | None:
@@ -123,7 +123,7 @@ def _period_starts(periods: pl.Expr, unit: str) -> pl.Expr:
     return pl.date(year, within * (12 // a_year) + 1, 1)
 
 
-def _labelled(cells: pl.Series, labels: dict[Any, str] | None) -> pl.Series:
+def _apply_labels(cells: pl.Series, labels: dict[Any, str] | None) -> pl.Series:
     """With every value labelled, a column is a category. With only some, its kind is open."""
     cells = simplest(cells.fill_nan(None) if cells.dtype.is_float() else cells)
     values = cells.drop_nulls().unique() if labels else cells.clear()

@@ -43,7 +43,7 @@ class Workbook(WholeFile):
 
     def _load(self) -> Contents:
         with reading(self.file, "a workbook", *_FAILURES):
-            content, sheets = xlsx.prepared(self.file)
+            content, sheets = xlsx.read_workbook(self.file)
             book = fastexcel.read_excel(content)
             name, text = _choose_sheet(book, self.file, self._options)
             # fastexcel gives a column one type. Text rounds numbers, and floats take in `00123`;
@@ -54,7 +54,7 @@ class Workbook(WholeFile):
         sheet = sheets.get(name, xlsx.Sheet())
         rows, columns = sheet.numbers(*text.shape)
         header, body = _find_table(text, rows, self.file.name, self._options)
-        text, *typed = _unmerged(
+        text, *typed = _fill_merged_cells(
             [cells[body] for cells in (text, *typed)], sheet, rows[body], columns
         )
         used = [bool(cells.str.strip_chars().ne("").any()) for cells in text]
@@ -165,7 +165,7 @@ def _find_table(
     return header.names, body[: len(body) - footer]
 
 
-def _unmerged(
+def _fill_merged_cells(
     frames: list[pl.DataFrame], sheet: xlsx.Sheet, rows: Positions, columns: Positions
 ) -> list[pl.DataFrame]:
     """The cells of the table's `rows`, with each merged cell in all of its range."""

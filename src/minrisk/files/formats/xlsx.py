@@ -55,7 +55,7 @@ class Sheet:
         return [np.array(sorted(self.rows)), np.array(sorted(self.columns))]
 
 
-def prepared(file: File) -> tuple[bytes, dict[str, Sheet]]:
+def read_workbook(file: File) -> tuple[bytes, dict[str, Sheet]]:
     """A workbook that is within the limits, as fastexcel can take it, and its sheets by name."""
     with file.open() as stream:
         content = stream.read()
@@ -74,7 +74,7 @@ def prepared(file: File) -> tuple[bytes, dict[str, Sheet]]:
                 for name in dict.fromkeys(archive.namelist()):
                     data = archive.read(name)
                     copy.writestr(
-                        name, _mended(data.decode(), sheets[name]) if name in odd else data
+                        name, _rewrite_sheet(data.decode(), sheets[name]) if name in odd else data
                     )
             content = packed.getvalue()
         return content, {
@@ -125,7 +125,7 @@ def _scan_sheet(file: File, xml: IO[bytes]) -> Sheet:
     return sheet
 
 
-def _mended(xml: str, sheet: Sheet) -> str:
+def _rewrite_sheet(xml: str, sheet: Sheet) -> str:
     """The sheet with `#N/A` for each newer error, and with its empty rows and columns closed up."""
     xml = _ERROR_CELL.sub(r"\1>#N/A<", xml)
     if not sheet.sparse:

@@ -7,7 +7,7 @@ import polars as pl
 from minrisk.columns.batch import Batch
 from minrisk.columns.cells import holds_text
 from minrisk.errors import MinriskError, printable, quoted
-from minrisk.files.writing.writer import Writer, flattened
+from minrisk.files.writing.writer import Writer, flatten
 
 _FORMULA = r"^\s*[-+=@]"
 _HARMLESS = r"^\s*(?:=|[-+@]\w*|[-+][\PLeE]*\pL*)$"  # one word, or figures and at most a unit
@@ -33,11 +33,13 @@ class _TextWriter(Writer):
 class DelimitedWriter(_TextWriter):
     def _write(self, batch: Batch, frame: pl.DataFrame) -> None:
         copied = batch.frame.width if self._style.from_csv else 0
-        frame = flattened(frame)
-        frame = frame.with_columns(_inert(c) for c in frame[:, copied:] if holds_text(c.dtype))
+        frame = flatten(frame)
+        frame = frame.with_columns(
+            _escape_formulas(c) for c in frame[:, copied:] if holds_text(c.dtype)
+        )
         frame.columns = [
             *frame.columns[:copied],
-            *_inert(pl.Series(frame.columns[copied:], dtype=pl.String)),
+            *_escape_formulas(pl.Series(frame.columns[copied:], dtype=pl.String)),
         ]
         # Unquoted tabs stay unquoted, unless a new cell could not be read back that way.
         bare = not self._style.quotes and not any(
@@ -55,7 +57,7 @@ class DelimitedWriter(_TextWriter):
         self._emit(text)
 
 
-def _inert(cells: pl.Series) -> pl.Series:
+def _escape_formulas(cells: pl.Series) -> pl.Series:
     """The cells, with an apostrophe before any that a spreadsheet would run as a formula."""
     text = cells.alias("").cast(pl.String)
     if not (runs := text.str.contains(_FORMULA)).any():

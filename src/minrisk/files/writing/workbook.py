@@ -13,7 +13,7 @@ import xlsxwriter
 
 from minrisk.columns.batch import Batch
 from minrisk.errors import MinriskError, quoted
-from minrisk.files.writing.writer import Writer, flattened
+from minrisk.files.writing.writer import Writer, flatten
 
 _ROWS, _COLUMNS, _CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
 _FORMATS = {
@@ -60,7 +60,7 @@ class WorkbookWriter(Writer):
             self._start(frame.columns)
         if self._row + frame.height > _ROWS:
             raise self._too_big(f"{_ROWS - 1:,} rows under a header")
-        frame = flattened(frame).with_columns(c for c in frame if c.dtype == pl.Duration)
+        frame = flatten(frame).with_columns(c for c in frame if c.dtype == pl.Duration)
         mixed = batch.backing.mixed_cells or {}
         for start in range(0, frame.height, 10_000):
             columns = [

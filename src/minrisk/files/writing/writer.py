@@ -42,7 +42,7 @@ class Writer(ABC):
         return self._cleanup.enter_context(removed_after(tempfile.mkdtemp(prefix="minrisk-")))
 
 
-def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+def flatten(frame: pl.DataFrame) -> pl.DataFrame:
     """The frame with text in place of the types that a CSV file or a sheet cannot hold."""
 
     def spelled(cells: pl.Series) -> pl.Series:

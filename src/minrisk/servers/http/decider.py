@@ -67,7 +67,7 @@ class Decider:
         return answers
 
     def _together(self, annotator: api.Annotator, rows: Sequence[Any]) -> list[Row]:
-        named = [self._named(row) for row in rows]
+        named = [self._match_names(row) for row in rows]
         answers, drift = annotator.records(named)
         if drift.invalid.found:
             raise MinriskError("A cell does not fit its column.")
@@ -93,7 +93,7 @@ class Decider:
         except Refusal as refusal:
             raise replace(refusal, row=place) from None
         except MinriskError as error:
-            named = self._named(row)
+            named = self._match_names(row)
             for field in self.fields:
                 if fault := field.fault(named[field.name]):
                     raise Refusal(fault, field.name, place) from None
@@ -102,7 +102,7 @@ class Decider:
 
     def explain(self, row: Row) -> api.Explanation:
         """Of a row that `decide` has accepted."""
-        return self._records.explain(self._named(row), DecideSettings())
+        return self._records.explain(self._match_names(row), DecideSettings())
 
     def as_read(self, row: Row) -> Row:
         """An accepted row, spelled so that a table of many clients' rows reads as each did."""
@@ -111,7 +111,7 @@ class Decider:
             row = {names.get(key, key): cell for key, cell in row.items()}
         return row | {name: int(row[name]) for name in self._numbers if type(row[name]) is bool}
 
-    def _named(self, row: Any) -> Row:
+    def _match_names(self, row: Any) -> Row:
         """The row under the model's names, which may differ from its own in case and spacing."""
         if not isinstance(row, dict):
             raise Refusal("A row must be a JSON object, with a field for each column.")

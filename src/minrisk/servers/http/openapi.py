@@ -59,7 +59,7 @@ def openapi(decider: Decider, needs_token: bool) -> dict[str, Any]:
         "requestBody": {"required": True, **_json("A row, or a list.", _one_or_many("Row"))},
         "responses": {
             "200": _json("A decision, or a list in the rows' order.", _one_or_many("Decision")),
-            **{status: _json(note, _named("Refusal")) for status, note in _REFUSALS.items()},
+            **{status: _json(note, _reference("Refusal")) for status, note in _REFUSALS.items()},
         },
     }
     health = {
@@ -114,13 +114,13 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def _named(schema: str) -> dict[str, Any]:
+def _reference(schema: str) -> dict[str, Any]:
     return {"$ref": f"#/components/schemas/{schema}"}
 
 
 def _one_or_many(schema: str) -> dict[str, Any]:
-    many = {"type": "array", "items": _named(schema), "maxItems": MOST_ROWS}
-    return {"oneOf": [_named(schema), many]}
+    many = {"type": "array", "items": _reference(schema), "maxItems": MOST_ROWS}
+    return {"oneOf": [_reference(schema), many]}
 
 
 def _json(description: str, schema: dict[str, Any]) -> dict[str, Any]:
