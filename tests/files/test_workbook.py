@@ -183,7 +183,9 @@ def test_a_stray_far_cell_takes_no_room(path):
     book.active.merge_cells("B3:B4")
     book.active["AC1000000"] = "oops"
     book.save(path)
-    sheet = fastexcel.read_excel(xlsx.prepared(File(str(path)))[0]).load_sheet(0, header_row=None)
+    sheet = fastexcel.read_excel(xlsx.read_workbook(File(str(path)))[0]).load_sheet(
+        0, header_row=None
+    )
     assert (sheet.height, sheet.width) == (5, 3)
     with pytest.warns(MinriskWarning, match="row 1000000: left out 'oops'"):
         batch = open_table([path]).read()
