@@ -8,11 +8,19 @@ import pytest
 from hypothesis import settings
 
 from minrisk.cli import main
+from tests.browsers import browser, firefox, phone  # noqa: F401 (fixtures for every folder)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"browser", "phone"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.program)
 
 
 @pytest.fixture(scope="session")

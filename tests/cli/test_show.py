@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from sklearn.datasets import load_iris
 
-from minrisk import BayesClassifier
-from minrisk.cli.output import print_table
+from minrisk import BayesClassifier, load, read_table
+from minrisk.summary import Summary, Table
 
 FIT = "fit rows.csv --target y --model naive -o model.json".split()
 QUESTION = "In a usual week, how many times do you cook a warm meal at home? " * 3
@@ -33,7 +33,7 @@ def test_text_fits_a_terminal_and_figures_stay_whole(capsys, monkeypatch, column
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setenv("COLUMNS", str(columns))
     monkeypatch.setenv("TERM", "dumb")
-    print_table(["name", "figure"], [(QUESTION, "1,234,567 to 7,654,321")])
+    print(Summary(QUESTION, Table(["name", "figure"], [(QUESTION, "1,234,567 to 7,654,321")])))
     shown = capsys.readouterr().out
     assert max(map(len, shown.splitlines())) <= max(columns, 40)
     assert "1,234,567 to 7,654,321" in shown
@@ -45,6 +45,7 @@ def test_text_fits_a_terminal_and_figures_stay_whole(capsys, monkeypatch, column
         ("", True),
         ("--cost bad good 5 --action ask 0.2", True),
         ("--cost bad good $500 --cost good bad $20", False),
+        ("--cost bad grant 5 --cost bad deny 0 --cost good grant 0 --cost good deny 1", False),
         ("--cost bad good age*2 --cost good bad 0", False),
     ],
 )
@@ -67,6 +68,20 @@ def test_the_default_model_finds_it_among_rows_that_are_alike(minrisk):
     pl.DataFrame({**rows, "y": np.where(BAD, "bad", "good")}).write_csv("rows.csv")
     for command in (["fit", *FIT[1:4], *FIT[-2:]], ["evaluate", *FIT[1:4]]):
         assert "'collected' all but gives the label away" in minrisk(*command).err
+
+
+def test_python_prints_what_show_and_explain_do(minrisk):
+    write()
+    flags = "--cost bad good 20000 --action ask 0.1 --spend ask 0.2 --budget-per-row 0.05"
+    assert minrisk(*FIT, *flags.split()).status == 0
+    clf, shown = load("model.json"), minrisk("show", "model.json").out
+    assert shown == f"{clf.summary()}\n"
+    assert "20,000" in shown
+    assert "for a budget of 0.05 a row" in shown
+    assert ["ask", "0.2"] in [line.split() for line in shown.splitlines()]
+    (why,), asked = clf.explain(read_table("rows.csv")[0]), ("model.json", "rows.csv", "--row", 2)
+    assert minrisk("explain", *asked).out == f"Row 2\n{why}\n"
+    assert minrisk("explain", *asked, "--json").json == [{"row": 2, **why.to_dict()}]
 
 
 def test_measurements_that_are_merely_good_give_nothing_away():

@@ -1,5 +1,7 @@
 """The figures of `minrisk evaluate`, against those worked out from the rows that it writes."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,11 +9,13 @@ from scipy import stats
 from scipy.special import expit
 from sklearn import metrics as peer
 
+from minrisk import BayesClassifier, Loss, evaluate, read_table
 from minrisk.table.data.examples import example
 
 LOANS = example("loans")[:600]
 EVALUATE = "evaluate", "loans.csv", "--target", "outcome", "--model", "naive"
 COSTS = "--cost", "bad", "good", 5, "--action", "review", 0.55
+CAP = "--max-error", "bad", "10%"
 
 
 @pytest.fixture
@@ -244,3 +248,55 @@ def test_the_stamps_of_a_server_s_log_are_left_out_with_its_decisions(minrisk):
     plain = minrisk(*EVALUATE, "--json").json
     LOANS.with_columns(**added).write_csv("loans.csv")
     assert minrisk(*EVALUATE, "--json").json["log_loss"] == pytest.approx(plain["log_loss"], 0.25)
+
+
+def test_a_cap_gets_a_verdict_a_price_and_baselines_that_keep_it(minrisk):
+    LOANS.write_csv("loans.csv")
+    flags = *EVALUATE, "--folds", 2
+    free, capped = (minrisk(*flags, *cap, "--json").json for cap in ((), CAP))
+    assert free["best_single_action"]["action"] == "good"
+    assert capped["best_single_action"]["action"] == "bad"
+    assert capped["without_limits"]["cost"] == free["cost"]
+    assert [(cap["class"], cap["held"]) for cap in capped["caps"]] == [("bad", True)]
+    said = minrisk(*flags, *CAP).out
+    assert "The cap of 10% on 'bad' held." in said
+    assert f"raises the error from {free['error']:.1%} to {capped['error']:.1%}." in said
+    assert "always good" not in said
+    assert "likeliest class would not keep the cap" in said
+
+
+def test_a_cap_that_breaks_on_other_rows_says_so(minrisk):
+    LOANS.write_csv("loans.csv")
+    LOANS.with_columns(LOANS["outcome"].shuffle(0)).write_csv("new.csv")
+    flags = "--test", "new.csv", "--max-error", "bad", "30%"
+    assert "on 'bad' did not hold." in minrisk(*EVALUATE, *flags).out
+
+
+def test_no_single_action_is_a_baseline_if_none_keeps_the_limits(minrisk):
+    LOANS.write_csv("loans.csv")
+    flags = *EVALUATE, "--limit", "bad", "60%", "--limit", "good", "60%"
+    assert minrisk(*flags, "--json").json["best_single_action"] == {"action": None, "cost": None}
+    assert "No single action" in minrisk(*flags, "--report", "page.html").out
+
+
+def test_the_most_refused_segment_is_named_and_alone_in_bold(minrisk, tmp_path):
+    risky = (pl.col("late_payments") > 0) | (pl.int_range(600) % 5 == 0)
+    side = pl.when(pl.int_range(600) >= 13).then(risky.replace_strict({True: "n", False: "s"}))
+    LOANS.with_columns(side=side).write_csv("loans.csv")
+    flags = "--cost", "bad", "good", 5, "--by", "side", "--report", "page.html"
+    said = minrisk(*EVALUATE, *flags, "--predictions", "out.csv").out
+    granted = pl.read_csv("out.csv").group_by("side").agg((pl.col("decision") == "good").mean())
+    shares = dict(granted.rows())
+    assert f"'n' fares worst: {shares['n']:.1%} of its rows get it, against" in said
+    assert f"{shares['s']:.1%} of 's'." in said
+    low = [f"{s / shares['s']:.2f}" for s in shares.values() if s < 0.8 * shares["s"]]
+    bold = re.findall('"flagged">([^<]*)', (tmp_path / "page.html").read_text(encoding="utf-8"))
+    assert sorted(bold) == sorted(low) != []
+
+
+def test_python_prints_what_the_command_does(minrisk):
+    LOANS.write_csv("loans.csv")
+    loss = Loss({"bad": {"good": 5}}, actions={"review": 0.55})
+    result = evaluate(BayesClassifier("naive", loss), read_table("loans.csv"), "outcome", by="work")
+    assert f"{result}\n" == minrisk(*EVALUATE, *COSTS, "--by", "work").out
+    assert "<th>impact ratio</th>" in result._repr_html_()

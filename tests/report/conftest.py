@@ -1,26 +1,4 @@
-import shutil
-
 import pytest
-
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
-
-
-@pytest.fixture(scope="package")
-def browser():
-    program = shutil.which("chromium")
-    if program is None:
-        pytest.skip("needs chromium on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture

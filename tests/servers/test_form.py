@@ -4,13 +4,9 @@ import polars as pl
 import pytest
 
 from minrisk import BayesClassifier, Loss, load, read_table
-from tests.report import conftest
+from tests.browsers import PHONE, in_view
 
-# Playwright keeps an event loop running, beside which other modules could not run their own.
-browser = pytest.fixture(scope="module")(conftest.browser.__wrapped__)
-pytestmark = [pytest.mark.program, pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")]
-
-PHONE = {"width": 360, "height": 640}
+pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 
 
 @pytest.fixture
@@ -121,3 +117,12 @@ def test_a_reload_logs_nothing_and_the_form_can_be_cleared(visit, served, lender
     assert len(read_table(tmp_path / "log.jsonl")) == 2
     page.get_by_role("link", name="Clear").click()
     assert [page.get_by_label(name).input_value() for name in case] == [""] * 4
+
+
+def test_a_mistake_is_on_screen_in_each_browser(phone, served, loans):
+    classifier = BayesClassifier("naive").fit(loans.select("amount"), loans["outcome"])
+    phone.goto(served(classifier).url)
+    phone.fill("#box-1", "lots")
+    phone.click("button")
+    assert "'lots'" in phone.inner_text("#said-1")
+    assert in_view(phone, "#said-1")

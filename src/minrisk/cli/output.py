@@ -6,7 +6,6 @@ Everything passes through `printable`, and nothing is read as markup, so users' 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from shutil import get_terminal_size
 
 from minrisk.errors import printable
 from minrisk.plain import plain
@@ -19,14 +18,6 @@ if TYPE_CHECKING:
 def say(line: str = "") -> None:
     """Print one line of the result."""
     print(printable(line))
-
-
-def say_wrapped(line: str, indent: str = "") -> None:
-    """Print a line that may hold long names, in as many as a terminal needs."""
-    from textwrap import fill
-
-    width = get_terminal_size().columns
-    print(fill(printable(line), width, initial_indent=indent, subsequent_indent=2 * indent))
 
 
 def note(line: str) -> None:

@@ -41,6 +41,8 @@ from minrisk.table.evaluate.pricing import priced
 from minrisk.table.evaluate.updating import update
 from minrisk.table.explain.describe import cautions, describe
 from minrisk.table.explain.explanations import Explanation, Reasoning, remarks_on, steps_of
+from minrisk.table.explain.overview import Overview
+from minrisk.table.explain.points import save_points
 from minrisk.table.explain.reasons import wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
 from minrisk.table.learn.train import Trained, checked_counts, left_out, train
@@ -74,6 +76,7 @@ __all__ = [
     "Explanation",
     "Field",
     "Model",
+    "Overview",
     "Progress",
     "RecordDecider",
     "dataset_of_files",
@@ -86,6 +89,7 @@ __all__ = [
     "read",
     "remarks_on",
     "save",
+    "save_points",
     "steps_of",
     "update",
     "wordings",

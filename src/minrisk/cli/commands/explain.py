@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import asdict
 
 from minrisk.cli.options import tables
-from minrisk.cli.output import print_json, progress, say
+from minrisk.cli.output import print_json, progress
 from minrisk.cli.parser import Reads
 from minrisk.errors import MinriskError
 
@@ -46,11 +45,12 @@ def run(arguments: argparse.Namespace) -> None:
         for pair in zip(batch.row_numbers.tolist(), api.explain(predictor, batch), strict=True)
     )
     if arguments.json:
-        print_json([{"row": row, **asdict(explanation)} for row, explanation in explained])
+        print_json([{"row": row, **explanation.to_dict()} for row, explanation in explained])
         return
     for count, (row, explanation) in enumerate(explained):
-        for line in ["", f"Row {row}", *str(explanation).splitlines()][count == 0 :]:
-            say(line)
+        if count:
+            print()
+        print(f"Row {row}", explanation, sep="\n")
 
 
 def _chosen(table: Table, wanted: list[int]) -> Batch:

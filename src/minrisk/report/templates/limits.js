@@ -1,6 +1,7 @@
 // Limits, budgets and caps on errors, kept at other costs. Each is a price, raised until it holds.
 
 const HALVINGS = 55;
+const SWEEPS = 4;
 const ROUNDS = 60;
 
 const isError = (truth, action) => (study.errors ? study.errors[truth][action] : action !== truth && action < classes);
@@ -29,7 +30,8 @@ function cheapest(row, prices) {
   return best;
 }
 
-function holds(goal, rows, prices) {
+// How far a goal's share is exceeded.
+function excess(goal, rows, prices) {
   let used = 0, whole = 0;
   for (const row of rows) {
     if ("truth" in goal && row.truth !== goal.truth) continue;
@@ -38,34 +40,42 @@ function holds(goal, rows, prices) {
     used += weight * ("truth" in goal ? isError(row.truth, action) : usage(goal, row, action));
     whole += weight;
   }
-  return used <= (goal.share + 1e-9) * whole;
+  return (whole && used / whole) - goal.share - 1e-9;
 }
 
-// The least price of goal n that keeps it, or NaN if none does.
-function leastPrice(n, rows, prices, unit) {
-  const keeps = (price) => holds(study.goals[n], rows, prices.map((old, i) => (i === n ? price : old)));
-  let low = prices[n], high = low + unit;
-  for (; !keeps(high); high *= 16) if (high > 1e30 * unit) return NaN;
+// The prices, with those of the goals in `group` moved together to the least that keep their sum.
+// They are NaN if none do.
+function repriced(group, rows, prices, unit) {
+  const moved = (by) => prices.map((price, n) => (group.includes(n) ? price + by : price));
+  const keeps = (by) => sum(group.map((n) => excess(study.goals[n], rows, moved(by)))) <= 0;
+  let low = -Math.min(...group.map((n) => prices[n])), high = unit;
+  if (keeps(low)) return moved(low);
+  for (; !keeps(high); high *= 16) if (high > 1e30 * unit) return moved(NaN);
   for (let step = 0; step < HALVINGS; step++) {
     const middle = (low + high) / 2;
     if (keeps(middle)) high = middle;
     else low = middle;
   }
-  return high;
+  return moved(high);
 }
 
-// Goals that compete for the same rows outbid each other, by more in each round, so that it ends.
+// Limits that compete for the same rows would outbid each other in tiny steps, so they also move
+// together. Any goal that then fails bids more in each round, so that this ends.
 // Gives null if they cannot all be kept.
 function pricesFor(rows) {
-  const prices = study.goals.map(() => 0);
+  let prices = study.goals.map(() => 0);
   if (!prices.length) return prices;
   const unit = sum(rows.map((row) => Math.max(...row.risks) - Math.min(...row.risks))) / rows.length || 1;
-  for (let round = 0; round < ROUNDS * prices.length; round++) {
-    const n = study.goals.findIndex((goal) => !holds(goal, rows, prices));
+  for (let sweep = 0; sweep < SWEEPS && prices.length > 1; sweep++) {
+    const binding = [...prices.keys()].filter((n) => prices[n] && "action" in study.goals[n]);
+    if (binding.length > 1) prices = repriced(binding, rows, prices, unit);
+    for (const n of prices.keys()) prices = repriced([n], rows, prices, unit);
+  }
+  for (let round = 0; round < ROUNDS * prices.length && !prices.some(isNaN); round++) {
+    const n = study.goals.findIndex((goal) => excess(goal, rows, prices) > 0);
     if (n < 0) return prices;
-    const overbid = round < prices.length ? 0 : 1e-4 * 1.15 ** (round / prices.length);
-    prices[n] = leastPrice(n, rows, prices, unit) * (1 + overbid);
-    if (isNaN(prices[n])) break;
+    prices = repriced([n], rows, prices, unit);
+    if (prices.length > 1) prices[n] *= 1 + 1e-4 * 1.15 ** (round / prices.length);
   }
   return null;
 }

@@ -187,7 +187,9 @@ form.addEventListener("input", ({ target }) => {
   if (target.closest("#costs")) keepInStep(target);
   update();
   const invalid = entries(form).find((input) => !input.validity.valid);
-  (invalid ?? target).closest("li")?.append(byId("feedback")); // where a phone shows it
+  const field = (invalid ?? target).closest("li");
+  field?.append(byId("feedback")); // where a phone shows it
+  if (target.type === "text" && field.contains(target)) field.scrollIntoView({ block: "nearest" });
 });
 form.addEventListener("reset", () => {
   form.append(byId("feedback"));

@@ -17,6 +17,7 @@ from minrisk.decision import Loss, as_loss, posterior
 from minrisk.decision.prices import Price
 from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
+from minrisk.summary import Summary
 from minrisk.table import api
 from minrisk.table.data import frames
 from minrisk.table.data.in_memory import Labels
@@ -27,8 +28,9 @@ from minrisk.table.estimators.validation import (
     checked_like_training,
     note_columns,
 )
-from minrisk.table.explain.describe import describe, importances, tabulated, title
+from minrisk.table.explain.describe import describe, importances
 from minrisk.table.explain.explanations import Explanation
+from minrisk.table.explain.overview import Overview
 from minrisk.table.explain.points import rising_columns
 from minrisk.table.features.schema import Schema
 from minrisk.table.model import store
@@ -251,6 +253,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """What `minrisk show --json` prints: the classes, costs, columns and warnings."""
         return describe(self._fitted())
 
+    def summary(self) -> Summary:
+        """What `minrisk show` prints, for `print` or a notebook."""
+        return Overview(self._fitted()).summary()
+
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share in moving a typical row's log odds, in X's order. They add to 1."""
@@ -273,10 +279,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """A notebook shows a fitted model as tables, and an unfitted one as scikit-learn does."""
         if not self.__sklearn_is_fitted__():
             return str(estimator_html_repr(self))
-        from minrisk.report.notebook import model_html
-
-        described = self.describe()
-        return model_html(title(described), tabulated(described), described["warnings"])
+        return self.summary()._repr_html_()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

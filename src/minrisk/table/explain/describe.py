@@ -1,7 +1,5 @@
 """A model in plain values, for `show` and for a notebook."""
 
-from collections.abc import Mapping
-from itertools import chain
 from math import exp
 from typing import Any
 
@@ -9,9 +7,8 @@ import numpy as np
 
 from minrisk.arrays import Floats, ratio
 from minrisk.decision import Costs
-from minrisk.decision.labels import position_of
 from minrisk.decision.loss import arguments_of
-from minrisk.errors import counted, figure, listed, quoted
+from minrisk.errors import counted, listed, quoted
 from minrisk.table.data.blocks import name_position
 from minrisk.table.explain.points import scorecard
 from minrisk.table.features.rows import MISSING
@@ -53,6 +50,7 @@ def describe(model: Model) -> dict[str, Any]:
             for label, total in zip(model.classes, model.totals.tolist(), strict=True)
         ],
         "costs": _given_costs(model),
+        **_worth_and_spend(model),
         "prices": [price.to_dict() for price in model.prices],
         "columns": columns,
         "interactions": [*map(list, dict.fromkeys(term.columns(model.schema) for term in crossed))],
@@ -60,56 +58,6 @@ def describe(model: Model) -> dict[str, Any]:
         **({"half_life": model.decay.to_dict()} if model.decay else {}),
         **({"scorecard": scorecard(model)} if model.kind == "scorecard" else {}),
     }
-
-
-def title(described: Mapping[str, Any]) -> str:
-    of = f" of {described['target']}" if described["target"] else ""
-    return f"The {described['model']} model{of}, from {counted(described['rows'], 'row')}"
-
-
-def tabulated(described: Mapping[str, Any]) -> list[tuple[tuple[str, ...], list[Any]]]:
-    """The header and the rows of the classes, of the costs and of the columns."""
-    total = described["rows"] or 1
-    classes = [
-        (c["name"], f"{c['rows']:,.0f}", f"{c['rows'] / total:.1%}") for c in described["classes"]
-    ]
-    costs = [
-        ("any" if c["true"] is None else c["true"], c["action"], c["cost"])
-        for c in described["costs"]
-        if c["cost"] is not None  # an action whose cost is given for each class
-    ]
-    costs += [
-        (
-            p["class"],
-            "any other class",
-            f"+{figure(p['price'])}, for errors under {100 * p['max_error']:.3g}%"
-            if p["max_error"]
-            else f"+{figure(p['price'])}, from a cap that is no longer kept",
-        )
-        if "class" in p
-        else ("any", p["action"], f"+{figure(p['price'])}, for a limit of {100 * p['limit']:.3g}%")
-        for p in described["prices"]
-    ]
-    columns = [
-        (c["name"], c["kind"], f"{c['influence']:.3g}×" * (c["kind"] != "ignore"), c["treatment"])
-        for c in described["columns"]
-    ]
-    return [
-        (("class", "rows", "share"), classes),
-        (("true class", "action", "cost"), costs),
-        (("column", "kind", "influence", "treatment"), columns),
-    ]
-
-
-def has_default_costs(described: Mapping[str, Any]) -> bool:
-    """Whether some error has no cost of its own, and so costs 1."""
-    classes, costs = [c["name"] for c in described["classes"]], described["costs"]
-    if any(isinstance(c["cost"], str) for c in costs):  # beside a column, there is no default
-        return False
-    cells = [(c["true"], c["action"]) for c in costs if c["true"] is not None]
-    place = {name: position_of(name, classes) for name in set(chain.from_iterable(cells))}
-    errors = sum(place[action] not in (None, place[true]) for true, action in cells)
-    return errors < len(classes) * (len(classes) - 1)
 
 
 def cautions(model: Model) -> list[str]:
@@ -161,6 +109,15 @@ def _given_costs(model: Model) -> list[dict[str, Any]]:
     return [dict(zip(("true", "action", "cost"), cell, strict=True)) for cell in cells]
 
 
+def _worth_and_spend(model: Model) -> dict[str, Any]:
+    given = arguments_of(model.loss)
+    return {
+        key: [{label: name, key: amount} for name, amount in given[key].items()]
+        for key, label in (("worth", "class"), ("spend", "action"))
+        if given[key]
+    }
+
+
 def _keys_counted(model: Model) -> dict[str, int]:
     schema, marginals = model.schema, model.marginals
     tallies = {schema.categories[j].column: each.counts for j, each in marginals.levels.items()}
@@ -169,12 +126,13 @@ def _keys_counted(model: Model) -> dict[str, int]:
 
 
 def _treatment(column: Column, keys: int, classes: int) -> str:
+    hour = "its hour, " if column.hourly else ""
     how = {
-        "number": "in seconds" * column.notation.durations,
+        "number": "in seconds" if column.notation.durations else "",
         "category": counted(keys, "level"),
         "text": f"the presence of {counted(keys, 'word')}",
         PRESENCE: f"the presence of {keys:,}",
-        "date": f"its day as a number, {'its hour, ' * column.hourly}its weekday and its month",
+        "date": f"its day as a number, {hour}its weekday and its month",
     }.get(column.kind, "")
     full = keys + 1 >= most_keys(classes)
     limit = "at the limit, so some are dropped" if full else ""

@@ -12,7 +12,10 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.verdicts import NO_VERDICT, verdicts_of
-from minrisk.errors import figure, printable
+from minrisk.errors import figure
+from minrisk.plain import plain
+from minrisk.result import Result
+from minrisk.summary import Summary
 from minrisk.table.data.blocks import texts_of
 from minrisk.table.features.schema import PRESENCE, Feature
 from minrisk.table.predict.predictor import Decisions, Predictor
@@ -56,8 +59,8 @@ class Flip:
         )
 
 
-@dataclass(frozen=True)
-class Explanation:
+@dataclass(frozen=True, repr=False)
+class Explanation(Result):
     """One row's decision. `prior` and the reasons sum to `log_odds`, `towards` to `against`."""
 
     decision: Any
@@ -71,15 +74,20 @@ class Explanation:
     flips: list[Flip]
     prices: dict[Any, float] = field(default_factory=dict)  # added to risks, to keep stored limits
 
-    def __str__(self) -> str:
-        return "\n".join(map(printable, self._lines(_SHOWN_REASONS)))
+    def to_dict(self) -> dict[str, Any]:
+        """Every reason and figure, as `minrisk explain --json` prints them for the row."""
+        return {key: plain(value) for key, value in vars(self).items()}
+
+    def summary(self) -> Summary:
+        """The decision, its strongest reasons, and what would flip it."""
+        return Summary(list(self._lines(_SHOWN_REASONS)), title=f"Why {self.decision}?")
 
     def _lines(self, shown: int) -> Iterator[str]:
         yield f"Decision: {self.decision}"
         yield f"Log odds of {self.towards} against {self.against}:"
         yield from (f"  {value:+7.2f}  {text}" for value, text in steps_of(self))
         likely = sorted(self.probabilities.items(), key=lambda item: -item[1])[:shown]
-        yield "Probabilities: " + ", ".join(f"{label} {p:.3g}" for label, p in likely)
+        yield "Probabilities: " + ", ".join(f"{label} {figure(p)}" for label, p in likely)
         cheap = sorted(self.risks.items(), key=lambda item: item[1])[:shown]
         yield "Risks: " + ", ".join(f"{action} {figure(risk)}" for action, risk in cheap)
         yield from remarks_on(self, "them")

@@ -12,6 +12,7 @@ from minrisk.arrays import ratio
 from minrisk.decision import Costs
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import Batch, write_table
+from minrisk.summary import Table
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.spellings import level_names
 from minrisk.table.model.model import Model
@@ -108,8 +109,8 @@ def _cutoff(model: Model, favoured: int) -> float | None:
     return _EVEN + _PER_NAT * math.log(second / (1 - second)) * (1 if favoured else -1)
 
 
-def tabulated_points(card: Mapping[str, Any]) -> tuple[tuple[str, ...], list[Any]]:
-    """The header and the rows, as text. A long list of levels goes on over further rows."""
+def points_table(card: Mapping[str, Any]) -> Table:
+    """A row for each bin. A long list of levels goes on over further rows."""
     figures = [name for name in card["points"][0] if name.startswith(("rows", "rate", "points"))]
     rows, last = [], None
     for row in card["points"]:
@@ -118,7 +119,8 @@ def tabulated_points(card: Mapping[str, Any]) -> tuple[tuple[str, ...], list[Any
         rows.append((row["column"] if row["column"] != last else "", first, *cells))
         rows += [("", f"  {line}", *[""] * len(cells)) for line in rest]
         last = row["column"]
-    return ("column", "bin", *(name.replace("_", " ", 1) for name in figures)), rows
+    header = ["column", "bin", *(name.replace("_", " ", 1) for name in figures)]
+    return Table(header, rows, align="ll")
 
 
 def scale_of(card: Mapping[str, Any]) -> Iterator[str]:
