@@ -10,8 +10,9 @@ import warnings
 
 import numpy as np
 from measuring import print_header, print_row, timed
+from scipy.stats import binom
 
-from minrisk import MinriskWarning, compare, plan, shrink
+from minrisk import MinriskWarning, compare, count_by_group, plan, shrink
 
 DAYS = 28
 STARS = np.array([0.10, 0.05, 0.10, 0.25, 0.50])
@@ -33,6 +34,99 @@ def revenue(random, visitors, sigma, share=0.02, scale=1.0):
     amounts = np.zeros(visitors)
     amounts[buys] = scale * random.lognormal(3.5, sigma, buys.sum())
     return amounts
+
+
+def day_rows(random, rates, rows, dispersion, sizes=1000):
+    """A row a day for each arm, whose rate varies `dispersion` times as much as in 1,000 trials."""
+    arm = np.repeat(np.arange(len(rates)), rows)
+    rate, visits = np.array(rates)[arm], np.broadcast_to(sizes, arm.shape)
+    if dispersion > 1:
+        strength = 999 / (dispersion - 1) - 1
+        rate = random.beta(rate * strength, (1 - rate) * strength)
+    table = {"arm": arm, "orders": random.binomial(visits, rate), "visits": visits}
+    return count_by_group(table, "arm", successes="orders", trials="visits")
+
+
+def user_rows(random, rates, each, alike=True, crossing=0.0, amounts=False, **unit):
+    """A row a visit. A user's visits are log-normal in number, about 7, and perhaps `alike`."""
+    count = each * len(rates)
+    user = np.repeat(np.arange(count), np.ceil(random.lognormal(1.2, 1.2, count)).astype(int))
+    arm = (user + (random.random(len(user)) < crossing)) % len(rates)
+    rate = np.array(rates)[arm]
+    if alike:
+        rate = np.minimum(rate * random.gamma(0.5, 2, count)[user], 1)
+    bought = random.random(len(user)) < rate
+    paid = bought * random.lognormal(3, 1, count)[user]
+    outcome = {"amount": "paid"} if amounts else {"outcome": "bought", "success": True}
+    table = {"user_id": user, "arm": arm, "bought": bought, "paid": paid}
+    return count_by_group(table, "arm", **outcome, **unit)
+
+
+def verdicts(draw, tests):
+    """The share of tests that are settled, and that would be if each trial were independent."""
+    settled = np.zeros(2)
+    for counts in (draw() for _ in range(tests)):
+        sums = counts.to_frame()
+        if "total" in sums.columns:
+            settled += compare(counts).settled(), np.nan
+        else:
+            totals = compare(successes=sums["successes"], trials=sums["trials"])
+            settled += compare(counts).settled(), totals.settled()
+    return ["" if np.isnan(share) else share for share in settled / tests]
+
+
+def teller(random, tests, title):
+    """A function that prints the row of a job, under a header that is printed now."""
+    print_header(title, "minrisk", "From the totals alone")
+
+    def tell(job, draw, *arguments, **options):
+        row(job, *verdicts(lambda: draw(random, *arguments, **options), tests))
+
+    return tell
+
+
+def days(random, tests):
+    tell = teller(random, tests, "Equal variants, a row a day: a winner is named")
+    for rows in 2, 3, 7, 14, 60:
+        tell(f"{rows} days, 100 times the variance of chance", day_rows, [0.1] * 2, rows, 100)
+    for arms, rows in (3, 3), (3, 14), (5, 14):
+        tell(f"{rows} days, 100 times, {arms} variants", day_rows, [0.1] * arms, rows, 100)
+    uneven = np.tile([100, 300, 500, 1000, 1000, 2000, 8000], 2)
+    tell("7 days of 100 to 8,000 trials, 100 times", day_rows, [0.1] * 2, 7, 100, uneven)
+    for rows, times in (3, 3), (14, 1.5), (14, 3), (14, 1):
+        tell(f"{rows} days, {times} times", day_rows, [0.1] * 2, rows, times)
+
+
+def users(random, tests):
+    tell = teller(random, tests, "Equal variants, a row a visit: a winner is named")
+    for each in 20, 500:
+        tell(f"{each} users with many rows", user_rows, [0.1] * 2, each)
+    tell("200 users, 3 variants", user_rows, [0.1] * 3, 200)
+    tell(
+        "500 users, a tenth of their rows in the other arm", user_rows, [0.1] * 2, 500, crossing=0.1
+    )
+    tell(
+        "500 users, revenue for each visit", user_rows, [0.1] * 2, 500, amounts=True, unit="user_id"
+    )
+
+
+def power(random, tests):
+    tell = teller(random, tests, "A real lift in independent trials: it is found")
+    for rows, lifted in (3, 0.123), (14, 0.1103):
+        tell(f"{rows} days", day_rows, [0.1, lifted], rows, 1)
+    for each, lifted in (20, 0.22), (500, 0.121):
+        tell(f"{each} users with many rows", user_rows, [0.1, lifted], each, alike=False)
+
+
+def exactly(_random, _tests):
+    """Every outcome of two equal variants is tried, so these shares have no error."""
+    print_header("Trials", "A winner is named, at the worst rate")
+    rates = np.linspace(0.005, 0.5, 100)[:, None, None]
+    for sizes in (10, 10), (100, 100), (200, 200), (3, 2000), (30, 300):
+        first, second = np.indices(np.add(sizes, 1))
+        settled = compare(successes=np.stack([first, second], axis=-1), trials=sizes).settled()
+        chances = binom.pmf(first[:, :1], sizes[0], rates) * binom.pmf(second[:1], sizes[1], rates)
+        row("{:,} and {:,}".format(*sizes), (chances * settled).sum(axis=(1, 2)).max())
 
 
 def looks(random, tests):
@@ -89,14 +183,16 @@ def plans(random, tests):
         (0.60, -0.05, {"level": 0.99}),
         (0.05, 0.20, {"variants": 5}),
         (0.05, 0.10, {"sequential": True}),
+        (0.05, 0.10, {"split": [90, 10]}),
     ]:
         made = plan(rate, lift, **options)
-        rates = [rate * (1 + lift)] + [rate] * (made.variants - 1)
-        successes = random.binomial(made.trials, rates, (10 * tests, made.variants))
+        rates, trials = np.full(made.variants, rate), made.trials_by_variant
+        rates[1] *= 1 + lift
+        successes = random.binomial(trials, rates, (10 * tests, made.variants))
         found = compare(
-            successes=successes, trials=made.trials, lowest=lift < 0, sequential=made.sequential
+            successes=successes, trials=trials, lowest=lift < 0, sequential=made.sequential
         )
-        delivered = (found.settled(made.level) & (found.best == 0)).mean()
+        delivered = (found.settled(made.level) & (found.best == 1)).mean()
         extra = "".join(f", {k}={v}" for k, v in options.items() if k != "power")
         job = f"{rate:.1%}, lifted by {lift:.0%}{extra}"
         row(job, f"{made.trials:,}", options.get("power", 0.8), made.power, delivered)
@@ -194,10 +290,16 @@ def closely(random, tests):
         named, low, high = map(np.array, zip(*found, strict=True))
         row(job, f"{count:,}", named.mean(), ((low < truth) & (truth < high)).mean())
 
-    for sigma, count in (1, 10 * tests), (2, 2 * tests):
-        samples = ([revenue(random, 10_000, sigma) for _ in "AB"] for _ in range(count))
-        job = f"2% buyers, log sd = {sigma}, 10,000 visitors"
-        tally(job, count, (compare(amounts=x) for x in samples), 0.02 * np.exp(3.5 + sigma**2 / 2))
+    for share, sigma, visitors, count in [
+        (0.02, 1, 10_000, 10 * tests),
+        (0.02, 2, 10_000, 2 * tests),
+        (0.03, 2, 2_000, 4 * tests),
+        (0.03, 2, 500, 2 * tests),
+    ]:
+        samples = ([revenue(random, visitors, sigma, share) for _ in "AB"] for _ in range(count))
+        job = f"{share:.0%} buyers, log sd = {sigma}, {visitors:,} visitors"
+        truth = share * np.exp(3.5 + sigma**2 / 2)
+        tally(job, count, (compare(amounts=x) for x in samples), truth)
     for raters in 20, 500:
         found = compare(rating_counts=random.multinomial(raters, STARS, (50 * tests, 2)))
         tally(f"stars, {raters} ratings", 50 * tests, [found], STARS @ np.arange(1, 6))
@@ -248,7 +350,8 @@ def coverage(random, tests):
 
 
 def main():
-    parts = {part.__name__: part for part in (looks, delay, plans, means, closely, coverage)}
+    every = exactly, days, users, power, looks, delay, plans, means, closely, coverage
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--tests", type=int, default=1_000)

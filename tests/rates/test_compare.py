@@ -129,13 +129,20 @@ def test_lift_is_against_the_baseline():
 
 @pytest.mark.parametrize("goal", [{}, {"level": 0.999}, {"tolerance": 0.01}])
 def test_trials_to_settle_is_the_fewest_that_would(goal):
-    now = compare(successes=[120, 140], trials=1000, value=40)
+    now = between(Beta([121, 141], [881, 861]), value=40)
     more, rates = now.trials_to_settle(**goal), now.posterior
 
     def after(trials):
         return between(Beta.from_mean(rates.mean, 1002 + trials), value=40).settled(**goal)
 
     assert (now.settled(**goal), after(more - 1), after(more)) == (False, False, True)
+
+
+def test_trials_to_settle_allows_for_the_exact_test():
+    now = compare(successes=[120, 140], trials=1000)
+    trials = 1000 + now.trials_to_settle() * np.array([[0.8], [1.2]])
+    after = compare(successes=np.round(trials * [0.12, 0.14]), trials=trials.round())
+    assert after.settled().tolist() == [False, True]
 
 
 def test_a_tie_is_settled_only_by_a_tolerance():

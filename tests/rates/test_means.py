@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from minrisk import MinriskError, MinriskWarning, compare, count_by_group
+from minrisk import rate as estimate
 
 pytestmark = pytest.mark.filterwarnings("ignore:The split of trials")
 
@@ -106,22 +107,32 @@ def test_a_blank_amount_is_0_only_where_no_0_is_written(cells, trials, message):
     assert counts.to_frame().rows() == [("all", 2, trials, 12)]
 
 
-def test_revenue_given_as_events_is_overdispersed():
+def test_revenue_given_as_events_is_no_surer_than_as_amounts():
     amounts = revenue(np.random.default_rng(0), 4000).round()
     table = {"page": ["a", "b"] * 2000, "revenue": amounts, "visits": np.ones(4000)}
-    with pytest.warns(MinriskWarning, match="'revenue' are overdispersed.*--amount"):
-        counts = count_by_group(table, "page", **EVENTS)
-    assert "overdispersed" in compare(counts).to_dict()["warnings"][0]
+    events = compare(count_by_group(table, "page", **EVENTS))
+    wanted = compare(count_by_group(table, "page", amount="revenue"))
+    assert abs(events.p_best[0] - 0.5) <= abs(wanted.p_best[0] - 0.5)
+    assert not events.settled()
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("rows", "rate"), [(6, 20), (40, 0.2), (3000, 0.003)])
-def test_independent_events_are_not(rows, rate):
-    random = np.random.default_rng(0)
-    for _ in range(30):
+def test_independent_events_keep_their_answer(rows, rate):
+    random, widened = np.random.default_rng(0), 0
+    for _ in range(40):
         visits = random.lognormal(0, 1, rows)
         table = {"revenue": random.poisson(rate * visits), "visits": visits}
-        assert count_by_group(table, **EVENTS).warnings == ()
+        widened += "units" in estimate(count_by_group(table, **EVENTS)).to_frame().columns
+    assert widened <= 5
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_interval_of_a_heavy_tailed_mean_holds_it(sign):
+    random, truth = np.random.default_rng(0), sign * 0.03 * np.exp(2)
+    amounts = sign * (random.random((600, 2000)) < 0.03) * random.lognormal(0, 2, (600, 2000))
+    pairs = amounts.reshape(-1, 2, 2000)
+    low, high = np.stack([compare(amounts=pair).posterior.interval() for pair in pairs], axis=1)
+    assert ((low < truth) & (truth < high)).mean() >= 0.9
 
 
 def test_grades_in_words(minrisk):

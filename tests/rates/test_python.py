@@ -50,10 +50,27 @@ def test_a_call_gives_its_commands_figures_table_page_and_warnings(minrisk, call
     result = minrisk(call.__name__, path, *FLAGS, "--json", "-o", "o.csv", "--report", "a.html")
     found = call(count_by_group(path, "page", outcome="bought", success="true"))
     assert found.to_dict() == result.json
+    assert f"{found}\n" == minrisk(call.__name__, path, *FLAGS).out
     assert found.to_frame().write_csv() == Path("o.csv").read_text()
     found.save_report("b.html")
     assert Path("b.html").read_bytes() == Path("a.html").read_bytes()
     assert [f"minrisk: warning: {text}" for text in found.warnings] == result.err.splitlines()[:2]
+
+
+@pytest.mark.parametrize("value", [None, 1, 40])
+def test_a_value_is_given_back_as_it_was_given(minrisk, value):
+    figures = minrisk(
+        "compare", "1/9", "2/9", "--json", *(["--value", value] if value else [])
+    ).json
+    assert figures == compare(successes=[1, 2], trials=9, names="AB", value=value).to_dict()
+    assert figures["value"] == value
+
+
+def test_shrunk_rates_print_as_their_command_does(minrisk):
+    counts = count_by_group({"k": [1, 30, 90], "n": [1, 100, 120]}, "k", successes="k", trials="n")
+    pl.DataFrame({"k": [1, 30, 90], "n": [1, 100, 120]}).write_csv("shops.csv")
+    words = "rate", "shops.csv", "--by", "k", "--successes", "k", "--trials", "n", "--shrink"
+    assert minrisk(*words).out == f"{shrink(counts)}\n"
 
 
 def test_one_rate_from_plain_numbers():

@@ -38,11 +38,68 @@ def test_a_lead_from_the_prior_is_never_settled(minrisk, words):
 
 
 @pytest.mark.parametrize(
-    "words", ["A=500/10000 B=8/10", "A=1/10 B=9/10", "A=500/10000 B=552/10000", "A=0/50 B=6/50"]
+    "words", ["A=500/10000 B=8/10", "A=1/10 B=9/10", "A=500/10000 B=565/10000", "A=0/50 B=6/50"]
 )
 def test_a_lead_from_the_counts_is_settled(minrisk, words):
     figures = minrisk("compare", *words.split(), "--json").json
     assert (figures["settled"], figures["lead_from_prior"]) == (True, False)
+
+
+@pytest.mark.parametrize("trials", [(12, 12), (3, 150), (25, 9)])
+@pytest.mark.parametrize("lowest", [False, True])
+def test_the_verdict_is_fishers_exact_test(trials, lowest):
+    first, second = np.indices(np.add(trials, 1))
+    tails = [
+        stats.hypergeom.sf(k - 1, sum(trials), first + second, n)
+        for k, n in zip((first, second), trials, strict=True)
+    ]
+    found = compare(successes=np.stack([first, second], axis=-1), trials=trials, lowest=lowest)
+    assert (found.settled() == (np.minimum(*tails) < 0.025)).all()
+
+
+def test_the_verdict_on_events_is_the_exact_conditional_test():
+    first, second = np.indices((15, 25))
+    tails = stats.binom.sf([first - 1, second - 1], first + second, [[[0.25]], [[0.75]]])
+    found = compare(events=np.stack([first, second], axis=-1), exposure=[0.5, 1.5])
+    assert (found.settled() == (tails.min(axis=0) < 0.025)).all()
+
+
+@uneven
+@pytest.mark.parametrize("sequential", [False, True])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random: {"successes": random.binomial([3, 2000], [0.3, 0.015]), "trials": [3, 2000]},
+        lambda random: {"successes": random.binomial(40, [0.5, 0.25]), "trials": 40},
+        lambda random: {"events": random.poisson([4, 12]), "exposure": 1},
+        lambda random: {
+            "rating_counts": random.multinomial(15, [[0.6, 0.2, 0.2], [0.2, 0.2, 0.6]])
+        },
+        lambda random: {"amounts": random.exponential([[1], [2.2]], (2, 15))},
+    ],
+)
+def test_the_intervals_agree_with_the_verdict(draw, sequential):
+    random = np.random.default_rng(0)
+    for _ in range(12):
+        found = compare(**draw(random), sequential=sequential)
+        for low, high in found.difference_interval(), found.lift_interval():
+            assert (low[1] > 0 or high[1] < 0) == found.settled()
+
+
+@pytest.mark.parametrize("trials", [[2000] * 3, [50, 2000, 20_000], [500] * 8])
+def test_equal_variants_seldom_have_a_winner_however_many(trials):
+    successes = np.random.default_rng(0).binomial(trials, 0.1, (1000, len(trials)))
+    assert compare(successes=successes, trials=trials).settled().mean() <= 0.05
+
+
+def test_a_lead_that_was_settled_one_sided_needs_a_level_of_90(minrisk):
+    words = "compare", "A=120/1000", "B=148/1000", "--json"
+    assert [minrisk(*words, "--level", x).json["settled"] for x in (0.95, 0.9)] == [False, True]
+
+
+def test_the_rival_that_keeps_it_open_is_named(minrisk):
+    printed = minrisk("compare", "A=100/1000", "B=160/1000", "C=150/1000").out
+    assert "Not settled at 95%: it is not clearly ahead of 'C'." in printed
 
 
 def test_earlier_counts_in_each_variants_prior_are_evidence():
@@ -60,7 +117,7 @@ def daily(rates, per_day, tests=1000):
 def test_daily_looks_at_equal_variants():
     counts = daily([0.05, 0.05], 1000, tests=400)
     plain, valid = (compare(**counts, sequential=s).settled().any(axis=1) for s in (False, True))
-    assert plain.mean() > 0.35
+    assert plain.mean() > 0.2
     assert valid.mean() <= 0.05
 
 

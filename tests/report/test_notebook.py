@@ -1,7 +1,6 @@
-from xml.etree import ElementTree
-
 import numpy as np
 import polars as pl
+from lxml import html
 from scipy import stats
 
 from minrisk import BayesClassifier, Beta, Gamma, compare
@@ -9,7 +8,7 @@ from tests.report.helpers import HOSTILE
 
 
 def rows(value):
-    tree = ElementTree.fromstring(value._repr_html_())
+    tree = html.fromstring(value._repr_html_())
     return [[cell.text for cell in row] for row in tree.iter("tr")]
 
 
@@ -32,9 +31,10 @@ def test_a_posterior():
 
 
 def test_a_large_array_is_cut_short():
-    shown = rows(Gamma(np.arange(1, 3_001).reshape(-1, 3), 2))
+    rates = Gamma(np.arange(1, 3_001).reshape(-1, 3), 2)
+    shown = rows(rates)
     assert shown[5][:3] == ["1, 1", "Gamma(5, 2)", "2.5"]
-    assert shown[-1] == ["and 2,980 more"]
+    assert (len(shown), "and 2,980 more" in rates._repr_html_()) == (21, True)
 
 
 def test_an_improper_prior_has_no_figures():
@@ -42,11 +42,12 @@ def test_an_improper_prior_has_no_figures():
 
 
 def test_a_comparison():
-    _, old, new = rows(compare(successes=[120, 140], trials=[1000, 1000], names=HOSTILE[:2]))
-    assert [old[i] for i in (0, 3, 5)] == [HOSTILE[0], "9.21%", "baseline"]
-    assert [new[i] for i in (0, 3, 5)] == [HOSTILE[1], "90.79%", f"{141 / 121 - 1:+.1%}"]
+    found = compare(successes=[120, 140], trials=[1000, 1000], names=HOSTILE[:2])
+    _, old, new, _, against = rows(found)
+    assert [old[0], old[4], new[0], new[4]] == [HOSTILE[0], "9.21%", HOSTILE[1], "90.79%"]
+    assert against[3].startswith(f"{141 / 121 - 1:+.1%}")
 
 
 def test_several_comparisons_are_numbered():
-    shown = rows(compare(successes=[[1, 2], [3, 4]], trials=10, names="AB"))
-    assert [row[:2] for row in shown[1:]] == [["0", "A"], ["0", "B"], ["1", "A"], ["1", "B"]]
+    shown = rows(compare(successes=[[1, 2], [9, 1]], trials=10, names="AB"))
+    assert [[*row[:2], row[3]] for row in shown[1:]] == [["0", "B", "no"], ["1", "A", "yes"]]

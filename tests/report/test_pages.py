@@ -84,7 +84,7 @@ def test_one_rate(report):
 def test_shrunk_rates(report):
     counts = "1/1", "30/100", "90/120", "12/80"
     page = report("rate", *map("=".join, zip(HOSTILE, counts, strict=True)), "--shrink")
-    assert page.locator("h1 bdi").all_inner_texts() == [HOSTILE[3], HOSTILE[2]]
+    assert page.inner_text("h1").endswith(f"for {HOSTILE[3]} to 74.2% for {HOSTILE[2]}")
     assert "raw rate" in chart_text(page)
     check_names_and_layout(page)
 

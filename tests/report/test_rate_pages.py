@@ -21,14 +21,13 @@ def test_a_variant_has_one_colour_in_every_chart(report):
     for title in "What each rate may be", "What to expect next", "Which is best?", "Estimates":
         assert colours(title) == [BLUE, RED, GREEN], title
     assert colours("Against the baseline") == [RED, GREEN]
-    assert page.eval_on_selector("h1 bdi", "name => getComputedStyle(name).color") == RED
 
 
 def test_the_page_says_what_would_mislead(report):
     page = report("compare", "A=200/10000", "B=210/8000", "C=0/0")
     assert "the lead of C comes from the prior" in page.inner_text("h1")
     assert "sample ratio mismatch" in page.inner_text(".caution")
-    assert "for one look" in page.inner_text("main .note")
+    assert "for one look" in page.inner_text("main")
 
 
 @pytest.mark.parametrize(

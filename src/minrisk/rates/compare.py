@@ -12,11 +12,10 @@ from numpy.typing import ArrayLike
 
 from minrisk.errors import MinriskError, hint, listed, quoted, warn
 from minrisk.plain import plain as for_json
-from minrisk.rates import checks
+from minrisk.rates import checks, figures, spelling
 from minrisk.rates.beta import Beta
 from minrisk.rates.comparing import diagnostics, leads
 from minrisk.rates.comparing.best import chances_and_losses
-from minrisk.rates.comparing.difference import difference_interval
 from minrisk.rates.comparing.lift import log_ratio_interval
 from minrisk.rates.comparing.verdict import Judge
 from minrisk.rates.counts import Amounts, Counts, gathered
@@ -24,8 +23,9 @@ from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Values
 from minrisk.rates.gamma import Gamma
 from minrisk.rates.numerics.arrays import Floats, plain
-from minrisk.rates.text import notebook, records
-from minrisk.rates.text.wording import comparison_text
+from minrisk.rates.wording import comparison_summary
+from minrisk.result import Result
+from minrisk.summary import Chart, Summary
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,20 +33,27 @@ if TYPE_CHECKING:
 MOST_VARIANTS = 2_000
 
 
-class Comparison:
+class Comparison(Result):
     """What `compare` found. Arrays have the variants on their last axis.
 
     With amounts or ratings, read "mean" for "rate".
 
-    Attributes:
-        names: the variants' names, or their positions if they were given none.
-        baseline: the name of the variant that lift and difference are measured against.
-        posterior: the variants' rates, as a `Beta` or a `Gamma`, or their means, as a `Mean`.
-        p_best: the chance that each variant has the best rate.
-        expected_loss: how far each variant's rate is expected to fall short of the best one.
-        expected_cost: the expected loss times the value: money a trial, or a unit of exposure.
-        segments: a comparison inside each segment, if the counts have segments.
-        warnings: what deserved a look.
+    Attributes
+    ----------
+    names : list
+        The variants' names, or their positions if they were given none.
+    baseline : name
+        The variant that lift and difference are measured against.
+    posterior : Beta, Gamma or Mean
+        The variants' rates.
+    p_best : array
+        The chance that each variant has the best rate.
+    expected_loss, expected_cost : array
+        How far each rate is expected to fall short of the best one, and that times the value.
+    segments : dict
+        A comparison inside each segment, if the counts have segments.
+    warnings : list of str
+        What deserved a look.
     """
 
     def __init__(
@@ -54,11 +61,11 @@ class Comparison:
         counts: Counts,
         prior: Any,
         baseline: Any,
-        value: float,
+        value: float | None,
         lowest: bool,
         sequential: bool,
     ) -> None:
-        self._prior, self._updated = counts._updated(prior)
+        self._prior, self._updated = counts._posterior(prior)
         self.posterior: Any = counts._means(self._updated)
         self.names = _names(counts.names, np.atleast_1d(self.posterior.mean).shape[-1])
         if baseline is not None and baseline not in self.names:
@@ -72,7 +79,7 @@ class Comparison:
         shared = prior is None or np.shape(prior._parameters[0])[-1:] in ((), (1,))
         self._judge = Judge(self.posterior, counts if shared else None, lowest, sequential)
         self.p_best, self.expected_loss = self._judge.p_best, self._judge.losses
-        self.expected_cost = self.expected_loss * value
+        self.expected_cost = self.expected_loss * (value or 1)
         self.segments = {
             name: Comparison(
                 part,
@@ -87,11 +94,7 @@ class Comparison:
         }
         self.warnings = list(counts.warnings)
         self._shares: Floats | None = None
-        self._worked_out: dict[float, records.Columns] = {}
-
-    def __repr__(self) -> str:
-        chances = np.array2string(self.p_best, precision=4, separator=", ", suppress_small=True)
-        return f"Comparison(names={self.names}, p_best={chances})"
+        self._worked_out: dict[float, figures.Columns] = {}
 
     @property
     def best(self) -> Any:
@@ -103,7 +106,7 @@ class Comparison:
     def p_beats_baseline(self) -> Floats:
         """The chance that each variant's rate is better than the baseline's, whose own is NaN."""
         own = np.arange(len(self.names))
-        pairs = self.posterior[..., np.column_stack([own, np.full_like(own, self._baseline)])]
+        pairs = leads.pairs(self.posterior, own, self._baseline)
         chances, _ = chances_and_losses(pairs, self._judge.lowest)
         return np.where(own == self._baseline, np.nan, chances[..., 0])
 
@@ -114,17 +117,12 @@ class Comparison:
         return mean - mean[..., self._baseline, None]
 
     def difference_interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
-        """The equal-tailed (low, high) of each variant's rate less the baseline's.
+        """The (low, high) of each variant's rate less the baseline's.
 
-        In a sequential comparison it is wider: the chance `level` is that it holds at every look.
+        It leaves out 0 just where the two alone would be `settled`. In a sequential comparison,
+        the chance `level` is that it holds at every look.
         """
-        tail = (1 - checks.level("level", level)) / 2
-        if not self._judge.sequential:
-            return difference_interval(self.posterior, self._baseline, tail)
-        is_baseline = np.arange(len(self.names)) == self._baseline
-        low, high = leads.bounds(self._judge.neutral, is_baseline, tail, sequential=True)
-        widest = self.posterior.ppf(1) - self.posterior.ppf(0)
-        return np.maximum(low, -widest), np.minimum(high, widest)
+        return self._judge.difference_interval(self._baseline, checks.level("level", level))
 
     @property
     def lift(self) -> Floats:
@@ -133,26 +131,17 @@ class Comparison:
         return mean / mean[..., self._baseline, None] - 1
 
     def lift_interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
-        """The equal-tailed (low, high) of each variant's rate over the baseline's, less 1."""
-        rates, tail = self.posterior, (1 - checks.level("level", level)) / 2
-        if (
-            rates.family == "mean"
-        ):  # a ratio is measured from 0, wherever the outcome's range starts
-            rates = Gamma._matching(np.where(rates.mean > 0, rates.mean, 1), rates.variance)
-        with np.errstate(over="ignore"):
-            ends = np.expm1(log_ratio_interval(rates, self._baseline, tail))
-        low, high = np.where(np.isnan(self.lift), np.nan, ends)
-        return low, high
+        """The (low, high) of each variant's rate over the baseline's, less 1."""
+        return self._lift_interval(level, self.difference_interval(level))
 
     def settled(self, level: float = 0.95, *, tolerance: float | None = None) -> Values:
         """Whether the choice is safe to make. It never is where `lead_from_prior`.
 
-        With a `tolerance`, it is once `best` is expected to cost less than that. Without one, it is
-        once its chance of being the best reaches `level`; with amounts or ratings, once equal
-        variants would show such a lead with a chance of at most 1 - `level`.
+        It is once the interval of `best` against every rival leaves out 0. Equal variants get a
+        winner with a chance of at most 1 - `level`: at one look or, if sequential, over all looks.
 
-        A sequential comparison keeps that last promise over any number of looks. Its `tolerance`
-        is how much better a rival may still be.
+        With a `tolerance`, it is once `best` is expected to cost less than that or, if sequential,
+        once no rival can still be better by that much.
         """
         return plain(self._judge.settled(*self._goal(level, tolerance)))
 
@@ -171,15 +160,15 @@ class Comparison:
 
     def to_dict(self, level: float = 0.95, *, tolerance: float | None = None) -> dict[str, Any]:
         """What `minrisk compare --json` prints, with None for a figure that is not finite."""
-        variants, sizes = records.by_group(self._columns(level)), self._counts._sums[1]
-        split = None
+        variants, sizes = figures.by_group(self._columns(level)), diagnostics.assigned(self._counts)
+        beaten, split = self._judge.beaten(level), None
         if self._shares is not None:
             p_value = diagnostics.split_p_value(sizes, self._shares)
             split = {"shares": self._shares.tolist(), "p_value": p_value}
-        figures = self._counts._setting(self._prior) | {
+        found = self._counts._setting(self._prior) | {
             "level": level,
             "lowest": self._judge.lowest,
-            "value": None if self._value == 1 else self._value,
+            "value": self._value,
             "tolerance": tolerance,
             "sequential": self._judge.sequential,
             "baseline": self.baseline,
@@ -187,73 +176,99 @@ class Comparison:
             "settled": self.settled(level, tolerance=tolerance),
             "lead_from_prior": self.lead_from_prior(level, tolerance=tolerance),
             "trials_to_settle": self.trials_to_settle(level, tolerance=tolerance),
+            "unbeaten": [self.names[i] for i in np.sort(self._judge.rivals[~beaten])],
             "split": split,
             "variants": variants,
             "segments": [
                 {"name": name, "baseline": part.baseline, "best": part.best}
-                | {"variants": records.by_group(part._columns(level))}
+                | {"variants": figures.by_group(part._columns(level))}
                 for name, part in self.segments.items()
             ],
             "warnings": self.warnings,
         }
-        return {key: for_json(value) for key, value in figures.items()}
+        return {key: for_json(value) for key, value in found.items()}
 
     def to_frame(self, level: float = 0.95) -> pl.DataFrame:
         """A Polars frame with a row for each variant, then for each in each `segment`."""
         import polars as pl
 
-        whole = records.frame(self._columns(level))
+        whole = figures.frame(self._columns(level))
         if not self._counts.segments:
             return whole
         parts = {None: whole} | {name: part.to_frame(level) for name, part in self.segments.items()}
-        return pl.concat(
+        named = (
             part.select(pl.lit(name, pl.String).alias("segment"), pl.all())
             for name, part in parts.items()
         )
+        return pl.concat(named, how="diagonal")
+
+    def summary(self, level: float = 0.95, *, tolerance: float | None = None) -> Summary:
+        """What `minrisk compare` prints. An array of comparisons gets a row for each."""
+        if self._is_single:
+            return comparison_summary(self.to_dict(level, tolerance=tolerance))
+        best, chances = np.asarray(self.best), self.p_best
+        settled = np.asarray(self.settled(level, tolerance=tolerance))
+
+        def cells(at: tuple[int, ...]) -> list[str]:
+            chance = chances[at][self.names.index(best[at])]
+            return [str(best[at]), spelling.chance(chance), "yes" if settled[at] else "no"]
+
+        return Summary(spelling.array_table(("leader", "P(best)", "settled"), best.shape, cells))
+
+    def charts(self, level: float = 0.95) -> list[Chart]:
+        """The charts of its page, each a title, a Matplotlib figure and a note."""
+        from minrisk.rates.charts import comparison_charts
+
+        setting = self._counts._setting(self._prior) | {"level": level, "baseline": self.baseline}
+        return comparison_charts(self.posterior, setting, self._columns(level), self._judge.lowest)
+
+    def to_html(self, level: float = 0.95, *, tolerance: float | None = None) -> str:
+        """The page that `save_report` writes."""
+        from minrisk.report.page import house_style, summary_page
+
+        summary = comparison_summary(self.to_dict(level, tolerance=tolerance))
+        summary.parts.insert(0, summary.parts.pop())  # a terminal ends with the verdict
+        with house_style():
+            return summary_page(summary, self.charts(level))
 
     def save_report(
         self, path: str | os.PathLike[str], level: float = 0.95, *, tolerance: float | None = None
     ) -> None:
         """Write an HTML page with the verdict and its charts, which works offline."""
-        from minrisk.report.rates import save_comparison
+        from minrisk.report.page import save_page
 
-        figures = self.to_dict(level, tolerance=tolerance)
-        save_comparison(path, self.posterior, figures, comparison_text(figures))
+        save_page(path, self.to_html(level, tolerance=tolerance))
 
-    def _repr_html_(self) -> str:
-        from minrisk.report.rates import notebook_html
+    @property
+    def _is_single(self) -> bool:
+        """Whether this is one comparison, with each variant's counts."""
+        return self.p_best.ndim == 1 and np.shape(self._counts._sums[1]) == self.p_best.shape
 
-        places, lift = notebook.first_places(self.p_best.shape), self.lift
-        rows = [
-            [
-                self.names[at[-1]],
-                *notebook.estimate(self.posterior[at]),
-                f"{self.p_best[at]:.2%}",
-                notebook.brief(self.expected_loss[at], self.posterior.family),
-                "baseline" if at[-1] == self._baseline else f"{lift[at]:+.1%}",
-            ]
-            for at in places
-        ]
-        header = ["variant", *notebook.ESTIMATE, "P(best)", "expected loss", "lift"]
-        title = ""
-        if self.p_best.ndim == 1:
-            title = f"{self.best} has the least expected loss"
-            title += ", but its lead comes from the prior" * self.lead_from_prior()
-        table = notebook.numbered(header, rows, [at[:-1] for at in places])
-        return notebook_html(title, *table, self.p_best.size, self.warnings)
+    def _lift_interval(self, level: float, gaps: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+        """The posterior's interval, but with no end on another side of 0 than the difference's."""
+        rates, mean = self.posterior, np.where(self.posterior.mean > 0, self.posterior.mean, 1)
+        if rates.family == "mean":  # a ratio is measured from 0, wherever the range starts
+            rates = Gamma._matching(mean, rates.variance)
+        with np.errstate(over="ignore"):
+            ends = np.expm1(log_ratio_interval(rates, self._baseline, (1 - level) / 2))
+        scaled = np.maximum(np.array(gaps) / mean[..., self._baseline, None], -1)
+        ends = np.where(np.sign(ends) == np.sign(scaled), ends, scaled)
+        low, high = np.where(np.isnan(self.lift), np.nan, ends)
+        return low, high
 
     def _goal(self, level: float, tolerance: float | None) -> tuple[float, float | None]:
         """The level, and the tolerance as a rate."""
         if tolerance is not None:
             tolerance = checks.single("tolerance", checks.positives("tolerance", tolerance))
-        return checks.level("level", level), tolerance and tolerance / self._value
+        return checks.level("level", level), tolerance and tolerance / (self._value or 1)
 
-    def _columns(self, level: float) -> records.Columns:
-        if self.p_best.ndim > 1 or np.shape(self._counts._sums[1]) != self.p_best.shape:
+    def _columns(self, level: float) -> figures.Columns:
+        if not self._is_single:
             raise MinriskError(
                 "A table or a page holds one comparison, with each variant's counts."
             )
         if (level := checks.level("level", level)) not in self._worked_out:
+            gaps = self.difference_interval(level)
             self._worked_out[level] = {
                 "name": self.names,
                 **self._counts._columns(),
@@ -264,25 +279,26 @@ class Comparison:
                 "expected_loss": self.expected_loss,
                 "expected_cost": self.expected_cost,
                 "lift": self.lift,
-                "lift_interval": self.lift_interval(level),
+                "lift_interval": self._lift_interval(level, gaps),
                 "p_beats_baseline": self.p_beats_baseline,
                 "difference": self.difference,
-                "difference_interval": self.difference_interval(level),
+                "difference_interval": gaps,
+                **self._counts._spread_columns(),
             }
         return self._worked_out[level]
 
     def _diagnosed(self, split: Any, baseline: Any) -> Iterator[str]:
         """The warnings about one experiment. An array of them gets none."""
-        counts, sizes = self._counts, self._counts._sums[1]
+        counts = self._counts
         if split is not None and counts.family == "gamma":
             raise MinriskError("A split is of trials, so events in an exposure take none.")
-        if self.p_best.ndim > 1 or np.shape(sizes) != self.p_best.shape:
+        if not self._is_single:
             if split is not None:
                 raise MinriskError("A split is checked for one comparison at a time.")
             return
         if counts.family != "gamma":
             self._shares = diagnostics.intended_shares(split, counts)
-            yield from diagnostics.broken_split(self.names, sizes, self._shares, split is not None)
+            yield from diagnostics.broken_split(counts, self._shares, split is not None)
         if baseline is None:
             yield from diagnostics.unused_control(self.names)
         if idle := [name for name in counts.segments if name not in self.segments]:
@@ -303,7 +319,7 @@ def compare(
     prior: Beta | Gamma | Dirichlet | None = None,
     names: Iterable[Any] | None = None,
     baseline: Any = None,
-    value: float = 1.0,
+    value: float | None = None,
     lowest: bool = False,
     amounts: Iterable[ArrayLike] | Mapping[Any, ArrayLike] | None = None,
     rating_counts: ArrayLike | None = None,
@@ -315,21 +331,32 @@ def compare(
 
     The variants lie along the last axis, and any axes before it hold separate comparisons.
 
-    Args:
-        counts: what `count_by_group` found in a table, in place of the numbers.
-        prior: the uniform one, or for events Jeffreys's, unless another is given.
-        names: a name for each variant.
-        baseline: the variant that lift and difference are measured against, if not the first.
-        value: what one success is worth, or what one event costs.
-        lowest: whether the best rate is the lowest, as with defects.
-        amounts: for each variant, every trial's amount, such as each visitor's revenue. The keys
-            of a mapping name the variants.
-        rating_counts: for each variant, how often it got each grade.
-        grades: what each grade scores, if not 1, 2, ...
-        sequential: whether the verdict must hold however often the comparison is repeated as
-            counts come in.
-        split: each variant's intended share of the trials, in order or by name, if not even.
+    Parameters
+    ----------
+    counts : Counts, optional
+        What `count_by_group` found in a table, in place of the numbers. Only such counts can allow
+        for the spread of days or users.
+    prior : Beta, Gamma or Dirichlet, optional
+        The uniform one, or for events Jeffreys's, unless another is given.
+    names : iterable, optional
+        A name for each variant.
+    baseline : name, optional
+        The variant that lift and difference are measured against, if not the first.
+    value : float, optional
+        What one success is worth, or what one event costs.
+    lowest : bool
+        Whether the best rate is the lowest, as with defects.
+    amounts : iterable or mapping, optional
+        For each variant, every trial's amount, such as each visitor's revenue.
+    rating_counts, grades : array, optional
+        How often each variant got each grade, and what each grade scores, if not 1, 2, ...
+    sequential : bool
+        Whether the verdict must hold however often the comparison is repeated as counts come in.
+    split : array or mapping, optional
+        Each variant's intended share of the trials or units, if not even.
 
+    Examples
+    --------
     >>> ab = compare(successes=[120, 140], trials=[1000, 1000], names=["old", "new"])
     >>> ab.best, ab.p_best.round(4).tolist()
     ('new', [0.0921, 0.9079])
@@ -345,7 +372,8 @@ def compare(
         grades=grades,
         amounts=amounts,
     )
-    value = checks.single("value", checks.positives("value", value))
+    if value is not None:
+        value = checks.single("value", checks.positives("value", value))
     found = Comparison(counts, prior, baseline, value, bool(lowest), bool(sequential))
     for message in found._diagnosed(split, baseline):
         found.warnings.append(message)

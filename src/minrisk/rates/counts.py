@@ -9,47 +9,55 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from minrisk.errors import MinriskError, quoted
-from minrisk.rates import checks
+from minrisk.rates import checks, figures
 from minrisk.rates.beta import Beta
 from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.gamma import Gamma
 from minrisk.rates.mean import Mean
 from minrisk.rates.numerics.arrays import Floats
-from minrisk.rates.text import records
+from minrisk.rates.spread import Rows, Spread
 
 if TYPE_CHECKING:
     import polars as pl
 
 _NEUTRAL_TRIALS = 2  # the weight of the uniform Beta, so that only its centre changes
+_USUAL_TAIL = 0.025
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Counts(ABC):
     """What `count_by_group` found, to give to `rate`, `compare` or `shrink`.
 
-    Attributes:
-        names: the groups' names, in the order in which they first came up.
-        counted: which columns were read, and which outcomes were taken for what.
-        segments: the counts inside each value of `within`.
-        warnings: what deserved a look.
+    Attributes
+    ----------
+    names : list
+        The groups' names, in the order in which they first came up.
+    counted : mapping
+        Which columns were read, and which outcomes were taken for what.
+    segments : mapping
+        The counts inside each value of `within`.
+    warnings : tuple of str
+        What deserved a look.
     """
 
     family: ClassVar[str]
+    _ADDED: ClassVar[tuple[str, ...]]  # the fields that are sums over the trials
 
     names: list[Any] = field(default_factory=list)
     counted: Mapping[str, Any] = field(default_factory=dict)
     segments: Mapping[str, Counts] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    _spread: Spread | None = None  # None where the trials are independent
 
     def to_frame(self) -> pl.DataFrame:
         """A Polars frame with a row for each group."""
-        return records.frame({"name": self.names} | self._columns())
+        return figures.frame({"name": self.names} | self._columns())
 
     @property
     @abstractmethod
@@ -62,8 +70,47 @@ class Counts(ABC):
         with np.errstate(invalid="ignore"):
             return np.asarray(np.divide(*self._sums))
 
+    @property
     @abstractmethod
-    def _columns(self) -> records.Columns:
+    def _variance(self) -> Floats:
+        """The variance of one trial of each group, or of one unit of exposure."""
+
+    def _discount(self, tail: float | None = None, more: Any = 0) -> Any:
+        """How many of each group's trials are worth one independent trial.
+
+        For a test at `tail`, each group's spread is only as sure as its own units make it, after
+        `more` trials. For an estimate, the groups' units count together.
+        """
+        if (spread := self._spread) is None:
+            return 1.0
+        if tail is None:
+            return spread.discount(_USUAL_TAIL, spread.freedom.sum())
+        growth = 1 + more / np.maximum(self._sums[1], checks.SMALLEST)
+        return spread.discount(tail, (spread.freedom + 1) * growth - 1)
+
+    def _effective(self, discount: Any = None) -> Self:
+        """The counts of independent trials that would tell as much."""
+        if self._spread is None:
+            return self
+        discount = self._discount() if discount is None else discount
+        sums = {name: (getattr(self, name).T / discount).T for name in self._ADDED}
+        return replace(self, _spread=None, **sums)
+
+    def _posterior(self, prior: Any) -> tuple[Any, Any]:
+        """As `_updated`, but allowing for the spread."""
+        if prior is not None or self._spread is None:
+            return self._effective()._updated(prior)
+        # The default prior is discounted too, lest it pull the estimate away from the counts.
+        prior, posterior = self._updated(None)
+        return prior, posterior._tempered(self._discount())
+
+    def _spread_columns(self) -> figures.Columns:
+        if self._spread is None:
+            return {}
+        return {"units": _whole(self._spread.units), "design_effect": self._spread.design_effect}
+
+    @abstractmethod
+    def _columns(self) -> figures.Columns:
         """The totals, under their JSON keys."""
 
     @abstractmethod
@@ -90,6 +137,7 @@ class Trials(Counts):
     """Each group's `successes` in `trials`."""
 
     family = "beta"
+    _ADDED = "successes", "trials"
 
     successes: Floats
     trials: Floats
@@ -98,7 +146,11 @@ class Trials(Counts):
     def _sums(self) -> tuple[Floats, Floats]:
         return self.successes, self.trials
 
-    def _columns(self) -> records.Columns:
+    @property
+    def _variance(self) -> Floats:
+        return self._observed * (1 - self._observed)
+
+    def _columns(self) -> figures.Columns:
         return {"successes": _whole(self.successes), "trials": _whole(self.trials)}
 
     def _updated(self, prior: Any) -> tuple[Beta, Beta]:
@@ -116,6 +168,7 @@ class Events(Counts):
     """Each group's `events` in an `exposure`."""
 
     family = "gamma"
+    _ADDED = "events", "exposure"
 
     events: Floats
     exposure: Floats
@@ -124,7 +177,11 @@ class Events(Counts):
     def _sums(self) -> tuple[Floats, Floats]:
         return self.events, self.exposure
 
-    def _columns(self) -> records.Columns:
+    @property
+    def _variance(self) -> Floats:
+        return self._observed
+
+    def _columns(self) -> figures.Columns:
         return {"events": _whole(self.events), "exposure": self.exposure}
 
     def _updated(self, prior: Any) -> tuple[Gamma, Gamma]:
@@ -135,7 +192,7 @@ class Events(Counts):
                 f"{quoted(name)} has no exposure. Remove it, or give the prior a mean "
                 "(--prior-mean)."
             )
-        return prior, prior.update(events=self.events, exposure=self.exposure)
+        return prior, prior._after(*self._sums)
 
     def _neutral(self) -> Gamma:
         exposure = np.maximum(_total(self.exposure), checks.SMALLEST)
@@ -148,6 +205,7 @@ class Ratings(Counts):
     """Each group's `rating_counts`: how often it got each of the `grades`."""
 
     family = "dirichlet"
+    _ADDED = ("rating_counts",)
 
     rating_counts: Floats
     grades: Floats
@@ -156,7 +214,11 @@ class Ratings(Counts):
     def _sums(self) -> tuple[Floats, Floats]:
         return self.rating_counts @ self.grades, self.rating_counts.sum(axis=-1)
 
-    def _columns(self) -> records.Columns:
+    @property
+    def _variance(self) -> Floats:
+        return self.rating_counts @ self.grades**2 / self._sums[1] - self._observed**2
+
+    def _columns(self) -> figures.Columns:
         return {"trials": _whole(self._sums[1]), "rating_counts": _whole(self.rating_counts)}
 
     def _updated(self, prior: Any) -> tuple[Dirichlet, Dirichlet]:
@@ -166,7 +228,7 @@ class Ratings(Counts):
                 f"The prior has {categories:,} parameters, but there are {len(self.grades):,} "
                 "grades. Give one for each."
             )
-        return prior, prior.update(counts=self.rating_counts)
+        return prior, prior._plus(self.rating_counts)
 
     def _means(self, posterior: Dirichlet) -> Mean:
         return posterior.average(self.grades)
@@ -185,27 +247,42 @@ class Amounts(Counts):
     """Each group's `total` of an amount over its `trials`.
 
     `successes` are the trials whose amount was not 0, `squares` is the sum of the amounts' squares,
-    and `floor` is 0 or else the lowest amount.
+    and `floor` is 0 or else the lowest amount. A row's trials are taken to share its amount evenly.
     """
 
     family = "amount"
+    _ADDED = "successes", "trials", "total", "squares"
 
     successes: Floats
     trials: Floats
     total: Floats
     squares: Floats
     floor: float
+    _unseen: Floats  # as `Rows.unseen` gives it
+
+    @classmethod
+    def _of(cls, rows: Rows) -> Self:
+        amounts = rows.total / rows.size
+        added = rows.size * (amounts != 0), rows.size, rows.total, amounts * rows.total
+        successes, trials, total, squares = map(rows.sum, added)
+        return cls(successes, trials, total, squares, amounts.min(initial=0), rows.unseen())
 
     @property
     def _sums(self) -> tuple[Floats, Floats]:
         return self.total, self.trials
 
     @property
+    def _variance(self) -> Floats:
+        return self.squares / self.trials - self._observed**2
+
+    @property
     def _vary(self) -> bool:
-        """Whether the amounts differ by more than their squares' rounding could hide."""
+        """Whether the amounts show a spread, beyond what their squares' rounding could hide."""
+        if "trials" in self.counted and self._spread and self._spread.units.min() < 2:
+            return False
         return bool(self.total.sum() ** 2 < (1 - 1e-12) * self.squares.sum() * self.trials.sum())
 
-    def _columns(self) -> records.Columns:
+    def _columns(self) -> figures.Columns:
         counts = {"successes": _whole(self.successes), "trials": _whole(self.trials)}
         return counts | {"total": self.total}
 
@@ -221,14 +298,17 @@ class Amounts(Counts):
         group with no buyer yet is not taken to be sure of having none.
         """
         if not self._vary:
-            raise MinriskError("All the amounts are the same, so there is nothing to compare yet.")
+            raise MinriskError(
+                "All the amounts are the same, or a variant has only one total of them, so nothing "
+                "shows how much they vary."
+            )
         trials, total, squares = (
             sums + sums.sum() / self.successes.sum()
             for sums in (self.trials, self.total, self.squares)
         )
         mean = total / trials
         spread = np.maximum(squares / trials - mean**2, np.finfo(float).eps * mean**2)
-        return Mean(mean, spread / (trials + 1), self.trials, self.floor, np.inf)
+        return Mean(mean, spread / (trials + 1), self.trials, self.floor, np.inf, self._unseen)
 
 
 def gathered(counts: Counts | None, names: Iterable[Any] | None = None, **given: Any) -> Counts:
@@ -274,10 +354,10 @@ def _amounts(given: Mapping[str, Any]) -> Amounts:
     each = [checks.amounts(f"amounts[{key!r}]", values) for key, values in rows]
     if not each or any(values.ndim != 1 for values in each):
         raise MinriskError("amounts must hold a list for each variant, with an amount a trial.")
-    sums = np.array([(np.count_nonzero(x), len(x), x.sum(), (x * x).sum()) for x in each])
-    successes, trials, total, squares = sums.T
-    floor = min(values.min(initial=0) for values in each)
-    return Amounts(successes, trials, total, squares, floor, names=list(lists) if named else [])
+    group = np.repeat(np.arange(len(each)), [len(values) for values in each])
+    ones = np.ones(len(group))
+    counts = Amounts._of(Rows(len(each), group, np.concatenate(each), ones, ones))
+    return replace(counts, names=list(lists) if named else [])
 
 
 _READERS = {

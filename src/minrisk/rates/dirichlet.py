@@ -72,7 +72,15 @@ class Dirichlet:
             seen = np.stack([(each == k).sum(axis=-1) for k in range(categories)], axis=-1)
         if seen.shape[-1:] != (categories,):
             raise MinriskError(f"counts must have a number for each of {categories:,} categories.")
-        return self._of(self._prior, np.add(*checks.together(prior=self._counts, counts=seen)))
+        return self._plus(seen)
+
+    def _plus(self, counts: Floats) -> Self:
+        """The posterior after counts that are taken on trust, and need not be whole."""
+        return self._of(self._prior, np.add(*checks.together(prior=self._counts, counts=counts)))
+
+    def _tempered(self, discount: Floats) -> Self:
+        """With the same means, and `discount` times less weight."""
+        return self._of(self._prior / discount[..., None], self._counts / discount[..., None])
 
     @property
     def alpha(self) -> Floats:

@@ -17,7 +17,8 @@ from minrisk.rates.numerics.arrays import (
     plain,
     quantile,
 )
-from minrisk.rates.text import notebook
+from minrisk.rates.spelling import array_table, brief
+from minrisk.summary import Summary
 
 Values = Any
 """A float for one rate, and an array for several."""
@@ -53,6 +54,12 @@ class Distribution(ABC):
         """After further counts, which are taken on trust and need not be whole."""
         checks.together(prior=self._count, counts=count)
         return self._of(self._prior, self._count + count, self._size + size)
+
+    def _tempered(self, discount: Floats) -> Self:
+        """With the same mean and `discount` times less weight, but one count of either outcome."""
+        discount = np.minimum(discount, np.maximum(np.minimum(*self._shapes), 1))
+        first, second, count, size = (x / discount for x in (*self._prior, self._count, self._size))
+        return self._of((first, second), count, size)
 
     def _projected(self, more: Floats) -> Self:
         """After `more` trials or exposure that leave the mean where it is."""
@@ -124,14 +131,16 @@ class Distribution(ABC):
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _repr_html_(self) -> str:
-        from minrisk.report.rates import notebook_html
-
         if not self._parameters[1].all():
-            return notebook_html(f"{self} says nothing until it is updated.", [], [], 0)
-        places = notebook.first_places(self._count.shape)
-        rows = [[self[at]._spelled("{:.6g}".format), *notebook.estimate(self[at])] for at in places]
-        header = ["distribution", *notebook.ESTIMATE]
-        return notebook_html("", *notebook.numbered(header, rows, places), self._count.size)
+            return Summary(f"{self} says nothing until it is updated.")._repr_html_()
+
+        def cells(at: tuple[int, ...]) -> list[str]:
+            rate = self[at]
+            mean, low, high = (brief(x, self.family) for x in (rate.mean, *rate.interval()))
+            return [rate._spelled("{:.6g}".format), mean, f"{low} to {high}"]
+
+        header = "distribution", "mean", "95% interval"
+        return Summary(array_table(header, self._count.shape, cells))._repr_html_()
 
     def pdf(self, x: ArrayLike) -> Values:
         """The density at x."""

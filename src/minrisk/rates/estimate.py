@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -11,66 +10,62 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.errors import MinriskError
-from minrisk.rates import checks
+from minrisk.rates import checks, figures
 from minrisk.rates.beta import Beta
 from minrisk.rates.counts import Amounts, Counts, gathered
 from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.gamma import Gamma
 from minrisk.rates.numerics.arrays import ranks
-from minrisk.rates.text import notebook, records
-from minrisk.rates.text.spelling import amount
-from minrisk.rates.text.wording import GROUPS_SHOWN, estimate_text
+from minrisk.rates.spelling import amount
+from minrisk.rates.wording import GROUPS_SHOWN, estimate_summary
+from minrisk.result import Result
+from minrisk.summary import Chart, Summary
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-class Estimate:
+class Estimate(Result):
     """What `rate` found. Arrays have a value for each group, or for each of the `top` in order.
 
-    Attributes:
-        names: the groups' names, or their positions if they were given none.
-        mean: each group's estimated rate, or its mean rating.
-        interval: the (low, high) of each, at the level that was asked for.
-        warnings: what deserved a look in the table that was counted.
+    Attributes
+    ----------
+    names : list
+        The groups' names, or their positions if they were given none.
+    mean, interval : array, and (low, high)
+        Each group's estimated rate or mean rating, and its interval at the level asked for.
+    warnings : list of str
+        What deserved a look in the table that was counted.
     """
 
     def __init__(
-        self, rates: Distribution, setting: records.Figures, columns: records.Columns, raw: Any
+        self, rates: Distribution, setting: figures.Figures, columns: figures.Columns, raw: Any
     ) -> None:
         self._rates, self._setting, self._columns, self._raw = rates, setting, columns, raw
         self.names: list[Any] = columns["name"]
         self.mean, self.interval = columns["mean"], columns["interval"]
         self.warnings: list[str] = setting["warnings"]
 
-    def __repr__(self) -> str:
-        means = np.array2string(self.mean, precision=4, separator=", ", threshold=8)
-        return f"Estimate(mean={means})"
-
     def to_dict(self, first: int | None = None) -> dict[str, Any]:
         """The figures of `minrisk rate --json`, with every group or only the `first` few."""
-        shown = records.taken(self._columns, np.arange(len(self.names))[:first])
-        return self._setting | {"groups": records.by_group(shown)}
+        shown = figures.taken(self._columns, np.arange(len(self.names))[:first])
+        return self._setting | {"groups": figures.by_group(shown)}
 
     def to_frame(self) -> pl.DataFrame:
         """A Polars frame with a row for each group, as `minrisk rate -o` writes it."""
-        return records.frame(self._columns)
+        return figures.frame(self._columns)
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write an HTML page with the figures and their charts, which works offline."""
-        from minrisk.report.rates import save_estimate
+    def summary(self) -> Summary:
+        """What `minrisk rate` prints."""
+        extremes = figures.taken(self._columns, [self.mean.argmax(), self.mean.argmin()])
+        return estimate_summary(self.to_dict(GROUPS_SHOWN), *figures.by_group(extremes))
 
-        figures = self.to_dict(GROUPS_SHOWN)
-        columns = self._columns | {"raw": self._raw}
-        save_estimate(path, self._rates, figures, columns, estimate_text(figures))
+    def charts(self) -> list[Chart]:
+        """The charts of its page, each a title, a Matplotlib figure and a note."""
+        from minrisk.rates.charts import estimate_charts
 
-    def _repr_html_(self) -> str:
-        from minrisk.report.rates import notebook_html
-
-        text = estimate_text(self.to_dict(notebook.ROWS))
-        table, notes = text.tables[0], [*text.setting, *self.warnings]
-        return notebook_html("", table.header, table.rows, len(self.names), notes)
+        return estimate_charts(self._rates, self._setting, self._columns, self._raw)
 
 
 def rate(
@@ -93,17 +88,26 @@ def rate(
 ) -> Estimate:
     """Estimate one rate, or each group's, from counts that are given as to `compare`.
 
-    Args:
-        prior: the uniform one, or for events Jeffreys's, unless another is given.
-        names: a name for each group.
-        shrink: whether to learn the prior from the groups, and rank them. The intervals, chances
-            and predictions then allow for the prior having been learned.
-        top: keep only this many groups, those with the highest means, from the best down.
-        level: the intervals' level.
-        hdi: whether to add the shortest region of that level.
-        threshold: add the chances of a rate below and above this.
-        next: predict the count in this many more trials, or this much more exposure.
+    Parameters
+    ----------
+    prior : Beta, Gamma or Dirichlet, optional
+        The uniform one, or for events Jeffreys's, unless another is given.
+    names : iterable, optional
+        A name for each group.
+    shrink : bool
+        Whether to learn the prior from the groups, and rank them. The intervals, chances and
+        predictions then allow for the prior having been learned.
+    top : int, optional
+        Keep only this many groups, those with the highest means, from the best down.
+    level, hdi : float, bool
+        The intervals' level, and whether to add the shortest region of that level.
+    threshold : float, optional
+        Add the chances of a rate below and above this.
+    next : float, optional
+        Predict the count in this many more trials, or this much more exposure.
 
+    Examples
+    --------
     >>> shops = rate(successes=[1, 30, 90], trials=[1, 100, 120], names="abc", shrink=True, top=2)
     >>> shops.names, shops.mean.round(2).tolist()
     (['c', 'a'], [0.74, 0.64])
@@ -119,18 +123,18 @@ def rate(
         grades=grades,
     )
     counts, level = _listed(counts), checks.level("level", level)
-    setting: records.Figures = {"level": level}
+    setting: figures.Figures = {"level": level}
     posterior: Any
     if shrink:
-        from minrisk.rates import shrink as shrinking  # it loads SciPy, which one rate can spare
+        from minrisk.rates.pooling import pool  # it loads SciPy, which one rate can spare
 
         if prior is not None:
             raise MinriskError("Shrinking learns the prior from the groups, so give none.")
-        shrunk = shrinking.shrink(counts)
+        shrunk = pool(counts)
         prior, posterior, setting["pooled"] = shrunk.prior, shrunk.posterior, shrunk.pooled
-        rates, mean, interval = shrunk._averaged, shrunk.mean, shrunk.interval(level)
+        rates, mean, interval = shrunk.averaged, shrunk.mean, shrunk.interval(level)
     else:
-        prior, posterior = counts._updated(prior)
+        prior, posterior = counts._posterior(prior)
         rates = counts._means(posterior)
         mean, interval = rates.mean, rates.interval(level)
     if mean.shape != (len(counts.names),):
@@ -141,13 +145,13 @@ def rate(
     columns |= {"prior_weight": weight, "data_weight": 1 - weight}
     if shrink or top is not None:
         columns["rank"] = ranks(mean)
+    columns |= counts._spread_columns()
     raw = counts._observed
     if top is not None:
         setting["top"] = top = _how_many(top)
-        best = np.lexsort((-rates.mean, -mean))[
-            :top
-        ]  # pooled groups tie, but not in what they may be
-        columns, rates, raw = records.taken(columns, best), rates[best], raw[best]
+        # Pooled groups tie, but not in what they may be.
+        best = np.lexsort((-rates.mean, -mean))[:top]
+        columns, rates, raw = figures.taken(columns, best), rates[best], raw[best]
     if hdi:
         pieces = zip(*(zip(*ends, strict=True) for ends in rates.hdi(level)), strict=True)
         columns["hdi"] = [[[float(a), float(b)] for a, b in own if a <= b] for own in pieces]
@@ -188,7 +192,7 @@ def _possible(threshold: Any, rates: Distribution) -> float:
     return value
 
 
-def _prediction(rates: Distribution, size: float, level: float) -> records.Columns:
+def _prediction(rates: Distribution, size: float, level: float) -> figures.Columns:
     try:
         if isinstance(rates, Gamma):
             # So far past the highest likely rate's Poisson that the rest is below 1e-12.

@@ -84,7 +84,10 @@ class Gamma(Distribution):
 
     def update(self, *, events: ArrayLike, exposure: ArrayLike) -> Self:
         """The posterior after this many `events` in this much `exposure`."""
-        posterior = self._plus(*checks.events_in_exposure(events, exposure))
+        return self._after(*checks.events_in_exposure(events, exposure))
+
+    def _after(self, events: Floats, exposure: Floats) -> Self:
+        posterior = self._plus(events, exposure)
         rate = posterior._parameters[1]
         checks.require("exposure", rate, rate > 0, "above 0 under a uniform or Jeffreys prior")
         return posterior

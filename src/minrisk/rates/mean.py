@@ -17,12 +17,15 @@ class Mean(Distribution):
 
     Its mean and variance are exact. Its shape is that of a Beta stretched over the outcome's
     range or, where that has no top, of a Gamma, so it leans as the mean of a few outcomes does.
+    The interval of a mean amount reaches further, to allow for extremes that have not come up yet.
     """
 
     family = "mean"
 
-    def __init__(self, mean: Any, variance: Any, trials: Any, low: float, high: float) -> None:
-        self._ends_of_range = low, high
+    def __init__(
+        self, mean: Any, variance: Any, trials: Any, low: float, high: float, unseen: Any = (0, 0)
+    ) -> None:
+        self._ends_of_range, self._unseen = (low, high), unseen
         self._low, self._stretch = low, high - low if high < np.inf else 1.0
         self._moments = np.broadcast_arrays(mean, variance)
         self._unit = (Beta if high < np.inf else Gamma)._matching(
@@ -31,8 +34,9 @@ class Mean(Distribution):
         self._hold(self._unit._prior, size=trials)
 
     def __getitem__(self, index: Any) -> Self:
-        mean, variance, trials = (part[index] for part in (*self._moments, self._size))
-        return type(self)(mean, variance, trials, *self._ends_of_range)
+        parts = np.broadcast_arrays(*self._moments, self._size, *self._unseen)
+        mean, variance, trials, *unseen = (part[index] for part in parts)
+        return type(self)(mean, variance, trials, *self._ends_of_range, unseen)
 
     @property
     def prior(self) -> None:
@@ -57,12 +61,28 @@ class Mean(Distribution):
         within = (self._argument("x", x) - self._low) / self._stretch
         return plain(self._unit.logpdf(within) - np.log(self._stretch))
 
+    def _ends(self, below: Floats, above: Floats) -> tuple[Values, Values]:
+        """Each end as it would be after one more extreme on its side, as Fay and Feuer have it."""
+        if not np.any(self._unseen):
+            return super()._ends(below, above)
+        down, up = self._unseen
+        down = np.maximum(down, (self._low - self.mean) / 2)
+        lower, upper = (
+            type(self)(self.mean + shift, self.variance + shift**2, 0, *self._ends_of_range)
+            for shift in (down, up)
+        )
+        return lower._ends(below, above)[0], upper._ends(below, above)[1]
+
     def _spelled(self, write: Callable[[float], str]) -> str:
         mean, sd = (
             np.array2string(np.asarray(values), precision=6, separator=", ", threshold=8)
             for values in (self.mean, np.sqrt(self.variance))
         )
         return f"Mean({mean} ± {sd})"
+
+    def _tempered(self, discount: Floats) -> Self:
+        variance, size = self.variance * discount, self._size / discount
+        return type(self)(self.mean, variance, size, *self._ends_of_range, self._unseen)
 
     def _projected(self, more: Floats) -> Self:
         variance = self.variance * (self._size + 1) / (self._size + 1 + more)

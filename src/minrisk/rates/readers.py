@@ -1,4 +1,7 @@
-"""From a table's cells to sums that add, and from those to `Counts`: a reader for each outcome."""
+"""From a table's cells to each row's total and size, and from those to `Counts`.
+
+There is a reader for each kind of outcome.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -10,9 +13,9 @@ import polars as pl
 from minrisk.errors import MinriskError, counted, hint, listed, quoted
 from minrisk.files import Batch
 from minrisk.rates import checks
-from minrisk.rates.comparing import diagnostics
 from minrisk.rates.counts import Amounts, Counts, Events, Ratings, Trials
 from minrisk.rates.numerics.arrays import Floats
+from minrisk.rates.spread import Rows
 
 MOST_GRADES = 101  # a score out of 100
 _OUTCOMES_KEPT = 100  # to show what counted as a failure
@@ -21,23 +24,21 @@ _OUTCOMES_KEPT = 100  # to show what counted as a failure
 class Reader(ABC):
     """Reads one table. `findings` say what it took for what."""
 
-    keys: tuple[str, ...] = ()  # of its columns, those that are grouped by and not added
-
     def __init__(self, columns: Mapping[str, str]) -> None:
         self._columns = columns
         self.findings: dict[str, Any] = {}
 
     @abstractmethod
-    def read(self, batch: Batch) -> dict[str, Floats]:
-        """What each row adds to its group, with NaN where the row cannot be used."""
+    def read(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Each row's total and its trials or exposure, with NaN where the row cannot be used."""
 
-    def finish(self, totals: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
-        """Settle and check what only the whole table can show."""
-        return totals
+    def finish(self, rows: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
+        """The rows to count, after settling and checking what only the whole table can show."""
+        return rows
 
-    @abstractmethod
-    def counts(self, totals: pl.DataFrame) -> Counts:
-        """From the totals of each `name`."""
+    def counts(self, rows: Rows) -> Counts:
+        """The totals of each group."""
+        return Trials(*checks.successes_in_trials(rows.sum(rows.total), rows.sum(rows.size)))
 
 
 def reader_for(columns: Mapping[str, str], success: Any, grades: Sequence[Any] | None) -> Reader:
@@ -45,7 +46,7 @@ def reader_for(columns: Mapping[str, str], success: Any, grades: Sequence[Any] |
     options = {
         name for name, given in [("success", success), ("grades", grades)] if given is not None
     }
-    match sorted(options | set(columns) - {"by", "within"}):
+    match sorted(options | set(columns) - {"by", "within", "unit"}):
         case ["outcome", "success"]:
             return _Outcomes(
                 columns, success if isinstance(success, list | tuple | set) else [success]
@@ -54,7 +55,7 @@ def reader_for(columns: Mapping[str, str], success: Any, grades: Sequence[Any] |
             return _Trials(columns)
         case ["events", "exposure"]:
             return _Events(columns)
-        case ["amount"]:
+        case ["amount"] | ["amount", "trials"]:
             return _Amounts(columns)
         case ["rating"] | ["grades", "rating"]:
             return _Ratings(columns, grades)
@@ -72,17 +73,12 @@ def label_keys(texts: pl.Series) -> pl.Series:
 class _Trials(Reader):
     """Rows that hold successes and trials."""
 
-    def read(self, batch: Batch) -> dict[str, Floats]:
+    def read(self, batch: Batch) -> tuple[Floats, Floats]:
         columns = self._columns["successes"], self._columns["trials"]
-        successes, trials = _pair(batch, columns, checks.successes_in_trials)
-        return {"successes": successes, "trials": trials}
-
-    def counts(self, totals: pl.DataFrame) -> Counts:
-        successes, trials = totals["successes"].to_numpy(), totals["trials"].to_numpy()
-        return Trials(*checks.successes_in_trials(successes, trials), names=_names(totals))
+        return _pair(batch, columns, checks.successes_in_trials)
 
 
-class _Outcomes(_Trials):
+class _Outcomes(Reader):
     """Rows that are one trial each."""
 
     def __init__(self, columns: Mapping[str, str], successes: Any) -> None:
@@ -90,19 +86,16 @@ class _Outcomes(_Trials):
         self._wanted = {_typed_key(typed, "--success"): str(typed) for typed in successes}
         self._seen: dict[str, str] = {}
 
-    def read(self, batch: Batch) -> dict[str, Floats]:
+    def read(self, batch: Batch) -> tuple[Floats, Floats]:
         codes, levels = batch.levels(self._columns["outcome"])
         keys = label_keys(levels)
         hits = keys.is_in(list(self._wanted))
         for shown in (hits, ~hits & (len(self._seen) < _OUTCOMES_KEPT)):
             for place in shown.arg_true().head(_OUTCOMES_KEPT):
                 self._seen.setdefault(keys[place], levels[place])
-        return {
-            "successes": np.append(hits.to_numpy(), np.nan)[codes],
-            "trials": np.ones(len(codes)),
-        }
+        return np.append(hits.to_numpy(), np.nan)[codes], np.ones(len(batch))
 
-    def finish(self, totals: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
+    def finish(self, rows: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
         for key, typed in self._wanted.items():
             if key not in self._seen:  # it is probably misspelt
                 column = quoted(self._columns["outcome"])
@@ -116,69 +109,56 @@ class _Outcomes(_Trials):
                 level for key, level in self._seen.items() if key not in self._wanted
             ),
         }
-        return totals
+        return rows
 
 
 class _Events(Reader):
     """Rows that hold events and exposure."""
 
-    def read(self, batch: Batch) -> dict[str, Floats]:
+    def read(self, batch: Batch) -> tuple[Floats, Floats]:
         columns = self._columns["events"], self._columns["exposure"]
-        events, exposure = _pair(batch, columns, _events_in_exposure)
-        inverses = 1 / np.where(exposure > 0, exposure, np.inf)
-        spread = {"rows": np.sign(inverses), "squares": events**2 * inverses, "inverses": inverses}
-        return {"events": events, "exposure": exposure} | spread
+        return _pair(batch, columns, _events_in_exposure)
 
-    def finish(self, totals: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
-        sums = {column.name: column.to_numpy() for column in totals.drop("name", "segment")}
-        warnings += diagnostics.overdispersion(self._columns["events"], sums)
-        return totals
-
-    def counts(self, totals: pl.DataFrame) -> Counts:
-        events, exposure = totals["events"].to_numpy(), totals["exposure"].to_numpy()
-        return Events(*checks.events_in_exposure(events, exposure), names=_names(totals))
+    def counts(self, rows: Rows) -> Counts:
+        return Events(*checks.events_in_exposure(rows.sum(rows.total), rows.sum(rows.size)))
 
 
 class _Amounts(Reader):
-    """Rows that are one trial each, with an amount."""
+    """Rows that hold the amount of one trial, or that of a number of trials."""
 
-    _floor = 0.0
-
-    def read(self, batch: Batch) -> dict[str, Floats]:
+    def read(self, batch: Batch) -> tuple[Floats, Floats]:
+        if "trials" in self._columns:
+            columns = self._columns["amount"], self._columns["trials"]
+            return _pair(batch, columns, _amounts_in_trials)
         cells = _numbers(batch, self._columns["amount"])
         blank, amounts = np.isnan(cells), np.where(np.isnan(cells), 0, cells)
         _checked_by_row(batch, checks.amounts, "the amount", amounts)
-        self._floor = amounts.min(initial=self._floor)
-        tallies = {"successes": amounts != 0, "trials": ~blank, "blanks": blank}
-        sums = {"total": amounts, "squares": amounts**2}
-        return {name: rows.astype(float) for name, rows in tallies.items()} | sums
+        return amounts, 1.0 - blank
 
-    def finish(self, totals: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
+    def finish(self, rows: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
         """A blank is the table's way to write 0, unless it has zeros too."""
-        blanks, column = float(totals["blanks"].sum()), quoted(self._columns["amount"])
-        if blanks and totals["successes"].equals(totals["trials"]):
+        filled, column = rows.filter(pl.col("size") > 0), quoted(self._columns["amount"])
+        blanks = float(rows.filter(size=0)["repeats"].sum())
+        if not blanks or "trials" in self._columns:
+            return filled
+        if (filled["total"] != 0).all():
             warnings.append(
                 f"Took {counted(blanks, 'blank')} in {column} for 0, since it has no 0 of its own. "
                 "To leave those rows out, remove them."
             )
-            return totals.with_columns(pl.col("trials") + pl.col("blanks"))
-        if blanks:
-            warnings.append(
-                f"Left out {counted(blanks, 'row')} with no amount in {column}. "
-                "If they had none, fill in 0."
-            )
-        return totals.filter(pl.col("trials") > 0)
+            return rows.with_columns(size=1.0)
+        warnings.append(
+            f"Left out {counted(blanks, 'row')} with no amount in {column}. "
+            "If they had none, fill in 0."
+        )
+        return filled
 
-    def counts(self, totals: pl.DataFrame) -> Counts:
-        sums = totals.select("successes", "trials", "total", "squares").to_numpy()
-        successes, trials, total, squares = sums.T
-        return Amounts(successes, trials, total, squares, self._floor, names=_names(totals))
+    def counts(self, rows: Rows) -> Counts:
+        return Amounts._of(rows)
 
 
 class _Ratings(Reader):
     """Rows that are one rating each: a number, or one of the grades that were given."""
-
-    keys = ("grade",)
 
     def __init__(self, columns: Mapping[str, str], grades: Sequence[Any] | None) -> None:
         super().__init__(columns)
@@ -194,10 +174,10 @@ class _Ratings(Reader):
                 raise MinriskError(f"Give at least 2 grades, each once, not {listed(typed)}.")
             self.findings = {"grades": typed}
 
-    def read(self, batch: Batch) -> dict[str, Floats]:
+    def read(self, batch: Batch) -> tuple[Floats, Floats]:
         column = self._columns["rating"]
         if self._scores:
-            return {"grade": self._scored(batch, column), "count": np.ones(len(batch))}
+            return self._scored(batch, column), np.ones(len(batch))
         way_out = " If it is a grade, give them all from the lowest up, with --grades."
         ratings = _numbers(batch, column, way_out)
         _checked_by_row(batch, checks.amounts, "the rating", np.nan_to_num(ratings, posinf=np.inf))
@@ -207,7 +187,7 @@ class _Ratings(Reader):
                 f"The column {quoted(column)} has over {MOST_GRADES} different ratings. "
                 "Round them, or compare them as amounts (--amount)."
             )
-        return {"grade": ratings, "count": np.ones(len(batch))}
+        return ratings, np.ones(len(batch))
 
     def _scored(self, batch: Batch, column: str) -> Floats:
         codes, levels = batch.levels(column)
@@ -220,24 +200,18 @@ class _Ratings(Reader):
             )
         return np.asarray(np.append(scores, np.nan)[codes])
 
-    def finish(self, totals: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
+    def finish(self, rows: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
         if len(self._grades) < 2 or np.ptp(self._grades) < checks.SMALLEST:
             raise MinriskError(
                 f"Every rating in {quoted(self._columns['rating'])} is the same, so the scale is "
                 "unknown. Give it, as in --grades 1 2 3 4 5."
             )
-        return totals
+        return rows
 
-    def counts(self, totals: pl.DataFrame) -> Counts:
-        names = totals["name"].unique(maintain_order=True)
-        groups = totals["name"].replace_strict(names, np.arange(len(names))).to_numpy()
-        table = np.zeros((len(names), len(self._grades)))
-        table[groups, np.searchsorted(self._grades, totals["grade"].to_numpy())] = totals["count"]
-        return Ratings(table, self._grades, names=names.to_list())
-
-
-def _names(totals: pl.DataFrame) -> list[str]:
-    return totals["name"].to_list()
+    def counts(self, rows: Rows) -> Counts:
+        table = np.zeros((rows.groups, len(self._grades)))
+        np.add.at(table, (rows.group, np.searchsorted(self._grades, rows.total)), rows.repeats)
+        return Ratings(table, self._grades)
 
 
 def _typed(texts: list[str]) -> Batch:
@@ -258,6 +232,12 @@ def _events_in_exposure(events: Floats, exposure: Floats) -> None:
     rule = "a whole number. For money or another amount, use compare --amount"
     checks.require("events", events, events % 1 == 0, rule)
     checks.events_in_exposure(events, exposure)
+
+
+def _amounts_in_trials(amounts: Floats, trials: Floats) -> None:
+    checks.require("trials", trials, (trials > 0) | (amounts == 0), "above 0 beside an amount")
+    checks.amounts("the amount", amounts)
+    checks.counts("trials", trials)
 
 
 def _pair(batch: Batch, columns: tuple[str, str], check: Any) -> tuple[Floats, Floats]:

@@ -1,53 +1,48 @@
-"""Empirical Bayes: each group's rate, under a prior learned from all the groups."""
+"""Groups' rates drawn towards each other, and ranked."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from minrisk.errors import MinriskError
-from minrisk.rates.beta import Beta
-from minrisk.rates.counts import Amounts, Counts, Events, Ratings, gathered
-from minrisk.rates.dirichlet import Dirichlet
-from minrisk.rates.distribution import Distribution
-from minrisk.rates.gamma import Gamma
-from minrisk.rates.mean import Mean
+from minrisk.rates.counts import Counts, gathered
+from minrisk.rates.estimate import rate
 from minrisk.rates.numerics.arrays import Floats, ranks
-from minrisk.rates.population import BetaBinomial, GammaPoisson
+from minrisk.rates.pooling import pool
+from minrisk.result import Result
+from minrisk.summary import Chart, Summary
 
-_MOST_WORTH = 1_000  # trials for one rating, which is as near as it gets to raters who all agree
 
+class Shrinkage(Result):
+    """What `shrink` found. It shows as `rate(counts, shrink=True)` does.
 
-@dataclass(frozen=True, eq=False)
-class Shrinkage:
-    """What `shrink` found.
-
-    Attributes:
-        prior: how the rates vary from group to group.
-        posterior: each group's rate, were that prior certain. `interval` allows for doubt.
-        rank: each group's place by its `mean`, from 1 for the highest. Ties share a place.
-        pooled: whether the groups differ no more than chance would make them. The prior and
-            every group's posterior are then what all the counts together say of the one rate.
-        mean: each group's shrunk rate, or its shrunk mean rating.
+    Attributes
+    ----------
+    prior, posterior : Beta, Gamma or Dirichlet
+        How the rates vary from group to group, and each group's rate were that prior certain.
+    mean, rank : array
+        Each group's shrunk rate or mean rating, and its place from 1. Ties share a place.
+    pooled : bool
+        Whether the groups differ no more than chance would make them. The prior and every group's
+        posterior are then what all the counts together say of the one rate.
     """
 
-    prior: Beta | Gamma | Dirichlet
-    posterior: Beta | Gamma | Dirichlet
-    rank: NDArray[np.intp]
-    pooled: bool
-    mean: Floats
-    _average: Callable[[], Distribution] = field(repr=False)
+    def __init__(self, counts: Counts) -> None:
+        self._counts, self._found = counts, (found := pool(counts))
+        self.prior, self.posterior, self.pooled = found.prior, found.posterior, found.pooled
+        self.mean, self.rank = found.mean, ranks(found.mean)
 
     def interval(self, level: ArrayLike = 0.95) -> tuple[Floats, Floats]:
         """The (low, high) of each group's rate, allowing for the prior having been learned."""
-        low, high = self._averaged.interval(level)
-        return np.minimum(low, self.mean), np.maximum(high, self.mean)
+        return self._found.interval(level)
 
-    @cached_property
-    def _averaged(self) -> Distribution:
-        return self._average()
+    def to_dict(self) -> dict[str, Any]:
+        return rate(self._counts, shrink=True).to_dict()
+
+    def summary(self) -> Summary:
+        return rate(self._counts, shrink=True).summary()
+
+    def charts(self) -> list[Chart]:
+        return rate(self._counts, shrink=True).charts()
 
 
 def shrink(
@@ -77,56 +72,4 @@ def shrink(
         rating_counts=rating_counts,
         grades=grades,
     )
-    count, size = counts._sums
-    if isinstance(counts, Amounts):
-        raise MinriskError("Shrinking takes successes, events or ratings, but not amounts.")
-    if count.ndim != 1 or not size.any():
-        raise MinriskError("Shrinking takes one list of groups, with some trials or exposure.")
-    if isinstance(counts, Ratings):
-        return _of_ratings(counts)
-    groups = (GammaPoisson if isinstance(counts, Events) else BetaBinomial)(count, size)
-    learned = groups.likeliest()
-    prior = learned or groups.together()
-    posterior = prior._plus(count, size) if learned else prior._plus(0 * count, 0 * size)
-    mean = posterior.mean
-    return Shrinkage(prior, posterior, ranks(mean), learned is None, mean, groups.averaged)
-
-
-def _of_ratings(counts: Ratings) -> Shrinkage:
-    """A rating, as a share of its range, is taken as so many trials that it varies as it does.
-
-    That learns the prior's strength from how the mean ratings vary. The Dirichlet's own evidence
-    would learn it from every difference in the grades' shares, and shrink the means too far.
-    """
-    table, grades, size = counts.rating_counts, counts.grades, counts._sums[1]
-    shares = (grades - grades.min()) / np.ptp(grades)
-    worth = _trials_in_a_rating(table[size > 1], shares)
-    groups = BetaBinomial(worth * np.minimum(table @ shares, size), worth * size)
-    learned = groups.likeliest()
-    if isinstance(learned, Beta):
-        strength = (learned.a + learned.b) / worth
-        weights = 1 / (strength + size)
-        usual = np.maximum(weights @ table, weights.min() / 2)  # an unseen grade stays possible
-        prior = Dirichlet._of(strength * usual / usual.sum(), np.zeros(len(grades)))
-    else:
-        prior = Dirichlet(np.maximum(table.sum(axis=0), 0.5))
-    posterior = prior.update(counts=table * bool(learned))
-    mean = counts._means(posterior).mean
-    average = partial(_stretched, groups, counts)
-    return Shrinkage(prior, posterior, ranks(mean), learned is None, mean, average)
-
-
-def _stretched(groups: BetaBinomial, counts: Ratings) -> Mean:
-    shares, low, high = groups.averaged(), counts.grades.min(), counts.grades.max()
-    mean, variance = low + (high - low) * shares.mean, (high - low) ** 2 * shares.variance
-    return Mean(mean, variance, counts._sums[1], low, high)
-
-
-def _trials_in_a_rating(table: Floats, shares: Floats) -> float:
-    """A yes-or-no trial's variance over a rating's, from the groups that have several ratings."""
-    size = table.sum(axis=-1)
-    mean = table @ shares / size
-    # Both are unbiased, as sums over the groups weighted by their sizes less 1.
-    within = (table * (shares - mean[:, None]) ** 2).sum(axis=-1)
-    of_a_trial = ((size - 1) * mean * (1 - mean) + within / size).sum()
-    return float(np.clip(of_a_trial / within.sum(), 1, _MOST_WORTH)) if within.any() else 1.0
+    return Shrinkage(counts)

@@ -1,16 +1,23 @@
-"""Adding up a table's outcomes by group, a batch at a time."""
+"""Adding up a table's outcomes by group, a batch at a time.
+
+What is kept is a frame of the distinct rows: their `name`, `segment`, identifiers, `total` and
+`size`, with the number of `repeats` of each.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from minrisk.columns.identifiers import names_unit
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import Batch, Table, find_column, open_table
 from minrisk.rates.counts import Counts
 from minrisk.rates.readers import Reader, label_keys, reader_for
+from minrisk.rates.units import choose_unit, rows_of, with_spread
 
 MOST_SEGMENTS = 200
 _NO_SEGMENT = "(missing)"
@@ -30,82 +37,94 @@ def count_by_group(
     rating: str | None = None,
     grades: Sequence[Any] | None = None,
     within: str | None = None,
+    unit: str | None = None,
     each_row: bool = False,
     progress: Callable[[str, float], None] | None = None,
     **reading: Any,
 ) -> Counts:
-    """Add up a table's rows by group, for `rate`, `compare` or `shrink`.
+    """Each group's totals in a table, for `rate`, `compare` or `shrink`.
 
     Name the columns of one kind of outcome: `outcome` with `success`, `successes` with `trials`,
-    `events` with `exposure`, `amount`, or `rating`.
+    `events` with `exposure`, `amount` with or without `trials`, or `rating`.
 
-    Args:
-        data: a pandas, Polars or Arrow frame, a mapping of columns, a path or a list of paths.
-        by: the column that names each row's group. Without it, all the rows are one group.
-        outcome: the column of outcomes, where each row is one trial.
-        success: the outcome that counts as a success, or a list of them.
-        amount: the column of amounts, such as revenue, where each row is one trial.
-        rating: the column of stars or other grades, where each row is one rating.
-        grades: every grade, from the lowest up. Numbers score themselves, and words 1, 2, ...
-        within: a column of segments, inside each of which the groups are counted too.
-        each_row: whether each row is a group of its own, in place of `by`.
-        progress: called with a stage's name and the share of it that is done.
-        reading: how to read files, such as `sheet`, `encoding` and `decimal`.
+    Parameters
+    ----------
+    data : frame, mapping of columns, path or list of paths
+        A frame may be of pandas, Polars or Arrow.
+    by : str, optional
+        The column that names each row's group. Without it, all the rows are one group.
+    outcome, amount, rating : str, optional
+        The column of outcomes, amounts or grades, where each row is one trial.
+    success : value or list, optional
+        The outcomes that count as a success.
+    grades : sequence, optional
+        Every grade, from the lowest up. Numbers score themselves, and words 1, 2, ...
+    within : str, optional
+        A column of segments, inside each of which the groups are counted too.
+    unit : str, optional
+        The column of what was randomised, such as the user, whose rows are not independent.
+        By default it is an identifier that repeats, or else the row.
+    each_row : bool
+        Whether each row is a group of its own, in place of `by`.
+    progress : callable, optional
+        Called with a stage's name and the share of it that is done.
+    **reading
+        How to read files, such as `sheet`, `encoding` and `decimal`.
 
+    Examples
+    --------
     >>> visits = {"page": ["old", "new", "old"], "bought": ["no", "yes", "yes"]}
     >>> count_by_group(visits, "page", outcome="bought", success="yes").to_frame().rows()
     [('old', 1, 2), ('new', 1, 1)]
     """
     roles = {"by": by, "outcome": outcome, "successes": successes, "trials": trials}
     roles |= {"events": events, "exposure": exposure, "amount": amount, "rating": rating}
-    named = {
-        role: str(name) for role, name in (roles | {"within": within}).items() if name is not None
-    }
-    title, columns, batches = _opened(data, named, reading)
+    roles |= {"within": within, "unit": unit}
+    named = {role: str(name) for role, name in roles.items() if name is not None}
+    each_row = each_row and by is None
+    title, headers, read = _opened(data, list(named.values()), reading)
+    columns = {role: find_column(name, headers) for role, name in named.items()}
+    if unit is not None:
+        identifiers = [columns["unit"]]
+    else:
+        others = () if each_row else (name for name in headers if name not in columns.values())
+        identifiers = list(filter(names_unit, others))
     reader, warnings = reader_for(columns, success, grades), list[str]()
-    totals = _totals(batches, columns, reader, each_row and by is None, warnings, progress)
-    if totals.is_empty():
+    batches = read(list(dict.fromkeys([*columns.values(), *identifiers])))
+    rows = _distinct_rows(batches, columns, identifiers, reader, each_row, warnings, progress)
+    if each_row:
+        rows = rows.with_columns(pl.col("name").str.strip_prefix(f"{title}, "))
+    rows = rows.with_columns(_one_spelling(rows[key], warnings) for key in ("name", "segment"))
+    if rows.is_empty() or (rows := reader.finish(rows, warnings)).is_empty():
         raise MinriskError(f"{title} has no rows to count.")
-    if each_row and by is None:
-        totals = totals.with_columns(pl.col("name").str.strip_prefix(f"{title}, "))
-    for key in ("name", "segment")[: 1 + (within is not None)]:
-        totals = totals.with_columns(_one_spelling(totals[key], warnings))
-    totals = reader.finish(_summed(totals, ["name", "segment", *reader.keys]), warnings)
-    if totals.is_empty():
-        raise MinriskError(f"{title} has no rows to count.")
+    rows, found_unit = choose_unit(rows, identifiers, unit is not None, warnings)
+    if found_unit is not None:
+        columns["unit"] = found_unit
 
     def counts_of(rows: pl.DataFrame) -> Counts:
-        return reader.counts(_summed(rows.drop("segment"), ["name", *reader.keys]))
+        counts, names = reader.counts(rows_of(rows)), rows["name"].unique(maintain_order=True)
+        counts = replace(counts, names=names.to_list(), counted=columns | reader.findings)
+        return with_spread(counts, rows)
 
-    segments = _segments(totals, columns["within"]) if within is not None else {}
+    segments = _segments(rows, columns["within"]) if within is not None else {}
     for message in warnings:
         warn(message)
-    return replace(
-        counts_of(totals),
-        counted=columns | reader.findings,
-        segments={name: counts_of(rows) for name, rows in segments.items()},
-        warnings=tuple(warnings),
-    )
+    parts = {name: counts_of(part) for name, part in segments.items()}
+    return replace(counts_of(rows), segments=parts, warnings=tuple(warnings))
 
 
 def _opened(
-    data: Any, named: Mapping[str, str], reading: Mapping[str, Any]
-) -> tuple[str, dict[str, str], Iterable[Batch]]:
-    """What to call the table, its column for each role, and its batches of those."""
+    data: Any, expected: list[str], reading: Mapping[str, Any]
+) -> tuple[str, list[str], Callable[[list[str]], Iterable[Batch]]]:
+    """What to call the table, its columns, and a function that gives the batches of some."""
     if isinstance(data, str | os.PathLike):
         data = [data]
     if isinstance(data, list | tuple) and all(isinstance(p, str | os.PathLike) for p in data):
-        data, reading = open_table(data, expect=list(named.values()), **reading), {}
+        data, reading = open_table(data, expect=expected, **reading), {}
     for option in reading:
         raise MinriskError(f"{quoted(option)} is no argument for a table that is not a file.")
     if isinstance(data, Table):
-        columns = {role: find_column(name, data.columns) for role, name in named.items()}
-        return data.name, columns, data.batches(list(columns.values()))
-    columns, frame = _in_memory(data, named)
-    return "The table", columns, [Batch(frame)]
-
-
-def _in_memory(data: Any, named: Mapping[str, str]) -> tuple[dict[str, str], pl.DataFrame]:
+        return data.name, data.columns, data.batches
     import narwhals as nw
 
     try:
@@ -115,78 +134,80 @@ def _in_memory(data: Any, named: Mapping[str, str]) -> tuple[dict[str, str], pl.
             "data must be a frame, a mapping of columns of one length, a path or a list of paths."
         ) from None
     labels = {str(label): label for label in table.collect_schema().names()}
-    columns = {role: find_column(name, labels) for role, name in named.items()}
-    if isinstance(table, nw.LazyFrame):
-        table = table.select(list({labels[name] for name in columns.values()})).collect()
+    return "The table", list(labels), lambda names: [_in_memory(table, [*map(labels.get, names)])]
+
+
+def _in_memory(table: Any, labels: list[Any]) -> Batch:
+    """Some columns of a Narwhals frame."""
+    if hasattr(table, "collect"):
+        table = table.select(labels).collect()
     if not table.implementation.is_pandas_like():
-        return columns, table[list(set(columns.values()))].to_polars()
+        return Batch(table[labels].to_polars())
     # pandas may have no PyArrow to convert it, and its objects may be of any mix of types.
     cells = {}
-    for name in columns.values():
-        column = table.get_column(labels[name])
+    for column in map(table.get_column, labels):
         values, missing = column.to_numpy(), pl.Series(column.is_null().to_numpy())
         typed = pl.Series(values if values.dtype.kind in "biuf" else values.astype(str))
-        cells[name] = typed.scatter(missing.arg_true(), None)
-    return columns, pl.DataFrame(cells)
+        cells[str(column.name)] = typed.scatter(missing.arg_true(), None)
+    return Batch(pl.DataFrame(cells))
 
 
-def _totals(
+def _distinct_rows(
     batches: Iterable[Batch],
     columns: Mapping[str, str],
+    identifiers: list[str],
     reader: Reader,
     each_row: bool,
     warnings: list[str],
     progress: Callable[[str, float], None] | None,
 ) -> pl.DataFrame:
-    """The reader's sums for each group and segment, spelled as in the table."""
-    totals: list[pl.DataFrame] = []
+    """Each batch's distinct rows, spelled as in the table. An identifier's key is its position."""
+    kept: list[pl.DataFrame] = []
     left_out, first_left_out = 0, ""
     for batch in batches:
         names = _places(batch) if each_row else _labels(batch, columns.get("by"))
-        # A row with no segment still counts in the whole, which `within` must not change.
+        # A row with no segment still counts in the whole.
         segments = _labels(batch, columns.get("within")).fill_null(_NO_SEGMENT)
-        cells = {"name": names, "segment": segments, **reader.read(batch)}
-        rows = pl.DataFrame(cells, nan_to_null=True)
-        gaps = rows.select(pl.any_horizontal(pl.all().is_null())).to_series().arg_true()
-        if len(gaps) and not left_out:
-            first_left_out = batch.where(gaps[0])
-        left_out += len(gaps)
-        totals = [
-            _summed(pl.concat([*totals, rows.drop_nulls()]), ["name", "segment", *reader.keys])
-        ]
+        total, size = reader.read(batch)
+        cells = {"name": names, "segment": segments, "total": total, "size": size}
+        cells |= {str(i): batch.texts(name).str.strip_chars() for i, name in enumerate(identifiers)}
+        gaps = names.is_null() | pl.Series(np.isnan(total))
+        if gaps.any() and not left_out:
+            first_left_out = batch.where(gaps.arg_true()[0])
+        left_out += int(gaps.sum())
+        rows = pl.DataFrame(cells).filter(~gaps)
+        kept.append(rows.group_by(pl.all(), maintain_order=True).len("repeats"))
         if progress:
             progress("Counting", batch.done)
     if left_out:
         warnings.append(
             f"Left out {counted(left_out, 'row')} with a value missing (first: {first_left_out})."
         )
-    return totals[0]
+    return pl.concat(kept).cast({"repeats": pl.Float64})
 
 
-def _summed(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    return rows.group_by(keys, maintain_order=True).sum()
-
-
-def _segments(totals: pl.DataFrame, column: str) -> dict[str, pl.DataFrame]:
-    """Each segment's totals, with the groups in the order that they have in the whole."""
-    if (number := totals["segment"].n_unique()) > MOST_SEGMENTS:
+def _segments(rows: pl.DataFrame, column: str) -> dict[str, pl.DataFrame]:
+    """Each segment's rows, with the groups in the order that they have in the whole."""
+    if (number := rows["segment"].n_unique()) > MOST_SEGMENTS:
         raise MinriskError(
             f"The column {quoted(column)} has {number:,} values, but a comparison takes at most "
             f"{MOST_SEGMENTS} segments. Merge them into fewer."
         )
-    ordered = totals.with_row_index().sort(pl.col("index").min().over("name"), "index")
+    ordered = rows.with_row_index().sort(pl.col("index").min().over("name"), "index")
     parts = ordered.drop("index").partition_by("segment", as_dict=True)
-    return {str(name): rows for (name,), rows in parts.items()}
+    return {str(name): part for (name,), part in parts.items()}
 
 
 def _one_spelling(labels: pl.Series, warnings: list[str]) -> pl.Series:
     """Labels that differ only in how they were typed become the first of them."""
-    keyed = labels.to_frame().with_columns(key=label_keys(labels))
+    typed = labels.unique(maintain_order=True)
+    keyed = typed.to_frame().with_columns(key=label_keys(typed))
     first = keyed.select(pl.first().first().over("key")).to_series()
-    for row in (first != labels).arg_true().head(1):
-        one, other = quoted(labels[row]), quoted(first[row])
+    for row in (first != typed).arg_true().head(1):
+        one, other = quoted(typed[row]), quoted(first[row])
         warnings.append(f"Counted {one} with {other}, as one group typed in two ways.")
-    return first
+        return labels.replace(typed, first)
+    return labels
 
 
 def _places(batch: Batch) -> pl.Series:

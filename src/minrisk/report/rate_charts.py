@@ -1,9 +1,7 @@
 """Charts of what is known about rates."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,8 +12,7 @@ from minrisk.errors import MinriskError
 from minrisk.report import drawing
 from minrisk.report.drawing import BLUE, GREY, INK, RED, Floats, canvas, colour, legend, vector
 
-if TYPE_CHECKING:
-    from minrisk.rates.distribution import Distribution
+Distribution = Any  # a `Beta`, `Gamma` or `Mean`, which lie above this package
 
 _TAIL = 1e-4  # of a distribution, left outside its chart
 _MOST_BARS = 120
@@ -81,7 +78,7 @@ def _ingredients(
     axes: Axes, posterior: Distribution, likelihood: Distribution | None, x: Floats, top: float
 ) -> list[tuple[Any, object]]:
     """Draw the prior and the likelihood."""
-    prior: Any = posterior.prior
+    prior = posterior.prior
     if prior is None:
         return []
     if prior.family == "beta" or prior.rate.all():

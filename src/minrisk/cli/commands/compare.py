@@ -1,34 +1,24 @@
 """Find the best of several variants, and what choosing it now is expected to lose."""
 
 import argparse
-import re
-from functools import partial
 
-from minrisk.cli.options.counts import add_count_flags, read_counts
+from minrisk.cli.options.counts import add_count_flags, read_counts, typed_split
 from minrisk.cli.options.numbers import number
-from minrisk.cli.options.rate_output import (
-    add_output_flags,
-    prepare_outputs,
-    print_tables,
-    write_outputs,
-)
+from minrisk.cli.options.rate_output import add_output_flags, prepare_outputs, show
 from minrisk.cli.options.rate_prior import add_prior_flags, level, read_prior
-from minrisk.cli.output import print_json, say
-from minrisk.errors import MinriskError
 
 EXAMPLE = """\
   minrisk compare A=120/1000 B=140/1000
   minrisk compare A=120/1000 B=140/1000 --value 40 --tolerance 0.01
   minrisk compare visits.csv --by page --outcome bought --success yes --sequential
   minrisk compare visits.csv --by page --amount revenue --within device
+  minrisk compare orders.csv --by page --amount revenue --unit customer
   minrisk compare old=14/3.5 new=5/2.8 --family gamma --lowest"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = add_count_flags(parser).add_argument
-    add(
-        "--amount", metavar="COLUMN", help="an amount, such as revenue, where each row is one trial"
-    )
+    add("--amount", metavar="COLUMN", help="an amount, such as revenue, of a row or its --trials")
     add("--within", metavar="COLUMN", help="also compare inside each segment of this column")
     add_prior_flags(parser)
     add = parser.add_argument
@@ -40,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--level",
         default="95%",
         metavar="CHANCE",
-        help="the intervals' level, and how sure the choice must be to settle (default: 95%%)",
+        help="the intervals' level, which settles the choice (default: 95%%)",
     )
     add(
         "--sequential", action="store_true", help="give a verdict that holds however often you look"
@@ -56,7 +46,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.rates.compare import compare
-    from minrisk.rates.text.wording import comparison_text
 
     prepare_outputs(arguments)
     mass = level(arguments.level, "--level")
@@ -67,21 +56,12 @@ def run(arguments: argparse.Namespace) -> None:
         counts,
         prior=read_prior(arguments, counts),
         baseline=arguments.baseline and _named(arguments.baseline, counts.names),
-        value=1.0 if value is None else value,
+        value=value,
         lowest=arguments.lowest,
         sequential=arguments.sequential,
         split=arguments.split and _split(arguments.split, counts.names),
     )
-    figures = found.to_dict(mass, tolerance=tolerance) | {"value": value}
-    save_report = partial(found.save_report, level=mass, tolerance=tolerance)
-    write_outputs(arguments, partial(found.to_frame, mass), save_report)
-    if arguments.json:
-        print_json(figures)
-    elif arguments.output != "-":
-        text = comparison_text(figures)
-        print_tables([*text.counted, *text.setting], text.tables)
-        for line in ["", *text.notes, *text.verdict]:
-            say(line)
+    show(arguments, found, mass, tolerance=tolerance)
 
 
 def _named(typed: str, names: list[str]) -> str:
@@ -92,12 +72,6 @@ def _named(typed: str, names: list[str]) -> str:
 
 
 def _split(words: list[str], names: list[str]) -> list[float] | dict[str, float]:
-    """From `90 10`, `90/10`, `90:10` or `A=90% B=10%`."""
-    if len(words) == 1 and "=" not in words[0]:
-        words = re.split(r"[/:,;\s-]+", words[0].strip())
-    labels, _, texts = zip(*(word.rpartition("=") for word in words), strict=True)
-    shares = [number(text, "A share of --split") for text in texts]
-    if any(labels) != all(labels):
-        raise MinriskError("In --split, name every share or none, as in A=90 B=10 or 90 10.")
+    labels, shares = typed_split(words)
     named = {_named(label, names): share for label, share in zip(labels, shares, strict=True)}
     return named if any(labels) else shares

@@ -3,13 +3,13 @@
 import argparse
 from typing import Any
 
-from minrisk.cli.options.counts import whole
+from minrisk.cli.options.counts import typed_split, whole
 from minrisk.cli.options.numbers import allow_negative_values, number
 from minrisk.cli.options.rate_prior import level
-from minrisk.cli.output import print_json, say
+from minrisk.cli.output import print_result
 
 EXAMPLE = """\
-  minrisk plan 5% --lift 10%
+  minrisk plan 5% --lift 10% --split 90 10
   minrisk plan 5% --lift 10% --power 90% --variants 3 --sequential"""
 
 
@@ -21,25 +21,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--power", default="80%", metavar="CHANCE", help="the chance of finding it (default: 80%%)")
     add("--level", default="95%", metavar="CHANCE", help="as in compare (default: 95%%)")
     add("--variants", default="2", metavar="N", help="how many, with the baseline (default: 2)")
+    add("--split", nargs="+", metavar="SHARE", help="uneven shares, baseline first, as 90 10")
     add("--sequential", action="store_true", help="plan for compare --sequential")
     add("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.rates.plan import plan
-    from minrisk.rates.text.wording import plan_text
 
     variants: Any = whole(arguments.variants, "--variants")  # `plan` refuses a fraction
-    figures = plan(
+    found = plan(
         level(arguments.rate, "The rate"),
         number(arguments.lift, "--lift"),
         power=level(arguments.power, "--power"),
         level=level(arguments.level, "--level"),
         variants=variants,
         sequential=arguments.sequential,
-    ).to_dict()
-    if arguments.json:
-        print_json(figures)
-    else:
-        for line in plan_text(figures):
-            say(line)
+        split=arguments.split and typed_split(arguments.split)[1],
+    )
+    print_result(found, arguments.json)

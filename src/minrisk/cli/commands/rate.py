@@ -5,14 +5,8 @@ from typing import Any
 
 from minrisk.cli.options.counts import add_count_flags, read_counts, whole
 from minrisk.cli.options.numbers import number
-from minrisk.cli.options.rate_output import (
-    add_output_flags,
-    prepare_outputs,
-    print_tables,
-    write_outputs,
-)
+from minrisk.cli.options.rate_output import add_output_flags, prepare_outputs, show
 from minrisk.cli.options.rate_prior import add_prior_flags, level, read_prior
-from minrisk.cli.output import note, print_json, print_table, say
 
 EXAMPLE = """\
   minrisk rate 118/129
@@ -20,8 +14,6 @@ EXAMPLE = """\
   minrisk rate survey.csv --by age --outcome happy --success yes
   minrisk rate shops.csv --by shop --successes returns --trials sales --shrink
   minrisk rate reviews.csv --by product --rating stars --shrink --top 10"""
-
-_COUNTS_SHOWN = 30
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +32,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.rates.estimate import rate
-    from minrisk.rates.text.wording import GROUPS_SHOWN
 
     prepare_outputs(arguments)
     counts = read_counts(arguments, need_groups=arguments.shrink or arguments.top is not None)
@@ -59,28 +50,4 @@ def run(arguments: argparse.Namespace) -> None:
         hdi=arguments.hdi,
         **typed,
     )
-    write_outputs(arguments, found.to_frame, found.save_report)
-    if arguments.json:
-        print_json(found.to_dict())
-    elif arguments.output != "-":
-        _show(found.to_dict(GROUPS_SHOWN))
-
-
-def _show(figures: dict[str, Any]) -> None:
-    from minrisk.rates.text.spelling import chance
-    from minrisk.rates.text.wording import estimate_text
-
-    text = estimate_text(figures)
-    if not text.facts:
-        print_tables([*text.counted, *text.setting], text.tables)
-        for line in text.notes:
-            note(f"{line} -o OUT and --json give them all.")
-        return
-    width = max(map(len, text.facts))
-    for line in [*text.counted, *(f"{name:<{width}}  {cell}" for name, cell in text.facts.items())]:
-        say(line)
-    likely = [(k, p) for k, p in enumerate(figures["groups"][0].get("predictive", ())) if p >= 1e-4]
-    if 0 < len(likely) <= _COUNTS_SHOWN:
-        say()
-        heading = "successes" if figures["family"] == "beta" else "events"
-        print_table([heading, "chance"], [(k, chance(p)) for k, p in likely], align="r")
+    show(arguments, found)

@@ -23,6 +23,7 @@ _WAYS = {
     ("successes", "trials"): "beta",
     ("events", "exposure"): "gamma",
     ("amount",): None,
+    ("amount", "trials"): None,
     ("rating",): None,
     ("rating", "grades"): None,
 }
@@ -49,6 +50,7 @@ def add_count_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     in_a_file = parser.add_argument_group("counts in a file")
     add = in_a_file.add_argument
     add("--by", metavar="COLUMN", help="the column that names each row's group")
+    add("--unit", metavar="COLUMN", help="what was randomised, such as the user, if not the row")
     add("--outcome", metavar="COLUMN", help="the outcome, where each row is one trial")
     add("--success", metavar="VALUE", action="append", help="an outcome that counts (repeatable)")
     add("--successes", metavar="COLUMN", help="the number of successes in each row")
@@ -68,7 +70,7 @@ def read_counts(arguments: argparse.Namespace, need_groups: bool) -> Counts:
     """
     given = {flag: text for flag, text in vars(arguments).items() if text is not None}
     flags = {flag for way in _WAYS for flag in way if flag in given}
-    groups = {flag for flag in ("by", "within") if flag in given}
+    groups = {flag for flag in ("by", "within", "unit") if flag in given}
     typed = not any(text == "-" or os.path.exists(text) for text in arguments.data)
     if typed and not flags and not groups:
         return _typed(arguments.data, arguments.family == "gamma")
@@ -77,7 +79,7 @@ def read_counts(arguments: argparse.Namespace, need_groups: bool) -> Counts:
         raise MinriskError(
             "To count in a file, give --outcome COLUMN --success VALUE, "
             "or --successes COLUMN --trials COLUMN, or --events COLUMN --exposure COLUMN, "
-            f"{'or --amount COLUMN, ' * ('amount' in arguments)}or --rating COLUMN."
+            f"{'or --amount COLUMN, ' if 'amount' in arguments else ''}or --rating COLUMN."
         )
     if arguments.family not in (None, _WAYS[way]):
         raise MinriskError("In a file, the columns settle the family. Leave out --family.")
@@ -134,6 +136,16 @@ def typed_counts(text: str, of_events: bool = False) -> tuple[str, float, float]
     except MinriskError as error:
         raise MinriskError(f"In {quoted(text)}, {error}") from None
     return name.strip(), *pair
+
+
+def typed_split(words: list[str]) -> tuple[tuple[str, ...], list[float]]:
+    """The names, which may be empty, and the shares in `90 10`, `90/10` or `A=90% B=10%`."""
+    if len(words) == 1 and "=" not in words[0]:
+        words = re.split(r"[/:,;\s-]+", words[0].strip())
+    labels, _, texts = zip(*(word.rpartition("=") for word in words), strict=True)
+    if any(labels) != all(labels):
+        raise MinriskError("In --split, name every share or none, as in A=90 B=10 or 90 10.")
+    return labels, [number(text, "A share of --split") for text in texts]
 
 
 def whole(text: str, what: str) -> float:

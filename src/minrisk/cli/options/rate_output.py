@@ -1,19 +1,12 @@
 """The flags that say where the result of `rate` or `compare` goes, and its way there."""
 
-from __future__ import annotations
-
 import argparse
-from collections.abc import Sequence
 from typing import Any
 
-from minrisk.cli.options.report import add_report_flag
-from minrisk.cli.output import note, print_table, say
+from minrisk.cli.options.report import add_report_flag, write_report
+from minrisk.cli.output import print_json
 from minrisk.cli.parser import Writes
 from minrisk.errors import MinriskError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from minrisk.rates.text.wording import Table
 
 
 def add_output_flags(parser: argparse.ArgumentParser, row: str) -> None:
@@ -35,23 +28,16 @@ def prepare_outputs(arguments: argparse.Namespace) -> None:
         raise MinriskError("Both --json and -o - would go to standard output. Choose one.")
 
 
-def write_outputs(arguments: argparse.Namespace, to_frame: Any, save_report: Any) -> None:
-    """Call those of a result's two methods whose files were asked for."""
+def show(arguments: argparse.Namespace, result: Any, *level: float, **goal: float | None) -> None:
+    """Write a result's table and page, and then print it. Its methods get `level` and `goal`."""
     if arguments.output:
         from minrisk.files import Batch, write_table
 
         with write_table(arguments.output) as writer:
-            writer.write(Batch(to_frame()))
+            writer.write(Batch(result.to_frame(*level)))
     if arguments.report:
-        save_report(arguments.report)
-        note(f"Wrote the report to {arguments.report}.")
-
-
-def print_tables(setting: Sequence[str], tables: Sequence[Table]) -> None:
-    for line in setting:
-        say(line)
-    for table in tables:
-        say()
-        if table.title:
-            say(f"{table.title}:")
-        print_table(table.header, table.rows)
+        write_report(arguments.report, result.to_html(*level, **goal))
+    if arguments.json:
+        print_json(result.to_dict(*level, **goal))
+    elif arguments.output != "-":
+        print(result.summary(*level, **goal))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.errors import MinriskError, figure, hint, listed, quoted
+from minrisk.errors import MinriskError, hint, listed, quoted
 from minrisk.rates import checks
 from minrisk.rates.comparing import leads
 from minrisk.rates.counts import Counts
@@ -13,15 +13,18 @@ from minrisk.rates.numerics.arrays import Floats
 
 _BROKEN_SPLIT = 0.001  # the usual p-value for a sample ratio mismatch: few false alarms, even daily
 _NOT_IN_THE_SPLIT = 1e-3  # a variant this much smaller than the largest was never meant to equal it
-_OVERDISPERSED = 1.5  # times Poisson's variance: a 95% interval then covers under 90%
-_BEYOND_CHANCE = 4  # standard errors, since the spread of rare counts is itself far from normal
 _REVERSAL = 0.05  # the chance of falsely finding one, over all segments and rivals
 _VARIANTS_NAMED = 6
 
 
+def assigned(counts: Counts) -> Floats:
+    """How many units each variant was given or, if the counts name no unit, how many trials."""
+    return counts._spread.units if counts._spread and "unit" in counts.counted else counts._sums[1]
+
+
 def intended_shares(split: Any, counts: Counts) -> Floats:
     """Each variant's intended share of the trials. A share of 0 leaves it out of the check."""
-    names, sizes = counts.names, counts._sums[1]
+    names, sizes = counts.names, assigned(counts)
     if split is None:
         even = sizes >= _NOT_IN_THE_SPLIT * sizes.max()
         return np.asarray(even / even.sum())
@@ -48,7 +51,8 @@ def split_p_value(sizes: Floats, shares: Floats) -> float:
     return float(chdtrc(len(sizes) - 1, ((sizes - expected) ** 2 / expected).sum()))
 
 
-def broken_split(names: list[Any], sizes: Floats, shares: Floats, given: bool) -> Iterator[str]:
+def broken_split(counts: Counts, shares: Floats, given: bool) -> Iterator[str]:
+    names, sizes = counts.names, assigned(counts)
     if split_p_value(sizes, shares) >= _BROKEN_SPLIT:
         return
     expected = shares * sizes[shares > 0].sum()
@@ -58,10 +62,12 @@ def broken_split(names: list[Any], sizes: Floats, shares: Floats, given: bool) -
         for i in sorted(worst)
         if shares[i]
     )
+    split = quoted(counts.counted["unit"]) if "unit" in counts.counted else "trials"
+    advice = "" if given else " If it is meant to be uneven, give --split."
     yield (
-        f"The split of trials is too far from {'the one given' if given else 'even'} to be chance: "
-        f"{found}. Assignment or logging may be broken (a sample ratio mismatch), which can bias "
-        "every figure." + " If it is meant to be uneven, give --split." * (not given)
+        f"The split of {split} is too far from {'the one given' if given else 'even'} to be "
+        f"chance: {found}. Assignment or logging may be broken (a sample ratio mismatch), which "
+        f"can bias every figure.{advice}"
     )
 
 
@@ -72,21 +78,6 @@ def unused_control(names: list[Any]) -> Iterator[str]:
         yield (
             f"The baseline is {quoted(names[0])}, since it comes first. "
             f"To measure against {quoted(controls[0])}, give --baseline {controls[0].strip()}."
-        )
-
-
-def overdispersion(column: str, sums: Mapping[str, Floats]) -> Iterator[str]:
-    """From each group's events, exposure, rows, and sums of events²/exposure and 1/exposure."""
-    some = {name: values[sums["events"] > 0] for name, values in sums.items()}
-    rate, freedom = some["events"] / some["exposure"], (some["rows"] - 1).sum()
-    pearson = (some["squares"] / rate - some["events"]).sum()
-    error = np.sqrt(2 * freedom + (some["inverses"] / rate).sum())
-    if freedom and pearson > max(_OVERDISPERSED * freedom, freedom + _BEYOND_CHANCE * error):
-        yield (
-            f"The counts in {quoted(column)} are overdispersed: their variance is "
-            f"{figure(pearson / freedom)} times that of independent events, so the intervals are "
-            "too narrow and the chances too sure. For revenue, or events that come in bursts, use "
-            "compare --amount."
         )
 
 
@@ -102,12 +93,15 @@ def disagreement(counts: Counts, leader: int, lowest: bool) -> Iterator[str]:
         present = np.array([position[name] for name in part.names])
         if (chosen := present == leader).any():
             size, observed = part._sums[1], part._observed
-            gaps[row, present] = better * (observed - observed[chosen])
-            weights[row, present] = ~chosen / (1 / size + 1 / size[chosen])  # Mantel and Haenszel's
-            scores[row, present] = better * np.divide(*leads.differences(part._neutral(), chosen))
+            gaps[row, present] = better * np.nan_to_num(observed - observed[chosen])
+            both = np.maximum(size + size[chosen], checks.SMALLEST)
+            weights[row, present] = ~chosen * size * size[chosen] / both  # Mantel and Haenszel's
+            scores[row, present] = better * np.divide(
+                *leads.differences(part._effective()._neutral(), chosen)
+            )
     overall = better * (counts._observed - counts._observed[leader])
     adjusted = (weights * gaps).sum(axis=0) / np.maximum(weights.sum(axis=0), checks.SMALLEST)
-    _, error = leads.differences(counts._neutral(), np.arange(len(names)) == leader)
+    _, error = leads.differences(counts._effective()._neutral(), np.arange(len(names)) == leader)
     everywhere = ((gaps > 0) | (weights == 0)).all(axis=0)
     # Random assignment moves the lead by far less than its standard error.
     explained = (adjusted > overall / 2) & (adjusted - overall > error)

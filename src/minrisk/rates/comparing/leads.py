@@ -1,11 +1,15 @@
 """How large a lead chance alone can give, at one look or at any number of them.
 
-These bounds take each mean as nearly normal. They are given the means under a neutral prior, so
-that they rest on the counts alone.
+These tests are given the rates under a neutral prior, so that they rest on the counts alone.
 """
+
+from typing import Any
 
 import numpy as np
 
+from minrisk.rates import checks
+from minrisk.rates.comparing.best import chances_and_losses
+from minrisk.rates.comparing.difference import difference_interval
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.numerics.arrays import Floats, Mask
 
@@ -13,6 +17,7 @@ from minrisk.rates.numerics.arrays import Floats, Mask
 # They run from a lift of 10% on a rate of 0.1% to one that a few dozen trials show.
 _EFFECTS = np.array([0.003, 0.01, 0.03, 0.1, 0.3, 1.0])
 _NEWTON_STEPS = 5  # from a start this near, each doubles the digits
+_NO_COUNT = 1e-6  # stands for a pseudo-count of 0, which no distribution can have
 
 
 def of_chosen(values: Floats, chosen: Mask) -> Floats:
@@ -35,28 +40,50 @@ def differences(means: Distribution, chosen: Mask) -> tuple[Floats, Floats]:
     return means.mean - of_chosen(means.mean, chosen), error
 
 
-def bounds(
-    means: Distribution, chosen: Mask, tail: float, sequential: bool
-) -> tuple[Floats, Floats]:
-    """The (low, high) of each difference from the chosen variant.
+def pairs(rates: Distribution, first: Any, second: Any) -> Distribution:
+    """The variants at two arrays of positions, side by side on a new last axis."""
+    comparisons = np.indices((*rates._count.shape[:-1], 1, 1), sparse=True)[:-2]
+    return rates[*comparisons, np.stack(np.broadcast_arrays(first, second), axis=-1)]
 
-    The truth passes each end with a chance of `tail`: at this look, or if `sequential`, ever.
-    """
+
+def beyond_chance(pairs: Distribution, tail: float) -> Mask:
+    """Whether, in a tie, the first of each pair would lead so far with a chance of under `tail`."""
+    if pairs.family == "mean":
+        return least_lead(pairs, tail) > 0
+    return chances_and_losses(_least_favourable(pairs), lowest=False)[0][..., 1] < tail
+
+
+def least_lead(pairs: Distribution, tail: float) -> Floats:
+    """The lower confidence bound of the first of each pair less the second."""
     from scipy.special import stdtrit
 
+    if pairs.family != "mean":
+        return difference_interval(_least_favourable(pairs), 1, tail)[0][..., 0]
+    lead, error = differences(pairs, np.array([False, True]))
+    # Only the rarer outcomes, such as buyers, inform the error.
+    freedom = np.minimum(np.minimum(*pairs._shapes), pairs._size - 1).sum(axis=-1)
+    return np.asarray(lead[..., 0] + stdtrit(np.maximum(freedom, 1), tail) * error[..., 0])
+
+
+def _least_favourable(pairs: Distribution) -> Distribution:
+    """Each pair after a further failure of the first, and a further success of the second.
+
+    The chance that the second is then higher is the p-value of Fisher's exact test (Altham, 1969),
+    and the interval is the melded one that agrees with it (Fay, Proschan and Brittain, 2015).
+    """
+    successes = np.array([_NO_COUNT, 1])
+    rest = successes[::-1] if pairs.family == "beta" else checks.SMALLEST
+    return pairs._of((successes, rest), pairs._count, pairs._size)
+
+
+def sequential_bounds(means: Distribution, chosen: Mask, tail: float) -> tuple[Floats, Floats]:
+    """The (low, high) of each difference from the chosen variant, taking means as nearly normal.
+
+    The chance that the truth ever passes an end is `tail`.
+    """
     difference, error = differences(means, chosen)
-    if sequential:
-        reach = _boundary(_information(means, chosen), tail)
-    else:
-        reach = -np.asarray(stdtrit(_freedom(means, chosen), tail), dtype=float)
-    margin = np.where(chosen, 0, reach * error)
+    margin = np.where(chosen, 0, _boundary(_information(means, chosen), tail) * error)
     return difference - margin, difference + margin
-
-
-def _freedom(means: Distribution, chosen: Mask) -> Floats:
-    """The degrees of freedom of each error: only the rarer outcomes, such as buyers, inform it."""
-    each = np.minimum(np.minimum(*means._shapes), means._size - 1)
-    return np.asarray(np.maximum(each + of_chosen(each, chosen), 1))
 
 
 def _information(means: Distribution, chosen: Mask) -> Floats:

@@ -1,40 +1,33 @@
-"""Results in words and tables, from their `to_dict`, so the terminal and the page cannot differ."""
+"""The summaries of `rate` and `compare`, from their `to_dict`, so words and JSON cannot differ."""
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from minrisk.errors import listed, quoted
-from minrisk.rates.text import spelling
-from minrisk.rates.text.records import Figures
-from minrisk.rates.text.spelling import Writer, amount, chance, percent
+from minrisk.rates import spelling
+from minrisk.rates.figures import Figures
+from minrisk.rates.spelling import Writer, amount, chance, percent
+from minrisk.summary import Fact, Facts, Summary, Table
 
 GROUPS_SHOWN = 200
 _NEGLIGIBLE = 1e-9  # of the mean: a loss under this is near the error of its integral
+_COUNTS_SHOWN = 30
 
 
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-
-class Text(NamedTuple):
-    """A result as it is read."""
-
-    rate: Writer
-    noun: str  # what is estimated, such as "rate" or "mean rating"
-    counted: list[str]  # the user's choice of columns, repeated so that a wrong one shows
-    setting: list[str]
-    tables: list[Table]
-    facts: dict[str, str]  # the figures of a lone group, by their headings
-    notes: list[str]
-    verdict: list[str]
-
-
-def estimate_text(figures: Figures) -> Text:
-    """What `rate` found."""
-    groups, rate = figures["groups"], _writer(figures, figures["groups"])
+def estimate_summary(figures: Figures, highest: Figures, lowest: Figures) -> Summary:
+    """What `rate` found. `highest` and `lowest` are the extremes of all groups, shown or not."""
+    groups, rate, what = figures["groups"], _writer(figures, figures["groups"]), noun(figures)
+    count, setting = figures["group_count"], [*_counted(figures), *_spread(figures, groups)]
+    page: Figures = {"warnings": figures["warnings"]}
+    page["method"] = "An estimate is the posterior’s mean, and an interval has equal tails."
+    low, high = map(rate, highest["interval"])
+    which = "it" if count == 1 else f"the {what} of {quoted(highest['name'])}"
+    level = percent(figures["level"])
+    page["lead"] = [f"With a chance of {level}, {which} lies between {low} and {high}."]
+    most, least = rate(highest["mean"]), rate(lowest["mean"])
+    if count == 1 and "rank" not in highest:
+        parts = setting, _facts(figures, highest, rate), _predictive(figures, highest)
+        return Summary(*parts, title=f"A {what}", headline=f"The {what} is about {most}", **page)
     rows = [
         _row(figures, group, rate)
         | {"prior weight": f"{group['prior_weight']:.1%}"}
@@ -42,18 +35,23 @@ def estimate_text(figures: Figures) -> Text:
         | _extras(figures, group, rate)
         for group in groups
     ]
-    lone = figures["group_count"] == 1 and "rank" not in groups[0]
-    facts = _facts(figures, groups[0], rate) if lone else {}
-    setting, notes = [_prior(figures)], []
-    if "top" in figures:
-        setting.append(f"The best {len(groups):,} of {figures['group_count']:,}, in order:")
-    if len(groups) < (total := min(figures.get("top", math.inf), figures["group_count"])):
-        notes.append(f"These are the first {len(groups)} of {total:,} groups.")
     table = _table("", figures, groups, rows)
-    return Text(rate, _noun(figures), _counted(figures), setting, [table], facts, notes, [])
+    if len(groups) < (total := min(figures.get("top", math.inf), count)):
+        note = f"These are the first {len(groups)} of {total:,} groups."
+        table = table._replace(note=f"{note} -o OUT and --json give them all.")
+    setting.append(_prior(figures))
+    headline = f"The {what}s run from {least} for {lowest['name']} to {most} for {highest['name']}"
+    if "top" in figures:
+        setting.append(f"The best {len(groups):,} of {count:,}, in order:")
+        headline = f"Of {count:,} groups, {highest['name']} ranks first, at {most}"
+    if figures.get("pooled"):
+        headline = "The groups differ no more than chance would make them"
+    elif most == least and "top" not in figures:
+        headline = f"Every group’s {what} is about {most}"
+    return Summary(setting, table, title=f"The {what} of each group", headline=headline, **page)
 
 
-def comparison_text(figures: Figures) -> Text:
+def comparison_summary(figures: Figures) -> Summary:
     """What `compare` found."""
     variants, rate = figures["variants"], _writer(figures, figures["variants"])
     standings = [
@@ -70,44 +68,36 @@ def comparison_text(figures: Figures) -> Text:
         | {f"lift ({mass})": spelling.lift(rival["lift"], rival["lift_interval"])}
         for rival in rivals
     ]
-    tables = [
-        _table("", figures, variants, standings),
+    leader = [variant["name"] for variant in variants].index(figures["best"])
+    tied = sum(variant["mean"] == variants[leader]["mean"] for variant in variants) > 1
+    return Summary(
+        [*_counted(figures), *_spread(figures, variants), _prior(figures)],
+        _table("", figures, variants, standings)._replace(marked=leader),
         _table(f"Against the baseline, {quoted(figures['baseline'])}", figures, rivals, margins),
-    ]
-    tables += [_segments(figures)] if figures["segments"] else []
-    setting, notes = [_prior(figures)], [_looks(figures)]
-    verdict = list(_verdict(figures))
-    return Text(rate, _noun(figures), _counted(figures), setting, tables, {}, notes, verdict)
+        _segments(figures) if figures["segments"] else None,
+        _looks(figures),
+        list(_verdict(figures, variants[leader], tied)),
+        title=f"A comparison of {len(variants):,} variants",
+        headline=_conclusion(figures, tied),
+        method=f"The expected loss is how far a variant’s {noun(figures)} is expected to fall "
+        "short of the best one’s.",
+        warnings=figures["warnings"],
+    )
 
 
-def plan_text(figures: Figures) -> list[str]:
-    """What `plan` found."""
-    rate, lift = figures["rate"], figures["lift"]
-    command = "compare" + " --lowest" * (lift < 0) + " --sequential" * figures["sequential"]
-    return [
-        f"Run {figures['trials']:,} trials of each of the {figures['variants']} variants: "
-        f"{figures['total_trials']:,} in all.",
-        f"If one takes the rate from {percent(rate)} to {amount(100 * rate * (1 + lift), 6)}%, "
-        f"`{command}` then settles on it at {percent(figures['level'])} "
-        f"with a chance of {figures['power']:.1%}.",
-        "You may look as often as you like and stop once it is settled, which only adds to that."
-        if figures["sequential"]
-        else "Look once, at the end. To look as you go, plan and compare with --sequential.",
-    ]
-
-
-def _noun(figures: Figures) -> str:
+def noun(figures: Figures) -> str:
+    """What is estimated, such as `rate` or `mean rating`."""
     return {"dirichlet": "mean rating", "amount": "mean amount"}.get(figures["family"], "rate")
 
 
 def _counted(figures: Figures) -> list[str]:
     counted = figures["counted"]
     if "outcome" in counted:
-        failure = f" A failure is {listed(counted['failure'])}." * bool(counted["failure"])
+        failure = f" A failure is {listed(counted['failure'])}." if counted["failure"] else ""
         return [
             f"A success is {listed(counted['success'])} in {quoted(counted['outcome'])}.{failure}"
         ]
-    if "amount" in counted:
+    if "amount" in counted and "trials" not in counted:
         return [
             f"The mean is of {quoted(counted['amount'])} over all rows, those with 0 among them."
         ]
@@ -116,8 +106,22 @@ def _counted(figures: Figures) -> list[str]:
         if (words := counted.get("grades")) and (words[0], words[-1]) != (low, high):
             low, high = f"{low} ({quoted(words[0])})", f"{high} ({quoted(words[-1])})"
         return [f"The ratings in {quoted(counted['rating'])} run from {low} to {high}."]
-    columns = [name for role, name in counted.items() if role not in ("by", "within")]
-    return [f"The rate is {' over '.join(map(quoted, columns))}."] if columns else []
+    roles = "successes", "events", "amount", "trials", "exposure"
+    columns = [quoted(counted[role]) for role in roles if role in counted]
+    return [f"The {noun(figures)} is {' over '.join(columns)}."] if columns else []
+
+
+def _spread(figures: Figures, groups: Sequence[Figures]) -> list[str]:
+    """What the intervals rest on, where that is not independent trials."""
+    if "units" not in groups[0]:
+        return []
+    unit = figures["counted"].get("unit")
+    units = "rows" if unit is None else f"values of {quoted(unit)}"
+    rest = f"The intervals allow for how much the {units} differ"
+    if {"amount", "trials"} <= set(figures["counted"]):  # no one trial's amount is known
+        return [f"{rest}."]
+    effect = amount(max(group["design_effect"] for group in groups), 2)
+    return [f"{rest}: up to {effect} times the variance of independent trials."]
 
 
 def _prior(figures: Figures) -> str:
@@ -128,7 +132,7 @@ def _prior(figures: Figures) -> str:
     prior = spelling.distribution(figures["family"], figures["prior"])
     if figures.get("pooled"):
         return f"The groups differ no more than chance would make them, so all share {prior}."
-    return f"Prior: {prior}" + ", learned from the groups" * ("pooled" in figures)
+    return f"Prior: {prior}, learned from the groups" if "pooled" in figures else f"Prior: {prior}"
 
 
 def _writer(figures: Figures, groups: Sequence[Figures]) -> Writer:
@@ -148,10 +152,10 @@ def _table(
     title: str, figures: Figures, groups: Sequence[Figures], rows: Sequence[dict[str, str]]
 ) -> Table:
     named = [[str(group["name"]), *row.values()] for group, row in zip(groups, rows, strict=True)]
-    return Table(title, [figures["counted"].get("by", ""), *rows[0]], named)
+    return Table([figures["counted"].get("by", ""), *rows[0]], named, title)
 
 
-def _facts(figures: Figures, group: Figures, rate: Writer) -> dict[str, str]:
+def _facts(figures: Figures, group: Figures, rate: Writer) -> Facts:
     facts = {
         "Counts": spelling.counts_of(group),
         "Prior": _prior(figures).removeprefix("Prior: "),
@@ -161,8 +165,15 @@ def _facts(figures: Figures, group: Figures, rate: Writer) -> dict[str, str]:
     }
     if figures["family"] == "beta":
         facts["Next trial"] = f"succeeds with a chance of {rate(group['mean'])}"
-    extras = _extras(figures, group, rate)
-    return facts | {heading[0].upper() + heading[1:]: cell for heading, cell in extras.items()}
+    facts |= _extras(figures, group, rate)
+    return Facts(*(Fact(name[0].upper() + name[1:], cell) for name, cell in facts.items()))
+
+
+def _predictive(figures: Figures, group: Figures) -> Table | None:
+    """The chance of each count that `next` may bring, if few are likely."""
+    likely = [(k, chance(p)) for k, p in enumerate(group.get("predictive", ())) if p >= 1e-4]
+    heading = "successes" if figures["family"] == "beta" else "events"
+    return Table([heading, "chance"], likely, align="r") if len(likely) <= _COUNTS_SHOWN else None
 
 
 def _blend(figures: Figures, group: Figures, rate: Writer) -> str:
@@ -201,7 +212,7 @@ def _extras(figures: Figures, group: Figures, rate: Writer) -> dict[str, str]:
 
 def _difference_heading(figures: Figures) -> str:
     kind = "at every look" if figures["sequential"] else "interval"
-    unit = " in points" * (figures["family"] == "beta")
+    unit = " in points" if figures["family"] == "beta" else ""
     return f"difference{unit} ({percent(figures['level'])} {kind})"
 
 
@@ -232,7 +243,7 @@ def _segments(figures: Figures) -> Table:
     ]
     within = figures["counted"]["within"]
     header = [within, "counts", "mean", "P(best)", _difference_heading(figures)]
-    return Table(f"Within each segment of {quoted(within)}", header, rows)
+    return Table(header, rows, f"Within each segment of {quoted(within)}")
 
 
 def _loss(figures: Figures, variant: Figures) -> str:
@@ -253,13 +264,21 @@ def _looks(figures: Figures) -> str:
     return "This verdict is for one look. If you check as the counts come in, use --sequential."
 
 
-def _verdict(figures: Figures) -> Iterator[str]:
-    variants = figures["variants"]
-    best = next(variant for variant in variants if variant["name"] == figures["best"])
-    tied = sum(variant["mean"] == best["mean"] for variant in variants) > 1
+def _conclusion(figures: Figures, tied: bool) -> str:
+    best = figures["best"]
+    if figures["settled"]:
+        return f"Choose {best}"
+    if tied:
+        return "No variant is ahead"
+    if figures["lead_from_prior"]:
+        return f"Too few counts to choose: the lead of {best} comes from the prior"
+    return f"{best} is ahead, but it is too early to be sure"
+
+
+def _verdict(figures: Figures, best: Figures, tied: bool) -> Iterator[str]:
     yield (
         f"{quoted(best['name'])} {'is tied for the lead' if tied else 'leads'}, "
-        f"and has the {'lowest' if figures['lowest'] else 'highest'} {_noun(figures)} "
+        f"and has the {'lowest' if figures['lowest'] else 'highest'} {noun(figures)} "
         f"with a chance of {chance(best['p_best'])}."
     )
     loss = f"Choosing it is expected to lose {_loss(figures, best)} "
@@ -284,9 +303,11 @@ def _standing(figures: Figures, best: Figures) -> str:
     standing = "Settled" if settled else "Not settled"
     if figures["tolerance"] is None:
         standing += f" at {percent(level)}"
-        if not settled and best["p_best"] >= level:
+        if not settled and len(figures["variants"]) > 2:
+            standing += f": it is not clearly ahead of {listed(figures['unbeaten'])}"
+        elif not settled and best["p_best"] >= level:
             standing += ": equal variants would too often show such a lead"
-            standing += " at some look" * figures["sequential"]
+            standing += " at some look" if figures["sequential"] else ""
     elif figures["sequential"]:
         standing += (
             f" at {percent(level)}: {'no rival is' if settled else 'a rival may still be'} better "

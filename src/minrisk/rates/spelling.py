@@ -2,11 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import islice
+
+import numpy as np
 
 from minrisk.errors import counted
-from minrisk.rates.text.records import Figures
+from minrisk.rates.figures import Figures
+from minrisk.summary import Table
 
 Writer = Callable[[float], str]
+
+_ARRAY_ROWS = 20
 
 
 def amount(value: float, digits: int = 4, grouped: bool = True) -> str:
@@ -18,7 +24,7 @@ def amount(value: float, digits: int = 4, grouped: bool = True) -> str:
     if not 1e-7 <= abs(value) < 1e16:
         return f"{value:.{digits}g}"
     places = max(digits - 1 - math.floor(math.log10(abs(value))), 1 if value % 1 == 0.5 else 0)
-    text = f"{value:{',' * grouped}.{places}f}"
+    text = f"{value:{',' if grouped else ''}.{places}f}"
     return text.rstrip("0").rstrip(".") if places else text
 
 
@@ -77,3 +83,20 @@ def lift(share: float | None, ends: Sequence[float | None]) -> str:
         f"{each:+,.{places}%}" if each < 1e6 else f"×{each:.2g}" for each in (share, *interval)
     )
     return f"{middle} ({low} to {high})"
+
+
+def brief(value: float, family: str) -> str:
+    """Four digits, and a percentage where the value is a chance."""
+    return f"{value * 100:.4g}%" if family == "beta" else f"{value:.4g}"
+
+
+def array_table(
+    header: Sequence[str], shape: tuple[int, ...], cells: Callable[[tuple[int, ...]], list[str]]
+) -> Table:
+    """A table of an array's first values, each with its index and its `cells`."""
+    if not shape:
+        return Table(header, [cells(())])
+    places = islice(np.ndindex(shape), _ARRAY_ROWS)
+    rows = [[", ".join(map(str, at)), *cells(at)] for at in places]
+    more = math.prod(shape) - len(rows)
+    return Table(["", *header], rows, note=f"and {more:,} more" if more else "")
