@@ -62,6 +62,20 @@ def test_a_damaged_store(bogofilter, store, kept):
     assert (result.status, result.out, str(store) in result.err) == (3, "", True)
 
 
+def test_threads_wait_out_a_queue_that_moves(trained, monkeypatch):
+    monkeypatch.setattr(stores, "LOCK_WAIT_SECONDS", 0.5)
+
+    def write(_):
+        with stores.writing(path) as held:
+            held.set_calibration(held.calibration(), [held.changes()[0] + 1, 0])
+            time.sleep(0.05)
+
+    path = trained.status().path
+    with ThreadPoolExecutor(30) as pool:
+        list(pool.map(write, range(30)))
+    assert sql(path, "SELECT changes FROM labels WHERE label = 'ham'") == [(30,)]
+
+
 def test_learning_that_fails_has_learned_nothing(trained, store, monkeypatch):
     def fail(*_):
         raise sqlite3.OperationalError("database is locked")

@@ -33,7 +33,7 @@ def test_a_report_teaches_what_its_original_does(home, store, wrap):
     mail.learn(letters("ham", 40), "ham")
     mail.learn(wrapped, "spam")
     assert counts(mail.status().path) == counts(store)
-    assert [mail.judge(message).verdict for message in (SPAM, wrap(SPAM))] == ["spam", "spam"]
+    assert mail.judge(wrap(SPAM)).probability >= mail.judge(SPAM).probability > 0.9
     assert mail.evaluate(letters("ham", 9), wrapped[:9]) == mail.evaluate(
         letters("ham", 9), letters("spam", 9)
     )

@@ -156,12 +156,15 @@ class Engine:
     def tokens(self, message: bytes) -> Tokens:
         """The tokens by which the chosen model judges a message.
 
-        A report around it counts too, or a spammer could write one around a good letter.
+        Of a report and the message in it, the more spammy counts, since a spammer could write
+        such a report around a good letter.
         """
-        tokens = tokenize(message, self.marks)
-        if (original := without_reports(message)) is not message:
-            tokens = Tokens(*map(set.union, tokens, tokenize(original, self.marks)))
-        return evidence(tokens, self.model)
+        tokens = evidence(tokenize(message, self.marks), self.model)
+        if (original := without_reports(message)) is message:
+            return tokens
+        both = [evidence(tokenize(original, self.marks), self.model), tokens]
+        model = self._model_for([each.query() for each in both])
+        return max(both, key=lambda each: model.probability(each.query()))
 
     def _model_for(self, queries: Sequence[Query]) -> Model:
         wanted = set(every_id(query.ids for query in queries))

@@ -260,7 +260,10 @@ def _turn(work: str, path: str) -> Iterator[None]:
     do not queue but poll, so that some of many would wait in vain while the store stood idle.
     """
     turn = _TURNS.setdefault((work, path), threading.RLock())
-    is_ours = turn.acquire(timeout=LOCK_WAIT_SECONDS)
+    is_ours, changed = False, None
+    # A long queue is waited out for as long as the store's changing shows that it moves.
+    while not is_ours and changed != (changed := os.stat(path).st_mtime_ns):
+        is_ours = turn.acquire(timeout=LOCK_WAIT_SECONDS)
     try:
         yield
     finally:
