@@ -1,4 +1,6 @@
 import re
+import time
+from contextlib import suppress
 
 import polars as pl
 import pytest
@@ -76,19 +78,32 @@ def is_in_sight(locator):
     )
 
 
-def test_a_phone_shows_an_error_beside_its_field_and_then_the_result(visit, served, loans, case):
-    wide = loans.with_columns((pl.col("amount") % (i + 7)).alias(f"score {i}") for i in range(25))
-    page = visit(served(BayesClassifier("naive").fit(wide, "outcome")))
-    submit(page, case | {"score 24": "lots"})
-    page.wait_for_selector(":focus")
-    alert, box = page.get_by_role("alert"), page.get_by_label("score 24")
-    assert is_in_sight(alert)
-    assert is_in_sight(box)
-    assert alert.get_attribute("id") == box.get_attribute("aria-describedby")
-    submit(page, {"score 24": 3})
-    assert is_in_sight(page.locator("h1"))
-    assert is_in_sight(page.locator("#actions"))
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+def test_a_phone_shows_an_error_beside_its_field_and_then_the_result(phone, served, loans):
+    def decide_until(selector):
+        ticket = "document.forms[0]?.elements[':ticket'].value"
+        before = phone.evaluate(ticket)
+        phone.click("button")
+        for _ in range(300):
+            with suppress(Exception):  # asked between the two pages
+                found = f"{ticket} != '{before}' && !!document.querySelector('{selector}')"
+                if phone.evaluate(found):
+                    return
+            time.sleep(0.1)
+        pytest.fail(f"The new page has no {selector}.")
+
+    wide = loans.with_columns((pl.col("amount") % (i + 7)).alias(f"score{i}") for i in range(25))
+    phone.goto(served(BayesClassifier("naive").fit(wide, "outcome")).url)
+    phone.fill("[name=score24]", "lots")
+    decide_until("[aria-invalid]:focus")
+    assert "'lots'" in phone.inner_text("[name=score24] + [role=alert]")
+    assert in_view(phone, "[name=score24]")
+    assert in_view(phone, "[role=alert]")
+    phone.fill("[name=score24]", "-9000")
+    decide_until("#actions")
+    assert "far outside" in phone.inner_text("[role=alert]")
+    for selector in ("h1", "[role=alert]", "#actions"):
+        assert in_view(phone, selector)
+    assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_the_form_shows_how_it_read_a_number(visit, served, loans, case, minrisk, tmp_path):
