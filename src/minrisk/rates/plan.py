@@ -184,8 +184,8 @@ def _power(
     # Count what the lifted variant has more of: successes, or where it is to be lowest, failures.
     ahead = stats.binom(trials, 1 - lifted if lowest else lifted)
     reach = _REACH * ahead.std() + 2
-    short = np.full(len(others), max(math.floor(ahead.mean() - reach), -1.0))
-    enough = np.full(len(others), min(math.ceil(ahead.mean() + reach), trials + 1.0))
+    short = np.full(_OUTCOMES, max(math.floor(ahead.mean() - reach), -1.0))
+    enough = np.full(_OUTCOMES, min(math.ceil(ahead.mean() + reach), trials + 1.0))
     for _ in range(_HALVINGS):
         middle = np.clip((short + enough) // 2, 0, trials)
         successes = np.column_stack([trials - middle if lowest else middle, others])

@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from minrisk.cli.options.report import add_report_flag, write_report
-from minrisk.cli.output import print_json
+from minrisk.cli.options.report import add_report_flag
+from minrisk.cli.output import note, print_json
 from minrisk.cli.parser import Writes
 from minrisk.errors import MinriskError
 
@@ -36,7 +36,8 @@ def show(arguments: argparse.Namespace, result: Any, *level: float, **goal: floa
         with write_table(arguments.output) as writer:
             writer.write(Batch(result.to_frame(*level)))
     if arguments.report:
-        write_report(arguments.report, result.to_html(*level, **goal))
+        result.save_report(arguments.report, *level, **goal)
+        note(f"Wrote the report to {arguments.report}.")
     if arguments.json:
         print_json(result.to_dict(*level, **goal))
     elif arguments.output != "-":
