@@ -12,7 +12,7 @@ from minrisk.decision.pricing import Goals
 from minrisk.errors import MinriskError
 from minrisk.table.data.blocks import Block, slices
 from minrisk.table.data.dataset import Dataset
-from minrisk.table.data.reservoir import Reservoir
+from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.evaluate import splits
 from minrisk.table.learn.observations import Observations
@@ -36,7 +36,8 @@ class HeldOutSample:
     def __init__(self, classes: int, amounts: Iterable[str]) -> None:
         self._names = list(amounts)
         size = max(KEPT_VALUES // classes, _FEWEST_KEPT * classes)
-        self._kept = Reservoir(size, 3 + classes + len(self._names))
+        self._kept = LowestRows(size)
+        self._kept.add_numbers(np.zeros((0, 3 + classes + len(self._names))))  # none may come
         self.sizes = np.zeros(classes, dtype=int)  # by class: all the rows that were added
         self.totals = np.zeros(classes)  # and their weight
 
@@ -47,27 +48,30 @@ class HeldOutSample:
             np.full(len(labels), -1) if weights.groups is None else weights.groups % _MOST_GROUPS
         )
         columns = [weights.values, weights.counts, groups, probabilities]
-        self._kept.add(labels, np.column_stack([*columns, *(amounts[n] for n in self._names)]))
+        columns += [amounts[name] for name in self._names]
+        self._kept.add_numbers(np.column_stack(columns), labels)
         self.sizes += np.bincount(labels, minlength=len(self.sizes))
         self.totals += np.bincount(labels, weights.values, len(self.sizes))
 
     @property
     def labels(self) -> Ints:
-        return self._kept.labels
+        return self._kept.numbers()[1]
 
     @property
     def weights(self) -> Weights:
-        values, counts, groups = self._kept.rows[:, :3].T
+        values, counts, groups = self._kept.numbers()[0][:, :3].T
         return Weights(values, counts, groups.astype(np.int64) if (groups >= 0).any() else None)
 
     @property
     def probabilities(self) -> Floats:
         """[row, class], as a view that may be written to."""
-        return self._kept.rows[:, 3 : 3 + len(self.sizes)]
+        return self._kept.numbers()[0][:, 3 : 3 + len(self.sizes)]
 
     def prices(self, goals: Goals, mix: Floats, rows: float) -> tuple[Price, ...]:
         """The prices that meet the goals among so many `rows` of this class `mix`."""
-        amounts = dict(zip(self._names, self._kept.rows.T[3 + len(self.sizes) :], strict=True))
+        amounts = dict(
+            zip(self._names, self._kept.numbers()[0].T[3 + len(self.sizes) :], strict=True)
+        )
         return goals.prices(self.probabilities, amounts, self.labels, self.weights, mix, rows)
 
 

@@ -13,7 +13,7 @@ from minrisk.decision import Costs, cheapest, class_priors
 from minrisk.decision.metrics import Mean, Metrics, Segments, Weights, incurred_costs, row_losses
 from minrisk.decision.ranking import Ranking
 from minrisk.errors import MinriskError, quoted
-from minrisk.table.data.reservoir import Reservoir
+from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.segments import Segmenter
 from minrisk.table.evaluate.held_out import Scored, Tested
 from minrisk.table.evaluate.performance import Baseline, HeldOut, Pair, actions_if
@@ -66,7 +66,7 @@ class Score:
         classes, actions = len(costs.classes), len(costs.actions)
         self._confusion, self._confusion_cost = np.zeros((2, classes, actions))
         self._tested = np.zeros(classes, dtype=np.int64)
-        self._kept = Reservoir(_KEPT_VALUES // classes, 3 + 2 * classes + len(costs.columns))
+        self._kept = LowestRows(_KEPT_VALUES // classes)
         self._sums: _Sums | None = None
 
     @property
@@ -106,13 +106,14 @@ class Score:
         self._tested += np.bincount(labels, minlength=len(self._tested))
         kept = [rows.folds, choices.chosen, rows.weights.values, p, scored.log_likelihoods]
         amounts = [choices.amounts[name] for name in costs.columns]
-        self._kept.add(labels, np.column_stack([*kept, *amounts]))
+        self._kept.add_numbers(np.column_stack([*kept, *amounts]), labels)
         return losses
 
     def figures(self, shares: Floats) -> dict[str, Any]:
         """The fields of a `Performance` that come from the rows. `shares` are the folds' own."""
         sums, classes = self.sums, len(self._costs.classes)
-        head, p, likelihoods, amounts = np.hsplit(self._kept.rows, 3 + classes * np.arange(3))
+        kept, labels = self._kept.numbers()
+        head, p, likelihoods, amounts = np.hsplit(kept, 3 + classes * np.arange(3))
         folds, chosen = head.T[:2].astype(int)
         by_name = dict(zip(self._costs.columns, amounts.T, strict=True))
         return {
@@ -124,9 +125,7 @@ class Score:
             "likeliest": sums.baselines[0],
             "unlimited": sums.baselines[1],
             "single_savings": [each.estimate for each in sums.singles],
-            "held_out": HeldOut(
-                self._kept.labels, chosen, head[:, 2], p, likelihoods, by_name, folds, shares
-            ),
+            "held_out": HeldOut(labels, chosen, head[:, 2], p, likelihoods, by_name, folds, shares),
             "tested": self._tested,
             "most_kept": _KEPT_VALUES // classes,
         }

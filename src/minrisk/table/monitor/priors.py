@@ -10,7 +10,7 @@ from minrisk.decision import posterior
 from minrisk.errors import quoted, warn
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block
-from minrisk.table.data.reservoir import Reservoir
+from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.model.model import Model
 from minrisk.table.monitor.drift import row_weights
@@ -30,11 +30,13 @@ def estimate_priors(model: Model, table: Any, progress: Callable[[float], None])
         rows, weights = encoder.encode(block)[0], row_weights(encoder, block, weight)
         return np.c_[weights, model.log_likelihoods(rows)], stability.sample(rows, weights)
 
-    sample, seen = Reservoir(_SAMPLED_CELLS // classes, 1 + classes), Histograms()
+    sample, seen = LowestRows(_SAMPLED_CELLS // classes), Histograms()
+    sample.add_numbers(np.zeros((0, 1 + classes)))  # a table may have no rows
     for scored, counted in frames.map_blocks(score, table, model.rows_at_once(), progress):
-        sample.add(np.zeros(len(scored), dtype=int), scored)
+        sample.add_numbers(scored)
         seen += counted
-    priors = _likeliest_mix(model, np.asfortranarray(sample.rows[:, 1:]), sample.rows[:, 0])
+    kept, _ = sample.numbers()
+    priors = _likeliest_mix(model, np.asfortranarray(kept[:, 1:]), kept[:, 0])
     if seen.rows >= FEWEST_ROWS:
         _warn_of_misfit(stability, seen, priors, model.shares)
     return priors
