@@ -123,7 +123,7 @@ def _factor(influence: float) -> str:
 
 def _price_row(price: Price) -> tuple[Any, Any, str]:
     added, share = f"+{figure(price.amount)}", f"{figure(100 * price.share)}%"
-    if price.on_errors and not price.share:
+    if price.lapsed:
         return price.label, "any error", f"{added}, from a cap that is no longer kept"
     if price.on_errors:
         return price.label, "any error", f"{added}, for errors under {share}"
