@@ -144,17 +144,16 @@ def fields_of(model: Model) -> list[Field]:
     schema, costed = model.schema, _cost_columns(model)
     columns = [*schema.columns, *(Column(c, "ignore") for c in costed if c not in schema.positions)]
     levels, ranges = _levels(model), _ranges(model)
-    return [
-        Field(
-            replace(column, kind="number") if column.kind == "ignore" else column,
-            column.name in costed,
-            *levels.get(Feature(column.name), (None, ())),
-            *ranges.get(column.name, ((), Field.usual)),
-            schema.given is not None and column.name in schema.given.columns,
-        )
-        for column in columns
-        if column.kind != "ignore" or column.name in costed
-    ]
+    fields = []
+    for column in columns:
+        if column.kind == "ignore" and column.name not in costed:
+            continue
+        known, listed = levels.get(Feature(column.name), (None, ()))
+        span, usual = ranges.get(column.name, ((), Field.usual))
+        given = schema.given is not None and column.name in schema.given.columns
+        read = replace(column, kind="number") if column.kind == "ignore" else column
+        fields.append(Field(read, column.name in costed, known, listed, span, usual, given))
+    return fields
 
 
 def _cost_columns(model: Model) -> list[str]:
