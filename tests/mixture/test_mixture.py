@@ -276,3 +276,10 @@ def test_python_s_results_print_as_the_commands_do(minrisk):
     assert str(ranking).startswith("Row ")
     page = Path("page.html").read_text()
     assert (page.count("of usual rows are as odd"), "<b>" in page) == (10, False)
+
+
+def test_a_new_combination_of_ticked_boxes_is_odd():
+    ticks = ["email;phone", "email", "post;phone", "post", "email;post;phone", "phone", "fax;post"]
+    rows = X[:700].with_columns(contact=pl.Series(ticks * 100))
+    (odd,) = Mixture(1).fit(rows).explain(rows[:1].with_columns(contact=pl.lit("phone;fax")))
+    assert odd.cells[0].text == "contact is phone;fax: never seen"

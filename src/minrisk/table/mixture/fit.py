@@ -44,8 +44,10 @@ def fit(table: Any, settings: MixtureSettings, weights: Any = None) -> Fitted:
         raise MinriskError(f"The mixture needs at least {fewest} rows, but got {found}.")
     schema = guess_schema(block, head.columns, head.named, settings.kinds)
     rows, _ = Encoder(schema, head.columns, head.named).encode(block)
-    if two_valued := flags(rows):
-        kinds = {**dict.fromkeys(two_valued, "category"), **settings.kinds}
+    # A text counts only by its length, so ticked boxes tell more as a level for each combination.
+    boxes = [c.name for c in schema.columns if c.notation.separator and not c.requested]
+    if categories := flags(rows) + boxes:
+        kinds = {**dict.fromkeys(categories, "category"), **settings.kinds}
         schema = guess_schema(block, head.columns, head.named, kinds)
         rows, _ = Encoder(schema, head.columns, head.named).encode(block)
     for column in schema.columns:
