@@ -111,7 +111,7 @@ def largest(by_table):
 
 
 def print_changes(changes):
-    print_header("Setting", "Moves", "Halved", "Doubled")
+    print_header("Setting", "First moves", "Halved", "Doubled")
     slight, idle = [], []
     for setting, by_table in sorted(changes.items()):
         if largest(by_table) >= SLIGHT:

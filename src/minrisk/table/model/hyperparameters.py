@@ -38,7 +38,7 @@ class Curves:
     bump_width: float = 0.04
     bump_pseudo_counts: float = 10.0
     spike_pseudo_counts: float = 20.0  # a finer reading has fewer rows to go by
-    min_rows_for_spikes: int = 1_000  # with fewer, a fine bin holds under four rows
+    min_rows_for_spikes: int = 1_000  # with fewer, a fine bin of under four rows overfits
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Selection:
     linear_levels: int = 32
     gaussian_columns: int = 64
     tree_columns: int = 128
-    min_rows_to_cross: int = 40
+    min_rows_to_cross: int = 40  # with fewer, crossing doubles the time and gains little
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Interactions:
     scores_searched: int = 16_000_000  # times pairs
     scores_tried: int = 1_000_000  # times the pairs that are counted, down to half of `kept`
     scores_kept: int = 6_000_000  # times the pairs that are kept, whose evidence takes 48 MB
-    few_rows: int = 3_000  # below that, the rough look needs rougher bins to see anything
+    few_rows: int = 3_000  # below that, only rougher bins show a pair among much noise
 
 
 @dataclass(frozen=True)
