@@ -87,7 +87,7 @@ def _far(column: Floats) -> NDArray[np.bool_]:
 def _strays(column: Floats) -> NDArray[np.bool_]:
     """The far cells, if they are too few to be a group."""
     far = _far(column)
-    return far & (far.sum() <= max(_STRAY_SHARE * len(column), _STRAY_ROWS))
+    return np.asarray(far & (far.sum() <= max(_STRAY_SHARE * len(column), _STRAY_ROWS)))
 
 
 def without_strays(rows: Features) -> Features:
