@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from minrisk.arrays import Floats, Ints, ratio
+from minrisk.arrays import Floats, Ints
 from minrisk.decision import Costs, cheapest
 from minrisk.decision.limits import Spending, Usage
 from minrisk.decision.metrics import Additive, Estimate, Mean, Metrics, Segments, incurred_costs
@@ -111,8 +111,8 @@ class Performance:
         rows, classes = self.held_out, len(self.costs.classes)
         incurred = incurred_costs(self.costs, rows.labels, rows.amounts)
         regrets = np.where(self.errors[rows.labels], incurred, -np.inf).max(axis=1)
-        regrets = np.bincount(rows.labels, (regrets - incurred.min(axis=1)).clip(0), classes)
-        stakes = ratio(regrets, np.bincount(rows.labels, None, classes))
+        totals = np.bincount(rows.labels, (regrets - incurred.min(axis=1)).clip(0), classes)
+        stakes = totals / np.bincount(rows.labels, None, classes).clip(1)
         return stakes.astype(np.float32).astype(float)  # so that rounding breaks no tie
 
     def row_weights(self, rows: HeldOut) -> Floats:
@@ -194,7 +194,7 @@ class Performance:
         rows, metrics = self.held_out, self.likeliest.metrics
         chosen = actions_if(self.costs, rows.probabilities.argmax(axis=1), rows.amounts)
         spent = self.spending(rows)[np.arange(len(chosen)), chosen]
-        return (
+        return bool(
             np.average(spent, weights=self.row_weights(rows)) <= self.budget
             and all(metrics.action_shares[j].value <= n for j, n in self.limits.items())
             and not any(metrics.class_errors[c.place].value > c.price.share for c in self.caps)
@@ -203,7 +203,7 @@ class Performance:
     @cached_property
     def best_single(self) -> int | None:
         """The cheapest action to give every row, of those that would keep every goal."""
-        barred = self.errors[[cap.place for cap in self.caps]].any(axis=0)
+        barred = np.asarray(self.errors[[cap.place for cap in self.caps]].any(axis=0))
         barred[[j for j, limit in self.limits.items() if limit < 1]] = True
         weights = self.row_weights(self.held_out)
         barred |= np.average(self.spending(self.held_out), 0, weights) > self.budget

@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.decision import posterior
-from minrisk.errors import counted, listed, quoted, warn
+from minrisk.errors import counted, figure, listed, quoted, warn
 from minrisk.table.data.blocks import Block, Records
 from minrisk.table.data.bounds import LARGEST_NUMBER
 from minrisk.table.features.encoder import Encoder, InvalidCells
@@ -165,7 +165,7 @@ class Monitor:
             warn(
                 f"In {far[j]:,.0f} of {counted(drift.rows, 'row')}, the column "
                 f"{quoted(model.schema.numbers[j].column)} is far outside the range that the model "
-                f"has seen, {low:.6g} to {high:.6g}. Check its unit."
+                f"has seen, {figure(low, 6)} to {figure(high, 6)}. Check its unit."
             )
 
     def _moved_mix(self, drift: Drift) -> str | None:
