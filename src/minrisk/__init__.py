@@ -4,6 +4,8 @@ The names in `__all__` are the public interface. Each loads on first use, so tha
 delivery or `minrisk --help` never pays for NumPy.
 """
 
+from minrisk.version import __version__ as __version__
+
 TYPE_CHECKING = False  # spares the import of `typing`; type checkers take it as true
 if TYPE_CHECKING:
     from minrisk.decision import Loss
@@ -27,7 +29,6 @@ if TYPE_CHECKING:
     from minrisk.theory.joint import Joint
     from minrisk.theory.problem import Problem
 
-__version__ = "0.1.0"
 
 __all__ = [
     "BayesClassifier",

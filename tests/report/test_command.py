@@ -101,3 +101,10 @@ def test_extremes_still_get_a_page(minrisk, command):
     result = minrisk(*command.split(), "--report", "page.html")
     assert (result.status, result.err) == (0, "Wrote the report to page.html.\n")
     assert "<svg" in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_the_renderers_know_no_subject_even_for_their_types():
+    graph = pytest.importorskip("grimp").build_graph("minrisk", cache_dir=None)
+    below = graph.find_upstream_modules("minrisk.report", as_package=True)
+    assert "minrisk.summary" in below
+    assert not below & graph.find_downstream_modules("minrisk.report", as_package=True)

@@ -4,7 +4,7 @@ Everything passes through `printable`, and nothing is read as markup, so users' 
 """
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from minrisk.errors import printable
@@ -23,18 +23,6 @@ def say(line: str = "") -> None:
 def note(line: str) -> None:
     """Print one line about the work, apart from the result."""
     print(printable(line), file=sys.stderr)
-
-
-def print_table(
-    header: Sequence[object],
-    rows: Iterable[Sequence[object]],
-    align: str = "l",
-    widest_name: int | None = None,
-) -> None:
-    """Print a table, laid out as `minrisk.summary.Table` describes."""
-    from minrisk.summary import Summary, Table
-
-    print(Summary(Table(header, list(rows), align=align, widest_name=widest_name)))
 
 
 def print_result(result: "Result", as_json: bool = False, page: str | None = None) -> None:

@@ -11,9 +11,10 @@ from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.report import drawing
-from minrisk.report.drawing import BLUE, GREY, INK, RED, Floats, canvas, colour, legend, vector
+from minrisk.report.drawing import BLUE, GREY, INK, RED, canvas, colour, legend, vector
 
 _BINS = 10
 _FEWEST_IN_A_BIN = 10

@@ -11,12 +11,11 @@ from matplotlib.axis import Axis, YAxis
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from minrisk import errors
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, printable
-
-Floats = NDArray[np.float64]
 
 # Okabe and Ito's colours, which stay apart for most colour-blind readers, and three more.
 BLUE, RED, GREY, INK = "#0072b2", "#d55e00", "#9aa4b0", "#3c4654"

@@ -13,11 +13,11 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from minrisk import __version__
 from minrisk.atomic import replacing
 from minrisk.errors import counted, percent, printable
 from minrisk.report.drawing import figure_of
 from minrisk.summary import Cell, Chart, Facts, Summary, Table
+from minrisk.version import __version__
 
 _ROOT = re.compile(r'.*?<svg [^>]*?(viewBox="[^"]*")[^>]*>', re.DOTALL)
 _GROUP_NAME = re.compile(r'<g id="[^"]*"')  # the same in every chart, and never referred to

@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.report import drawing
-from minrisk.report.drawing import BLUE, GREY, INK, RED, Floats, canvas, colour, legend, vector
+from minrisk.report.drawing import BLUE, GREY, INK, RED, canvas, colour, legend, vector
 
 Distribution = Any  # a `Beta`, `Gamma` or `Mean`, which lie above this package
 

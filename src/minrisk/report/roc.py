@@ -7,9 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.report import drawing
-from minrisk.report.drawing import GREY, INK, Floats, canvas, colour, legend, vector
+from minrisk.report.drawing import GREY, INK, canvas, colour, legend, vector
 
 _MARKERS = "oDs^"
 _FINEST = 1e-3  # of an axis: less than a pixel, so a curve of a million rows makes a small file

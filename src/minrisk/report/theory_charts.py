@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from minrisk import errors
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.report import drawing
-from minrisk.report.drawing import INK, Floats, canvas, colour, legend
+from minrisk.report.drawing import INK, canvas, colour, legend
 
 _TINT = 0.12
 

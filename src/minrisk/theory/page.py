@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, figure, percent
-from minrisk.report.drawing import Floats
 from minrisk.report.page import house_style, render
 from minrisk.report.roc import roc_chart
 from minrisk.report.theory_charts import LineView, PlaneView, view_chart, views_chart

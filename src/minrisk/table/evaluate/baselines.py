@@ -86,10 +86,10 @@ def _against(other: str, saving: Estimate, cost: float) -> str:
         return f"It costs the same as {other}."
     verb, sign = ("saves", 1) if saving.value >= 0 else ("loses", -1)
     low, high = sorted([sign * saving.low, sign * saving.high])
-    size = f"{figure(abs(saving.value))} a row"
+    size = f"{figure(abs(saving.value))} a row (95% interval {figure(low)} to {figure(high)})"
     if share := _saved_share(saving, cost):
         size += f", or {share}"
-    sentence = f"Against {other}, it {verb} {size} (95% interval {figure(low)} to {figure(high)})."
+    sentence = f"Against {other}, it {verb} {size}."
     return sentence if low > 0 else f"{sentence} That is uncertain."
 
 
