@@ -113,7 +113,7 @@ class Performance:
         regrets = np.where(self.errors[rows.labels], incurred, -np.inf).max(axis=1)
         totals = np.bincount(rows.labels, (regrets - incurred.min(axis=1)).clip(0), classes)
         stakes = totals / np.bincount(rows.labels, None, classes).clip(1)
-        return stakes.astype(np.float32).astype(float)  # so that rounding breaks no tie
+        return np.asarray(stakes.astype(np.float32), float)  # so that rounding breaks no tie
 
     def row_weights(self, rows: HeldOut) -> Floats:
         """What each kept row stands for, under any priors."""
