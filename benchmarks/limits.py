@@ -1,13 +1,17 @@
-"""What limits add to the time of deciding, and how often a cap on errors holds.
+"""What limits and budgets add to the time of deciding, and how often a cap on errors holds.
 
 python benchmarks/limits.py [--fits 500] [--only caps]
 """
 
 import argparse
 import warnings
+from functools import partial
 
 import numpy as np
+import polars as pl
 from measuring import duration, print_header, print_row, timed
+from scipy import sparse
+from scipy.optimize import linprog
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from minrisk import BayesClassifier, Loss, MinRiskClassifier, decide
@@ -37,6 +41,44 @@ def speed():
         turns = [[timed(lambda: work(each))[1] for each in (None, LIMITS)] for _ in range(5)]  # noqa: B023
         free, limited = np.min(turns, axis=0)
         print_row(name, duration(free), duration(limited), f"{limited / free:.1f}×")
+
+
+def budgets():
+    """The gap to the linear program's bound is taken on the first 5,000 rows."""
+    random = np.random.default_rng(0)
+    X, y = sample(random, ROWS)
+    rows = pl.DataFrame(X).with_columns(
+        value=random.lognormal(5, 1, ROWS), minutes=random.uniform(1, 30, ROWS)
+    )
+    saved = {"call": "value*-0.3", "mail": "value*-0.05", "skip": 0}
+    loss = Loss({1: saved, 0: dict.fromkeys(saved, 0)}, spend={"call": "10+minutes", "mail": 2})
+    clf = BayesClassifier("naive", loss).fit(rows[:5_000], y[:5_000])
+    chances = clf.predict_proba(rows)
+    print_header("A million rows", "No budget", "A budget", "Ratio", "Gap, in largest gains")
+    for name, limits, work in [
+        ("`decide`", None, partial(decide, chances, loss, columns=rows)),
+        ("`clf.decide`, `naive`", None, partial(clf.decide, rows)),
+        ("The same, beside a limit", {"mail": 0.1}, partial(clf.decide, rows)),
+    ]:
+        ways = [partial(work, limits=limits, budget=budget) for budget in (None, ROWS)]
+        free, limited = np.min([[timed(way)[1] for way in ways] for _ in range(5)], axis=0)
+        gap = gap_to_bound(clf, rows[:5_000], limits)
+        print_row(name, duration(free), duration(limited), f"{limited / free:.1f}×", f"{gap:.4f}")
+
+
+def gap_to_bound(clf, rows, limits):
+    size = len(rows)
+    decided = clf.decide(rows, risks=True, limits=limits, budget=size)
+    risks = decided.select("risk_call", "risk_mail", "risk_skip").to_numpy()
+    spends = np.c_[10 + rows["minutes"], np.full(size, 2), np.zeros(size)]
+    best = linprog(
+        risks.ravel(),
+        A_ub=[spends.ravel(), np.tile([0, 1, 0], size)],
+        b_ub=[size, size * (limits or {"mail": 1})["mail"]],
+        A_eq=sparse.kron(sparse.eye(size), np.ones((1, 3))),
+        b_eq=np.ones(size),
+    )
+    return (decided["risk"].sum() - best.fun) / np.ptp(risks, axis=1).max()
 
 
 def plain(clf, random):
@@ -113,6 +155,7 @@ def main():
     warnings.simplefilter("ignore")
     if arguments.only != "caps":
         speed()
+        budgets()
     if arguments.only != "speed":
         caps(arguments.models, arguments.fits)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.decision.transport import assign, best_at
+from minrisk.decision.transport import ROWS_IN_CACHE, assign
 
 _FEW_ROWS = 8_192  # among these, the search takes about as long as the calls to NumPy do
 _THINNING = 16
@@ -29,10 +29,9 @@ class Purchase(NamedTuple):
     money: float  # what one more unit of the budget would save
 
 
-def spent_on(spends: Floats, bins: Ints) -> Floats:
+def spent_on(table: Floats, bins: Ints) -> Floats:
     """Each row's entry of a table [bin, row]."""
-    found: Floats = np.take_along_axis(spends, bins[None], axis=0)[0]
-    return found
+    return table.ravel().take(bins * len(bins) + np.arange(len(bins)))
 
 
 def buy(costs: Floats, spends: Floats, capacities: Ints, budget: float) -> Purchase | None:
@@ -44,22 +43,21 @@ def buy(costs: Floats, spends: Floats, capacities: Ints, budget: float) -> Purch
     sample = np.random.default_rng(0).integers(rows, size=rows // _THINNING)
     share = len(sample) / rows
     scaled = np.ceil(capacities * share).astype(int)
-    guess = buy(costs[:, sample], spends[:, sample], scaled, budget * share)
+    guess = buy(costs.take(sample, 1), spends.take(sample, 1), scaled, budget * share)
     if guess is None:
         return _search(costs, spends, capacities, budget)
-    bins, margins = best_at(costs + guess.money * spends, guess.prices)
+    bins, spent, margins = _best_at(costs, spends, guess)
     doubt, is_open = _DOUBT * np.sqrt(len(costs) / len(sample)), np.zeros(rows, dtype=bool)
     while doubt < 0.5:
         is_open |= margins <= np.quantile(margins[sample], doubt)
         close, doubt = np.flatnonzero(is_open), 2 * doubt
-        room = capacities - np.bincount(bins[~is_open], minlength=len(costs))
-        left = budget - spent_on(spends, bins)[~is_open].sum()
-        found = _search(costs[:, close], spends[:, close], room, left) if room.min() >= 0 else None
+        room = capacities - np.bincount(bins, minlength=len(costs))
+        room += np.bincount(bins[close], minlength=len(costs))
+        left = budget - spent.sum() + spent[close].sum()
+        found = _search(costs.take(close, 1), spends.take(close, 1), room, left)
         if found is None:
             continue
-        priced = costs + found.money * spends
-        priced += found.prices[:, None]
-        misplaced = (spent_on(priced, bins) > priced.min(axis=0)) & ~is_open
+        misplaced = _is_misplaced(bins, costs, spends, found) & ~is_open
         if not misplaced.any():
             bins[close] = found.bins
             return found._replace(bins=bins)
@@ -68,8 +66,38 @@ def buy(costs: Floats, spends: Floats, capacities: Ints, budget: float) -> Purch
     return _search(costs, spends, capacities, budget)
 
 
+def _priced(costs: Floats, spends: Floats, at: Purchase) -> Iterator[tuple[slice, Floats]]:
+    """The costs at a purchase's prices, a stretch of rows at a time."""
+    for start in range(0, costs.shape[1], ROWS_IN_CACHE):
+        span = slice(start, start + ROWS_IN_CACHE)
+        yield span, costs[:, span] + at.money * spends[:, span] + at.prices[:, None]
+
+
+def _best_at(costs: Floats, spends: Floats, at: Purchase) -> tuple[Ints, Floats, Floats]:
+    """Each row's cheapest bin, its spend, and how far the price of money must move to change it."""
+    bins, (spent, margins) = np.zeros(costs.shape[1], dtype=np.intp), np.empty((2, costs.shape[1]))
+    # The limits' prices are in doubt too, and count as so much money.
+    slack = (at.prices.max() / at.money if at.money else 1.0) + 1e-100
+    for span, priced in _priced(costs, spends, at):
+        priced -= priced.min(axis=0)
+        for place in reversed(range(len(costs))):
+            np.putmask(bins[span], priced[place] == 0, place)
+        spent[span] = spent_on(spends[:, span], bins[span])
+        priced /= abs(spends[:, span] - spent[span]) + slack
+        priced.put(bins[span] * priced.shape[1] + np.arange(priced.shape[1]), np.inf)
+        margins[span] = priced.min(axis=0)
+    return bins, spent, margins
+
+
+def _is_misplaced(bins: Ints, costs: Floats, spends: Floats, at: Purchase) -> np.ndarray:
+    spans = _priced(costs, spends, at)
+    return np.concatenate([spent_on(own, bins[span]) > own.min(axis=0) for span, own in spans])
+
+
 def _search(costs: Floats, spends: Floats, capacities: Ints, budget: float) -> Purchase | None:
     """Close in on the price. Each try is where the best totals so far on either side are level."""
+    if capacities.min() < 0:
+        return None
     budget += _ROUNDING * abs(budget)
     over, prices = assign(costs, capacities)
     if spent_on(spends, over).sum() <= budget:

@@ -13,7 +13,7 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 
 _FEW_ROWS = 4_096  # a cycle among these takes about as long as the calls to NumPy do
-_ROWS_IN_CACHE = 16_384  # so many, of a few bins, fit the second-level cache
+ROWS_IN_CACHE = 16_384  # so many, of a few bins, fit the second-level cache
 _THINNING = 16  # a sample this much smaller costs little, and leaves few rows in doubt
 _DOUBT = 3  # over the root of a sample's size: six standard errors of a share, at the least
 _ROUNDING = 1e-14  # a cycle that saves less than this share of its steps' sizes saves nothing
@@ -26,7 +26,9 @@ class Assignment(NamedTuple):
 
 def assign(costs: Floats, capacities: Ints) -> Assignment:
     """The exact optimum for `costs[bin, row]`. The capacities must have room for all the rows."""
-    rows = costs.shape[1]
+    rows, free = costs.shape[1], np.zeros(len(costs))
+    if capacities.min() > rows:
+        return Assignment(_best_at(costs, free)[0], free)
     bins = costs.argmin(axis=0) if rows <= _FEW_ROWS else _nearly_best(costs, capacities)
     return _Exchange(costs, capacities, bins).settled()
 
@@ -36,7 +38,7 @@ def _nearly_best(costs: Floats, capacities: Ints) -> Ints:
     rows = costs.shape[1]
     sample = np.random.default_rng(0).integers(rows, size=rows // _THINNING)
     scaled = np.ceil(capacities * (len(sample) / rows)).astype(int)
-    bins, margins = best_at(costs, assign(costs.take(sample, axis=1), scaled).prices)
+    bins, margins = _best_at(costs, assign(costs.take(sample, axis=1), scaled).prices)
     doubt = min(_DOUBT * np.sqrt(len(costs) / len(sample)), 1)
     close = np.flatnonzero(margins <= np.quantile(margins[sample], doubt))
     sure = np.bincount(bins, minlength=len(costs)) - np.bincount(bins[close], minlength=len(costs))
@@ -45,11 +47,11 @@ def _nearly_best(costs: Floats, capacities: Ints) -> Ints:
     return bins
 
 
-def best_at(costs: Floats, prices: Floats) -> tuple[Ints, Floats]:
+def _best_at(costs: Floats, prices: Floats) -> tuple[Ints, Floats]:
     """Each row's cheapest bin at these prices, and by how much it beats the next."""
     bins, margins = np.zeros(costs.shape[1], dtype=np.intp), np.full(costs.shape[1], np.inf)
-    for start in range(0, len(bins), _ROWS_IN_CACHE):
-        span = slice(start, start + _ROWS_IN_CACHE)
+    for start in range(0, len(bins), ROWS_IN_CACHE):
+        span = slice(start, start + ROWS_IN_CACHE)
         best, *others = costs[:, span] + prices[:, None]
         chosen, second = bins[span], margins[span]
         for place, cost in enumerate(others, 1):

@@ -61,10 +61,8 @@ class Outcomes:
         if not rest:
             raise MinriskError(f"The outcomes have only the key {quoted(own)}. Add their classes.")
         if rest[1:] and not match_columns([target], rest):
-            raise MinriskError(
-                f"The outcomes have no column {quoted(target)}. " * bool(target)
-                + f"Say which of {listed(rest)} has the classes (--target; y)."
-            )
+            lack = f"The outcomes have no column {quoted(target)}. " if target else ""
+            raise MinriskError(f"{lack}Say which of {listed(rest)} has the classes (--target; y).")
         target = find_column(target, rest) if rest[1:] else rest[0]
 
         def pairs(block: Block) -> tuple[pl.DataFrame, Counter[str]]:

@@ -97,7 +97,7 @@ def _among(column: str, wanted: list[bool]) -> str:
     if len(changes) == 1:
         return f"{column} {'<' if wanted[0] else '>='} {changes[0]}"
     if len(changes) == 2:
-        return f"{column} {'NOT ' * wanted[0]}BETWEEN {changes[0]} AND {changes[1] - 1}"
+        return f"{column} {'NOT ' if wanted[0] else ''}BETWEEN {changes[0]} AND {changes[1] - 1}"
     return f"substr('{''.join(str(int(each)) for each in wanted)}', {column} + 1, 1) = '1'"
 
 
