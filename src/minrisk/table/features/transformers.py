@@ -90,6 +90,8 @@ class Number(Transformer):
         return [values], unfit
 
     def transform_one(self, cell: Any) -> OneRow:
+        if type(cell) is float and abs(cell) < 1e308 and not self.column.notation.missing:
+            return (cell,)  # as most are
         value = cell.item() if isinstance(cell, np.number) and cell.dtype.kind != "m" else cell
         if isinstance(value, str):
             found = readings(value.removesuffix(self.column.notation.unit))

@@ -5,6 +5,7 @@ from math import prod
 
 import numpy as np
 
+from minrisk.errors import warn
 from minrisk.table.export.arithmetic import student_t
 from minrisk.table.export.program import Program
 from minrisk.table.export.sql.features import Encoded
@@ -16,6 +17,7 @@ from minrisk.table.model.forms.quadratic import FARTHEST, IndependentT, Linear, 
 from minrisk.table.model.trees import Tree
 
 _CELLS_IN_A_STEP = 500  # each is a column, of which PostgreSQL allows 1,664
+_SQLITE_COVARIANCE = 50  # numbers; 60 reach its depth of 1,000, and dates take some of that
 
 
 def values(steps: Steps, program: Program, forms: Sequence[Form], rows: Encoded) -> Iterator[str]:
@@ -125,6 +127,12 @@ def _independent(form: IndependentT) -> list[str]:
 
 def _multivariate(steps: Steps, form: MultivariateT, rows: Encoded) -> str:
     size, densities = len(form.features), list(enumerate(form.densities))
+    if size > _SQLITE_COVARIANCE:
+        warn(
+            f"SQLite limits a query's depth, which allows a covariance of about "
+            f"{_SQLITE_COVARIANCE} numbers, and this model's has {size:,}. Run the query in DuckDB "
+            "or PostgreSQL, or export ONNX."
+        )
     z, c, d, p = ([f"{letter}{j}" for j in range(size)] for letter in "zcdp")
     values = steps.select(
         "values", {"id": "id", **dict(zip(z, _standardised(form), strict=True))}, rows.numbers
