@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from minrisk import BayesClassifier, MinriskWarning, load
+from minrisk import BayesClassifier, Loss, MinriskWarning, load
 from minrisk.table.features import spellings
 from tests.export import engines
 from tests.export.test_answers import check
@@ -196,3 +196,33 @@ def test_no_rows_give_no_rows_in_onnx(model, tmp_path):
     BayesClassifier(model).fit(X, [m.month > 4 for m in moments]).export(tmp_path / "m.onnx")
     decisions, risk, probabilities = engines.onnxruntime(tmp_path / "m.onnx", X[:0])
     assert (decisions, risk.shape, probabilities.shape) == ([], (0,), (0, 2))
+
+
+def test_sqlite_s_work_grows_with_the_rows_and_not_with_their_square(tmp_path):
+    def instructions(size):
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.execute("CREATE TABLE data (shop, day, fee)")
+            database.executemany("INSERT INTO data VALUES (?, ?, ?)", X[:size].rows())
+            ticks = []
+            database.set_progress_handler(lambda: ticks.append(0) or len(ticks) > 5e4, 1_000)
+            database.execute((tmp_path / "q.sql").read_text()).fetchall()
+        return len(ticks)
+
+    days = [f"{datetime(2020, 1, 1) + timedelta(n):%d/%m/%Y}" for n in range(1_600)]
+    X = pl.DataFrame({"shop": [f"İ{n % 800}" for n in range(1_600)], "day": days})
+    X = X.with_columns(fee=np.arange(1_600))
+    clf = BayesClassifier("naive", Loss({0: {1: "fee"}, 1: {0: 9}})).fit(
+        X, np.arange(1_600) % 3 // 2
+    )
+    clf.export(tmp_path / "q.sql")
+    few, many = instructions(200), instructions(800)
+    print(few, many)
+    assert many < 4.5 * few
+    assert many < 800 * 8  # a scan of the 800 shops for each row would take as much again
+
+
+def test_a_covariance_too_deep_for_sqlite_is_named(tmp_path):
+    X = np.random.default_rng(0).normal(size=(200, 51))
+    clf = BayesClassifier("gaussian").fit(X, np.arange(200) % 2)
+    with pytest.warns(MinriskWarning, match="about 50 numbers, and this model's has 51"):
+        clf.export(tmp_path / "q.sql")

@@ -127,10 +127,12 @@ def _keys_counted(model: Model) -> dict[str, int]:
 
 def _treatment(column: Column, keys: int, classes: int) -> str:
     hour = "its hour, " if column.hourly else ""
+    unit = "seconds" if column.notation.durations else column.notation.unit
+    word = "option" if column.notation.separator else "word"
     how = {
-        "number": "in seconds" if column.notation.durations else "",
+        "number": f"in {unit}" if unit else "",
         "category": counted(keys, "level"),
-        "text": f"the presence of {counted(keys, 'word')}",
+        "text": f"the presence of {counted(keys, word)}",
         PRESENCE: f"the presence of {keys:,}",
         "date": f"its day as a number, {hour}its weekday and its month",
     }.get(column.kind, "")

@@ -22,7 +22,8 @@ def query(program: Program, table: str) -> str:
     """A dot in `table` separates it from its schema."""
     if not all(table.split(".")):
         raise MinriskError(f"{quoted(table)} is no table's name. Give NAME or SCHEMA.NAME.")
-    table, steps = ".".join(map(identifier, table.split("."))), Steps()
+    table = ".".join(map(identifier, table.split(".")))
+    steps = Steps(table)
     rows = Encoded(steps, program, table)
     decided = _decided(steps, program, rows, _probabilities(steps, program, rows))
     action = chosen("decided.k", list(map(literal, program.actions)))

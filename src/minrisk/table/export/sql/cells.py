@@ -56,11 +56,17 @@ def folded(text: str) -> str:
     )
 
 
+def has_unit(text: str) -> str:
+    """Whether text starts as a duration does, with a digit or ISO's `P`, and is no bare number."""
+    first = f"substr(ltrim({text}, '-PT'), 1, 1)"
+    return f"(ltrim({first}, {DIGITS}) <> {first} AND ltrim({text}, '-.,0123456789') <> '')"
+
+
 def numbers(steps: Steps, source: str, notations: Mapping[str, Notation]) -> str:
     """A step with `id` and these columns of text as numbers, NULL where they are none."""
     for stage in (_without_words, _numeral, _number):
         columns = {name: stage(name, notation) for name, notation in notations.items()}
-        source = steps.select("numerals", {"id": "id", **columns}, source)
+        source = steps.select("numerals", {"id": "id", **columns}, steps.kept_long(source))
     return source
 
 
@@ -139,5 +145,6 @@ class SqlDateText(DateText[Sql]):
         added = "".join(
             f",\n  {value} AS {name}" for name, value in zip(names, values, strict=True)
         )
-        self.step = self._steps.add("texts", f"SELECT *{added}\nFROM {self.step}")
+        source = self._steps.kept_long(self.step)
+        self.step = self._steps.add("texts", f"SELECT s.*{added}\nFROM {source}")
         return [*map(Sql, names)]

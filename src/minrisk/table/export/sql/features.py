@@ -28,57 +28,62 @@ class Encoded:
         }
         keys = ",\n  ".join(f"{key} AS {name}" for name, key in self.keys.items())
         distinct = f"SELECT DISTINCT\n  {keys}\nFROM {table} AS data"
-        self._texts = steps.add(
-            "cases", f"SELECT row_number() OVER () AS id, * FROM ({distinct}) AS cases"
-        )
-        self.cases, self.numbers = self._numbers()
+        numbered = f"SELECT row_number() OVER () AS id, * FROM ({distinct}) AS cases"
+        self._texts = steps.add("cases", f"SELECT s.* FROM {steps.kept_long(f'({numbered})')}")
+        self._costed = [*dict.fromkeys(c for cost, _ in program.costs for c in columns_of(cost))]
+        self._values: dict[tuple[str, str], str] = {}  # by column and aspect, in the step `parts`
+        parts = self._parts()
+        self.cases, self.numbers = self._cases(parts), self._numbers(parts)
         self.bins = self._bins()
 
     def operand(self, name: str | float) -> Sql:
         """A column as a number in the step `cases`, or a constant."""
-        return Sql(
-            f"{self._key_of[name]}_amount" if isinstance(name, str) else double(literal(name))
-        )
+        if isinstance(name, str):
+            return Sql(f"{self._key_of[name]}_amount")
+        return Sql(double(literal(name)))
 
-    def _numbers(self) -> tuple[str, str]:
-        """The steps `cases` and `numbers`, which has weekdays and months as w0, w1, ... too."""
-        program, steps, key_of = self._program, self._steps, self._key_of
-        costed = {column for amount, _ in program.costs for column in columns_of(amount)}
-        numeric = [c for c, kind in program.inputs.items() if kind == "number" or c in costed]
-        source = cells.numbers(steps, self._texts, {key_of[c]: self._notations[c] for c in numeric})
-        values = {(column, ""): f"s.{key_of[column]}" for column in numeric}
-        understood = ["1 = 1"]
-        for column, kind in program.inputs.items():
-            key, notation = key_of[column], self._notations[column]
+    def _parts(self) -> str:
+        """A step with all that the cases' numbers, dates and durations were read as."""
+        steps, inputs = self._steps, self._program.inputs
+        numeric = [c for c, kind in inputs.items() if kind == "number" or c in self._costed]
+        notations = {self._key_of[column]: self._notations[column] for column in numeric}
+        parts = cells.numbers(steps, self._texts, notations)
+        self._values |= {(column, ""): f"s.{self._key_of[column]}" for column in numeric}
+        for column, kind in inputs.items():
+            key, notation = self._key_of[column], self._notations[column]
             if kind != "date" and not (column in numeric and notation.durations):
                 continue
             text = cells.SqlDateText(steps, self._texts, key)
             aspects = read_date(text, notation) if kind == "date" else {"clock": read_clock(text)}
-            added = "".join(f",\n  {value} AS {key}_{name}" for name, value in aspects.items())
-            own = steps.add("moments", f"SELECT v{added}\nFROM {text.step}")
-            names = "".join(f", {key}_{name}" for name in aspects)
-            joined = f"{source} AS s JOIN {self._texts} AS c USING (id) JOIN {own} ON v = c.{key}"
-            source = steps.add("parts", f"SELECT s.*{names} FROM {joined}")
-            values |= {(column, name): f"{key}_{name}" for name in aspects}
-            if kind != "date":  # a duration such as `1h 30m` gets no answer, and not a wrong one
-                values[column, ""] = f"COALESCE(s.{key}, {key}_clock)"
-                wordless = f"ltrim(c.{key}, '-.,0123456789') = ''"
-                digitless = f"substr(c.{key}, 1, 2) = ltrim(substr(c.{key}, 1, 2), '-Pp0123456789')"
-                understood.append(
-                    f"({values[column, '']} IS NOT NULL OR {wordless} OR {digitless})"
-                )
-        amounts = "".join(f", {values[c, '']} AS {self.operand(c)}" for c in numeric if c in costed)
-        joined = (
-            f"{self._texts} AS c JOIN {source} AS s USING (id) WHERE {' AND '.join(understood)}"
-        )
-        schema = program.schema
-        columns: dict[str, object] = {"id": "id"}
-        columns |= {f"x{n}": values[each] for n, each in enumerate(schema.numbers)}
-        columns |= {
-            f"w{n}": values[each] for n, each in enumerate(schema.categories) if each.aspect
-        }
-        cases = steps.add("cases", f"SELECT c.*{amounts} FROM {joined}")
-        return cases, steps.select("numbers", columns, f"{source} AS s")
+            added = {f"{key}_{name}": value for name, value in aspects.items()}
+            own = steps.select("moments", {"v": "v", **added}, text.step)
+            joined = f"{parts} AS s JOIN {self._texts} AS c USING (id) JOIN {own} ON v = c.{key}"
+            parts = steps.add("parts", f"SELECT s.*, {', '.join(added)} FROM {joined}")
+            self._values |= {(column, name): f"{key}_{name}" for name in aspects}
+            if kind != "date":
+                self._values[column, ""] = f"COALESCE(s.{key}, {key}_clock)"
+        return parts
+
+    def _cases(self, parts: str) -> str:
+        """The keys and the amounts. A duration such as `1h 30m` gets no answer, not a wrong one."""
+        tests = [
+            f"({self._values[column, '']} IS NOT NULL OR NOT {cells.has_unit(f'c.{key}')})"
+            for column, key in self._key_of.items()
+            if (column, "clock") in self._values
+        ]
+        if not tests and not self._costed:
+            return self._texts
+        amounts = "".join(f", {self._values[c, '']} AS {self.operand(c)}" for c in self._costed)
+        source = " AND ".join([f"{self._texts} AS c JOIN {parts} AS s ON c.id = s.id", *tests])
+        return self._steps.add("cases", f"SELECT c.*{amounts} FROM {source}")
+
+    def _numbers(self, parts: str) -> str:
+        """With the positions of weekdays and months as w0, w1, ..., by category feature."""
+        schema, values = self._program.schema, self._values
+        numbers = {f"x{n}": values[each] for n, each in enumerate(schema.numbers)}
+        places = {f"w{n}": values[each] for n, each in enumerate(schema.categories) if each.aspect}
+        columns: dict[str, object] = {"id": "id", **numbers, **places}
+        return self._steps.select("numbers", columns, self._steps.kept_long(parts))
 
     def _bins(self) -> str:
         program, vocabulary = self._program, cache(self._program.vocabulary)

@@ -99,8 +99,17 @@ def _values(rows: Sequence[Sequence[object]]) -> str:
 class Steps:
     """The named steps of one query."""
 
-    def __init__(self) -> None:
+    def __init__(self, table: str) -> None:
         self._steps: list[str] = []
+        self._one = self.add("one", f"SELECT DISTINCT 1 AS one FROM {table}")
+
+    def kept_long(self, step: str) -> str:
+        """A step as the source `s` of another, which SQLite will still take to have many rows.
+
+        SQLite 3.40 expects an eighth of the rows after each step, and soon joins them by scans, in
+        quadratic time. A join to one row, which it takes for many, makes up for that.
+        """
+        return f"{step} AS s CROSS JOIN {self._one}"
 
     def add(self, name: str, select: str, columns: Sequence[str] = ()) -> str:
         """Each is materialised, or a database would copy its expressions into every use."""
