@@ -108,6 +108,7 @@ def dated():
     return BayesClassifier("naive", kinds={"compact": "date"}).fit(X, y), X, moments
 
 
+@pytest.mark.slow
 def test_dates_are_read_as_they_were_learned(exported):
     clf, X, _ = dated()
     assert set(clf._model.schema.used.values()) == {"date"}
@@ -216,9 +217,8 @@ def test_sqlite_s_work_grows_with_the_rows_and_not_with_their_square(tmp_path):
     )
     clf.export(tmp_path / "q.sql")
     few, many = instructions(200), instructions(800)
-    print(few, many)
     assert many < 4.5 * few
-    assert many < 800 * 8  # a scan of the 800 shops for each row would take as much again
+    assert many < 800 * 4  # a scan of the 800 shops for each row would take as much alone
 
 
 def test_a_covariance_too_deep_for_sqlite_is_named(tmp_path):

@@ -95,8 +95,11 @@ def _decided(steps: Steps, program: Program, rows: Encoded, probabilities: str) 
         ]
 
     risks, prices = expected(program.costs), chosen("k", expected(program.surcharges))
-    cases = f"{rows.cases} JOIN {probabilities} USING (id)"
+    cases = f"{rows.cases} LEFT JOIN {probabilities} USING (id)"
     options = steps.unpivot("risks", cases, risks, price=prices)
     place = "row_number() OVER (PARTITION BY id ORDER BY v + price, k)"
     ranked = steps.select("ranked", {"id": "id", "k": "k", "risk": "v", "place": place}, options)
-    return steps.add("decided", f"SELECT * FROM {cases} JOIN {ranked} USING (id) WHERE place = 1")
+    # A step of its own and left joins, or SQLite would pair each case with all the others.
+    first = f"{ranked} WHERE place = 1 GROUP BY id"
+    best = steps.select("best", {"id": "id", "k": "max(k)", "risk": "max(risk)"}, first)
+    return steps.add("decided", f"SELECT * FROM {cases} LEFT JOIN {best} USING (id)")
