@@ -114,10 +114,8 @@ class Category(Transformer):
         return [Levels(codes + 1, [MISSING, *names.to_list()], spellings)], _ALL_FIT
 
     def transform_one(self, cell: Any) -> OneRow:
-        learned = self.column.notation
-        if type(cell) is str and not (
-            learned.booleans or learned.missing or NOT_PLAIN.search(cell)
-        ):
+        has_rules = self.column.notation.booleans or self.column.notation.missing
+        if isinstance(cell, str) and not (has_rules or NOT_PLAIN.search(cell)):
             return _level(cell) if len(cell) > _LONGEST_REMEMBERED else _memo(_level, cell)
         return self._through_batch(cell)
 
@@ -202,7 +200,7 @@ def _booleans(levels: list[str]) -> tuple[str, ...]:
 
 
 def _level(name: str) -> OneRow:
-    return (Levels(np.ones(1, np.int32), [MISSING, name]),)
+    return (Levels(np.ones(1, np.int32), [MISSING, str(name)]),)
 
 
 def _weekday_and_month(days: Floats | float) -> list[Levels]:

@@ -49,7 +49,8 @@ def as_text(cell: str, kind: str, notation: Notation) -> str:
 
 def folded(text: str) -> str:
     """A level in lower case, unless it is a short code, and `12.50` as `12.5`."""
-    is_decimal = f"ltrim(rtrim({text}, {DIGITS}), '-0123456789') = '.' AND {text} NOT LIKE '0_%.%'"
+    point = f"ltrim(rtrim({text}, {DIGITS}), '-0123456789') = '.'"
+    is_decimal = f"{text} LIKE '%.%0' AND {text} NOT LIKE '0_%.%' AND {point}"
     return (
         f"CASE WHEN {is_decimal} THEN rtrim(rtrim({text}, '0'), '.') "
         f"WHEN length({text}) > {SHORT_CODE} THEN lower({text}) ELSE {text} END"
@@ -64,10 +65,29 @@ def has_unit(text: str) -> str:
 
 def numbers(steps: Steps, source: str, notations: Mapping[str, Notation]) -> str:
     """A step with `id` and these columns of text as numbers, NULL where they are none."""
-    for stage in (_without_words, _numeral, _number):
-        columns = {name: stage(name, notation) for name, notation in notations.items()}
+    stages = [_stages(name, notation) for name, notation in notations.items()]
+    for stage in zip(*stages, strict=True):
+        columns = dict(zip(notations, stage, strict=True))
         source = steps.select("numerals", {"id": "id", **columns}, steps.kept_long(source))
     return source
+
+
+def _stages(name: str, notation: Notation) -> tuple[str, str, str, str]:
+    """A column in each of four steps. A cell that needs work has `?` before it; others pass."""
+    mark, odd, rest = notation.decimal or ".", f"{name} LIKE '?%'", f"substr({name}, 2)"
+    plain = (
+        f"ltrim(rtrim({name}, {DIGITS}), '-0123456789') IN ('', '{mark}') "
+        f"AND {name} NOT LIKE '_%-%' AND {name} NOT IN ('', '-', '{mark}', '-{mark}')"
+    )
+    bare = name if mark == "." else f"replace({name}, ',', '.')"
+    usable = [f"abs({name}) <= {literal(LARGEST_NUMBER)}"]
+    usable += [f"{name} <> {literal(each)}" for each in marked_numbers(notation.missing)]
+    return (
+        f"CASE WHEN {plain} THEN {bare} ELSE '?' || {_without_words(name, notation)} END",
+        f"CASE WHEN {odd} THEN '?' || {_numeral(rest, mark)} ELSE {name} END",
+        f"CASE WHEN {odd} THEN {_number(rest)} ELSE {double(name)} END",
+        f"CASE WHEN {' AND '.join(usable)} THEN {name} END",
+    )
 
 
 def _without_words(text: str, notation: Notation) -> str:
@@ -83,9 +103,9 @@ def _without_words(text: str, notation: Notation) -> str:
     return f"CASE {text} {cases}ELSE {bare} END"
 
 
-def _numeral(text: str, notation: Notation) -> str:
+def _numeral(text: str, mark: str) -> str:
     """Text such as `($1,200)` or `7%`, as `-1200` or `7e-2`."""
-    mark, group = (",", ".") if notation.decimal == "," else (".", ",")
+    group = "," if mark == "." else "."
     core = f"ltrim(rtrim({text}, {_AROUND_DIGITS}), {_AROUND_DIGITS})"
     grouped = (
         f"{core} NOT LIKE '%{group}%' OR ({core} || '{mark}' LIKE '%{group}___{mark}%' "
@@ -98,13 +118,10 @@ def _numeral(text: str, notation: Notation) -> str:
     first = f"substr(ltrim({text}, {literal(_CURRENCIES)}), 1, 1)"
     sign = f"CASE WHEN {first} IN ('-', '−', '–', '(') OR {text} LIKE '%-' THEN '-' ELSE '' END"
     percent = f"CASE WHEN {text} <> replace({text}, '%', '') THEN 'e-2' ELSE '' END"
-    plain = f"ltrim({text}, '0123456789{mark}') = ''"
-    return (
-        f"CASE WHEN {plain} THEN replace({text}, ',', '.') ELSE {sign} || {digits} || {percent} END"
-    )
+    return f"{sign} || {digits} || {percent}"
 
 
-def _number(text: str, notation: Notation) -> str:
+def _number(text: str) -> str:
     """A cast alone would stop PostgreSQL at other text, and SQLite would take its first digits."""
     whole = f"ltrim(ltrim({text}, '-'), {DIGITS})"
     fraction = f"CASE WHEN {whole} LIKE '.%' THEN substr({whole}, 2) ELSE {whole} END"
@@ -113,9 +130,7 @@ def _number(text: str, notation: Notation) -> str:
         f"{exponent} NOT IN ('', 'e', 'e-', 'e+') OR substr(ltrim({text}, '-.'), 1, 1) IN ('', 'e')"
         f" OR rtrim({text}, 'e+-') <> {text}"
     )
-    usable = [f"abs({double(text)}) <= {literal(LARGEST_NUMBER)}"]
-    usable += [f"{double(text)} <> {literal(each)}" for each in marked_numbers(notation.missing)]
-    return f"CASE WHEN {invalid} THEN NULL WHEN {' AND '.join(usable)} THEN {double(text)} END"
+    return f"CASE WHEN {invalid} THEN NULL ELSE {double(text)} END"
 
 
 class SqlDateText(DateText[Sql]):
