@@ -45,6 +45,7 @@ from minrisk.table.explain.overview import Overview
 from minrisk.table.explain.points import save_points
 from minrisk.table.explain.reasons import wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
+from minrisk.table.learn.scorecard_given import check_given
 from minrisk.table.learn.train import Trained, checked_counts, left_out, train
 from minrisk.table.learn.update import weight_by_age
 from minrisk.table.model.model import Model
@@ -105,6 +106,7 @@ def fit(
     if decay := Decay.of(dataset, settings.time, settings.half_life):
         dataset = weight_by_age(dataset, decay)
     counts = checked_counts(dataset, settings, classes, fewest_classes)
+    check_given(dataset, settings)
     if not settings.has_goals:
         check_actions(Policy(settings.loss, counts.classes), dataset.columns, dataset.blocks())
     if not settings.probabilities:
@@ -282,6 +284,9 @@ def evaluate(
     """
     from minrisk.table.evaluate.cross_validation import cross_validate
 
+    for each in models.values():
+        if isinstance(each, FitSettings):
+            check_given(dataset, each)
     return cross_validate(dataset, models, deciding, settings, test, like)
 
 

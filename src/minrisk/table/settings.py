@@ -7,11 +7,14 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from minrisk.columns.names import match_columns
 from minrisk.decision import Loss, check_rule
 from minrisk.errors import MinriskError, hint, quoted
+
+if TYPE_CHECKING:
+    from minrisk.files.bins import GivenBins
 
 MODELS = ("auto", "counts", "scorecard", "naive", "gaussian")
 ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
@@ -35,6 +38,10 @@ class FitSettings:
     priors: Any = None
     kinds: Mapping[str, str | None] = field(default_factory=dict)
     rising: Mapping[str, Any] = field(default_factory=dict)
+    bins: Mapping[str, "GivenBins"] = field(default_factory=dict)
+    special: Mapping[str, Any] = field(default_factory=dict)
+    order: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    round_points: bool = False
     probabilities: Mapping[Any, str] | None = None
     limits: Mapping[Any, float] | None = None
     max_error: Mapping[Any, float] | None = None
@@ -49,14 +56,36 @@ class FitSettings:
             )
         if (self.time is None) != (self.half_life is None):
             raise MinriskError("Give both the time column and the half-life, or neither.")
+        self._check_scorecard()
+
+    def _check_scorecard(self) -> None:
         for name, given in match_columns(self.rising, self.kinds).items():
-            if self.kinds[given] != "number":
+            if self.kinds[given] not in ("number", "category"):
                 raise MinriskError(f"The column {quoted(name)} is to rise, so it must be a number.")
-        if self.rising and self.model != "scorecard":
+        for name, given in match_columns(self._binned_kinds, self.kinds).items():
+            if self.kinds[given] not in (kind := self._binned_kinds[name], None, "ignore"):
+                raise MinriskError(f"By its bins or order, {quoted(name)} must be a {kind}.")
+        if self.scorecard_settings and self.model != "scorecard":
             raise MinriskError(
-                "Only a scorecard can keep a column rising. Give --model scorecard, or "
+                f"Only a scorecard can {self.scorecard_settings[0]}. Give --model scorecard, or "
                 "BayesClassifier('scorecard')."
             )
+
+    @property
+    def scorecard_settings(self) -> list[str]:
+        """What these settings ask of a scorecard, in words."""
+        asked = {
+            "keep a column rising": self.rising,
+            "take bins": self.bins,
+            "give a code its own bin": self.special,
+            "take an order of levels": self.order,
+            "round its points": self.round_points,
+        }
+        return [wish for wish, given in asked.items() if given]
+
+    @property
+    def _binned_kinds(self) -> dict[str, str]:
+        return dict.fromkeys(self.order, "category") | {n: b.kind for n, b in self.bins.items()}
 
     @property
     def name(self) -> str:
@@ -71,7 +100,7 @@ class FitSettings:
     @property
     def column_kinds(self) -> dict[str, str | None]:
         """The kinds that were given, and those that other settings imply."""
-        return {**self.kinds, **dict.fromkeys(self.rising, "number")}
+        return {**dict.fromkeys(self.rising, "number"), **self._binned_kinds, **self.kinds}
 
     def leaving_out(self, columns: Sequence[str]) -> Self:
         """These settings, with those columns as no predictors unless they were given a kind."""

@@ -10,6 +10,7 @@ from minrisk.cli.options import tables
 from minrisk.cli.options.costs import add_cost_flags, loss_from
 from minrisk.cli.options.limits import add_limit_flag, add_max_error_flag, add_probability_flag
 from minrisk.cli.options.reading import add_reading_flags, open_data
+from minrisk.cli.options.scorecard import scorecard_settings
 from minrisk.cli.output import note, progress
 from minrisk.cli.parser import Reads, Writes
 from minrisk.decision import Costs
@@ -94,9 +95,10 @@ def _fit_like(arguments: argparse.Namespace, report: Progress) -> Model:
         )
     if arguments.time or arguments.half_life:
         raise MinriskError("--like takes any --time and --half-life from its model.")
-    if tables.kinds_from(arguments) or arguments.rising or arguments.model not in (None, plan.kind):
+    binned = any(scorecard_settings(arguments).values())
+    if tables.kinds_from(arguments) or binned or arguments.model not in (None, plan.kind):
         raise MinriskError(
             "--like settles the model and its columns. Drop --model, --kind and --ignore, "
-            "and any --rising."
+            "and any --rising, --bins, --special, --order and --round-points."
         )
     return api.fit_like(plan, tables.more_rows(plan, arguments, report), loss or plan.loss)

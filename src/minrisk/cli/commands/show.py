@@ -2,6 +2,7 @@
 
 import argparse
 
+from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import print_result
 from minrisk.cli.parser import Reads, Writes
 from minrisk.errors import warn
@@ -19,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="OUT",
         help="write a scorecard's points, as in points.xlsx",
     )
+    add_report_flag(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -29,6 +31,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         api.save_points(model, arguments.output)
     if arguments.json or arguments.output != "-":
-        print_result(overview, arguments.json)
+        print_result(overview, arguments.json, arguments.report)
+    elif arguments.report:
+        overview.save_report(arguments.report)
     for caution in overview.to_dict()["warnings"]:
         warn(caution)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from minrisk.cli.options.costs import add_cost_flags, add_prior_flags, loss_from, priors_from
 from minrisk.cli.options.limits import add_budget_flag, budget_from
 from minrisk.cli.options.reading import add_reading_flags, open_data
+from minrisk.cli.options.scorecard import add_scorecard_flags, scorecard_settings
 from minrisk.cli.parser import Pairs, Reads
 from minrisk.decision import RULES, Loss
 from minrisk.errors import MinriskError, counted
@@ -37,12 +38,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         "others are the textbook models",
     )
     add_column_flags(parser)
-    parser.add_argument(
-        "--rising",
-        action=Pairs,
-        metavar=("COLUMN", "CLASS"),
-        help="in a scorecard, more of this number never makes this class less likely",
-    )
+    add_scorecard_flags(parser)
     add_weight_flag(parser)
     parser.add_argument(
         "--group",
@@ -83,7 +79,7 @@ def fit_settings(arguments: argparse.Namespace) -> FitSettings:
         model=arguments.model or "auto",
         loss=loss_from(arguments) or Loss(),
         kinds=kinds_from(arguments),
-        rising=arguments.rising,
+        **scorecard_settings(arguments),
         probabilities=arguments.probability,
         max_error=arguments.max_error,
         budget_per_row=budget_from(arguments.budget_per_row, "--budget-per-row"),

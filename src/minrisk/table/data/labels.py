@@ -42,7 +42,7 @@ def joined(*groups: Iterable[Label]) -> tuple[list[Label], dict[Label, int]]:
 def _common_type(labels: Sequence[Label]) -> Callable[[Any], Label]:
     """Text if any label is, and otherwise the first one's type, where that can hold them all."""
     if any(isinstance(label, str) for label in labels):
-        return _text
+        return label_text
     first = type(labels[0]) if labels else int
     return first if all(first(label) == label for label in labels) else int
 
@@ -52,7 +52,7 @@ def from_text(cells: Mapping[Label, int], known: Sequence[Label]) -> dict[Label,
 
     Spellings that differ in case are one class, spelled as a known class is or else as most are.
     """
-    classes = {level_key(_text(label)): label for label in known}
+    classes = {level_key(label_text(label)): label for label in known}
     ranked = sorted(map(str, cells), key=lambda cell: (-cells[cell], cell))
     new = {level_key(cell): cell for cell in reversed(ranked) if level_key(cell) not in classes}
     if all(map(_WHOLE_NUMBER.fullmatch, new.values())):
@@ -61,7 +61,7 @@ def from_text(cells: Mapping[Label, int], known: Sequence[Label]) -> dict[Label,
         classes |= {key: key == "true" for key in new}
     else:
         classes |= new
-    exact = {_text(label): label for label in known}
+    exact = {label_text(label): label for label in known}
     found: dict[Label, Label] = {cell: exact.get(cell, classes[level_key(cell)]) for cell in ranked}
     for label, spellings in Counter(found.values()).items():
         if spellings > 1:
@@ -72,14 +72,14 @@ def from_text(cells: Mapping[Label, int], known: Sequence[Label]) -> dict[Label,
 
 def warn_of_lookalikes(known: Iterable[Label], others: Iterable[Label]) -> None:
     """Typed labels are taken as they are, and so are the classes of models that are merged."""
-    ours = set(map(_text, known))
+    ours = set(map(label_text, known))
     spelled = {level_key(text): text for text in ours}
-    for text in sorted(set(map(_text, others)) - ours):
+    for text in sorted(set(map(label_text, others)) - ours):
         if (alike := spelled.get(level_key(text))) is not None:
             warn(f"The labels {listed([alike, text])} differ only in case, but are two classes.")
 
 
-def _text(label: Label) -> str:
+def label_text(label: Label) -> str:
     """A label as a file's reader spells it."""
     if isinstance(label, bool):
         return str(label).lower()

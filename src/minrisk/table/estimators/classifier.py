@@ -17,6 +17,7 @@ from minrisk.decision import Loss, as_loss, posterior
 from minrisk.decision.prices import Price
 from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
+from minrisk.files.bins import read_bins
 from minrisk.summary import Summary
 from minrisk.table import api
 from minrisk.table.data import frames
@@ -31,7 +32,7 @@ from minrisk.table.estimators.validation import (
 from minrisk.table.explain.describe import describe, importances
 from minrisk.table.explain.explanations import Explanation
 from minrisk.table.explain.overview import Overview
-from minrisk.table.explain.points import rising_columns
+from minrisk.table.explain.points import scorecard_parameters
 from minrisk.table.features.schema import Schema
 from minrisk.table.model import store
 from minrisk.table.model.model import Model
@@ -70,6 +71,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The fit finds the price of money at which the actions spend so much for an average row.
     rising : mapping from column name or position to a class
         For a scorecard: as the column grows, the probability of that class never falls.
+    bins : a file, a frame or a list of rows
+        For a scorecard: a table of points, as `show -o` writes it, whose columns keep its bins.
+    special, order : mappings from column name or position to a list
+        For a scorecard: codes that each get a bin outside the order; levels from the lowest up.
+    round_points : bool
+        For a scorecard: give whole points, by which the model then decides.
     time, half_life : column name; a number, a timedelta or text such as "90d"
         A row counts half for each half-life by which its time lies before the latest, also in
         `partial_fit`. That column is no predictor, unless `kinds` names it.
@@ -97,6 +104,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         max_error: Mapping[Any, float] | None = None,
         budget_per_row: float | None = None,
         rising: Mapping[Any, Any] | None = None,
+        bins: Any = None,
+        special: Mapping[Any, Any] | None = None,
+        order: Mapping[Any, Any] | None = None,
+        round_points: bool = False,
         time: str | None = None,
         half_life: Any = None,
     ) -> None:
@@ -109,6 +120,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_error = max_error
         self.budget_per_row = budget_per_row
         self.rising = rising
+        self.bins = bins
+        self.special = special
+        self.order = order
+        self.round_points = round_points
         self.time = time
         self.half_life = half_life
 
@@ -314,10 +329,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return replace(self._model.with_loss(as_loss(self.loss)), priors=priors)
 
     def _fit_settings(self, X: Any, dataset: api.Dataset) -> FitSettings:
-        if not hasattr(self.rising or {}, "items"):
-            raise MinriskError("rising must map each column to a class, as in {'income': 'good'}.")
+        examples = {"rising": "'good'", "special": "[-9]", "order": "['low', 'high']"}
+        for name, value in examples.items():
+            if not hasattr(getattr(self, name) or {}, "items"):
+                raise MinriskError(f"{name} must map each column, as in {{'income': {value}}}.")
         given = {field.name: getattr(self, field.name) for field in fields(FitSettings)}
-        given |= {name: by_column_name(given[name], X, dataset) for name in ("kinds", "rising")}
+        given |= {name: by_column_name(given[name], X, dataset) for name in ("kinds", *examples)}
+        given["bins"] = {} if self.bins is None else read_bins(self.bins)
         given["loss"] = as_loss(self.loss)
         return FitSettings(**given)
 
@@ -349,7 +367,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     clf.budget_per_row = next((p.share for p in model.prices if p.on_spend), None)
     if model.decay:
         clf.time, clf.half_life = model.decay.ordering.column, model.decay.half_life
-    clf.rising = rising_columns(model) or None
+    clf.set_params(**scorecard_parameters(model))
     if given := model.schema.given:
         named = (label for k, label in enumerate(model.classes) if k != given.rest)
         probabilities = dict(zip(named, given.columns, strict=True))

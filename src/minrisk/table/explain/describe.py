@@ -10,7 +10,7 @@ from minrisk.decision import Costs
 from minrisk.decision.loss import arguments_of
 from minrisk.errors import counted, listed, quoted
 from minrisk.table.data.blocks import name_position
-from minrisk.table.explain.points import scorecard
+from minrisk.table.explain.points import falling_cautions, information_values, scorecard
 from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import PRESENCE, Column
 from minrisk.table.learn.update import outgrown
@@ -38,6 +38,8 @@ def describe(model: Model) -> dict[str, Any]:
         classes = (label for k, label in enumerate(model.classes) if k != given.rest)
         roles = {c: f"the probability of {k}" for c, k in zip(given.columns, classes, strict=True)}
         columns = [each | {"treatment": roles.get(str(each["name"]), "")} for each in columns]
+    if values := information_values(model):
+        columns = [each | {"information_value": values.get(str(each["name"]))} for each in columns]
     crossed = [term for term in model.terms if term.interaction_weight]
     crossed.sort(key=lambda term: -term.interaction_weight)
     return {
@@ -67,6 +69,7 @@ def cautions(model: Model) -> list[str]:
         "the decision, leave it out."
         for column in model.survey.giveaways
     ]
+    found += falling_cautions(model)
     lone = [label for label, rows in zip(model.classes, model.totals, strict=True) if rows == 1]
     if lone and model.totals.sum() >= _FEWEST_ROWS_TO_DOUBT_A_CLASS:
         found.append(

@@ -97,17 +97,22 @@ class Overview(Result):
         return errors < len(model.classes) * (len(model.classes) - 1)
 
     def _columns(self) -> Iterator[Part]:
+        columns, header = self._figures["columns"], ["column", "kind", "influence", "treatment"]
         rows = [
-            (
+            [
                 c["name"],
                 c["kind"],
                 "" if c["kind"] == "ignore" else _factor(c["influence"]),
                 c["treatment"],
-            )
-            for c in self._figures["columns"]
+            ]
+            for c in columns
         ]
+        if "information_value" in columns[0]:
+            header.insert(-1, "information value")
+            for row, value in zip(rows, (c["information_value"] for c in columns), strict=True):
+                row.insert(-1, "" if value is None else f"{value:.3f}")
         note = "Influence is the factor by which a column moves a typical row's odds."
-        yield Table(["column", "kind", "influence", "treatment"], rows, note=note, align="llrl")
+        yield Table(header, rows, note=note, align="ll".ljust(len(header) - 1, "r") + "l")
         if crossed := self._figures["interactions"]:
             heaviest = (f"  {' × '.join(names)}" for names in crossed[:_INTERACTIONS_SHOWN])
             yield [f"{counted(len(crossed), 'interaction')}, the heaviest first:", *heaviest]

@@ -24,6 +24,7 @@ from minrisk.table.learn import scorecard
 from minrisk.table.learn.auto import fit_terms
 from minrisk.table.learn.copies import without_copies
 from minrisk.table.learn.planning_sample import gather
+from minrisk.table.learn.scorecard_given import banded_kinds, given_by_column
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
 from minrisk.table.learn.term_selection import can_stack
 from minrisk.table.model.hyperparameters import DEFAULTS, Hyperparameters
@@ -73,11 +74,10 @@ def _plan(
 ) -> tuple[Model, Sample, InvalidCells | None]:
     """A model of a sample, and some of its rows. With the invalid cells, it has counted all."""
     kind, kinds = settings.model, settings.column_kinds
-    rising = scorecard.rising_classes(settings.rising, dataset.columns, counts.classes)
     classes = len(counts.classes)
     block, labels, weights = counts.draw(dataset, _sample_size(dataset, kind, classes, hyper))
     dataset.progress("Planning", 0)
-    schema = schema_for(dataset, block, kinds)
+    schema = schema_for(dataset, block, kinds | banded_kinds(settings, block, dataset.columns))
     if kind == "scorecard":
         schema = scorecard.without_dates_and_text(schema)
     encoder = Encoder(schema, dataset.columns, dataset.named)
@@ -97,7 +97,8 @@ def _plan(
         _, units = without_copies(sample)  # so that the scale of the weights does not matter
         weights = weights / units[labels]
         in_units = Sample(rows, labels, weights, classes, np.minimum(weights, 1))
-        points, intercepts = scorecard.plan(in_units, rising, hyper.scorecard)
+        given = given_by_column(settings, dataset.columns, counts.classes)
+        points, intercepts = scorecard.plan(in_units, given, settings.round_points, hyper.scorecard)
         model = replace(model, terms=points, intercepts=intercepts, units=tuple(units.tolist()))
         return model, sample, None
     more = None

@@ -23,6 +23,7 @@ from minrisk.table.model.counts import widened
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.marginals import Marginals
+from minrisk.table.model.points import whole_base
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term, WeightedTerm
 from minrisk.table.model.terms.characteristic import Characteristic
@@ -115,7 +116,14 @@ class Model:
     def formulas(self) -> list[Formula]:
         """The model as data. Their sum is the log likelihood."""
         stated = [formula for term in self.terms for formula in term.formulas() if formula.weight]
-        return [*stated, Formula([Lookup((), self.intercepts[:, None])])]
+        return [*stated, Formula([Lookup((), self.baseline[:, None])])]
+
+    @property
+    def baseline(self) -> Floats:
+        """The intercepts; where a scorecard's points are whole, moved so that its base is too."""
+        if self.totals.any() and any(term.is_rounded for term in self.characteristics):
+            return whole_base(self.intercepts, self.shares)
+        return self.intercepts
 
     @cached_property
     def marginals(self) -> Marginals:

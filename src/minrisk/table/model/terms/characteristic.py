@@ -1,53 +1,42 @@
 """A scorecard's terms: one column each, in a few bins."""
 
+import math
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
+from enum import Enum
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints
+from minrisk.arrays import Floats, Ints, ratio
+from minrisk.files.bins import Bin
 from minrisk.table.features.rows import MISSING, Labelled
 from minrisk.table.features.schema import Schema
-from minrisk.table.model.axes import LevelAxis, NumberAxis, bins_of
+from minrisk.table.model import points
+from minrisk.table.model.axes import Axis, LevelAxis, NumberAxis, bins_of
 from minrisk.table.model.counts import widened
 from minrisk.table.model.counts.cells import Cells
-from minrisk.table.model.evidence import class_shares, posterior_mean
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.marginals import Histogram, Marginals
 from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.category import LevelTerm
 
-
-def weight_of_evidence(counts: Floats) -> Floats:
-    """[class, bin]: the log of how much commoner each class is in the bin than in all."""
-    prior = class_shares(counts.sum(axis=1, keepdims=True))
-    return np.log(posterior_mean(counts, prior, len(counts)) / prior)
+_CODE_WIDTH = 1e-12  # of a special code, for its size: any database can tell its two edges apart
 
 
-def monotone(evidence: Floats, rising: int, weights: Floats) -> Floats:
-    """The nearest evidence in which the class `rising` never loses to another from bin to bin.
+class Omission(Enum):
+    """Why a column that tells the classes apart has no points."""
 
-    That class's probability then cannot fall, whatever else a row holds. The last bin, which is
-    for missing, has no place in the order.
-    """
-    lead: Floats = evidence[rising] - evidence
-    for k in np.flatnonzero((np.diff(lead[:, :-1]) < 0).any(axis=1)):
-        from scipy.optimize import isotonic_regression  # slow to load, and seldom needed
-
-        lead[k, :-1] = isotonic_regression(lead[k, :-1], weights=weights[:-1]).x
-    return -lead
+    REVERSED = "reversed"  # beside the other columns, it would help only against its own rates
+    FALLING = "falling"  # it is to rise, and the data run the other way
 
 
-class Bin(NamedTuple):
-    """Some levels or, if `levels` is None, the numbers from `low` to under `high`."""
-
-    levels: tuple[str, ...] | None
-    low: float | None = None
-    high: float | None = None
+def _summed(table: Floats, bins: Ints, size: int = 0) -> Floats:
+    """[class, bin]: the table's columns, added up by the bin of each."""
+    return np.array([np.bincount(bins, row, size) for row in table], dtype=float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,101 +44,198 @@ class Characteristic(Term[Any]):
     """A bin's evidence is `weight` times its weight of evidence, plus its `offsets` [class, bin].
 
     The first follows the counts. The offsets belong to the plan, and allow for the other columns.
+    The plan's first bins form a line, in which neighbours may be pooled; the rest stand apart.
+    Bins and points are derived from the counts each time, so no further rows can breach a rule.
     """
 
     weight: float
     offsets: Floats
+    _: KW_ONLY
+    rising: int | None = None  # the position of a class that later bins never make less likely
+    follows_rates: bool = False  # and has no small bins; formats 1 and 2 promise neither
+    is_manual: bool = False  # whether the bins were given, and so stay whatever their size
+    is_rounded: bool = False
+    omission: Omission | None = None
 
     @property
     @abstractmethod
+    def planned_bins(self) -> list[Bin]: ...
+
+    @property
+    @abstractmethod
+    def planned_counts(self) -> Floats:
+        """[class, planned bin]."""
+
+    @property
+    @abstractmethod
+    def in_line(self) -> int:
+        """How many of the planned bins form the line."""
+
+    @property
+    @abstractmethod
+    def lookup(self) -> tuple[Axis, Ints]:
+        """The axis that places a row, and the planned bin of each of its places."""
+
+    @abstractmethod
+    def places_in(self, held: Bin) -> list[int]:
+        """The places of the lookup that make up that bin, or none if it cuts through one."""
+
+    @cached_property
+    def pools(self) -> Ints:
+        """Each planned bin's place among the `bins`. One that is too small joins a neighbour."""
+        counts = self.planned_counts
+        line, starts = counts[:, : self.in_line], np.arange(self.in_line)
+        if self.follows_rates and not self.is_manual and line.any():
+            if self.rising is not None:  # and so does one whose rate has turned
+                rows = line.sum(axis=0)
+                rates = points.isotonic(ratio(line[self.rising], rows), rows + 1e-6 * rows.max())
+                starts = np.flatnonzero(np.diff(rates, prepend=-1) > 1e-12)
+            starts = _large_bins(line, starts, counts.sum(axis=1))
+        is_first = np.arange(counts.shape[1]) >= self.in_line
+        is_first[starts] = True
+        return np.cumsum(is_first) - 1
+
+    @cached_property
     def bin_counts(self) -> Floats:
         """[class, bin]."""
+        return _summed(self.planned_counts, self.pools)
 
     @property
-    @abstractmethod
     def bins(self) -> list[Bin]:
-        """What each bin holds. The last names no levels if it holds all the others."""
+        """What each bin holds. The last is for missing numbers, or for all other levels."""
+        found: dict[int, Bin] = {}
+        for pool, held in zip(self.pools.tolist(), self.planned_bins, strict=True):
+            if first := found.get(pool):
+                levels = first.levels and first.levels + (held.levels or ())
+                held = Bin(levels, first.low, held.high)
+            found[pool] = held
+        return list(found.values())
 
-    @property
-    def rising_class(self) -> int | None:
-        """The position of a class that the column's higher values never make less likely."""
-        return None
+    @cached_property
+    def scored(self) -> Ints:
+        """The bins that have rows enough for points of their own, or were asked for."""
+        counts = self.bin_counts
+        is_given = [each.is_special or self.is_manual for each in self.bins[:-1]] + [False]
+        is_large = points.is_large(counts, counts.sum(axis=1))
+        return np.flatnonzero(counts.any(axis=0) & (is_large | is_given))
 
-    @abstractmethod
     def place(self, data: Labelled) -> Ints:
         """Each row's bin."""
+        axis, planned = self.lookup
+        return self.pools[planned][bins_of(data.rows, axis)]
 
-    @property
+    def constrained(self, evidence: Floats, weights: Floats) -> Floats:
+        """The nearest evidence [class, bin], by the bins' `weights`, that keeps the rules."""
+        if self.follows_rates:
+            free, evidence, scored = evidence, np.zeros(evidence.shape), self.scored
+            if len(scored):
+                some = free[:, scored], self.bin_counts[:, scored], weights[scored]
+                evidence[:, scored] = points.along_rates(*some)
+        if self.rising is None:
+            return evidence
+        return points.monotone(evidence, self.rising, weights[: self.pools[self.in_line - 1] + 1])
+
+    @cached_property
     def evidence(self) -> Floats:
         """[class, bin]."""
-        return self.weight * weight_of_evidence(self.bin_counts) + self.offsets
+        rows = self.planned_counts.sum(axis=0) + 1
+        weights = np.bincount(self.pools, rows)
+        offsets = _summed(self.offsets * rows, self.pools) / weights
+        free = self.weight * points.weight_of_evidence(self.bin_counts) + offsets
+        evidence = self.constrained(free, weights)
+        return points.whole_points(evidence) if self.is_rounded else evidence
+
+    def formulas(self) -> list[Formula]:
+        axis, planned = self.lookup
+        return [Formula([Lookup((axis,), self.evidence[:, self.pools[planned]])])]
 
     def reindexed(self, positions: Ints, classes: int) -> Self:
         moved = super().reindexed(positions, classes)
-        return replace(moved, offsets=widened(self.offsets, positions, classes))
+        rising = None if self.rising is None else int(positions[self.rising])
+        return replace(moved, offsets=widened(self.offsets, positions, classes), rising=rising)
 
     def same_plan(self, other: Term[Any]) -> bool:
         """By the bins and the weight, since a new class in one model moves the other fields."""
         return isinstance(other, Characteristic) and self._plan == other._plan
 
     @property
-    @abstractmethod
-    def _plan(self) -> tuple[Any, ...]: ...
+    def _plan(self) -> tuple[Any, ...]:
+        return self.lookup[0], self.planned_bins, self.weight, self.rising is None, self.is_rounded
 
-    def _fits_its_bins(self) -> bool:
-        return self.offsets.shape == self.bin_counts.shape and self.weight >= 0
+    def _fits_its_bins(self, classes: int) -> bool:
+        return (
+            self.offsets.shape == (classes, len(self.planned_bins))
+            and self.weight >= 0
+            and (self.rising is None or (self.rising in range(classes) and self.in_line > 0))
+        )
+
+
+def _large_bins(counts: Floats, starts: Ints, totals: Floats) -> Ints:
+    """The `starts` that are left once each small bin has joined the neighbour of nearer rates."""
+    while len(starts) > 1:
+        pooled = np.add.reduceat(counts, starts, axis=1)
+        small = np.flatnonzero(~points.is_large(pooled, totals))
+        if not len(small):
+            break
+        steps = abs(np.diff(ratio(pooled, pooled.sum(axis=0)))).sum(axis=0)
+        before, after = np.r_[np.inf, steps, np.inf][small[0] : small[0] + 2]
+        starts = np.delete(starts, small[0] + (after < before))
+    return starts
 
 
 @dataclass(frozen=True, eq=False)
 class BinnedNumber(Characteristic):
-    """Ranges of a number, and a last bin for missing. `rising` is a class's position."""
+    """Ranges of a number, then a bin for each special code, and a last bin for missing.
+
+    The counts go by the places of the `lookup`, which is the `axis` if there are no codes.
+    """
 
     axis: NumberAxis
-    rising: int | None
+    specials: tuple[float, ...] = ()
+
+    @cached_property
+    def lookup(self) -> tuple[NumberAxis, Ints]:
+        """A code is a very narrow range, so that scoring and the exports need nothing new."""
+        forms = map(points.float_forms, self.specials)
+        codes = [(low, high + _CODE_WIDTH * max(abs(high), 1)) for low, high in forms]
+        edges = sorted({*self.axis.edges, *(edge for code in codes for edge in code)})
+        fine = NumberAxis(self.axis.feature, tuple(edges), (0.5,) * (len(edges) + 1))
+        planned = self.axis.bins_for(fine).astype(np.intp)
+        for place, (low, high) in enumerate(codes, self.in_line):
+            planned[edges.index(low) + 1 : edges.index(high) + 1] = place
+        planned[-1] += len(codes)
+        return fine, planned
+
+    @cached_property
+    def planned_bins(self) -> list[Bin]:
+        ranges = pairwise([-math.inf, *map(points.as_typed, self.axis.edges), math.inf])
+        codes = (Bin(None, code, is_special=True) for code in self.specials)
+        return [*(Bin(None, low, high) for low, high in ranges), *codes, Bin((MISSING,))]
+
+    @cached_property
+    def planned_counts(self) -> Floats:
+        return _summed(self.counts.table, self.lookup[1])
 
     @property
-    def bin_counts(self) -> Floats:
-        counts: Floats = self.counts.table
-        return counts
+    def in_line(self) -> int:
+        return len(self.axis.ranks)
 
-    @property
-    def bins(self) -> list[Bin]:
-        ranges = pairwise([None, *self.axis.edges, None])
-        return [*(Bin(None, low, high) for low, high in ranges), Bin((MISSING,))]
-
-    @property
-    def rising_class(self) -> int | None:
-        return self.rising
+    def places_in(self, held: Bin) -> list[int]:
+        bins = self.planned_bins
+        inside = [j for j, each in enumerate(bins) if each == held]
+        lows, highs = ([each[end] for each in bins[: self.in_line]] for end in (1, 2))
+        if held.is_range and held.low in lows and held.high in highs:
+            inside = [*range(lows.index(held.low), highs.index(held.high) + 1)]
+        return [place for place, planned in enumerate(self.lookup[1]) if planned in inside]
 
     def marginals(self) -> Marginals:
-        edges = np.array(self.axis.edges)
+        edges = np.array(self.lookup[0].edges)
         ranks = np.linspace(0, 1, len(edges) + 1, endpoint=False) + 1e-9  # each bin alone
-        return Marginals(histograms={self.axis.feature: Histogram(edges, ranks, self.bin_counts)})
-
-    def place(self, data: Labelled) -> Ints:
-        return bins_of(data.rows, self.axis)
-
-    @property
-    def _plan(self) -> tuple[Any, ...]:
-        return self.axis, self.weight, self.rising is None
+        return Marginals(histograms={self.axis.feature: Histogram(edges, ranks, self.counts.table)})
 
     def count(self, data: Labelled) -> Cells:
-        return Cells.of(data, self.place(data), len(self.axis))
-
-    @property
-    def evidence(self) -> Floats:
-        """Put in order each time it is derived, so that no further rows can breach `rising`."""
-        free = super().evidence
-        if self.rising is None:
-            return free
-        return monotone(free, self.rising, self.bin_counts.sum(axis=0) + 1)
-
-    def formulas(self) -> list[Formula]:
-        return [Formula([Lookup((self.axis,), self.evidence)])]
-
-    def reindexed(self, positions: Ints, classes: int) -> Self:
-        rising = None if self.rising is None else int(positions[self.rising])
-        return replace(super().reindexed(positions, classes), rising=rising)
+        axis, _ = self.lookup
+        return Cells.of(data, bins_of(data.rows, axis), len(axis))
 
     def columns(self, schema: Schema) -> tuple[str, ...]:
         return (self.axis.column(schema),)
@@ -157,57 +243,61 @@ class BinnedNumber(Characteristic):
     def is_valid(self, schema: Schema, classes: int) -> bool:
         return (
             self.axis.is_valid(schema)
-            and list(self.axis.edges) == sorted(set(self.axis.edges))
-            and self.bin_counts.shape == (classes, len(self.axis))
-            and bool((self.bin_counts >= 0).all())
-            and self.rising in (None, *range(classes))
-            and self._fits_its_bins()
+            and all(list(each) == sorted(set(each)) for each in (self.axis.edges, self.specials))
+            and self.counts.table.shape == (classes, len(self.lookup[0]))
+            and bool((self.counts.table >= 0).all())
+            and self._fits_its_bins(classes)
         )
 
 
 @dataclass(frozen=True, eq=False)
-class GroupedLevels(LevelTerm, Characteristic):
-    """Groups of a category's levels, and a last bin for all other levels, seen or not."""
+class GroupedLevels(Characteristic, LevelTerm):
+    """Groups of a category's levels, then each special one, and a last bin for all the others."""
 
     groups: tuple[tuple[str, ...], ...]
+    specials: tuple[str, ...] = ()
+    ordered: int = 0  # how many groups follow the levels' own order; with 0, all go by their rates
 
     @cached_property
-    def _grouped(self) -> tuple[LevelAxis, Ints]:
-        """An axis of the levels that are in a group, and the bin of each of its places."""
-        keys = tuple(key for group in self.groups for key in group)
-        sizes = [*map(len, self.groups), 1]
+    def lookup(self) -> tuple[LevelAxis, Ints]:
+        groups = [each.levels or () for each in self.planned_bins[:-1]]
+        keys = tuple(key for group in groups for key in group)
+        sizes = [*map(len, groups), 1]
         return LevelAxis(self.feature, keys), np.repeat(np.arange(len(sizes)), sizes)
 
     @cached_property
+    def planned_bins(self) -> list[Bin]:
+        codes = (Bin((key,), is_special=True) for key in self.specials)
+        return [*map(Bin, self.groups), *codes, Bin(())]
+
+    @cached_property
     def _bins_of_levels(self) -> Ints:
-        axis, bins = self._grouped
-        return bins[axis.locate(self.counts.keys)]
+        axis, planned = self.lookup
+        return planned[axis.locate(self.counts.keys)]
+
+    @cached_property
+    def planned_counts(self) -> Floats:
+        return _summed(self.counts.table, self._bins_of_levels, len(self.planned_bins))
 
     @property
-    def bin_counts(self) -> Floats:
-        bins, size = self._bins_of_levels, len(self.groups) + 1
-        return np.array([np.bincount(bins, row, size) for row in self.counts.table], dtype=float)
+    def in_line(self) -> int:
+        return self.ordered or len(self.groups)
 
-    @property
-    def bins(self) -> list[Bin]:
-        return [*map(Bin, self.groups), Bin(())]
-
-    def place(self, data: Labelled) -> Ints:
-        axis, bins = self._grouped
-        return bins[axis.place(data.rows)]
-
-    @property
-    def _plan(self) -> tuple[Any, ...]:
-        return self.feature, self.groups, self.weight
+    def places_in(self, held: Bin) -> list[int]:
+        axis, _ = self.lookup
+        if not held.levels:
+            return [len(axis.keys)]
+        places: list[int] = axis.locate(held.levels).tolist()
+        return [] if len(axis.keys) in places else places
 
     def _level_evidence(self) -> Floats:
-        return self.evidence[:, self._bins_of_levels]
-
-    def formulas(self) -> list[Formula]:
-        axis, bins = self._grouped
-        return [Formula([Lookup((axis,), self.evidence[:, bins])])]
+        return self.evidence[:, self.pools[self._bins_of_levels]]
 
     def is_valid(self, schema: Schema, classes: int) -> bool:
-        axis, _ = self._grouped
-        distinct = len(axis.index) == len(axis.keys)
-        return super().is_valid(schema, classes) and distinct and self._fits_its_bins()
+        axis, _ = self.lookup
+        return (
+            LevelTerm.is_valid(self, schema, classes)
+            and len(axis.index) == len(axis.keys)
+            and 0 <= self.ordered <= len(self.groups)
+            and self._fits_its_bins(classes)
+        )
