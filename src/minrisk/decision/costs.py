@@ -127,6 +127,12 @@ class Costs:
         cell = deciding(self.actions[action], self.classes[true])
         raise MinriskError(f"Give the cost of {cell}: {reason}.")
 
+    @property
+    def outcomes(self) -> list[str]:
+        """What each probability is of: a class, or a class under an arm, as in `yes_if_mail`."""
+        ends = [f"_if_{action}" for action in self.actions] if self.has_arms else [""]
+        return [f"{label}{end}" for end in ends for label in self.classes]
+
     def factors(self, column: str | None) -> list[list[float]]:
         """The part of the matrix that `column` multiplies; for None, the fixed part."""
         return [[factor if by == column else 0.0 for factor, by in row] for row in self.cells]

@@ -33,6 +33,11 @@ class Choices:
         risk: Floats = self.risks[np.arange(len(self.chosen)), self.chosen]
         return risk
 
+    def as_chosen(self) -> Choices:
+        """With only the probabilities [row, class] that hold under each row's chosen action."""
+        own = self.probabilities[np.arange(len(self.chosen)), self.chosen]
+        return replace(self, probabilities=own)
+
     def take(self, rows: Ints) -> Choices:
         """Some of the rows."""
         amounts = {name: values[rows] for name, values in self.amounts.items()}
@@ -91,8 +96,13 @@ class Policy:
         return Choices(probabilities, amounts, risks, priced, chosen)
 
     def best_class(self, choices: Choices) -> Ints:
-        """What the rule `risk` would choose among the classes; for named actions, the likeliest."""
+        """What the rule `risk` would choose among the classes; for named actions, the likeliest.
+
+        With arms, that is under the first.
+        """
         classes = len(self.costs.classes)
+        if choices.probabilities.ndim == 3:
+            return np.asarray(choices.probabilities[:, 0].argmax(axis=1))
         if self.costs.is_named:
             return np.asarray(choices.probabilities.argmax(axis=1))
         if len(self.costs.actions) > classes:

@@ -40,11 +40,13 @@ from minrisk.table.decide.records import RecordDecider
 from minrisk.table.evaluate.pricing import priced
 from minrisk.table.evaluate.updating import update
 from minrisk.table.explain.describe import cautions, describe
-from minrisk.table.explain.explanations import Explanation, Reasoning, remarks_on, steps_of
+from minrisk.table.explain.effects import reasoning_for
+from minrisk.table.explain.explanations import Explanation, remarks_on
 from minrisk.table.explain.overview import Overview
 from minrisk.table.explain.points import save_points
 from minrisk.table.explain.reasons import wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
+from minrisk.table.learn.effects.arms import arms_of
 from minrisk.table.learn.scorecard_given import check_given
 from minrisk.table.learn.train import Trained, checked_counts, left_out, train
 from minrisk.table.learn.update import weight_by_age
@@ -62,6 +64,7 @@ from minrisk.table.settings import (
 )
 
 if TYPE_CHECKING:
+    from minrisk.table.evaluate.effects import PolicyEvaluation
     from minrisk.table.evaluate.held_out import Learner
     from minrisk.table.evaluate.performance import SideBySide
     from minrisk.table.evaluate.result import Evaluation
@@ -91,7 +94,6 @@ __all__ = [
     "remarks_on",
     "save",
     "save_points",
-    "steps_of",
     "update",
     "wordings",
 ]
@@ -108,7 +110,8 @@ def fit(
     counts = checked_counts(dataset, settings, classes, fewest_classes)
     check_given(dataset, settings)
     if not settings.has_goals:
-        check_actions(Policy(settings.loss, counts.classes), dataset.columns, dataset.blocks())
+        policy = Policy(settings.loss, counts.classes, arms=arms_of(dataset, counts, settings))
+        check_actions(policy, dataset.columns, dataset.blocks())
     if not settings.probabilities:
         columns, notes = left_out(dataset, counts.classes, settings.time, settings)
         settings = settings.leaving_out(columns)
@@ -129,6 +132,8 @@ def _warn_of_fit(trained: Trained, settings: FitSettings) -> None:
     if calibration is None:
         for caution in cautions(model):
             warn(caution)
+        if model.effects and model.effects.is_null:
+            warn("The log shows no effect beyond chance, so the model has none.", Notice)
         for column in model.schema.columns:
             if column.kind == "ignore" and not column.requested:
                 warn(f"Left out {quoted(column.name)}, {column.role.wording}.", Notice)
@@ -197,7 +202,10 @@ def posteriors(
 
     def score(block: Block) -> tuple[Floats, InvalidCells]:
         rows, invalid = encoder.encode(block)
-        return bayes(model.log_likelihoods(rows), priors), invalid
+        likelihoods = model.log_likelihoods(rows)
+        if model.effects:  # under the control
+            return bayes(model.effects.scores(rows, likelihoods)[:, 0], np.ones(1)), invalid
+        return bayes(likelihoods, priors), invalid
 
     found = reporting(frames.map_blocks(score, table, model.rows_at_once()))
     return np.concatenate([np.zeros((0, len(priors))), *found])
@@ -263,7 +271,7 @@ def explain(predictor: Predictor, table: Any) -> Iterator[Explanation]:
 
     def explained(block: Block) -> tuple[list[Explanation], InvalidCells]:
         decided = predictor.decide(block)
-        return list(Reasoning(predictor, decided).explanations()), decided.invalid
+        return list(reasoning_for(predictor, decided).explanations()), decided.invalid
 
     size = min(predictor.model.rows_at_once(split=True), _EXPLAINED_AT_ONCE)
     for some in reporting(frames.map_blocks(explained, table, size)):
@@ -282,12 +290,12 @@ def evaluate(
 
     Any predictions are saved as the files `like` were.
     """
-    from minrisk.table.evaluate.cross_validation import cross_validate
+    from minrisk.table.evaluate.cross_validation import cross_validate, prepare
 
     for each in models.values():
         if isinstance(each, FitSettings):
             check_given(dataset, each)
-    return cross_validate(dataset, models, deciding, settings, test, like)
+    return cross_validate(prepare(dataset, models, deciding, settings, test, like), settings.curves)
 
 
 def evaluate_one(
@@ -297,12 +305,16 @@ def evaluate_one(
     settings: EvaluateSettings,
     test: Dataset | None = None,
     like: Table | None = None,
-) -> Evaluation:
+) -> Evaluation | PolicyEvaluation:
     """The `evaluate` of one model. A calibration has the given probabilities and ours beside it."""
-    from minrisk.table.evaluate.cross_validation import beside_given
+    from minrisk.table.evaluate.cross_validation import beside_given, prepare
+    from minrisk.table.evaluate.effects import evaluate_policy
     from minrisk.table.evaluate.result import Evaluation
 
     models: Mapping[str, FitSettings | Learner] = {fitting.name: fitting}
+    if fitting.treatment is not None:
+        run = prepare(dataset, models, deciding, settings, test, like)
+        return evaluate_policy(run, fitting, settings.time)
     if fitting.probabilities:
         models = beside_given(fitting, dataset, settings.time)
     found = evaluate(dataset, models, deciding, settings, test, like)

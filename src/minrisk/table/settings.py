@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MODELS = ("auto", "counts", "scorecard", "naive", "gaussian")
 ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
 ON_ERROR = ("stop", "skip")
+NO_PRIORS = "With a treatment, the class mix depends on the action. Leave the priors out."
 MOST_CLUSTERS = 100
 MOST_REASONS = 100  # each is a column, so a slip such as 1000 should not fill a disk
 
@@ -48,6 +49,8 @@ class FitSettings:
     budget_per_row: float | None = None
     time: str | None = None
     half_life: Any = None
+    treatment: str | None = None
+    propensity: str | None = None
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:
@@ -69,6 +72,23 @@ class FitSettings:
             raise MinriskError(
                 f"Only a scorecard can {self.scorecard_settings[0]}. Give --model scorecard, or "
                 "BayesClassifier('scorecard')."
+            )
+        self._check_treatment()
+
+    def _check_treatment(self) -> None:
+        if not all(isinstance(name, str | None) for name in (self.treatment, self.propensity)):
+            raise MinriskError("treatment and propensity must each name a column of X, such as x0.")
+        if self.treatment is None:
+            if self.propensity is not None:
+                raise MinriskError("A propensity needs the column of actions. Give --treatment.")
+        elif self.priors is not None:
+            raise MinriskError(NO_PRIORS)
+        elif self.model == "scorecard":
+            raise MinriskError("A scorecard's points cannot state effects. Use the 'auto' model.")
+        elif self.probabilities or self.max_error:
+            raise MinriskError(
+                "With a treatment there is no one probability to calibrate, and no error to cap. "
+                "Drop --probability and --max-error."
             )
 
     @property

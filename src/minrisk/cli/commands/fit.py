@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
     with locked(arguments.output):  # or an update that is under way would undo this
         api.save(model, arguments.output)
     for price in model.prices:
-        note(price.wording(Costs(model.loss, model.classes)))
+        note(price.wording(Costs(model.loss, model.classes, arms=model.arms)))
     note(f"Learned {tables.size_of(model)}, and wrote {arguments.output}.")
 
 
@@ -92,6 +92,10 @@ def _fit_like(arguments: argparse.Namespace, report: Progress) -> Model:
         raise MinriskError(
             "--like takes any --probability, --limit and --max-error from its model, and any "
             "--budget-per-row."
+        )
+    if arguments.treatment or arguments.propensity:
+        raise MinriskError(
+            "Effects cannot be learned in shards. Drop --like, and give all the logs."
         )
     if arguments.time or arguments.half_life:
         raise MinriskError("--like takes any --time and --half-life from its model.")

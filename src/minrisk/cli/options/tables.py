@@ -45,6 +45,16 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="rows with the same value here, such as a customer's, are held out together",
     )
+    parser.add_argument(
+        "--treatment",
+        metavar="COLUMN",
+        help="the action that each row got: learn how each changes the outcome (uplift)",
+    )
+    parser.add_argument(
+        "--propensity",
+        metavar="COLUMN",
+        help="with --treatment, each row's chance of that action; by default it is estimated",
+    )
     how = " on the average row, kept by a price that is found on held-out rows and stored"
     add_budget_flag(parser, how, "--budget-per-row")
 
@@ -83,6 +93,8 @@ def fit_settings(arguments: argparse.Namespace) -> FitSettings:
         probabilities=arguments.probability,
         max_error=arguments.max_error,
         budget_per_row=budget_from(arguments.budget_per_row, "--budget-per-row"),
+        treatment=arguments.treatment,
+        propensity=arguments.propensity,
     )
 
 

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, quote, unquote
 from minrisk.report.page import render
 from minrisk.servers.http.decider import Decider, Row
 from minrisk.servers.http.refusal import Refusal
-from minrisk.table.api import Explanation, Field, remarks_on, steps_of
+from minrisk.table.api import Explanation, Field, remarks_on
 
 _TICKET = ":ticket"  # the name of no field, since those are quoted
 
@@ -25,7 +25,7 @@ def page(
     decider: Decider, row: Row | None = None, outcome: Explanation | Refusal | None = None
 ) -> str:
     """The form as HTML: empty, or with a row's entries and what came of them."""
-    explanation = outcome if isinstance(outcome, Explanation) else None
+    explanation = None if isinstance(outcome, Refusal) else outcome
     cells = decider.as_read(row) if row and explanation else row or {}
     return render(
         "form.html",
@@ -35,7 +35,8 @@ def page(
         boxes=[_box(field, cells.get(field.name), outcome) for field in decider.fields],
         refusal=outcome if isinstance(outcome, Refusal) else None,
         explanation=explanation and vars(explanation) | {"flips": remarks_on(explanation)},
-        steps=steps_of(explanation) if explanation else [],
+        scale=explanation and explanation.scale,
+        steps=explanation.steps() if explanation else [],
     )
 
 
@@ -44,7 +45,7 @@ def _box(
 ) -> dict[str, object]:
     column = field.column
     dated = "datetime-local" if column.hourly else "date"
-    number, warning = field.read(cell) if isinstance(outcome, Explanation) else ("", "")
+    number, warning = ("", "") if isinstance(outcome, Refusal | None) else field.read(cell)
     return {
         "name": field.name,
         "key": quote(field.name),  # a browser would alter a line break in a name

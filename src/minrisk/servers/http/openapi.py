@@ -27,7 +27,10 @@ _OPTIONS = {
         {"type": "integer", "minimum": 0, "maximum": MOST_REASONS},
         "How many reasons to add, as reason_1 and so on.",
     ),
-    "reasons_for": ({"type": "string"}, "A class: give only the reasons towards it."),
+    "reasons_for": (
+        {"type": "string"},
+        "A class, or a treatment's action: give only the reasons towards it.",
+    ),
     "risks": ({"type": "boolean"}, "Whether to add the expected cost of every action."),
 }
 _REFUSAL = {

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
+from math import prod
 from operator import add
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
@@ -40,7 +41,7 @@ class Columns:
         self.usage: list[Usage | Spending] = []  # once the batch has been allotted
         alike = len({type(action) for action in costs.actions}) == 1  # a column has one type
         self.actions = costs.actions if alike else [str(action) for action in costs.actions]
-        self.names = ["decision", "risk", *(f"p_{label}" for label in costs.classes)]
+        self.names = ["decision", "risk", *(f"p_{outcome}" for outcome in costs.outcomes)]
         self.names += [f"risk_{action}" for action in costs.actions if risks]
         self._priced = [*policy.limits.actions, *(["budget"] if policy.limits.paid else [])]
         self.names += [f"price_{name}" for name in self._priced if risks]
@@ -51,7 +52,8 @@ class Columns:
 
     def numbers(self, choices: Choices) -> list[Floats]:
         """The columns that follow `decision`."""
-        numbers = [choices.risk, *choices.probabilities.T]
+        probabilities = choices.probabilities
+        numbers = [choices.risk, *probabilities.reshape(-1, prod(probabilities.shape[1:])).T]
         if self._risks:
             prices = [each.price for each in self.usage] or [0.0] * len(self._priced)
             numbers += [*choices.risks.T, *(np.full(len(choices.chosen), p) for p in prices)]
@@ -65,7 +67,7 @@ class Columns:
         columns += [pl.Series(each) for each in self.numbers(choices)]
         columns += [pl.Series(each, dtype=pl.String) for each in reasons]
         if len(skipped):
-            kept = range(2, 2 + len(self.policy.costs.classes))
+            kept = range(2, 2 + len(self.policy.costs.outcomes))
             columns = [c if n in kept else c.scatter(skipped, None) for n, c in enumerate(columns)]
         return pl.DataFrame(dict(zip(self.names, columns, strict=True)))
 

@@ -158,7 +158,7 @@ def fields_of(model: Model) -> list[Field]:
 
 def _cost_columns(model: Model) -> list[str]:
     names = []
-    for cost in Costs(model.loss, model.classes).columns:
+    for cost in Costs(model.loss, model.classes, arms=model.arms).columns:
         try:
             names += cost_columns([cost], list(model.schema.positions))
         except MinriskError:  # the loss was set after the fit, whose table had no such column

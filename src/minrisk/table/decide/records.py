@@ -7,7 +7,8 @@ from typing import Any
 from minrisk.errors import MinriskError
 from minrisk.table.data.blocks import Records
 from minrisk.table.decide.annotate import Annotator
-from minrisk.table.explain.explanations import Explanation, Reasoning
+from minrisk.table.explain.effects import reasoning_for
+from minrisk.table.explain.explanations import Explanation
 from minrisk.table.features.schema import PRESENCE
 from minrisk.table.model.model import Model
 from minrisk.table.predict.predictor import Predictor
@@ -67,4 +68,4 @@ class RecordDecider:
 
     def explain(self, row: Row, settings: DecideSettings) -> Explanation:
         predictor = self.annotator(tuple(row), settings).predictor
-        return next(Reasoning(predictor, predictor.decide(Records([row]))).explanations())
+        return next(reasoning_for(predictor, predictor.decide(Records([row]))).explanations())

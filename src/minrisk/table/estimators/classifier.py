@@ -80,6 +80,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     time, half_life : column name; a number, a timedelta or text such as "90d"
         A row counts half for each half-life by which its time lies before the latest, also in
         `partial_fit`. That column is no predictor, unless `kinds` names it.
+    treatment, propensity : column names
+        Where X is a log, the action that each row got, and perhaps its chance of that. The fit
+        learns how each action changes the outcome, and `decide` chooses among them. `predict` and
+        `predict_proba` tell what would happen under the control.
 
     `loss` and `priors` are read at each decision, so changing them needs no new fit. A fit sets
     `classes_`, `prices_`, `n_features_in_` and, where the columns have names, `feature_names_in_`.
@@ -110,6 +114,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         round_points: bool = False,
         time: str | None = None,
         half_life: Any = None,
+        treatment: str | None = None,
+        propensity: str | None = None,
     ) -> None:
         self.model = model
         self.loss = loss
@@ -126,6 +132,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.round_points = round_points
         self.time = time
         self.half_life = half_life
+        self.treatment = treatment
+        self.propensity = propensity
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn afresh. A row of weight 2 counts as two rows.
@@ -155,7 +163,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             model = replace(model, priors=self._fitted().priors) if model.prices else model
             return self._adopt(api.update(model, dataset, known))
         priced = self.limits or self.max_error or self.budget_per_row is not None
-        if self.probabilities or priced or self.time:
+        if self.probabilities or priced or self.time or self.treatment:
             return self.fit(X, y, sample_weight)
         dataset = checked_dataset(X, y, sample_weight)
         # The loss and priors are not checked yet, since they may name classes that are to come.
@@ -221,7 +229,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         or that number, of the rows for each action. `risks` then adds `price_<action>`: what room
         for one more would save. `budget` limits what the actions spend in all, by the loss's
         `spend`. With `on_error="skip"`, a row that lacks an amount that its costs need has no
-        decision.
+        decision. With a `treatment`, the probabilities are `p_<class>_if_<action>`.
 
         `reasons_for` gives only the reasons towards that class, whatever is decided. `reason_codes`
         words them: it has a wording for each column, or names a file of them.
@@ -368,6 +376,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     if model.decay:
         clf.time, clf.half_life = model.decay.ordering.column, model.decay.half_life
     clf.set_params(**scorecard_parameters(model))
+    if model.effects:
+        assignment = model.effects.assignment
+        clf.treatment, clf.propensity = assignment.column, assignment.propensity or None
     if given := model.schema.given:
         named = (label for k, label in enumerate(model.classes) if k != given.rest)
         probabilities = dict(zip(named, given.columns, strict=True))

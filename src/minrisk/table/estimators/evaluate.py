@@ -28,6 +28,7 @@ from minrisk.table.estimators.classifier import BayesClassifier
 from minrisk.table.estimators.inner import final_step
 from minrisk.table.estimators.others import OURS, OtherEstimator
 from minrisk.table.estimators.validation import checked_dataset, checked_splits, checked_table
+from minrisk.table.evaluate.effects import PolicyEvaluation
 from minrisk.table.evaluate.held_out import Learner
 from minrisk.table.evaluate.result import Evaluation, Evaluations
 from minrisk.table.evaluate.splits import total_weight
@@ -51,7 +52,8 @@ def evaluate(
     time: str | None = None,
     since: Any = None,
     predictions: str | os.PathLike[str] | None = None,
-) -> Evaluation | Evaluations:
+    propensity: str | None = None,
+) -> Evaluation | Evaluations | PolicyEvaluation:
     """Cross-validate a classifier's decisions, as `minrisk evaluate` does. It is not changed.
 
     Parameters
@@ -82,6 +84,9 @@ def evaluate(
         By default that is the last quarter.
     predictions : path
         Write the held-out rows here, with their decisions and probabilities.
+    propensity : column name
+        For a classifier with a `treatment`: each row's chance of the action that it got. The
+        result's `cost` is then the policy's, estimated from the log.
 
     >>> X, y = [[n % 7] for n in range(70)], [n % 7 > 2 for n in range(70)]
     >>> evaluate(BayesClassifier("naive"), X, y).auc
@@ -102,10 +107,24 @@ def evaluate(
     deciding = DecideSettings(loss, _own_priors(several), rule, limits, budget=budget)
     by = by if by is None or isinstance(by, str) else _segmenter(by, tested)
     settings = EvaluateSettings(_folds(folds, X, y, groups), time, since, by, predictions)
+    if propensity is not None or any(map(_has_treatment, several.values())):
+        if not isinstance(fitting := learners.get(""), FitSettings):
+            raise MinriskError(
+                "Effects are evaluated for one BayesClassifier with a treatment, outside any "
+                "pipeline or dictionary. Its figures include every single action's."
+            )
+        fitting = replace(fitting, propensity=propensity or fitting.propensity)
+        return api.evaluate_one(dataset, fitting, deciding, settings, other or None)
     found = api.evaluate(dataset, learners, deciding, settings, other or None)
     if isinstance(estimator, Mapping):
         return Evaluations(list(estimator), found)
     return Evaluation(found.models[""])
+
+
+def _has_treatment(estimator: Any) -> bool:
+    """Whether it is, or holds, a classifier with a treatment."""
+    parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    return any(isinstance(p, BayesClassifier) and p.treatment for p in (estimator, *parts))
 
 
 def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> FitSettings | Learner:

@@ -30,7 +30,8 @@ def loss_at_fit(estimator: Any, X: Any, y: Any) -> Loss:
     Most wrappers that renumber the classes ask only for probabilities, which need no loss.
     """
     loss = as_loss(estimator.loss)
-    if loss == Loss() or isinstance(y, str) or frames.is_lazy(X):
+    has_arms = getattr(estimator, "treatment", None) is not None
+    if loss == Loss() or has_arms or isinstance(y, str) or frames.is_lazy(X):
         return loss
     labels = Labels.of(y if hasattr(y, "factorize") else np.ravel(y))
     present = np.flatnonzero(np.bincount(labels.codes + 1)[1:]).tolist()
@@ -51,6 +52,8 @@ def loss_at_fit(estimator: Any, X: Any, y: Any) -> Loss:
 def check_loss(estimator: Any) -> None:
     """Refuse a loss that does not fit the classes 0, 1, 2, which an ensemble may have made."""
     classes = estimator.classes_
+    if getattr(estimator, "treatment", None) is not None:
+        return
     if classes.dtype.kind in "iu" and classes.tolist() == list(range(len(classes))):
         try:
             Costs(as_loss(estimator.loss), classes.tolist())

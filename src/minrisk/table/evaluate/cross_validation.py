@@ -1,8 +1,8 @@
 """An evaluation from start to end: its held-out rows, its fits, its figures and warnings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.data.segments import SAMPLED_ROWS, Segmenter
 from minrisk.table.evaluate import splits
-from minrisk.table.evaluate.held_out import Learner, Task, Trial
+from minrisk.table.evaluate.held_out import Learner, Task, Tested, Trial
 from minrisk.table.evaluate.learners import Given, OwnModel
 from minrisk.table.evaluate.performance import Performance, SideBySide
 from minrisk.table.evaluate.predictions import written
 from minrisk.table.evaluate.scores import class_mix, score
 from minrisk.table.explain.curves import evidence_curves
 from minrisk.table.explain.describe import cautions
+from minrisk.table.learn.effects.arms import arms_of
 from minrisk.table.learn.fit import schema_for
 from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.train import checked_counts, left_out
@@ -31,24 +32,39 @@ from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings
 _ROWS_FOR_A_SCHEMA = 2_000  # enough to tell an identifier, or an empty column
 
 
-def cross_validate(
+class Run(NamedTuple):
+    """An evaluation that is ready to start. Going through `tested` makes its fits."""
+
+    holdout: splits.Holdout
+    learners: Mapping[str, Learner]
+    task: Task
+    trial: Trial
+    tested: Iterator[Tested]
+    segmenter: Segmenter | None
+    mix: list[float] | None  # of the classes, under given priors
+    notes: list[str]
+    target: str
+
+
+def prepare(
     dataset: Dataset,
     models: Mapping[str, FitSettings | Learner],
     deciding: DecideSettings,
     settings: EvaluateSettings,
     test: Dataset | None = None,
     like: Table | None = None,
-) -> SideBySide:
-    """What each model's decisions cost on the same held-out rows."""
+) -> Run:
+    """The held-out rows and the learners, once the settings have been checked against the table."""
     loss, priors, rule = deciding.loss or Loss(), deciding.priors, deciding.rule
     by, predictions = settings.by, settings.predictions
     if sum(way is not None for way in (settings.folds, test, settings.time)) > 1:
         raise MinriskError("Give only one of folds, test and time.")
     if is_estimate(priors):
         raise MinriskError("An evaluation cannot estimate priors. Give them as numbers, or none.")
-    counts = checked_counts(dataset, FitSettings(loss=loss, priors=priors))
     learners = {n: OwnModel(m) if isinstance(m, FitSettings) else m for n, m in models.items()}
     own = [FitSettings(), *(each for each in models.values() if isinstance(each, FitSettings))][-1]
+    task_only = FitSettings(loss=loss, priors=priors, treatment=own.treatment)
+    counts = checked_counts(dataset, task_only)
     unused, notes = left_out(dataset, counts.classes, settings.time, own)
     if test is not None:
         holdout = splits.by_test_set(dataset, counts, test)
@@ -67,7 +83,8 @@ def cross_validate(
     for note in notes:
         warn(note, Notice)
     classes = holdout.counts.classes
-    policy = Policy(loss, classes, rule, limits=deciding.limits, budget=deciding.budget)
+    arms = arms_of(dataset, counts, task_only)
+    policy = Policy(loss, classes, rule, (), deciding.limits, deciding.budget, arms)
     if not own.has_goals:
         check_actions(policy, holdout.table.columns, holdout.table.blocks())
     mix, factors = (None, np.ones(len(classes))) if priors is None else class_mix(holdout, priors)
@@ -77,12 +94,19 @@ def cross_validate(
     tested = trial.tested(in_order=predictions is not None)
     if predictions is not None:
         tested = written(tested, predictions, like, holdout, policy, list(learners))
-    scores, pairs = score(tested, list(learners), policy.costs, factors, segmenter)
+    return Run(holdout, learners, task, trial, tested, segmenter, mix, notes, dataset.target)
+
+
+def cross_validate(run: Run, curves: bool) -> SideBySide:
+    """What each model's decisions cost on the same held-out rows."""
+    holdout, learners, task, trial, tested, segmenter, mix, notes, target = run
+    policy, priors, classes = task.policy, task.priors, holdout.counts.classes
+    scores, pairs = score(tested, list(learners), policy.costs, task.factors, segmenter)
     setting: dict[str, Any] = {
         "costs": policy.costs,
         "priors": mix,
         "given_priors": (by_label(priors) or dict(zip(classes, mix, strict=True))) if mix else {},
-        "target": dataset.target,
+        "target": target,
         "method": holdout.method,
         "cut": holdout.cut,
         "by": segmenter.column if segmenter else None,
@@ -96,11 +120,11 @@ def cross_validate(
         (invalid if holdout.trains[1:] else fitted.invalid + invalid).report()
         results[name] = Performance(
             model=learner.name,
-            rule="predict" if fitted.has_own_rule else rule,
+            rule="predict" if fitted.has_own_rule else policy.rule,
             usage=ration.usage if ration else (),
             prices=trial.typical_prices(n) + (ration.prices if ration else []),
             warnings=[*holdout.observations.warnings, *(cautions(model) if model else [])],
-            curves=evidence_curves(model, holdout.trains[0]) if model and settings.curves else (),
+            curves=evidence_curves(model, holdout.trains[0]) if model and curves else (),
             **scores[n].figures(np.array(trial.shares)[:, n]),
             **setting,
         )

@@ -13,7 +13,7 @@ from minrisk.decision import class_priors, posterior
 from minrisk.decision.policy import Policy
 from minrisk.decision.prices import Price
 from minrisk.decision.pricing import Goals
-from minrisk.errors import MinriskError, quoted
+from minrisk.errors import MinriskError, listed, quoted
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.decay import Decay
@@ -48,6 +48,8 @@ class OwnModel:
             counts = ClassCounts.of(rows, counts.classes)
         model, invalid, _ = train(rows, counts, settings)
         with _of_a_fold():
+            if model.arms and len(model.arms) != len(task.policy.costs.actions):
+                raise MinriskError(f"only {listed(model.arms)} were tried. Hold out other rows.")
             model = priced(model, rows, counts, settings)
         deciding = DecideSettings(rule=task.policy.rule)
         predictor = Predictor(model, task.table.columns, task.table.named, deciding)

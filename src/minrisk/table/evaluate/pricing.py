@@ -33,11 +33,12 @@ _MOST_GROUPS = 2**52  # that floats can tell apart
 class HeldOutSample:
     """A bounded sample of held-out rows: their probabilities, and the amounts of their costs."""
 
-    def __init__(self, classes: int, amounts: Iterable[str]) -> None:
-        self._names = list(amounts)
+    def __init__(self, classes: int, amounts: Iterable[str], arms: int = 0) -> None:
+        self._names, self._shape = list(amounts), (arms, classes) if arms else (classes,)
+        self._end = 3 + max(arms, 1) * classes  # of the probabilities, among a row's numbers
         size = max(KEPT_VALUES // classes, _FEWEST_KEPT * classes)
         self._kept = LowestRows(size)
-        self._kept.add_numbers(np.zeros((0, 3 + classes + len(self._names))))  # none may come
+        self._kept.add_numbers(np.zeros((0, self._end + len(self._names))))  # none may come
         self.sizes = np.zeros(classes, dtype=int)  # by class: all the rows that were added
         self.totals = np.zeros(classes)  # and their weight
 
@@ -47,8 +48,8 @@ class HeldOutSample:
         groups = (
             np.full(len(labels), -1) if weights.groups is None else weights.groups % _MOST_GROUPS
         )
-        columns = [weights.values, weights.counts, groups, probabilities]
-        columns += [amounts[name] for name in self._names]
+        columns = [weights.values, weights.counts, groups]
+        columns += [probabilities.reshape(-1, self._end - 3), *(amounts[n] for n in self._names)]
         self._kept.add_numbers(np.column_stack(columns), labels)
         self.sizes += np.bincount(labels, minlength=len(self.sizes))
         self.totals += np.bincount(labels, weights.values, len(self.sizes))
@@ -64,14 +65,12 @@ class HeldOutSample:
 
     @property
     def probabilities(self) -> Floats:
-        """[row, class], as a view that may be written to."""
-        return self._kept.numbers()[0][:, 3 : 3 + len(self.sizes)]
+        """[row, class] or [row, arm, class], as a view that may be written to."""
+        return self._kept.numbers()[0][:, 3 : self._end].reshape(-1, *self._shape)
 
     def prices(self, goals: Goals, mix: Floats, rows: float) -> tuple[Price, ...]:
         """The prices that meet the goals among so many `rows` of this class `mix`."""
-        amounts = dict(
-            zip(self._names, self._kept.numbers()[0].T[3 + len(self.sizes) :], strict=True)
-        )
+        amounts = dict(zip(self._names, self._kept.numbers()[0].T[self._end :], strict=True))
         return goals.prices(self.probabilities, amounts, self.labels, self.weights, mix, rows)
 
 
@@ -79,8 +78,9 @@ def priced(model: Model, dataset: Dataset, counts: ClassCounts, settings: FitSet
     """The model with the prices that keep the limits and caps of the settings that it was fit by.
 
     A calibration needs no further fit: it keeps the order of rows that its own model has not seen.
+    Nor do effects, whose few smooth rules spread over new rows as they do over the log's.
     """
-    goals = goals_of(settings, model.classes)
+    goals = goals_of(settings, model.classes, model.arms)
     if not goals:
         return model
     observations = Observations.of(dataset, counts, settings.column_kinds)
@@ -88,7 +88,7 @@ def priced(model: Model, dataset: Dataset, counts: ClassCounts, settings: FitSet
     def refit(rows: Dataset, counts: ClassCounts) -> Model:
         return train(rows, counts, settings).model
 
-    learn = None if settings.probabilities else refit
+    learn = None if settings.probabilities or model.effects else refit
     prices = find_prices(model, goals, dataset, counts, observations, learn)
     return replace(model, prices=tuple(replace(p, grouped=dataset.grouped) for p in prices))
 
@@ -103,7 +103,7 @@ def find_prices(
 ) -> tuple[Price, ...]:
     """The prices that meet the goals on a table's rows, each scored by a `refit` on the others."""
     classes, names = len(model.classes), goals.costs.columns
-    own, held = HeldOutSample(classes, names), HeldOutSample(classes, names)
+    own, held = HeldOutSample(classes, names, len(model.arms)), HeldOutSample(classes, names)
     _score(own, model, dataset, [observations.draw(dataset, counts, KEPT_VALUES // classes)])
     samples = [own]
     if refit:

@@ -23,7 +23,7 @@ from minrisk.table.predict.predictor import Decisions, Predictor
 # A reason should fit a line or a spreadsheet's cell, and an explanation a screen.
 _TELLING_WORDS = 3
 _LONGEST_CELL = 60
-_SHOWN_REASONS = 10
+SHOWN_REASONS = 10
 
 
 @dataclass(frozen=True)
@@ -80,12 +80,26 @@ class Explanation(Result):
 
     def summary(self) -> Summary:
         """The decision, its strongest reasons, and what would flip it."""
-        return Summary(list(self._lines(_SHOWN_REASONS)), title=f"Why {self.decision}?")
+        return Summary(list(self._lines(SHOWN_REASONS)), title=f"Why {self.decision}?")
+
+    @property
+    def scale(self) -> str:
+        """What the `steps` measure."""
+        return f"Log odds of {self.towards} against {self.against}"
+
+    def steps(self) -> list[tuple[float, str]]:
+        """The log odds and wording of the prior, the strongest reasons, the rest and the sum."""
+        sides = self.towards, self.against
+        steps = [(self.prior, f"the prior: {lean(self.prior, *sides)}")]
+        steps += [(reason.log_odds, reason.text) for reason in self.reasons[:SHOWN_REASONS]]
+        if rest := [reason.log_odds for reason in self.reasons[SHOWN_REASONS:]]:
+            steps.append((sum(rest), f"{len(rest):,} more: {lean(sum(rest), *sides)}"))
+        return [*steps, (self.log_odds, f"in all: {lean(self.log_odds, *sides)}")]
 
     def _lines(self, shown: int) -> Iterator[str]:
         yield f"Decision: {self.decision}"
-        yield f"Log odds of {self.towards} against {self.against}:"
-        yield from (f"  {value:+7.2f}  {text}" for value, text in steps_of(self))
+        yield f"{self.scale}:"
+        yield from (f"  {value:+7.2f}  {text}" for value, text in self.steps())
         likely = sorted(self.probabilities.items(), key=lambda item: -item[1])[:shown]
         yield "Probabilities: " + ", ".join(f"{label} {figure(p)}" for label, p in likely)
         cheap = sorted(self.risks.items(), key=lambda item: item[1])[:shown]
@@ -93,21 +107,11 @@ class Explanation(Result):
         yield from remarks_on(self, "them")
 
 
-def remarks_on(explanation: Explanation, risks: str = "the expected costs") -> list[str]:
+def remarks_on(explanation: Any, risks: str = "the expected costs") -> list[str]:
     """Any prices, without which the cheapest action would seem passed over, and the flips."""
     prices = ", ".join(f"{action} +{figure(each)}" for action, each in explanation.prices.items())
     added = [f"Added to {risks}, to keep the limits: {prices}"] if prices else []
     return [*added, *map(str, explanation.flips)]
-
-
-def steps_of(whole: Explanation) -> list[tuple[float, str]]:
-    """The log odds and the wording of the prior, the strongest reasons, the rest and the sum."""
-    sides = whole.towards, whole.against
-    steps = [(whole.prior, f"the prior: {lean(whole.prior, *sides)}")]
-    steps += [(reason.log_odds, reason.text) for reason in whole.reasons[:_SHOWN_REASONS]]
-    if rest := [reason.log_odds for reason in whole.reasons[_SHOWN_REASONS:]]:
-        steps.append((sum(rest), f"{len(rest):,} more: {lean(sum(rest), *sides)}"))
-    return [*steps, (whole.log_odds, f"in all: {lean(whole.log_odds, *sides)}")]
 
 
 def lean(log_odds: float, towards: Any, against: Any) -> str:
@@ -178,14 +182,15 @@ class Reasoning:
                 prices={actions[j]: float(added[i, j]) for j in np.flatnonzero(added[i])},
             )
 
-    def sides(self, row: int) -> tuple[Any, Any]:
-        return self._classes[self._towards[row]], self._classes[self._against[row]]
+    def lean(self, row: int, evidence: float) -> str:
+        """So much evidence on a row, in words."""
+        return lean(evidence, self._classes[self._towards[row]], self._classes[self._against[row]])
 
     def text(self, row: int, part: int) -> str:
         columns = self.parts[part]
         facts = " and ".join(self._fact(column, row) for column in columns)
         subject = f"{facts}, together" if columns[1:] else facts or "the model's baseline"
-        return f"{subject}: {lean(self.evidence[row, part], *self.sides(row))}"
+        return f"{subject}: {self.lean(row, self.evidence[row, part])}"
 
     def _fact(self, column: str, row: int) -> str:
         if self._predictor.model.schema.used[column] in ("text", PRESENCE):

@@ -9,7 +9,7 @@ from minrisk.decision.labels import position_of
 from minrisk.decision.prices import Price
 from minrisk.errors import counted, figure, percent
 from minrisk.result import Result
-from minrisk.summary import Part, Summary, Table
+from minrisk.summary import Cell, Part, Summary, Table
 from minrisk.table.explain.describe import describe
 from minrisk.table.explain.points import points_table, scale_of
 from minrisk.table.model.model import Model
@@ -37,6 +37,7 @@ class Overview(Result):
         parts = [
             list(self._origin()),
             Table(["class", "rows", "share"], classes),
+            *self._effects(),
             *self._costs(),
             *self._columns(),
         ]
@@ -65,6 +66,34 @@ class Overview(Result):
         elif model.forgetful:
             yield "Older rows have been faded."
 
+    def _effects(self) -> Iterator[Part]:
+        if not (effects := self._figures.get("effects")):
+            return
+        classes, costs = self._model.classes, self._figures.get("worth", ())
+        worthy = [position_of(each["class"], classes) for each in costs]
+        shown = classes if classes[2:] else [classes[0 if worthy == [0] else -1]]
+        rows = [
+            (
+                each["action"],
+                each["class"],
+                f"{each['rows']:,.0f}",
+                percent(each["share"]),
+                "" if each["action"] == effects["control"] else _points(each),
+            )
+            for each in effects["average"]
+            if each["class"] in shown
+        ]
+        header = ["action", "class", "rows", "share", "effect in points (95% interval)"]
+        title = f"Average effects of {effects['treatment']}"
+        yield Table(header, rows, title, effects["assumption"], "ll")
+        changes = [(each["name"], _factor(each["influence"])) for each in effects["columns"]]
+        note = "That is the factor by which a column moves the effect on a typical row's odds."
+        yield Table(["column", "influence"], changes, "Columns that change the effect", note)
+        if not effects["found"]:
+            yield ["These are within chance, so the model has no effect."]
+        elif not changes:
+            yield ["No column is seen to change the effect on the odds."]
+
     def _costs(self) -> Iterator[Part]:
         figures = self._figures
         rows = [
@@ -87,7 +116,7 @@ class Overview(Result):
     def _has_default_costs(self) -> bool:
         """Whether some error has no cost of its own, and so costs 1."""
         model, costs = self._model, self._figures["costs"]
-        if "worth" in self._figures or named_actions(model.loss, model.classes):
+        if "worth" in self._figures or model.arms or named_actions(model.loss, model.classes):
             return False
         if any(isinstance(c["cost"], str) for c in costs):  # beside a column, there is no default
             return False
@@ -116,6 +145,13 @@ class Overview(Result):
         if crossed := self._figures["interactions"]:
             heaviest = (f"  {' × '.join(names)}" for names in crossed[:_INTERACTIONS_SHOWN])
             yield [f"{counted(len(crossed), 'interaction')}, the heaviest first:", *heaviest]
+
+
+def _points(effect: dict[str, Any]) -> Cell:
+    value, low, high = (
+        f"{100 * each:+.1f}" for each in (effect["effect"], *effect["effect_interval"])
+    )
+    return Cell(value, f"{low} to {high}")
 
 
 def _amount(amount: float | str) -> str:

@@ -10,7 +10,8 @@ from minrisk.decision.labels import find
 from minrisk.errors import MinriskError, hint, listed, quoted, warn
 from minrisk.files import match_columns
 from minrisk.files.reason_codes import read_reason_codes
-from minrisk.table.explain.explanations import Reasoning, lean
+from minrisk.table.explain.effects import reasoning_for
+from minrisk.table.explain.explanations import Reasoning
 from minrisk.table.model.model import Model
 from minrisk.table.predict.predictor import Decisions, Predictor
 
@@ -22,8 +23,10 @@ class Reasons:
         settings = predictor.settings
         self.count, self._predictor, self._towards = settings.reason_count, predictor, None
         if settings.reasons_for is not None:
-            problem = "Reasons are asked for {}, which is not a class."
-            self._towards = find(settings.reasons_for, predictor.policy.costs.classes, problem)
+            model = predictor.model
+            kind = "one of the treatment's actions" if model.arms else "a class"
+            problem = f"Reasons are asked for {{}}, which is not {kind}."
+            self._towards = find(settings.reasons_for, model.arms or model.classes, problem)
         codes = settings.reason_codes
         self._codes = None if codes is None else wordings(predictor.model, codes)
 
@@ -31,7 +34,7 @@ class Reasons:
         """[rank, row]: what speaks most for the class, and None where nothing more does."""
         if not self.count:
             return []
-        reasoning = Reasoning(self._predictor, decided, self._towards)
+        reasoning = reasoning_for(self._predictor, decided, self._towards)
         support, text = (
             (reasoning.evidence[:, :-1], reasoning.text)  # without the baseline
             if self._codes is None
@@ -55,7 +58,7 @@ class Reasons:
             if self._towards is not None:
                 return texts[part]
             # Each row leans its own way, which a wording alone would not tell.
-            return f"{texts[part]}: {lean(support[row, part], *reasoning.sides(row))}"
+            return f"{texts[part]}: {reasoning.lean(row, support[row, part])}"
 
         return support, text
 

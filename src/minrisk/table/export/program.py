@@ -26,25 +26,32 @@ _CALENDAR = {"weekday": WEEKDAYS, "month": MONTHS}
 
 
 class Program:
-    """Scores are the sum of the `formulas`, which hold the priors too."""
+    """Scores are the sum of the `formulas`, which hold the priors too.
+
+    Any `effects` turn those of the classes into those of the `outcomes`.
+    """
 
     def __init__(self, model: Model) -> None:
-        self.schema, self.classes = model.schema, model.classes
+        self.schema, self.classes, self.effects = model.schema, model.classes, model.effects
         self.target, self._spellings = model.target, model.spellings
         _refuse_words(model)
         if is_estimate(model.priors):
             warn("An export sees no batch to estimate priors from, so it keeps those of training.")
         with np.errstate(divide="ignore"):
             log_priors = np.maximum(np.log(model.prior()), _NEVER)
+        if model.effects:  # which have the priors among their lookups
+            log_priors = np.zeros(len(log_priors))
         formulas = [*model.formulas, Formula([Lookup((), log_priors[:, None])])]
         plain = Formula([form for f in formulas if f.is_plain for form in f.forms])
         self.formulas = [plain, *(formula for formula in formulas if not formula.is_plain)]
         forms = [form for formula in self.formulas for form in formula.forms]
+        forms += model.effects.lookups if model.effects else ()
         axes = (a for form in forms if isinstance(form, Lookup | Ensemble) for a in form.axes)
         self.axes: dict[Axis, int] = {axis: n for n, axis in enumerate(dict.fromkeys(axes))}
 
-        policy = Policy(model.loss, model.classes, prices=model.prices)
+        policy = Policy(model.loss, model.classes, prices=model.prices, arms=model.arms)
         costs = policy.costs
+        self.outcomes = costs.outcomes
         self.actions = (
             costs.actions if len(set(map(type, costs.actions))) == 1 else [*map(str, costs.actions)]
         )
@@ -53,9 +60,14 @@ class Program:
         self.inputs = self._inputs()
 
     def _parsed(self, matrices: Mapping[str | None, Any]) -> list[tuple[Expression, Floats]]:
-        """Each amount, with the part of the matrix [class, action] that it multiplies."""
+        """Each amount, with the part of the matrix [outcome, action] that it multiplies."""
+        arms = len(self.outcomes) // len(self.classes)
+        applies = np.eye(arms).repeat(len(self.classes), axis=0)  # under its own arm alone
         return [
-            (1.0 if by is None else parse(by, self.schema.positions), np.array(matrix))
+            (
+                1.0 if by is None else parse(by, self.schema.positions),
+                np.tile(matrix, (arms, 1)) * applies,
+            )
             for by, matrix in matrices.items()
         ]
 

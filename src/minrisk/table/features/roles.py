@@ -11,6 +11,8 @@ class Role(Enum):
     EMPTY = "empty"
     WEIGHT = "weight"
     GROUP = "group"
+    TREATMENT = "treatment"
+    PROPENSITY = "propensity"
     IDENTIFIER = "identifier"
     NAMED_IDENTIFIER = "named_identifier"
     CODE = "code"
@@ -30,6 +32,8 @@ _WORDING = {
     Role.EMPTY: "empty at the first fit",
     Role.WEIGHT: "as it holds each row's weight",
     Role.GROUP: "as it holds each row's group",
+    Role.TREATMENT: "as it holds each row's action",
+    Role.PROPENSITY: "as it holds the chance of each row's action",
     Role.IDENTIFIER: "an identifier: its cells all differ",
     Role.NAMED_IDENTIFIER: "an identifier: named like one, and its cells all differ",
     Role.CODE: "named like a code",

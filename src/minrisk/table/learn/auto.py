@@ -52,6 +52,17 @@ def fit_terms(
     return (*terms, *trees), plan.intercepts
 
 
+def held_out_log_probabilities(sample: Sample, hyper: Hyperparameters) -> Floats:
+    """[class, row] by the `counts` model of the sample, with each row or group left out."""
+    scores = np.repeat(_log_prior(sample), len(sample.labels), axis=1)
+    if can_stack(sample):
+        order = np.random.default_rng(0).permutation(len(sample.labels))  # as a plan expects
+        shuffled = sample.take(order)
+        plan = _plan_and_shrink(shuffled, len(order), hyper, _is_long(sample, hyper.boosting))
+        scores[:, order] += _held_out_evidence(plan, shuffled)
+    return log_softmax(scores)
+
+
 def _is_long(sample: Sample, boosting: Boosting) -> bool:
     """Whether boosted trees suit the sample better than a forest does."""
     fewest = max(boosting.min_rows, boosting.min_rows_per_class * sample.classes)

@@ -16,6 +16,8 @@ from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.learn import calibrate
+from minrisk.table.learn.effects.arms import action_columns, arms_of
+from minrisk.table.learn.effects.fit import with_effects
 from minrisk.table.learn.fit import fit
 from minrisk.table.model.model import Model
 from minrisk.table.settings import FitSettings, is_estimate
@@ -32,6 +34,11 @@ def train(dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> Train
     if settings.probabilities:
         model, calibration = calibrate.fit(dataset, counts, settings.probabilities)
         trained = Trained(model, InvalidCells(), calibration)
+    elif columns := action_columns(dataset, settings):
+        named = match_columns(settings.kinds, columns)
+        kinds = {name: kind for name, kind in settings.kinds.items() if name not in named}
+        model, invalid = fit(dataset, counts, replace(settings, kinds=kinds).leaving_out(columns))
+        trained = Trained(with_effects(model, dataset, counts, settings), invalid)
     else:
         trained = Trained(*fit(dataset, counts, settings))
     model = replace(trained.model, loss=settings.loss, priors=settings.priors)
@@ -45,16 +52,17 @@ def checked_counts(
     counts = ClassCounts.of(dataset, classes)
     counts.report(dataset.target)
     counts.require(fewest, dataset.target)
-    cost_columns(Costs(settings.loss, counts.classes).columns, dataset.columns)
+    arms = arms_of(dataset, counts, settings)
+    cost_columns(Costs(settings.loss, counts.classes, arms=arms).columns, dataset.columns)
     if settings.priors is not None and not is_estimate(settings.priors):
         class_priors(settings.priors, counts.classes)
-    goals_of(settings, counts.classes)
+    goals_of(settings, counts.classes, arms)
     return counts
 
 
-def goals_of(settings: FitSettings, classes: Sequence[Label]) -> Goals:
+def goals_of(settings: FitSettings, classes: Sequence[Label], arms: Sequence[Label] = ()) -> Goals:
     """The limits and caps that a fit must find prices for."""
-    costs = Costs(settings.loss, classes)
+    costs = Costs(settings.loss, classes, arms=arms)
     return Goals(costs, settings.limits, settings.max_error, settings.budget_per_row)
 
 
@@ -64,7 +72,8 @@ def left_out(
     """The columns that are no predictors unless they are given a kind, and notes that say so."""
     asked = match_columns(settings.column_kinds, dataset.columns)
     settled = {*asked.values(), dataset.weight, dataset.group}
-    decided = decided_columns(dataset.columns, classes)
+    taken = action_columns(dataset, settings)  # a log's treatment may be an earlier decision
+    decided = [name for name in decided_columns(dataset.columns, classes) if name not in taken]
     timed = [] if time is None else [find_column(time, dataset.columns)]
     notes = []
     if unsettled := [column for column in decided if column not in settled]:
@@ -84,7 +93,8 @@ def decided_columns(columns: Sequence[str], classes: Sequence[Label]) -> list[st
     folded = {column.casefold(): column for column in columns}
     chances = {f"p_{label}".casefold() for label in classes}
     prefixes = {name.removesuffix("decision") for name in folded if name.endswith("decision")}
-    prefixes = {start for start in prefixes if any(start + name in folded for name in chances)}
+    stems = {name.split("_if_")[0] for name in folded}.union(folded)
+    prefixes = {start for start in prefixes if any(start + name in stems for name in chances)}
     added = r"decision|risk|(p|risk|price)_.*|reason_(code_)?[0-9]+|fold(_rows)?|decided_(at|by)"
     return [
         column

@@ -31,6 +31,7 @@ class Update(NamedTuple):
 
 def add_rows(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Update:
     """The model with a table's rows added, under the plan that it has."""
+    model.require_counts()
     Encoder(model.schema, dataset.columns, dataset.named)  # a missing column should fail at once
     if model.decay:
         decay = model.decay.including(dataset)

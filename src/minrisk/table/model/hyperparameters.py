@@ -5,6 +5,7 @@ None is needed to read a model. benchmarks/settings.py halves and doubles those 
 """
 
 from dataclasses import dataclass
+from math import isqrt
 
 
 @dataclass(frozen=True)
@@ -184,6 +185,52 @@ class Restacking:
 
 
 @dataclass(frozen=True)
+class SingleEffects:
+    """The prior on how an action's effect varies, and the search under it. Sizes are log odds."""
+
+    sizes: tuple[float, ...] = (0.15, 0.45, 1.35)  # standard deviations, from slight to large
+    # What a single effect is beforehand. Kinds with fewer candidates take less evidence.
+    single_share: float = 0.35  # a slope, a step or a level of one column
+    pair_share: float = 0.25  # the product of two of those
+    curve_share: float = 0.2  # a whole column: a smooth curve, or something for each level
+    dense_share: float = 0.1  # a little of every column
+    baseline_share: float = 0.1  # a slope in the row's log odds without the action
+    least_evidence: float = 0.5  # nats, for a single effect to stay
+    any_evidence: float = 1.6  # odds of 5 to 1, for a log to show any effect at all
+    bins: int = 24
+    max_effects: int = 10
+    max_sweeps: int = 5
+    max_step: float = 2.0
+    tolerance: float = 0.01
+    ridge: float = 10.0  # on the bins of what all the arms share
+    least_size: float = 0.002  # of a lookup that is stored: it moves a probability by 0.05 points
+    max_lookups: int = 40
+
+    def rows(self, width: int) -> int:
+        """How many rows of so many cells are held in memory."""
+        return max(min(500_000, 12_000_000 // width), 20_000)
+
+    def columns(self, rows: int, directions: int) -> int:
+        """How many of the most telling features are searched, since the work is their square."""
+        return min(max(isqrt(60_000_000 // (max(rows, 20_000) * directions)), 12), 24)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """When a log is confounded, and when it has not tried an action."""
+
+    sure_gain: float = 8.0  # nats by which its columns foretell the action, on held-out rows
+    named: float = 0.25  # of the strongest predictor's association, for another to be named
+    least_propensity: float = 0.02  # of the arm's share, so that no one row swamps an estimate
+    hardly: float = 0.01  # of the rows that the arm's share would give
+    fewest_expected: float = 15.0  # of those: chance gives none once in three million times
+    most_untried: float = 0.05  # of the rows; fewer earn a warning, and move a mean but little
+    fewest_rows: int = 10  # of an arm
+    imbalance: float = 0.02  # of given propensities, as rounding them may cause
+    standard_errors: float = 5.0
+
+
+@dataclass(frozen=True)
 class Hyperparameters:
     """All that a fit needs."""
 
@@ -195,6 +242,8 @@ class Hyperparameters:
     shrinkage: Shrinkage = Shrinkage()
     boosting: Boosting = Boosting()
     scorecard: Scorecard = Scorecard()
+    effects: SingleEffects = SingleEffects()
+    overlap: Overlap = Overlap()
 
 
 DEFAULTS = Hyperparameters()

@@ -20,6 +20,7 @@ from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.features.schema import Schema
 from minrisk.table.features.spellings import Spellings, unite_spellings
 from minrisk.table.model.counts import widened
+from minrisk.table.model.effects import Effects
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.marginals import Marginals
@@ -27,7 +28,7 @@ from minrisk.table.model.points import whole_base
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import Term, WeightedTerm
 from minrisk.table.model.terms.characteristic import Characteristic
-from minrisk.table.settings import is_estimate
+from minrisk.table.settings import NO_PRIORS, is_estimate
 
 STACKED_MODELS = ("auto", "counts")
 CALIBRATION = "calibration"  # the kind of a model that reads another model's probabilities
@@ -91,6 +92,12 @@ class Model:
     decay: Decay | None = None  # if rows fade with their age
     spellings: tuple[Spellings, ...] = ()  # by category; formats 1 and 2 have none
     target_markers: tuple[str, ...] = ()  # of a missing class, if the first fit was given any
+    effects: Effects | None = None  # of actions; the terms then ignore which one a row got
+
+    @property
+    def arms(self) -> tuple[Label, ...]:
+        """The actions whose effects it knows."""
+        return self.effects.arms if self.effects else ()
 
     @cached_property
     def unit_weights(self) -> Floats:
@@ -108,6 +115,8 @@ class Model:
     def prior(self, priors: Any = None) -> Floats:
         """The priors in class order: those given, or else the model's own."""
         priors = self.priors if priors is None else priors
+        if priors is not None and self.effects:
+            raise MinriskError(NO_PRIORS)
         if priors is None or is_estimate(priors):
             return self.shares
         return np.array(class_priors(priors, self.classes, self.shares.tolist()))
@@ -184,11 +193,21 @@ class Model:
 
     def with_statistics(self, statistics: Statistics) -> Model:
         """This plan with other counts, for which no cap on errors has been priced."""
+        self.require_counts()
         pairs = zip(self.terms, statistics.counts, strict=True)
         terms = tuple(replace(term, counts=counts) for term, counts in pairs)
         totals, extent, spellings = statistics.totals, statistics.extent, statistics.spellings
         model = replace(self, totals=totals, extent=extent, terms=terms, spellings=spellings)
         return replace(model, prices=tuple(replace(p, lapsed=p.on_errors) for p in self.prices))
+
+    def require_counts(self) -> None:
+        """Refuse a model that further rows cannot simply be added to."""
+        if self.effects:
+            raise MinriskError(
+                "A model of effects cannot be updated, merged or faded, as each log must be judged "
+                "by how its own actions were chosen. Fit again on all the logs together, with "
+                "--time and --half-life if older rows are to count less."
+            )
 
     def faded(self, keep: float) -> Model:
         """The model with every row so far at `keep` times its weight."""
@@ -237,6 +256,8 @@ class Model:
 
     def merged(self, other: Model) -> Model:
         """One model of both models' rows, with this one's costs and priors."""
+        self.require_counts()
+        other.require_counts()
         self._check_same_plan(other)
         warn_of_lookalikes(self.classes, other.classes)
         if caps := [price.label for price in self.prices if price.on_errors]:

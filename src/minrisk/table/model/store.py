@@ -346,6 +346,7 @@ def _check_model(model: Model) -> None:
     )
     for i, term in enumerate(model.terms):
         _require(term.is_valid(schema, classes), f"term {i} does not match its classes and columns")
+    _require(not model.effects or model.effects.is_valid(schema, classes), "its effects do not fit")
     # This derives every posterior, so that none fails later.
     model.log_likelihoods(Features.none(schema))
     _require(all(abs(each.weight) < 1e100 for each in model.formulas), "a weight is too large")

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from minrisk.arrays import Ints
+from minrisk.arrays import Floats, Ints
 from minrisk.compiled import stream_in_threads
 from minrisk.decision import Costs
 from minrisk.decision.metrics import Additive
+from minrisk.decision.policy import Choices
 from minrisk.errors import MinriskError, counted, listed, quoted, warn
 from minrisk.files import Batch, Table, find_column, match_columns
 from minrisk.table.data import frames
@@ -26,6 +27,7 @@ from minrisk.table.monitor.drift import Drift, Monitor
 from minrisk.table.monitor.findings import cost_findings, findings
 from minrisk.table.monitor.outcomes import NONE, Outcomes, Recorded, positions
 from minrisk.table.monitor.periods import Parting
+from minrisk.table.monitor.policy_audit import PolicyAudit
 from minrisk.table.monitor.result import Audit
 from minrisk.table.monitor.stability import Change, Histograms
 from minrisk.table.monitor.sums import Sums, Unresolved
@@ -121,6 +123,7 @@ class _Auditor:
         self.outcomes: Outcomes | None = None
         self._target: str | None = None
         self._recorded: Recorded | None = None
+        self._policy: PolicyAudit | None = None
         self._by: Parting | None = None
         self._time: Parting | None = None
 
@@ -167,14 +170,21 @@ class _Auditor:
         blocks, sample = self._blocks("Auditing"), LowestRows(_REDECIDED_ROWS)
         first = next(blocks)
         self._recorded = Recorded.among(self.columns, self._predictor, first.block)
-        parts = stream_in_threads(lambda rows: (rows, self._count(rows)), chain([first], blocks))
+        if self._model.effects:
+            decision = self._recorded.decision if self._recorded else None
+            self._policy = PolicyAudit(self._predictor, decision)
+        parts = stream_in_threads(lambda rows: (rows, *self._count(rows)), chain([first], blocks))
         total: list[_Found] = []
-        for rows, found in parts:
+        for rows, found, judged in parts:
             sample.add(rows.block)
+            if self._policy:
+                partings = (self._by, rows.by), (self._time, rows.block)
+                self._policy.add(rows.block, *judged, [p.places(b) for p, b in partings if p])
             total = [total[0] + found if total else found]
         return self._result(total[0], sample.lowest()[0])
 
-    def _count(self, rows: _Rows) -> _Found:
+    def _count(self, rows: _Rows) -> tuple[_Found, tuple[Choices, Ints, Floats]]:
+        """What some rows show, and their choices, classes and weights."""
         block = rows.block
         decided = self._predictor.decide(block)
         choices, weights = decided.choices, self._monitor.weights(decided)
@@ -183,6 +193,9 @@ class _Auditor:
         choices = replace(choices, chosen=choices.chosen.astype(np.intp))
         choices.chosen[decided.skipped] = NONE
         labels, others = self._labels(rows)
+        judged = choices, labels, weights
+        if self._policy:  # the outcomes are those of other actions
+            choices, labels = choices.as_chosen(), np.full(len(labels), NONE)
 
         def sums(some: Ints) -> Sums:
             own = choices.take(some)
@@ -201,7 +214,7 @@ class _Auditor:
             _ByPart({place: sums(some) for place, some in periods.items()}),
             _ByPart({place: histograms(some) for place, some in periods.items()}),
             others,
-        )
+        ), judged
 
     def _labels(self, rows: _Rows) -> tuple[Ints, Counter[str]]:
         if self.outcomes:
@@ -231,7 +244,7 @@ class _Auditor:
         figures = findings(monitor, self._predictor, found.drift, whole, sample, latest)
         if costly:
             figures["alarms"].append(costly)
-        return Audit(
+        figures = (
             figures
             | whole.to_dict(costs)
             | {
@@ -246,6 +259,14 @@ class _Auditor:
                 "segments": _listed(self._by, found.segments, costs),
             }
         )
+        if self._policy:
+            partings = {"segments": self._by, "periods": self._time}
+            for caution in self._policy.amend(
+                figures, {k: p.name for k, p in partings.items() if p}
+            ):
+                warn(caution)
+                cautions.append(caution)
+        return Audit(figures)
 
     def _unmatched(self, found: _Found) -> Iterator[str]:
         if others := self.outcomes.others if self.outcomes else found.others:
@@ -254,7 +275,7 @@ class _Auditor:
                 f"{listed(self._model.classes)}, and counts as unknown: "
                 f"{listed(label for label, _ in others.most_common())}."
             )
-        elif self.outcomes and not found.whole.judged.rows:
+        elif self.outcomes and not found.whole.judged.rows and not self._policy:
             yield (
                 f"No row's {quoted(self.outcomes.key)} has an outcome. Check that both tables "
                 "spell their keys alike."

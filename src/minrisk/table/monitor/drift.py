@@ -171,7 +171,7 @@ class Monitor:
     def _moved_mix(self, drift: Drift) -> str | None:
         """The warning, if a class's mean probability has moved and no priors allow for that."""
         model, rows = self._model, drift.histograms.rows
-        if self._predictor.has_given_priors or round(rows) < FEWEST_ROWS:
+        if self._predictor.has_given_priors or model.effects or round(rows) < FEWEST_ROWS:
             return None
         mean, squares = drift.mix / drift.mix[0].sum()
         expected = model.shares + model.survey.bias

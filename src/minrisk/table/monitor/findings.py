@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minrisk.decision import Costs
+from minrisk.decision.metrics import Estimate
 from minrisk.errors import counted, figure, listed
 from minrisk.table.data.blocks import Block
 from minrisk.table.features.rows import Features
@@ -20,7 +21,7 @@ from minrisk.table.predict.predictor import Predictor
 
 _MOST_EFFECTS = 100  # each takes a pass over the sample, so a wide table's steadiest go without
 _MOST_NAMED_LEVELS = 5
-_COST_MARGINS = 1.5  # of the 95% interval: three standard errors
+COST_MARGINS = 1.5  # of the 95% interval: three standard errors
 _COST_EXCESS = 0.15  # of the stated cost: a sound model may be out by nearly as much
 _MOSTLY_KNOWN = 0.95  # of the rows: with fewer outcomes, those may be a biased sample
 
@@ -128,9 +129,14 @@ def cost_findings(model: Model, costs: Costs, sums: Sums, unresolved: Unresolved
 
 def _excess(model: Model, sums: Sums) -> float:
     """How far the cost is above what a sound model's may be. A textbook model is never sound."""
-    judged, excess = sums.judged, sums.excess.estimate
+    judged = sums.judged
     if judged.rows < FEWEST_ROWS or not judged.weight or model.kind in ("naive", "gaussian"):
         return 0
+    return excess_beyond_doubt(model, sums.excess.estimate, judged.weight, judged.stated_cost.value)
+
+
+def excess_beyond_doubt(model: Model, excess: Estimate, weight: float, stated: float) -> float:
+    """What is left of the `excess` of rows of this `weight`, once chance has been allowed for."""
     # What was stated has an error of its own, from the rows that the model learned from.
-    margin = (excess.high - excess.value) * math.sqrt(1 + judged.weight / model.totals.sum())
-    return excess.value - max(_COST_MARGINS * margin, _COST_EXCESS * abs(judged.stated_cost.value))
+    margin = (excess.high - excess.value) * math.sqrt(1 + weight / model.totals.sum())
+    return excess.value - max(COST_MARGINS * margin, _COST_EXCESS * abs(stated))

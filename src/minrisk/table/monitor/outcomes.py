@@ -105,6 +105,8 @@ class Recorded:
     def among(cls, columns: Sequence[str], predictor: Predictor, sample: Block) -> Self | None:
         model, actions = predictor.model, predictor.policy.costs.actions
         taken = {model.target, *predictor.encoder.names.values()}
+        if model.effects:
+            taken.add(model.effects.assignment.column)
         spare = [column for column in columns if column not in taken]
         for prefix in _PREFIXES:
             for decision in match_columns([f"{prefix}decision"], spare).values():
@@ -115,7 +117,9 @@ class Recorded:
                     )
                     return None
                 names = tuple(f"{prefix}p_{label}" for label in model.classes)
-                return cls(decision, names if set(names) <= set(spare) else ())
+                return cls(
+                    decision, names if set(names) <= set(spare) and not model.effects else ()
+                )
         return None
 
     def choices(self, block: Block, decided: Decisions, policy: Policy) -> Choices:

@@ -7,6 +7,7 @@ from minrisk.errors import counted, figure, listed, percent, quoted
 from minrisk.plain import plain
 from minrisk.result import Result
 from minrisk.summary import Chart, Summary, Table
+from minrisk.table.monitor import policy_words
 from minrisk.table.monitor.stability import FEWEST_ROWS
 
 _MOST_COLUMNS = 40  # shown, unless more have moved
@@ -37,14 +38,21 @@ class Audit(Result):
     def summary(self) -> Summary:
         """The verdict and the alarms, the cost, and the tables."""
         figures = self._figures
+        if "ways" in figures:  # a model of effects, on a log with outcomes
+            parts = [policy_words.sentences(figures), *policy_words.tables(figures)]
+            parts.append(_columns(figures))
+        else:
+            parts = [
+                _cost_in_words(figures),
+                _columns(figures),
+                _actions(figures),
+                _calibration(figures),
+                _parts("By period", figures["time"], figures["periods"], figures),
+                _parts("By segment", figures["by"], figures["segments"], figures),
+            ]
         return Summary(
             [f"{_verdict(figures)}.", *self.alarms],
-            _cost_in_words(figures),
-            _columns(figures),
-            _actions(figures),
-            _calibration(figures),
-            _parts("By period", figures["time"], figures["periods"], figures),
-            _parts("By segment", figures["by"], figures["segments"], figures),
+            *parts,
             title="Audit",
             headline=_verdict(figures),
             method="Each column is set against the counts in the model, by tests that together "
@@ -56,7 +64,8 @@ class Audit(Result):
         """The columns' drift, the calibration, and the cost by period and by segment."""
         from minrisk.report.audit import audit_charts
 
-        return audit_charts(self._figures)
+        own = policy_words.charts(self._figures) if "ways" in self._figures else []
+        return own + audit_charts(self._figures)
 
     def to_html(self) -> str:
         """The page that `save_report` writes."""
@@ -79,6 +88,8 @@ def _verdict(figures: dict[str, Any]) -> str:
         what += "" if moved else " lately"
     elif figures["cost_exceeded"]:
         return f"In {rows}, no column has moved, but the decisions cost more than was stated"
+    elif figures["alarms"]:
+        return f"In {rows}, no column has moved, but a single action would do better"
     elif figures["rows"] < FEWEST_ROWS:
         what = "nothing is seen to have moved, but so few would show only a large change"
     else:

@@ -10,7 +10,7 @@ from minrisk.decision import Costs
 from minrisk.decision.arithmetic import columns_of, parse, value_of
 from minrisk.decision.dominance import warn_of_dominated
 from minrisk.decision.policy import Policy
-from minrisk.errors import MinriskError, quoted
+from minrisk.errors import MinriskError, quoted, warn
 from minrisk.table.data.blocks import Block, Records, as_batch, slices
 
 Numbers: TypeAlias = Callable[[Block | Records, str], Floats]  # reads a column, with NaN for none
@@ -73,6 +73,11 @@ class Amounts:
 def check_actions(policy: Policy, columns: Sequence[str], blocks: Iterable[Block]) -> None:
     """Warn of an action that can never be chosen. Only costs that vary by row read a block."""
     costs = policy.costs
+    if costs.has_arms and all(row == costs.cells[0] for row in costs.cells):
+        warn(
+            "No outcome is worth more than another, so no effect can change a decision. Say what "
+            "one earns, as in --worth yes 50, or Loss(worth={'yes': 50})."
+        )
     if policy.limits or policy.prices or policy.rule != "risk":  # each may choose a dearer action
         return
     if not costs.columns:

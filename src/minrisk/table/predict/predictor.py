@@ -41,11 +41,11 @@ class Predictor:
         settings: DecideSettings = DEFAULT_DECISION,
     ) -> None:
         self.encoder, self.model = Encoder(model.schema, columns, named), model
-        self.columns, self.settings = columns, settings
+        self.columns, self.named, self.settings = columns, named, settings
         loss = model.loss if settings.loss is None else settings.loss
         prices = still_valid(model.prices, model.loss, loss)
         self.policy = Policy(
-            loss, model.classes, settings.rule, prices, settings.limits, settings.budget
+            loss, model.classes, settings.rule, prices, settings.limits, settings.budget, model.arms
         )
         self.priors = model.prior(settings.priors)
         self.has_given_priors = settings.priors is not None or model.priors is not None
@@ -62,5 +62,9 @@ class Predictor:
         if self.policy.rule == "ml":  # a class with no rows has no likelihood to be the largest
             possible = np.where(self.model.totals > 0, likelihoods, -np.inf)
         amounts, skipped = self.amounts.read(block, self.encoder.numbers)
-        choices = self.policy.choose(posterior(likelihoods, self.priors), amounts, possible)
+        if effects := self.model.effects:
+            probabilities = posterior(effects.scores(rows, likelihoods), 1.0)
+        else:
+            probabilities = posterior(likelihoods, self.priors)
+        choices = self.policy.choose(probabilities, amounts, possible)
         return Decisions(block, rows, invalid, likelihoods, choices, skipped)

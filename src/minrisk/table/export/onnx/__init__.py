@@ -29,10 +29,18 @@ def serialised(program: Program) -> bytes:
     for formula in program.formulas:
         summed = sum(forms.values(formula.forms, rows), zeros)
         scores += linked(formula.link, summed, summed.apply("ReduceMax", [1])) * formula.weight
-    probabilities = scores.apply("Softmax")
-    graph.output(_OUTPUTS[0], probabilities, float, len(program.classes))
+    metadata = {"classes": json.dumps(program.classes)}
+    if effects := program.effects:
+        scores = sum(forms.values(effects.lookups, rows), scores.apply("MatMul", effects.mixing.T))
+        probabilities = scores.apply("Reshape", [-1, *effects.means.shape]).apply("Softmax")
+        graph.output(_OUTPUTS[0], probabilities, float, *effects.means.shape)
+        probabilities = probabilities.apply("Flatten")
+        metadata["actions"] = json.dumps(effects.arms)
+    else:
+        probabilities = scores.apply("Softmax")
+        graph.output(_OUTPUTS[0], probabilities, float, len(program.classes))
     _decide(graph, program, rows, probabilities)
-    return graph.serialised({"classes": json.dumps(program.classes)})
+    return graph.serialised(metadata)
 
 
 def _input_name(column: str, program: Program) -> str:

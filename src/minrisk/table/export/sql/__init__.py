@@ -29,7 +29,7 @@ def query(program: Program, table: str) -> str:
     action = chosen("decided.k", list(map(literal, program.actions)))
     added = {"decision": f"CASE WHEN decided.risk IS NOT NULL THEN {action} END"}
     added["risk"] = "decided.risk"
-    added |= {f"p_{label}": f"decided.p{k}" for k, label in enumerate(program.classes)}
+    added |= {f"p_{label}": f"decided.p{k}" for k, label in enumerate(program.outcomes)}
     named = zip(_free_names(list(added), program), added.values(), strict=True)
     columns = "".join(f",\n  {value} AS {identifier(name)}" for name, value in named)
     same = total((f"decided.{name} = {key}" for name, key in rows.keys.items()), "\n  AND ")
@@ -73,19 +73,26 @@ def _probabilities(steps: Steps, program: Program, rows: Encoded) -> str:
         summed = _summed(steps, "sum", list(forms.values(steps, program, formula.forms, rows)))
         value = linked(formula.link, Sql("v"), Sql(_HIGHEST)) * formula.weight
         evidence.append(steps.select("evidence", {"id": "id", "k": "k", "v": value}, summed))
-    odds = f"CASE WHEN v - {_HIGHEST} > {_UNDERFLOW} THEN exp(v - {_HIGHEST}) ELSE 0 END"
-    step = steps.select(
-        "odds", {"id": "id", "k": "k", "v": odds}, _summed(steps, "scores", evidence)
-    )
-    shares = {
-        f"p{k}": f"max(CASE WHEN k = {k} THEN v END) / sum(v)" for k in range(len(program.classes))
-    }
+    scores, size = _summed(steps, "scores", evidence), len(program.classes)
+    highest, totals = _HIGHEST, ["sum(v)"] * size
+    if effects := program.effects:  # k then counts each arm's classes in turn
+        by_class = {f"s{k}": f"max(CASE WHEN k = {k} THEN v END)" for k in range(size)}
+        wide = steps.select("classes", {"id": "id", **by_class}, f"{scores} GROUP BY id")
+        mixed = steps.unpivot("mixed", wide, [dot(line, by_class) for line in effects.mixing])
+        looked_up = forms.values(steps, program, effects.lookups, rows)
+        scores, arm = _summed(steps, "outcomes", [mixed, *looked_up]), f"k - k % {size}"
+        highest = f"max(v) OVER (PARTITION BY id, {arm})"
+        starts = (k - k % size for k in range(len(program.outcomes)))
+        totals = [f"sum(CASE WHEN {arm} = {start} THEN v END)" for start in starts]
+    odds = f"CASE WHEN v - {highest} > {_UNDERFLOW} THEN exp(v - {highest}) ELSE 0 END"
+    step = steps.select("odds", {"id": "id", "k": "k", "v": odds}, scores)
+    shares = {f"p{k}": f"max(CASE WHEN k = {k} THEN v END) / {t}" for k, t in enumerate(totals)}
     return steps.select("probabilities", {"id": "id", **shares}, f"{step} GROUP BY id")
 
 
 def _decided(steps: Steps, program: Program, rows: Encoded, probabilities: str) -> str:
     """The cases with their probabilities, the position `k` of their action, and its `risk`."""
-    shares = [f"p{k}" for k in range(len(program.classes))]
+    shares = [f"p{k}" for k in range(len(program.outcomes))]
 
     def expected(matrices: Sequence[tuple[Expression, Floats]]) -> list[str]:
         amounts = [(amount_of(amount, rows.operand), matrix) for amount, matrix in matrices]

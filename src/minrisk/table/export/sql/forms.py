@@ -58,8 +58,8 @@ def _binned(
             cells += [_leaf(tree, bins, start + first) for tree, first in starts]
         tables.append((form.table if isinstance(form, Lookup) else form.values).T)
         start += len(tables[-1])
-    names = [f"v{k}" for k in range(len(program.classes))]
     table = np.vstack(tables)
+    names = [f"v{k}" for k in range(table.shape[1])]
     lines = [[cell, *table[cell].tolist()] for cell in np.flatnonzero(table.any(axis=1)).tolist()]
     evidence = steps.table("evidence", ["v", *names], lines or [[0, *table[0].tolist()]])
     found = []

@@ -1,0 +1,1 @@
+"""Learning, from a log of past actions, how each one changes the outcome."""

@@ -1,0 +1,107 @@
+"""The figures of a `PolicyValue` in sentences, tables and charts, for an evaluation or an audit."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from minrisk.errors import figure, percent
+from minrisk.summary import Cell, Chart, Part, Table
+from minrisk.table.monitor.policy_value import LOGGED, POLICY
+
+Figures = dict[str, Any]  # in which an unknown figure is None
+
+
+def rival(figures: Figures) -> Figures | None:
+    """The best single action; under a limit or a budget, the control, which keeps them."""
+    singles = figures["ways"][: 1 if figures["limited"] else len(figures["by_action"])]
+    known = [way for way in singles if way["saving"] is not None]
+    return min(known, key=lambda way: way["cost"], default=None)
+
+
+def headline(figures: Figures) -> str:
+    way = rival(figures)
+    if way is None or way["saving"] <= 0:
+        return f"The policy does no better than {way['way'] if way else 'a single action'}"
+    claim = f"{figure(way['saving'])} a row over {way['way']}"
+    if way["saving_interval"][0] > 0:
+        return f"The policy saves {claim}"
+    return f"The policy may save {claim}, but that is uncertain"
+
+
+def sentences(figures: Figures) -> list[str]:
+    """The policy's cost, how it compares, and what that assumes."""
+    stated = f"The model stated {figure(figures['stated_cost'])}."
+    if figures["cost"] is None:
+        return [
+            f"The log hardly tried the policy's actions, so it cannot show their cost. {stated}"
+        ]
+    cost = _cell(figures, "cost")
+    lines = [f"The policy costs {cost.value} a row (95% interval {cost.detail}). {stated}"]
+    logged = next(way for way in figures["ways"] if way["way"] == LOGGED)
+    for way in filter(None, [rival(figures), logged]):
+        saving = _cell(way, "saving")
+        if not any(way["saving_interval"]):
+            lines.append(f"It is the same as {way['way']}.")
+        else:
+            lines.append(
+                f"Against {way['way']}, it saves {saving.value} a row (95% interval "
+                f"{saving.detail}).{'' if saving.flagged else ' That is uncertain.'}"
+            )
+    return [*lines, figures["assumption"]]
+
+
+def tables(figures: Figures) -> Iterator[Part]:
+    ways = [[way["way"], _cell(way, "cost"), _cell(way, "saving")] for way in figures["ways"]]
+    notes = ["Doubly robust estimates, with 95% intervals. A cost below 0 is a gain."]
+    if figures["limited"]:
+        notes.append("The other ways need not keep the limits or the budget.")
+    if any(way["cost"] is None for way in figures["ways"]):
+        notes.append("A way whose actions the log hardly tried has no figure.")
+    ways = [[POLICY, _cell(figures, "cost"), ""], *ways]
+    header = ["way to decide", "cost per row", "the policy saves"]
+    yield Table(header, ways, note=" ".join(notes), marked=0)
+    shares = [
+        [each["action"], percent(each["share"]), percent(each["logged_share"])]
+        for each in figures["by_action"]
+    ]
+    yield Table(["action", "by the policy", "in the log"], shares)
+    control = figures["by_action"][0]["action"]
+    for column, key, noun in ("time", "periods", "period"), ("by", "segments", "segment"):
+        rows = [
+            [
+                part["name"],
+                f"{part['rows']:,}",
+                percent(1 - part["by_action"][0]["share"]),
+                figure(part["stated_cost"]),
+                _cell(part, "cost"),
+                _cell(part, "saving"),
+            ]
+            for part in figures.get(key, ())
+        ]
+        header = ["rows", "treated", "stated cost", "cost per row", f"saved over always {control}"]
+        yield Table([figures.get(column), *header], rows, f"By {noun}")
+
+
+def _cell(figures: Figures, key: str) -> Cell:
+    """A saving is flagged where its interval leaves out 0."""
+    if figures[key] is None:
+        return Cell("-")
+    low, high = figures[f"{key}_interval"]
+    is_sure = key == "saving" and low * high > 0
+    return Cell(figure(figures[key]), f"{figure(low)} to {figure(high)}", is_sure)
+
+
+def charts(figures: Figures) -> list[Chart]:
+    from minrisk.report.policy_charts import qini_chart, savings_chart
+
+    found, control = [], figures["by_action"][0]
+    if figures["qini"]:
+        note = (
+            "The rows get their best action in order of its expected gain. That is after its "
+            f"price, and over always {control['action']}. The band is a 95% interval."
+        )
+        curve = qini_chart(figures["qini"], 1 - control["share"], figures["saving"])
+        found.append(Chart("Qini curve", curve, note))
+    if ways := [way for way in figures["ways"] if way["saving"] is not None]:
+        note = "With 95% intervals. Where one lies above 0, the policy is surely the better."
+        found.append(Chart("What the policy saves against each way", savings_chart(ways), note))
+    return found
