@@ -141,12 +141,12 @@ def test_clear_evidence_wins_over_training(content, options, first, tmp_path):
 
 
 def test_a_saved_model_keeps_its_mark_for_costs_too(tmp_path):
-    loss = Loss({"lo": {"hi": "fee"}, "hi": {"lo": "fee"}}, actions={"ask": "fee*0.5"})
+    loss = Loss({"lo": {"hi": "fee"}, "hi": {"lo": "fee"}}, actions={"ask": "fee*0.4"})
     clf = BayesClassifier("naive", loss=loss, kinds={"fee": "ignore"})
     clf.fit(COMMAS.with_columns(fee="x"), LOW_OR_HIGH).save(tmp_path / "m.json")
     row = pl.DataFrame({"x": ["1,250"], "fee": ["2,500"]})
     decided = load(tmp_path / "m.json").decide(row, risks=True)
-    assert (decided["decision"][0], decided["risk_ask"][0]) == ("lo", pytest.approx(1.25))
+    assert (decided["decision"][0], decided["risk_ask"][0]) == ("lo", pytest.approx(1.0))
     assert clf.predict(pd.DataFrame({"x": [1.125], "fee": [1]}, dtype=object)) == ["lo"]
 
     document = json.loads((tmp_path / "m.json").read_text())
