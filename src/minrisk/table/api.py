@@ -225,8 +225,9 @@ def best_classes(model: Model, table: Any, settings: DecideSettings) -> Ints:
 
 def decide(model: Model, table: Any, settings: DecideSettings) -> Any:
     """The decisions for a frame or an array, as a frame."""
-    annotator, head = Annotator(predictor_for(model, table, settings)), frames.header(table)
-    check_actions(annotator.policy, head.columns, map(head.cut, head.spans(ROWS_CHECKED)))
+    predictor, head = predictor_for(model, table, settings), frames.header(table)
+    annotator, first = Annotator(predictor), map(head.cut, head.spans(ROWS_CHECKED))
+    check_actions(annotator.policy, head.columns, first, predictor.encoder.numbers)
     return decide_frame(annotator, table)
 
 
@@ -252,9 +253,11 @@ def decide_files(
         classes = classes_for(model, loss, table)
         policy = Policy(loss, classes, settings.rule, (), settings.limits, settings.budget)
         annotator = GivenAnnotator(policy, model, table.columns, settings)
+        numbers = None
     else:
-        annotator = Annotator(predictor_for(model, table, settings, progress))
-    check_actions(annotator.policy, table.columns, table.batches())
+        predictor = predictor_for(model, table, settings, progress)
+        annotator, numbers = Annotator(predictor), predictor.encoder.numbers
+    check_actions(annotator.policy, table.columns, table.batches(), numbers)
     output.make_room(annotator, table)
     if on_cluster:
         from minrisk.table.decide.cluster_output import write_on_cluster

@@ -70,7 +70,9 @@ class Amounts:
         )
 
 
-def check_actions(policy: Policy, columns: Sequence[str], blocks: Iterable[Block]) -> None:
+def check_actions(
+    policy: Policy, columns: Sequence[str], blocks: Iterable[Block], numbers: Numbers | None = None
+) -> None:
     """Warn of an action that can never be chosen. Only costs that vary by row read a block."""
     costs = policy.costs
     if costs.has_arms and all(row == costs.cells[0] for row in costs.cells):
@@ -84,7 +86,8 @@ def check_actions(policy: Policy, columns: Sequence[str], blocks: Iterable[Block
         warn_of_dominated(costs, {}, 1)
     elif block := next(iter(blocks), None):
         block = next(iter(slices(block, ROWS_CHECKED)))
-        amounts, skipped = Amounts(costs, columns, on_error="skip").read(block, plain_numbers)
+        reader = Amounts(costs, columns, on_error="skip")
+        amounts, skipped = reader.read(block, numbers or plain_numbers)
         known = {text: np.delete(values, skipped) for text, values in amounts.items()}
         warn_of_dominated(costs, known, len(block) - len(skipped))
 
