@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from minrisk.table.estimators.evaluate import evaluate
     from minrisk.table.estimators.min_risk import MinRiskClassifier
     from minrisk.table.estimators.mixture import Mixture
+    from minrisk.table.estimators.scoring import cost_scorer
     from minrisk.theory.joint import Joint
     from minrisk.theory.problem import Problem
 
@@ -44,6 +45,7 @@ __all__ = [
     "Mixture",
     "Problem",
     "compare",
+    "cost_scorer",
     "count_by_group",
     "decide",
     "evaluate",
@@ -69,6 +71,7 @@ _MODULES = {
     "Mixture": "table.estimators.mixture",
     "Problem": "theory.problem",
     "compare": "rates.compare",
+    "cost_scorer": "table.estimators.scoring",
     "count_by_group": "rates.tally",
     "decide": "table.estimators.decide",
     "evaluate": "table.estimators.evaluate",

@@ -14,7 +14,7 @@ from minrisk.decision.costs import Costs
 from minrisk.decision.policy import Choices
 from minrisk.decision.verdicts import is_error, verdicts_of
 
-_Z_95 = 1.959964
+Z_95 = 1.959964
 _LEAST_PROBABILITY = 1e-15  # keeps one impossible row from making the log loss infinite
 _CLUSTERS = 4_096  # groups are hashed into so many, which gives a margin to about 1% of itself
 _SMALLEST_REFERENCE = 0.02  # of the rows: a smaller segment has the highest share by luck
@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
         return {key: self.value, f"{key}_interval": [self.low, self.high]}
 
 
-_UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
 class Weights(NamedTuple):
@@ -105,12 +105,12 @@ class Mean(Additive):
         """By the normal approximation, over rows or, where they have groups, over those."""
         mean, (weights, totals) = self.value, self.totals
         if not weights.any():
-            return _UNKNOWN
+            return UNKNOWN
         variance = self.squares @ [mean**2, -2 * mean, 1]
         if len(weights) > 1:
             clusters = np.count_nonzero(weights)
             variance = np.sum((totals - mean * weights) ** 2) * clusters / max(clusters - 1, 1)
-        margin = _Z_95 * float(np.sqrt(np.maximum(variance, 0)) / weights.sum())
+        margin = Z_95 * float(np.sqrt(np.maximum(variance, 0)) / weights.sum())
         low = mean - margin if self.negatives else max(mean - margin, 0.0)
         return Estimate(mean, low, mean + margin)
 
@@ -140,7 +140,7 @@ class Share(NamedTuple):
     def over(self, other: Share) -> Estimate:
         """The ratio of independent shares. On a log scale, their margins add in quadrature."""
         if not (self.trials and other.value > 0):
-            return _UNKNOWN
+            return UNKNOWN
         top, bottom = np.log(self.quantiles()), -np.log(other.quantiles())[::-1]
         below, above = np.hypot(np.diff(top), np.diff(bottom))
         low, high = np.exp(top[1] + bottom[1] + np.array([-below, above])).tolist()

@@ -58,13 +58,20 @@ class Ranking:
         """Whether there are rows on both sides."""
         return bool(self.weights.any(axis=1).all())
 
-    def _reached(self) -> Floats:
+    @property
+    def probabilities(self) -> Floats:
+        """The probability at each level."""
+        bits = self.levels << self.dropped_bits
+        tails = np.minimum(bits, 2 * _HALF - bits).view(float)
+        return np.where(bits > _HALF, 1 - tails, tails)
+
+    def reached(self) -> Floats:
         """The weights at or above each threshold, from the highest down."""
         return np.pad(np.cumsum(self.weights[:, ::-1], axis=1), [(0, 0), (1, 0)])
 
     def roc(self) -> tuple[Floats, Floats]:
         """The false and the true positive rates."""
-        others, hits = self._reached()
+        others, hits = self.reached()
         return others / others[-1], hits / hits[-1]
 
     @property
@@ -74,3 +81,8 @@ class Ranking:
             return np.nan
         false, true = self.roc()
         return float(np.diff(false) @ (true[1:] + true[:-1]) / 2)
+
+    @property
+    def ks(self) -> float:
+        """Kolmogorov and Smirnov's statistic: the widest gap between the two rates of `roc`."""
+        return float(abs(np.subtract(*self.roc())).max()) if self.defined else np.nan

@@ -272,3 +272,15 @@ def _weights(weights: ArrayLike | None, rows: int) -> Floats:
     if found.min() < 0 or not found.any():
         raise MinriskError("Weights must be at least 0, and not all 0.")
     return np.asarray(found / found.sum())
+
+
+def bins_chart(names: Sequence[str], rates: ArrayLike, points: Sequence[float], x: str) -> Figure:
+    """A bar for the rate of each of a scorecard's bins, with the bin's points at its end."""
+    lengths = vector(rates, "rates", len(names))
+    figure, axes = drawing.rows_canvas(names, x)
+    colours = [BLUE if each > 0 else RED if each < 0 else GREY for each in np.round(points, 1)]
+    axes.barh(range(len(names)), lengths, height=0.62, color=colours)
+    drawing.number_ticks(axes.xaxis, percent=True)
+    texts = [f"{each:+z.1f}".removesuffix(".0").replace("-", "−") for each in points]
+    drawing.label_rows(axes, lengths, texts)
+    return figure

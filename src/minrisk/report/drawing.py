@@ -115,10 +115,15 @@ def bar_chart(
     axes.barh(range(len(names)), lengths, height=0.62, color=colours)
     axes.grid(visible=False)
     axes.axvline(0, color=GREY, linewidth=0.8)
-    for row, length in enumerate(lengths):
-        text, place = figure_of(length), (max(length, 0), row)
-        axes.annotate(text, place, (4, 0), textcoords="offset points", va="center", **_plain())
+    label_rows(axes, lengths, [figure_of(length) for length in lengths])
     return figure
+
+
+def label_rows(axes: Axes, lengths: Floats, texts: Sequence[str]) -> None:
+    """Write a text to the right of each row's bar."""
+    for row, (length, text) in enumerate(zip(lengths, texts, strict=True)):
+        place = max(length, 0), row
+        axes.annotate(text, place, (4, 0), textcoords="offset points", va="center", **_plain())
 
 
 def figure_of(value: float, digits: int = 3) -> str:

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import StringIO
+from itertools import islice
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -38,9 +39,13 @@ def render(template: str, **values: Any) -> str:
 
 
 def summary_page(
-    summary: Summary, charts: Sequence[Chart] = (), template: str = "summary.html", **values: Any
+    summary: Summary,
+    charts: Sequence[Chart] = (),
+    template: str = "summary.html",
+    tables_above: int = 0,
+    **values: Any,
 ) -> str:
-    """The page of a summary. Its first paragraph leads, and the charts come before its first table.
+    """The page of a summary. Its first paragraph leads, and `tables_above` precede the charts.
 
     Another `template` extends summary.html, and gets the further `values`.
     """
@@ -48,7 +53,8 @@ def summary_page(
     lead = summary.lead
     if not lead and parts and not isinstance(parts[0], Table | Facts):
         lead = list(map(str, parts.pop(0)))
-    first = next((i for i, part in enumerate(parts) if isinstance(part, Table)), len(parts))
+    tables = (i for i, part in enumerate(parts) if isinstance(part, Table))
+    first = next(islice(tables, tables_above, None), len(parts))
     layout = {"lead": lead, "above": parts[:first], "charts": charts, "below": parts[first:]}
     return render(template, summary=summary, **layout, **values)
 

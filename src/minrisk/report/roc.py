@@ -1,4 +1,4 @@
-"""The ROC curve and the gains curve, of known distributions or of a classifier's held-out rows."""
+"""Curves over every threshold: ROC, gains and net benefit."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -90,3 +90,24 @@ def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     steps = np.diff((x + y) // _FINEST) != 0
     kept = np.r_[True, steps] | np.r_[steps, True]
     return x[kept], y[kept]
+
+
+def decision_curve_chart(
+    thresholds: Floats, benefits: Mapping[Any, Floats], of_all: Floats, cutoff: float | None
+) -> Figure:
+    """Each model's net benefit, beside treating all and none, as far as any model has some."""
+    figure, axes = canvas("threshold probability", "net benefit")
+    entries: list[tuple[Any, object]] = []
+    for k, (name, benefit) in enumerate(benefits.items()):
+        entries.append((*axes.plot(thresholds, benefit, color=colour(k), linewidth=1.8), name))
+    entries.append((*axes.plot(thresholds, of_all, color=GREY, linestyle="--"), "treat all"))
+    entries.append((axes.axhline(0, color=INK, linewidth=1), "treat none"))
+    if cutoff is not None:
+        entries.append((axes.axvline(cutoff, color=INK, linestyle=":"), "your costs"))
+    best = np.max([of_all, *benefits.values()], axis=0)
+    top = max(best.max(), 1e-3)
+    last = max(thresholds[best > 0.01 * top].max(initial=0), cutoff or 0)
+    axes.set(xlim=(0, min(1.2 * last + 0.05, 1)), ylim=(-0.15 * top, 1.1 * top))
+    drawing.number_ticks(axes.xaxis, percent=True)
+    legend(figure, entries)
+    return figure

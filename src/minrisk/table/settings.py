@@ -141,7 +141,7 @@ class DecideSettings:
     risks: bool = False
     reasons: int = 0
     reasons_for: Any = None
-    reason_codes: Mapping[str, str] | str | os.PathLike[str] | None = None
+    reason_codes: Mapping[str, Any] | str | os.PathLike[str] | None = None
     budget: float | None = None
 
     def __post_init__(self) -> None:

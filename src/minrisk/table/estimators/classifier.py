@@ -217,7 +217,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         budget: float | None = None,
         on_error: str = "stop",
         reasons_for: Any = None,
-        reason_codes: Mapping[str, str] | str | os.PathLike[str] | None = None,
+        reason_codes: Mapping[str, Any] | str | os.PathLike[str] | None = None,
     ) -> Any:
         """A frame of `decision`, `risk` and `p_<class>`; for one row as a mapping, a dict of them.
 
@@ -232,7 +232,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         decision. With a `treatment`, the probabilities are `p_<class>_if_<action>`.
 
         `reasons_for` gives only the reasons towards that class, whatever is decided. `reason_codes`
-        words them: it has a wording for each column, or names a file of them.
+        words them: it has a wording for each column, or names a file of them. For a scorecard, a
+        column may have a mapping from its bins to their wordings, with None for the other bins.
         """
         loss, priors = self._loss_and_priors(loss, priors)
         settings = DecideSettings(

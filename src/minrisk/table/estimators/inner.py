@@ -82,7 +82,7 @@ class Inner:
         scores = np.asarray(self.estimator.decision_function(X), dtype=float)
         if scores.ndim == 1:
             return np.column_stack([-scores / 2, scores / 2])
-        if getattr(_core(self.estimator), "decision_function_shape", None) == "ovo":
+        if getattr(core_of(self.estimator), "decision_function_shape", None) == "ovo":
             raise MinriskError(
                 f"{self.name} scores pairs of classes. Give it decision_function_shape='ovr'."
             )
@@ -115,12 +115,12 @@ def final_step(estimator: Any) -> Any:
     return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
 
 
-def _core(fitted: Any) -> Any:
+def core_of(fitted: Any) -> Any:
     """The classifier that answers for any pipelines, searches and freezing around it."""
     last = final_step(fitted)
     inside = last.estimator if isinstance(last, FrozenEstimator) else None
     inside = getattr(last, "best_estimator_", inside)
-    return last if inside is None else _core(inside)
+    return last if inside is None else core_of(inside)
 
 
 def _fit(estimator: Any, X: Any, y: Any, weights: Floats | None, groups: Any) -> Any:

@@ -28,7 +28,7 @@ from minrisk.table.evaluate.held_out import Fitted, Scored, Task
 from minrisk.table.evaluate.learners import from_probabilities
 
 OURS = BayesClassifier, MinRiskClassifier
-_THRESHOLDS = FixedThresholdClassifier, TunedThresholdClassifierCV
+THRESHOLDS = FixedThresholdClassifier, TunedThresholdClassifierCV
 
 
 class OtherEstimator:
@@ -56,7 +56,7 @@ class OtherEstimator:
             last.set_params(loss=task.loss)  # so that it prices for this loss
         inner = Inner(estimator, X, rows, np.array(counts.classes), labels, weights, groups)
         last = final_step(inner.estimator)
-        has_own_rule = isinstance(last, _THRESHOLDS) or not inner.has_probabilities
+        has_own_rule = isinstance(last, THRESHOLDS) or not inner.has_probabilities
         if not inner.has_probabilities:
             warn(
                 f"{self.name} gives no probabilities, so its predictions count as certain, and "

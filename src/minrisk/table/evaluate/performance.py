@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minrisk.arrays import Floats, Ints
+from minrisk.columns.cells import TRUTHS
 from minrisk.decision import Costs, cheapest
+from minrisk.decision.clinical import THRESHOLDS, Clinical, ClinicalSums, net_benefits
 from minrisk.decision.limits import Spending, Usage
 from minrisk.decision.metrics import Additive, Estimate, Mean, Metrics, Segments, incurred_costs
 from minrisk.decision.prices import Price, all_surcharges
 from minrisk.decision.ranking import Ranking
 from minrisk.decision.verdicts import is_error, verdicts_of
+from minrisk.table.data.labels import label_text
 from minrisk.table.explain.curves import EvidenceCurve
 
 
@@ -93,6 +96,7 @@ class Performance:
     warnings: Sequence[str] = ()
     notes: Sequence[str] = ()
     curves: Sequence[EvidenceCurve] = ()
+    clinical_sums: ClinicalSums | None = None  # of two classes
 
     @cached_property
     def focus(self) -> int:
@@ -104,6 +108,23 @@ class Performance:
             return min(self.caps, key=lambda cap: cap.price.share).place
         missed = np.nan_to_num([each.value for each in self.metrics.class_errors], nan=1)
         return int(np.lexsort((missed, self.stakes))[-1])
+
+    @cached_property
+    def positive(self) -> int:
+        """Of two classes: the costlier to miss, or else the `1` or `yes`, or else the rarer."""
+        if self.caps or np.ptp(self.stakes):
+            return self.focus
+        truths = [TRUTHS.get(label_text(label).lower()) for label in self.costs.classes]
+        first, second = self.metrics.classes[0]
+        return truths.index(1) if set(truths) == {0, 1} else int(second <= first)
+
+    @cached_property
+    def clinical(self) -> Clinical | None:
+        """Where rows of two classes were tested."""
+        if self.clinical_sums is None or not self.rankings[0].defined:
+            return None
+        shares, k = (self.metrics.recalls, self.metrics.precisions), self.positive
+        return Clinical.of(self.clinical_sums, *shares, self.rankings[k], k)
 
     @property
     def stakes(self) -> Floats:
@@ -239,6 +260,7 @@ class Performance:
             "rule": self.rule,
             **figures,
             "auc": self.auc,
+            **self._of_two_classes(),
             "classes": list(costs.classes),
             "actions": list(costs.actions),
             "confusion": self.confusion.astype(int if whole else float).tolist(),
@@ -258,6 +280,18 @@ class Performance:
             "without_limits": self.goals and self.unlimited.to_dict(),
         }
         return found | {key: value for key, value in optional.items() if value}
+
+    def _of_two_classes(self) -> dict[str, Any]:
+        if self.clinical is None:
+            return {}
+        ranking = self.rankings[self.positive]
+        found = {"gini": 2 * self.auc - 1, "ks": ranking.ks}
+        found["positive_class"] = self.costs.classes[self.positive]
+        for key, estimate in self.clinical._asdict().items():
+            found |= estimate.keyed(key)
+        curve = (each.tolist() for each in (THRESHOLDS, *net_benefits(ranking)))
+        keys = "thresholds", "net_benefit", "treat_all"
+        return found | {"decision_curve": dict(zip(keys, curve, strict=True))}
 
 
 class Pair(NamedTuple):

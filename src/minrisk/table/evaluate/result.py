@@ -63,6 +63,7 @@ class Evaluation(Result):
             f"The {result.model} model, {result.method}: {rows}.",
             tables.facts(result),
             tables.actions_table(result),
+            tables.clinical_lines(result),
             [*baselines.prices_in_words(result), *verdicts],
             tables.confusion_table(result),
             Table(["way to decide", "cost per row"], ways),

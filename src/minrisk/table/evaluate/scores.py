@@ -10,8 +10,10 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints, ratio
 from minrisk.decision import Costs, cheapest, class_priors
+from minrisk.decision.clinical import ClinicalSums
 from minrisk.decision.metrics import Mean, Metrics, Segments, Weights, incurred_costs, row_losses
 from minrisk.decision.ranking import Ranking
+from minrisk.decision.verdicts import verdicts_of
 from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.segments import Segmenter
@@ -46,6 +48,7 @@ class _Sums:
     baselines: list[Baseline]  # the likeliest class, and the least expected cost with no limits
     singles: list[Mean]  # the saving against always taking each action
     invalid: InvalidCells
+    clinical: ClinicalSums | None  # of two classes
 
     def __add__(self, other: "_Sums") -> "_Sums":
         return _Sums(
@@ -55,6 +58,7 @@ class _Sums:
             list(map(add, self.baselines, other.baselines)),
             list(map(add, self.singles, other.singles)),
             self.invalid + other.invalid,
+            self.clinical and other.clinical and self.clinical + other.clinical,
         )
 
 
@@ -92,6 +96,10 @@ class Score:
 
         if self._segmenter and places is not None:
             segments = Segments.of(self._segmenter.names, places, costs, choices, labels, weights)
+        clinical = None
+        if p.shape[1] == 2:
+            verdicts = verdicts_of(costs, choices.chosen, choices.amounts)
+            clinical = ClinicalSums.of(p, labels, verdicts, weights)
         sums = _Sums(
             metrics,
             [Ranking.of(own, labels == k, weights.values, p.shape[1]) for k, own in enumerate(p.T)],
@@ -99,6 +107,7 @@ class Score:
             [baseline(likeliest), baseline(cheapest(choices.risks))],
             [Mean.of(each - cost, weights) for each in incurred.T],
             scored.invalid,
+            clinical,
         )
         self._sums = sums if self._sums is None else self._sums + sums
         np.add.at(self._confusion, (labels, choices.chosen), rows.weights.values)
@@ -120,6 +129,7 @@ class Score:
             "metrics": sums.metrics,
             "rankings": sums.rankings,
             "segments": sums.segments,
+            "clinical_sums": sums.clinical,
             "confusion": self._confusion,
             "confusion_cost": self._confusion_cost,
             "likeliest": sums.baselines[0],

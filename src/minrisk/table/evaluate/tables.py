@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from minrisk.arrays import top_indices
+from minrisk.decision.clinical import Clinical
 from minrisk.decision.metrics import Estimate, Segments
 from minrisk.decision.verdicts import NO_VERDICT
 from minrisk.errors import figure, percent, quoted
@@ -25,7 +26,7 @@ def with_interval(
 
 
 def _places(count: int) -> Callable[[float], str]:
-    return lambda value: "-" if np.isnan(value) else f"{value:.{count}f}"
+    return lambda value: "-" if np.isnan(value) else f"{value:z.{count}f}"
 
 
 def facts(result: Performance) -> Facts:
@@ -38,6 +39,44 @@ def facts(result: Performance) -> Facts:
         Fact("Log loss", figure(metrics.log_loss.value), "lower is better"),
         Fact("AUC", _places(3)(result.auc), "0.5 is a guess, 1 is perfect"),
     )
+
+
+def clinical_lines(result: Performance) -> list[str]:
+    """The figures of two classes in brief. The page and the JSON have every interval."""
+    if result.clinical is None:
+        return []
+    rates = list(map(with_interval, result.clinical[:4]))
+    brier, slope, intercept = (each.value for each in result.clinical[4:])
+    two, three, k = _places(2), _places(3), result.positive
+    return [
+        f"For {result.costs.classes[k]}: sensitivity {rates[0]}, specificity {rates[1]}.",
+        f"Predictive value: positive {rates[2]}, negative {rates[3]}.",
+        f"Brier score {figure(brier)}. Calibration slope {two(slope)}, intercept {two(intercept)}. "
+        f"Gini {three(2 * result.auc - 1)}, KS {three(result.rankings[k].ks)}.",
+    ]
+
+
+def clinical_table(result: Performance, others: SideBySide | None) -> Table | None:
+    """The figures of two classes, with a column for each model."""
+    models = others.models if others else {result.model: result}
+    writers = [*[percent] * 4, figure, _places(2), _places(2)]
+    columns = [
+        [
+            *map(with_interval, each.clinical, writers),
+            *map(_places(3), (2 * each.auc - 1, each.rankings[each.positive].ks)),
+        ]
+        for each in models.values()
+        if each.clinical
+    ]
+    if not columns:
+        return None
+    names = [name.replace("_", " ").capitalize() for name in Clinical._fields]
+    note = (
+        f"{result.costs.classes[result.positive]} is the positive class. The first four are of the "
+        "decisions as made. Calibrated probabilities have a slope of 1 and an intercept of 0."
+    )
+    rows = list(zip([*names, "Gini", "KS"], *columns, strict=True))
+    return Table(["figure", *models], rows, note=note)
 
 
 def _commonest_actions(result: Performance, most: int) -> list[int]:

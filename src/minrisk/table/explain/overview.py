@@ -9,9 +9,9 @@ from minrisk.decision.labels import position_of
 from minrisk.decision.prices import Price
 from minrisk.errors import counted, figure, percent
 from minrisk.result import Result
-from minrisk.summary import Cell, Part, Summary, Table
+from minrisk.summary import Cell, Chart, Part, Summary, Table
 from minrisk.table.explain.describe import describe
-from minrisk.table.explain.points import points_table, scale_of
+from minrisk.table.explain.points import bin_charts, points_table, scale_of
 from minrisk.table.model.model import Model
 
 _INTERACTIONS_SHOWN = 5
@@ -48,6 +48,20 @@ class Overview(Result):
             title=f"The {self._model.kind} model",
             warnings=figures["warnings"],
         )
+
+    def charts(self) -> list[Chart]:
+        return list(bin_charts(self._model))
+
+    def to_html(self) -> str:
+        """The page of `show --report`. A scorecard's leads with the card and how to read it."""
+        from minrisk.report.page import house_style, summary_page
+
+        summary, has_card = self.summary(), "scorecard" in self._figures
+        if has_card:
+            origin, *rest, card, scale = summary.parts
+            summary.parts, summary.lead = [card, *rest], list(map(str, (*origin, *scale)))
+        with house_style():
+            return summary_page(summary, self.charts(), tables_above=int(has_card))
 
     def _origin(self) -> Iterator[str]:
         model, rows, planned = self._model, self._figures["rows"], self._figures["planned_rows"]

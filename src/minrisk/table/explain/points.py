@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 from textwrap import wrap
 from typing import Any
 
@@ -13,7 +15,7 @@ from minrisk.decision import Costs
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import Batch, write_table
 from minrisk.files.bins import BASE
-from minrisk.summary import Table
+from minrisk.summary import Chart, Table
 from minrisk.table.features.spellings import level_names
 from minrisk.table.model.model import Model
 from minrisk.table.model.points import (
@@ -158,6 +160,20 @@ def points_table(card: Mapping[str, Any]) -> Table:
         last = row["column"]
     header = ["column", "bin", *(name.replace("_", " ", 1) for name in figures)]
     return Table(header, rows, align="ll")
+
+
+def bin_charts(model: Model) -> Iterator[Chart]:
+    """For each column of a card of two classes: the bins that have rows, by rate and points."""
+    from minrisk.report.decision_charts import bins_chart
+
+    if not (values := information_values(model)):
+        return
+    filled = [row for row in scorecard(model)["points"] if row["rows"]]
+    (rate,) = _rate_name(model, int(model.totals.argmax()))
+    for column, rows in groupby(filled, key=itemgetter("column")):
+        names, rates, points = zip(*map(itemgetter("bin", rate, "points"), rows), strict=True)
+        figure = bins_chart(names, rates, points, rate.replace("_", " of ", 1))
+        yield Chart(column, figure, f"Rates and points. Information value {values[column]:.3f}.")
 
 
 def scale_of(card: Mapping[str, Any]) -> Iterator[str]:

@@ -6,12 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.arrays import Ints
 from minrisk.decision.labels import find
 from minrisk.errors import MinriskError, hint, listed, quoted, warn
 from minrisk.files import match_columns
-from minrisk.files.reason_codes import read_reason_codes
+from minrisk.files.bins import parse_bin
+from minrisk.files.reason_codes import Wordings, read_reason_codes
+from minrisk.table.data.labels import level_key
 from minrisk.table.explain.effects import reasoning_for
 from minrisk.table.explain.explanations import Reasoning
+from minrisk.table.features.rows import Features
+from minrisk.table.model.axes import Axis, bins_of
 from minrisk.table.model.model import Model
 from minrisk.table.predict.predictor import Decisions, Predictor
 
@@ -28,7 +33,7 @@ class Reasons:
             problem = f"Reasons are asked for {{}}, which is not {kind}."
             self._towards = find(settings.reasons_for, model.arms or model.classes, problem)
         codes = settings.reason_codes
-        self._codes = None if codes is None else wordings(predictor.model, codes)
+        self._codes = None if codes is None else _Codes(predictor.model, codes)
 
     def __call__(self, decided: Decisions) -> list[list[str | None]]:
         """[rank, row]: what speaks most for the class, and None where nothing more does."""
@@ -38,7 +43,7 @@ class Reasons:
         support, text = (
             (reasoning.evidence[:, :-1], reasoning.text)  # without the baseline
             if self._codes is None
-            else self._coded(reasoning, self._codes)
+            else self._coded(reasoning, self._codes, decided.rows)
         )
         support = np.pad(support, ((0, 0), (0, self.count)))
         return [
@@ -46,13 +51,13 @@ class Reasons:
             for parts in np.argsort(-support, axis=1, kind="stable")[:, : self.count].T.tolist()
         ]
 
-    def _coded(self, reasoning: Reasoning, codes: Mapping[str, str]) -> tuple[Any, Any]:
+    def _coded(self, reasoning: Reasoning, codes: "_Codes", rows: Features) -> tuple[Any, Any]:
         """Columns with one wording are one reason. An interaction's columns share it equally."""
-        worded = {wording: i for i, wording in enumerate(dict.fromkeys(codes.values()))}
-        support, texts = np.zeros((len(reasoning.evidence), len(worded))), list(worded)
+        texts, each = codes.texts, np.arange(len(rows))
+        support = np.zeros((len(rows), len(texts)))
         for columns, evidence in zip(reasoning.parts, reasoning.evidence.T, strict=True):
             for column in columns:
-                support[:, worded[codes[column]]] += evidence / len(columns)
+                support[each, codes.of(column, rows)] += evidence / len(columns)
 
         def text(row: int, part: int) -> str:
             if self._towards is not None:
@@ -63,14 +68,62 @@ class Reasons:
         return support, text
 
 
-def wordings(model: Model, codes: Mapping[str, str] | str | os.PathLike[str]) -> dict[str, str]:
-    """A wording for each column that the model uses. One without a code goes by its name."""
+class _Codes:
+    """The distinct wordings, as `texts`, and which of them each row has for each column."""
+
+    def __init__(self, model: Model, codes: Any) -> None:
+        found = wordings(model, codes)
+        self.texts = list(dict.fromkeys(text for own in found.values() for text in own.values()))
+        numbers = {text: i for i, text in enumerate(self.texts)}
+        self._usual = {column: numbers[own[None]] for column, own in found.items()}
+        self._by_bin: dict[str, tuple[Axis, Ints]] = {}
+        for column, own in found.items():
+            if len(own) > 1:
+                axis, texts = _by_place(model, column, own)
+                self._by_bin[column] = axis, np.array([numbers[text] for text in texts])
+
+    def of(self, column: str, rows: Features) -> Ints | int:
+        if column not in self._by_bin:
+            return self._usual[column]
+        axis, by_place = self._by_bin[column]
+        return by_place[bins_of(rows, axis)]
+
+
+def _by_place(model: Model, column: str, own: Mapping[str | None, str]) -> tuple[Axis, list[str]]:
+    """The axis that places a scorecard's rows by a column, and the wording for each place."""
+    terms = [term for term in model.characteristics if term.columns(model.schema) == (column,)]
+    if not terms:
+        raise MinriskError(
+            f"The reason codes go by the bins of {quoted(column)}, but a model of the kind "
+            f"{quoted(model.kind)} has none. Only a scorecard has."
+        )
+    texts: dict[int, str] = {}
+    for name in filter(None, own):
+        held = parse_bin(name, of_numbers=model.schema.used[column] == "number")
+        if held and held.levels:
+            held = held._replace(levels=tuple(map(level_key, held.levels)))
+        if not (places := held and terms[0].places_in(held)):
+            raise MinriskError(
+                f"The reason codes name {quoted(name)}, which is no bin of {quoted(column)}. "
+                + hint(name, [each.name for each in terms[0].bins])
+            )
+        if any(texts.setdefault(place, own[name]) != own[name] for place in places):
+            raise MinriskError(f"Two reason codes for {quoted(column)} overlap in {quoted(name)}.")
+    axis, _ = terms[0].lookup
+    return axis, [texts.get(place, own[None]) for place in range(len(axis))]
+
+
+def wordings(model: Model, codes: Mapping[str, Any] | str | os.PathLike[str]) -> Wordings:
+    """The wordings of each column that the model uses. One without a code goes by its name."""
     known = [column.name for column in model.schema.columns]
     if isinstance(codes, str | os.PathLike):
         codes = read_reason_codes(codes, known)
     if not isinstance(codes, Mapping):
         raise MinriskError("Give reason codes as a wording for each column, or as a file of them.")
-    given = {str(name): str(wording) for name, wording in codes.items()}
+    given: Wordings = {}
+    for name, own in codes.items():
+        by_bin = own.items() if isinstance(own, Mapping) else [(None, own)]
+        given[str(name)] = {None if held is None else str(held): str(text) for held, text in by_bin}
     names = match_columns(known, given)
     for name in given.keys() - names.values():
         raise MinriskError(
@@ -79,4 +132,8 @@ def wordings(model: Model, codes: Mapping[str, str] | str | os.PathLike[str]) ->
         )
     if bare := [name for name in model.schema.used if name not in names]:
         warn(f"The reason codes leave out {listed(bare)}, whose names will stand as reasons.")
-    return {name: given[names[name]] if name in names else name for name in model.schema.used}
+    found = {name: {None: name} | given.get(names.get(name, ""), {}) for name in model.schema.used}
+    for column, own in found.items():
+        if len(own) > 1:  # a server should refuse a wrong bin when it starts
+            _by_place(model, column, own)
+    return found

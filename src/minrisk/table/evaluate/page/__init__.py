@@ -25,6 +25,7 @@ def evaluation_page(result: Performance, summary: Summary, others: SideBySide | 
         models=others and [*tables.model_parts(others, result), tables.differences_table(others)],
         segments=list(tables.segment_parts(result)),
         actions=tables.actions_table(result),
+        clinical=tables.clinical_table(result, others),
         card=rule_card.card(result, fields),
         prices=baselines.prices_in_words(result),
         cost_charts=list(charts.cost_charts(result, rows)),

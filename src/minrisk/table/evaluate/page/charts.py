@@ -1,12 +1,13 @@
 """The charts of the `evaluate` page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, ratio, top_indices
 from minrisk.decision import cheapest
+from minrisk.decision.clinical import THRESHOLDS, net_benefits
 from minrisk.decision.metrics import incurred_costs
 from minrisk.decision.verdicts import NO_VERDICT
 from minrisk.report.decision_charts import (
@@ -18,7 +19,7 @@ from minrisk.report.decision_charts import (
     threshold_chart,
 )
 from minrisk.report.drawing import HEIGHT, bar_chart
-from minrisk.report.roc import gains_chart, roc_chart
+from minrisk.report.roc import decision_curve_chart, gains_chart, roc_chart
 from minrisk.summary import Chart
 from minrisk.table.evaluate.baselines import costs_by_way
 from minrisk.table.evaluate.page import rule_card
@@ -170,6 +171,21 @@ def ranking_charts(result: Performance, others: SideBySide | None) -> Iterator[C
         gains_chart(curves, metrics.class_shares[focus].value, marks, name),
         f"How much of {name} is found by going through the likeliest rows first.",
     )
+    if result.clinical:
+        yield _decision_curve(result, models)
+
+
+def _decision_curve(result: Performance, models: Mapping[str, Performance]) -> Chart:
+    k, cutoff = result.positive, _cutoff(result) if result.rule == "risk" else None
+    if cutoff is not None and k != result.focus:
+        cutoff = 1 - cutoff
+    benefits = {name: net_benefits(each.rankings[k])[0] for name, each in models.items()}
+    figure = decision_curve_chart(THRESHOLDS, benefits, net_benefits(result.rankings[k])[1], cutoff)
+    note = (
+        f"If rows were treated as {result.costs.classes[k]} from this probability up: true "
+        "positives per row, less false ones at the threshold's odds. Higher is better."
+    )
+    return Chart("Decision curve", figure, note)
 
 
 def calibration_charts(result: Performance, rows: HeldOut) -> Iterator[Chart]:
