@@ -34,6 +34,23 @@ FITS = {
         "--model scorecard --rising income good",
         {"model": "scorecard", "rising": {"income": "good"}},
     ),
+    "codes and orders": (
+        "--model scorecard --special late_payments 0 --order work temporary permanent "
+        "--rising work good --round-points",
+        {
+            "model": "scorecard",
+            "special": {"late_payments": [0]},
+            "order": {"work": ["temporary", "permanent"]},
+            "rising": {"work": "good"},
+            "round_points": True,
+        },
+    ),
+    "bins": ("--model scorecard --bins bins.csv", {"model": "scorecard", "bins": "bins.csv"}),
+    "bins of no scorecard": ("--bins bins.csv", {"bins": "bins.csv"}),
+    "rising against the data": (
+        "--model scorecard --rising income bad",
+        {"model": "scorecard", "rising": {"income": "bad"}},
+    ),
     "weights": ("--model counts --weight weight", {"model": "counts", "sample_weight": "weight"}),
     "groups": ("--model counts --group branch", {"model": "counts", "groups": "branch"}),
     "half-life": (
@@ -104,6 +121,7 @@ def minrisk(minrisk):
         score=(0.1 + 0.2 * (loans["outcome"] == "bad") + 0.5 * random.random(900)).round(3),
     )
     loans[:600].write_csv("old.csv")
+    pl.DataFrame({"column": "months", "bin": ["under 20", "20 or more"]}).write_csv("bins.csv")
     new = loans[600:].with_columns(pl.col("work").replace("temporary", "casual"))
     new.with_columns(pl.col("late_payments").cast(str).replace("3", "three")).write_csv("new.csv")
     return minrisk
