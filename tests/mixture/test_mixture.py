@@ -212,6 +212,12 @@ def test_one_extreme_cell_leaves_the_other_rows_alone(size, cell):
     assert extreme < outlier < mixture.score_samples(rows).min()
 
 
+def test_a_moderate_outlier_gets_no_cluster_of_its_own():
+    random, group = np.random.default_rng(0), np.arange(300) % 2
+    rows = np.c_[random.normal(100 + 100 * group, 10), random.normal(size=300)]
+    assert len(Mixture().fit(np.vstack([rows, [1_500, 0]])).weights_) == 2
+
+
 @pytest.mark.parametrize(("values", "columns"), [(2, 5), (3, 2), (5, 2), (10, 1)])
 def test_coins_and_dice_form_one_cluster(values, columns):
     throws = np.random.default_rng(0).integers(0, values, (400, columns))

@@ -17,7 +17,7 @@ from minrisk.table.features.kinds import guess_schema
 from minrisk.table.features.rows import Features
 from minrisk.table.mixture import em
 from minrisk.table.mixture.components import Components
-from minrisk.table.mixture.margins import Margins, dithered, flags, without_strays
+from minrisk.table.mixture.margins import Margins, dithered, flags, without_outliers, without_strays
 from minrisk.table.mixture.model import MixtureModel, scores
 from minrisk.table.settings import MixtureSettings
 
@@ -55,9 +55,8 @@ def fit(table: Any, settings: MixtureSettings, weights: Any = None) -> Fitted:
             warn(f"Left out {quoted(column.name)}, {column.role.wording}.", Notice)
     margins, densities = _densities(rows)
     usual = without_strays(rows)
-    clusters = em.clusters(
-        margins.warped(usual), size or em.best_size(margins.warped(dithered(usual)))
-    )
+    count = size or em.best_size(margins.warped(dithered(without_outliers(usual))))
+    clusters = em.clusters(margins.warped(usual), count)
     if size and len(clusters) < size:
         warn(f"The rows differ only enough for {counted(len(clusters), 'cluster')}.")
     usual_scores = _held_out_scores(rows, np.unique(keys, return_inverse=True)[1] % _FOLDS)

@@ -14,6 +14,7 @@ from minrisk.table.features.rows import Features
 TYPICAL_NUMBER = -1.2
 
 _FAR = 20  # times the distance from the median that nine in ten of the other values keep within
+_OUTLYING = 3  # times that distance, which is five standard deviations of a normal number
 _STRAY_SHARE, _STRAY_ROWS = 0.01, 4  # more far cells than both are a group, to be learned
 _FEW_VALUES = 12  # as many as a scale or the months have
 _ROWS_A_VALUE = 10  # with fewer, a column has few values because the table is short
@@ -75,12 +76,12 @@ def _margin(column: Floats) -> tuple[float, ...]:
     return median, max(spread, _step(values)), blanks, low, high
 
 
-def _far(column: Floats) -> NDArray[np.bool_]:
+def _far(column: Floats, times: float = _FAR) -> NDArray[np.bool_]:
     """Whether each cell is on another scale than the rest, as a 999999 that means unknown is."""
     values = column[~np.isnan(column)]
     distances = abs(column - np.quantile(values, 0.5, method="nearest")) if len(values) else column
     others = distances[distances > 0]
-    reach = _FAR * np.quantile(others, 0.9, method="lower") if len(others) else 0
+    reach = times * np.quantile(others, 0.9, method="lower") if len(others) else 0
     return np.asarray(distances > reach)
 
 
@@ -95,6 +96,15 @@ def without_strays(rows: Features) -> Features:
     numbers = rows.numbers.astype(float)
     for column in numbers.T:
         column[_strays(column)] = np.nan
+    return replace(rows, numbers=numbers, bins={})
+
+
+def without_outliers(rows: Features) -> Features:
+    """The rows to count clusters in: a lone outlier is blank, or it would earn one of its own."""
+    numbers = rows.numbers.astype(float)
+    for column in numbers.T:
+        if (far := _far(column, _OUTLYING)).sum() <= _STRAY_ROWS:
+            column[far] = np.nan
     return replace(rows, numbers=numbers, bins={})
 
 
