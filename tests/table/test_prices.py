@@ -164,6 +164,13 @@ def test_a_model_that_always_decides_alike_sees_no_bias_in_that():
     assert set(clf.partial_fit(NEW.drop("y"), NEW["y"]).predict(NEW[:1000])) == {"well"}
 
 
+@pytest.mark.filterwarnings("error")
+def test_nor_does_a_model_that_has_found_nothing():
+    noise = pl.DataFrame({"x": np.random.default_rng(0).normal(size=len(PAST)), "y": PAST["y"]})
+    clf = BayesClassifier().fit(noise[:300], "y", 1 + np.arange(300) % 7 / 3)
+    assert np.ptp(clf.partial_fit(noise[300:600], "y").predict_proba(noise)[:, 0]) < 1e-9
+
+
 def test_a_limit_is_priced_again_where_an_update_moves_the_class_mix():
     clf = BayesClassifier("naive", LOSS, limits={"review": 0.05}).fit(PAST, "y")
     rarer = NEW.filter((pl.col("y") == "well") | (pl.int_range(len(NEW)) % 10 == 0))

@@ -125,7 +125,7 @@ def _selection_warning(done: Update) -> str | None:
     # A model may rightly give nearly all rows one action. It then expects its usual class mix.
     chances, shares = posterior(decided.log_likelihoods, model.shares), weights / weights.sum()
     shift = shares @ chances - model.shares - model.survey.bias
-    doubt = (shares @ shares + 1 / SURVEY_ROWS) * chances.var(axis=0)
+    doubt = (shares @ shares + 1 / SURVEY_ROWS) * chances.var(axis=0).round(12)
     if ratio(shift**2, doubt).max() < _STANDARD_ERRORS**2:
         return None
     even = np.full((2, len(actions)), float(len(labels)))
