@@ -32,7 +32,27 @@ def first_numbers(schema, cells):
 
 
 @pytest.mark.parametrize(
-    "unit", [" km", "kg", " m²", " °C", " km/h", " sq ft", " lbs.", "m", " км"]
+    "unit",
+    [
+        " km",
+        "kg",
+        " m²",
+        " °C",
+        " km/h",
+        " sq ft",
+        " lbs.",
+        "m",
+        " км",
+        " sq. ft.",
+        " years old",
+        " m^2",
+        " l/100km",
+        '"',
+        "°",
+        "円",
+        " ‰",
+        "/mo",
+    ],
 )
 def test_numbers_with_one_unit_are_numbers(unit):
     schema = learned([f"{n * 37}{unit}" for n in ROWS])
@@ -80,7 +100,34 @@ def test_a_form_s_timestamps_are_dates(time, hour):
     assert first_numbers(schema, [f"2021/02/05 {time}"]) == pytest.approx([seconds / 86_400], 1e-12)
 
 
-@pytest.mark.parametrize("write", [";".join, ", ".join, " | ".join, str])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        *["%a %b %e %H:%M:%S %Y", "%a %b %d %H:%M:%S UTC %Y", "%a %b %d %H:%M:%S +0000 %Y"],
+        "%a %b %d %Y %H:%M:%S GMT+0000 (Coordinated Universal Time)",
+        *["%d/%b/%Y:%H:%M:%S +0000", "%d%b%Y:%H:%M:%S", "%d-%b-%y %I.%M.%S.000000 %p"],
+        *["%Y-%m-%d %H:%M:%S America/Marigot", "%Y-%m-%dT%H:%M:%S+00:00[Europe/London]"],
+        *["%Y-%m-%d %H:%M:%S +0000 UTC", "%Y%m%dT%H%M%SZ", "%d.%m.%Y %H:%M Uhr", "%m/%d/%Y %I %p"],
+    ],
+)
+def test_programs_timestamps_are_dates_which_no_export_pretends_to_read(layout, tmp_path):
+    moments = [datetime(2021, 2, n % 28 + 1, n % 24, tzinfo=UTC) for n in ROWS]
+    cells = [each.strftime(layout) for each in moments]
+    days = [each.timestamp() / 86_400 for each in moments]
+    assert first_numbers(learned(cells), cells[:20]) == pytest.approx(days[:20], 1e-12)
+    clf = BayesClassifier("naive").fit(pl.DataFrame({"x": cells}), [0, 1] * 30)
+    with pytest.raises(MinriskError, match="cannot read timestamps as 'x'"):
+        clf.export(tmp_path / "q.sql")
+
+
+def test_a_level_with_a_comma_is_one_level_in_any_file(minrisk):
+    cells = pl.DataFrame({"band": ["1,000", "up to 500", "10,000+", "other"] * 20})
+    cells.with_columns(y=pl.col("band") == "1,000").write_csv("t.tsv", separator="\t")
+    minrisk("fit", "t.tsv", "--target", "y", "--model", "naive", "-o", "m.json")
+    assert load("m.json").decide({"band": "1,000"})["risk"] < 0.1
+
+
+@pytest.mark.parametrize("write", [";".join, ", ".join, " | ".join, "\n".join, str])
 def test_ticked_boxes_count_each_by_itself(write, tmp_path):
     known = [each for each in TICKED if each != ["email", "post"]]
     X, y = pl.DataFrame({"x": [*map(write, known)]}), ["email" in each for each in known]

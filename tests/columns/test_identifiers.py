@@ -25,6 +25,7 @@ def kind_of(name, cells):
 @pytest.mark.parametrize(
     "name",
     "CLIENTNUM,NumeroCliente,Número de cliente,NUMEROCLIENTE,IDCliente,CUSTID,userid,KundenNr,"
+    "APPLICANTID,SK_ID_CURR,N° client,uid,"
     "Kundennummer,cod_cliente,EmployeeNumber,POLICYNO,Order #,customer,__index_level_0__".split(
         ","
     ),
@@ -45,7 +46,7 @@ def test_whole_numbers_that_repeat_under_such_a_name_are_levels(name):
 @pytest.mark.parametrize(
     "name",
     "PAID,valid,lipid,num_customers,NumeroClientes,number_of_orders,numero_hijos,customers,"
-    "lines_of_code,casino,income,codec".split(","),
+    "days_id_publish,emails,lines_of_code,casino,income,codec".split(","),
 )
 def test_amounts_stay_numbers(name):
     assert kind_of(name, SERIALS) == kind_of(name, SERIALS[np.arange(300) % 12]) == "number"

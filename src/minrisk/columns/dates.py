@@ -48,6 +48,16 @@ _ONE_READING = (
     rf"{_FULL_YEAR}[-/ ]{_MONTH}(?P<day>)",
     r"(?P<month>[0-9]{1,2})[-/](?P<year>(?:19|20)[0-9]{2})(?P<day>)",
 )
+# Programs' own timestamps, and how each is rewritten as one of the spellings above.
+_REWRITES = {
+    r"(:[0-9]{2}\S*(?: [ap]m| gmt\S+)?)(?: \([a-z ]+\)|[ \[][a-z]+/[a-z_/]+\]?| uhr)$": "$1",
+    r"(:[0-9]{2}\S* ?[-+][0-9]{4}) [a-z]{3,5}$": "$1",  # Go's `09:29:59 +0100 CET`
+    r"^([a-z]{3}) +([0-9]+) ([0-9]+:[0-9:]+(?: \S+)?) ([0-9]{4})$": "$1 $2 $4 $3",  # C's `ctime`
+    r"([a-z]{3}/?[0-9]{2,4}):([0-9]{2}:)": "$1 $2",  # a web server's log, and SAS
+    r"^([0-9]{8}t[0-9]{2})([0-9]{2})([0-9]{2})": "$1:$2:$3",  # ISO's basic format
+    r"([0-9] [0-9]{1,2})\.([0-9]{2})\.([0-9]{2})\b": "$1:$2:$3",  # Oracle's `09.29.59`
+    r"([0-9],? [0-9]{1,2}) ?([ap]m)$": "$1:00 $2",
+}
 _ISO_DAY, _ISO_TIME = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}", "[0-9]{2}:[0-9]{2}:[0-5][0-9]"
 _PLAIN = {
     _ISO_DAY: "%Y-%m-%d",
@@ -63,7 +73,7 @@ POSIX_CENTURY = 1969  # the first year that two digits stand for, unless a colum
 # A quick sieve, so that a column of words or plain numbers costs one pass.
 MAY_BE_DATE = (
     r"^(?:[A-Za-z]+\.?,?\s+)?[0-9]{1,4}[-/.年] ?[0-9]{1,2}[-/.月] ?[0-9]"
-    r"|^[12][0-9]{3}-[01][0-9]$|^(?:19|20)[0-9]{6}$"
+    r"|^[12][0-9]{3}-[01][0-9]$|^(?:19|20)[0-9]{6}(?:$|T)"
     r"|^[01]?[0-9][-/][12][0-9]{3}$|^[12][0-9]{3}[-/ ][A-Za-z]{3}"
     rf"|(?i)^.{{0,16}}(?:{'|'.join(name[:3] for name in MONTHS)}).{{0,8}}[0-9]"
 )
@@ -98,11 +108,20 @@ def read_dates(
     [1.5, 2.0, None]
     """
     text = cells.str.to_lowercase().str.replace(_WEEKDAY, "")
+    if needs_rewriting(text):
+        for spelling, usual in _REWRITES.items():
+            text = text.str.replace(spelling, usual)
     text = text.str.replace(r"(?:gmt|utc)([-+])([0-9])\b", "${1}0${2}")  # as in `GMT-3`
     dates = text.str.replace(_TIME, "")
     distinct = dates.unique()
     days = dates.replace_strict(distinct, _days(distinct, order, century), return_dtype=pl.Int64)
     return days * MICROSECONDS_A_DAY + _time_of_day(text, local_time)
+
+
+def needs_rewriting(dates: pl.Series) -> bool:
+    """Whether any is a program's own timestamp, such as `Fri Feb  5 21:29:59 2021`."""
+    text = dates.str.to_lowercase().str.replace(_WEEKDAY, "")
+    return bool(text.str.contains("|".join(_REWRITES)).any())
 
 
 def _days(dates: pl.Series, order: str, century: int) -> pl.Series:

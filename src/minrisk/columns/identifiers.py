@@ -13,23 +13,26 @@ _DISTINCT_SHARE = 0.98  # not all, since a table often has a few rows twice
 _PERSON = (
     "(?:customer|cust|cliente?|kunden?|klant|patient|paciente|user|usuario|utilisateur|visitor"
     "|subject|participant|member|mitglieds?|person|household|student|employee|emp|empleado"
-    "|mitarbeiter|borrower|manager|agent)"
+    "|mitarbeiter|borrower|manager|agent|applicant|supplier|vendor|seller|buyer|subscriber|player)"
 )
 _ACCOUNT = "(?:account|acct|cuenta|conta|compte|konto)"
 _THING = (
     "(?:row|order|invoice|serial|case|record|loan|policy|ticket|transaction|product|item|store"
+    "|application|booking|claim|contract|session|device|shop|branch|campaign|company"
     "|pedido|factura|contrato|commande|dossier)"
 )
 _NUMBER = "(?:no|nr|nbr|num|number|nummer|#)"
 _NUMERO = "(?:numero|nro|codigo|codice|cod|id)(?: d[eiou]l?)?"  # stands before its noun
 _UNIT = re.compile(
-    r"\b(?:id|uuid|guid)$|^id\b"
+    r"\b(?:id|uid|uuid|guid)$|^(?:[fps]k )?id\b"
     rf"|^(?:{_PERSON}|{_ACCOUNT}) ?(?:id|code|{_NUMBER})$"
     rf"|^(?:{_NUMERO}|code) ?(?:{_PERSON}|{_ACCOUNT})$"
-    rf"|^(?:no|nr|num) ?(?:cliente?|{_ACCOUNT})$"
+    rf"|^(?:n|no|nr|num) ?(?:cliente?|{_ACCOUNT})$"
     rf"|\b(?:{_PERSON}|{_ACCOUNT}|{_THING})id$"
 )
-_PERSON_ALONE = re.compile(rf"{_PERSON}(?: ?name)?")
+_PERSON_ALONE = re.compile(
+    rf"{_PERSON}(?: ?name)?|(?:{_PERSON} ?)?(?:e ?mail(?: ?address)?|cookie)"
+)
 _SERIAL = re.compile(
     r"^(?:|index(?: level.*)?|row|unnamed.*|column 1)$"
     rf"|\b(?:{_NUMBER}|key|ref|reference|acct|numero|telefono|dni|cpf|matricula)$"

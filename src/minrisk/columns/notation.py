@@ -28,6 +28,7 @@ class Notation:
     missing: tuple[str, ...] = ()  # the markers of a missing cell, with "", in place of the usual
     local_time: bool = False  # whether a timestamp is read by its own clock, and not in UTC
     marks: tuple[str, ...] = ()  # what stands next to the digits of its dates, such as `/` and `pm`
+    rewritten: bool = False  # whether its dates are a program's own, which no export reads
     unit: str = ""  # which its numbers carry, such as `km`
     separator: str = ""  # between the options in a cell, where it is a list of ticked boxes
 
@@ -47,6 +48,7 @@ class Notation:
             durations=self.durations or other.durations,
             missing=self.missing or other.missing,
             marks=tuple(sorted({*self.marks, *other.marks})),
+            rewritten=self.rewritten or other.rewritten,
             unit=self.unit or other.unit,
         )
 

@@ -7,8 +7,11 @@ import polars as pl
 
 from minrisk.columns.numerals import CURRENCY, DIGITS
 
-UNIT = r"[\p{L}°][\p{L}°/²³23]{0,11}(?: \p{L}{1,2}| feet)?"  # `km/h`, `m2`, `sq ft`
-_MEASURED = rf"^\s*(?:[-+−]?{DIGITS}\s*({UNIT})?\.?|({CURRENCY})\s*-?{DIGITS})\s*$"
+# As in `km/h`, `m2`, `l/100km`, `/mo`, `sq. ft` and `years old`.
+UNIT = r'(?:/?\p{L}|[°‰"″])(?:[\p{L}°/²³^23]|/100){0,11}(?:\.? \p{L}{1,6})?'
+_AMOUNT = rf"[-+−]?(?:{CURRENCY})?{DIGITS}"
+_MEASURED = rf"^\s*(?:({CURRENCY})\s*-?{DIGITS}|{_AMOUNT}\s*({UNIT})?\.?)\s*$"
+_NO_UNIT = r"^\p{Sc}$|^[年月日]"  # a currency's sign, which any number may have, or a date's
 _MULTIPLIERS = {"k", "m", "mn", "mio", "b", "bn", "million", "billion", "lakh", "crore"}
 _CELLS_JUDGED = 200
 _LEAST_SHARE = 0.1  # of the cells with digits; fewer are slips in a column of bare numbers
@@ -28,9 +31,8 @@ def common_unit(cells: pl.Series) -> str:
         return ""
     measured = cells.filter(cells.str.contains(_MEASURED))
     found = measured.str.extract_groups(_MEASURED).struct.unnest().select(pl.coalesce(pl.all()))
-    units = [
-        _singular(unit) for unit in found.to_series().drop_nulls() if unit.lower() != unit.upper()
-    ]
+    signs = found.to_series().drop_nulls()
+    units = [*map(_singular, signs.filter(~signs.str.contains(_NO_UNIT)))]
     if not units:
         return ""
     [(unit, count)] = Counter(map(str.lower, units)).most_common(1)

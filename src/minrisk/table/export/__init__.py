@@ -3,13 +3,18 @@
 import os
 
 from minrisk.atomic import replacing
-from minrisk.errors import MinriskError
+from minrisk.errors import MinriskError, listed
 from minrisk.table.export.program import Program
 from minrisk.table.model.model import Model
 
 
 def export(model: Model, path: str | os.PathLike[str], table: str | None = None) -> None:
     """Write the format that the path's extension names. A query reads from `table`."""
+    if odd := [name for name, notation in model.schema.notations.items() if notation.rewritten]:
+        raise MinriskError(
+            f"ONNX and SQL cannot read timestamps as {listed(odd)} writes them. Fit again on ISO "
+            "dates, or on the frame that `read_table` gives."
+        )
     extension = os.path.splitext(path)[1].lower()
     if extension == ".sql":
         from minrisk.table.export.sql import query

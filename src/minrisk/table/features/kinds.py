@@ -160,7 +160,7 @@ def _number(name: str, values: Floats) -> Column:
 
 def _separator(levels: pl.Series) -> str:
     """What parts a column's ticked options, if its cells are more than the options they combine."""
-    for separator in ";|,":
+    for separator in ";|\n,":
         if not levels.str.contains(separator, literal=True).any():
             continue
         lists = options_in(levels, separator)

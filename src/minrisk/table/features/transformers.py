@@ -23,6 +23,7 @@ from minrisk.columns.dates import (
     SERIAL_OF_1970,
     WEEKDAYS,
     marks_in,
+    needs_rewriting,
 )
 from minrisk.columns.notation import Notation
 from minrisk.columns.numerals import readings
@@ -107,7 +108,8 @@ class Category(Transformer):
     def fit(column: Column, sample: Batch) -> Column:
         sample.check_na(column.name)
         booleans = _booleans(sample.levels(column.name)[1].to_list())
-        return replace(column, notation=replace(column.notation, booleans=booleans))
+        mark = column.notation.decimal or "."  # or each file would read the level `1,000` its way
+        return replace(column, notation=replace(column.notation, decimal=mark, booleans=booleans))
 
     def transform(self, batch: Batch) -> Transformed:
         codes, names, spellings = batch.spelled_levels(self.source)
@@ -128,7 +130,8 @@ class Date(Transformer):
         notation = replace(notation, local_time=spans_zones(sample, name, notation))
         days = sample.following({name: notation}).dates(name)[0]
         if holds_text(sample.frame[name].dtype):
-            notation = replace(notation, marks=marks_in(sample.texts(name).filter(days == days)))
+            dates = sample.texts(name).filter(days == days)
+            notation = replace(notation, marks=marks_in(dates), rewritten=needs_rewriting(dates))
         hours = days % 1 * 24
         hours = np.unique(hours[hours >= 0].round(4))
         # Days that were shifted to UTC all have one time, or with summer time two an hour apart.
