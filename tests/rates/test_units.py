@@ -78,7 +78,7 @@ def test_days_that_vary_100_times_as_much_as_chance_seldom_give_a_winner(arms, r
 @pytest.mark.parametrize("roles", [OUTCOME, {"amount": "paid"}, {"rating": "stars"}])
 def test_users_with_many_rows_seldom_give_a_winner(roles):
     random = np.random.default_rng(0)
-    counts = (count_by_group(users(random), "arm", **roles) for _ in range(100))
+    counts = (count_by_group(users(random), "arm", **roles) for _ in range(400))
     assert np.mean([compare(each).settled() for each in counts]) <= 0.05
 
 

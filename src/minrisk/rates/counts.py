@@ -354,9 +354,10 @@ def _amounts(given: Mapping[str, Any]) -> Amounts:
     each = [checks.amounts(f"amounts[{key!r}]", values) for key, values in rows]
     if not each or any(values.ndim != 1 for values in each):
         raise MinriskError("amounts must hold a list for each variant, with an amount a trial.")
-    group = np.repeat(np.arange(len(each)), [len(values) for values in each])
-    ones = np.ones(len(group))
-    counts = Amounts._of(Rows(len(each), group, np.concatenate(each), ones, ones))
+    values, repeats = zip(*(np.unique(x, return_counts=True) for x in each), strict=True)
+    group = np.repeat(np.arange(len(each)), list(map(len, values)))
+    sizes = np.ones(len(group)), np.concatenate(repeats).astype(float)
+    counts = Amounts._of(Rows(len(each), group, np.concatenate(values), *sizes))
     return replace(counts, names=list(lists) if named else [])
 
 

@@ -71,7 +71,7 @@ class Mean(Distribution):
             type(self)(self.mean + shift, self.variance + shift**2, 0, *self._ends_of_range)
             for shift in (down, up)
         )
-        return lower._ends(below, above)[0], upper._ends(below, above)[1]
+        return lower.ppf(below), upper.ppf(1 - above)
 
     def _spelled(self, write: Callable[[float], str]) -> str:
         mean, sd = (
