@@ -69,7 +69,7 @@ def results():
     kinds += [{"successes": "x", "trials": "x"}]
     values += [minrisk.count_by_group({"x": [1, 2]}, **kind) for kind in kinds]
     values += [line.solve(), line.decide(0), plane.solve(), *plane.solve().boundaries]
-    values += [line, line.solve().describe(), clf]
+    values += [line, clf]
     mixture = minrisk.Mixture(1).fit([[0], [1], [2]] * 9)
     (odd,) = mixture.explain([[99]])
     values += [mixture, odd, odd.cells[0]]

@@ -4,10 +4,10 @@ import os
 import re
 import time
 
-from minrisk import __version__
 from minrisk.mail.mime import Part, field_text
 from minrisk.mail.model import Judgement
 from minrisk.mail.settings import Settings
+from minrisk.version import __version__
 
 _CODE = re.compile(r"%(-?\d{0,3}(?:\.\d{1,2})?)([a-zA-Z%])")
 _LONGEST_VALUE = 200

@@ -61,12 +61,14 @@ class PlaneView(NamedTuple):
 
 
 class Problem(Protocol):
-    """What the charts ask of a `minrisk.Problem`."""
+    """What the charts and the page ask of a `minrisk.Problem`."""
 
     classes: list[Any]
     actions: list[Any]
 
-    def solve(self, rule: str = "risk") -> Any: ...
+    def solve(self, *rule: Any, **asked: Any) -> Any: ...
+
+    def roc_curve(self) -> tuple[Floats, Floats]: ...
 
     def with_cost(self, true: Any, action: Any, cost: float) -> "Problem": ...
 

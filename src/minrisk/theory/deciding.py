@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -9,18 +11,72 @@ from numpy.typing import NDArray
 
 from minrisk.decision import posterior
 from minrisk.errors import MinriskError, printable
-from minrisk.theory.answers import Decision
+from minrisk.plain import plain
+from minrisk.result import Result
+from minrisk.summary import Summary, Table
 from minrisk.theory.criterion import Criterion
 from minrisk.theory.division import actions_at
 from minrisk.theory.line import Line
 from minrisk.theory.models import Model, marginal, observations
 from minrisk.theory.rule import Floats
-from minrisk.theory.wording import observation
+from minrisk.theory.spelling import choice_text, exact, observation
 
 Kept = tuple[int, ...] | None  # the positions of the features that are present; None for all
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Decision(Result):
+    """The decision for an observation. For an array of them, each field has their shape too.
+
+    Attributes:
+        decision: The action taken or, where the rule draws lots, the one with the best chance.
+        risk: The expected cost of what the rule does.
+        likelihoods: Each class's density or probability at the observation.
+        posterior: Each class's probability, given the observation.
+        risks: Each action's expected cost.
+        chances: Each action's chance of being taken: 0 or 1, unless the rule draws lots.
+        x: The observation.
+    """
+
+    decision: Any
+    risk: Any
+    likelihoods: Floats
+    posterior: Floats
+    risks: Floats
+    chances: Floats
+    x: Any
+    _classes: list[Any]
+    _actions: list[Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values, as `minrisk theory --at X --json` prints them."""
+        return {key: plain(value) for key, value in vars(self).items() if not key.startswith("_")}
+
+    def summary(self) -> Summary:
+        """The figures behind one observation's decision, or a row for each of an array."""
+        if not (shape := np.shape(self.risk)):
+            choice = choice_text(self.chances, self._actions)
+            columns = (map(exact, each) for each in (self.likelihoods, self.posterior, self.risks))
+            figures = list(zip_longest(self._actions, *columns, fillvalue=""))
+            return Summary(
+                f"At x = {observation(self.x)}, decide {choice}.",
+                Table(["action", "likelihood", "posterior", "risk"], figures),
+                title="A decision",
+            )
+        header = ["x", "decide", "risk", *(f"P({name})" for name in self._classes)]
+        rows = [
+            [
+                observation(self.x[i]),
+                choice_text(self.chances[i], self._actions),
+                *map(exact, [self.risk[i], *self.posterior[i]]),
+            ]
+            for i in np.ndindex(shape)
+        ]
+        return Summary(Table(header, rows, align="ll"), title="A decision")
+
+
 def decide(model: Model, criterion: Criterion, x: Any) -> Decision:
+    """The decision for the observation `x`, or for an array of them."""
     points, present, shape = observations(model, x)
     classes, actions = criterion.loss.shape
     likelihoods, probabilities = np.zeros((2, len(points), classes))

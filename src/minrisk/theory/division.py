@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
@@ -9,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from minrisk.theory.answers import Surface
 from minrisk.theory.features import TIE, Features
 from minrisk.theory.line import Line
 from minrisk.theory.models import Model
@@ -19,6 +19,20 @@ from minrisk.theory.space import Space, log_ratio_under
 from minrisk.theory.univariate import Univariate, between_tails
 
 _REPLICATES = 16  # enough for their spread to give a standard error to within about a fifth
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A boundary in several dimensions.
+
+    The second action of `between` beats the first where
+    `x @ quadratic @ x + weights @ x + offset > 0`. A linear boundary's `quadratic` is all 0.
+    """
+
+    between: tuple[Any, Any]
+    quadratic: Floats
+    weights: Floats
+    offset: float
 
 
 class Division(NamedTuple):

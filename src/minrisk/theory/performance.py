@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 from scipy import stats
 
-from minrisk.theory.division import Division, draws
+from minrisk.theory.deciding import Decision
+from minrisk.theory.division import Division, Surface, draws
 from minrisk.theory.gaussian import line_separation
 from minrisk.theory.line import Line
 from minrisk.theory.models import Model
@@ -17,8 +19,68 @@ from minrisk.theory.space import Space, separation
 Parts = Sequence[tuple[float, Division]]
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Performance:
+    """Where a rule takes each action, and how well that does.
+
+    Attributes:
+        classes, actions, features, loss_matrix: As in the problem.
+        boundaries: Ascending numbers or, in several dimensions, surfaces.
+        decisions: The action in each region, from the left. In several dimensions, those taken.
+        never_chosen: The actions that have no region.
+        confusion: P(action | class), as [class, action].
+        error_probability: The chance of deciding a wrong class. A further action is no error.
+        risk: The expected cost.
+        error_standard_error: The error bar of `error_probability`; 0 where that is exact.
+        risk_standard_error: The error bar of `risk`; 0 where that is exact.
+        threshold: For two classes, the ratio p(x|first) / p(x|second) above which the rule
+            prefers the first to the second; None where no ratio does that.
+        mahalanobis: For two Gaussians, the distance between the means under the mean covariance.
+        bhattacharyya_distance: For two Gaussians, −log ∫ √(p(x|first) p(x|second)) dx.
+        bhattacharyya_bound: For two Gaussians, a number that the error of `map` cannot exceed.
+        rule: The rule's name, or None for boundaries of your own.
+        priors: The priors behind the figures: for `minimax`, the least favourable.
+        class_risks: The expected cost under each class.
+        max_error: The cap on each capped class's errors.
+        prices: What each cap adds to the cost of an error on its class, or with no loss puts in
+            its place; 0 for a cap with room to spare.
+        mixture: Where the rule draws lots, the rules that it draws among, each after its chance.
+        chances: On a line, each action's chance in each region: 0 or 1, unless lots are drawn.
+        outcomes: The decision for every outcome of discrete features, if there are at most 64.
+        at: The decisions for the observations that `solve` was given.
+        own: The figures for the boundaries that `solve` was given.
+    """
+
+    classes: list[Any]
+    actions: list[Any]
+    features: list[Any]
+    loss_matrix: Floats
+    boundaries: list[float] | list[Surface]
+    decisions: list[Any]
+    never_chosen: list[Any]
+    confusion: Floats
+    error_probability: float
+    risk: float
+    error_standard_error: float = 0.0
+    risk_standard_error: float = 0.0
+    threshold: float | None = None
+    mahalanobis: float | None = None
+    bhattacharyya_distance: float | None = None
+    bhattacharyya_bound: float | None = None
+    rule: str | None = None
+    priors: list[float] = field(default_factory=list)
+    class_risks: list[float] = field(default_factory=list)
+    max_error: dict[Any, float] = field(default_factory=dict)
+    prices: dict[Any, float] = field(default_factory=dict)
+    mixture: list[tuple[float, Self]] = field(default_factory=list)
+    chances: Floats | None = None
+    outcomes: list[Decision] = field(default_factory=list)
+    at: list[Decision] = field(default_factory=list)
+    own: Self | None = None
+
+
 def performance(parts: Parts, priors: Sequence[float], loss: Floats) -> dict[str, Any]:
-    """The fields of a `Solution` that say how well a mixture of rules does."""
+    """The fields of a `Performance` that say how well a mixture of rules does."""
     confusions = np.sum([chance * division.confusions for chance, division in parts], axis=0)
     confusion = confusions.mean(axis=0)
     error, error_bar = _expected(errors(*loss.shape), confusions, priors)
@@ -45,7 +107,7 @@ def _expected(amounts: Floats, confusions: Floats, priors: Sequence[float]) -> t
 
 
 def layout(model: Model, parts: Parts, names: list[Any]) -> dict[str, Any]:
-    """The fields of a `Solution` that say where a mixture of rules takes each action."""
+    """The fields of a `Performance` that say where a mixture of rules takes each action."""
     taken = dict.fromkeys(action for _, division in parts for action in division.actions)
     boundaries, chances, actions = list(parts[0][1].boundaries), None, list(taken)
     if isinstance(model, Line):
@@ -66,7 +128,7 @@ def layout(model: Model, parts: Parts, names: list[Any]) -> dict[str, Any]:
 
 
 def overlap(model: Model, priors: Sequence[float]) -> dict[str, Any]:
-    """The fields of a `Solution` that say how far apart two Gaussians are."""
+    """The fields of a `Performance` that say how far apart two Gaussians are."""
     if len(priors) == 2 and isinstance(model, Space):
         mahalanobis, distance = separation(*model.classes)
     elif len(priors) == 2 and isinstance(model, Line) and model.gaussian:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,24 +12,69 @@ from numpy.typing import ArrayLike
 
 from minrisk.decision import Costs, Loss, as_loss, class_priors, find
 from minrisk.errors import MinriskError, counted, quoted, warn
-from minrisk.theory.answers import Decision, Solution
+from minrisk.plain import plain
+from minrisk.result import Result
+from minrisk.summary import Summary
 from minrisk.theory.criterion import Criterion, read_caps
-from minrisk.theory.deciding import decide
+from minrisk.theory.deciding import Decision, decide
 from minrisk.theory.division import divide, is_exact, over_regions
 from minrisk.theory.features import Features
 from minrisk.theory.line import Line
 from minrisk.theory.models import model_of, numbers
-from minrisk.theory.performance import Parts, layout, overlap, performance
+from minrisk.theory.performance import Parts, Performance, layout, overlap, performance
 from minrisk.theory.regions import Regions
 from minrisk.theory.roc import roc_curve
-from minrisk.theory.rule import Floats
+from minrisk.theory.rule import Floats, Rule
 from minrisk.theory.space import Space
+from minrisk.theory.summaries import solution_summary
+from minrisk.theory.wording import remarks, rule_sentences
 
 if TYPE_CHECKING:
     from minrisk.report.theory_charts import LineView, PlaneView
 
 MOST_CLASSES = 100
 MOST_LISTED = 64  # outcomes in a rule's table: six binary features, or about a page
+_OF_A_PART = "boundaries", "decisions", "confusion", "error_probability", "risk", "class_risks"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution(Performance, Result):
+    """A rule's regions and figures for a `problem`, in the order of its classes and actions."""
+
+    problem: "Problem"
+    _rule: Rule | None = None  # for the picture of a plane
+
+    def describe(self) -> list[str]:
+        """The rule in sentences, as the command and the page give it."""
+        return [*rule_sentences(self), *remarks(self)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values, as `minrisk theory --json` prints them."""
+        apart = {"loss_matrix", "at", "own", "problem", "_rule"}
+        figures = {
+            "rule": self.rule,
+            **{key: value for key, value in vars(self).items() if key not in apart},
+            "mixture": [{"chance": p, **part._as_part()} for p, part in self.mixture],
+            "outcomes": [each.to_dict() for each in self.outcomes],
+        }
+        if self.at:
+            figures["at"] = [each.to_dict() for each in self.at]
+        if self.own:
+            figures["own"] = self.own._as_part()
+        return {key: plain(value) for key, value in figures.items()}
+
+    def summary(self) -> Summary:
+        """The rule and its figures, as `minrisk theory` prints them."""
+        return solution_summary(self)
+
+    def to_html(self) -> str:
+        """The page of `minrisk theory --report`."""
+        from minrisk.theory.page import solution_page
+
+        return solution_page(self.problem, self)
+
+    def _as_part(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in _OF_A_PART}
 
 
 class Problem:
@@ -205,8 +250,15 @@ class Problem:
         return self._criteria[key]
 
     def _solution(self, parts: Parts, priors: Sequence[float]) -> Solution:
-        figures = performance(parts, priors, self.loss_matrix)
-        return Solution(**layout(self._model, parts, self.actions), **figures, problem=self)
+        return Solution(
+            problem=self,
+            classes=self.classes,
+            actions=self.actions,
+            features=self.features,
+            loss_matrix=self.loss_matrix,
+            **layout(self._model, parts, self.actions),
+            **performance(parts, priors, self.loss_matrix),
+        )
 
     def _outcomes(self, priors: Sequence[float]) -> list[list[Any]]:
         """The outcomes of discrete features that can occur, if they are few enough to list."""

@@ -1,91 +1,52 @@
-"""The summaries of a solution and of a decision."""
-
-from __future__ import annotations
+"""The summary of a solution."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minrisk.errors import figure, percent
 from minrisk.summary import Fact, Facts, Part, Summary, Table
-from minrisk.theory.wording import choice_text, exact, observation
+from minrisk.theory.performance import Performance
+from minrisk.theory.spelling import choice_text, exact
+from minrisk.theory.wording import region_rows, remarks, rule_sentences
 
-if TYPE_CHECKING:
-    from minrisk.theory.answers import Decision, Solution
 
-
-def solution_summary(solution: Solution) -> Summary:
-    problem, words, minimax = solution.problem, solution.describe(), solution.rule == "minimax"
-    remarks = list(words.guarantees)
-    if solution.never_chosen:
-        sampled = " in the sample" if solution.error_standard_error else ""
-        remarks.append(f"Never chosen{sampled}: {', '.join(map(str, solution.never_chosen))}")
-    if words.threshold and words.threshold not in words.rule:
-        remarks.append(words.threshold)
-    if solution.mahalanobis is not None and solution.bhattacharyya_bound is not None:
-        remarks += [
-            f"Mahalanobis distance: {exact(solution.mahalanobis)}",
-            f"Bhattacharyya bound on the least error: {exact(solution.bhattacharyya_bound)}",
-        ]
+def solution_summary(solution: Performance) -> Summary:
+    """The rule and its figures, then the user's own rule and observations."""
+    minimax = solution.rule == "minimax"
     rule = f"the rule {solution.rule}" if solution.rule else "a rule of your own"
     capped = " with a cap on errors" if solution.max_error else ""
     return Summary(
         *_rule_parts(solution, minimax),
-        remarks,
+        remarks(solution),
         *(_rule_parts(solution.own, minimax) if solution.own else ()),
-        *(part for decision in solution.at for part in decision_parts(decision)),
-        title=f"{len(problem.classes)} known distributions, under {rule}{capped}",
+        *(part for decision in solution.at for part in decision.summary().parts),
+        title=f"{len(solution.classes)} known distributions, under {rule}{capped}",
         headline=_headline(solution),
         lead=list(_lead(solution)),
         method="A further action, such as a review, has a cost but is no error.",
     )
 
 
-def decision_parts(decision: Decision) -> Iterator[Part]:
-    """The figures for one observation, or a row for each of an array."""
-    actions, shape = decision._actions, np.shape(decision.risk)
-    if not shape:
-        choice = choice_text(decision.chances, actions)
-        yield [f"At x = {observation(decision.x)}, decide {choice}."]
-        columns = decision.likelihoods, decision.posterior, decision.risks
-        rows = zip_longest(actions, *(map(exact, column) for column in columns), fillvalue="")
-        yield Table(["action", "likelihood", "posterior", "risk"], list(rows))
-        return
-    yield Table(
-        ["x", "decide", "risk", *(f"P({name})" for name in decision._classes)],
-        [
-            [
-                observation(decision.x[i]),
-                choice_text(decision.chances[i], actions),
-                *map(exact, [decision.risk[i], *decision.posterior[i]]),
-            ]
-            for i in np.ndindex(shape)
-        ],
-        align="ll",
-    )
-
-
-def _rule_parts(solution: Solution, minimax: bool) -> Iterator[Part]:
-    problem, words = solution.problem, solution.describe()
+def _rule_parts(solution: Performance, minimax: bool) -> Iterator[Part]:
+    regions = region_rows(solution)
     name = f"Rule: {solution.rule}" if solution.rule else "Your own rule"
-    yield [name] if words.regions else [name, *words.rule]
-    yield Table(["region", "decide"], words.regions, align="ll")
+    yield [name] if regions else [name, *rule_sentences(solution)]
+    yield Table(["region", "decide"], regions, align="ll")
     yield Table(
-        [*problem.features, *(f"P({name})" for name in problem.classes), "decide"],
+        [*solution.features, *(f"P({name})" for name in solution.classes), "decide"],
         [
-            [*each.x, *map(exact, each.posterior), choice]
-            for each, (_, choice) in zip(solution.outcomes, words.outcomes, strict=True)
+            [*each.x, *map(exact, each.posterior), choice_text(each.chances, solution.actions)]
+            for each in solution.outcomes
         ],
-        align="r" * (len(problem.features) + len(problem.classes)) + "l",
+        align="r" * (len(solution.features) + len(solution.classes)) + "l",
     )
-    rows = zip(problem.classes, solution.priors, solution.confusion, strict=True)
+    rows = zip(solution.classes, solution.priors, solution.confusion, strict=True)
     yield Table(
         [
             "true class",
             "least favourable prior" if minimax else "prior",
-            *(f"P(decide {action})" for action in problem.actions),
+            *(f"P(decide {action})" for action in solution.actions),
         ],
         [[label, *map(exact, [prior, *row])] for label, prior, row in rows],
     )
@@ -105,8 +66,8 @@ def _fact(name: str, value: float, standard_error: float) -> Fact:
     return Fact(name, f"{exact(value)} ± {figure(standard_error, 2)}", "standard error")
 
 
-def _headline(solution: Solution) -> str:
-    classes, decisions = solution.problem.classes, solution.decisions
+def _headline(solution: Performance) -> str:
+    classes, decisions = solution.classes, solution.decisions
     if len(decisions) == 1 and not solution.mixture:
         return f"Always decide {decisions[0]}"
     if solution.chances is not None and len(solution.boundaries) == 1 and not solution.mixture:
@@ -114,7 +75,7 @@ def _headline(solution: Solution) -> str:
         return f"Decide {decisions[0]} up to {boundary}, and {decisions[1]} above it"
     if solution.rule == "minimax":
         return f"For unknown priors, the safest rule costs {figure(solution.risk, 4)}"
-    if len(solution.max_error) == 1 and len(solution.problem.actions) == 2:
+    if len(solution.max_error) == 1 and len(solution.actions) == 2:
         capped = classes.index(*solution.max_error)
         false, true = solution.confusion[[capped, 1 - capped], 1 - capped]
         return (
@@ -125,7 +86,7 @@ def _headline(solution: Solution) -> str:
     return f"The {rule} is wrong {percent(solution.error_probability)} of the time"
 
 
-def boundary_texts(solution: Solution) -> list[str]:
+def boundary_texts(solution: Performance) -> list[str]:
     """Each place on a line to four digits, and more where it is far from 0."""
     return [
         figure(x, min(len(f"{abs(x):.0f}") + 3, 17)).replace("-", "−")
@@ -133,13 +94,13 @@ def boundary_texts(solution: Solution) -> list[str]:
     ]
 
 
-def _lead(solution: Solution) -> Iterator[str]:
-    problem, own = solution.problem, solution.own
+def _lead(solution: Performance) -> Iterator[str]:
+    own = solution.own
     least = ", and no rule can cost less" if _is_cheapest(solution) else ""
     yield f"It is expected to cost {figure(solution.risk, 4)} a decision{least}."
     shares = solution.confusion.T @ solution.priors
-    for action, share in zip(problem.actions, shares, strict=True):
-        if share and action not in problem.classes:
+    for action, share in zip(solution.actions, shares, strict=True):
+        if share and action not in solution.classes:
             yield f"It chooses {action} {percent(share)} of the time."
     if own and solution.rule == "minimax":
         yield f"Your own rule may cost up to {figure(max(own.class_risks), 4)}."
@@ -147,5 +108,5 @@ def _lead(solution: Solution) -> Iterator[str]:
         yield f"Your own rule costs {figure(own.risk, 4)}."
 
 
-def _is_cheapest(solution: Solution) -> bool:
+def _is_cheapest(solution: Performance) -> bool:
     return solution.rule == "risk" and not solution.max_error

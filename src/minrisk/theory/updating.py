@@ -11,7 +11,7 @@ from minrisk.decision import Costs, Loss, cheapest, class_priors, posterior
 from minrisk.errors import MinriskError, hint, listed, quoted
 from minrisk.result import Result
 from minrisk.summary import Part, Summary, Table
-from minrisk.theory.wording import exact
+from minrisk.theory.spelling import exact
 
 _NOT = "not "
 

@@ -1,7 +1,7 @@
 """What `-vv`, `-vvv`, `-V` and `-Q` print."""
 
-from minrisk import __version__
 from minrisk.mail.engine import Engine
+from minrisk.version import __version__
 
 # Callers read the first line to learn which flags they may send.
 VERSION = ["bogofilter version 1.2.5", f"    This is minrisk {__version__}, standing in for it."]

@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable
 from glob import escape, glob
 
-from minrisk import __version__
 from minrisk.errors import MinriskError, quoted
 from minrisk.mail.engine import Engine
 from minrisk.mail.model import Judgement
 from minrisk.mail.score import LABELS
 from minrisk.mail.store import FILE_NAME, exists
 from minrisk.servers.spamd.protocol import PONG, Code, Request, RequestError
+from minrisk.version import __version__
 
 REQUIRED = 5.0  # SpamAssassin's threshold, which people's rules take for granted
 
