@@ -3,10 +3,12 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]  # a table's own numbers may also be float32
 Ints: TypeAlias = NDArray[Any]  # of whichever width suits
+Mask: TypeAlias = NDArray[np.bool_]
+Positions: TypeAlias = NDArray[np.intp]
 
 _ROWS_IN_CACHE = 1_024  # of a few dozen columns, so many fit the second-level cache
 
@@ -21,10 +23,10 @@ def transposed(values: NDArray[Any]) -> NDArray[Any]:
     return columns
 
 
-def ratio(top: Floats, bottom: Floats) -> Floats:
+def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
     """`top / bottom`, and 0 where there is nothing to divide by."""
     shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
-    return np.divide(top, bottom, out=np.zeros(shape), where=bottom != 0)
+    return np.divide(top, bottom, out=np.zeros(shape), where=np.not_equal(bottom, 0))
 
 
 def hashed(values: Ints) -> Ints:

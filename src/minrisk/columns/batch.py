@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from minrisk.columns.cells import Floats, Levels, Positions, Reading, SpelledLevels, as_text
+from minrisk.arrays import Floats, Positions
+from minrisk.columns.cells import Levels, Reading, SpelledLevels, as_text
 from minrisk.columns.names import find_column
 from minrisk.columns.notation import UNKNOWN, Clues, Notation, departure
 from minrisk.columns.reader import ColumnReader, MixedReader

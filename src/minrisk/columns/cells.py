@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from minrisk.arrays import Floats, Positions
 from minrisk.columns.dates import (
     MAY_BE_DATE,
     MICROSECONDS_A_DAY,
@@ -22,8 +23,6 @@ from minrisk.columns.numbers import one_spelling, only, read_numbers, read_plain
 from minrisk.columns.numerals import LONGEST, readings
 from minrisk.columns.units import without_unit
 
-Floats = NDArray[np.float64]
-Positions = NDArray[np.intp]
 Levels = tuple[NDArray[np.int32], pl.Series]
 Spelled = tuple[tuple[pl.Series, pl.Series], ...]  # distinct texts, beside the level of each
 SpelledLevels = tuple[NDArray[np.int32], pl.Series, Spelled]

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.columns.batch import Batch
-from minrisk.columns.cells import Floats, holds_text
+from minrisk.columns.cells import holds_text
 from minrisk.columns.dates import POSIX_CENTURY
 from minrisk.columns.notation import Notation
 

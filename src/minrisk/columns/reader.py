@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from minrisk.arrays import Positions
 from minrisk.columns import cells
 from minrisk.columns.arrow import plain
-from minrisk.columns.cells import Positions, Reading, SpelledLevels
+from minrisk.columns.cells import Reading, SpelledLevels
 from minrisk.columns.durations import are_durations
 from minrisk.columns.forked import require_threads
 from minrisk.columns.notation import HEAD_ROWS, UNKNOWN, Clues, Notation, binding, settle, unanimous

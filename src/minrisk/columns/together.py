@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from minrisk.columns.cells import Floats
+from minrisk.arrays import Floats
 
 _BARE = r"^(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?|NA|NaN|nan|)$"
 _CELLS_AT_ONCE = 2**20

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from minrisk.arrays import Floats, Positions
 from minrisk.columns.batch import Batch
-from minrisk.columns.cells import Floats, Positions, is_readable, without
+from minrisk.columns.cells import is_readable, without
 from minrisk.columns.century import century
 from minrisk.columns.dates import MICROSECONDS_A_DAY
 from minrisk.columns.durations import are_durations

@@ -8,12 +8,12 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from minrisk.arrays import Positions
 from minrisk.mail.parallel import batches
 from minrisk.mail.score import Scores, Weights
 from minrisk.mail.tokens import Ids, Run
 
 Checksums = NDArray[np.uint32]
-Places = NDArray[np.intp]
 
 _BLOCK_BYTES = 300_000  # of words, whose arrays then fit the processor's cache
 _LONGEST_WORD = 40  # the few longer ones go to zlib, one by one
@@ -51,7 +51,7 @@ def _group_ids(groups: list[list[Run]]) -> "list[array[int]]":
     return [array("I", ids.tobytes()) for ids in np.split(keys.astype(np.uint32), cuts)]
 
 
-def _checksums(text: bytes, starts: Places, ends: Places, before: Checksums) -> Checksums:
+def _checksums(text: bytes, starts: Positions, ends: Positions, before: Checksums) -> Checksums:
     """`crc32(text[start:end], before)` for each span, a byte of every span at a time."""
     lengths = np.minimum(ends - starts, _LONGEST_WORD + 1).astype(np.uint8)
     order = np.argsort(lengths, kind="stable")

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.rates import checks
 from minrisk.rates.distribution import Distribution, Values
-from minrisk.rates.numerics.arrays import Floats, find_root, log_density, log_ratio, plain, quantile
+from minrisk.rates.numerics.arrays import find_root, log_density, log_ratio, plain, quantile
 
 
 class Beta(Distribution):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, quoted
-from minrisk.rates.numerics.arrays import Floats
 
 LARGEST = 1e15  # doubles count exactly up to 9e15
 SMALLEST = 1e-30

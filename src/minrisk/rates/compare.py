@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, hint, listed, quoted, warn
 from minrisk.plain import plain as for_json
 from minrisk.rates import checks, figures, spelling
@@ -22,7 +23,7 @@ from minrisk.rates.counts import Amounts, Counts, gathered
 from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Values
 from minrisk.rates.gamma import Gamma
-from minrisk.rates.numerics.arrays import Floats, plain
+from minrisk.rates.numerics.arrays import plain
 from minrisk.rates.wording import comparison_summary
 from minrisk.result import Result
 from minrisk.summary import Chart, Summary

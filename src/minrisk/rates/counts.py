@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, quoted
 from minrisk.rates import checks, figures
 from minrisk.rates.beta import Beta
@@ -20,7 +21,6 @@ from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.gamma import Gamma
 from minrisk.rates.mean import Mean
-from minrisk.rates.numerics.arrays import Floats
 from minrisk.rates.spread import Rows, Spread
 
 if TYPE_CHECKING:

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.rates import checks
 from minrisk.rates.beta import Beta
 from minrisk.rates.distribution import Values
 from minrisk.rates.mean import Mean
-from minrisk.rates.numerics.arrays import Floats, plain
+from minrisk.rates.numerics.arrays import plain
 
 _SUM_TOLERANCE = 1e-9  # shares that were rounded to doubles still add up to 1
 

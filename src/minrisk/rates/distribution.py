@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.rates import checks
 from minrisk.rates.numerics.arrays import (
-    Floats,
     find_root,
     log_density,
     log_expit,

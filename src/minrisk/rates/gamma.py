@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.rates import checks
 from minrisk.rates.distribution import Distribution, Values
 from minrisk.rates.numerics.arrays import (
     GAMMA_B,
-    Floats,
     find_root,
     log_density,
     log_ratio,

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.rates.beta import Beta
 from minrisk.rates.distribution import Distribution, Values
 from minrisk.rates.gamma import Gamma
-from minrisk.rates.numerics.arrays import Floats, plain
+from minrisk.rates.numerics.arrays import plain
 
 
 class Mean(Distribution):

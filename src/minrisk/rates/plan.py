@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.optimize import brentq
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.rates import checks
 from minrisk.rates.compare import compare
-from minrisk.rates.numerics.arrays import Floats
 from minrisk.rates.spelling import amount, percent
 from minrisk.result import Result
 from minrisk.summary import Summary

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.rates.beta import Beta
 from minrisk.rates.counts import Amounts, Counts, Events, Ratings
@@ -14,7 +15,6 @@ from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.gamma import Gamma
 from minrisk.rates.mean import Mean
-from minrisk.rates.numerics.arrays import Floats
 from minrisk.rates.population import BetaBinomial, GammaPoisson
 
 _MOST_WORTH = 1_000  # trials for one rating, which is as near as it gets to raters who all agree

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betaln, digamma, expit, gammaln
 
+from minrisk.arrays import Floats
 from minrisk.errors import warn
 from minrisk.rates import checks
 from minrisk.rates.beta import Beta
 from minrisk.rates.gamma import Gamma
-from minrisk.rates.numerics.arrays import Floats
 
 _WEAKEST = 1e-4
 _DATA_OUTWEIGHED = 1e5  # a prior this many times the largest group is as good as complete pooling

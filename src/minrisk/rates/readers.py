@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, counted, hint, listed, quoted
 from minrisk.files import Batch
 from minrisk.rates import checks
 from minrisk.rates.counts import Amounts, Counts, Events, Ratings, Trials
-from minrisk.rates.numerics.arrays import Floats
 from minrisk.rates.spread import Rows
 
 MOST_GRADES = 101  # a score out of 100

@@ -4,9 +4,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.rates.counts import Counts, gathered
 from minrisk.rates.estimate import rate
-from minrisk.rates.numerics.arrays import Floats, ranks
+from minrisk.rates.numerics.arrays import ranks
 from minrisk.rates.pooling import pool
 from minrisk.result import Result
 from minrisk.summary import Chart, Summary

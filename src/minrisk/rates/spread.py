@@ -4,11 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-from minrisk.rates.numerics.arrays import Floats, Mask
-
-Indices = NDArray[np.intp]
+from minrisk.arrays import Floats, Mask, Positions, ratio
 
 _BY_CHANCE = 0.05  # how often rows of independent trials are taken to vary more than that
 _FITTING_ROUNDS = 20
@@ -20,7 +17,7 @@ class Rows:
     """Rows or units, each with a `total` in a `size`, and standing for `repeats` that are alike."""
 
     groups: int
-    group: Indices
+    group: Positions
     total: Floats
     size: Floats
     repeats: Floats
@@ -32,16 +29,16 @@ class Rows:
     @cached_property
     def shares(self) -> Floats:
         """Each row's share of its group's size."""
-        return _ratio(self.size, self.sum(self.size)[self.group])
+        return ratio(self.size, self.sum(self.size)[self.group])
 
-    def errors(self, segment: Indices | None = None) -> Floats:
+    def errors(self, segment: Positions | None = None) -> Floats:
         """How far each row moves its group's rate, apart from what its segment does in all."""
         expected = self.size.copy()
         parts = [self.group] if segment is None else [segment, self.group] * _FITTING_ROUNDS
         for part in parts:  # iterative proportional fitting
             found, fitted = (np.bincount(part, self.repeats * x) for x in (self.total, expected))
-            expected *= _ratio(found, fitted)[part]
-        return _ratio(self.total - expected, self.sum(self.size)[self.group])
+            expected *= ratio(found, fitted)[part]
+        return ratio(self.total - expected, self.sum(self.size)[self.group])
 
     def unseen(self) -> Floats:
         """How far one more extreme row might move each group's mean, as [down or up, group].
@@ -52,7 +49,7 @@ class Rows:
         errors, extremes = self.errors(), np.zeros((2, self.groups))
         np.minimum.at(extremes[0], self.group, errors)
         np.maximum.at(extremes[1], self.group, errors)
-        return _UNSEEN * _ratio(extremes**3, self.sum(errors**2))
+        return _UNSEEN * ratio(extremes**3, self.sum(errors**2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,20 +73,20 @@ class Spread:
         return np.asarray(self.design_effect * (stdtrit(freedom, tail) / ndtri(tail)) ** 2)
 
 
-def spread_of_units(rows: Rows, variance: Floats, unit: Indices) -> Spread:
+def spread_of_units(rows: Rows, variance: Floats, unit: Positions) -> Spread:
     """The spread of what was randomised. `variance` is that of one trial of each group."""
     errors = rows.errors()
     # What a unit does to every group alike cancels out of their differences, as in a paired test.
     squares = (errors**2).sum()
     shared = ((np.bincount(unit, errors) ** 2).sum() - squares) / max(rows.groups - 1, 1)
-    errors *= np.sqrt(np.maximum(1 - _ratio(shared, rows.sum(errors**2).sum()), 0))
+    errors *= np.sqrt(np.maximum(1 - ratio(shared, rows.sum(errors**2).sum()), 0))
     effect, freedom = _design_effect(rows, errors, variance)
     if not freedom.any():  # nothing varies within a group, so a unit may be worth one trial
         effect = rows.sum(rows.shares * rows.size)
     return _pooled(rows, errors, effect, freedom)
 
 
-def spread_of_rows(rows: Rows, variance: Floats, segment: Indices) -> Spread | None:
+def spread_of_rows(rows: Rows, variance: Floats, segment: Positions) -> Spread | None:
     """The spread of rows of counts, or None if it is no more than chance gives."""
     from scipy.special import chdtrc
 
@@ -102,7 +99,7 @@ def spread_of_rows(rows: Rows, variance: Floats, segment: Indices) -> Spread | N
     freedom *= left
     # Rare counts vary too wildly to tell as much as their number of rows suggests.
     informative = 2 * variance * rows.sum(rows.size)
-    weights = _ratio(freedom * informative, freedom + informative)
+    weights = ratio(freedom * informative, freedom + informative)
     if not weights.any() or chdtrc(weights.sum(), weights @ effect) >= _BY_CHANCE:
         return None
     return _pooled(rows, errors, effect, freedom)
@@ -113,23 +110,18 @@ def _design_effect(rows: Rows, errors: Floats, variance: Floats) -> tuple[Floats
 
     The variance is Bell and McCaffrey's cluster-robust one, and the count of units is Kish's.
     """
-    robust = rows.sum(_ratio(errors**2, 1 - rows.shares))
+    robust = rows.sum(ratio(errors**2, 1 - rows.shares))
     known = (rows.sum(rows.size > 0) > 1) & (variance > 0)
-    freedom = np.maximum(_ratio(1, rows.sum(rows.shares**2)) - 1, 1)
-    return _ratio(robust * rows.sum(rows.size), variance), np.where(known, freedom, 0)
+    freedom = np.maximum(ratio(1, rows.sum(rows.shares**2)) - 1, 1)
+    return ratio(robust * rows.sum(rows.size), variance), np.where(known, freedom, 0)
 
 
 def _pooled(rows: Rows, errors: Floats, effect: Floats, freedom: Floats) -> Spread:
     """The spread, with no group taken to be steadier than all of them together, or than chance."""
     units, squares = rows.sum(rows.size > 0), rows.sum(errors**2)
-    pooled = _ratio(freedom @ effect, freedom.sum())
+    pooled = ratio(freedom @ effect, freedom.sum())
     # Satterthwaite's degrees of freedom, which are few where a few units make most of the spread.
-    unevenness = _ratio(rows.sum(errors**4), squares**2) - _ratio(1, units)
+    unevenness = ratio(rows.sum(errors**4), squares**2) - ratio(1, units)
     own = np.minimum(freedom, 2 / np.maximum(unevenness, 1e-15))
     freedom = np.where(freedom > 0, own, own.sum())
     return Spread(units, np.maximum(effect, max(float(pooled), 1)), np.maximum(freedom, 1))
-
-
-def _ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
-    """`top` over `bottom`, or 0 where that is 0."""
-    return np.asarray(np.divide(top, np.where(np.equal(bottom, 0), np.inf, bottom)))

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from minrisk.arrays import Positions
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.rates.counts import Amounts, Counts, Events
-from minrisk.rates.spread import Indices, Rows, spread_of_rows, spread_of_units
+from minrisk.rates.spread import Rows, spread_of_rows, spread_of_units
 
 _FEWEST_SHARED = 20  # fewer values that the groups share are categories, such as a `country_id`
 
@@ -83,7 +84,7 @@ def with_spread(counts: Counts, frame: pl.DataFrame) -> Counts:
     return replace(counts, _spread=spread)
 
 
-def _indices(labels: pl.Series) -> Indices:
+def _indices(labels: pl.Series) -> Positions:
     """Each label's position among the distinct ones as they come up. No two nulls are alike."""
     frame = labels.to_frame("label").with_row_index()
     label, index = pl.col("label"), pl.col("index")

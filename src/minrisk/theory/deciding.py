@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from minrisk.arrays import Floats, Mask
 from minrisk.decision import posterior
 from minrisk.errors import MinriskError, printable
 from minrisk.plain import plain
@@ -18,7 +19,6 @@ from minrisk.theory.criterion import Criterion
 from minrisk.theory.division import actions_at
 from minrisk.theory.line import Line
 from minrisk.theory.models import Model, marginal, observations
-from minrisk.theory.rule import Floats
 from minrisk.theory.spelling import choice_text, exact, observation
 
 Kept = tuple[int, ...] | None  # the positions of the features that are present; None for all
@@ -108,7 +108,7 @@ def decide(model: Model, criterion: Criterion, x: Any) -> Decision:
     )
 
 
-def _patterns(present: NDArray[np.bool_]) -> Iterator[tuple[Kept, Any]]:
+def _patterns(present: Mask) -> Iterator[tuple[Kept, Any]]:
     """Each set of features that some rows have, and those rows."""
     complete = present.all(axis=1)
     if complete.any():

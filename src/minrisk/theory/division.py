@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from minrisk.arrays import Floats, Positions
 from minrisk.theory.features import TIE, Features
 from minrisk.theory.line import Line
 from minrisk.theory.models import Model
 from minrisk.theory.regions import Regions, find_regions
-from minrisk.theory.rule import Floats, Rule
+from minrisk.theory.rule import Rule
 from minrisk.theory.space import Space, log_ratio_under
 from minrisk.theory.univariate import Univariate, between_tails
 
@@ -47,7 +48,7 @@ class Division(NamedTuple):
     def confusion(self) -> Floats:
         return np.asarray(self.confusions.mean(axis=0))
 
-    def actions_at(self, model: Model, x: NDArray[Any]) -> NDArray[np.intp]:
+    def actions_at(self, model: Model, x: NDArray[Any]) -> Positions:
         """The action taken at each of the points `x`."""
         if self.rule is None:
             return np.take(self.actions, np.searchsorted(np.array(self.boundaries, float), x))
@@ -84,7 +85,7 @@ def over_regions(line: Line, regions: Regions, width: int) -> Division:
     return Division(None, *regions, confusion[None])
 
 
-def actions_at(model: Model, rule: Rule, x: NDArray[Any]) -> NDArray[np.intp]:
+def actions_at(model: Model, rule: Rule, x: NDArray[Any]) -> Positions:
     """The action that `rule` takes at each of the points `x`."""
     if not rule.classes.size:
         return np.zeros(len(x), dtype=np.intp)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, hint, listed, quoted
 from minrisk.theory.joint import Joint, Outcome
-from minrisk.theory.rule import Floats
 from minrisk.theory.univariate import Univariate
 
 MOST_CELLS = 1 << 21  # distinct outcomes × classes: 20 unlike binary features, in about a second

@@ -7,7 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from minrisk.theory.rule import ROUNDING, Floats
+from minrisk.arrays import Floats
+from minrisk.theory.rule import ROUNDING
 from minrisk.theory.univariate import Univariate
 
 _DIGITS = 80

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.theory.gaussian import log_ratios
-from minrisk.theory.rule import ROUNDING, Floats
+from minrisk.theory.rule import ROUNDING
 from minrisk.theory.univariate import Point, Univariate
 
 # Distances from a class's median, in its spreads: close steps in its bulk, then growing ones.

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from minrisk.arrays import Floats, Mask
 from minrisk.errors import MinriskError, quoted
 from minrisk.theory.features import Features, features, has_features
 from minrisk.theory.line import Line
-from minrisk.theory.rule import Floats
 from minrisk.theory.space import Gaussian, Space
 from minrisk.theory.univariate import Univariate
 
@@ -58,7 +58,7 @@ def marginal(model: Model, kept: Sequence[int]) -> Model:
     return _together([_gaussian(i, c.mean[at], c.covariance[np.ix_(at, at)]) for i, c in classes])
 
 
-def observations(model: Model, x: Any) -> tuple[NDArray[Any], NDArray[np.bool_], tuple[int, ...]]:
+def observations(model: Model, x: Any) -> tuple[NDArray[Any], Mask, tuple[int, ...]]:
     """One observation a row, which of its features are present, and the shape that they came in."""
     if isinstance(model, Line):
         points = numbers(x, "An observation")

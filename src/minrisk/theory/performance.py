@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 from scipy import stats
 
+from minrisk.arrays import Floats
 from minrisk.theory.deciding import Decision
 from minrisk.theory.division import Division, Surface, draws
 from minrisk.theory.gaussian import line_separation
 from minrisk.theory.line import Line
 from minrisk.theory.models import Model
-from minrisk.theory.rule import Floats, errors
+from minrisk.theory.rule import errors
 from minrisk.theory.space import Space, separation
 
 Parts = Sequence[tuple[float, Division]]

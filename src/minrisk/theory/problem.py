@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats
 from minrisk.decision import Costs, Loss, as_loss, class_priors, find
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.plain import plain
@@ -24,7 +25,7 @@ from minrisk.theory.models import model_of, numbers
 from minrisk.theory.performance import Parts, Performance, layout, overlap, performance
 from minrisk.theory.regions import Regions
 from minrisk.theory.roc import roc_curve
-from minrisk.theory.rule import Floats, Rule
+from minrisk.theory.rule import Rule
 from minrisk.theory.space import Space
 from minrisk.theory.summaries import solution_summary
 from minrisk.theory.wording import remarks, rule_sentences

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from minrisk.theory.rule import Floats
+from minrisk.arrays import Floats
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 _STEEPEST_TURN = math.pi / 6  # from the vertical; past π/4 a Gaussian term would grow

@@ -11,12 +11,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from minrisk.arrays import Floats, Mask
 from minrisk.errors import MinriskError
 from minrisk.theory.gaussian import crossings
 from minrisk.theory.line import Line
-from minrisk.theory.rule import Floats, Rule, Verdict
+from minrisk.theory.rule import Rule, Verdict
 from minrisk.theory.univariate import Point
 
 _STEPS = np.linspace(0, 1, 33)
@@ -80,7 +80,7 @@ def _ask(line: Line, rule: Rule, x: Floats) -> tuple[Floats, Verdict]:
     return x[trusted], Verdict._make(part[trusted] for part in verdict)
 
 
-def _near_misses(x: Floats, verdict: Verdict) -> NDArray[np.bool_]:
+def _near_misses(x: Floats, verdict: Verdict) -> Mask:
     """The gaps in which a losing action might win, if it went on gaining as it does beside them."""
     excess, clear = verdict.excess, _CLEAR * verdict.noise
     widths = np.diff(x)[:, None]

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.theory.division import divide
 from minrisk.theory.models import Model
-from minrisk.theory.rule import Floats, Rule
+from minrisk.theory.rule import Rule
 
 _TOLERANCE = 2e-4  # how far a chord may lie inside the curve: some 60 points for a smooth one
 

@@ -1,14 +1,13 @@
 """A decision rule that stays exact far out in the tails, and knows when it cannot tell."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
+from minrisk.arrays import Floats, Positions
 from minrisk.decision import choose, posterior
-
-Floats: TypeAlias = NDArray[np.float64]
 
 ROUNDING = 4 * float(np.finfo(float).eps)  # what a few operations lose, relative to their terms
 _NEAR_UNDERFLOW = 1e-280
@@ -17,7 +16,7 @@ _NEAR_UNDERFLOW = 1e-280
 class Verdict(NamedTuple):
     """What a rule makes of each of some points."""
 
-    actions: NDArray[np.intp]
+    actions: Positions
     excess: Floats  # [point, action]: log of the action's regret over the least; NaN if unknown
     noise: Floats  # [point, 1]: the excess up to which an action ties with the best
 

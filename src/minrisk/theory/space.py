@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import linalg, stats
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, quoted
 from minrisk.theory.quadratic_form import QuadraticForm
-from minrisk.theory.rule import ROUNDING, Floats
+from minrisk.theory.rule import ROUNDING
 
 _FARTHEST = 1e50  # in standard deviations; fourth powers must stay within a double
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.errors import figure
-from minrisk.theory.rule import Floats
 
 
 def exact(value: float) -> str:

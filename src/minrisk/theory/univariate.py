@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import stats
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, quoted
-from minrisk.theory.rule import ROUNDING, Floats
+from minrisk.theory.rule import ROUNDING
 
 # A boundary is kept as a fraction, since beside a huge offset a double is too coarse for it.
 Point: TypeAlias = Fraction | float

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.report.theory_charts import LineView, PlaneView, Span
 from minrisk.theory.line import Line
-from minrisk.theory.rule import Floats, Rule
+from minrisk.theory.rule import Rule
 from minrisk.theory.space import Space
 
 _TAIL = 5e-4  # of a class, left outside the chart

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from minrisk.arrays import Positions
 from minrisk.columns.batch import Backing, Batch
-from minrisk.columns.cells import Positions
 from minrisk.columns.notation import settle
 from minrisk.compiled import stream_in_threads
 from minrisk.errors import MinriskError, counted, quoted, warn

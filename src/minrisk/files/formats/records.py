@@ -10,11 +10,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from minrisk.columns.cells import Positions
+from minrisk.arrays import Mask, Positions
 from minrisk.files.formats.dialect import Dialect
 
 Bytes = NDArray[np.uint8]
-Mask = NDArray[np.bool_]
 
 _QUOTE, _LF, _CR = b'"\n\r'
 _BLANKS = b' \t\r\n"\x1a'

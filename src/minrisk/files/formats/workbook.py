@@ -12,7 +12,8 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from minrisk.columns.cells import Positions, as_text
+from minrisk.arrays import Positions
+from minrisk.columns.cells import as_text
 from minrisk.columns.dates import MICROSECONDS_A_DAY
 from minrisk.columns.names import loose, match_columns
 from minrisk.columns.notation import HEAD_ROWS, settle

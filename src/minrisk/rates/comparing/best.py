@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from minrisk.arrays import Floats, Mask
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.numerics import panels
-from minrisk.rates.numerics.arrays import Floats, Mask, log_ratio
+from minrisk.rates.numerics.arrays import log_ratio
 
 _VARIANTS_AT_ONCE = 64  # keeps the arrays within the cache, and their memory with the allocator
 _WORTH_THINNING = 4

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, hint, listed, quoted
 from minrisk.rates import checks
 from minrisk.rates.comparing import leads
 from minrisk.rates.counts import Counts
-from minrisk.rates.numerics.arrays import Floats
 
 _BROKEN_SPLIT = 0.001  # the usual p-value for a sample ratio mismatch: few false alarms, even daily
 _NOT_IN_THE_SPLIT = 1e-3  # a variant this much smaller than the largest was never meant to equal it

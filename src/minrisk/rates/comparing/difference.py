@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.numerics import panels
-from minrisk.rates.numerics.arrays import Floats
 
 _STEP = 0.1  # of the panels: so fine that straight lines between nodes miss a chance by about 1e-5
 _LEAST_TAIL = 1e-12  # any less is lost in the sums' rounding

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.arrays import Floats, Mask
 from minrisk.rates import checks
 from minrisk.rates.comparing.best import chances_and_losses
 from minrisk.rates.comparing.difference import difference_interval
 from minrisk.rates.distribution import Distribution
-from minrisk.rates.numerics.arrays import Floats, Mask
 
 # Differences, in standard deviations of one trial, that a sequential test listens for equally.
 # They run from a lift of 10% on a rate of 0.1% to one that a few dozen trials show.

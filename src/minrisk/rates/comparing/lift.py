@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.rates.beta import Beta
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.numerics import panels
-from minrisk.rates.numerics.arrays import Floats, find_root, log_expit, log_ratio, quantile
+from minrisk.rates.numerics.arrays import find_root, log_expit, log_ratio, quantile
 
 _PAIRS_AT_ONCE = 256
 _AROUND_A_BEND = np.array([-30.0, -20, -12, -7, -3, 0, 3, 7, 12, 20, 30])

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.arrays import Floats, Mask
 from minrisk.rates import checks
 from minrisk.rates.comparing import leads
 from minrisk.rates.comparing.best import chances_and_losses
 from minrisk.rates.comparing.difference import difference_interval
 from minrisk.rates.counts import Counts
 from minrisk.rates.distribution import Distribution
-from minrisk.rates.numerics.arrays import Floats, Mask
 
 # How much more doubt the counts alone may leave than the goal allows. With none to spare, a verdict
 # from plenty of counts that only just holds would be blamed on the prior.

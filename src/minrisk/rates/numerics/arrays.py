@@ -5,13 +5,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from minrisk.arrays import Floats, Positions
 from minrisk.compiled import in_threads, kernel
 from minrisk.rates.numerics import logit
 
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 _Loop = Callable[[Any, Any, Any, Any], None]
 
 GAMMA_B = 1e200
@@ -114,6 +113,6 @@ def plain(values: ArrayLike) -> Any:
     return values if values.ndim else values.item()
 
 
-def ranks(means: Floats) -> NDArray[np.intp]:
+def ranks(means: Floats) -> Positions:
     """Each mean's place, from 1 for the highest. Ties share a place."""
     return 1 + np.searchsorted(np.sort(-means), -means)

@@ -7,7 +7,8 @@ nodes, so nothing here calls a distribution function. The last two axes are pane
 import numpy as np
 from numpy.polynomial import legendre
 
-from minrisk.rates.numerics.arrays import Floats, drop, log_density
+from minrisk.arrays import Floats
+from minrisk.rates.numerics.arrays import drop, log_density
 from minrisk.rates.numerics.logit import LARGEST_EXPONENT
 
 _ORDER = 16

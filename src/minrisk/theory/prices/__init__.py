@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.theory.division import is_exact
 from minrisk.theory.features import Features
@@ -18,7 +19,7 @@ from minrisk.theory.models import Model
 from minrisk.theory.prices.search import Optimum, Search
 from minrisk.theory.prices.several import several_prices
 from minrisk.theory.prices.single import one_price
-from minrisk.theory.rule import Floats, errors
+from minrisk.theory.rule import errors
 
 MOST_PRICES = 10  # the rounds of the search grow with about their square
 SMALLEST_CAP = 1e-100  # the highest price that is tried is sure to meet this

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from minrisk.arrays import Floats
 from minrisk.theory.division import Division, divide
 from minrisk.theory.models import Model
-from minrisk.theory.rule import Floats, Rule
+from minrisk.theory.rule import Rule
 
 HIGHEST_LOG_PRICE = 512.0  # the last power of two whose exponential a double holds
 MET = 1e-13  # a goal that is missed by this share is missed by rounding alone

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize
 
+from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.theory.division import Division
 from minrisk.theory.features import Features
 from minrisk.theory.prices.search import MET, NEARLY_MET, Optimum, Search
 from minrisk.theory.prices.single import one_price
-from minrisk.theory.rule import Floats
 
 _LEAST_PRICE = 1e-12  # of the highest: it keeps a class from being given away for nothing
 _PENALTY = 1e6  # for passing a cap, in risks: more than meeting it costs, short of the impossible
