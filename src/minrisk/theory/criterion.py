@@ -2,16 +2,25 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from minrisk.decision import Costs, as_loss, find
 from minrisk.errors import MinriskError, hint, listed, quoted
 from minrisk.theory import RULES, prices
+from minrisk.theory.division import Division
 from minrisk.theory.models import Model, numbers
-from minrisk.theory.prices.search import Optimum
 from minrisk.theory.rule import Rule
+
+
+class Choice(NamedTuple):
+    """The rule that a criterion chooses."""
+
+    rule: Rule
+    priors: list[float]  # those given or, for minimax, the least favourable
+    prices: dict[int, float]  # what each cap adds to the cost of an error
+    parts: list[tuple[float, Division]]  # the rules that it draws among, if it took a search
 
 
 class Criterion:
@@ -31,37 +40,33 @@ class Criterion:
             # Neyman and Pearson: a cap takes the place of a cost, and the other classes count.
             others = ~np.isin(range(len(priors)), list(caps))
             self._weights = others * (self._weights if self._weights[others].any() else 1.0)
-        self._optima: dict[Hashable, Optimum] = {}
+        self._choices: dict[Hashable, Choice] = {}
 
-    def optimum(self, model: Model, kept: Hashable = None) -> Optimum | None:
-        """The best rule over the features `kept`, if it takes a search, which is then made once."""
-        if kept not in self._optima:
-            if self.caps:
-                loss = self._weights[:, None] * self.loss
-                self._optima[kept] = prices.capped(model, loss, self.costs.actions, self.caps)
-            elif self.name == "minimax":
-                self._optima[kept] = prices.minimax(model, self.loss, self.costs.actions)
-        return self._optima.get(kept)
+    def choice(self, model: Model, kept: Hashable = None) -> Choice:
+        """The best rule over the features `kept`. Any search for it is made once."""
+        if not self.caps and self.name != "minimax":
+            rule = Rule(*self.costs.minimised_by(self.name, self._priors))
+            return Choice(rule, self._priors, {}, [])
+        if kept not in self._choices:
+            self._choices[kept] = self._search(model)
+        return self._choices[kept]
 
-    def rule(self, optimum: Optimum | None) -> Rule:
-        return optimum.rule if optimum else Rule(*self.costs.minimised_by(self.name, self._priors))
+    def _search(self, model: Model) -> Choice:
+        if not self.caps:
+            parts, found, rule = prices.minimax(model, self.loss, self.costs.actions)
+            return Choice(rule, (found / found.sum()).tolist(), {}, parts)
+        loss = self._weights[:, None] * self.loss
+        parts, found, rule = prices.capped(model, loss, self.costs.actions, self.caps)
+        weighted = zip(self.caps, found, strict=True)
+        each = {i: float(price and price / self._priors[i]) for i, price in weighted}
+        return Choice(rule, self._priors, each, parts)
 
-    def priors(self, optimum: Optimum | None) -> list[float]:
-        """Those given or, for minimax, the least favourable."""
-        if optimum and not self.caps:
-            return [float(price) for price in optimum.prices / optimum.prices.sum()]
-        return self._priors
-
-    def prices(self, optimum: Optimum | None) -> dict[int, float]:
-        """What each cap adds to the cost of an error."""
-        weighted = zip(self.caps, optimum.prices if optimum else (), strict=False)
-        return {i: float(price and price / self._priors[i]) for i, price in weighted}
-
-    def threshold(self, optimum: Optimum | None) -> float | None:
+    def threshold(self, choice: Choice) -> float | None:
+        """Of two classes, the likelihood ratio above which the first beats the second."""
         if len(self._priors) != 2:
             return None
-        if optimum:
-            return optimum.rule.threshold
+        if choice.parts:
+            return choice.rule.threshold
         priors, regrets = self.costs.minimised_by(self.name, self._priors)
         with suppress(MinriskError):  # one class is never the worse decision
             return as_loss(regrets).threshold(priors)

@@ -127,8 +127,7 @@ def _judge(
         model, points = marginal(model, kept), points[:, list(kept)]
     points = points[:, 0] if isinstance(model, Line) else points
     # Prices are found anew for these features, so that a cap holds whichever are missing.
-    optimum = criterion.optimum(model, kept)
-    priors = criterion.priors(optimum)
+    rule, priors, _, parts = criterion.choice(model, kept)
     if criterion.name == "minimax":  # no class is ruled out, however little it bears on the rule
         priors = [max(prior, 1e-300) for prior in priors]
     possible = np.flatnonzero(priors)
@@ -136,8 +135,8 @@ def _judge(
     evidence, _ = model.only(possible).evidence(points)
     probabilities[:, possible] = posterior(evidence, np.take(priors, possible))
     each = np.eye(len(criterion.costs.actions))
-    if optimum:
-        chances = sum(p * each[part.actions_at(model, points)] for p, part in optimum.parts)
+    if parts:
+        chances = sum(p * each[part.actions_at(model, points)] for p, part in parts)
     else:
-        chances = each[actions_at(model, criterion.rule(None), points)]
+        chances = each[actions_at(model, rule, points)]
     return np.exp(model.log_densities(points)), probabilities, np.asarray(chances)

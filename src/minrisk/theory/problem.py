@@ -186,16 +186,15 @@ class Problem:
         """
         model, criterion = self._model, self._criterion(rule, max_error)
         with _quietly():
-            optimum = criterion.optimum(model)
-            judge, priors = criterion.rule(optimum), criterion.priors(optimum)
-            parts = optimum.parts if optimum else [(1, divide(model, judge, self.actions, seed))]
+            judge, priors, prices, parts = choice = criterion.choice(model)
+            parts = parts or [(1, divide(model, judge, self.actions, seed))]
             asked = boundaries is not None or decisions is not None
             solution = replace(
                 self._solution(parts, priors),
                 rule=rule,
-                threshold=criterion.threshold(optimum),
+                threshold=criterion.threshold(choice),
                 max_error={self.classes[i]: cap for i, cap in criterion.caps.items()},
-                prices={self.classes[i]: price for i, price in criterion.prices(optimum).items()},
+                prices={self.classes[i]: price for i, price in prices.items()},
                 mixture=[(p, self._solution([(1, one)], priors)) for p, one in parts if parts[1:]],
                 outcomes=[decide(model, criterion, x) for x in self._outcomes(priors)],
                 at=[decide(model, criterion, x) for x in at],
