@@ -56,7 +56,7 @@ class Criterion:
             parts, found, rule = prices.minimax(model, self.loss, self.costs.actions)
             return Choice(rule, (found / found.sum()).tolist(), {}, parts)
         loss = self._weights[:, None] * self.loss
-        parts, found, rule = prices.capped(model, loss, self.costs.actions, self.caps)
+        parts, found, rule = prices.within_caps(model, loss, self.costs.actions, self.caps)
         weighted = zip(self.caps, found, strict=True)
         each = {i: float(price and price / self._priors[i]) for i, price in weighted}
         return Choice(rule, self._priors, each, parts)

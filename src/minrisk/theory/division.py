@@ -64,7 +64,7 @@ def divide(model: Model, rule: Rule, names: list[Any], seed: int = 0) -> Divisio
     if isinstance(model, Space) and model.size == 2:
         return _divide_two(model, rule, names)
     if isinstance(model, Features) and (pools := model.pooled) is not None:
-        taken = rule.weigh(pools.evidence[:, rule.classes], TIE).actions
+        taken = rule.verdict(pools.evidence[:, rule.classes], TIE).actions
         confusions = np.array([[np.bincount(taken, m, len(names)) for m in pools.masses.T]])
     else:
         confusions = _sampled_confusions(model, rule, len(names), seed)
@@ -89,7 +89,7 @@ def actions_at(model: Model, rule: Rule, x: NDArray[Any]) -> Positions:
     """The action that `rule` takes at each of the points `x`."""
     if not rule.classes.size:
         return np.zeros(len(x), dtype=np.intp)
-    return rule.weigh(*model.only(rule.classes).evidence(x)).actions
+    return rule.verdict(*model.only(rule.classes).evidence(x)).actions
 
 
 def _surfaces(
@@ -99,7 +99,7 @@ def _surfaces(
     for a, b in combinations(actions, 2):
         contest = rule.contest(a, b)
         if contest and (terms := model.log_ratio(*rule.classes[list(contest)])):
-            stakes = (rule.priors * np.abs(rule.regrets[:, a] - rule.regrets[:, b]))[list(contest)]
+            stakes = rule.stakes(a, b)[list(contest)]
             squares, weights, offset = terms
             offset += math.log(stakes[1] / stakes[0])
             yield Surface((names[a], names[b]), squares, weights, offset)
@@ -117,7 +117,7 @@ def _divide_two(space: Space, rule: Rule, names: list[Any]) -> Division:
     levels = [float(level) for level in boundaries if lowest < level < highest]
     actions = actions[skipped : skipped + len(levels) + 1]
     if lowest == highest:  # the classes are alike, so the priors and costs alone decide
-        actions = rule.weigh(np.zeros((1, rule.classes.size))).actions.tolist()
+        actions = rule.verdict(np.zeros((1, rule.classes.size))).actions.tolist()
     confusions = np.zeros((1, 2, len(names)))
     for row, form in zip(confusions[0], forms, strict=True):
         below, above = np.array([(0, 1), *map(form.tails, levels), (1, 0)], dtype=float).T
@@ -142,5 +142,5 @@ def _sampled_confusions(model: Space | Features, rule: Rule, width: int, seed: i
     for confusion in confusions:
         samples = model.sampled_evidence(rule.classes, size, generator)
         for row, evidence in zip(confusion, samples, strict=True):
-            row += np.bincount(rule.weigh(*evidence).actions, minlength=width) / size
+            row += np.bincount(rule.verdict(*evidence).actions, minlength=width) / size
     return confusions

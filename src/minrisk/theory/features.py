@@ -1,6 +1,5 @@
 """Classes over a vector of discrete features: their likelihoods, and every outcome's mass."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
@@ -44,10 +43,10 @@ class Factor(NamedTuple):
             return self
         tables: list[Mapping[Outcome, float]] = []
         for table in self.tables:
-            sums: dict[Outcome, float] = defaultdict(float)
+            sums = _Table()
             for outcome, p in table.items():
                 sums[tuple(outcome[k] for k in kept)] += p
-            tables.append(_Table(sums))
+            tables.append(sums)
         return Factor(tuple(self.names[k] for k in kept), tables)
 
 

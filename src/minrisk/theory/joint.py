@@ -44,7 +44,7 @@ class Joint:
         axes = [list(v) for v in variables.values()] if isinstance(variables, Mapping) else None
         cells = list(islice(_cells(table, (), len(self.variables), axes), MOST_OUTCOMES + 1))
         _check_size(len(cells))
-        self._table = _normalised(cells, "The table")
+        self._table = _normalise(cells, "The table")
         self._values = [dict.fromkeys(column) for column in zip(*self._table, strict=True)]
 
     @classmethod
@@ -56,7 +56,7 @@ class Joint:
         if not variables:
             raise MinriskError("Give a prior by name, as in bag={'A': 0.5, 'B': 0.5}.")
         first, *others = variables
-        prior = _normalised(_cells(variables[first], (), 1), f"The prior of {quoted(first)}")
+        prior = _normalise(_cells(variables[first], (), 1), f"The prior of {quoted(first)}")
         hypotheses = [hypothesis for (hypothesis,) in prior]
         likelihoods = [_likelihoods(name, variables[name], hypotheses) for name in others]
         _check_size(sum(math.prod(len(rows[h]) for rows in likelihoods) for h in hypotheses))
@@ -107,12 +107,12 @@ class Joint:
 
     def expectation(self, quantity: Quantity) -> float:
         """The mean of a variable, or of a function of a dictionary of all the values."""
-        return math.fsum(p * value for value, p in self._measured(quantity))
+        return math.fsum(p * value for value, p in self._values_of(quantity))
 
     def variance(self, quantity: Quantity) -> float:
         """The variance of a variable, or of a function of a dictionary of all the values."""
         mean = self.expectation(quantity)
-        return math.fsum(p * (value - mean) ** 2 for value, p in self._measured(quantity))
+        return math.fsum(p * (value - mean) ** 2 for value, p in self._values_of(quantity))
 
     def __repr__(self) -> str:
         if len(self._table) > 100:
@@ -126,7 +126,7 @@ class Joint:
             )
         return self.variables.index(variable)
 
-    def _named(self, outcome: Outcome) -> dict[str, Any]:
+    def _by_variable(self, outcome: Outcome) -> dict[str, Any]:
         return dict(zip(self.variables, outcome, strict=True))
 
     def _sums(self, variables: Sequence[str]) -> dict[Outcome, float]:
@@ -141,22 +141,22 @@ class Joint:
         if isinstance(event, Mapping):
             conditions += event.items()
         elif callable(event):
-            table = {key: p for key, p in table.items() if event(self._named(key))}
+            table = {key: p for key, p in table.items() if event(self._by_variable(key))}
         elif event is not None:
             raise MinriskError(
                 f"Name the variable in an event, as in {self.variables[0]}={quoted(event)}."
             )
         for variable, wanted in conditions:
             position = self._position(variable)
-            allowed = _allowed(variable, wanted, self._values[position])
+            allowed = _allowed_values(variable, wanted, self._values[position])
             table = {key: p for key, p in table.items() if key[position] in allowed}
         return table
 
-    def _measured(self, quantity: Quantity) -> Iterator[tuple[float, float]]:
+    def _values_of(self, quantity: Quantity) -> Iterator[tuple[float, float]]:
         for outcome, p in self._table.items():
             if p:
                 value = (
-                    quantity(self._named(outcome))
+                    quantity(self._by_variable(outcome))
                     if callable(quantity)
                     else outcome[self._position(quantity)]
                 )
@@ -168,7 +168,7 @@ class Joint:
                 yield float(value), p
 
 
-def _allowed(variable: str, wanted: Any, values: Mapping[Any, None]) -> set[Any]:
+def _allowed_values(variable: str, wanted: Any, values: Mapping[Any, None]) -> set[Any]:
     """The values that a condition lets through. An unknown word is taken for a misspelling."""
     if callable(wanted):
         return set(filter(wanted, values))
@@ -219,7 +219,7 @@ def _cells(
         yield from _cells(inner, outcome + (key if isinstance(key, tuple) else (key,)), depth, axes)
 
 
-def _normalised(cells: Iterable[tuple[Outcome, Any]], what: str) -> dict[Outcome, float]:
+def _normalise(cells: Iterable[tuple[Outcome, Any]], what: str) -> dict[Outcome, float]:
     table: dict[Outcome, float] = {}
     for outcome, p in cells:
         if outcome in table:
@@ -247,7 +247,7 @@ def _likelihoods(name: str, table: Any, hypotheses: list[Any]) -> dict[Any, dict
             f"but have {listed(rows) or 'none'}."
         )
     return {
-        hypothesis: _normalised(_cells(row, (), 1), f"{quoted(name)} given {quoted(hypothesis)}")
+        hypothesis: _normalise(_cells(row, (), 1), f"{quoted(name)} given {quoted(hypothesis)}")
         for hypothesis, row in rows.items()
     }
 

@@ -21,7 +21,7 @@ Model: TypeAlias = Line | Space | Features
 def model_of(distributions: Mapping[Any, Any]) -> Model:
     if any(map(has_features, distributions.values())):
         return features(distributions)
-    return _together([_distribution(name, given) for name, given in distributions.items()])
+    return _line_or_space([_distribution(name, given) for name, given in distributions.items()])
 
 
 def _distribution(name: Any, given: Any) -> Univariate | Gaussian:
@@ -37,7 +37,7 @@ def _gaussian(name: Any, mean: Floats, covariance: Floats) -> Univariate | Gauss
     return Univariate(name, stats.norm(gaussian.mean[0], gaussian.root[0, 0]))
 
 
-def _together(classes: list[Univariate | Gaussian]) -> Line | Space:
+def _line_or_space(classes: list[Univariate | Gaussian]) -> Line | Space:
     several = [c for c in classes if isinstance(c, Gaussian)]
     if not several:
         return Line(c for c in classes if isinstance(c, Univariate))
@@ -55,7 +55,9 @@ def marginal(model: Model, kept: Sequence[int]) -> Model:
         return Features([], len(model.classes))
     at = list(kept)
     classes = enumerate(model.classes)
-    return _together([_gaussian(i, c.mean[at], c.covariance[np.ix_(at, at)]) for i, c in classes])
+    return _line_or_space(
+        [_gaussian(i, c.mean[at], c.covariance[np.ix_(at, at)]) for i, c in classes]
+    )
 
 
 def observations(model: Model, x: Any) -> tuple[NDArray[Any], Mask, tuple[int, ...]]:

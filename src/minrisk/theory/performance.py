@@ -84,8 +84,8 @@ def performance(parts: Parts, priors: Sequence[float], loss: Floats) -> dict[str
     """The fields of a `Performance` that say how well a mixture of rules does."""
     confusions = np.sum([chance * division.confusions for chance, division in parts], axis=0)
     confusion = confusions.mean(axis=0)
-    error, error_bar = _expected(errors(*loss.shape), confusions, priors)
-    risk, risk_bar = _expected(loss, confusions, priors)
+    error, error_bar = _mean_and_error(errors(*loss.shape), confusions, priors)
+    risk, risk_bar = _mean_and_error(loss, confusions, priors)
     return {
         "priors": list(priors),
         "confusion": confusion,
@@ -97,7 +97,9 @@ def performance(parts: Parts, priors: Sequence[float], loss: Floats) -> dict[str
     }
 
 
-def _expected(amounts: Floats, confusions: Floats, priors: Sequence[float]) -> tuple[float, float]:
+def _mean_and_error(
+    amounts: Floats, confusions: Floats, priors: Sequence[float]
+) -> tuple[float, float]:
     """The mean of `amounts[class, action]`, and its standard error over the replicates."""
     means = (confusions * amounts).sum(axis=2) @ priors
     if len(means) == 1:

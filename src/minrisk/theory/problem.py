@@ -119,7 +119,7 @@ class Problem:
             raise MinriskError(
                 f"A problem needs from 2 to {MOST_CLASSES} classes, not {len(distributions)}."
             )
-        with _quietly():
+        with _ignoring_overflow():
             self._model = model_of(distributions)
         self.classes = list(distributions)
         self.features = self._model.names
@@ -158,7 +158,7 @@ class Problem:
         is then the best one for the features that are left. `max_error` is as for `solve`.
         """
         criterion = self._criterion(rule, max_error)
-        with _quietly():
+        with _ignoring_overflow():
             found = decide(self._model, criterion, x)
         _warn_of_lots([found])
         return found
@@ -185,7 +185,7 @@ class Problem:
         Gaussians or very many features, where `seed` fixes a sample.
         """
         model, criterion = self._model, self._criterion(rule, max_error)
-        with _quietly():
+        with _ignoring_overflow():
             judge, priors, prices, parts = choice = criterion.choice(model)
             parts = parts or [(1, divide(model, judge, self.actions, seed))]
             asked = boundaries is not None or decisions is not None
@@ -211,7 +211,7 @@ class Problem:
         `decisions` names the action in each region, from the left. With one region for each
         class, it defaults to the classes in the order of their medians.
         """
-        with _quietly():
+        with _ignoring_overflow():
             return self._solution(self._own(boundaries, decisions), self.priors)
 
     def roc_curve(self) -> tuple[Floats, Floats]:
@@ -223,7 +223,7 @@ class Problem:
             raise MinriskError(f"An ROC curve needs two classes, not {len(self.classes)}.")
         if not is_exact(self._model):
             raise MinriskError("These features have too many outcomes for an exact ROC curve.")
-        with _quietly():
+        with _ignoring_overflow():
             false, true = roc_curve(self._model).T
         return false, true
 
@@ -232,7 +232,7 @@ class Problem:
         from minrisk.theory.views import line_view, plane_view  # which loads Matplotlib
 
         model, priors = self._model, solution.priors
-        with _quietly():
+        with _ignoring_overflow():
             if isinstance(model, Line) and solution.chances is not None:
                 return line_view(model, priors, np.array(solution.boundaries), solution.chances)
             if isinstance(model, Space) and solution._rule:
@@ -297,7 +297,7 @@ def _warn_of_lots(decisions: Iterable[Decision]) -> None:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def _ignoring_overflow() -> Iterator[None]:
     """Densities overflow and underflow far out, where their values are then set aside."""
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)

@@ -74,7 +74,7 @@ def _scan(line: Line, rule: Rule) -> tuple[Floats, Verdict]:
 
 def _ask(line: Line, rule: Rule, x: Floats) -> tuple[Floats, Verdict]:
     """The verdicts that can be trusted: each rival either ties or clearly loses."""
-    verdict = rule.weigh(*line.evidence(x))
+    verdict = rule.verdict(*line.evidence(x))
     _, excess, noise = verdict
     trusted = ((excess <= noise) | (excess > _CLEAR * noise)).all(axis=1)
     return x[trusted], Verdict._make(part[trusted] for part in verdict)
@@ -112,7 +112,8 @@ def _real_runs(line: Line, rule: Rule, x: Floats, verdict: Verdict) -> list[slic
 def _probability(line: Line, rule: Rule, x: Floats) -> float:
     """Roughly, the probability of the stretch that the points `x` span."""
     density = np.exp(line.log_densities(x)) @ rule.priors
-    return float(np.minimum(density[:-1], density[1:]) @ np.diff(x) + line.discrete * density.max())
+    between = float(np.minimum(density[:-1], density[1:]) @ np.diff(x))
+    return between + float(density.max()) if line.discrete else between
 
 
 def _boundary(line: Line, rule: Rule, low: float, high: float, pair: tuple[int, int]) -> Point:
@@ -129,13 +130,13 @@ def _boundary(line: Line, rule: Rule, low: float, high: float, pair: tuple[int, 
     start, stop = 0.0, high - low
     for _ in range(_ROUNDS):
         offsets = start + (stop - start) * _STEPS
-        verdict = rule.weigh(*line.evidence(np.full(len(offsets), low), offsets))
+        verdict = rule.verdict(*line.evidence(np.full(len(offsets), low), offsets))
         if np.isnan(verdict.excess).any():
             return middle
         stays = verdict.actions[1:-1] == pair[0]
         last = int(np.append(stays, False).argmin())
         start, stop = offsets[last], offsets[last + 1]
-    return _tidied(line, rule, Fraction(low) + Fraction(start), pair)
+    return _round_boundary(line, rule, Fraction(low) + Fraction(start), pair)
 
 
 def _exact_roots(line: Line, rule: Rule, pair: tuple[int, int]) -> list[Fraction]:
@@ -150,9 +151,9 @@ def _exact_roots(line: Line, rule: Rule, pair: tuple[int, int]) -> list[Fraction
     return crossings(line.classes[contest[0]], line.classes[contest[1]], *weights)
 
 
-def _tidied(line: Line, rule: Rule, boundary: Fraction, pair: tuple[int, int]) -> Point:
+def _round_boundary(line: Line, rule: Rule, boundary: Fraction, pair: tuple[int, int]) -> Point:
     """0 for 3e-16 and 1 for 0.9999999999999997, where the two actions tie there too."""
     size = max(abs(float(boundary)), min(c.spread for c in line.classes))
     tidy = round(float(boundary), 11 - math.floor(math.log10(size))) + 0.0
-    _, excess, noise = rule.weigh(*line.evidence(np.array([tidy])))
+    _, excess, noise = rule.verdict(*line.evidence(np.array([tidy])))
     return tidy if (excess[0, list(pair)] <= noise[0]).all() else boundary

@@ -42,10 +42,14 @@ class Rule:
         """Of two classes, the likelihood ratio above which the first beats the second."""
         if self.contest(0, 1) != (0, 1):
             return None
-        first, second = self.priors * np.abs(self.regrets[:, 0] - self.regrets[:, 1])
+        first, second = self.stakes(0, 1)
         return float(second / first)
 
-    def weigh(self, log_likelihoods: Floats, noise: Floats | float = 0.0) -> Verdict:
+    def stakes(self, action: int, other: int) -> Floats:
+        """For each class, its prior times the difference between two actions' costs."""
+        return self.priors * np.abs(self.regrets[:, action] - self.regrets[:, other])
+
+    def verdict(self, log_likelihoods: Floats, noise: Floats | float = 0.0) -> Verdict:
         """Decide each row, given how far off each log-likelihood may be. Ties go to the earlier."""
         with np.errstate(all="ignore"):
             probabilities = posterior(log_likelihoods, self.priors)

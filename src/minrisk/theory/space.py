@@ -36,7 +36,7 @@ class Gaussian:
         self._whitener = linalg.solve_triangular(self.root, np.eye(len(sds)), lower=True)
         self.log_volume = float(np.log(self.root.diagonal()).sum())
 
-    def whitened(self, displacements: Floats) -> Floats:
+    def whiten(self, displacements: Floats) -> Floats:
         return np.asarray(self._whitener @ displacements.T).T
 
     def solve(self, right: Floats) -> Floats:
@@ -64,7 +64,7 @@ class Space:
     def log_densities(self, x: Floats, offset: Floats | float = 0.0) -> Floats:
         """[point, class], at `x + offset`."""
         logs = [
-            -np.square(c.whitened((x - c.mean) + offset)).sum(axis=1) / 2 - c.log_volume
+            -np.square(c.whiten((x - c.mean) + offset)).sum(axis=1) / 2 - c.log_volume
             for c in self.classes
         ]
         return np.array(logs, dtype=np.float64).T - self.dimension * math.log(math.tau) / 2
@@ -84,18 +84,15 @@ class Space:
 
     def log_ratio(self, first: int, second: int) -> tuple[Floats, Floats, float]:
         """A, w and c such that log p(x|second) − log p(x|first) = x·Ax + w·x + c."""
-        return _log_ratio(self.classes[first], self.classes[second])
-
-
-def _log_ratio(first: Gaussian, second: Gaussian) -> tuple[Floats, Floats, float]:
-    # Written in the differences between the classes, so that what they share cancels exactly.
-    squares = first.solve(second.solve(second.covariance - first.covariance).T)
-    squares = (squares + squares.T) / 4
-    shift = second.mean - first.mean
-    pull = second.solve(shift)
-    constant = first.mean @ squares @ first.mean - pull @ (first.mean + second.mean) / 2
-    constant += first.log_volume - second.log_volume
-    return squares + 0.0, pull - 2 * squares @ first.mean + 0.0, float(constant)
+        one, other = self.classes[first], self.classes[second]
+        # Written in the differences between the classes, so that what they share cancels exactly.
+        squares = one.solve(other.solve(other.covariance - one.covariance).T)
+        squares = (squares + squares.T) / 4
+        shift = other.mean - one.mean
+        pull = other.solve(shift)
+        constant = one.mean @ squares @ one.mean - pull @ (one.mean + other.mean) / 2
+        constant += one.log_volume - other.log_volume
+        return squares + 0.0, pull - 2 * squares @ one.mean + 0.0, float(constant)
 
 
 def log_ratio_under(truth: Gaussian, other: Gaussian) -> QuadraticForm:
@@ -106,11 +103,11 @@ def log_ratio_under(truth: Gaussian, other: Gaussian) -> QuadraticForm:
     sds = np.linalg.norm(truth.root.T @ axes, axis=0)
     shift = (truth.mean - other.mean) @ axes
     constant = truth.log_volume - other.log_volume - shift @ shift / 2
-    return QuadraticForm(_chopped(-growth / 2), _chopped(-shift * sds), float(constant))
+    return QuadraticForm(_zero_residues(-growth / 2), _zero_residues(-shift * sds), float(constant))
 
 
 def _check_comparable(one: Gaussian, other: Gaussian) -> None:
-    extent = other.whitened(np.vstack([one.root.T, one.mean - other.mean]))
+    extent = other.whiten(np.vstack([one.root.T, one.mean - other.mean]))
     if not np.abs(extent).max() < _FARTHEST:
         raise MinriskError(
             f"One class is more than {_FARTHEST:g} times as wide as another, or that many of its "
@@ -118,7 +115,7 @@ def _check_comparable(one: Gaussian, other: Gaussian) -> None:
         )
 
 
-def _chopped(values: Floats) -> Floats:
+def _zero_residues(values: Floats) -> Floats:
     """With 0 for what rounding has left along an axis that tells nothing."""
     return np.where(np.abs(values) < 8 * ROUNDING * np.abs(values).max(), 0.0, values)
 
@@ -126,6 +123,6 @@ def _chopped(values: Floats) -> Floats:
 def separation(first: Gaussian, second: Gaussian) -> tuple[float, float]:
     """The Mahalanobis distance under the mean covariance, and the Bhattacharyya distance."""
     pooled = Gaussian("both", first.mean, (first.covariance + second.covariance) / 2)
-    mahalanobis = math.hypot(*pooled.whitened(second.mean - first.mean))
+    mahalanobis = math.hypot(*pooled.whiten(second.mean - first.mean))
     unlike = pooled.log_volume - (first.log_volume + second.log_volume) / 2
     return mahalanobis, mahalanobis * mahalanobis / 8 + max(unlike, 0.0)

@@ -27,7 +27,7 @@ class Univariate:
     """A standard form, moved by `loc` and stretched by `scale`."""
 
     def __init__(self, name: Any, distribution: Any) -> None:
-        self._standard, self.loc, self.scale = _taken_apart(name, distribution)
+        self._standard, self.loc, self.scale = _standard_form(name, distribution)
         standard = self._standard
         frozen = hasattr(standard, "dist")
         kinds = {kind.__name__ for kind in type(standard.dist if frozen else standard).__mro__}
@@ -77,7 +77,7 @@ class Univariate:
         """How far off the log density is where large terms, such as log x!, cancel within it."""
         if not self.discrete:
             return np.full(len(x), self._jitter_in_bulk)
-        counts = 3 + np.abs(x - self.loc) * (not self.listed_values.size)
+        counts = 3 + (np.zeros(len(x)) if self.listed_values.size else np.abs(x - self.loc))
         return np.asarray(ROUNDING * counts * np.log(counts))
 
     @cached_property
@@ -130,7 +130,7 @@ def _nearest_double(value: Fraction) -> float:
     return float(value) if abs(value) < 1e300 else 1e300 if value > 0 else -1e300
 
 
-def _taken_apart(name: Any, distribution: Any) -> tuple[Any, float, float]:
+def _standard_form(name: Any, distribution: Any) -> tuple[Any, float, float]:
     """The standard form, location and scale of a distribution that has been checked."""
     if getattr(distribution, "numargs", None) == 0:  # such as a histogram, or a list of values
         distribution = distribution()

@@ -78,7 +78,7 @@ def worked_table(
     loss: Loss | None,
 ) -> WorkedTable:
     classes = list(likelihoods)
-    seen = _observed(observed, likelihoods)
+    seen = _check_observed(observed, likelihoods)
     columns = [(outcome, [_chance(outcome, c, likelihoods) for c in classes]) for outcome in seen]
     worked = list(_steps(class_priors(priors or {}, classes), columns))
     if loss is None:
@@ -109,7 +109,7 @@ def _steps(
         prior = updated.tolist()
 
 
-def _observed(typed: list[str] | None, table: Mapping[str, Mapping[str, float]]) -> list[str]:
+def _check_observed(typed: list[str] | None, table: Mapping[str, Mapping[str, float]]) -> list[str]:
     outcomes = list(dict.fromkeys(outcome for row in table.values() for outcome in row))
     if typed is None and len(outcomes) > 1:
         raise MinriskError(f"Say what was seen, with --observe. Choose from {listed(outcomes)}.")

@@ -92,7 +92,7 @@ def _leads(space: Space, rule: Rule, points: Floats) -> dict[int, Floats]:
     """Each action's lead over its best rival, whose contour is smooth even on a coarse grid."""
     if not rule.classes.size:
         return {0: np.ones((_GRID, _GRID))}
-    verdict = rule.weigh(*space.only(rule.classes).evidence(points))
+    verdict = rule.verdict(*space.only(rule.classes).evidence(points))
     taken = np.unique(verdict.actions).tolist()
     excess = np.minimum(verdict.excess[:, taken], 1e6).T.reshape(-1, _GRID, _GRID)
     return {

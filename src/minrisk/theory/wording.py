@@ -104,7 +104,7 @@ def _ties(solution: Performance) -> str:
         (chance, one), (_, other) = solution.mixture
         gains = (one.confusion - other.confusion).sum(axis=0)
         if (np.abs(gains) > 1e-6 * np.abs(gains).max()).sum() == 2:
-            chances = np.where(gains == gains.max(), chance, (gains == gains.min()) * (1 - chance))
+            chances = np.select([gains == gains.max(), gains == gains.min()], [chance, 1 - chance])
             return f"Where they tie, decide {choice_text(chances, solution.actions)}"
     return "Where actions tie, lots are drawn: each observation's decision gives the chances."
 

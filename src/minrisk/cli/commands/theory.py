@@ -5,6 +5,7 @@ import argparse
 from minrisk.cli.options import costs
 from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import print_result
+from minrisk.cli.parser import Pairs
 from minrisk.columns.numerals import number
 from minrisk.errors import quoted
 from minrisk.theory import RULES
@@ -50,11 +51,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-error",
-        nargs=2,
-        action="append",
+        action=Pairs,
+        read=lambda name, p: costs.probability(p, f"The cap on the errors of {quoted(name)}"),
         metavar=("CLASS", "P%"),
         help="take at most this share of CLASS for another class: the Neyman-Pearson test or, "
-        "with costs, the cheapest such rule (repeatable)",
+        "with costs, the cheapest such rule",
     )
     parser.add_argument(
         "--at",
@@ -87,13 +88,9 @@ def run(arguments: argparse.Namespace) -> None:
     problem = Problem(
         distributions_from(arguments), costs.priors_from(arguments), costs.loss_from(arguments)
     )
-    costs.refuse_repeats("--max-error", arguments.max_error or ())
     solution = problem.solve(
         arguments.rule,
-        max_error={
-            name: costs.probability(text, f"The cap on the errors of {quoted(name)}")
-            for name, text in arguments.max_error or ()
-        },
+        max_error=arguments.max_error,
         at=observations_from(arguments, len(problem.features)),
         boundaries=arguments.boundary
         and sorted(number(t, "--boundary") for t in arguments.boundary),

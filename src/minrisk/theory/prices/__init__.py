@@ -31,7 +31,7 @@ def minimax(model: Model, loss: Floats, names: list[Any]) -> Optimum:
     return _optimum(Search(model, names, np.zeros_like(loss), rows, None))
 
 
-def capped(model: Model, loss: Floats, names: list[Any], caps: Mapping[int, float]) -> Optimum:
+def within_caps(model: Model, loss: Floats, names: list[Any], caps: Mapping[int, float]) -> Optimum:
     """The cheapest rule under a weighted `loss` that keeps each capped class's errors within it."""
     rows = np.eye(len(loss))[list(caps), :, None] * errors(*loss.shape)
     regrets = loss - loss.min(axis=1, keepdims=True)

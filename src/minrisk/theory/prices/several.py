@@ -23,14 +23,14 @@ _ROUNDS = 400  # of the linear programme; ten classes take about half as many
 
 def several_prices(search: Search) -> Optimum:
     """The optimum, of whose goals any may have room to spare."""
-    if found := _meeting_every_goal(search, np.zeros(search.unknowns)):
+    if found := _meet_every_goal(search, np.zeros(search.unknowns)):
         return found
     near = 1e-3
     for found, gap in _linear_programme(search):
         # The programme nears a smooth optimum slowly, but soon shows which of the goals bind.
         if gap < near:
             near = gap / 30
-            if exact := _meeting_some_goals(search, found.prices):
+            if exact := _meet_binding_goals(search, found.prices):
                 return exact
         if gap < NEARLY_MET:
             return found
@@ -40,7 +40,7 @@ def several_prices(search: Search) -> Optimum:
     )
 
 
-def _meeting_every_goal(search: Search, start: Floats) -> Optimum | None:
+def _meet_every_goal(search: Search, start: Floats) -> Optimum | None:
     """The optimum, where one price finds it, or Newton's method does from the log prices given."""
     if search.unknowns == 1:
         return one_price(search)
@@ -58,14 +58,14 @@ def _meeting_every_goal(search: Search, start: Floats) -> Optimum | None:
     return search.optimum(prices, (1.0, division)) if met else None
 
 
-def _meeting_some_goals(search: Search, near: Floats) -> Optimum | None:
+def _meet_binding_goals(search: Search, near: Floats) -> Optimum | None:
     """The optimum with prices `near` these, if the goals that have none need none."""
     binding = near > 10 * _LEAST_PRICE * near.max()
     rest = np.tensordot(near[~binding], search.amounts[~binding], 1)
     caps = None if search.caps is None else search.caps[binding]
     part = replace(search, loss=search.loss + rest, amounts=search.amounts[binding], caps=caps)
     logs = np.log(near[binding])
-    found = _meeting_every_goal(part, logs[:-1] - logs[-1] if caps is None else logs)
+    found = _meet_every_goal(part, logs[:-1] - logs[-1] if caps is None else logs)
     if found is None:
         return None
     means = sum(chance * search.means(division) for chance, division in found.parts)

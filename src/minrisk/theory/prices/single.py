@@ -41,7 +41,7 @@ def one_price(search: Search) -> Optimum:
             return search.optimum(prices, (1.0, at(log)))
     if isinstance(search.model, Line) and not search.model.discrete:
         splices = (
-            _spliced(search, search.model, at(a), at(b)) for a, b in [(high, low), (low, high)]
+            _splice(search, search.model, at(a), at(b)) for a, b in [(high, low), (low, high)]
         )
         return search.optimum(prices, (1.0, min(splices, key=lambda each: len(each.actions))))
     over, under = (np.subtract(*search.means_and_goals(at(log))).item() for log in (low, high))
@@ -49,7 +49,7 @@ def one_price(search: Search) -> Optimum:
     return search.optimum(prices, (over / span, at(high)), (-under / span, at(low)))
 
 
-def _spliced(search: Search, line: Line, left: Division, right: Division) -> Division:
+def _splice(search: Search, line: Line, left: Division, right: Division) -> Division:
     """One rule up to a point and the other past it, such that the goal is met.
 
     They differ only where actions tie, as over the overlap of two uniform densities. So a splice
@@ -58,9 +58,9 @@ def _spliced(search: Search, line: Line, left: Division, right: Division) -> Div
 
     def cut_at(x: float) -> Division:
         i, j = bisect_left(left.boundaries, x), bisect_left(right.boundaries, x)
-        differ = left.actions[i] != right.actions[j]
-        boundaries = [*left.boundaries[:i], *[x] * differ, *right.boundaries[j:]]
-        actions = left.actions[: i + differ] + right.actions[j:]
+        cut = [x] if left.actions[i] != right.actions[j] else []
+        boundaries = [*left.boundaries[:i], *cut, *right.boundaries[j:]]
+        actions = left.actions[: i + len(cut)] + right.actions[j:]
         return over_regions(line, Regions(boundaries, actions), len(search.names))
 
     def excess(x: float) -> float:
