@@ -32,10 +32,13 @@ class Result(ABC):
 
     def to_html(self) -> str:
         """The page that `save_report` writes."""
-        from minrisk.report.page import house_style, summary_page
+        from minrisk.report.page import summary_page
 
-        with house_style():
-            return summary_page(self.summary(), self.charts())
+        return summary_page(self._page_summary(), self.charts)
+
+    def _page_summary(self) -> Summary:
+        """What the page says, if that is not quite what is printed."""
+        return self.summary()
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write an HTML page with charts, which works offline."""

@@ -113,16 +113,13 @@ class Evaluation(Result):
             Chart("Cost against threshold", costs, priced),
         ]
 
-    def to_html(self) -> str:
-        """The summary's page, with the strongest tokens, which a log should not be sent."""
-        from minrisk.report.page import house_style, summary_page
-
+    def _page_summary(self) -> Summary:
+        """The summary with the strongest tokens, which a log should not be sent."""
         summary = self.summary()
         note = "How many messages of each kind had the token, and the log odds of spam it gives."
         if self.strongest:
             summary.parts.append(clue_table(self.strongest, "The strongest tokens", note))
-        with house_style():
-            return summary_page(summary, self.charts())
+        return summary
 
     def sorted_probabilities(self, label: str) -> list[float]:
         """The probabilities of spam that the messages with this label got, ascending."""

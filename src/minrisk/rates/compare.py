@@ -225,12 +225,11 @@ class Comparison(Result):
 
     def to_html(self, level: float = 0.95, *, tolerance: float | None = None) -> str:
         """The page that `save_report` writes."""
-        from minrisk.report.page import house_style, summary_page
+        from minrisk.report.page import summary_page
 
         summary = comparison_summary(self.to_dict(level, tolerance=tolerance))
         summary.parts.insert(0, summary.parts.pop())  # a terminal ends with the verdict
-        with house_style():
-            return summary_page(summary, self.charts(level))
+        return summary_page(summary, lambda: self.charts(level))
 
     def save_report(
         self, path: str | os.PathLike[str], level: float = 0.95, *, tolerance: float | None = None

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import StringIO
 from itertools import islice
@@ -38,15 +38,17 @@ def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(values)
 
 
+@house_style()
 def summary_page(
     summary: Summary,
-    charts: Sequence[Chart] = (),
+    draw: Callable[[], list[Chart]] = list,
     template: str = "summary.html",
     tables_above: int = 0,
     **values: Any,
 ) -> str:
     """The page of a summary. Its first paragraph leads, and `tables_above` precede the charts.
 
+    `draw` gives the charts, and is called here so that they are in the house style.
     Another `template` extends summary.html, and gets the further `values`.
     """
     parts = list(summary.parts)
@@ -55,7 +57,7 @@ def summary_page(
         lead = list(map(str, parts.pop(0)))
     tables = (i for i, part in enumerate(parts) if isinstance(part, Table))
     first = next(islice(tables, tables_above, None), len(parts))
-    layout = {"lead": lead, "above": parts[:first], "charts": charts, "below": parts[first:]}
+    layout = {"lead": lead, "above": parts[:first], "charts": draw(), "below": parts[first:]}
     return render(template, summary=summary, **layout, **values)
 
 

@@ -54,14 +54,13 @@ class Overview(Result):
 
     def to_html(self) -> str:
         """The page of `show --report`. A scorecard's leads with the card and how to read it."""
-        from minrisk.report.page import house_style, summary_page
+        from minrisk.report.page import summary_page
 
         summary, has_card = self.summary(), "scorecard" in self._figures
         if has_card:
             origin, *rest, card, scale = summary.parts
             summary.parts, summary.lead = [card, *rest], list(map(str, (*origin, *scale)))
-        with house_style():
-            return summary_page(summary, self.charts(), tables_above=int(has_card))
+        return summary_page(summary, self.charts, tables_above=int(has_card))
 
     def _origin(self) -> Iterator[str]:
         model, rows, planned = self._model, self._figures["rows"], self._figures["planned_rows"]

@@ -67,15 +67,11 @@ class Audit(Result):
         own = policy_words.charts(self._figures) if "ways" in self._figures else []
         return own + audit_charts(self._figures)
 
-    def to_html(self) -> str:
-        """The page that `save_report` writes."""
-        from minrisk.report.page import house_style, summary_page
-
+    def _page_summary(self) -> Summary:
         summary = self.summary()
         # The verdict is the headline, and its alarms stand out as the warnings do.
         summary.parts, summary.warnings = summary.parts[1:], [*self.alarms, *summary.warnings]
-        with house_style():
-            return summary_page(summary, self.charts())
+        return summary
 
 
 def _verdict(figures: dict[str, Any]) -> str:
