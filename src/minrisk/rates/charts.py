@@ -11,7 +11,7 @@ from minrisk.rates.figures import Columns, Figures
 from minrisk.rates.spelling import percent
 from minrisk.rates.wording import noun
 from minrisk.report import rate_charts as draw
-from minrisk.report.drawing import GREY, colour
+from minrisk.report.drawing import GREY, colour, coloured_bars
 from minrisk.summary import Chart
 
 _OVERLAID = 6
@@ -67,6 +67,7 @@ def comparison_charts(
     scale = draw.scale_of(rates.family, what)
     gap = scale._replace(title=f"difference in {scale.title}", marks_zero=True)
     names, shades = labels(listed)
+    percents = np.round(100 * columns["p_best"][listed], 2)
     return [
         Chart(
             "Against the baseline",
@@ -82,7 +83,7 @@ def comparison_charts(
         *_curves(rates, setting, columns, overlaid, "the leaders"),
         Chart(
             "Which is best?",
-            draw.chance_chart(names, columns["p_best"][listed], shades),
+            coloured_bars(names, percents, "chance of being best, %", shades),
             f"{_some(listed, columns, 'the leaders')}"
             f"The chance that each has the {'lowest' if lowest else 'highest'} {what}.",
         ),

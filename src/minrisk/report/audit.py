@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from minrisk.errors import percent, quoted
 from minrisk.report import drawing
-from minrisk.report.drawing import BLUE, GREY, RED, canvas, legend, rows_canvas
+from minrisk.report.decision_charts import calibration_chart
+from minrisk.report.drawing import BLUE, GREY, RED, legend, rows_canvas
 from minrisk.summary import Chart
 
 _MOST_RANKED = 15
@@ -33,7 +34,9 @@ def audit_charts(figures: dict[str, Any]) -> list[Chart]:
         label = figures["calibrated_class"]
         whose = "each row's likeliest class" if label is None else quoted(label)
         note = f"Those of {whose}, with 95% intervals."
-        charts.append(Chart("Do the probabilities still hold?", _calibration_chart(bins), note))
+        stated, true, ends = ([b[k] for b in bins] for k in ("stated", "share", "share_interval"))
+        figure = calibration_chart(stated, true, np.transpose(ends))
+        charts.append(Chart("Do the probabilities still hold?", figure, note))
     note = "A stated cost outside the real cost's 95% interval deserves a look."
     if figures["cost"] is None:
         note = "No row has an outcome, so there is only the stated cost."
@@ -46,10 +49,8 @@ def audit_charts(figures: dict[str, Any]) -> list[Chart]:
 def _index_chart(columns: list[dict[str, Any]]) -> Figure:
     columns = columns[:_MOST_RANKED]
     names, indexes = ([each[key] for each in columns] for key in ("column", "stability_index"))
-    figure = drawing.bar_chart(names, np.round(indexes, 3), "population stability index")
-    for bar, each in zip(figure.axes[0].patches, columns, strict=True):
-        bar.set_color(RED if each["moved"] else GREY)
-    return figure
+    colours = [RED if each["moved"] else GREY for each in columns]
+    return drawing.coloured_bars(names, np.round(indexes, 3), "population stability index", colours)
 
 
 def _bins_chart(bins: list[dict[str, Any]]) -> Figure:
@@ -59,18 +60,6 @@ def _bins_chart(bins: list[dict[str, Any]]) -> Figure:
     now = axes.barh(rows + 0.19, [each["share"] for each in bins], 0.38, color=BLUE)
     drawing.number_ticks(axes.xaxis, percent=True)
     legend(figure, [(was[0], "in training"), (now[0], "in these rows")])
-    return figure
-
-
-def _calibration_chart(bins: list[dict[str, Any]]) -> Figure:
-    figure, axes = canvas("stated probability", "share that came true")
-    stated, true, ends = ([b[k] for b in bins] for k in ("stated", "share", "share_interval"))
-    (ideal,) = axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
-    axes.vlines(stated, *np.transpose(ends), color=BLUE, alpha=0.3, linewidth=2.5)
-    (points,) = axes.plot(stated, true, "o", color=BLUE, markersize=5)
-    for axis in axes.xaxis, axes.yaxis:
-        drawing.number_ticks(axis, percent=True)
-    legend(figure, [(points, "a group of rows"), (ideal, "as stated")])
     return figure
 
 
@@ -84,5 +73,6 @@ def _cost_chart(parts: list[dict[str, Any]]) -> Figure:
     axes.hlines(rows, ends[:, 0], ends[:, 1], color=BLUE, alpha=0.3, linewidth=2.5)
     (points,) = axes.plot(real, rows, "o", color=BLUE, markersize=5)
     (marks,) = axes.plot(stated, rows, "|", color=RED, markersize=10, markeredgewidth=2)
-    legend(figure, [(marks, "stated"), (points, "real")][: 1 + int(np.isfinite(real).any())])
+    entries = [(marks, "stated"), (points, "real")]
+    legend(figure, entries if np.isfinite(real).any() else entries[:1])
     return figure

@@ -35,8 +35,6 @@ def reliability_chart(
     said = vector(stated, "stated")
     seen, weight = vector(outcomes, "outcomes", len(said)), _weights(weights, len(said))
     chances = bool(np.asarray(outcomes).dtype == bool)
-    titles = ("stated probability", "share that came true")
-    figure, axes = canvas(*titles if chances else ("stated cost", "incurred cost"))
     groups = _groups(said[weight > 0])
     said, seen, weight = (values[weight > 0] for values in (said, seen, weight))
     totals = np.bincount(groups, weight)
@@ -46,12 +44,19 @@ def reliability_chart(
     else:
         margin = 1.96 * np.sqrt(np.bincount(groups, (weight * (seen - y[groups])) ** 2)) / totals
         low, high = np.maximum(y - margin, 0 if seen.min() >= 0 else -np.inf), y + margin
+    return calibration_chart(x, y, (low, high), chances)
+
+
+def calibration_chart(x: Any, y: Any, interval: Any, chances: bool = True) -> Figure:
+    """What happened, `y` with its `interval`, against the chances or costs `x` that were stated."""
+    if chances:
+        figure, axes = canvas("stated probability", "share that came true", percent="xy")
+    else:
+        figure, axes = canvas("stated cost", "incurred cost")
     ends = [0, 1] if chances else [min(x.min(), 0), x.max()]
     (ideal,) = axes.plot(ends, ends, color=GREY, linewidth=1, linestyle="--")
-    axes.vlines(x, low, high, color=BLUE, alpha=0.3, linewidth=2.5)
+    axes.vlines(x, *interval, color=BLUE, alpha=0.3, linewidth=2.5)
     (points,) = axes.plot(x, y, "o", color=BLUE, markersize=5)
-    for axis in axes.xaxis, axes.yaxis:
-        drawing.number_ticks(axis, percent=chances)
     legend(figure, [(points, "a group of rows"), (ideal, "as stated")])
     return figure
 
@@ -107,7 +112,8 @@ def threshold_chart(
     roof = max(least + 1.6 * (ends.min() - least), least + (least - floor))
     roof = min(curve.max(), max([roof, *curve[np.isin(thresholds, marks)]]))
     if roof > floor:
-        axes.set_ylim(floor - 0.05 * (roof - floor) * (floor < 0), roof + 0.05 * (roof - floor))
+        margin = 0.05 * (roof - floor)
+        axes.set_ylim(floor - margin if floor < 0 else floor, roof + margin)
     _odds_axis(axes)
     return figure
 
@@ -134,7 +140,7 @@ def capacity_chart(
         for values in (weight, given - refused, -gains * weight)
     )
     capacities = np.linspace(0, min(1.25 * max(used[-1], share or 0) or 1, 1), 200)
-    figure, axes = canvas(f"share of rows that can get {name}", "cost per row")
+    figure, axes = canvas(f"share of rows that can get {name}", "cost per row", percent="x")
     lines = [
         axes.plot(capacities, refused.sum() + np.interp(capacities, used, values), **style)[0]
         for values, style in ((change, _INCURRED), (expected, _EXPECTED))
@@ -146,7 +152,6 @@ def capacity_chart(
             (axes.plot(share, cost, "o", color=RED, zorder=3)[0], f"in use, {share:.1%}")
         )
     axes.set_xlim(left=0)
-    drawing.number_ticks(axes.xaxis, percent=True)
     legend(figure, entries)
     return figure
 
@@ -179,12 +184,10 @@ def rejection_chart(
     error = np.interp(rejected, 1 - left, errors) / (1 - rejected)
     beyond = rejected > 1 - left[-1]
     error[beyond] = errors[-1] / (left[-1] or 1)
-    figure, axes = canvas("share of rows set aside", "error among the rest")
+    figure, axes = canvas("share of rows set aside", "error among the rest", percent="xy")
     axes.plot(rejected, error, color=BLUE, linewidth=1.8, clip_on=False, zorder=3)
     axes.fill_between(rejected, error, color=BLUE, alpha=0.08, linewidth=0)
     axes.set(xlim=(0, 0.9), ylim=(0, 1.08 * error.max() or 0.01))
-    for axis in axes.xaxis, axes.yaxis:
-        drawing.number_ticks(axis, percent=True)
     return figure
 
 

@@ -33,17 +33,19 @@ def colour(position: int) -> str:
     return _COLOURS[position % len(_COLOURS)]
 
 
-def canvas(x: object = "", y: object = "", height: float = HEIGHT) -> tuple[Figure, Axes]:
-    """An empty chart with these titles on its axes."""
+def canvas(
+    x: object = "", y: object = "", height: float = HEIGHT, percent: str = ""
+) -> tuple[Figure, Axes]:
+    """An empty chart with these titles on its axes. `percent` names any of shares: x, y or xy."""
     figure = Figure(figsize=(_WIDTH, height), layout="constrained")
     axes = figure.add_subplot(axisbelow=True)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.spines["bottom"].set_color(GREY)
     axes.tick_params(labelsize=_TEXT_SIZE, labelcolor=INK, color=GREY, left=False, which="both")
     axes.grid(axis="y", color=_RULE)
-    for axis, title in (axes.xaxis, x), (axes.yaxis, y):
+    for name, axis, title in ("x", axes.xaxis, x), ("y", axes.yaxis, y):
         axis.set_label_text(_cut(title, _LONGEST_TITLE), **_plain())
-        number_ticks(axis)
+        number_ticks(axis, percent=name in percent)
     return figure, axes
 
 
@@ -109,9 +111,16 @@ def bar_chart(
     names: Sequence[object], values: ArrayLike, title: str = "", marked: object = None
 ) -> Figure:
     """A bar for each name. If one name is `marked`, the other bars are grey."""
+    colours = [BLUE if marked is None or name == marked else GREY for name in names]
+    return coloured_bars(names, values, title, colours)
+
+
+def coloured_bars(
+    names: Sequence[object], values: ArrayLike, title: str, colours: Sequence[str]
+) -> Figure:
+    """A bar for each name, with its value at its end."""
     lengths = vector(values, "values", len(names))
     figure, axes = rows_canvas(names, title)
-    colours = [BLUE if marked is None or name == marked else GREY for name in names]
     axes.barh(range(len(names)), lengths, height=0.62, color=colours)
     axes.grid(visible=False)
     axes.axvline(0, color=GREY, linewidth=0.8)

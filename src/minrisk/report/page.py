@@ -77,7 +77,7 @@ def _svg(figure: Figure, label: str) -> Markup:
     return root + Markup(re.sub(r">\n\s*<", "><", _GROUP_NAME.sub("<g", body)))
 
 
-def _shown(value: object) -> object:
+def _as_text(value: object) -> object:
     return value if isinstance(value, Markup) else printable(value)
 
 
@@ -85,7 +85,7 @@ _TEMPLATES = Environment(
     loader=PackageLoader("minrisk.report"),
     autoescape=True,
     undefined=StrictUndefined,
-    finalize=_shown,
+    finalize=_as_text,
 )
 _TEMPLATES.globals["version"] = __version__
 _TEMPLATES.tests |= {

@@ -107,7 +107,7 @@ def predictive_chart(
     rows = np.array([vector(row, "chances") for row in np.atleast_2d(np.asarray(chances))])
     likely = np.flatnonzero((rows >= 1e-3 * rows.max(axis=1, keepdims=True)).any(axis=0))
     counts = np.arange(max(likely[0] - 1, 0), min(likely[-1] + 2, rows.shape[1]))
-    figure, axes = canvas(title, "chance")
+    figure, axes = canvas(title, "chance", percent="y")
     if len(rows) == 1 and len(counts) <= _MOST_BARS:
         axes.bar(counts, rows[0, counts], color=BLUE, width=0.75)
     else:
@@ -120,7 +120,6 @@ def predictive_chart(
             legend(figure, zip(lines, _names(names, len(rows)), strict=True))
     axes.set_ylim(bottom=0)
     drawing.number_ticks(axes.xaxis, whole=True)
-    drawing.number_ticks(axes.yaxis, percent=True)
     return figure
 
 
@@ -170,20 +169,11 @@ def estimates_chart(
     return figure
 
 
-def chance_chart(names: Sequence[object], chances: ArrayLike, colours: Sequence[str]) -> Figure:
-    """A bar for each variant's chance of being the best."""
-    percents = np.round(100 * np.asarray(chances), 2)
-    figure = drawing.bar_chart(names, percents, "chance of being best, %")
-    for bar, shade in zip(figure.axes[0].patches, colours, strict=True):
-        bar.set_facecolor(shade)
-    return figure
-
-
 def grade_chart(grades: Sequence[float], counts: ArrayLike, names: Sequence[object]) -> Figure:
     """Each group's share of every grade, as bars side by side."""
     table = np.asarray(counts, dtype=float)
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1)
-    figure, axes = canvas("rating", "share")
+    figure, axes = canvas("rating", "share", percent="y")
     width = 0.8 * np.diff(np.unique(grades)).min() / len(shares)
     offsets = width * (np.arange(len(shares)) - (len(shares) - 1) / 2)
     bars = [
@@ -191,7 +181,6 @@ def grade_chart(grades: Sequence[float], counts: ArrayLike, names: Sequence[obje
         for k, (offset, row) in enumerate(zip(offsets, shares, strict=True))
     ]
     drawing.number_ticks(axes.xaxis, whole=not np.mod(grades, 1).any())
-    drawing.number_ticks(axes.yaxis, percent=True)
     if len(bars) > 1:
         legend(figure, zip(bars, names, strict=True))
     return figure

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
-from minrisk.report import drawing
 from minrisk.report.drawing import GREY, INK, canvas, colour, legend, vector
 
 _MARKERS = "oDs^"
@@ -49,7 +48,7 @@ def gains_chart(
     return _chart(
         "share of rows, from the likeliest down",
         f"share of {name} found",
-        {key: gains(*_checked(*rates)) for key, rates in curves.items()},
+        {key: gains(*_check_rates(*rates)) for key, rates in curves.items()},
         {key: gains(*rates) for key, rates in (marks or {}).items()},
     )
 
@@ -60,24 +59,22 @@ def _chart(
     curves: Mapping[Any, tuple[ArrayLike, ArrayLike]],
     marks: Mapping[Any, tuple[float, float]] | None,
 ) -> Figure:
-    figure, axes = canvas(x, y)
+    figure, axes = canvas(x, y, percent="xy")
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
     entries: list[tuple[Any, object]] = []
     for k, (name, rates) in enumerate(curves.items()):
-        (line,) = axes.plot(*_thinned(*_checked(*rates)), color=colour(k), linewidth=1.8)
+        (line,) = axes.plot(*_visible_points(*_check_rates(*rates)), color=colour(k), linewidth=1.8)
         entries.append((line, name))
     for k, (name, (false, true)) in enumerate((marks or {}).items()):
         marker = _MARKERS[k % len(_MARKERS)]
-        (dot,) = axes.plot(*_checked([false], [true]), marker, color=INK, mfc="w" if k else INK)
+        (dot,) = axes.plot(*_check_rates([false], [true]), marker, color=INK, mfc="w" if k else INK)
         entries.append((dot, name))
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.03))
-    for axis in axes.xaxis, axes.yaxis:
-        drawing.number_ticks(axis, percent=True)
     legend(figure, entries)
     return figure
 
 
-def _checked(false: ArrayLike, true: ArrayLike) -> tuple[Floats, Floats]:
+def _check_rates(false: ArrayLike, true: ArrayLike) -> tuple[Floats, Floats]:
     x = vector(false, "false positive rates")
     y = vector(true, "true positive rates", len(x))
     if (np.abs(np.append(x, y) - 0.5) > 0.5 + _FINEST).any():  # a sum may round to just over 1
@@ -85,7 +82,7 @@ def _checked(false: ArrayLike, true: ArrayLike) -> tuple[Floats, Floats]:
     return x, y
 
 
-def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+def _visible_points(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The ends, and the points on either side of each visible step."""
     steps = np.diff((x + y) // _FINEST) != 0
     kept = np.r_[True, steps] | np.r_[steps, True]
