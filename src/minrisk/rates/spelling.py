@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from minrisk.errors import counted
+from minrisk.errors import counted, figure
 from minrisk.rates.figures import Figures
 from minrisk.summary import Table
 
@@ -15,17 +15,13 @@ Writer = Callable[[float], str]
 _ARRAY_ROWS = 20
 
 
-def amount(value: float, digits: int = 4, grouped: bool = True) -> str:
-    """A number to so many digits, with all those before the point, and a half kept.
+def amount(value: float, digits: int = 4) -> str:
+    """A `figure` that keeps a half, as a count under Jeffreys's prior has.
 
     >>> amount(1234567.0), amount(0.0123456), amount(8502.5)
     ('1,234,567', '0.01235', '8,502.5')
     """
-    if not 1e-7 <= abs(value) < 1e16:
-        return f"{value:.{digits}g}"
-    places = max(digits - 1 - math.floor(math.log10(abs(value))), 1 if value % 1 == 0.5 else 0)
-    text = f"{value:{',' if grouped else ''}.{places}f}"
-    return text.rstrip("0").rstrip(".") if places else text
+    return f"{value:,.1f}" if value % 1 == 0.5 else figure(value, digits)
 
 
 def unbounded(ends: Sequence[float | None]) -> list[float]:
@@ -59,7 +55,7 @@ def percent(share: float) -> str:
 
 def distribution(family: str, parameters: Sequence[float]) -> str:
     """`Beta(119, 12)`."""
-    return f"{family.title()}({', '.join(amount(p, grouped=False) for p in parameters)})"
+    return f"{family.title()}({', '.join(amount(p).replace(',', '') for p in parameters)})"
 
 
 def counts_of(group: Figures) -> str:
