@@ -126,13 +126,13 @@ def rate(
     setting: figures.Figures = {"level": level}
     posterior: Any
     if shrink:
-        from minrisk.rates.pooling import pool  # it loads SciPy, which one rate can spare
+        from minrisk.rates.pooling import Pooling  # it loads SciPy, which one rate can spare
 
         if prior is not None:
             raise MinriskError("Shrinking learns the prior from the groups, so give none.")
-        shrunk = pool(counts)
+        shrunk = Pooling(counts)
         prior, posterior, setting["pooled"] = shrunk.prior, shrunk.posterior, shrunk.pooled
-        rates, mean, interval = shrunk.averaged, shrunk.mean, shrunk.interval(level)
+        rates, mean, interval = shrunk._averaged, shrunk.mean, shrunk.interval(level)
     else:
         prior, posterior = counts._posterior(prior)
         rates = counts._means(posterior)

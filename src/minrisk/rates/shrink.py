@@ -4,16 +4,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from minrisk.arrays import Floats
 from minrisk.rates.counts import Counts, gathered
 from minrisk.rates.estimate import rate
-from minrisk.rates.numerics.arrays import ranks
-from minrisk.rates.pooling import pool
+from minrisk.rates.pooling import Pooling
 from minrisk.result import Result
 from minrisk.summary import Chart, Summary
 
 
-class Shrinkage(Result):
+class Shrinkage(Pooling, Result):
     """What `shrink` found. It shows as `rate(counts, shrink=True)` does.
 
     Attributes
@@ -26,15 +24,6 @@ class Shrinkage(Result):
         Whether the groups differ no more than chance would make them. The prior and every group's
         posterior are then what all the counts together say of the one rate.
     """
-
-    def __init__(self, counts: Counts) -> None:
-        self._counts, self._found = counts, (found := pool(counts))
-        self.prior, self.posterior, self.pooled = found.prior, found.posterior, found.pooled
-        self.mean, self.rank = found.mean, ranks(found.mean)
-
-    def interval(self, level: ArrayLike = 0.95) -> tuple[Floats, Floats]:
-        """The (low, high) of each group's rate, allowing for the prior having been learned."""
-        return self._found.interval(level)
 
     def to_dict(self) -> dict[str, Any]:
         return rate(self._counts, shrink=True).to_dict()
