@@ -10,7 +10,7 @@ from minrisk.arrays import Floats
 from minrisk.errors import MinriskError
 from minrisk.rates import checks
 from minrisk.rates.distribution import Distribution, Values
-from minrisk.rates.numerics.arrays import find_root, log_density, log_ratio, plain, quantile
+from minrisk.rates.numerics.arrays import find_root, log_density, log_ratio, quantile, unwrap
 
 
 class Beta(Distribution):
@@ -89,24 +89,24 @@ class Beta(Distribution):
     @property
     def a(self) -> Values:
         """The prior's a, plus the successes."""
-        return plain(self._parameters[0].copy())
+        return unwrap(self._parameters[0].copy())
 
     @property
     def b(self) -> Values:
         """The prior's b, plus the failures."""
-        return plain(self._parameters[1].copy())
+        return unwrap(self._parameters[1].copy())
 
     @property
     def mean(self) -> Values:
         """The expected rate, which is also the chance that the next trial succeeds."""
         a, b = self._parameters
-        return plain(a / (a + b))
+        return unwrap(a / (a + b))
 
     @property
     def variance(self) -> Values:
         """The variance of the rate."""
         a, b = self._parameters
-        return plain(a * b / ((a + b) ** 2 * (a + b + 1)))
+        return unwrap(a * b / ((a + b) ** 2 * (a + b + 1)))
 
     @property
     def mode(self) -> Values:
@@ -115,18 +115,18 @@ class Beta(Distribution):
         rise, fall = np.maximum(a - 1, 0), np.maximum(b - 1, 0)
         with np.errstate(invalid="ignore"):
             peak = rise / (rise + fall)
-        return plain(np.where((np.maximum(a, b) == 1) & (a != b), a > b, peak))
+        return unwrap(np.where((np.maximum(a, b) == 1) & (a != b), a > b, peak))
 
     @property
     def prior_weight(self) -> Values:
         """The first prior's share in the mean. The observed rate has the rest."""
         strength = self._prior[0] + self._prior[1]
-        return plain(strength / (strength + self._size))
+        return unwrap(strength / (strength + self._size))
 
     @property
     def log_evidence(self) -> Values:
         """The log of the chance, under the first prior, of this many successes in all trials."""
-        return plain(_log_chance(*self._prior, self._count, self._size - self._count))
+        return unwrap(_log_chance(*self._prior, self._count, self._size - self._count))
 
     @property
     def log_evidence_sequence(self) -> Values:
@@ -134,7 +134,7 @@ class Beta(Distribution):
         a, b = self._parameters
         successes, failures = self._count, self._size - self._count
         log_likelihood = -successes * np.log1p(b / a) - failures * np.log1p(a / b)
-        return plain(log_likelihood + _log_prior_over_posterior(*self._prior, successes, failures))
+        return unwrap(log_likelihood + _log_prior_over_posterior(*self._prior, successes, failures))
 
     def logpdf(self, x: ArrayLike) -> Values:
         """The log of the density at x."""
@@ -145,7 +145,7 @@ class Beta(Distribution):
         within = log_density(a, b, self._offset(safe)) - np.log(safe) - np.log1p(-safe)
         near, far = np.where(x == 0, a, b), np.where(x == 0, b, a)
         at_end = np.where(near == 1, np.log(far), np.copysign(np.inf, 1 - near))
-        return plain(np.select([inside, (x == 0) | (x == 1)], [within, at_end], -np.inf))
+        return unwrap(np.select([inside, (x == 0) | (x == 1)], [within, at_end], -np.inf))
 
     def predictive(self, trials: int) -> Floats:
         """The chances of 0, 1, ... `trials` successes in that many more trials, on a last axis."""
@@ -156,7 +156,7 @@ class Beta(Distribution):
     def sample(self, size: int | None = None, seed: Any = None) -> Values:
         """Random rates, `size` of them on a last axis. `seed` is a number or a NumPy generator."""
         a, b = (values if size is None else values[..., None] for values in self._parameters)
-        return plain(np.random.default_rng(seed).beta(a, b, self._sample_shape(size)))
+        return unwrap(np.random.default_rng(seed).beta(a, b, self._sample_shape(size)))
 
     def to_scipy(self) -> Any:
         """The same distribution as a frozen `scipy.stats.beta`."""

@@ -26,7 +26,8 @@ def estimate_charts(
     """The charts of an estimate, whose `columns` and `raw` rates have a value for every group."""
     order, what = np.argsort(-columns["mean"], kind="stable"), noun(setting)
     listed, overlaid = (
-        order[:most] if "top" in setting else _spaced(order, most) for most in (_IN_ROWS, _OVERLAID)
+        order[:most] if "top" in setting else _pick_evenly(order, most)
+        for most in (_IN_ROWS, _OVERLAID)
     )
     which = "the best" if "top" in setting else "spread evenly over the ranking"
     curves = _curves(rates, setting, columns, overlaid, which)
@@ -94,7 +95,7 @@ def _some(shown: Any, columns: Columns, which: str) -> str:
     return f"These {len(shown)} are {which}. " if len(shown) < len(columns["name"]) else ""
 
 
-def _spaced(order: Any, count: int) -> Any:
+def _pick_evenly(order: Any, count: int) -> Any:
     """At most `count` of the ranked groups, evenly spaced from the first to the last."""
     return order[np.linspace(0, len(order) - 1, min(count, len(order))).round().astype(int)]
 

@@ -81,9 +81,9 @@ def shares(name: str, values: Any) -> Floats:
     return require(name, found, (found > 0) & (found < 1), "above 0 and below 1")
 
 
-def single(name: str, values: Floats) -> float:
-    """One number, where an array would make no sense."""
-    if values.ndim:
+def single(name: str, value: Any, check: Callable[[str, Any], Floats] = numbers) -> float:
+    """One number that passes `check`, where an array would make no sense."""
+    if (values := check(name, value)).ndim:
         raise MinriskError(f"{name} must be one number, not an array.")
     return float(values)
 
@@ -116,7 +116,7 @@ def events_in_exposure(events: Any, exposure: Any) -> tuple[Floats, Floats]:
 
 def level(name: str, value: Any) -> float:
     """One chance that is neither 0 nor 1."""
-    return single(name, shares(name, value))
+    return single(name, value, shares)
 
 
 def amounts(name: str, values: Any) -> Floats:
@@ -135,7 +135,7 @@ def scores(name: str, values: Any, categories: int) -> Floats:
 
 def future_counts(name: str, most: Any, groups: int) -> Floats:
     """The counts 0 to `most`, if a predictive distribution that long is within the limits."""
-    last = single(name, counts(name, most))
+    last = single(name, most, counts)
     if last > LONGEST_PREDICTIVE or (last + 1) * groups > LARGEST_PREDICTIVE:
         raise MinriskError(
             f"{name} is {last:,.0f}, but a prediction reaches at most {LONGEST_PREDICTIVE:,}, "

@@ -12,18 +12,18 @@ from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats
 from minrisk.errors import MinriskError, hint, listed, quoted, warn
-from minrisk.plain import plain as for_json
+from minrisk.plain import plain
 from minrisk.rates import checks, figures, spelling
 from minrisk.rates.beta import Beta
 from minrisk.rates.comparing import diagnostics, leads
 from minrisk.rates.comparing.best import chances_and_losses
 from minrisk.rates.comparing.lift import log_ratio_interval
 from minrisk.rates.comparing.verdict import Judge
-from minrisk.rates.counts import Amounts, Counts, gathered
+from minrisk.rates.counts import Amounts, Counts, as_counts
 from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Values
 from minrisk.rates.gamma import Gamma
-from minrisk.rates.numerics.arrays import plain
+from minrisk.rates.numerics.arrays import unwrap
 from minrisk.rates.wording import comparison_summary
 from minrisk.result import Result
 from minrisk.summary import Chart, Summary
@@ -144,11 +144,11 @@ class Comparison(Result):
         With a `tolerance`, it is once `best` is expected to cost less than that or, if sequential,
         once no rival can still be better by that much.
         """
-        return plain(self._judge.settled(*self._goal(level, tolerance)))
+        return unwrap(self._judge.settled(*self._goal(level, tolerance)))
 
     def lead_from_prior(self, level: float = 0.95, *, tolerance: float | None = None) -> Values:
         """Whether `best` owes its lead to the prior that the variants share, not to the counts."""
-        return plain(self._judge.lead_from_prior(*self._goal(level, tolerance)))
+        return unwrap(self._judge.lead_from_prior(*self._goal(level, tolerance)))
 
     def trials_to_settle(self, level: float = 0.95, *, tolerance: float | None = None) -> Values:
         """How many more trials of each variant would make it `settled`, if the means hold.
@@ -157,7 +157,7 @@ class Comparison(Result):
         number. For events it is the further exposure. It is infinite where no amount would do, as
         when the means are tied and there is no tolerance.
         """
-        return plain(self._judge.trials_to_settle(*self._goal(level, tolerance)))
+        return unwrap(self._judge.trials_to_settle(*self._goal(level, tolerance)))
 
     def to_dict(self, level: float = 0.95, *, tolerance: float | None = None) -> dict[str, Any]:
         """What `minrisk compare --json` prints, with None for a figure that is not finite."""
@@ -187,7 +187,7 @@ class Comparison(Result):
             ],
             "warnings": self.warnings,
         }
-        return {key: for_json(value) for key, value in found.items()}
+        return {key: plain(value) for key, value in found.items()}
 
     def to_frame(self, level: float = 0.95) -> pl.DataFrame:
         """A Polars frame with a row for each variant, then for each in each `segment`."""
@@ -259,7 +259,7 @@ class Comparison(Result):
     def _goal(self, level: float, tolerance: float | None) -> tuple[float, float | None]:
         """The level, and the tolerance as a rate."""
         if tolerance is not None:
-            tolerance = checks.single("tolerance", checks.positives("tolerance", tolerance))
+            tolerance = checks.single("tolerance", tolerance, checks.positives)
         return checks.level("level", level), tolerance and tolerance / (self._value or 1)
 
     def _columns(self, level: float) -> figures.Columns:
@@ -287,7 +287,7 @@ class Comparison(Result):
             }
         return self._worked_out[level]
 
-    def _diagnosed(self, split: Any, baseline: Any) -> Iterator[str]:
+    def _diagnose(self, split: Any, baseline: Any) -> Iterator[str]:
         """The warnings about one experiment. An array of them gets none."""
         counts = self._counts
         if split is not None and counts.family == "gamma":
@@ -361,7 +361,7 @@ def compare(
     >>> ab.best, ab.p_best.round(4).tolist()
     ('new', [0.0921, 0.9079])
     """
-    counts = gathered(
+    counts = as_counts(
         counts,
         names,
         successes=successes,
@@ -373,9 +373,9 @@ def compare(
         amounts=amounts,
     )
     if value is not None:
-        value = checks.single("value", checks.positives("value", value))
+        value = checks.single("value", value, checks.positives)
     found = Comparison(counts, prior, baseline, value, bool(lowest), bool(sequential))
-    for message in found._diagnosed(split, baseline):
+    for message in found._diagnose(split, baseline):
         found.warnings.append(message)
         warn(message)
     return found

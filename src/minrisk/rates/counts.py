@@ -102,7 +102,7 @@ class Counts(ABC):
             return self._effective()._updated(prior)
         # The default prior is discounted too, lest it pull the estimate away from the counts.
         prior, posterior = self._updated(None)
-        return prior, posterior._tempered(self._discount())
+        return prior, posterior._temper(self._discount())
 
     def _spread_columns(self) -> figures.Columns:
         if self._spread is None:
@@ -154,7 +154,7 @@ class Trials(Counts):
         return {"successes": _whole(self.successes), "trials": _whole(self.trials)}
 
     def _updated(self, prior: Any) -> tuple[Beta, Beta]:
-        prior = _checked(prior, Beta.uniform())
+        prior = _check_prior(prior, Beta.uniform())
         return prior, prior._plus(*self._sums)
 
     def _neutral(self) -> Beta:
@@ -185,7 +185,7 @@ class Events(Counts):
         return {"events": _whole(self.events), "exposure": self.exposure}
 
     def _updated(self, prior: Any) -> tuple[Gamma, Gamma]:
-        prior = _checked(prior, Gamma.jeffreys())
+        prior = _check_prior(prior, Gamma.jeffreys())
         if self.names and not np.any(prior.rate) and not self.exposure.all():
             name = self.names[np.argwhere(np.atleast_1d(self.exposure) == 0)[0, -1]]
             raise MinriskError(
@@ -222,7 +222,7 @@ class Ratings(Counts):
         return {"trials": _whole(self._sums[1]), "rating_counts": _whole(self.rating_counts)}
 
     def _updated(self, prior: Any) -> tuple[Dirichlet, Dirichlet]:
-        prior = _checked(prior, Dirichlet.uniform(len(self.grades)))
+        prior = _check_prior(prior, Dirichlet.uniform(len(self.grades)))
         if (categories := prior.alpha.shape[-1]) != len(self.grades):
             raise MinriskError(
                 f"The prior has {categories:,} parameters, but there are {len(self.grades):,} "
@@ -311,7 +311,7 @@ class Amounts(Counts):
         return Mean(mean, spread / (trials + 1), self.trials, self.floor, np.inf, self._unseen)
 
 
-def gathered(counts: Counts | None, names: Iterable[Any] | None = None, **given: Any) -> Counts:
+def as_counts(counts: Counts | None, names: Iterable[Any] | None = None, **given: Any) -> Counts:
     """The counts that a public function was given, whole or as its keyword arguments."""
     kinds = {_READERS[keyword] for keyword, value in given.items() if value is not None}
     if len(kinds) + (counts is not None) != 1 or not isinstance(counts, Counts | None):
@@ -321,10 +321,10 @@ def gathered(counts: Counts | None, names: Iterable[Any] | None = None, **given:
             "or what count_by_group found."
         )
     found = counts or kinds.pop()(given)
-    return found if names is None else replace(found, names=_checked_names(names, found))
+    return found if names is None else replace(found, names=_check_names(names, found))
 
 
-def _checked_names(names: Iterable[Any], counts: Counts) -> list[Any]:
+def _check_names(names: Iterable[Any], counts: Counts) -> list[Any]:
     names, groups = list(names), np.shape(counts._sums[1])[-1:]
     if groups and groups[0] not in (1, len(names)):  # a lone count stands for every group's
         raise MinriskError(f"There are {groups[0]:,} groups, but names has {len(names):,}.")
@@ -372,7 +372,7 @@ _READERS = {
 }
 
 
-def _checked(prior: Any, default: Beta | Gamma | Dirichlet) -> Any:
+def _check_prior(prior: Any, default: Beta | Gamma | Dirichlet) -> Any:
     if prior is not None and not isinstance(prior, type(default)):
         raise MinriskError(
             f"The prior is {quoted(prior)}, but successes and trials take a Beta, "

@@ -12,7 +12,7 @@ from minrisk.rates import checks
 from minrisk.rates.beta import Beta
 from minrisk.rates.distribution import Values
 from minrisk.rates.mean import Mean
-from minrisk.rates.numerics.arrays import plain
+from minrisk.rates.numerics.arrays import unwrap
 
 _SUM_TOLERANCE = 1e-9  # shares that were rounded to doubles still add up to 1
 
@@ -79,7 +79,7 @@ class Dirichlet:
         """The posterior after counts that are taken on trust, and need not be whole."""
         return self._of(self._prior, np.add(*checks.together(prior=self._counts, counts=counts)))
 
-    def _tempered(self, discount: Floats) -> Self:
+    def _temper(self, discount: Floats) -> Self:
         """With the same means, and `discount` times less weight."""
         return self._of(self._prior / discount[..., None], self._counts / discount[..., None])
 
@@ -115,17 +115,17 @@ class Dirichlet:
     @property
     def prior_weight(self) -> Values:
         """The first prior's share in the mean. The observed shares have the rest."""
-        return plain(self._prior.sum(axis=-1) / self.alpha.sum(axis=-1))
+        return unwrap(self._prior.sum(axis=-1) / self.alpha.sum(axis=-1))
 
     @property
     def log_evidence(self) -> Values:
         """The log of the chance, under the first prior, of these counts in all trials."""
-        return plain(self._in_turn.log_evidence.sum(axis=-1))
+        return unwrap(self._in_turn.log_evidence.sum(axis=-1))
 
     @property
     def log_evidence_sequence(self) -> Values:
         """The log of the chance, under the first prior, of the outcomes in one given order."""
-        return plain(self._in_turn.log_evidence_sequence.sum(axis=-1))
+        return unwrap(self._in_turn.log_evidence_sequence.sum(axis=-1))
 
     def interval(self, level: ArrayLike = 0.95) -> tuple[Values, Values]:
         """The (low, high) that holds each category's chance with the chance `level`."""
@@ -150,11 +150,11 @@ class Dirichlet:
         alpha, at = checks.together(alpha=self.alpha, x=checks.numbers("x", x))
         possible = (at >= 0).all(axis=-1) & (np.abs(at.sum(axis=-1) - 1) < _SUM_TOLERANCE)
         log_total = betaln(alpha[..., :-1], _after(alpha)[..., :-1]).sum(axis=-1)
-        return plain(np.where(possible, xlogy(alpha - 1, at).sum(axis=-1) - log_total, -np.inf))
+        return unwrap(np.where(possible, xlogy(alpha - 1, at).sum(axis=-1) - log_total, -np.inf))
 
     def pdf(self, x: ArrayLike) -> Values:
         """The density at the chances x."""
-        return plain(np.exp(self.logpdf(x)))
+        return unwrap(np.exp(self.logpdf(x)))
 
     def sample(self, size: int | None = None, seed: Any = None) -> Floats:
         """Random chances, `size` of them on a last axis. `seed` is a number or a generator."""
@@ -205,7 +205,7 @@ class Dirichlet:
 
 
 def _how_many(categories: int) -> int:
-    return int(checks.single("categories", checks.counts("categories", categories)))
+    return int(checks.single("categories", categories, checks.counts))
 
 
 def _before(values: Floats) -> Floats:

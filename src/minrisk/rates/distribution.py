@@ -14,8 +14,8 @@ from minrisk.rates.numerics.arrays import (
     log_density,
     log_expit,
     log_tail,
-    plain,
     quantile,
+    unwrap,
 )
 from minrisk.rates.spelling import array_table, brief
 from minrisk.summary import Summary
@@ -55,13 +55,13 @@ class Distribution(ABC):
         checks.together(prior=self._count, counts=count)
         return self._of(self._prior, self._count + count, self._size + size)
 
-    def _tempered(self, discount: Floats) -> Self:
+    def _temper(self, discount: Floats) -> Self:
         """With the same mean and `discount` times less weight, but one count of either outcome."""
         discount = np.minimum(discount, np.maximum(np.minimum(*self._shapes), 1))
         first, second, count, size = (x / discount for x in (*self._prior, self._count, self._size))
         return self._of((first, second), count, size)
 
-    def _projected(self, more: Floats) -> Self:
+    def _project(self, more: Floats) -> Self:
         """After `more` trials or exposure that leave the mean where it is."""
         return self._plus(more * self.mean, more)
 
@@ -119,9 +119,9 @@ class Distribution(ABC):
         """The log of the density at x."""
 
     def __repr__(self) -> str:
-        return self._spelled(checks.spelled)
+        return self._spell(checks.spelled)
 
-    def _spelled(self, write: Callable[[float], str]) -> str:
+    def _spell(self, write: Callable[[float], str]) -> str:
         shown = (
             np.array2string(values, separator=", ", threshold=8)
             if values.ndim
@@ -137,7 +137,7 @@ class Distribution(ABC):
         def cells(at: tuple[int, ...]) -> list[str]:
             rate = self[at]
             mean, low, high = (brief(x, self.family) for x in (rate.mean, *rate.interval()))
-            return [rate._spelled("{:.6g}".format), mean, f"{low} to {high}"]
+            return [rate._spell("{:.6g}".format), mean, f"{low} to {high}"]
 
         header = "distribution", "mean", "95% interval"
         return Summary(array_table(header, self._count.shape, cells))._repr_html_()
@@ -145,30 +145,30 @@ class Distribution(ABC):
     def pdf(self, x: ArrayLike) -> Values:
         """The density at x."""
         with np.errstate(over="ignore"):
-            return plain(np.exp(self.logpdf(x)))
+            return unwrap(np.exp(self.logpdf(x)))
 
     def cdf(self, x: ArrayLike) -> Values:
         """The chance that the rate is below x."""
-        return plain(np.exp(self.logcdf(x)))
+        return unwrap(np.exp(self.logcdf(x)))
 
     def sf(self, x: ArrayLike) -> Values:
         """The chance that the rate is above x."""
-        return plain(np.exp(self.logsf(x)))
+        return unwrap(np.exp(self.logsf(x)))
 
     def logcdf(self, x: ArrayLike) -> Values:
         """The log of `cdf`, which stays exact long after the chance itself has rounded to 0."""
-        return plain(log_tail(*self._shapes, self._offset(self._argument("x", x))))
+        return unwrap(log_tail(*self._shapes, self._offset(self._argument("x", x))))
 
     def logsf(self, x: ArrayLike) -> Values:
         """The log of `sf`."""
         a, b = self._shapes
-        return plain(log_tail(b, a, -self._offset(self._argument("x", x))))
+        return unwrap(log_tail(b, a, -self._offset(self._argument("x", x))))
 
     def ppf(self, q: ArrayLike) -> Values:
         """The quantile: the rate that has the chance q below it."""
         q = self._argument("q", q)
         checks.require("q", q, (q >= 0) & (q <= 1), "from 0 to 1")
-        return plain(self._rate(quantile(*self._shapes, q)))
+        return unwrap(self._rate(quantile(*self._shapes, q)))
 
     def interval(self, level: ArrayLike = 0.95) -> tuple[Values, Values]:
         """The (low, high) that holds the rate with the chance `level`, with equal tails."""
@@ -189,18 +189,18 @@ class Distribution(ABC):
         turning = (hollow | ((a > 1) & (b > 1))) & (a != b)
         if turning.any():
             split[turning] = _split_at_equal_density(a[turning], b[turning], tails[turning])
-        low, high = self._ends(*_shared_out(tails, split))
+        low, high = self._ends(*_split_tails(tails, split))
         if not hollow.any():
             return [(low, high)]
         least, most = self._rate(np.array(-np.inf)), self._rate(np.array(np.inf))
         return [
-            (plain(np.where(hollow, least, low)), plain(np.where(hollow, low, high))),
-            (plain(np.where(hollow, high, np.nan)), plain(np.where(hollow, most, np.nan))),
+            (unwrap(np.where(hollow, least, low)), unwrap(np.where(hollow, low, high))),
+            (unwrap(np.where(hollow, high, np.nan)), unwrap(np.where(hollow, most, np.nan))),
         ]
 
     def _ends(self, below: Floats, above: Floats) -> tuple[Values, Values]:
         a, b = self._shapes
-        return plain(self._rate(quantile(a, b, below))), plain(self._rate(-quantile(b, a, above)))
+        return unwrap(self._rate(quantile(a, b, below))), unwrap(self._rate(-quantile(b, a, above)))
 
     def _argument(self, name: str, values: ArrayLike) -> Floats:
         found = checks.numbers(name, values)
@@ -210,10 +210,10 @@ class Distribution(ABC):
     def _sample_shape(self, size: int | None) -> tuple[int, ...]:
         if size is None:
             return self._count.shape
-        return (*self._count.shape, int(checks.single("size", checks.counts("size", size))))
+        return (*self._count.shape, int(checks.single("size", size, checks.counts)))
 
 
-def _shared_out(tails: Floats, split: Floats) -> tuple[Floats, Floats]:
+def _split_tails(tails: Floats, split: Floats) -> tuple[Floats, Floats]:
     """The lower and upper tails that add up to `tails`, and whose ratio has the log `split`."""
     return tails * np.exp(log_expit(split)), tails * np.exp(log_expit(-split))
 
@@ -225,7 +225,7 @@ def _split_at_equal_density(a: Floats, b: Floats, tails: Floats) -> Floats:
         return log_density(a, b, offset) - log_expit(log_odds) - log_expit(-log_odds)
 
     def imbalance(squashed: Floats, a: Floats, b: Floats, tails: Floats) -> Floats:
-        below, above = _shared_out(tails, np.sinh(squashed))
+        below, above = _split_tails(tails, np.sinh(squashed))
         return np.arcsinh(log_height(a, b, below) - log_height(b, a, above))
 
     # Past these ends one tail is under 1e-280, and its limit is as good as 0.

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from minrisk.errors import MinriskError
 from minrisk.rates import checks, figures
 from minrisk.rates.beta import Beta
-from minrisk.rates.counts import Amounts, Counts, gathered
+from minrisk.rates.counts import Amounts, Counts, as_counts
 from minrisk.rates.dirichlet import Dirichlet
 from minrisk.rates.distribution import Distribution
 from minrisk.rates.gamma import Gamma
@@ -49,7 +49,7 @@ class Estimate(Result):
 
     def to_dict(self, first: int | None = None) -> dict[str, Any]:
         """The figures of `minrisk rate --json`, with every group or only the `first` few."""
-        shown = figures.taken(self._columns, np.arange(len(self.names))[:first])
+        shown = figures.take(self._columns, np.arange(len(self.names))[:first])
         return self._setting | {"groups": figures.by_group(shown)}
 
     def to_frame(self) -> pl.DataFrame:
@@ -58,7 +58,7 @@ class Estimate(Result):
 
     def summary(self) -> Summary:
         """What `minrisk rate` prints."""
-        extremes = figures.taken(self._columns, [self.mean.argmax(), self.mean.argmin()])
+        extremes = figures.take(self._columns, [self.mean.argmax(), self.mean.argmin()])
         return estimate_summary(self.to_dict(GROUPS_SHOWN), *figures.by_group(extremes))
 
     def charts(self) -> list[Chart]:
@@ -112,7 +112,7 @@ def rate(
     >>> shops.names, shops.mean.round(2).tolist()
     (['c', 'a'], [0.74, 0.64])
     """
-    counts = gathered(
+    counts = as_counts(
         counts,
         names,
         successes=successes,
@@ -122,7 +122,7 @@ def rate(
         rating_counts=rating_counts,
         grades=grades,
     )
-    counts, level = _listed(counts), checks.level("level", level)
+    counts, level = _as_named_list(counts), checks.level("level", level)
     setting: figures.Figures = {"level": level}
     posterior: Any
     if shrink:
@@ -148,24 +148,26 @@ def rate(
     columns |= counts._spread_columns()
     raw = counts._observed
     if top is not None:
-        setting["top"] = top = _how_many(top)
+        number = checks.counts("top", top)
+        checks.require("top", number, number > 0, "1 or more")
+        setting["top"] = top = int(checks.single("top", number))
         # Pooled groups tie, but not in what they may be.
         best = np.lexsort((-rates.mean, -mean))[:top]
-        columns, rates, raw = figures.taken(columns, best), rates[best], raw[best]
+        columns, rates, raw = figures.take(columns, best), rates[best], raw[best]
     if hdi:
         pieces = zip(*(zip(*ends, strict=True) for ends in rates.hdi(level)), strict=True)
         columns["hdi"] = [[[float(a), float(b)] for a, b in own if a <= b] for own in pieces]
     if threshold is not None:
-        setting["threshold"] = threshold = _possible(threshold, rates)
+        setting["threshold"] = threshold = _check_threshold(threshold, rates)
         columns |= {"p_below": rates.cdf(threshold), "p_above": rates.sf(threshold)}
     if next is not None:
-        setting["next"] = next = checks.single("next", checks.numbers("next", next))
+        setting["next"] = next = checks.single("next", next)
         columns |= {"next_mean": columns["mean"] * next} | _prediction(rates, next, level)
     setting |= {"group_count": len(counts.names), "warnings": list(counts.warnings)}
     return Estimate(rates, counts._setting(prior) | setting, columns, raw)
 
 
-def _listed(counts: Counts) -> Counts:
+def _as_named_list(counts: Counts) -> Counts:
     """The counts as one list of named groups."""
     if isinstance(counts, Amounts):
         raise MinriskError("Amounts have no rate. Give them to compare.")
@@ -179,13 +181,8 @@ def _listed(counts: Counts) -> Counts:
     return replace(counts, names=counts.names or list(range(shape[0])))
 
 
-def _how_many(top: Any) -> int:
-    number = checks.counts("top", top)
-    return int(checks.single("top", checks.require("top", number, number > 0, "1 or more")))
-
-
-def _possible(threshold: Any, rates: Distribution) -> float:
-    value = checks.single("threshold", checks.numbers("threshold", threshold))
+def _check_threshold(threshold: Any, rates: Distribution) -> float:
+    value = checks.single("threshold", threshold)
     if not rates[0].ppf(0) <= value <= rates[0].ppf(1):
         noun = "mean rating" if rates.family == "mean" else "rate"
         raise MinriskError(f"--threshold is {amount(value)}, which no {noun} can be.")

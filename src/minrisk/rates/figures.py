@@ -18,7 +18,7 @@ Figures = dict[str, Any]
 _LISTS = "posterior", "predictive", "rating_counts"  # a table's cell has no room for these
 
 
-def taken(columns: Columns, positions: Any) -> Columns:
+def take(columns: Columns, positions: Any) -> Columns:
     """The figures of the groups at these positions."""
 
     def cells(column: Any) -> Any:

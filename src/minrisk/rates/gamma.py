@@ -15,8 +15,8 @@ from minrisk.rates.numerics.arrays import (
     find_root,
     log_density,
     log_ratio,
-    plain,
     quantile,
+    unwrap,
 )
 
 
@@ -95,35 +95,35 @@ class Gamma(Distribution):
     @property
     def shape(self) -> Values:
         """The prior's shape, plus the events."""
-        return plain(self._parameters[0].copy())
+        return unwrap(self._parameters[0].copy())
 
     @property
     def rate(self) -> Values:
         """The prior's rate parameter, plus the exposure."""
-        return plain(self._parameters[1].copy())
+        return unwrap(self._parameters[1].copy())
 
     @property
     def mean(self) -> Values:
         """The expected number of events in one unit of exposure."""
         shape, rate = self._proper
-        return plain(shape / rate)
+        return unwrap(shape / rate)
 
     @property
     def variance(self) -> Values:
         """The variance of the event rate."""
         shape, rate = self._proper
-        return plain(shape / rate**2)
+        return unwrap(shape / rate**2)
 
     @property
     def mode(self) -> Values:
         """The likeliest event rate."""
         shape, rate = self._proper
-        return plain(np.maximum(shape - 1, 0) / rate)
+        return unwrap(np.maximum(shape - 1, 0) / rate)
 
     @property
     def prior_weight(self) -> Values:
         """The first prior's share in the mean. The observed rate has the rest."""
-        return plain(self._prior[1] / self._proper[1])
+        return unwrap(self._prior[1] / self._proper[1])
 
     @property
     def log_evidence(self) -> Values:
@@ -133,7 +133,7 @@ class Gamma(Distribution):
         """
         shape, rate = self._prior
         log_chance = _log_chance(shape, np.where(rate > 0, rate, 1), self._count, self._size)
-        return plain(np.where(rate > 0, log_chance, np.nan))
+        return unwrap(np.where(rate > 0, log_chance, np.nan))
 
     def logpdf(self, x: ArrayLike) -> Values:
         """The log of the density at x."""
@@ -143,7 +143,7 @@ class Gamma(Distribution):
         safe = np.where(inside, x, 1.0)
         within = log_density(shape, GAMMA_B, self._offset(safe)) - np.log(safe)
         at_zero = np.where(shape == 1, np.log(rate), np.copysign(np.inf, 1 - shape))
-        return plain(np.select([inside, x == 0], [within, at_zero], -np.inf))
+        return unwrap(np.select([inside, x == 0], [within, at_zero], -np.inf))
 
     def predictive(self, events: int, exposure: ArrayLike = 1.0) -> Floats:
         """The chances of 0, 1, ... `events` events in a further `exposure`, on a last axis."""
@@ -155,14 +155,14 @@ class Gamma(Distribution):
     def sample(self, size: int | None = None, seed: Any = None) -> Values:
         """Random rates, `size` of them on a last axis. `seed` is a number or a NumPy generator."""
         shape, rate = (values if size is None else values[..., None] for values in self._proper)
-        return plain(np.random.default_rng(seed).gamma(shape, 1 / rate, self._sample_shape(size)))
+        return unwrap(np.random.default_rng(seed).gamma(shape, 1 / rate, self._sample_shape(size)))
 
     def to_scipy(self) -> Any:
         """The same distribution as a frozen `scipy.stats.gamma`."""
         from scipy.stats import gamma
 
         shape, rate = self._proper
-        return gamma(plain(shape), scale=plain(1 / rate))
+        return gamma(unwrap(shape), scale=unwrap(1 / rate))
 
     @cached_property
     def _parameters(self) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from minrisk.arrays import Floats
 from minrisk.rates.beta import Beta
 from minrisk.rates.distribution import Distribution, Values
 from minrisk.rates.gamma import Gamma
-from minrisk.rates.numerics.arrays import plain
+from minrisk.rates.numerics.arrays import unwrap
 
 
 class Mean(Distribution):
@@ -50,17 +50,17 @@ class Mean(Distribution):
     @property
     def mean(self) -> Values:
         """The expected mean."""
-        return plain(self._moments[0].copy())
+        return unwrap(self._moments[0].copy())
 
     @property
     def variance(self) -> Values:
         """The variance of the mean, not that of one outcome."""
-        return plain(self._moments[1].copy())
+        return unwrap(self._moments[1].copy())
 
     def logpdf(self, x: ArrayLike) -> Values:
         """The log of the density at x."""
         within = (self._argument("x", x) - self._low) / self._stretch
-        return plain(self._unit.logpdf(within) - np.log(self._stretch))
+        return unwrap(self._unit.logpdf(within) - np.log(self._stretch))
 
     def _ends(self, below: Floats, above: Floats) -> tuple[Values, Values]:
         """Each end as it would be after one more extreme on its side, as Fay and Feuer have it."""
@@ -74,18 +74,18 @@ class Mean(Distribution):
         )
         return lower.ppf(below), upper.ppf(1 - above)
 
-    def _spelled(self, write: Callable[[float], str]) -> str:
+    def _spell(self, write: Callable[[float], str]) -> str:
         mean, sd = (
             np.array2string(np.asarray(values), precision=6, separator=", ", threshold=8)
             for values in (self.mean, np.sqrt(self.variance))
         )
         return f"Mean({mean} ± {sd})"
 
-    def _tempered(self, discount: Floats) -> Self:
+    def _temper(self, discount: Floats) -> Self:
         variance, size = self.variance * discount, self._size / discount
         return type(self)(self.mean, variance, size, *self._ends_of_range, self._unseen)
 
-    def _projected(self, more: Floats) -> Self:
+    def _project(self, more: Floats) -> Self:
         variance = self.variance * (self._size + 1) / (self._size + 1 + more)
         return type(self)(self.mean, variance, self._size + more, *self._ends_of_range)
 

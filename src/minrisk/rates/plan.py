@@ -115,7 +115,7 @@ def plan(
     31700
     """
     rate, power = checks.level("rate", rate), checks.level("power", power)
-    lift, level = checks.single("lift", checks.amounts("lift", lift)), checks.level("level", level)
+    lift, level = checks.single("lift", lift, checks.amounts), checks.level("level", level)
     shares, lifted = _shares(variants, split), rate * (1 + lift)
     variants, smallest = len(shares), 1 + shares[1:].argmin()
     if not 0 < lifted < 1 or lifted == rate:
@@ -161,7 +161,7 @@ def plan(
 
 def _shares(variants: int, split: ArrayLike | None) -> Floats:
     """Each variant's share of the trials. A split says by itself how many variants there are."""
-    count = checks.single("variants", checks.counts("variants", variants))
+    count = checks.single("variants", variants, checks.counts)
     shares = np.ones(2) if split is None else np.ravel(checks.positives("split", split))
     if not 2 <= (most := max(count, len(shares))) <= MOST_VARIANTS or min(count, len(shares)) < 2:
         raise MinriskError(f"A plan takes 2 to {MOST_VARIANTS} variants.")

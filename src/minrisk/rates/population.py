@@ -62,7 +62,10 @@ class Population(ABC):
         peaks = [
             brentq(self.slope, *scan[i : i + 2]) for i in np.flatnonzero(rising[:-1] > rising[1:])
         ]
-        peaks += [scan[0]] * int(not rising[0]) + [scan[-1]] * int(rising[-1])
+        if not rising[0]:
+            peaks.append(scan[0])
+        if rising[-1]:
+            peaks.append(scan[-1])
 
         def log_evidence(place: float) -> float:
             return float(self.prior(place)._plus(self.count, self.size).log_evidence.sum())

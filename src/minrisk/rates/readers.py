@@ -132,7 +132,7 @@ class _Amounts(Reader):
             return _pair(batch, columns, _amounts_in_trials)
         cells = _numbers(batch, self._columns["amount"])
         blank, amounts = np.isnan(cells), np.where(np.isnan(cells), 0, cells)
-        _checked_by_row(batch, checks.amounts, "the amount", amounts)
+        _check_by_row(batch, checks.amounts, "the amount", amounts)
         return amounts, 1.0 - blank
 
     def finish(self, rows: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
@@ -177,10 +177,10 @@ class _Ratings(Reader):
     def read(self, batch: Batch) -> tuple[Floats, Floats]:
         column = self._columns["rating"]
         if self._scores:
-            return self._scored(batch, column), np.ones(len(batch))
+            return self._read_grades(batch, column), np.ones(len(batch))
         way_out = " If it is a grade, give them all from the lowest up, with --grades."
         ratings = _numbers(batch, column, way_out)
-        _checked_by_row(batch, checks.amounts, "the rating", np.nan_to_num(ratings, posinf=np.inf))
+        _check_by_row(batch, checks.amounts, "the rating", np.nan_to_num(ratings, posinf=np.inf))
         self._grades = np.union1d(self._grades, ratings[~np.isnan(ratings)])
         if len(self._grades) > MOST_GRADES:
             raise MinriskError(
@@ -189,7 +189,7 @@ class _Ratings(Reader):
             )
         return ratings, np.ones(len(batch))
 
-    def _scored(self, batch: Batch, column: str) -> Floats:
+    def _read_grades(self, batch: Batch, column: str) -> Floats:
         codes, levels = batch.levels(column)
         scores = label_keys(levels).replace_strict(self._scores, default=np.nan).to_numpy()
         for row in np.flatnonzero(np.append(np.isnan(scores), False)[codes])[:1]:
@@ -248,11 +248,11 @@ def _pair(batch: Batch, columns: tuple[str, str], check: Any) -> tuple[Floats, F
             f"{batch.where(row)}: the column {quoted(columns[int(np.isnan(size[row]))])} has no "
             "number. Fill it in, with 0 if there were none, or remove the row."
         )
-    _checked_by_row(batch, check, np.nan_to_num(count), np.nan_to_num(size))
+    _check_by_row(batch, check, np.nan_to_num(count), np.nan_to_num(size))
     return count, size
 
 
-def _checked_by_row(batch: Batch, check: Any, *arguments: Any) -> None:
+def _check_by_row(batch: Batch, check: Any, *arguments: Any) -> None:
     try:
         check(*arguments)
     except checks.Impossible as error:

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from minrisk.rates.counts import Counts, gathered
+from minrisk.rates.counts import Counts, as_counts
 from minrisk.rates.estimate import rate
 from minrisk.rates.pooling import Pooling
 from minrisk.result import Result
@@ -53,7 +53,7 @@ def shrink(
     >>> shops.posterior.mean.round(2).tolist(), shops.rank.tolist()
     ([0.57, 0.31, 0.74, 0.16], [2, 3, 1, 4])
     """
-    counts = gathered(
+    counts = as_counts(
         counts,
         successes=successes,
         trials=trials,

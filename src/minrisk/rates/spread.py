@@ -83,7 +83,7 @@ def spread_of_units(rows: Rows, variance: Floats, unit: Positions) -> Spread:
     effect, freedom = _design_effect(rows, errors, variance)
     if not freedom.any():  # nothing varies within a group, so a unit may be worth one trial
         effect = rows.sum(rows.shares * rows.size)
-    return _pooled(rows, errors, effect, freedom)
+    return _pool_effects(rows, errors, effect, freedom)
 
 
 def spread_of_rows(rows: Rows, variance: Floats, segment: Positions) -> Spread | None:
@@ -102,7 +102,7 @@ def spread_of_rows(rows: Rows, variance: Floats, segment: Positions) -> Spread |
     weights = ratio(freedom * informative, freedom + informative)
     if not weights.any() or chdtrc(weights.sum(), weights @ effect) >= _BY_CHANCE:
         return None
-    return _pooled(rows, errors, effect, freedom)
+    return _pool_effects(rows, errors, effect, freedom)
 
 
 def _design_effect(rows: Rows, errors: Floats, variance: Floats) -> tuple[Floats, Floats]:
@@ -116,7 +116,7 @@ def _design_effect(rows: Rows, errors: Floats, variance: Floats) -> tuple[Floats
     return ratio(robust * rows.sum(rows.size), variance), np.where(known, freedom, 0)
 
 
-def _pooled(rows: Rows, errors: Floats, effect: Floats, freedom: Floats) -> Spread:
+def _pool_effects(rows: Rows, errors: Floats, effect: Floats, freedom: Floats) -> Spread:
     """The spread, with no group taken to be steadier than all of them together, or than chance."""
     units, squares = rows.sum(rows.size > 0), rows.sum(errors**2)
     pooled = ratio(freedom @ effect, freedom.sum())

@@ -82,7 +82,7 @@ def count_by_group(
     roles |= {"within": within, "unit": unit}
     named = {role: str(name) for role, name in roles.items() if name is not None}
     each_row = each_row and by is None
-    title, headers, read = _opened(data, list(named.values()), reading)
+    title, headers, read = _open(data, list(named.values()), reading)
     columns = {role: find_column(name, headers) for role, name in named.items()}
     if unit is not None:
         identifiers = [columns["unit"]]
@@ -113,7 +113,7 @@ def count_by_group(
     return replace(counts_of(rows), segments=parts, warnings=tuple(warnings))
 
 
-def _opened(
+def _open(
     data: Any, expected: list[str], reading: Mapping[str, Any]
 ) -> tuple[str, list[str], Callable[[list[str]], Iterable[Batch]]]:
     """What to call the table, its columns, and a function that gives the batches of some."""

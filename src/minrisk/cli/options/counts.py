@@ -96,7 +96,7 @@ def read_counts(arguments: argparse.Namespace, need_groups: bool) -> Counts:
 
 
 def _typed(texts: list[str], of_events: bool) -> Counts:
-    from minrisk.rates.counts import gathered
+    from minrisk.rates.counts import as_counts
 
     names, counts, sizes = zip(*(typed_counts(text, of_events) for text in texts), strict=True)
     names = tuple(name or _letter(place) for place, name in enumerate(names))
@@ -104,8 +104,8 @@ def _typed(texts: list[str], of_events: bool) -> Counts:
     if uses > 1:
         raise MinriskError(f"Two groups are named {quoted(name)}. Give each its own name.")
     if of_events:
-        return gathered(None, names, events=counts, exposure=sizes)
-    return gathered(None, names, successes=counts, trials=sizes)
+        return as_counts(None, names, events=counts, exposure=sizes)
+    return as_counts(None, names, successes=counts, trials=sizes)
 
 
 def _letter(place: int) -> str:

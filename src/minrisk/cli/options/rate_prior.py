@@ -56,7 +56,7 @@ def read_prior(arguments: argparse.Namespace, counts: Counts) -> Any:
                 raise MinriskError("ratings take only --prior, with a number for each grade.")
             grades = len(counts.grades)
             named = {"uniform": Dirichlet.uniform(grades), "jeffreys": Dirichlet.jeffreys(grades)}
-            return named.get(_folded(arguments.prior)) or Dirichlet(
+            return named.get(_fold_case(arguments.prior)) or Dirichlet(
                 _parameters(arguments.prior, "Dirichlet", grades)
             )
         if arguments.prior_mean:
@@ -67,19 +67,19 @@ def read_prior(arguments: argparse.Namespace, counts: Counts) -> Any:
                 number(low, "low"), number(high, "high"), level(chance, "chance")
             )
         usual = {"uniform": family.uniform(), "jeffreys": family.jeffreys()}
-        return usual.get(_folded(arguments.prior)) or family(
+        return usual.get(_fold_case(arguments.prior)) or family(
             *_parameters(arguments.prior, family.__name__, 2)
         )
     except MinriskError as error:
         raise MinriskError(f"In the prior, {error}") from None
 
 
-def _folded(typed: str) -> str:
+def _fold_case(typed: str) -> str:
     return typed.strip().casefold()
 
 
 def _parameters(typed: str, family: str, count: int) -> list[float]:
-    text = _folded(typed)
+    text = _fold_case(typed)
     if (written := _WRITTEN_OUT.fullmatch(text)) and written[1] == family.casefold():
         text = written[2].strip()
     # With a space between the parameters, a comma inside one can be its decimal mark.

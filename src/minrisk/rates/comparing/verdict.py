@@ -136,7 +136,7 @@ class Judge:
         tail *= _EACH_LOOK if self.sequential else 1
         discount = self._counts._discount(tail, self._more)
         neutral = self._counts._effective(discount)._neutral()
-        return neutral._projected(self._more / discount) if np.any(self._more) else neutral
+        return neutral._project(self._more / discount) if np.any(self._more) else neutral
 
     @cached_property
     def _neutral(self) -> Distribution:
@@ -153,7 +153,7 @@ class Judge:
 
         def passes_after(more: Floats) -> Mask:
             more = (np.ceil(more) if whole else more)[..., None]
-            later = rates._projected(more / discount)
+            later = rates._project(more / discount)
             judge = Judge(later, counts, self.lowest, self.sequential, more)
             return judge._passes(level, tolerance)
 

@@ -1,5 +1,6 @@
 """The functions of `logit` on arrays: as plain Python for a few numbers, compiled for many."""
 
+import inspect
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -51,7 +52,7 @@ def _admit_helpers() -> None:
     from numba.extending import register_jitable
 
     admit: Any = register_jitable
-    for helper in logit.HELPERS:
+    for _, helper in inspect.getmembers(logit, inspect.isfunction):
         admit(error_model="numpy")(helper)
 
 
@@ -107,7 +108,7 @@ def find_root(
     return np.where(found.success, found.x, nearer)
 
 
-def plain(values: ArrayLike) -> Any:
+def unwrap(values: ArrayLike) -> Any:
     """A Python number for one value, and an array for several."""
     values = np.asarray(values)
     return values if values.ndim else values.item()

@@ -139,7 +139,7 @@ def _first_guess(a: float, b: float, log_p: float) -> float:
     return 2 * ((s - r) * (bend + 5 / 6 - 2 / (3 * h)) - z * sqrt(h + bend) / h)
 
 
-def _refined(a: float, b: float, point: _Point, newton: float) -> tuple[float, float]:
+def _refine_step(a: float, b: float, point: _Point, newton: float) -> tuple[float, float]:
     """Newton's step carried to the sixth order, and its size against the density's own scale.
 
     This is the Taylor series of the quantile function. It needs only the drop's derivatives, here
@@ -172,7 +172,7 @@ def _lower_quantile(a: float, b: float, p: float) -> float:
         reach = exp(min(log_tail - log_density, LARGEST_EXPONENT))
         step = gap * reach
         if abs(gap) < 0.5:
-            refined, size = _refined(a, b, point, expm1(gap) * reach)
+            refined, size = _refine_step(a, b, point, expm1(gap) * reach)
             if size < 0.02:
                 return offset + refined
             if abs(step) < 1e-15 * abs(offset):
@@ -216,19 +216,3 @@ def quantiles(a: Any, b: Any, chances: Any, out: Any) -> None:
                 offset = -_lower_quantile(b[i], a[i], 1 - chances[i])
             known[slot] = (a[i], b[i], chances[i], offset)
         out[i] = known[slot][3]
-
-
-HELPERS = (
-    drop_near_peak,
-    _drop,
-    _stirling_error,
-    _log_peak,
-    _point,
-    _turn,
-    _fraction,
-    _log_sliver,
-    _log_tail,
-    _first_guess,
-    _refined,
-    _lower_quantile,
-)
