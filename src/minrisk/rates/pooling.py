@@ -46,7 +46,7 @@ class Pooling:
             self.posterior = self.prior._plus(*own)
         self.mean: Floats = counts._means(self.posterior).mean
 
-    @property
+    @cached_property
     def rank(self) -> Positions:
         """Each group's place, from 1 for the highest mean. Ties share a place."""
         return ranks(self.mean)
