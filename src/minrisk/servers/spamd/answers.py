@@ -3,7 +3,6 @@
 import math
 import os
 import re
-from collections.abc import Callable
 from glob import escape, glob
 
 from minrisk.errors import MinriskError, quoted
@@ -16,6 +15,7 @@ from minrisk.version import __version__
 
 REQUIRED = 5.0  # SpamAssassin's threshold, which people's rules take for granted
 
+_COMMANDS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "TELL")
 _OUR_FIELDS = ("X-Spam-Flag", "X-Spam-Status")
 _LEAST_PROBABILITY = 1e-9  # keeps a score finite
 _REPORTED_TOKENS = 10
@@ -35,18 +35,14 @@ class Answers:
         """The reply to a request. Raises `RequestError` if that is to be an error."""
         if request.command in ("PING", "SKIP"):
             return PONG if request.command == "PING" else b""
-        if request.command not in (*_BODIES, "TELL"):
+        if request.command not in _COMMANDS:
             raise RequestError(Code.EX_PROTOCOL, f"There is no command {quoted(request.command)}.")
         if request.command == "TELL" and not self.allow_tell:
             raise RequestError(Code.EX_NOPERM, "Learning needs a server with --allow-tell.")
         engine = self._engine_of(request.fields.get("user", "")) if self.per_user else self.engine
         try:
             self._check_store(engine.path)
-            if request.command == "TELL":
-                reply = request.reply(_tell(engine, request))
-            else:
-                verdict = _Verdict(engine, request.message, *engine.judge([request.message]))
-                reply = request.reply([verdict.spam_field()], _BODIES[request.command](verdict))
+            reply = (_tell if request.command == "TELL" else _judge)(engine, request)
             self._check_store(engine.path)  # it may have come or gone meanwhile
         except (MinriskError, OSError) as error:  # the store is locked, damaged or out of reach
             raise RequestError(Code.EX_TEMPFAIL, str(error)) from None
@@ -92,62 +88,44 @@ def _log_odds(probability: float) -> float:
     return math.log(p / (1 - p))
 
 
-class _Verdict:
-    """A judged message, in each form that a command asks for."""
-
-    def __init__(self, engine: Engine, message: bytes, judgement: Judgement) -> None:
-        self._engine, self._message, self._judgement = engine, message, judgement
-        self._score = score(judgement, engine.cutoffs.spam)
-        self._is_spam = judgement.verdict == "spam"
-        self._symbol = f"MINRISK_{judgement.verdict.upper()}"
-
-    def spam_field(self) -> str:
-        return f"Spam: {self._is_spam} ; {self._score} / {REQUIRED}"
-
-    def symbols(self) -> bytes:
-        return self._symbol.encode()
-
-    def report(self) -> bytes:
-        """In ASCII, and not starting with a number, since Exim makes a field of it."""
-        verdict, p = self._judgement
-        lines = [f"{verdict.capitalize()}: the probability of spam is {p:.6f}."]
-        clues = self._engine.explain(self._message)[:_REPORTED_TOKENS]
-        lines += (f"{clue.weight:+6.1f} {ascii(clue.token)[1:-1]}" for clue in clues)
-        return "".join(f"{line}\n" for line in lines).encode()
-
-    def report_if_spam(self) -> bytes:
-        return self.report() if self._is_spam else b""
-
-    def process(self) -> bytes:
-        return self._stamped(self._message)
-
-    def headers(self) -> bytes:
-        """The client puts the body back, from where it finds the first blank line."""
-        blank = re.search(rb"\r\n\r\n|\n\n", self._message)
-        return self._stamped(self._message[: blank.end()] if blank else self._message)
-
-    def _stamped(self, data: bytes) -> bytes:
-        verdict, p = self._judgement
-        status = (
-            f"X-Spam-Status: {'Yes' if self._is_spam else 'No'}, score={self._score} "
-            f"required={REQUIRED} tests={self._symbol} probability={p:.6f} version={__version__}"
-        )
-        # spamass-milter takes any X-Spam-Flag for a yes, so only spam has one, as in SpamAssassin.
-        fields = [["X-Spam-Flag: YES"], [status]] if self._is_spam else [[status]]
-        return self._engine.marks.with_fields(data, verdict, fields, _OUR_FIELDS)
+def _judge(engine: Engine, request: Request) -> bytes:
+    """The verdict on the request's message, in the form that its command asks for."""
+    message = request.message
+    [judgement] = engine.judge([message])
+    verdict, p = judgement
+    points, is_spam = score(judgement, engine.cutoffs.spam), verdict == "spam"
+    symbol, body = f"MINRISK_{verdict.upper()}", None
+    match request.command:
+        case "SYMBOLS":
+            body = symbol.encode()
+        case "REPORT":
+            body = _report(engine, message, judgement)
+        case "REPORT_IFSPAM":
+            body = _report(engine, message, judgement) if is_spam else b""
+        case "PROCESS" | "HEADERS":
+            # The client of HEADERS puts the body back, from where it finds the first blank line.
+            if request.command == "HEADERS" and (blank := re.search(rb"\r\n\r\n|\n\n", message)):
+                message = message[: blank.end()]
+            status = (
+                f"X-Spam-Status: {'Yes' if is_spam else 'No'}, score={points} "
+                f"required={REQUIRED} tests={symbol} probability={p:.6f} version={__version__}"
+            )
+            # spamass-milter takes any X-Spam-Flag for a yes, so only spam has one, as in spamd.
+            fields = [["X-Spam-Flag: YES"], [status]] if is_spam else [[status]]
+            body = engine.marks.with_fields(message, verdict, fields, _OUR_FIELDS)
+    return request.reply([f"Spam: {is_spam} ; {points} / {REQUIRED}"], body)
 
 
-_BODIES: dict[str, Callable[[_Verdict], bytes | None]] = {
-    "CHECK": lambda _: None,
-    "SYMBOLS": _Verdict.symbols,
-    "REPORT": _Verdict.report,
-    "REPORT_IFSPAM": _Verdict.report_if_spam,
-    "PROCESS": _Verdict.process,
-    "HEADERS": _Verdict.headers,
-}
+def _report(engine: Engine, message: bytes, judgement: Judgement) -> bytes:
+    """The reasons, in ASCII and with no number first, since Exim makes a field of them."""
+    verdict, p = judgement
+    lines = [f"{verdict.capitalize()}: the probability of spam is {p:.6f}."]
+    clues = engine.explain(message)[:_REPORTED_TOKENS]
+    lines += (f"{clue.weight:+6.1f} {ascii(clue.token)[1:-1]}" for clue in clues)
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
-def _tell(engine: Engine, request: Request) -> list[str]:
+def _tell(engine: Engine, request: Request) -> bytes:
     """Learn or forget, and say so if that changed anything. There is nothing `remote` to tell."""
     learn, forget = ("local" in request.fields.get(name, "").lower() for name in ("set", "remove"))
     label = request.fields.get("message-class", "").lower()
@@ -158,5 +136,6 @@ def _tell(engine: Engine, request: Request) -> list[str]:
         )
     if learn:
         learned = engine.learn([(request.message, label)])
-        return ["DidSet: local"] if learned.new or learned.moved else []
-    return ["DidRemove: local"] if forget and engine.forget([request.message]) else []
+        return request.reply(["DidSet: local"] if learned.new or learned.moved else [])
+    forgotten = forget and engine.forget([request.message])
+    return request.reply(["DidRemove: local"] if forgotten else [])
