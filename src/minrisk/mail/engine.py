@@ -8,18 +8,17 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from minrisk.decision import Loss
-from minrisk.errors import MinriskError, counted, warn
+from minrisk.errors import MinriskError, counted, hint, quoted, warn
 from minrisk.mail import store
 from minrisk.mail.compressed import MAX_DUMP_BYTES, decompressed
 from minrisk.mail.labels import GivenLabels
 from minrisk.mail.marks import without_reports
 from minrisk.mail.model import (
+    MODELS,
     Clue,
     Judgement,
     Model,
-    check_model,
     choose_cutoffs,
-    evidence,
     list_share,
     mail_costs,
 )
@@ -52,9 +51,9 @@ class Engine:
     """
 
     def __init__(self, settings: Settings, loss: Loss | None = None, model: str = "auto") -> None:
-        self.settings = settings
-        self.marks = settings.marks()
-        self.model = check_model(model)
+        if model not in MODELS:
+            raise MinriskError(f"There is no mail model {quoted(model)}. {hint(model, MODELS)}")
+        self.settings, self.marks, self.model = settings, settings.marks(), model
         self.path = os.path.join(settings.directory(), store.FILE_NAME)
         self.costs = mail_costs(loss)
         configured = settings.number("spam_cutoff") if loss is None else None
@@ -70,7 +69,6 @@ class Engine:
 
     def learn(self, messages: Iterable[tuple[bytes, str]], automatic: bool = False) -> Learned:
         """Learn labelled messages. An `automatic` label never replaces one already learned."""
-
         total, given = Learned(), GivenLabels()
         pending = batches(messages, lambda message: len(message[0]))
         for batch, following in pairwise(chain([next(pending, [])], pending, [[]])):
@@ -143,7 +141,7 @@ class Engine:
         tokens = self.tokens(message)
         return self._model_for([tokens.query()]).spam_rates(tokens)
 
-    def counted(self) -> tuple[int, int]:
+    def message_counts(self) -> tuple[int, int]:
         """How many good messages and spams have been counted, a word list's among them."""
         with store.reading(self.path) as held:
             return unpacked(held.messages() + held.listed_messages())
@@ -159,12 +157,16 @@ class Engine:
         Of a report and the message in it, the more spammy counts, since a spammer could write
         such a report around a good letter.
         """
-        tokens = evidence(tokenize(message, self.marks), self.model)
+        tokens = self._evidence(message)
         if (original := without_reports(message)) is message:
             return tokens
-        both = [evidence(tokenize(original, self.marks), self.model), tokens]
+        both = [self._evidence(original), tokens]
         model = self._model_for([each.query() for each in both])
         return max(both, key=lambda each: model.probability(each.query()))
+
+    def _evidence(self, message: bytes) -> Tokens:
+        tokens = tokenize(message, self.marks)
+        return tokens.words_only() if self.model == "textbook" else tokens
 
     def _model_for(self, queries: Sequence[Query]) -> Model:
         wanted = set(every_id(query.ids for query in queries))
@@ -221,7 +223,7 @@ class Engine:
 
     def untrained(self) -> str | None:
         """Why no mail can be judged yet, and what to do about it; None once some can."""
-        ham, spam = self.counted()
+        ham, spam = self.message_counts()
         if ham and spam:
             return None
         state = (

@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from heapq import nlargest
 from typing import Any
 
 from minrisk.errors import MinriskError, counted, percent
@@ -211,12 +210,7 @@ def _strongest(engine: Engine, model: Model, sample: list[bytes]) -> list[Clue]:
     clues = model.clues(Tokens(set(), tokens))
     # Tokens with the same counts mostly say the same thing, so the shortest stands for them all.
     by_counts = {(c.ham, c.spam): c for c in sorted(clues, key=lambda clue: -len(clue.token))}
-    spammy, hammy = (
-        nlargest(_STRONGEST, (c for c in by_counts.values() if c.weight * sign > 0), key=_strength)
-        for sign in (1, -1)
-    )
+    strongest = sorted(by_counts.values(), key=lambda clue: -abs(clue.weight))
+    spammy = [clue for clue in strongest if clue.weight > 0][:_STRONGEST]
+    hammy = [clue for clue in strongest if clue.weight < 0][:_STRONGEST]
     return spammy + hammy[::-1]
-
-
-def _strength(clue: Clue) -> float:
-    return abs(clue.weight)

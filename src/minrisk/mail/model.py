@@ -1,10 +1,9 @@
 """From what has been learned to a probability, a verdict, and the reasons for them."""
 
-import math
 from typing import NamedTuple
 
 from minrisk.decision import Costs, Loss
-from minrisk.errors import MinriskError, hint, quoted
+from minrisk.errors import MinriskError
 from minrisk.mail.calibrate import Calibration
 from minrisk.mail.score import LABELS, Counts, TextbookWeights, Weights, logistic, unpacked
 from minrisk.mail.tokens import Ids, Query, Tokens, token_id
@@ -70,18 +69,6 @@ def choose_cutoffs(costs: Costs, spam: float | None, ham: float | None) -> Cutof
     return Cutoffs(spam, min(ham, spam))
 
 
-def check_model(name: str) -> str:
-    """`name`, if it is one of `MODELS`."""
-    if name not in MODELS:
-        raise MinriskError(f"There is no mail model {quoted(name)}. {hint(name, MODELS)}")
-    return name
-
-
-def evidence(tokens: Tokens, model: str) -> Tokens:
-    """The tokens that a model looks at."""
-    return tokens.words_only() if model == "textbook" else tokens
-
-
 def list_share(learned: int, listed: int) -> float:
     """How much a word list counts, from 0 to 1, given the tallies of learned and listed mail."""
     size = min(unpacked(listed))
@@ -112,7 +99,8 @@ class Model:
 
     def clues(self, tokens: Tokens) -> list[Clue]:
         """A clue for each token, the strongest first; one that is unused weighs 0."""
-        return sorted(map(self._clue, self._as_counted(tokens)), key=_strongest_first)
+        clues = map(self._clue, self._as_counted(tokens))
+        return sorted(clues, key=lambda clue: (-abs(clue.weight), clue.token))
 
     def spam_rates(self, tokens: Tokens) -> list[tuple[Clue, float]]:
         """Each token's clue, with P(spam | token) were ham and spam equally common."""
@@ -156,9 +144,4 @@ class _Scorer:
 
     def lean(self, token: int) -> float:
         """A token's log odds of spam, even if they are too slight to count."""
-        rate = self._weights.spam_rate(self.tallies.get(token, 0))
-        return self._share * math.log(rate / (1 - rate))
-
-
-def _strongest_first(clue: Clue) -> tuple[float, str]:
-    return -abs(clue.weight), clue.token
+        return self._share * self._weights.lean(self.tallies.get(token, 0))

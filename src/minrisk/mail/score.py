@@ -66,19 +66,19 @@ class Weights(dict[int, float]):
         self._messages = unpacked(messages - self._own)
 
     def __missing__(self, tally: int) -> float:
-        rate = self.spam_rate(tally)
-        weight = math.log(rate / (1 - rate))
+        weight = self.lean(tally)
         self[tally] = weight if abs(weight) >= _LEAST_WEIGHT else 0.0
         return self[tally]
 
-    def spam_rate(self, tally: int) -> float:
-        """P(spam | token) were ham and spam equally common, under a weak Beta prior."""
+    def lean(self, tally: int) -> float:
+        """A token's log odds of spam were both kinds equally common, under a weak Beta prior."""
         ham, spam = unpacked(max(tally - self._own, 0))
         all_ham, all_spam = self._messages
         if not (ham + spam and all_ham and all_spam):
-            return 0.5
+            return 0.0
         rate = spam * all_ham / (spam * all_ham + ham * all_spam)
-        return (_PRIOR_STRENGTH / 2 + (ham + spam) * rate) / (_PRIOR_STRENGTH + ham + spam)
+        rate = (_PRIOR_STRENGTH / 2 + (ham + spam) * rate) / (_PRIOR_STRENGTH + ham + spam)
+        return math.log(rate / (1 - rate))
 
     def scores(self, ids: Ids, tallies: Mapping[int, int]) -> Scores:
         """Score a message; `tallies` may leave out the tokens that were never seen."""

@@ -30,7 +30,8 @@ def normalized(text: str) -> str:
     text = re.sub("[^\0-\x7f]+", lambda run: _plain(run[0]), text)
     text = unicodedata.normalize("NFC", text)
     # In alphabets that come composed, a mark that is left over belongs to no language's spelling.
-    return re.sub(r"[^\w\s\0-\u02ff](?<=[\0-\u052f].)[^\w\s\0-\x7f]*", _unmarked_run, text)
+    left_over = r"[^\w\s\0-\u02ff](?<=[\0-\u052f].)[^\w\s\0-\x7f]*"
+    return re.sub(left_over, lambda run: _unmarked(run[0]), text)
 
 
 def unaccented(word: str) -> str:
@@ -62,10 +63,6 @@ def _plain_letter(character: str) -> str:
         if not name.startswith("COMBINING"):
             return letter if styled[2] == "CAPITAL" else letter.lower()
     return "'" if plain == "’" else plain
-
-
-def _unmarked_run(run: re.Match[str]) -> str:
-    return _unmarked(run[0])
 
 
 def _unmarked(text: str) -> str:

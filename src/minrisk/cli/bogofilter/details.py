@@ -21,7 +21,7 @@ def histogram(engine: Engine, message: bytes) -> list[str]:
 
 def token_table(engine: Engine, message: bytes, probability: float) -> list[str]:
     """Every token with its counts, the hammiest first, between a heading and two summary rows."""
-    all_ham, all_spam = engine.counted()
+    all_ham, all_spam = engine.message_counts()
     rates = sorted(engine.spam_rates(message), key=lambda pair: (pair[1], pair[0].token))
     lines = [f"  {'token':<34} {'n':>6}  {'good':>8}  {'bad':>8}  {'chance':>8} used"]
     for clue, rate in rates:

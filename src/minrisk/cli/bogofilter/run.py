@@ -29,10 +29,6 @@ _UNREADABLE = 0  # in place of a message's number
 def run(flags: Flags) -> int:
     """Carry out a command line, and return the exit status."""
     engine, given = Engine(flags.settings), flags.given
-    if flags.output and not given["p"]:  # only a message that is passed on may take its own place
-        from minrisk.atomic.checks import check_output
-
-        check_output(flags.output, "mail", [flags.input or "-"])
     with writing_to(flags.output) as out:
         if given["h"] or given["V"]:
             _print(out, HELP.splitlines() if given["h"] else details.VERSION)
@@ -78,18 +74,18 @@ class _Run:
             for paths in _waiting_lines(source):
                 yield self._read(paths, split)
         else:
-            yield self._wanted(read_stream(source, "", split))
+            yield self._learnable(read_stream(source, "", split))
 
     def _read(self, paths: list[str], split: bool) -> Iterator[Message]:
         for path in paths:
             try:
-                yield from self._wanted(read_path(path, split))
+                yield from self._learnable(read_path(path, split))
             except (OSError, ValueError) as error:
                 complain(error)
                 self._failed = True
                 yield Message(b"", path, _UNREADABLE)
 
-    def _wanted(self, messages: Iterator[Message]) -> Iterator[Message]:
+    def _learnable(self, messages: Iterator[Message]) -> Iterator[Message]:
         """All the messages, unless they are only to be learned: then those that are fit for it."""
         if self._given["p"] or not (self._given["s"] or self._given["n"]):
             return messages
