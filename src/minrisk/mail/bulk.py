@@ -68,7 +68,9 @@ def _checksums(text: bytes, starts: Positions, ends: Positions, before: Checksum
 
 def token_counts(messages: Sequence[Ids]) -> list[int]:
     """Each id, in order, followed by how many of the messages have it."""
-    counts = np.unique(_joined([group for ids in messages for group in ids]), return_counts=True)
+    counts = np.unique(
+        _concatenate([group for ids in messages for group in ids]), return_counts=True
+    )
     flat: list[int] = np.column_stack(counts).ravel().tolist()
     return flat
 
@@ -88,7 +90,7 @@ def scores(weights: Weights, messages: Sequence[Ids], tallies: Mapping[int, int]
         """Each message's weight and count of telling tokens, n of one tally counting n ** power."""
         # Sorted together with its message's number, each id is found in the processor's cache.
         owners = np.repeat(np.arange(len(groups), dtype=np.uint64), list(map(len, groups)))
-        pairs = np.sort(_joined(groups).astype(np.uint64) << np.uint64(32) | owners)
+        pairs = np.sort(_concatenate(groups).astype(np.uint64) << np.uint64(32) | owners)
         ids, owner = (pairs >> np.uint64(32)).view(np.int64), pairs.astype(np.uint32)
         at = np.searchsorted(known, ids)
         found = known[at] == ids
@@ -103,5 +105,5 @@ def scores(weights: Weights, messages: Sequence[Ids], tallies: Mapping[int, int]
     return [Scores.from_sums(*row) for row in zip(*header, *body, strict=True)]
 
 
-def _joined(groups: "list[array[int]]") -> NDArray[np.uint32]:
+def _concatenate(groups: "list[array[int]]") -> NDArray[np.uint32]:
     return np.frombuffer(b"".join(groups), np.uint32)

@@ -11,7 +11,7 @@ MAX_DUMP_BYTES = 2_000_000_000
 _BLOCK_BYTES = 1 << 20
 
 
-def decompressed(file: BufferedIOBase, name: str, most: int) -> BytesIO:
+def decompress(file: BufferedIOBase, name: str, most: int) -> BytesIO:
     """All of a file, unpacked if need be to at most `most` bytes."""
     data = file.read()
     packer = next((module for sign, module in PACKERS.items() if data.startswith(sign)), None)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from minrisk.decision import Loss
 from minrisk.errors import MinriskError, counted, hint, quoted, warn
 from minrisk.mail import store
-from minrisk.mail.compressed import MAX_DUMP_BYTES, decompressed
+from minrisk.mail.compressed import MAX_DUMP_BYTES, decompress
 from minrisk.mail.labels import GivenLabels
 from minrisk.mail.marks import without_reports
 from minrisk.mail.model import (
@@ -101,7 +101,7 @@ class Engine:
 
     def learn_wordlist(self, file: BufferedIOBase, name: str) -> int:
         """Take the word list `name` as the prior, in place of any other, and count its tokens."""
-        words = read_wordlist(decompressed(file, name, MAX_DUMP_BYTES), name)
+        words = read_wordlist(decompress(file, name, MAX_DUMP_BYTES), name)
         with store.writing(self.path) as held:
             held.set_wordlist(words)
         return len(words.counts)
@@ -189,7 +189,7 @@ class Engine:
         """Add the messages of the dump `name` that are not known yet, and count them."""
         from minrisk.mail.dump import read_dump
 
-        contents = read_dump(decompressed(file, name, MAX_DUMP_BYTES), name)
+        contents = read_dump(decompress(file, name, MAX_DUMP_BYTES), name)
         with store.writing(self.path) as held:
             return contents.add_to(held)
 

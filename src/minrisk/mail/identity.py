@@ -64,15 +64,15 @@ def _split(data: bytes) -> tuple[dict[bytes, bytes], bytes]:
 def _subject(value: bytes) -> str:
     """The subject as it goes into a digest, which is not always as a reader sees it."""
     first, *rest = re.split(_ENCODED_WORD, value)
-    pieces = [_spelled(first)]
+    pieces = [_decode(first)]
     for at in range(0, len(rest), 4):
         charset, encoding, word, plain = rest[at : at + 4]
         word = from_base64(word) if encoding in b"bB" else binascii.a2b_qp(word, header=True)
-        pieces += _spelled(word, charset.decode("latin-1").lower()), _spelled(plain)
+        pieces += _decode(word, charset.decode("latin-1").lower()), _decode(plain)
     return "".join(pieces)
 
 
-def _spelled(content: bytes, charset: str = "") -> str:
+def _decode(content: bytes, charset: str = "") -> str:
     if content.isascii() and not charset.startswith(("iso-2022", "utf-7", "utf-16", "hz")):
         return content.decode("ascii")
     text = content.decode("utf-8", "replace")

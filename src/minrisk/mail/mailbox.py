@@ -10,7 +10,7 @@ from io import BufferedIOBase, BufferedWriter
 from typing import NamedTuple
 
 from minrisk.errors import MinriskError
-from minrisk.mail.compressed import MAX_MESSAGE_BYTES, PACKERS, decompressed
+from minrisk.mail.compressed import MAX_MESSAGE_BYTES, PACKERS, decompress
 from minrisk.mail.mime import header_start
 
 # A line of prose may start with "From " too. So a separator ends in a date as mail programs write
@@ -66,23 +66,23 @@ def read_path(path: str, split: bool = True) -> Iterator[Message]:
     """The messages in a folder or a file. Unless `split`, an mbox counts as one message."""
     if not os.path.isdir(path):
         with open(path, "rb") as file:
-            yield from _checked(file, path, split)
+            yield from _read_file(file, path, split)
         return
     members, one_each = _members(path)
     for member in members:
         # A mail program may have moved it since it was listed.
         with suppress(FileNotFoundError), open(member, "rb") as file:
             if one_each:  # and perhaps compressed, as by Dovecot
-                plain = decompressed(file, member, MAX_MESSAGE_BYTES)
-                [message] = _checked(plain, member, split=False)
+                plain = decompress(file, member, MAX_MESSAGE_BYTES)
+                [message] = _read_file(plain, member, split=False)
                 yield message._replace(deleted=bool(re.search(_TRASHED_NAME, member)))
             else:
-                yield from _checked(file, member, split)
+                yield from _read_file(file, member, split)
 
 
 def read_stream(file: BufferedIOBase, name: str, split: bool) -> Iterator[Message]:
     """The messages in a stream. Unless `split`, it is a delivery, which is never refused."""
-    return _checked(file, name, split) if split else iter([Message(file.read(), name)])
+    return _read_file(file, name, split) if split else iter([Message(file.read(), name)])
 
 
 def examples(messages: Iterable[Message]) -> Iterator[Message]:
@@ -107,7 +107,7 @@ def _refusal(name: str, problem: str) -> MinriskError:
     return MinriskError(f"{'The input' if name in _PIPE else name} is {problem}.")
 
 
-def _checked(file: BufferedIOBase, name: str, split: bool) -> Iterator[Message]:
+def _read_file(file: BufferedIOBase, name: str, split: bool) -> Iterator[Message]:
     """The messages in a file, with no byte left out, unless it is plainly something else."""
     start = file.read(_BLOCK_BYTES)
     is_mbox = split and start.removeprefix(BOM_UTF8).lstrip().startswith(b"From ")

@@ -52,7 +52,7 @@ class Marks(NamedTuple):
         if fields and not fields.endswith(b"\n"):
             fields += newline
         tag = {"spam": self.spam_tag, "unsure": self.unsure_tag}.get(verdict, "")
-        fields = _tagged(fields, _as_written(tag).encode(), newline)
+        fields = _tag_subject(fields, _as_written(tag).encode(), newline)
         place = re.search(_field_pattern(self.place), fields) if self.place else None
         at = place.start() if place else len(fields)
         folded = ((newline + b"\t").join(printable(x).encode() for x in lines) for lines in added)
@@ -106,7 +106,7 @@ def _header_end(data: bytes, start: int, newline: bytes) -> int:
     return min((at + 1 for at in blanks if at >= 0), default=len(data))
 
 
-def _tagged(fields: bytes, tag: bytes, newline: bytes) -> bytes:
+def _tag_subject(fields: bytes, tag: bytes, newline: bytes) -> bytes:
     if not tag:
         return fields
     subject = re.search(_field_pattern("subject") + rb"[ \t]*+", fields)

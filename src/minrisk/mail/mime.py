@@ -54,7 +54,7 @@ class Part:
         self.fields: list[tuple[bytes, bytes]] = []
         if isinstance(source, bytes):
             fields, body = _split(source)
-            self.fields, source = fields[:MAX_FIELDS], _parsed(fields, body)
+            self.fields, source = fields[:MAX_FIELDS], _parse(fields, body)
         self._entity = source
         self.type = _as_sent(source.get_content_type())
 
@@ -162,7 +162,7 @@ class _Entity(Message):
             for part in self._payload:
                 yield from part.leaves(decodings)
         elif self._is_encoded_message and decodings:
-            yield from _parsed(*_split(self.content())).leaves(decodings - 1)
+            yield from _parse(*_split(self.content())).leaves(decodings - 1)
         else:
             yield self
 
@@ -208,7 +208,7 @@ def _split(data: bytes) -> tuple[list[tuple[bytes, bytes]], memoryview]:
     return fields, memoryview(data)[end + len(blank) : MAX_BYTES]
 
 
-def _parsed(fields: list[tuple[bytes, bytes]], body: memoryview) -> Any:
+def _parse(fields: list[tuple[bytes, bytes]], body: memoryview) -> Any:
     """The tree of a message's parts."""
     message = _Entity()
     for name, value in fields:

@@ -61,7 +61,7 @@ class Settings(dict[str, str]):
         if key not in DEFAULTS:
             advice = hint(key, [*DEFAULTS, *IGNORED_KEYS])
             raise MinriskError(f"{where}: there is no setting {quoted(key)}. {advice}")
-        if wanted := _unmet(key, value):
+        if wanted := _requirement(key, value):
             raise MinriskError(f"{where}: {key} must be {wanted}, not {quoted(value)}.")
         if key != "wordlist" or _precedence(value) < _precedence(self[key]):
             self[key] = value
@@ -98,7 +98,7 @@ class Settings(dict[str, str]):
     def directory(self) -> str:
         """Where the store is: beside a configured word list, or else by the usual rules."""
         usual = self["bogofilter_dir"] or "~/.bogofilter"
-        beside = os.path.dirname(_listed(self["wordlist"])[2]) if self["wordlist"] else ""
+        beside = os.path.dirname(_wordlist_items(self["wordlist"])[2]) if self["wordlist"] else ""
         return os.path.abspath(os.path.join(*map(os.path.expanduser, (usual, beside))))
 
 
@@ -127,17 +127,17 @@ def load_settings(
     return settings
 
 
-def _listed(value: str) -> list[str]:
+def _wordlist_items(value: str) -> list[str]:
     """A word list's type, name, file and rank, which may be left out."""
     return [*(item.strip() for item in value.split("," if "," in value else None)), "0"][:4]
 
 
 def _precedence(wordlist: str) -> float:
     """A word list's rank. bogofilter learns into the regular list that ranks lowest."""
-    return int(_listed(wordlist)[3]) if wordlist.lower().startswith("r") else float("inf")
+    return int(_wordlist_items(wordlist)[3]) if wordlist.lower().startswith("r") else float("inf")
 
 
-def _unmet(key: str, value: str) -> str | None:
+def _requirement(key: str, value: str) -> str | None:
     """What the value of `key` must be, if `value` is not that."""
     if key in ("spam_cutoff", "ham_cutoff", "thresh_update"):
         try:
@@ -149,7 +149,7 @@ def _unmet(key: str, value: str) -> str | None:
     if key == "spam_header_name" and not re.fullmatch("[!-9;-~]+", value):
         return "a field's name, without spaces or a colon"
     if key == "wordlist" and not re.fullmatch(
-        r"(?i)[ri].*,.*,.+,\d{1,9}", ",".join(_listed(value))
+        r"(?i)[ri].*,.*,.+,\d{1,9}", ",".join(_wordlist_items(value))
     ):
         return "TYPE,NAME,FILE,RANK"
     return None

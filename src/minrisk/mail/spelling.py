@@ -31,7 +31,7 @@ def normalized(text: str) -> str:
     text = unicodedata.normalize("NFC", text)
     # In alphabets that come composed, a mark that is left over belongs to no language's spelling.
     left_over = r"[^\w\s\0-\u02ff](?<=[\0-\u052f].)[^\w\s\0-\x7f]*"
-    return re.sub(left_over, lambda run: _unmarked(run[0]), text)
+    return re.sub(left_over, lambda run: _strip_marks(run[0]), text)
 
 
 def unaccented(word: str) -> str:
@@ -65,13 +65,13 @@ def _plain_letter(character: str) -> str:
     return "'" if plain == "’" else plain
 
 
-def _unmarked(text: str) -> str:
+def _strip_marks(text: str) -> str:
     return "".join(c for c in text if unicodedata.category(c) not in ("Mn", "Me"))
 
 
 @lru_cache(maxsize=10_000)
 def _bare_letter(character: str) -> str:
-    bare = unicodedata.normalize("NFC", _unmarked(unicodedata.normalize("NFD", character)))
+    bare = unicodedata.normalize("NFC", _strip_marks(unicodedata.normalize("NFD", character)))
     if len(bare) == 1 and (latin := re.match(_LATIN_NAME, unicodedata.name(bare, ""))):
         return latin[2].lower() if latin[1] else latin[2]  # as ø and ł, which do not come apart
     return _LOOK_ALIKES.get(bare, bare)

@@ -237,7 +237,7 @@ def exists(path: str) -> bool:
 def reading(path: str) -> Iterator[Store]:
     """A consistent view of the store, which is empty if there is none. Nothing is written."""
     if exists(path):
-        with _turn("read", path), _connected(path) as connection, ExitStack() as cleanup:
+        with _turn("read", path), _connect(path) as connection, ExitStack() as cleanup:
             try:
                 found = _begin_reading(connection, path)
             except sqlite3.OperationalError as error:
@@ -248,7 +248,7 @@ def reading(path: str) -> Iterator[Store]:
             if found:
                 yield Store(connection)
                 return
-    with _connected(":memory:") as connection:
+    with _connect(":memory:") as connection:
         yield _set_up(connection)
 
 
@@ -285,7 +285,7 @@ def writing(path: str) -> Iterator[Store]:
     with suppress(FileExistsError):  # SQLite would let everyone read the file
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
         _share_as_its_folder_is(path)
-    with _turn("write", path), _connected(path) as connection:
+    with _turn("write", path), _connect(path) as connection:
         connection.execute("PRAGMA cache_size = -100000")  # a spill would lock readers out early
         # A transaction that began by reading could not wait its turn to write, only fail.
         connection.execute("BEGIN IMMEDIATE")
@@ -321,12 +321,12 @@ def _recovered_copy(path: str) -> Iterator[sqlite3.Connection]:
 
 def compact(path: str) -> None:
     """Give the space that the store no longer uses back to the disk."""
-    with _connected(path) as connection:
+    with _connect(path) as connection:
         connection.execute("VACUUM")
 
 
 @contextmanager
-def _connected(path: str) -> Iterator[sqlite3.Connection]:
+def _connect(path: str) -> Iterator[sqlite3.Connection]:
     # The journal stays in SQLite's default mode: a write-ahead log works neither on a network
     # file system nor in a read-only folder.
     try:

@@ -135,7 +135,7 @@ def read_runs(data: bytes, marks: Marks) -> tuple[list[Run], list[Run]]:
     header.append(Run(b"", b" ".join(names)))
     parts, texts = message.leaves(), []
     for part in parts:
-        text, links = _seen(part, len(parts))
+        text, links = _visible_text(part, len(parts))
         if part is not message or not text:
             body += _attachment_runs(part)
         body.append(Run(b"", b" ".join(_link_tokens(" ".join([text, *links])))))
@@ -151,7 +151,7 @@ def _is_lower_case_word(token: str) -> bool:
     return " " not in token and ":" not in token and token == token.lower()
 
 
-def _spaced(text: str) -> bytes:
+def _separate_words(text: str) -> bytes:
     """UTF-8 in which only ASCII characters separate words."""
     if not text.isascii():
         text = " ".join(" ".join(re.split(_STANDS_ALONE, normalized(text))).split())
@@ -161,7 +161,7 @@ def _spaced(text: str) -> bytes:
 def _text_runs(text: str, prefix: bytes = b"") -> list[Run]:
     """Words as written, and words and adjacent pairs in lower case."""
     text = text.replace("\xa0", " ")  # which alone keeps most pages from being ASCII
-    written = _spaced(text).translate(_PROSE)
+    written = _separate_words(text).translate(_PROSE)
     lower = written.lower() if text.isascii() else written.decode().lower().encode()
     return [Run(prefix, written), Run(prefix, lower, paired=True)]
 
@@ -171,14 +171,14 @@ def _field_run(name: bytes, value: bytes, charset: str) -> Run:
     """Each word or dotted name and each adjacent pair, after the field's name."""
     if name == b"received":
         value = value.rpartition(b";")[0] or value  # the date follows the semicolon
-    words = _spaced(field_text(value, charset)).translate(_DOTTED_NAMES)
+    words = _separate_words(field_text(value, charset)).translate(_DOTTED_NAMES)
     return Run(name[:_LONGEST_FIELD_NAME] + b":", words, paired=True)
 
 
 def _attachment_runs(part: Part) -> list[Run]:
     if not (part.declares("content-type") or part.declares("content-disposition")):
         return []
-    words = _spaced(part.filename().lower()).translate(_PROSE).split()
+    words = _separate_words(part.filename().lower()).translate(_PROSE).split()
     return [Run(b"type:", part.type), Run(b"file:", b" ".join(words[:MAX_NAMES]))]
 
 
@@ -189,7 +189,7 @@ def _link_tokens(text: str) -> list[bytes]:
     return [b"url:" + name for host in hosts for name in (host, *host.split(b"."))]
 
 
-def _seen(part: Part, parts: int) -> tuple[str, list[str]]:
+def _visible_text(part: Part, parts: int) -> tuple[str, list[str]]:
     """The text that a part shows, and the addresses behind it. `parts` share the parser's time."""
     text = part.text()
     undeclared = "<" in text and not part.declares("content-type")

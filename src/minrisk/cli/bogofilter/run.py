@@ -144,7 +144,7 @@ class _Run:
             line = f"{message.path} {line}" if message.path else line
             _print(self._out, chain([line], self._details(judgement, data, given["v"])))
         if given["l"]:
-            _log(self._formatted("log_header_format", judgement, data))
+            _log(self._format("log_header_format", judgement, data))
             if given["u"] and self._taught and judgement.verdict in LABELS:
                 self._report_learning("u" + ("s" if judgement.verdict == "spam" else "n"))
 
@@ -155,10 +155,10 @@ class _Run:
         if given["T"]:
             return f"{judgement.verdict[0].upper()} {judgement.probability:g}"
         if given["t"] or (given["v"] and self._flags.settings.is_on("terse")):
-            return self._formatted("terse_format", judgement, data)
-        return self._formatted("header_format", judgement, data) if given["v"] else ""
+            return self._format("terse_format", judgement, data)
+        return self._format("header_format", judgement, data) if given["v"] else ""
 
-    def _formatted(self, key: str, judgement: Judgement, data: bytes) -> str:
+    def _format(self, key: str, judgement: Judgement, data: bytes) -> str:
         settings = self._flags.settings
         return verdict_line(settings[key], settings, judgement, data, self._engine.cutoffs.spam)
 

@@ -103,13 +103,13 @@ def _message(stream: BufferedIOBase, fields: dict[str, str], most: int) -> bytes
     elif len(message := stream.read(int(length))) < int(length):
         raise RequestError(Code.EX_PROTOCOL, "The message is shorter than its Content-length.")
     if "compress" in fields:
-        message = _decompressed(message, most)
+        message = _decompress(message, most)
     if len(message) > most:
         raise too_large
     return message
 
 
-def _decompressed(packed: bytes, most: int) -> bytes:
+def _decompress(packed: bytes, most: int) -> bytes:
     """The message, or as much of it as shows that it has over `most` bytes."""
     unpacker = zlib.decompressobj()
     try:

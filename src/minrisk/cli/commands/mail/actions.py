@@ -34,9 +34,9 @@ def learn(engine: Engine, arguments: Namespace) -> None:
         raise MinriskError(
             "Say what the mail is, with --ham PATH, --spam PATH or both, or give --wordlist DUMP."
         )
-    messages, imported = _labelled(arguments), {}
+    messages, imported = _read_labelled(arguments), {}
     if arguments.wordlist:
-        with _opened(arguments.wordlist) as (file, name):
+        with _open(arguments.wordlist) as (file, name):
             imported["wordlist_tokens"] = tokens = engine.learn_wordlist(file, name)
         if not arguments.json:
             say(f"Imported {counted(tokens, 'token')} from the word list.")
@@ -62,7 +62,7 @@ def judge(engine: Engine, arguments: Namespace) -> int:
     For one message, the exit status is 0 for spam, 1 for ham and 2 for unsure.
     """
     judged = []
-    for batch in batches(_undeleted(arguments.paths), lambda message: len(message.data)):
+    for batch in batches(_read_undeleted(arguments.paths), lambda message: len(message.data)):
         engine.require_store()
         for message, (verdict, p) in zip(batch, engine.judge([m.data for m in batch]), strict=True):
             judged.append((message.path, message.number, verdict, p))
@@ -107,7 +107,9 @@ def evaluate(engine: Engine, arguments: Namespace) -> None:
 
     if arguments.ham is None or arguments.spam is None:
         raise MinriskError("Give both kinds of mail, as --ham PATH --spam PATH.")
-    print_result(cross_validate(engine, _labelled(arguments)), arguments.json, arguments.report)
+    print_result(
+        cross_validate(engine, _read_labelled(arguments)), arguments.json, arguments.report
+    )
 
 
 def serve(engine: Engine, arguments: Namespace) -> None:
@@ -141,7 +143,7 @@ def dump(engine: Engine, arguments: Namespace) -> None:
 
 def restore(engine: Engine, arguments: Namespace) -> None:
     """Add the messages of a dump to the store."""
-    with _opened(arguments.file) as (file, name):
+    with _open(arguments.file) as (file, name):
         restored = engine.restore(file, name)
     say(f"Restored {counted(restored, 'message')}.")
 
@@ -165,13 +167,13 @@ def _read(paths: list[str], split: bool = True) -> Iterator[Message]:
             yield from read_stream(standard_input(), "-", split)
 
 
-def _undeleted(paths: list[str]) -> Iterator[Message]:
+def _read_undeleted(paths: list[str]) -> Iterator[Message]:
     """The messages, but for those that a folder holds as deleted. What is piped in is meant."""
     return (m for m in _read(paths) if not m.deleted or m.path == "-")
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[tuple[BufferedIOBase, str]]:
+def _open(path: str) -> Iterator[tuple[BufferedIOBase, str]]:
     """A file or standard input, and what to call it."""
     if path == "-":
         yield standard_input(), "The input"
@@ -187,11 +189,11 @@ def _one(path: str, split: bool) -> bytes:
     return messages[0].data
 
 
-def _labelled(arguments: Namespace) -> Iterator[tuple[bytes, str]]:
+def _read_labelled(arguments: Namespace) -> Iterator[tuple[bytes, str]]:
     given = {y: paths or ["-"] for y in LABELS if (paths := getattr(arguments, y)) is not None}
     for path in set(given.get("ham", ())) & set(given.get("spam", ())):
         name = "Standard input" if path == "-" else path
         raise MinriskError(f"{name} cannot be both ham and spam. Give each its own path.")
     if arguments.wordlist == "-" and any("-" in paths for paths in given.values()):
         raise MinriskError("Standard input cannot be both mail and a word list. Name a file.")
-    return ((m.data, y) for y, paths in given.items() for m in examples(_undeleted(paths)))
+    return ((m.data, y) for y, paths in given.items() for m in examples(_read_undeleted(paths)))
