@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ from minrisk.compiled import stream_in_threads
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import layout, limits
 from minrisk.files.formats.dialect import ANNOUNCEMENT, NO_SEPARATOR, Dialect, sniff
-from minrisk.files.formats.reader import Reader, Style, reading
+from minrisk.files.formats.reader import Reader, Span, Style, reading
 from minrisk.files.formats.records import Records
 from minrisk.files.formats.text import Text
 from minrisk.files.header import (
@@ -31,16 +31,6 @@ from minrisk.files.options import Options
 
 _MAGIC = (b"x", b"(", b"\x1f", b"\xef")  # Polars may take these for compression, or a BOM
 _MOST_CELLS_PADDED = 1 << 25  # in a batch: short rows under a wide header could fill the memory
-
-
-class Span(NamedTuple):
-    """Whole records of a file, which make one batch."""
-
-    start: int
-    length: int
-    first_row: int
-    done: float
-    tidy_rows: int = 0  # if every record is a strictly quoted row of the table, how many there are
 
 
 class Delimited(Reader):
@@ -162,7 +152,7 @@ class Delimited(Reader):
         lines = self._text.lines_at(span.start, span.length)
         if span.tidy_rows and len(columns) == len(self.places):
             rows = span.first_row + np.arange(span.tidy_rows)
-            return self._wrap(self._read([lines], columns, rows), rows, span, None)
+            return self._wrap(self._read([lines], columns, rows), rows, None, span.done)
         records = Records(lines, self._dialect)
         kept = np.arange(span.tidy_rows) if span.tidy_rows else self._table_rows(records, span)
         return self._batch(columns, span, records, kept)
@@ -177,19 +167,7 @@ class Delimited(Reader):
 
         frame = self._read(records.stretches(kept), columns, rows)
         whole = len(columns) == len(self.places)
-        return self._wrap(frame, rows, span, None if whole else Backing(full_rows))
-
-    def _wrap(
-        self, frame: pl.DataFrame, rows: Positions, span: Span, backing: Backing | None
-    ) -> Batch:
-        return Batch(
-            frame,
-            file=self.file.name,
-            rows=rows,
-            notations=self.notations,
-            backing=backing,
-            done=span.done,
-        )
+        return self._wrap(frame, rows, None if whole else Backing(full_rows), span.done)
 
     def _table_rows(self, records: Records, span: Span) -> Positions:
         """Which records are rows of the table, rather than gaps or notes."""

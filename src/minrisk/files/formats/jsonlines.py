@@ -1,7 +1,7 @@
 """JSON Lines: an object on each line, whose keys are the columns."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from minrisk.columns.batch import Backing, Batch
 from minrisk.columns.notation import settle
 from minrisk.errors import MinriskError
 from minrisk.files import limits
-from minrisk.files.formats.reader import POLARS_FAILURES, Reader, Style
+from minrisk.files.formats.reader import POLARS_FAILURES, Reader, Span, Style
 from minrisk.files.formats.text import Text
 from minrisk.files.options import Options
 
@@ -19,15 +19,6 @@ _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
 _KEY_OR_BRACKET = rf"{_STRING}(?:\s*:)?|[\]\[{{}}]"  # other strings too, so as to pass over them
 _NOT_FINITE = r"NaN|-?Infinity|-?[0-9.]+[eE]\+?[0-9]{3,}"  # Python writes these; Polars takes none
 _CELLS_A_BATCH = 1 << 23  # where rows leave most keys out, the table dwarfs the file
-
-
-class Span(NamedTuple):
-    """Whole lines of a file."""
-
-    start: int
-    length: int
-    first_row: int
-    done: float
 
 
 class JsonLines(Reader):
@@ -81,14 +72,8 @@ class JsonLines(Reader):
             return self._read(lines[chosen], rows[chosen], list(self.places))
 
         whole = list(columns) == list(self.places)
-        return Batch(
-            self._read(lines, rows, columns),
-            file=self.file.name,
-            rows=rows,
-            notations=self.notations,
-            backing=Backing(json_lines=lines) if whole else Backing(full_rows),
-            done=done,
-        )
+        backing = Backing(json_lines=lines) if whole else Backing(full_rows)
+        return self._wrap(self._read(lines, rows, columns), rows, backing, done)
 
     def _lines(self, block: bytes, first_row: int) -> tuple[pl.Series, Positions]:
         """The lines that are not blank, and their numbers."""

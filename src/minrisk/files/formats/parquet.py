@@ -75,16 +75,11 @@ class Parquet(Reader):
             yield self._batch(columns, start)
 
     def _batch(self, columns: Sequence[str], start: int) -> Batch:
-        frame = self._read(columns, start)
-        backing = Backing(lambda chosen: self._read(list(self.places), start)[chosen])
-        return Batch(
-            frame,
-            file=self.file.name,
-            rows=np.arange(frame.height) + start + 1,
-            notations=self.notations,
-            backing=backing if len(columns) < len(self.places) else None,
-            done=(start + frame.height) / self._height,
-        )
+        frame, backing = self._read(columns, start), None
+        if len(columns) < len(self.places):
+            backing = Backing(lambda chosen: self._read(list(self.places), start)[chosen])
+        stop = start + frame.height
+        return self._wrap(frame, np.arange(start, stop) + 1, backing, stop / self._height)
 
     def _read(self, columns: Sequence[str], start: int) -> pl.DataFrame:
         with reading(self.file, "Parquet"):

@@ -9,12 +9,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 
+from minrisk.arrays import Positions
 from minrisk.atomic import temporary
-from minrisk.columns.batch import Batch
+from minrisk.columns.batch import Backing, Batch
 from minrisk.columns.notation import Clues
 from minrisk.errors import MinriskError
 
@@ -33,6 +34,16 @@ class Style:
     newline: str = "\n"
     preamble: str = ""  # a byte-order mark, or a `sep=;` line
     from_csv: bool = False  # whether its cells can be copied to a CSV or TSV file as they stand
+
+
+class Span(NamedTuple):
+    """Whole records of a text file, which make one batch."""
+
+    start: int
+    length: int
+    first_row: int
+    done: float
+    tidy_rows: int = 0  # if every record is a strictly quoted row of the table, how many there are
 
 
 class File:
@@ -84,6 +95,19 @@ class Reader(ABC):
     @abstractmethod
     def batches(self, columns: Sequence[str], piece: Any) -> Iterator[Batch]:
         """The rows of one piece, each batch with the share of the file that is done."""
+
+    def _wrap(
+        self, frame: pl.DataFrame, rows: Positions, backing: Backing | None, done: float = 1.0
+    ) -> Batch:
+        """A batch of this file's cells, from the rows with these numbers."""
+        return Batch(
+            frame,
+            file=self.file.name,
+            rows=rows,
+            notations=self.notations,
+            backing=backing,
+            done=done,
+        )
 
     def mark_missing(self, column: str, markers: tuple[str, ...]) -> None:
         """Take `markers` for the missing cells of one column, in place of the usual ones."""

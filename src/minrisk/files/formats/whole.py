@@ -70,13 +70,7 @@ class WholeFile(Reader):
 
         typed = {name: mixed[own] for name, own in self.places.items() if own in mixed}
         backing = Backing(lambda chosen: named(list(self.places))[chosen], mixed_cells=typed)
-        yield Batch(
-            named(columns),
-            file=self.file.name,
-            rows=rows,
-            notations=self.notations,
-            backing=backing,
-        )
+        yield self._wrap(named(columns), rows, backing)
 
 
 def simplest(cells: pl.Series) -> pl.Series:
