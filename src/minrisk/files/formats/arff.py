@@ -70,7 +70,7 @@ class Arff(WholeFile):
     def _lines(self) -> Iterator[tuple[int, str]]:
         """The lines that are neither blank nor comments, with their numbers."""
         number = 0
-        for block, _ in self._text.blocks(len(self._text.bom.encode())):
+        for block, _ in self._text.blocks(self._text.start):
             try:
                 lines = block.decode().split("\n")[:-1]
             except UnicodeDecodeError:

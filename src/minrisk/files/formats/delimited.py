@@ -40,10 +40,9 @@ class Delimited(Reader):
         self.file, self._text = text.file, text
         self._spans: list[Span] | None = None  # known after one pass
         self._warned: set[str] = set()
-        start = len(text.bom.encode())
         self._dialect = sniff(text, options)
-        announced = ANNOUNCEMENT.match(text.head, start)
-        header = self._find_header(announced.end() if announced else start, options)
+        announced = ANNOUNCEMENT.match(text.head, text.start)
+        header = self._find_header(announced.end() if announced else text.start, options)
         self._width = len(header)
         records = Records(text.head[self._start :] or b"\n", self._dialect)
         first = records.filled()[: limits.HEAD_BYTES // self._width]
@@ -142,7 +141,7 @@ class Delimited(Reader):
             if count:
                 kept = self._table_rows(records, span)
                 tidy = len(kept) == count and records.data is lines
-                spans.append(span._replace(tidy_rows=count * tidy))
+                spans.append(span._replace(tidy_rows=count if tidy else 0))
                 yield span, records, kept
             rest, start, row = lines[span.length :], start + span.length, row + count
         if self._text.seekable:

@@ -92,8 +92,7 @@ def _never_closes(cell: bytes) -> bool:
 
 def sniff(text: Text, options: Options) -> Dialect:
     """The file's dialect. Forms that Polars cannot read are rewritten on their way to it."""
-    start = len(text.bom.encode())
-    announced = ANNOUNCEMENT.match(text.head, start)
+    announced = ANNOUNCEMENT.match(text.head, text.start)
     given = _parse_separator(options.separator) or (announced[1].decode() if announced else None)
     separator = given or _likeliest(text, options)
     if separator == " " or len(separator.encode()) > 1:
@@ -103,7 +102,7 @@ def sniff(text: Text, options: Options) -> Dialect:
     dialect = Dialect(separator)
 
     def loosely_quoted(head: bytes) -> bool:
-        return dialect.has_loose_quotes(head[start:], text.is_all_head)
+        return dialect.has_loose_quotes(head[text.start :], text.is_all_head)
 
     head = text.head
     if rb"\"" in head and loosely_quoted(head) and not loosely_quoted(_double_quotes(head)):
@@ -140,7 +139,7 @@ def _agreement(rows: Iterable[list[str]]) -> tuple[int, int]:
 
 def _likeliest(text: Text, options: Options) -> str:
     """The separator under which most rows have the same number of cells."""
-    head = text.head.removeprefix(text.bom.encode())
+    head = text.head[text.start :]
     scores = {s: _agreement(_first_rows(head, s)) for s in _SEPARATORS if s.encode() in head}
     best = max(scores, key=lambda separator: scores[separator][0], default=",")
     agreeing, width = scores.get(best, (0, 0))

@@ -33,7 +33,7 @@ class JsonLines(Reader):
             self._spans.append(span)
             keys |= dict.fromkeys(self._keys(*self._lines(block, span.first_row)))
             limits.check_width(self.file.name, len(keys))
-        lines, rows = self._lines(text.head.removeprefix(text.bom.encode()), 1)
+        lines, rows = self._lines(text.head[text.start :], 1)
         if not keys:
             self._parse(lines, rows, [""])  # a line that is no object is the likelier cause
             raise MinriskError(f"{self.file.name} is empty.")
@@ -49,7 +49,7 @@ class JsonLines(Reader):
         return {**self.__dict__, "_spans": []}
 
     def _blocks(self) -> Iterator[tuple[Span, bytes]]:
-        start, row = len(self._text.bom.encode()), 1
+        start, row = self._text.start, 1
         for block, done in self._text.blocks(start):
             yield Span(start, len(block), row, done), block
             start, row = start + len(block), row + block.count(b"\n")

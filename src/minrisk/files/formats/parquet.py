@@ -27,7 +27,8 @@ class Parquet(Reader):
         self.file = file
         self._schema: dict[str, pl.DataType] | None = None
         with reading(file, "Parquet", binascii.Error):
-            stored = base64.b64decode(_metadata(file).get("ARROW:schema", ""))
+            with file.open() as stream:  # a path could be taken for a pattern
+                stored = base64.b64decode(pl.read_parquet_metadata(stream).get("ARROW:schema", ""))
             self._zones = " ".join(set(re.findall(r"[-+]\d\d:\d\d\0", stored.decode("latin-1"))))
             schema = self._scan().collect_schema()
             names = schema.names()
@@ -86,8 +87,3 @@ class Parquet(Reader):
             wanted = pl.nth([self.places[name] for name in columns])
             frame = self._scan().select(wanted).slice(start, self._step).collect()
         return pl.DataFrame(dict(zip(columns, map(plain, frame), strict=True)))
-
-
-def _metadata(file: File) -> dict[str, str]:
-    with file.open() as stream:  # a path could be taken for a pattern
-        return pl.read_parquet_metadata(stream)

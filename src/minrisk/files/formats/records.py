@@ -44,7 +44,13 @@ class Records:
     @cached_property
     def widths(self) -> Positions:
         """How many cells each record has."""
-        return np.diff(self._separators_before_ends(self._quote_places), prepend=0) + 1
+        before = _counter(self._bytes, lambda data: data == self._separator)
+        separators, quotes = before(self.ends), self._quote_places
+        if len(quotes) > 1:
+            opens, closes = quotes[:-1:2], quotes[1::2]
+            inside = np.append(0, np.cumsum(before(closes) - before(opens)))
+            separators -= inside[np.searchsorted(closes, self.ends)]
+        return np.diff(separators, prepend=0) + 1
 
     def _quotes(self) -> Positions:
         if not self._dialect.quotes or _QUOTE not in self.data:
@@ -63,15 +69,6 @@ class Records:
             and edge[data[after]].all()
             and not doubled_across_return.any()
         )
-
-    def _separators_before_ends(self, quotes: Positions) -> Positions:
-        before = _counter(self._bytes, lambda data: data == self._separator)
-        counts = before(self.ends)
-        if len(quotes) > 1:
-            opens, closes = quotes[:-1:2], quotes[1::2]
-            inside = np.append(0, np.cumsum(before(closes) - before(opens)))
-            counts -= inside[np.searchsorted(closes, self.ends)]
-        return counts
 
     def length(self) -> int:
         """How many bytes of the original lines the records take."""

@@ -25,7 +25,7 @@ class Text:
         self.file = file
         with file.open() as raw:
             self._gzipped = raw.read(2) == b"\x1f\x8b"
-        self.encoding = _known(encoding or self._detect_encoding())
+        self.encoding = _check_encoding(encoding or self._detect_encoding())
         with self._bytes() as (stream, _):
             text = stream.read(limits.HEAD_BYTES).decode(self.encoding, "replace")
         if _is_binary(text):
@@ -34,6 +34,7 @@ class Text:
                 "JSON Lines, ARFF, SPSS, Stata or SAS. If it is text, give --encoding."
             )
         self.bom = "\ufeff" if text.startswith("\ufeff") else ""
+        self.start = len(self.bom.encode())  # of the first line, in bytes
         self.newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
         self._bare_returns = text.count("\r") > 2 * text.count("\n")
         self.seekable = self.encoding == "utf-8" and not (self._gzipped or self._bare_returns)
@@ -152,7 +153,7 @@ def _is_binary(text: str) -> bool:
     return 20 * start.count("\0") > len(start)
 
 
-def _known(encoding: str) -> str:
+def _check_encoding(encoding: str) -> str:
     try:
         b"test".decode(encoding, "replace")
     except (LookupError, ValueError):

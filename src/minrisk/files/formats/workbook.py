@@ -104,7 +104,7 @@ def _choose_sheet(book: Any, file: File, options: Options) -> tuple[str, pl.Data
             heads[name] = _rows(text, _filled_rows(text)[: layout.HEADER_ROWS])
     if not heads:
         raise MinriskError(f"{file.name} is empty.")
-    fitting = _fitting(heads, options) if len(heads) > 1 else list(heads)
+    fitting = _fitting_sheets(heads, options) if len(heads) > 1 else list(heads)
     if len(fitting) != 1:
         raise MinriskError(
             f"{file.name} has several sheets: {listed(heads)}. Choose one with --sheet."
@@ -112,7 +112,7 @@ def _choose_sheet(book: Any, file: File, options: Options) -> tuple[str, pl.Data
     return last if fitting == [last[0]] else (fitting[0], _cells(book, fitting[0], "string"))
 
 
-def _fitting(heads: dict[str, list[list[str]]], options: Options) -> list[str]:
+def _fitting_sheets(heads: dict[str, list[list[str]]], options: Options) -> list[str]:
     """The sheets with the expected columns, leaving out notes that only speak of them."""
 
     def headers(options: Options) -> dict[str, set[str]]:
