@@ -1,6 +1,5 @@
 """The flags for costs and priors, the numbers typed into them, and the matrix file."""
 
-import argparse
 import math
 import shlex
 import subprocess
@@ -14,13 +13,15 @@ from hypothesis import strategies as st
 
 from minrisk import Loss, MinriskError
 from minrisk.cli.options import costs
-from minrisk.cli.options.numbers import amount, number
+from minrisk.cli.parser import Parser
+from minrisk.columns.numerals import number
 from minrisk.decision import Costs
+from minrisk.decision.amount import typed_amount
 from minrisk.files import loss as matrix
 
 
 def parse(line):
-    parser = argparse.ArgumentParser()
+    parser = Parser()
     costs.add_cost_flags(parser)
     costs.add_prior_flags(parser)
     arguments = parser.parse_args(shlex.split(line))
@@ -106,7 +107,7 @@ def test_any_text_gives_a_value_or_a_message(text):
     with suppress(MinriskError):
         assert math.isfinite(number(text, "x"))
     with suppress(MinriskError):
-        assert Costs(Loss(actions={"r": amount(text, "x")}), ["a"]).actions == ["a", "r"]
+        assert Costs(Loss(actions={"r": typed_amount(text, "x")}), ["a"]).actions == ["a", "r"]
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ An argument that names a file says so by its `type`: one of `Reads` or `Writes`.
 
 import argparse
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from typing import Any
@@ -37,6 +38,8 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
+        # Before Python 3.14, argparse takes `-1e3` and `-20%` for flags.
+        self._negative_number_matcher = re.compile(r"-[\d.,$€£¥₹]")
         for name in (None, "store"):
             self.register("action", name, _StoreOnce)  # type: ignore[arg-type,unused-ignore]
 

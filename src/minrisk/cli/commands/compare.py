@@ -3,9 +3,9 @@
 import argparse
 
 from minrisk.cli.options.counts import add_count_flags, read_counts, typed_split
-from minrisk.cli.options.numbers import number
 from minrisk.cli.options.rate_output import add_output_flags, prepare_outputs, show
 from minrisk.cli.options.rate_prior import add_prior_flags, level, read_prior
+from minrisk.columns.numerals import number
 
 EXAMPLE = """\
   minrisk compare A=120/1000 B=140/1000

@@ -4,9 +4,9 @@ import argparse
 from typing import Any
 
 from minrisk.cli.options.counts import typed_split, whole
-from minrisk.cli.options.numbers import allow_negative_values, number
 from minrisk.cli.options.rate_prior import level
 from minrisk.cli.output import print_result
+from minrisk.columns.numerals import number
 
 EXAMPLE = """\
   minrisk plan 5% --lift 10% --split 90 10
@@ -14,7 +14,6 @@ EXAMPLE = """\
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    allow_negative_values(parser)
     add = parser.add_argument
     add("rate", metavar="RATE", help="the baseline's rate of success, such as 5%% or 120/2400")
     add("--lift", required=True, metavar="SHARE", help="the lift to find: 10%% takes 5%% to 5.5%%")

@@ -4,9 +4,10 @@ import argparse
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from minrisk.cli.options.numbers import allow_negative_values, amount, number
 from minrisk.cli.parser import Pairs, Reads
+from minrisk.columns.numerals import number
 from minrisk.decision import Loss
+from minrisk.decision.amount import typed_amount
 from minrisk.decision.costs import deciding
 from minrisk.decision.loss import arguments_of
 from minrisk.errors import MinriskError, quoted
@@ -14,7 +15,6 @@ from minrisk.errors import MinriskError, quoted
 
 def add_cost_flags(parser: argparse.ArgumentParser) -> None:
     """Add `--cost`, `--action`, `--loss`, `--worth` and `--spend`."""
-    allow_negative_values(parser)
     flags = parser.add_argument_group(
         "costs",
         "A right decision costs 0 and a wrong one 1, unless these say otherwise. An ACTION is a "
@@ -31,7 +31,7 @@ def add_cost_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_argument(
         "--action",
         action=Pairs,
-        read=lambda name, text: amount(text, f"The cost of the action {quoted(name)}"),
+        read=lambda name, text: typed_amount(text, f"The cost of the action {quoted(name)}"),
         metavar=("NAME", "AMOUNT"),
         help="a further action, such as a review, and its cost under any class",
     )
@@ -44,14 +44,14 @@ def add_cost_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_argument(
         "--worth",
         action=Pairs,
-        read=lambda name, text: amount(text, f"The worth of {quoted(name)}"),
+        read=lambda name, text: typed_amount(text, f"The worth of {quoted(name)}"),
         metavar=("CLASS", "AMOUNT"),
         help="what an outcome earns, under any action",
     )
     flags.add_argument(
         "--spend",
         action=Pairs,
-        read=lambda name, text: amount(text, f"The spend of {quoted(name)}"),
+        read=lambda name, text: typed_amount(text, f"The spend of {quoted(name)}"),
         metavar=("ACTION", "AMOUNT"),
         help="an action's price, which adds to its cost and is what a budget limits",
     )
@@ -71,13 +71,14 @@ def loss_from(arguments: argparse.Namespace) -> Loss | None:
     refuse_repeats("--cost", arguments.cost or [], keys=2)
     costs: dict[str, dict[str, float | str]] = {}
     for true, action, text in arguments.cost or []:
-        costs.setdefault(true, {})[action] = amount(text, f"The cost of {deciding(action, true)}")
+        costs.setdefault(true, {})[action] = typed_amount(
+            text, f"The cost of {deciding(action, true)}"
+        )
     return Loss(costs, arguments.action, **money)
 
 
 def add_prior_flags(parser: argparse.ArgumentParser) -> None:
     """Add `--class-prior`."""
-    allow_negative_values(parser)
     parser.add_argument(
         "--class-prior",
         action=Pairs,

@@ -7,10 +7,10 @@ import os
 import re
 from collections import Counter
 
-from minrisk.cli.options.numbers import allow_negative_values, number
 from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.output import progress
 from minrisk.cli.parser import Reads
+from minrisk.columns.numerals import number
 from minrisk.errors import MinriskError, quoted
 
 TYPE_CHECKING = False
@@ -34,7 +34,6 @@ _THOUSANDS = re.compile(r"([1-9]\d{0,2})([.,])(\d{3})")
 
 def add_count_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Add the counts themselves, and the flags that find them in a file, whose group it returns."""
-    allow_negative_values(parser)
     parser.add_argument(
         "data",
         nargs="+",

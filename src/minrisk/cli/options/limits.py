@@ -4,9 +4,8 @@ import argparse
 import re
 
 from minrisk.cli.options.costs import probability
-from minrisk.cli.options.numbers import number
 from minrisk.cli.parser import Pairs
-from minrisk.columns.numerals import CURRENCY
+from minrisk.columns.numerals import CURRENCY, number
 from minrisk.errors import MinriskError, quoted
 
 

@@ -6,7 +6,7 @@ import argparse
 import re
 from typing import Any
 
-from minrisk.cli.options.numbers import number
+from minrisk.columns.numerals import number
 from minrisk.errors import MinriskError, quoted
 
 TYPE_CHECKING = False
