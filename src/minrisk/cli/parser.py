@@ -105,6 +105,8 @@ def _files_to_write(
                 raise MinriskError(f"A model goes to a file. Give {flag} a name, as in model.json.")
             if kind is Writes.PAGE and (path == "-" or is_folder or os.path.isdir(path)):
                 raise MinriskError(f"{flag} takes the name of a file, such as report.html.")
+            if path == "-" and vars(arguments).get("json"):
+                raise MinriskError(f"Both --json and {flag} - would print. Give {flag} a file.")
             by_workers = kind is Writes.TABLE and is_folder and vars(arguments).get("scheduler")
             if path != "-" and not (by_workers and path):
                 yield flag, kind, path

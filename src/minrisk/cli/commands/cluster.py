@@ -9,7 +9,6 @@ from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import note, print_result, progress
 from minrisk.cli.parser import Writes
-from minrisk.errors import MinriskError
 from minrisk.table.settings import MixtureSettings
 
 EXAMPLE = "  minrisk cluster customers.csv --clusters 4 -o segments.csv --report segments.html"
@@ -38,8 +37,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     settings = MixtureSettings(arguments.clusters, tables.kinds_from(arguments))
     piped = arguments.output == "-"
-    if piped and arguments.json:
-        raise MinriskError("--json and -o - would both print. Give -o a file.")
     with progress(hidden=piped) as report:
         table = open_data(arguments.data, arguments)
         result = api.cluster(table, settings, arguments.output, report)

@@ -3,7 +3,7 @@
 import argparse
 
 from minrisk.cli.options.counts import add_count_flags, read_counts, typed_split
-from minrisk.cli.options.rate_output import add_output_flags, prepare_outputs, show
+from minrisk.cli.options.rate_output import add_output_flags, show
 from minrisk.cli.options.rate_prior import add_prior_flags, level, read_prior
 from minrisk.columns.numerals import number
 
@@ -47,7 +47,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.rates.compare import compare
 
-    prepare_outputs(arguments)
     mass = level(arguments.level, "--level")
     value = None if arguments.value is None else number(arguments.value, "--value")
     tolerance = None if arguments.tolerance is None else number(arguments.tolerance, "--tolerance")

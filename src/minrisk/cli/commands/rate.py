@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from minrisk.cli.options.counts import add_count_flags, read_counts, whole
-from minrisk.cli.options.rate_output import add_output_flags, prepare_outputs, show
+from minrisk.cli.options.rate_output import add_output_flags, show
 from minrisk.cli.options.rate_prior import add_prior_flags, level, read_prior
 from minrisk.columns.numerals import number
 
@@ -33,7 +33,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from minrisk.rates.estimate import rate
 
-    prepare_outputs(arguments)
     counts = read_counts(arguments, need_groups=arguments.shrink or arguments.top is not None)
     readers = {"top": whole, "threshold": number, "next": whole}
     readers |= {"next": number} if counts.family == "gamma" else {}

@@ -6,7 +6,6 @@ from typing import Any
 from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import note, print_json
 from minrisk.cli.parser import Writes
-from minrisk.errors import MinriskError
 
 
 def add_output_flags(parser: argparse.ArgumentParser, row: str) -> None:
@@ -20,12 +19,6 @@ def add_output_flags(parser: argparse.ArgumentParser, row: str) -> None:
     )
     add("--json", action="store_true", help="print the figures as JSON")
     add_report_flag(parser)
-
-
-def prepare_outputs(arguments: argparse.Namespace) -> None:
-    """Refuse, before the work starts, two results that would both be printed."""
-    if arguments.output == "-" and arguments.json:
-        raise MinriskError("Both --json and -o - would go to standard output. Choose one.")
 
 
 def show(arguments: argparse.Namespace, result: Any, *level: float, **goal: float | None) -> None:
