@@ -40,7 +40,7 @@ class Calibration(NamedTuple):
         return logistic(self.log_odds(scores))
 
     def log_odds(self, scores: Scores) -> float:
-        """Of spam, averaged over the coefficients: nearer 0 the less has been learned."""
+        """The log odds of spam, averaged over the coefficients: nearer 0 the less is known."""
         variance = _dot(scores, _times(self.covariance, scores))
         return _dot(self.coefficients, scores) / math.sqrt(1 + math.pi * variance / 8)
 

@@ -86,7 +86,7 @@ def _declarations(block: str) -> tuple[Style, Style]:
 
 
 def _without_comments(text: str) -> str:
-    """Strings go too, since they may hold anything."""
+    """The text without its comments, or its strings, which may hold anything."""
     return re.sub(r"""(?s)/\*.*?(?:\*/|\Z)|"[^"\n]*"?|'[^'\n]*'?|<!--|-->""", "", text)
 
 

@@ -26,38 +26,25 @@ class Span(NamedTuple):
 
 
 class LineView(NamedTuple):
-    """Weighted densities and regions, over the bulk of every class and the boundaries near it.
+    """Weighted densities and regions, over the bulk of every class and the boundaries near it."""
 
-    Attributes:
-        x: Ascending points from `low` to `high`.
-        heights: Prior × density, as [point, class], and NaN where that is infinite.
-        top: The greatest height, short of the ends where a density may be infinite.
-        spans: All the regions, of which the outer ones are endless.
-    """
-
-    x: Floats
-    heights: Floats
-    top: float
+    x: Floats  # ascending, from `low` to `high`
+    heights: Floats  # [point, class]: prior × density, and NaN where that is infinite
+    top: float  # the greatest height, short of the ends where a density may be infinite
     discrete: bool
     low: float
     high: float
-    spans: list[Span]
+    spans: list[Span]  # all the regions, of which the outer ones are endless
 
 
 class PlaneView(NamedTuple):
-    """A grid over the first two measurements, with any others held at their mean.
-
-    Attributes:
-        leads: For the position of each action in view, a [y, x] array above 0 where it is taken.
-        means: Each class's centre.
-        roots: For each class, the matrix that turns a circle into its ellipse.
-    """
+    """A grid over the first two measurements, with any others held at their mean."""
 
     x: Floats
     y: Floats
-    leads: dict[int, Floats]
-    means: Floats
-    roots: Floats
+    leads: dict[int, Floats]  # for each action in view, [y, x]: above 0 where it is taken
+    means: Floats  # each class's centre
+    roots: Floats  # for each class, the matrix that turns a circle into its ellipse
 
 
 class Problem(Protocol):

@@ -28,14 +28,16 @@ Kept = tuple[int, ...] | None  # the positions of the features that are present;
 class Decision(Result):
     """The decision for an observation. For an array of them, each field has their shape too.
 
-    Attributes:
-        decision: The action taken or, where the rule draws lots, the one with the best chance.
-        risk: The expected cost of what the rule does.
-        likelihoods: Each class's density or probability at the observation.
-        posterior: Each class's probability, given the observation.
-        risks: Each action's expected cost.
-        chances: Each action's chance of being taken: 0 or 1, unless the rule draws lots.
-        x: The observation.
+    Attributes
+    ----------
+    x, decision
+        The observation, and the action taken or, where the rule draws lots, the likeliest.
+    likelihoods, posterior : array
+        Each class's density or probability at the observation, and its probability given that.
+    risk, risks : float, array
+        The expected cost of what the rule does, and of each action.
+    chances : array
+        Each action's chance of being taken: 0 or 1, unless the rule draws lots.
     """
 
     decision: Any

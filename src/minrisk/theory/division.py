@@ -106,7 +106,7 @@ def _surfaces(
 
 
 def _divide_two(space: Space, rule: Rule, names: list[Any]) -> Division:
-    """Between two classes only the log-likelihood ratio matters, and that is one number."""
+    """The division between two classes, for which only the log-likelihood ratio matters."""
     # For unit Gaussians at -1/2 and 1/2 the log ratio is x itself, so their regions are its own.
     ratios = Line(Univariate(mean, stats.norm(mean)) for mean in (-0.5, 0.5))
     boundaries, actions = find_regions(ratios, rule)

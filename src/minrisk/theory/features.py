@@ -32,12 +32,12 @@ class Factor(NamedTuple):
         return list(dict.fromkeys(outcome for table in self.tables for outcome in table))
 
     def likelihoods(self, outcomes: Iterable[Outcome]) -> Floats:
-        """[outcome, class]."""
+        """The likelihoods, as [outcome, class]."""
         rows = [[table[outcome] for table in self.tables] for outcome in outcomes]
         return np.reshape(rows, (-1, len(self.tables)))
 
     def marginal(self, names: Sequence[Any]) -> "Factor":
-        """With every feature that is not among `names` summed out."""
+        """The factor with every feature that is not among `names` summed out."""
         kept = [k for k, name in enumerate(self.names) if name in names]
         if len(kept) == len(self.names):
             return self
@@ -76,7 +76,7 @@ class Features:
         return Features(factors, self.size)
 
     def log_densities(self, x: NDArray[Any]) -> Floats:
-        """[point, class]."""
+        """The log-likelihoods, as [point, class]."""
         logs, start = np.zeros((len(x), self.size)), 0
         for factor in self.factors:
             stop = start + len(factor.names)
@@ -108,7 +108,7 @@ class Features:
 
     @cached_property
     def pooled(self) -> Pooled | None:
-        """None where too many outcomes differ. Alike features pool well: 1,000 make 1,001 pools."""
+        """The pools, or None where there are too many. 1,000 alike features make only 1,001."""
         pools = Pooled(np.zeros((1, self.size)), np.ones((1, self.size)))
         for table in self._likelihoods:
             if pools.masses.size * len(table) > MOST_CELLS:

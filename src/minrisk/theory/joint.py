@@ -33,8 +33,10 @@ class Joint:
     >>> round(bags.given(ball="white").probability(bag="A"), 4)
     0.3333
 
-    Attributes:
-        variables: The variables' names.
+    Attributes
+    ----------
+    variables : tuple of str
+        The variables' names.
     """
 
     def __init__(self, table: Any, variables: Sequence[str] | Mapping[str, Iterable[Any]]) -> None:

@@ -43,7 +43,7 @@ class Line:
         return Line(self.classes[i] for i in positions)
 
     def log_densities(self, x: Floats, offset: Floats | float = 0.0) -> Floats:
-        """[point, class]."""
+        """The log-likelihoods, as [point, class]."""
         return np.column_stack([c.log_density(x, offset) for c in self.classes])
 
     def evidence(self, x: Floats, offset: Floats | float = 0.0) -> tuple[Floats, Floats]:
@@ -58,7 +58,7 @@ class Line:
         return logs, ROUNDING * (1 + sizes) + np.column_stack([c.jitter(x) for c in self.classes])
 
     def masses(self, boundaries: Sequence[Point]) -> Floats:
-        """[class, region]."""
+        """The probabilities, as [class, region]."""
         return np.array([c.masses(boundaries) for c in self.classes])
 
     @property

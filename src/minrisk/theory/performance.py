@@ -22,35 +22,7 @@ Parts = Sequence[tuple[float, Division]]
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Performance:
-    """Where a rule takes each action, and how well that does.
-
-    Attributes:
-        classes, actions, features, loss_matrix: As in the problem.
-        boundaries: Ascending numbers or, in several dimensions, surfaces.
-        decisions: The action in each region, from the left. In several dimensions, those taken.
-        never_chosen: The actions that have no region.
-        confusion: P(action | class), as [class, action].
-        error_probability: The chance of deciding a wrong class. A further action is no error.
-        risk: The expected cost.
-        error_standard_error: The error bar of `error_probability`; 0 where that is exact.
-        risk_standard_error: The error bar of `risk`; 0 where that is exact.
-        threshold: For two classes, the ratio p(x|first) / p(x|second) above which the rule
-            prefers the first to the second; None where no ratio does that.
-        mahalanobis: For two Gaussians, the distance between the means under the mean covariance.
-        bhattacharyya_distance: For two Gaussians, −log ∫ √(p(x|first) p(x|second)) dx.
-        bhattacharyya_bound: For two Gaussians, a number that the error of `map` cannot exceed.
-        rule: The rule's name, or None for boundaries of your own.
-        priors: The priors behind the figures: for `minimax`, the least favourable.
-        class_risks: The expected cost under each class.
-        max_error: The cap on each capped class's errors.
-        prices: What each cap adds to the cost of an error on its class, or with no loss puts in
-            its place; 0 for a cap with room to spare.
-        mixture: Where the rule draws lots, the rules that it draws among, each after its chance.
-        chances: On a line, each action's chance in each region: 0 or 1, unless lots are drawn.
-        outcomes: The decision for every outcome of discrete features, if there are at most 64.
-        at: The decisions for the observations that `solve` was given.
-        own: The figures for the boundaries that `solve` was given.
-    """
+    """Where a rule takes each action, and how well that does, as `Solution` describes it."""
 
     classes: list[Any]
     actions: list[Any]

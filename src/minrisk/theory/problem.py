@@ -40,7 +40,43 @@ _OF_A_PART = "boundaries", "decisions", "confusion", "error_probability", "risk"
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Performance, Result):
-    """A rule's regions and figures for a `problem`, in the order of its classes and actions."""
+    """Where a rule takes each action, and how well that does.
+
+    Attributes
+    ----------
+    problem, classes, actions, features, loss_matrix
+        The problem that this solves, and its own attributes. Arrays follow their order.
+    rule, priors, max_error
+        The rule's name, or None for boundaries of your own; the priors behind the figures, which
+        for `minimax` are the least favourable; and the cap on each capped class's errors.
+    boundaries, decisions, never_chosen : list
+        Ascending numbers, the action in each region from the left, and those that have no region.
+        In several dimensions, the surfaces and the actions that are taken.
+    confusion : array
+        P(action | class), as [class, action].
+    error_probability : float
+        The chance of deciding a wrong class. A further action is no error.
+    risk, class_risks : float, list of float
+        The expected cost, overall and under each class.
+    error_standard_error, risk_standard_error : float
+        The error bars of `error_probability` and `risk`, which are 0 where those are exact.
+    threshold : float or None
+        For two classes, the ratio p(x|first) / p(x|second) above which the rule prefers the first
+        to the second, if any ratio does that.
+    mahalanobis, bhattacharyya_distance, bhattacharyya_bound : float or None
+        For two Gaussians: the distance between the means under the mean covariance,
+        −log ∫ √(p(x|first) p(x|second)) dx, and a number that the error of `map` cannot exceed.
+    prices : dict
+        What each cap adds to the cost of an error on its class, or with no loss puts in its place.
+        It is 0 for a cap with room to spare.
+    mixture, chances
+        Where the rule draws lots, the rules that it draws among, each after its chance. On a line,
+        each action's chance in each region: 0 or 1, unless lots are drawn.
+    outcomes : list of Decision
+        The decision for every outcome of discrete features, if there are at most 64.
+    at, own
+        The decisions for the observations, and the figures for the boundaries, given to `solve`.
+    """
 
     problem: "Problem"
     _rule: Rule | None = None  # for the picture of a plane
@@ -98,12 +134,14 @@ class Problem:
     >>> round(fish.solve(max_error={"salmon": 0.05}).boundaries[0], 4)
     1.6449
 
-    Attributes:
-        classes: The classes, in the order given.
-        actions: The classes, then any further actions.
-        priors: Each class's prior.
-        features: The names of an observation's parts: `x`, or `x1`, `x2`, ... unless you gave any.
-        loss_matrix: The costs, as [class, action].
+    Attributes
+    ----------
+    classes, actions, priors : list
+        The classes in the order given; those and then any further actions; each class's prior.
+    features : list
+        The names of an observation's parts: `x`, or `x1`, `x2`, ... unless you gave any.
+    loss_matrix : array
+        The costs, as [class, action].
     """
 
     def __init__(
@@ -240,7 +278,7 @@ class Problem:
         return None
 
     def _criterion(self, rule: str, max_error: Mapping[Any, float] | None) -> Criterion:
-        """Kept, since `decide` may be called for one observation at a time."""
+        """The rule's criterion, which is kept since `decide` may be called for each observation."""
         if rule == "minimax" and self._has_priors:
             warn("The rule minimax is for unknown priors, so it does not use the ones given.")
         caps = read_caps(max_error, self.classes)

@@ -62,7 +62,7 @@ class Space:
         return Space(self.classes[i] for i in positions)
 
     def log_densities(self, x: Floats, offset: Floats | float = 0.0) -> Floats:
-        """[point, class], at `x + offset`."""
+        """The log-likelihoods, as [point, class], at `x + offset`."""
         logs = [
             -np.square(c.whiten((x - c.mean) + offset)).sum(axis=1) / 2 - c.log_volume
             for c in self.classes
@@ -116,7 +116,7 @@ def _check_comparable(one: Gaussian, other: Gaussian) -> None:
 
 
 def _zero_residues(values: Floats) -> Floats:
-    """With 0 for what rounding has left along an axis that tells nothing."""
+    """The values, with 0 for what rounding has left along an axis that tells nothing."""
     return np.where(np.abs(values) < 8 * ROUNDING * np.abs(values).max(), 0.0, values)
 
 

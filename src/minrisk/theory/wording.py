@@ -110,7 +110,7 @@ def _ties(solution: Performance) -> str:
 
 
 def _inequalities(boundaries: list[float]) -> list[str]:
-    """With the digits that it takes to place the ends."""
+    """Each region as an inequality, with the digits that it takes to place its ends."""
     digits = 6 + max(len(f"{abs(b):.0f}") - 1 if abs(b) < 1e15 else 0 for b in boundaries)
     while digits < 17 and len({f"{b:.{digits - 4}g}" for b in boundaries}) < len(boundaries):
         digits += 1

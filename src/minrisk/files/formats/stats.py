@@ -91,7 +91,7 @@ class StatsFile(WholeFile):
         return self._contents_of(pl.DataFrame(labelled))
 
     def _catalog(self) -> str | None:
-        """SAS keeps its labels in a file of their own, beside the data."""
+        """The file beside the data in which SAS keeps its labels, if there is one."""
         stem, folder = os.path.splitext(self.file.path)[0], os.path.dirname(self.file.path)
         paths = f"{stem}.sas7bcat", os.path.join(folder, "formats.sas7bcat")
         return next(filter(os.path.isfile, paths), None)

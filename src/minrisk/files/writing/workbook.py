@@ -121,7 +121,7 @@ class WorkbookWriter(Writer):
 
 
 def _is_too_long(text: str) -> bool:
-    """Excel counts UTF-16 units, of which a character has one or two."""
+    """Whether a cell is too long for Excel, which counts UTF-16 units."""
     return len(text) > _CHARACTERS // 2 and len(text.encode("utf-16-le")) > 2 * _CHARACTERS
 
 

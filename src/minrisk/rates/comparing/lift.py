@@ -26,7 +26,7 @@ def log_ratio_interval(rates: Distribution, baseline: int, tail: float) -> tuple
 
 
 def _of_gammas(x: Floats, y: Floats, tail: float) -> Floats:
-    """Over their means, the ratio of two Gammas is the odds of a Beta."""
+    """The lower end of the log ratio. Over their means, that ratio is the odds of a Beta."""
     return quantile(x[0], y[0], tail) + log_ratio(x[0], y[0]) - log_ratio(x[1], y[1])
 
 

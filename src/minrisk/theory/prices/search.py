@@ -36,7 +36,7 @@ class Search:
 
     @property
     def unknowns(self) -> int:
-        """Priors add up to 1, so the last of them is known."""
+        """How many prices are sought. Priors add up to 1, so the last of them is known."""
         return len(self.amounts) - (self.caps is None)
 
     def prices(self, logs: Floats | float) -> Floats:

@@ -17,7 +17,7 @@ _ASIDE = 10 * TIE  # a step in the log price that settles every tie, and moves n
 
 
 def one_price(search: Search) -> Optimum:
-    """The excess falls as the price rises, so its root can be bracketed."""
+    """The optimum, at the root of the excess, which falls as the price rises."""
     at = cache(lambda log: search.divide(search.prices(log)))
 
     def excess(log: float) -> float:
