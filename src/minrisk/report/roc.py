@@ -93,7 +93,7 @@ def decision_curve_chart(
     thresholds: Floats, benefits: Mapping[Any, Floats], of_all: Floats, cutoff: float | None
 ) -> Figure:
     """Each model's net benefit, beside treating all and none, as far as any model has some."""
-    figure, axes = canvas("threshold probability", "net benefit")
+    figure, axes = canvas("threshold probability", "net benefit", percent="x")
     entries: list[tuple[Any, object]] = []
     for k, (name, benefit) in enumerate(benefits.items()):
         entries.append((*axes.plot(thresholds, benefit, color=colour(k), linewidth=1.8), name))
@@ -105,6 +105,5 @@ def decision_curve_chart(
     top = max(best.max(), 1e-3)
     last = max(thresholds[best > 0.01 * top].max(initial=0), cutoff or 0)
     axes.set(xlim=(0, min(1.2 * last + 0.05, 1)), ylim=(-0.15 * top, 1.1 * top))
-    drawing.number_ticks(axes.xaxis, percent=True)
     legend(figure, entries)
     return figure
