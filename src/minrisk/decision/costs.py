@@ -44,7 +44,9 @@ class Costs:
         given = self._given_cells(loss)
         worth = _laid_out(loss._worth, self.classes, "A worth names {}, which is not a class.")
         self.spend = _laid_out(loss._spend, self.actions, "A spend names {}, which is no action.")
-        stated = _columns([*given.values(), *worth, *self.spend])
+        self.columns = stated = _columns([*given.values(), *worth, *self.spend])
+        if fixed:
+            self._refuse_columns()
         money = f"a cost of {quoted(stated[0])}" if stated else "a worth" if loss._worth else ""
         self.cells = [
             [given.get((i, j)) or self._default(i, j, money) for j in range(len(self.actions))]
@@ -55,10 +57,7 @@ class Costs:
                 [add_amounts(*pair, (-factor, by)) for pair in zip(row, self.spend, strict=True)]
                 for row, (factor, by) in zip(self.cells, worth, strict=True)
             ]
-            stated = _columns([*(cell for row in self.cells for cell in row), *self.spend])
-        self.columns = stated
-        if fixed:
-            self._refuse_columns()
+            self.columns = _columns([*(cell for row in self.cells for cell in row), *self.spend])
 
     def _further_actions(self, loss: Loss) -> list[Any]:
         for name in loss._actions:
