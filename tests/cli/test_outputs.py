@@ -177,6 +177,13 @@ def test_the_signal_handlers_are_as_they_were_after_a_write(tmp_path):
         signal.signal(signal.SIGTERM, earlier)
 
 
+@pytest.mark.parametrize("command", ["rate 1/2", "compare 1/2 1/3", "cluster rows.csv"])
+def test_a_table_and_json_are_not_both_printed(minrisk, command):
+    result = minrisk(*command.split(), "-o", "-", "--json")
+    assert (result.status, result.out) == (1, "")
+    assert "Both --json and -o - would print" in result.err
+
+
 def test_two_updates_at_once_are_both_counted(minrisk, files):
     command = [*MINRISK, "update", "model.json", "rows.csv"]
     with locked("model.json"):  # both get as far as the lock before either goes on
