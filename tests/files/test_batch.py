@@ -215,6 +215,7 @@ def test_a_float_and_its_text_read_alike(floats):
     assert levels(text, "x") == levels(typed, "x")
 
 
+@pytest.mark.slow
 @given(st.lists(st.datetimes(datetime(1700, 1, 1), datetime(2200, 1, 1)), min_size=1, max_size=5))
 def test_a_moment_and_its_text_read_alike(moments):
     typed, text = column(moments), column([moment.isoformat() for moment in moments])

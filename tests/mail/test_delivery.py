@@ -148,6 +148,7 @@ def test_a_monstrous_message_comes_out_whole(store, build):
     assert is_whole
 
 
+@pytest.mark.slow
 def test_sixteen_deliveries_at_once(home):
     """They race to create the store, too."""
 

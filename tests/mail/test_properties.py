@@ -97,6 +97,7 @@ def test_any_setting_works_or_is_refused_by_name(bogofilter, store, key, value):
         assert is_harmless(result.out)
 
 
+@pytest.mark.slow
 @settings(SHARING_A_STORE, max_examples=150)
 @given(st.randoms(use_true_random=True))
 def test_a_store_with_any_damage_answers_or_is_refused_by_name(home, rng):

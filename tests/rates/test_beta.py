@@ -123,6 +123,7 @@ def test_changing_an_array_leaves_the_posterior_alone():
     assert rate.a.tolist() == [2, 3]
 
 
+@pytest.mark.slow
 def test_many_groups_get_the_same_answers_as_few():
     random = np.random.default_rng(0)
     trials = (10 ** random.uniform(0, 7, 40_000)).astype(int)

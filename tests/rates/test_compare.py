@@ -72,6 +72,7 @@ def test_a_trillion_trials_keep_their_digits():
     assert found.p_best[1] == pytest.approx(stats.norm.cdf(0.7 / 0.5**0.5), abs=1e-11)
 
 
+@pytest.mark.slow
 @given(st.lists(variant, min_size=2, max_size=9), strength, strength, st.booleans())
 def test_chances_sum_to_one_and_the_best_mean_loses_least(counts, a, b, lowest):
     k, n = np.transpose(counts)

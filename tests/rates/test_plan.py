@@ -5,6 +5,7 @@ from scipy import stats
 from minrisk import compare, plan
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rate", "lift", "options"),
     [
@@ -29,6 +30,7 @@ def test_a_plan_delivers_its_chance(rate, lift, options):
     assert delivered == pytest.approx(made.power, abs=0.03)
 
 
+@pytest.mark.slow
 def test_two_variants_need_the_textbooks_two_sided_sample(minrisk):
     usual = stats.norm.ppf([0.975, 0.9]).sum() ** 2 * (0.05 * 0.95 + 0.055 * 0.945) / 0.005**2
     usual += 2 / 0.005  # Fleiss's continuity correction
@@ -38,6 +40,7 @@ def test_two_variants_need_the_textbooks_two_sided_sample(minrisk):
     assert f"{figures['trials']:,} trials of each of the 2 variants" in minrisk(*words).out
 
 
+@pytest.mark.slow
 def test_an_uneven_split_costs_what_the_textbook_says(minrisk):
     words = "plan", "5%", "--lift", "10%", "--split", "90/10"
     figures = minrisk(*words, "--json").json

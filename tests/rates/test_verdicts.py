@@ -262,6 +262,7 @@ def test_the_whole_and_its_parts_disagree(rows, message):
         compare(segmented(*rows))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 def test_segments_of_a_randomised_test_seldom_disagree():
     random, warned = np.random.default_rng(0), 0

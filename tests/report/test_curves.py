@@ -36,6 +36,7 @@ def curves(request, minrisk, monkeypatch):
     return found
 
 
+@pytest.mark.slow
 def test_each_kind_of_column(curves):
     assert np.polyfit(*curves["size"], 1)[0] == pytest.approx(1.5, rel=0.25)
     colours = dict(zip(*curves["colour"], strict=True))

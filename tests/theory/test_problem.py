@@ -39,6 +39,7 @@ def problems(draw, further=(0, 1), sizes=(2, 3)):
     return classes, np.divide(weights, sum(weights)), np.array(loss, dtype=float)
 
 
+@pytest.mark.slow
 @given(problems(), st.data())
 def test_no_rule_beats_risk_on_risk(parts, data):
     problem = Problem(*parts)
