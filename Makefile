@@ -21,11 +21,11 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/installed
-	$(BIN)/python docs/make_reference.py
+docs: .venv/installed-docs
+	$(BIN)/python -m mkdocs build
 
 clean:
-	rm -rf .venv demo
+	rm -rf .venv demo site
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "minrisk needs Python 3.11 or newer. Name one: make PYTHON=python3.11")'
@@ -37,4 +37,8 @@ $(BIN)/pip:
 
 .venv/installed-test: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[test]'
+	touch $@ .venv/installed
+
+.venv/installed-docs: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[docs]'
 	touch $@ .venv/installed

@@ -1,4 +1,4 @@
-"""A store as plain text, and back. `docs/mail.md` describes the lines."""
+"""A store as plain text, and back. `docs/mail-store.md` describes the lines."""
 
 from array import array
 from collections.abc import Iterable, Iterator
