@@ -1,4 +1,4 @@
-"""From token counts to evidence. `docs/mail.md` gives the formulas."""
+"""From token counts to evidence. `docs/mail-methods.md` gives the formulas."""
 
 import math
 from collections import Counter
