@@ -41,6 +41,7 @@ def test_the_page_is_named_apart_from_the_figures(minrisk):
     assert result.err == "Wrote the report to rate.html.\n"
 
 
+@pytest.mark.slow
 def test_the_page_is_written_though_nobody_reads_the_figures(minrisk):
     write_rows([0.7, 0.3])
     reader, writer = os.pipe()
@@ -50,6 +51,7 @@ def test_the_page_is_written_though_nobody_reads_the_figures(minrisk):
     assert Path("p.html").read_text(encoding="utf-8").endswith("</html>")
 
 
+@pytest.mark.slow
 def test_a_page_is_repeatable_and_leaves_the_users_settings_alone(minrisk):
     write_rows([0.7, 0.3])
     minrisk(*NAIVE, "--report", "first.html")
@@ -76,6 +78,7 @@ def test_no_home_folder_and_no_pyplot(tmp_path):
     assert (done.returncode, done.stderr) == (0, "Wrote the report to rate.html.\n")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "command",

@@ -101,6 +101,7 @@ def test_features_keep_their_names_as_typed(report):
     check_names_and_layout(page, charted=HOSTILE[:2])
 
 
+@pytest.mark.slow
 def test_python_writes_the_commands_page(minrisk):
     assert minrisk(*FISH, "--rule", "minimax", "--at", 2, "--report", "command.html").status == 0
     problem = Problem({"salmon": stats.norm(0, 1), "sea bass": stats.norm(2, 1)})
