@@ -42,11 +42,14 @@ def package_of(entry):
 
 
 def members(entry):
-    """A class's public methods, properties and fields, inherited ones included."""
+    """A class's public methods, properties and fields, inherited ones included.
+
+    What only a method assigns is left to the class's docstring.
+    """
     if not entry.is_class:
         return []
     public = (each for name, each in sorted(entry.all_members.items()) if name[0] != "_")
-    return [each for each in public if each.is_function or each.annotation or each.docstring]
+    return [each for each in public if each.annotation or each.labels != {"instance-attribute"}]
 
 
 def returned(entry):

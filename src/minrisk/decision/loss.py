@@ -24,17 +24,26 @@ if TYPE_CHECKING:
 class Loss:
     """What each action costs under each true class: `costs[true class][action]`.
 
-    By label, a cell left out costs 0 if the decision is right and 1 if it is wrong. By position,
-    rows and columns follow the order of the classes, and further columns are further actions.
-    An amount is a number, also as text such as `"25%"`, or for a cost that varies by row some
-    arithmetic on columns, such as `"amount*rate+25"`. A negative amount is a gain. `actions` adds
-    further actions, each with its cost under any class that `costs` does not mention, or with None
-    where `costs` must mention every class.
+    An amount is a number, also as text such as `"25%"`, or some arithmetic on columns, such as
+    `"amount*rate+25"`. A negative amount is a gain.
 
-    Each class is also an action, unless `costs` gives actions names of their own: two or more,
-    none a class, with every cell given. `worth` is what each class earns under any action.
-    `spend` is each action's price, which adds to its cost and is what a budget limits.
+    Parameters
+    ----------
+    costs : nested mapping, frame or matrix
+        By label, a cell left out costs 0 if the decision is right and 1 if it is wrong. Each class
+        is also an action, unless the actions have names of their own: two or more, none a class,
+        with every cell given. By position, rows and columns follow the order of the classes, and
+        further columns are further actions.
+    actions : mapping from action to amount
+        Further actions, each with its cost under any class that `costs` does not mention, or with
+        None where `costs` must mention every class.
+    worth : mapping from class to amount
+        What each class earns under any action.
+    spend : mapping from action to amount
+        Each action's price, which adds to its cost and is what a budget limits.
 
+    Examples
+    --------
     >>> loss = Loss({"bad": {"good": 5}}, actions={"review": 0.5})
     >>> loss.risks([0.25, 0.75], classes=["bad", "good"]).tolist()
     [0.75, 1.25, 0.5]

@@ -37,12 +37,21 @@ def read_table(
     all numbers, dates, durations or Booleans gets that type. Any other stays text, and so do codes
     such as `00123`. Missing cells are null.
 
-    The arguments settle what a file leaves open: the `sheet` of a workbook, the `encoding` of
-    text, the `decimal` mark (`"."` or `","`), the `date_order` (`"dmy"` or `"mdy"`) and the
-    `separator` (`" "` for runs of spaces). With `header=False` the columns are named `"1"`, `"2"`
-    and so on. `missing` lists the markers of a missing cell, such as `["?", -999]`, in place of
-    `NA`, `null` and the like; an empty cell is always missing. `missing_in` gives markers to single
-    columns, as in `{"glucose": [0]}`, beside any of `missing`.
+    Parameters
+    ----------
+    sheet, encoding : str, optional
+        The sheet of a workbook, and the encoding of a text file.
+    decimal, date_order : str, optional
+        `"."` or `","`, and `"dmy"` or `"mdy"`.
+    separator : str, optional
+        What stands between cells; `" "` for runs of spaces.
+    header : bool
+        If False, the first row is data, and the columns are named `"1"`, `"2"` and so on.
+    missing : list, optional
+        The markers of a missing cell, such as `["?", -999]`, in place of `NA`, `null` and the
+        like. An empty cell is always missing.
+    missing_in : mapping from column to markers, optional
+        Markers for single columns, as in `{"glucose": [0]}`, beside any of `missing`.
     """
     paths = [path] if isinstance(path, str | os.PathLike) else path
     table = open_table(

@@ -69,6 +69,7 @@ class Evaluation(Result):
         }
 
     def summary(self) -> Summary:
+        """The verdicts and their cost, in sentences and a table."""
         ham, spam = map(self.verdicts, LABELS)
         good, bad, lost, caught = sum(ham.values()), sum(spam.values()), ham["spam"], spam["spam"]
         rows = [[y, *(f"{n:,}" for n in self.verdicts(y).values())] for y in LABELS]
@@ -94,6 +95,7 @@ class Evaluation(Result):
         )
 
     def charts(self) -> list[Chart]:
+        """The scores of each class, and the cost at every cutoff."""
         from minrisk.report.decision_charts import score_chart, threshold_chart
 
         scores = {label: self.sorted_probabilities(label) for label in LABELS}

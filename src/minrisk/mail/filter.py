@@ -26,12 +26,17 @@ Source: TypeAlias = "Mail | str | os.PathLike[str]"
 class MailFilter:
     """A spam filter whose store is shared with `minrisk mail` and `minrisk-bogofilter`.
 
-    `directory` holds the store. Without it, the directory and the other settings are the ones
-    that the commands would use. `loss` is over the classes `"ham"` and `"spam"`; by default a lost
-    letter costs nine missed spams. `model` is `"auto"` or `"textbook"`.
-
     A message is its raw bytes, or an `email` message. There is nothing to close, and threads and
     processes may use one store at once.
+
+    Parameters
+    ----------
+    directory : path, optional
+        Where the store is. Without it, the directory and other settings are those of the commands.
+    loss : Loss, optional
+        Over the classes `"ham"` and `"spam"`. By default a lost letter costs nine missed spams.
+    model : "auto" or "textbook"
+        `textbook` is naive Bayes on words alone.
     """
 
     def __init__(

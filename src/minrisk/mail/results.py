@@ -39,9 +39,11 @@ class Status(Result, _Figures):
     untrained: str | None = None  # why no mail can be judged yet
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures, as `minrisk mail status --json` prints them."""
         return self._asdict() | ({"wordlist": self.prior._asdict()} if self.prior else {})
 
     def summary(self) -> Summary:
+        """Where the store is, and how much it has learned."""
         lines = [
             f"Store:   {self.path} ({self.bytes / 1e6:,.1f} MB, {counted(self.tokens, 'token')})",
             f"Learned: {counted(self.ham, 'good message')} and {self.spam:,} spam",
@@ -67,9 +69,11 @@ class Explanation(Result, list[Clue]):
         self.judgement, self.cutoff, self.top = judgement, cutoff, 20
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures, as `minrisk mail explain --json` prints them."""
         return {**self.judgement._asdict(), "tokens": [clue._asdict() for clue in self[: self.top]]}
 
     def summary(self) -> Summary:
+        """The verdict, and the strongest tokens."""
         (verdict, p), spammy = self.judgement, sum(clue.weight > 0 for clue in self)
         lines = [
             f"{verdict.capitalize()}: the probability of spam is {p:.6f}, "

@@ -18,6 +18,8 @@ class Beta(Distribution):
 
     Every argument may be an array, and the answers then are too.
 
+    Examples
+    --------
     >>> happy = Beta(1, 1).update(successes=118, trials=129)
     >>> happy
     Beta(119, 12)
@@ -54,6 +56,8 @@ class Beta(Distribution):
     def from_belief(cls, low: ArrayLike, high: ArrayLike, level: ArrayLike = 0.9) -> Self:
         """The prior whose `interval(level)` is (low, high).
 
+        Examples
+        --------
         >>> prior = Beta.from_belief(0.02, 0.08, level=0.9)
         >>> round(prior.a, 2), round(prior.b, 1)
         (5.8, 120.5)

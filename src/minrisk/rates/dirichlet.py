@@ -22,6 +22,8 @@ class Dirichlet:
 
     The categories lie along the last axis, and any axes before it hold separate distributions.
 
+    Examples
+    --------
     >>> stars = Dirichlet.uniform(5).update(counts=[2, 0, 5, 13, 25])
     >>> stars
     Dirichlet([3, 1, 6, 14, 26])

@@ -25,6 +25,8 @@ class Gamma(Distribution):
 
     Every argument may be an array, and the answers then are too.
 
+    Examples
+    --------
     >>> births = Gamma(2, 1).update(events=217, exposure=111)
     >>> births
     Gamma(219, 112)

@@ -26,12 +26,15 @@ class Shrinkage(Pooling, Result):
     """
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures, as `minrisk rate --shrink --json` prints them."""
         return rate(self._counts, shrink=True).to_dict()
 
     def summary(self) -> Summary:
+        """The learned prior, and a row for each group."""
         return rate(self._counts, shrink=True).summary()
 
     def charts(self) -> list[Chart]:
+        """The groups' raw rates against their estimates."""
         return rate(self._counts, shrink=True).charts()
 
 
@@ -49,6 +52,8 @@ def shrink(
 
     Each group's rate or mean rating is drawn towards the others', and a small group's the furthest.
 
+    Examples
+    --------
     >>> shops = shrink(successes=[1, 30, 90, 12], trials=[1, 100, 120, 80])
     >>> shops.posterior.mean.round(2).tolist(), shops.rank.tolist()
     ([0.57, 0.31, 0.74, 0.16], [2, 3, 1, 4])

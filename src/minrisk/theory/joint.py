@@ -19,24 +19,29 @@ _ROUNDING = 1e-6  # how far from 1 typed probabilities may add up
 class Joint:
     """A probability for each combination of some variables' values.
 
-    `table` is nested mappings or lists, a mapping from tuples of values, an array or a pandas
-    table, of probabilities or of whole counts. `variables` names its levels, outermost first, or
-    maps each name to the values along its axis.
-
     An event is given by keywords, such as `ball="white"`, where a set, list or range allows
     several values and a function tests one; or by a function of a dictionary of all the values.
 
+    Parameters
+    ----------
+    table : nested mappings or lists, mapping from tuples, array or pandas table
+        Probabilities, or whole counts.
+    variables : sequence or mapping
+        The names of the table's levels, outermost first, or each name with the values on its axis.
+
+    Attributes
+    ----------
+    variables : tuple of str
+        The variables' names.
+
+    Examples
+    --------
     >>> bags = Joint.from_prior(
     ...     bag={"A": 0.5, "B": 0.5},
     ...     ball={"A": {"white": 0.4, "black": 0.6}, "B": {"white": 0.8, "black": 0.2}},
     ... )
     >>> round(bags.given(ball="white").probability(bag="A"), 4)
     0.3333
-
-    Attributes
-    ----------
-    variables : tuple of str
-        The variables' names.
     """
 
     def __init__(self, table: Any, variables: Sequence[str] | Mapping[str, Iterable[Any]]) -> None:

@@ -117,22 +117,16 @@ class Solution(Performance, Result):
 class Problem:
     """Classes with known distributions, their priors, and what each decision costs.
 
-    `distributions` maps each class to its distribution, or lists them for classes 0, 1, ...
-    They are SciPy's, and all continuous, all discrete or all `multivariate_normal`. Or they are
-    all vectors of discrete features: a `Joint`, or independent features in a list or by name, each
-    a discrete SciPy distribution or a mapping from value to probability. Priors and a loss given
-    by position follow the classes' order. By default classes are equally common and an error
-    costs 1.
-
-    >>> from scipy.stats import norm
-    >>> fish = Problem({"salmon": norm(0, 1), "sea bass": norm(2, 1)})
-    >>> answer = fish.solve()
-    >>> answer.boundaries, answer.decisions, round(answer.error_probability, 4)
-    ([1.0], ['salmon', 'sea bass'], 0.1587)
-    >>> fish.decide(1.5).decision
-    'sea bass'
-    >>> round(fish.solve(max_error={"salmon": 0.05}).boundaries[0], 4)
-    1.6449
+    Parameters
+    ----------
+    distributions : mapping by class, or sequence for the classes 0, 1, ...
+        SciPy's distributions: all continuous, all discrete or all `multivariate_normal`. Or all
+        vectors of discrete features: a `Joint`, or independent features in a list or by name, each
+        a discrete SciPy distribution or a mapping from value to probability.
+    priors : mapping by class, or sequence in the classes' order
+        By default the classes are equally common.
+    loss : Loss, or the costs for one
+        By default every error costs 1.
 
     Attributes
     ----------
@@ -142,6 +136,18 @@ class Problem:
         The names of an observation's parts: `x`, or `x1`, `x2`, ... unless you gave any.
     loss_matrix : array
         The costs, as [class, action].
+
+    Examples
+    --------
+    >>> from scipy.stats import norm
+    >>> fish = Problem({"salmon": norm(0, 1), "sea bass": norm(2, 1)})
+    >>> answer = fish.solve()
+    >>> answer.boundaries, answer.decisions, round(answer.error_probability, 4)
+    ([1.0], ['salmon', 'sea bass'], 0.1587)
+    >>> fish.decide(1.5).decision
+    'sea bass'
+    >>> round(fish.solve(max_error={"salmon": 0.05}).boundaries[0], 4)
+    1.6449
     """
 
     def __init__(

@@ -85,10 +85,22 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         learns how each action changes the outcome, and `decide` chooses among them. `predict` and
         `predict_proba` tell what would happen under the control.
 
-    `loss` and `priors` are read at each decision, so changing them needs no new fit. A fit sets
-    `classes_`, `prices_`, `n_features_in_` and, where the columns have names, `feature_names_in_`.
-    The prices apply only under the loss that they were found for.
+    Attributes
+    ----------
+    classes_ : array
+        The sorted labels.
+    prices_ : list of dict
+        The price of each limit, cap and budget. They apply only under the loss that they were
+        found for.
+    n_features_in_, feature_names_in_ : int, array
+        The number of columns and, if they had any, their names.
 
+    Notes
+    -----
+    `loss` and `priors` are read at each decision, so changing them needs no new fit.
+
+    Examples
+    --------
     >>> import polars as pl
     >>> X = pl.DataFrame({"sky": ["clear", "clear", "dark", "dark"], "wind": [2, 4, 3, 9]})
     >>> clf = BayesClassifier("naive", loss=Loss({"rain": {"dry": 5}}))

@@ -34,12 +34,24 @@ def decide(
 ) -> Any:
     """Decide at the least expected cost from any model's probabilities, taken as they are.
 
-    `probabilities` has a row for each case and a column for each of the `classes`, as
-    `predict_proba` gives them. A frame or a mapping names its own classes, and may leave one out.
-    A single list is the probability of the second of two classes. `columns` is a frame or a
-    mapping with the columns that the costs name. The rest, and the frame that comes back, are
-    as for `BayesClassifier.decide`.
+    The frame that comes back is as for `BayesClassifier.decide`.
 
+    Parameters
+    ----------
+    probabilities : array [row, class], frame, mapping or list
+        An array as `predict_proba` gives it. A frame or a mapping names its own classes, and may
+        leave one out. A single list is the probability of the second of two classes.
+    loss : Loss, or the costs for one
+        What each action costs under each true class.
+    classes : sequence, optional
+        The class of each column, if not 0, 1 and so on.
+    columns : frame or mapping, optional
+        The columns that the costs name.
+    limits, budget, risks, on_error
+        As for `BayesClassifier.decide`.
+
+    Examples
+    --------
     >>> loss = Loss({"bad": {"good": 5}}, actions={"review": 0.4})
     >>> found = decide({"bad": [0.02, 0.15, 0.3, 0.7]}, loss, limits={"review": 1})
     >>> found["decision"].to_list()

@@ -88,6 +88,8 @@ def evaluate(
         For a classifier with a `treatment`: each row's chance of the action that it got. The
         result's `cost` is then the policy's, estimated from the log.
 
+    Examples
+    --------
     >>> X, y = [[n % 7] for n in range(70)], [n % 7 > 2 for n in range(70)]
     >>> evaluate(BayesClassifier("naive"), X, y).auc
     1.0

@@ -57,8 +57,15 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
     limits, max_error, budget_per_row
         As for `BayesClassifier`.
 
-    A fit sets `estimator_`, which has learned from all the rows, `classes_` and `prices_`.
+    Attributes
+    ----------
+    estimator_ : estimator
+        A copy that has learned from all the rows.
+    classes_ : array
+        The sorted labels.
 
+    Examples
+    --------
     >>> from sklearn.naive_bayes import GaussianNB
     >>> X, y = [[n % 10] for n in range(200)], [n % 10 + n % 7 > 9 for n in range(200)]
     >>> clf = MinRiskClassifier(GaussianNB(), loss=Loss({True: {False: 9}})).fit(X, y)

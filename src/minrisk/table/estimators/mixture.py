@@ -34,9 +34,15 @@ class Mixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     kinds : mapping from column name or position
         "category", "number", "text", "date" or "ignore", in place of the guess.
 
-    A fit sets `weights_`, each cluster's share of the rows, `n_features_in_` and, where the
-    columns have names, `feature_names_in_`.
+    Attributes
+    ----------
+    weights_ : array
+        Each cluster's share of the rows.
+    n_features_in_, feature_names_in_ : int, array
+        The number of columns and, if they had any, their names.
 
+    Examples
+    --------
     >>> X = [[n % 2 * 10 + n % 5 / 5] for n in range(60)] + [[10.5]]
     >>> mixture = Mixture(2).fit(X)
     >>> mixture.predict([[10], [0]]).tolist()

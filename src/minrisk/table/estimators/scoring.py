@@ -52,6 +52,8 @@ def cost_scorer(loss: Any) -> CostScorer:
     be a further action. Costs by row read their columns from X, before any pipeline changes them.
     An estimator with no probabilities, or with a threshold of its own, is taken at its `predict`.
 
+    Examples
+    --------
     >>> from sklearn.dummy import DummyClassifier
     >>> X, y = [[0]] * 4, ["bad", "good", "good", "good"]
     >>> cost_scorer({"bad": {"good": 5}})(DummyClassifier().fit(X, y), X, y)
