@@ -1,41 +1,49 @@
-"""Call the customers who are worth keeping, on a budget, by a scikit-learn model's probabilities.
+"""Learn from a trial whom a call keeps, and spend a budget on those customers.
 
-The customers are simulated.
+The customers are simulated. A call keeps those who have complained, and reminds the others that
+they could leave.
 """
 
 import numpy as np
 import polars as pl
-from sklearn.naive_bayes import GaussianNB
+from scipy.special import expit
 
-from minrisk import Loss, MinRiskClassifier
+from minrisk import BayesClassifier, Loss
 
-BUDGET, CALL, WON_BACK = 4_000, 8, 0.3  # a call keeps three in ten of those who would leave
+BUDGET, TRIAL, ROWS = 4_000, 10_000, 15_000
 
 random = np.random.default_rng(0)
-months, complaints = random.integers(1, 72, 12_000), random.poisson(0.7, 12_000)
-fee = random.lognormal(3.4, 0.7, 12_000).round()
-leaves = random.random(12_000) < 1 / (1 + np.exp(0.6 + 0.04 * months - 0.8 * complaints))
-customers = pl.DataFrame({"months": months, "complaints": complaints, "fee": fee})
-past, new = customers[:7_000], customers[7_000:]
-
-# To decide "leaves" is to call. One who leaves takes a year's fees along.
-loss = Loss(
-    {
-        "leaves": {"stays": "fee*12", "leaves": f"fee*12*(1 - {WON_BACK}) + {CALL}"},
-        "stays": {"leaves": CALL},
-    }
+months, complaints = random.integers(1, 72, ROWS), random.poisson(0.5, ROWS)
+fee, minutes = random.lognormal(3.4, 0.5, ROWS).round(), random.integers(2, 12, ROWS)
+customers = pl.DataFrame(
+    {"months": months, "complaints": complaints, "fee": fee, "minutes": minutes}
 )
-model = MinRiskClassifier(GaussianNB(), loss).fit(past, np.where(leaves, "leaves", "stays")[:7_000])
+odds = 0.4 - 0.05 * months + 0.2 * complaints
+if_skipped, if_called = expit(odds), expit(odds + np.where(complaints > 0, -0.9, 0.2))
+
+# In the trial, a coin chose whom to call.
+called = random.random(ROWS) < 0.5
+left = random.random(ROWS) < np.where(called, if_called, if_skipped)
+log = customers.with_columns(
+    action=np.where(called, "call", "skip"), outcome=np.where(left, "left", "stayed")
+)[:TRIAL]
+
+# One who stays pays a year's fees. A call costs 5, and 1 for each minute.
+loss = Loss(worth={"stayed": "fee*12"}, spend={"call": "5+minutes"})
+model = BayesClassifier(loss=loss, treatment="action").fit(log, "outcome")
+
+new, price = customers[TRIAL:], 5 + minutes[TRIAL:]
+true_gain = ((if_skipped - if_called) * fee * 12)[TRIAL:] - price
 
 
-def report(way, called):
-    gain = (leaves[7_000:] * fee[7_000:] * 12 * WON_BACK - CALL)[np.asarray(called)].sum()
-    print(f"Calling {way}, {called.sum():,} customers, gains {gain:,.0f}.")
+def report(way, rows):
+    print(f"Calling {way} spends {price[rows].sum():,}, and gains {true_gain[rows].sum():,.0f}.")
 
 
-calls = BUDGET // CALL
-decided = model.decide(new, limits={"leaves": calls}, risks=True)
-report("all who are worth it", model.decide(new)["decision"] == "leaves")
-report("the likeliest to leave", decided["p_leaves"].rank("ordinal", descending=True) <= calls)
-report("those who are worth most", decided["decision"] == "leaves")
-print(f"Room for one more call would gain {decided['price_leaves'][0]:.0f}.")
+decided = model.decide(new, budget=BUDGET, risks=True, reasons=1)
+likeliest = np.argsort(-decided["p_left_if_skip"].to_numpy())
+report("all who are worth it", (model.decide(new)["decision"] == "call").to_numpy())
+report("the likeliest to leave", likeliest[np.cumsum(price[likeliest]) <= BUDGET])
+report("those whom it helps most", (decided["decision"] == "call").to_numpy())
+print(f"One more unit of money would earn {decided['price_budget'][0]:.2f}.")
+print("The first call's reason:", decided.filter(decision="call")["reason_1"][0])

@@ -78,11 +78,13 @@ def test_the_review_team_is_kept_within_its_limit(run):
     assert least < limited < most
 
 
-def test_the_budget_goes_further_on_those_worth_most(run):
+def test_the_budget_goes_further_on_those_whom_a_call_keeps(run):
     shown = run("campaign.py")
-    assert numbers(r"([\d,]+) customers", shown)[1:] == [500, 500]
-    _, likeliest, dearest = numbers(r"gains ([\d,]+)", shown)
-    assert dearest > 1.2 * likeliest
+    (free, *budgeted), (most, likeliest, helped) = (
+        numbers(rf"{verb} (-?[\d,]+)", shown) for verb in ("spends", "gains")
+    )
+    assert 3_950 < min(budgeted) <= max(budgeted) <= 4_000 < free
+    assert most > helped > 1.5 * likeliest
 
 
 def test_the_best_offers_earn_more_than_the_likeliest(run):

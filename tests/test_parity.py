@@ -21,6 +21,11 @@ CALLS = (
         spend={"call": "20+months"},
     ),
 )
+# The offers were made at random, and change nothing.
+OFFERS = (
+    "--treatment offer --worth good amount*0.1 --spend cut 20",
+    {"treatment": "offer", "loss": Loss(worth={"good": "amount*0.1"}, spend={"cut": 20})},
+)
 
 # Each case is the command's flags, and the classifier's parameters or its method's arguments.
 FITS = {
@@ -67,6 +72,18 @@ FITS = {
         {"model": "naive", "loss": CALLS[1], "budget_per_row": 3},
     ),
     "calibration": ("--probability bad score", {"probabilities": {"bad": "score"}}),
+    "effects": (
+        f"--model naive {OFFERS[0]} --propensity chance --budget-per-row 3",
+        {"model": "naive", **OFFERS[1], "propensity": "chance", "budget_per_row": 3},
+    ),
+    "effects with no worth": (
+        "--model naive --treatment offer",
+        {"model": "naive", "treatment": "offer"},
+    ),
+    "misspelt arm": (
+        "--treatment offer --spend cat 1",
+        {"treatment": "offer", "loss": Loss(spend={"cat": 1})},
+    ),
     "idle action": (
         f"--model naive {COSTS} --action review 2",
         {"model": "naive", "loss": Loss({"bad": {"good": 5}}, {"review": 2})},
@@ -119,6 +136,8 @@ def minrisk(minrisk):
         weight=random.uniform(0.5, 2, 900),
         branch=np.char.add("b", random.integers(0, 60, 900).astype(str)),
         score=(0.1 + 0.2 * (loans["outcome"] == "bad") + 0.5 * random.random(900)).round(3),
+        offer=random.choice(["cut", "none"], 900),
+        chance=0.5,
     )
     loans[:600].write_csv("old.csv")
     pl.DataFrame({"column": "months", "bin": ["under 20", "20 or more"]}).write_csv("bins.csv")
@@ -183,6 +202,18 @@ def test_evaluate(minrisk, flags, options):
     found = assert_alike(result, lambda: evaluate(clf, rows, "outcome", **options))
     assert found.to_dict() == minrisk(*command, "--json").json
     assert f"{found}\n" == result.out
+
+
+def test_effects(minrisk):
+    flags, clf = ["--model", "naive", *OFFERS[0].split()], BayesClassifier("naive", **OFFERS[1])
+    more = "--folds 2 --by work --budget 900 --propensity chance --json".split()
+    result, rows = minrisk("evaluate", "old.csv", "--target", "outcome", *flags, *more), "old.csv"
+    options = {"folds": 2, "by": "work", "budget": 900, "propensity": "chance"}
+    found = assert_alike(result, lambda: evaluate(clf, read_table(rows), "outcome", **options))
+    assert found.to_dict() == result.json
+    fit(minrisk, " ".join(flags))
+    result, clf = minrisk("audit", "model.json", "new.csv"), load("model.json")
+    assert f"{assert_alike(result, lambda: clf.audit(read_table('new.csv')))}\n" == result.out
 
 
 def test_update(minrisk):

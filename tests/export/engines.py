@@ -22,7 +22,7 @@ def onnxruntime(path, frame):
         else:
             feed[each.name] = cells.cast(pl.Float64).to_numpy()[:, None]
     probabilities, decision, risk = session.run(["probabilities", "decision", "risk"], feed)
-    return decision.tolist(), risk, probabilities
+    return decision.tolist(), risk, probabilities.reshape(-1, np.prod(probabilities.shape[1:]))
 
 
 def duckdb(path, frame, table="data"):

@@ -10,6 +10,7 @@ import pytest
 from minrisk import BayesClassifier, Loss, load
 from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.settings import MODELS
+from tests.effects.logs import three_by_three
 from tests.export.engines import assert_same_answers
 from tests.table import test_budgets
 from tests.table.data import mixed
@@ -167,3 +168,8 @@ def test_a_row_that_lacks_its_amount_gets_no_decision(exported):
 def test_named_actions_under_a_price_on_money(exported):
     clf = test_budgets.fitted(budget_per_row=2)
     check(exported, clf, test_budgets.customers(seed=1)[:300].drop("y"))
+
+
+def test_the_effects_of_actions(exported):
+    clf, rows, _ = three_by_three()
+    assert_same_answers(exported(clf, rows), clf.decide(rows, risks=True))

@@ -24,6 +24,7 @@ from minrisk.servers.http.decider import Decider, Wanted
 from minrisk.servers.http.log import DecisionLog
 from minrisk.servers.http.reading import LARGEST_BODY, MOST_ROWS
 from minrisk.table.model import store
+from tests.effects.logs import fitted
 from tests.servers.conftest import Client
 
 
@@ -401,3 +402,13 @@ def test_the_form_takes_named_actions_units_and_ticked_boxes(served, loans):
     page = served(classifier)("/", urlencode(row)).text
     assert f"The decision is <bdi>{classifier.decide(row)['decision']}" in page
     assert "Read as 9000<" in page
+
+
+def test_a_model_of_effects_is_served_with_its_form(served):
+    clf, row = fitted(), {"x": 1.0, "z": 0.0, "region": "east"}
+    client = served(clf)
+    assert client("/decide?reasons=2", row).json == pytest.approx(clf.decide(row, reasons=2))
+    assert "p_yes_if_mail" in client("/openapi.json").text
+    page = client("/", "x=1&z=0&region=east").text
+    assert "Points of yes that mail adds, against none" in page
+    assert 'name="sent"' not in page

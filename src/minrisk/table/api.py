@@ -46,6 +46,7 @@ from minrisk.table.explain.overview import Overview
 from minrisk.table.explain.points import save_points
 from minrisk.table.explain.reasons import wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
+from minrisk.table.features.roles import Role
 from minrisk.table.learn.effects.arms import arms_of
 from minrisk.table.learn.scorecard_given import check_given
 from minrisk.table.learn.train import Trained, checked_counts, left_out, train
@@ -135,7 +136,8 @@ def _warn_of_fit(trained: Trained, settings: FitSettings) -> None:
         if model.effects and model.effects.is_null:
             warn("The log shows no effect beyond chance, so the model has none.", Notice)
         for column in model.schema.columns:
-            if column.kind == "ignore" and not column.requested:
+            is_action = column.role in (Role.TREATMENT, Role.PROPENSITY)
+            if column.kind == "ignore" and not (column.requested or is_action):
                 warn(f"Left out {quoted(column.name)}, {column.role.wording}.", Notice)
     elif calibration.is_flat:
         warn(

@@ -105,7 +105,7 @@ class Overview(Result):
         if not effects["found"]:
             yield ["These are within chance, so the model has no effect."]
         elif not changes:
-            yield ["No column is seen to change the effect on the odds."]
+            yield ["No column is clearly seen to change the effect on the odds."]
 
     def _costs(self) -> Iterator[Part]:
         figures = self._figures

@@ -74,7 +74,7 @@ class Effects:
     totals: Floats  # the weight of each arm in the log
     means: Floats  # [arm, class]: the class's share, had every row got that arm
     margins: Floats  # [arm, class]: half the 95% interval of its difference from the control's
-    influence: tuple[float, ...] = ()  # by used column: how far it moves a typical row's effect
+    influence: tuple[float, ...]  # by used column, on a typical row's effect; all 0 if in doubt
 
     @property
     def is_null(self) -> bool:

@@ -188,15 +188,18 @@ class Restacking:
 class SingleEffects:
     """The prior on how an action's effect varies, and the search under it. Sizes are log odds."""
 
-    sizes: tuple[float, ...] = (0.15, 0.45, 1.35)  # standard deviations, from slight to large
+    sizes: tuple[float, ...] = (0.3, 0.6, 1.2)  # standard deviations, from slight to large
     # What a single effect is beforehand. Kinds with fewer candidates take less evidence.
-    single_share: float = 0.35  # a slope, a step or a level of one column
+    single_share: float = 0.45  # a slope, a step or a level of one column
     pair_share: float = 0.25  # the product of two of those
-    curve_share: float = 0.2  # a whole column: a smooth curve, or something for each level
+    curve_share: float = 0.1  # a whole column: a smooth curve, or something for each level
     dense_share: float = 0.1  # a little of every column
     baseline_share: float = 0.1  # a slope in the row's log odds without the action
-    least_evidence: float = 0.5  # nats, for a single effect to stay
-    any_evidence: float = 1.6  # odds of 5 to 1, for a log to show any effect at all
+    equal_share: float = 1 / 3  # is dealt evenly to the columns; the rest, by their bearing
+    # An action that does anything does it to all alike, or more to some, or cancels out.
+    kinds: tuple[float, float, float] = (0.25, 0.6, 0.15)
+    least_evidence: float = 0.5  # nats for a single effect, before another is looked for
+    sure_evidence: float = 1.0  # before its columns are named
     bins: int = 24
     max_effects: int = 10
     max_sweeps: int = 5
@@ -219,7 +222,7 @@ class SingleEffects:
 class Overlap:
     """When a log is confounded, and when it has not tried an action."""
 
-    sure_gain: float = 8.0  # nats by which its columns foretell the action, on held-out rows
+    sure_gain: float = 15.0  # nats by which the columns foretell the action; luck gives fewer
     named: float = 0.25  # of the strongest predictor's association, for another to be named
     least_propensity: float = 0.02  # of the arm's share, so that no one row swamps an estimate
     hardly: float = 0.01  # of the rows that the arm's share would give

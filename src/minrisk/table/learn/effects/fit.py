@@ -73,7 +73,7 @@ def with_effects(
         model,
         schema=replace(model.schema, columns=tuple(marked)),
         survey=replace(model.survey, giveaways=tuple(giveaways)),
-        effects=replace(effects, influence=_influence(model, effects, own)),
+        effects=effects,
     )
 
 
@@ -117,7 +117,7 @@ def _effects(
     outcomes = log.outcomes(posterior.probabilities.transpose(2, 0, 1))
     gains = (outcomes - outcomes[:, :1]).reshape(len(outcomes), -1).T
     estimates = (Mean.of(each, log.weights).estimate for each in gains)
-    return Effects(
+    effects = Effects(
         log.assignment,
         tuple(arms),
         mixing,
@@ -125,7 +125,11 @@ def _effects(
         np.bincount(log.arms, log.weights.values).astype(float),
         np.average(outcomes, axis=0, weights=log.weights.values),
         np.reshape([each.high - each.value for each in estimates], outcomes.shape[1:]),
+        (0.0,) * len(model.schema.used),
     )
+    if any(each.evidence > _PRIOR.sure_evidence for each in posterior.effects):
+        return replace(effects, influence=_influence(model, effects, sample.rows))
+    return effects
 
 
 def _parts(

@@ -141,12 +141,12 @@ def _untried(sample: Sample, arm: int, propensities: Floats) -> np.ndarray:
     got = sample.weights * (sample.labels == arm)
     if (got / sample.own).sum() < _OVERLAP.fewest_rows:
         return np.ones(len(got), dtype=bool)
-    order = np.lexsort((hashed(np.arange(len(got))), propensities))
-    seen, expected = np.cumsum(got[order]), np.cumsum(sample.weights[order]) * got.sum()
-    expected /= sample.weights.sum()
+    ranks = np.unique(propensities, return_inverse=True)[1]
+    seen, rows = (np.cumsum(np.bincount(ranks, each)) for each in (got, sample.weights))
+    expected = rows * seen[-1] / rows[-1]
     is_bare = seen <= _OVERLAP.hardly * expected
     is_bare &= expected >= _OVERLAP.fewest_expected * sample.design_effect
-    return np.asarray(np.argsort(order) <= np.flatnonzero(is_bare).max(initial=-1))
+    return np.asarray(ranks <= np.flatnonzero(is_bare).max(initial=-1))
 
 
 def _given_chances(block: Block, column: str, sample: Sample, untried: np.ndarray) -> Floats:

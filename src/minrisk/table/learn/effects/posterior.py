@@ -1,7 +1,7 @@
 """The posterior of the effects on the log odds: an average, and a sum of single effects.
 
 A single effect is one rule, of unknown shape and size, and is averaged over all that it may be
-(Wang, Sarkar, Carbonetto and Stephens 2020). Each is kept only if the data favour it over none.
+(Wang, Sarkar, Carbonetto and Stephens 2020). Another is added while the data favour the last.
 
 The classes' probabilities without regard to the action are held fixed, and each action is measured
 from its propensity. An error in either of those then has no first-order bearing on the effects
@@ -12,7 +12,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logsumexp, ndtri
+from scipy.special import expit, logit, logsumexp, ndtri
 
 from minrisk.arrays import Floats, ratio
 from minrisk.decision.logit import Logit, Prior, log_softmax
@@ -60,23 +60,24 @@ class Posterior:
         self.weights = self.weights / self._dispersion()
 
     def fit(self, rules: Rules) -> None:
-        """Find the average and the single effects, or leave none if nothing is borne out."""
+        """Find the average and the single effects, or none if no effect is the likelier."""
         scores, informations = (each.sum(axis=1) for each in self.derivatives())
         of_average = logsumexp(_log_bayes_factors(scores, informations))
         of_average -= np.log(len(scores) * len(_VARIANCES))
         self._fit_average()
         for _ in range(_PRIOR.max_sweeps):
-            before, place = self._values, 0
-            while place < _PRIOR.max_effects:
-                is_new = place == len(self.effects)
-                is_kept = self._refit(rules, place)
-                if is_new and not is_kept:
+            before = self._values
+            for place in range(_PRIOR.max_effects):
+                self._refit(rules, place)
+                if self.effects[place].evidence < _PRIOR.least_evidence:
+                    del self.effects[place + 1 :]
                     break
-                place += is_kept
+            self._move()
             self._fit_average()
             if np.sqrt(np.mean((self._values - before) ** 2)) < _PRIOR.tolerance:
                 break
-        if max([of_average, *(each.evidence for each in self.effects)]) < _PRIOR.any_evidence:
+        of_rules = self.effects[0].evidence
+        if logsumexp([of_average, of_average + of_rules, of_rules], b=_PRIOR.kinds) < 0:
             self.average, self.effects = 0 * self.average, []
             self._move()
 
@@ -119,29 +120,24 @@ class Posterior:
 
     def _fit_average(self) -> None:
         classes, count = len(self._own), len(self.average)
-        logit = Logit(self._log.labels, self.weights, np.zeros(classes))
-        logit.add_features([np.log(self._own.clip(1e-300))], 1)
+        model = Logit(self._log.labels, self.weights, np.zeros(classes))
+        model.add_features([np.log(self._own.clip(1e-300))], 1)
         features = map(np.outer, np.eye(classes)[self._classes], self._contrasts)
-        logit.add_features(features, count)
+        model.add_features(features, count)
         precision = np.diag(np.r_[np.ones(classes), _FIXED, np.ones(count)])
         start = np.r_[np.zeros(classes), 1, np.zeros(count)]
         mean = start - np.r_[np.zeros(classes + 1), self.average]
-        logit.fit(Prior(precision, mean), start, 1e-6, -_FARTHEST)
-        self.average = self.average + logit.coefficients[1:]
-        self._marginal = log_softmax(self._marginal + logit.intercepts[:, None])
+        model.fit(Prior(precision, mean), start, 1e-6, -_FARTHEST)
+        self.average = self.average + model.coefficients[1:]
+        self._marginal = log_softmax(self._marginal + model.intercepts[:, None])
         self._move()
 
-    def _refit(self, rules: Rules, place: int) -> bool:
-        """Fit one single effect, or a new last one, beside the others. Returns whether it stays."""
+    def _refit(self, rules: Rules, place: int) -> None:
+        """Fit one single effect, or a new last one, beside the others."""
         for _ in range(_MOST_STEPS):
             none = SingleEffect(0, np.zeros(1), np.zeros(self._values.shape))
             old = self.effects[place] if place < len(self.effects) else none
             new = _single_effect(rules, *self.derivatives(old.values))
-            if new.evidence < _PRIOR.least_evidence:
-                if self.effects[place:]:
-                    del self.effects[place]
-                    self._move()
-                return False
             # The likelihood is near its quadratic model for only so far.
             step = _PRIOR.max_step / max(abs(new.values - old.values).max(), _PRIOR.max_step)
             tables, values = (a + step * (b - a) for a, b in zip(old[1:], new[1:], strict=True))
@@ -149,15 +145,16 @@ class Posterior:
             self._move()
             if step == 1:
                 break
-        return True
 
 
 def _single_effect(rules: Rules, scores: Floats, informations: Floats) -> SingleEffect:
-    """The posterior mean over all directions and none, which is as likely beforehand as any."""
+    """The posterior mean over all the directions, and over there being no such effect."""
     sums = zip(map(rules.sums, scores), map(rules.sums, informations), strict=True)
     found, tables = map(np.array, zip(*(_in_direction(rules, *each) for each in sums), strict=True))
     evidence = float(logsumexp(found) - np.log(len(found)))
-    tables *= (np.exp(found - logsumexp(found)) * expit(evidence))[:, None, None]
+    tables *= (np.exp(found - logsumexp(found)) * expit(evidence - logit(_PRIOR.kinds[0])))[
+        :, None, None
+    ]
     return SingleEffect(evidence, tables, np.array([*map(rules.values, tables)]))
 
 

@@ -60,21 +60,39 @@ class Rules:
             self._cells[:, place] += bins_of(sample.rows, axis)
 
         cells, count = np.eye(self.size), max(len(axes), 1)
+        mass = self.sums(sample.weights / sample.weights.sum())
+        shares, chances = mass[0], self._chances(mass - np.outer(mass[0], mass[0]), first)
         shapes, priors, trends = [cells[:1]], [np.zeros(1)], [cells[:0]]
         self.groups = [(cells[1:first] / 2, _PRIOR.baseline_share)]
-        for axis, span in zip(axes, self.spans, strict=True):
+        for axis, span, chance in zip(axes, self.spans, chances, strict=True):
             slopes, steps, levels = (each @ cells[span] for each in _shapes(sample, axis))
-            complements = cells[span].sum(axis=0) - np.vstack([steps, levels])
-            own = [each for each in (slopes, np.vstack([steps, levels, complements])) if len(each)]
-            shapes += own
-            priors += [np.full(len(each), 1 / (len(each) * len(own) * count)) for each in own]
+            splits = np.vstack([steps, levels])
+            splits = np.vstack([splits, cells[span].sum(axis=0) - splits])
+            # A split is the likelier, and so is its column, the more evenly it parts the rows.
+            evenness = (splits @ shares * (1 - splits @ shares)).clip(1e-9)
+            own = np.r_[np.full(len(slopes), 0.5), evenness / evenness.sum()]
+            shapes += [slopes, splits]
+            priors.append(own / own.sum() * evenness.max() * chance)
             trends += [slopes / 2, levels / 2]
             curve = np.vstack([slopes / 2, steps / np.sqrt(len(steps) or 1), levels / 2])
-            self.groups.append((curve, _PRIOR.curve_share / count))
+            self.groups.append((curve, _PRIOR.curve_share * chance))
         self.groups.append((2 * np.vstack(trends) / np.sqrt(count), _PRIOR.dense_share))
         self.shapes, single = np.vstack(shapes), np.concatenate(priors)
+        single = ratio(single, single.sum())
         self.priors = np.tril(2 * _PRIOR.pair_share * np.outer(single, single))
         self.priors[:, 0] = _PRIOR.single_share * single
+
+    def _chances(self, spread: Floats, first: int) -> Floats:
+        """Each axis's prior, from the cells' covariance and the place of the `first` bin.
+
+        A column that bears on the outcome is the likelier to bear on the effect (Cox 1984).
+        """
+        binned, ridge = slice(first, None), np.eye(self.size - first) / 100
+        parts = np.zeros((self.size, first - 1))
+        parts[binned] = np.linalg.solve(spread[binned, binned] + ridge, spread[binned, 1:first])
+        sizes = np.sqrt([abs(np.vdot(parts[s], spread[s, s] @ parts[s])) for s in self.spans])
+        even = _PRIOR.equal_share
+        return (1 - even) * ratio(sizes, sizes.sum()) + even / max(len(sizes), 1)
 
     def sums(self, values: Floats) -> Floats:
         """[cell, cell]: the sum over the rows of their `values` times each pair of entries."""
