@@ -20,7 +20,16 @@ if TYPE_CHECKING:
 
     from minrisk.arrays import Floats
     from minrisk.decision.amount import Amount
-    from minrisk.decision.loss import Loss
+
+
+class Stated:
+    """A loss's amounts under the names that a user gave, before any classes are known."""
+
+    _cells: dict[tuple[Any, Any], Amount]  # by true class and action
+    _rows: list[list[Amount]] | None  # in place of those, for a loss given by position
+    _actions: dict[Any, Amount | None]  # the further ones
+    _worth: dict[Any, Amount]
+    _spend: dict[Any, Amount]
 
 
 class Costs:
@@ -34,7 +43,7 @@ class Costs:
     """
 
     def __init__(
-        self, loss: Loss, classes: Iterable[Any], *, fixed: bool = False, arms: Sequence[Any] = ()
+        self, loss: Stated, classes: Iterable[Any], *, fixed: bool = False, arms: Sequence[Any] = ()
     ) -> None:
         self.classes, self.has_arms = list(classes), bool(arms)
         self._arrays: Mapping[str | None, Floats] = {}  # the factors, once NumPy is needed
@@ -59,7 +68,7 @@ class Costs:
             ]
             self.columns = _columns([*(cell for row in self.cells for cell in row), *self.spend])
 
-    def _further_actions(self, loss: Loss) -> list[Any]:
+    def _further_actions(self, loss: Stated) -> list[Any]:
         for name in loss._actions:
             if position_of(name, self.classes) is not None:
                 raise MinriskError(
@@ -67,7 +76,7 @@ class Costs:
                 )
         return [*self._unnamed_actions(loss), *loss._actions]
 
-    def _unnamed_actions(self, loss: Loss) -> list[Any]:
+    def _unnamed_actions(self, loss: Stated) -> list[Any]:
         """Names for a positional loss's further columns."""
         if loss._rows is None:
             return []
@@ -80,7 +89,7 @@ class Costs:
         numbered = [str(label) for label in self.classes] == [*map(str, range(further.start))]
         return [j if numbered and self.classes[0] == 0 else f"action_{j}" for j in further]
 
-    def _given_cells(self, loss: Loss) -> dict[tuple[int, int], Amount]:
+    def _given_cells(self, loss: Stated) -> dict[tuple[int, int], Amount]:
         unknown = "is neither a class nor a declared action"
         if self.has_arms:
             unknown = "was never taken"
@@ -235,7 +244,7 @@ class Costs:
         return second / first * (priors[1] / priors[0]) if priors[0] else math.inf
 
 
-def named_actions(loss: Loss, classes: Sequence[Any]) -> list[Any]:
+def named_actions(loss: Stated, classes: Sequence[Any]) -> list[Any]:
     """The actions that stand in place of the classes, if the loss gives them their own names.
 
     A name that may be a slip for a class makes none, so that it is reported as such.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from minrisk.decision.amount import plain_amount, read_amount, spell_amount
-from minrisk.decision.costs import Costs, deciding, named_actions
+from minrisk.decision.costs import Costs, Stated, deciding, named_actions
 from minrisk.decision.labels import by_label, class_order, position_of
 from minrisk.decision.priors import class_priors
 from minrisk.errors import MinriskError, quoted
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from minrisk.decision.priors import Priors
 
 
-class Loss:
+class Loss(Stated):
     """What each action costs under each true class: `costs[true class][action]`.
 
     An amount is a number, also as text such as `"25%"`, or some arithmetic on columns, such as
@@ -72,8 +72,7 @@ class Loss:
         }
         self._worth = _amounts_by_name(worth, "worth", "{'bought': 50}")
         self._spend = _amounts_by_name(spend, "spend", "{'call': 10}")
-        self._cells: dict[tuple[Any, Any], Amount] = {}
-        self._rows: list[list[Amount]] | None = None
+        self._cells, self._rows = {}, None
         if hasattr(costs, "columns"):
             costs, further = _frame_costs(costs)
             self._actions = {**dict.fromkeys(further), **self._actions}
