@@ -8,7 +8,7 @@ from functools import partial
 
 from minrisk.columns.names import loose
 from minrisk.decision.amount import NOTHING, add_amounts
-from minrisk.decision.labels import find, position_of, positions
+from minrisk.decision.labels import by_position, position_of, positions
 from minrisk.decision.rules import check_rule
 from minrisk.errors import MinriskError, listed, nearest, quoted
 
@@ -263,9 +263,7 @@ def named_actions(loss: Stated, classes: Sequence[Any]) -> list[Any]:
 
 def _laid_out(amounts: Mapping[Any, Amount], labels: Sequence[Any], problem: str) -> list[Amount]:
     """An amount for each of the labels, and nothing for those left out."""
-    given = {find(name, labels, problem): amount for name, amount in amounts.items()}
-    if len(given) < len(amounts):
-        raise MinriskError(f"Two of {listed(amounts)} name the same thing. Keep one.")
+    given = by_position(amounts, labels, problem)
     return [given.get(place, NOTHING) for place in range(len(labels))]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from minrisk.columns.numerals import readings
 from minrisk.errors import MinriskError, hint, listed, quoted
@@ -23,6 +23,18 @@ def find(name: Any, labels: Sequence[Any], problem: str) -> int:
 def positions(names: Iterable[Any], labels: Sequence[Any], problem: str) -> dict[Any, int]:
     """`find` for many names, each looked up once however often it comes."""
     return {name: find(name, labels, problem) for name in dict.fromkeys(names)}
+
+
+def by_position(given: Mapping[Any, Any], labels: Sequence[Any], problem: str) -> dict[int, Any]:
+    """The `given` values under the positions that `find` gives their names, which must differ."""
+    names: dict[int, Any] = {}
+    for name in given:
+        if (position := find(name, labels, problem)) in names:
+            raise MinriskError(
+                f"Both {listed([names[position], name])} name the same class or action. Keep one."
+            )
+        names[position] = name
+    return {position: given[name] for position, name in names.items()}
 
 
 def class_order(names: Sequence[Any], classes: Sequence[Any]) -> list[int]:

@@ -10,10 +10,10 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.costs import Costs
 from minrisk.decision.knapsack import buy, spent_on
-from minrisk.decision.labels import as_number, find
+from minrisk.decision.labels import as_number, by_position
 from minrisk.decision.rules import cheapest
 from minrisk.decision.transport import assign
-from minrisk.errors import MinriskError, counted, figure, listed, quoted
+from minrisk.errors import MinriskError, counted, figure, quoted
 
 MOST_LIMITS = 50  # the search's time grows with about their cube
 
@@ -79,9 +79,7 @@ class Limits:
         if len(limits) > MOST_LIMITS:
             raise MinriskError(f"At most {MOST_LIMITS} actions can have limits, not {len(limits)}.")
         problem = "A limit names {}, which is neither a class nor a declared action."
-        given = {find(name, actions, problem): checked_limit(name, n) for name, n in limits.items()}
-        if len(given) < len(limits):
-            raise MinriskError(f"Two of the limits on {listed(limits)} name the same action.")
+        given = by_position({k: checked_limit(k, n) for k, n in limits.items()}, actions, problem)
         self.places = sorted(given)
         self.actions = [actions[place] for place in self.places]
         self._limits = [given[place] for place in self.places]

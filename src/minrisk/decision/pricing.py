@@ -10,12 +10,12 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.costs import Costs
 from minrisk.decision.effective import effective_size
-from minrisk.decision.labels import as_number, find
+from minrisk.decision.labels import as_number, by_position
 from minrisk.decision.limits import Limits
 from minrisk.decision.metrics import Weights
 from minrisk.decision.prices import Price, all_surcharges, goals_listed
 from minrisk.decision.verdicts import misses
-from minrisk.errors import MinriskError, counted, figure, listed, quoted
+from minrisk.errors import MinriskError, counted, figure, quoted
 
 CONFIDENCE = 0.95  # the posterior probability with which a cap on errors holds
 
@@ -180,7 +180,5 @@ def _checked_caps(caps: Any, costs: Costs) -> dict[int, float]:
                 f"The cap on the error of {quoted(name)} is {quoted(cap)}. Give a share above 0 "
                 "and below 1, such as 0.02."
             )
-        found[find(name, costs.classes, "A cap on errors names {}, which is not a class.")] = share
-    if len(found) < len(caps):
-        raise MinriskError(f"Two of the caps on {listed(caps)} name the same class.")
-    return found
+        found[name] = share
+    return by_position(found, costs.classes, "A cap on errors names {}, which is not a class.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from minrisk.decision.labels import as_number, by_label, find
+from minrisk.decision.labels import as_number, by_label, by_position
 from minrisk.errors import MinriskError, listed, quoted
 
 TYPE_CHECKING = False
@@ -28,10 +28,7 @@ def class_priors(
     if isinstance(priors, str):
         raise MinriskError(f"The priors are {quoted(priors)}. Give numbers, in order or by class.")
     if (labelled := by_label(priors)) is not None:
-        problem = "A prior names {}, which is not a class."
-        given = {find(name, classes, problem): value for name, value in labelled.items()}
-        if len(given) < len(labelled):
-            raise MinriskError(f"Two of the priors for {listed(labelled)} name the same class.")
+        given = by_position(labelled, classes, "A prior names {}, which is not a class.")
     else:
         given = dict(enumerate(priors)) if isinstance(priors, Iterable) else {0: priors}
         if len(given) != len(classes):
