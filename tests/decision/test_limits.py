@@ -13,6 +13,12 @@ from minrisk.decision.transport import assign
 LOSS = Loss({"bad": {"good": 5}}, actions={"review": 0.3, "call": 0.45})
 
 
+def within_limits(policy, batch):
+    """The choices of rows that are a whole batch, and how each limit fared."""
+    actions, usage = policy.limits.allocate([policy.options(batch)])
+    return policy.allotted(batch, actions), usage
+
+
 def optimum(costs, capacities):
     bins, rows = costs.shape
     return linprog(
@@ -73,7 +79,7 @@ def chances(rows=100):
 
 def test_a_policy_keeps_a_share_and_a_number():
     policy = Policy(LOSS, ["bad", "good"], limits={"review": 0.29, "call": 7})
-    choices, usage = policy.within_limits(policy.choose(chances(), {}))
+    choices, usage = within_limits(policy, policy.choose(chances(), {}))
     assert [each[:3] for each in usage] == [("review", 29, 29), ("call", 7, 7)]
     assert np.bincount(choices.chosen)[2:].tolist() == [29, 7]
     assert choices.risk.sum() == pytest.approx(optimum(choices.risks.T, [100, 100, 29, 7]))
@@ -102,7 +108,7 @@ def test_a_price_moves_the_choice_but_not_the_risk():
 def test_bad_limits_are_refused(limits, message):
     def decide():
         policy = Policy(LOSS, ["bad", "good"], limits=limits)
-        policy.within_limits(policy.choose(chances(), {}))
+        within_limits(policy, policy.choose(chances(), {}))
 
     with pytest.raises(MinriskError, match=message):
         decide()

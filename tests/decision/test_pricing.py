@@ -11,6 +11,7 @@ from minrisk.decision.effective import effective_size
 from minrisk.decision.metrics import Weights
 from minrisk.decision.policy import Policy
 from minrisk.decision.pricing import Goals
+from tests.decision.test_limits import within_limits
 
 CLASSES = ["well", "ill"]
 REVIEW = Loss({"ill": {"well": 5}}, actions={"review": 0.3, "call": 0.35})
@@ -33,7 +34,7 @@ def test_one_limits_price_is_that_of_the_batch():
     rows = held_out(1000)
     (price,), chosen = priced(REVIEW, rows, limits={"ill": 100})
     policy = Policy(REVIEW, CLASSES, limits={"ill": 0.1})
-    best, (usage,) = policy.within_limits(policy.choose(*rows[:2]))
+    best, (usage,) = within_limits(policy, policy.choose(*rows[:2]))
     assert (price.share, price.amount) == pytest.approx((0.1, usage.price))
     assert chosen.tolist() == best.chosen.tolist()
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.costs import Costs
-from minrisk.decision.limits import FREE, Limits, Spending, Usage
+from minrisk.decision.limits import FREE, Limits
 from minrisk.decision.loss import Loss
 from minrisk.decision.prices import Price, all_surcharges
 from minrisk.decision.rules import cheapest, cheapest_among, choose
@@ -112,13 +112,6 @@ class Policy:
     def options(self, choices: Choices) -> Floats:
         """All that the `limits` need to know of some rows."""
         return self.limits.options(choices.priced, choices.amounts)
-
-    def within_limits(self, batch: Choices) -> tuple[Choices, list[Usage | Spending]]:
-        """The cheapest choices that keep the limits, for rows that are a whole batch."""
-        if not self.limits:
-            return batch, []
-        actions, usage = self.limits.allocate([self.options(batch)])
-        return self.allotted(batch, actions), usage
 
     def allotted(self, choices: Choices, actions: Ints) -> Choices:
         """Some of a batch's rows, with their part of its `Allocation`."""

@@ -9,11 +9,10 @@ import polars as pl
 from minrisk.arrays import Floats, Positions
 from minrisk.columns.batch import Batch
 from minrisk.columns.cells import is_readable, without
-from minrisk.columns.century import century
 from minrisk.columns.dates import MICROSECONDS_A_DAY
 from minrisk.columns.durations import are_durations
 from minrisk.columns.notation import Notation
-from minrisk.columns.zones import spans_zones
+from minrisk.columns.timeline import century, spans_zones
 from minrisk.files.table import open_table
 
 _CODE = r"^[-+]?(?:0[0-9]+|[0-9]{16,})$"  # a number would lose a leading zero, or its last digits

@@ -15,14 +15,8 @@ def add_rows(table: Floats, labels: Ints, cells: Ints, weights: Floats) -> None:
         table[labels[i], cells[i]] += weights[i]
 
 
-def looked_up(table: Ints, codes: Ints) -> Ints:
-    """`table[codes]`. NumPy would first widen the codes, which takes longer than the rest."""
-    found = np.empty(len(codes), table.dtype)
-    look_up(found, table, codes)
-    return found
-
-
 @kernel
 def look_up(found: Ints, table: Ints, codes: Ints) -> None:
+    """Write `table[codes]`. NumPy would first widen the codes, which takes most of its time."""
     for i in range(len(codes)):
         found[i] = table[np.uint32(codes[i])]  # unsigned: no test for wrap-around

@@ -15,7 +15,6 @@ import polars as pl
 
 from minrisk.arrays import Floats, Ints
 from minrisk.columns.cells import BOOLEANS, NOT_PLAIN, holds_text, marked_numbers
-from minrisk.columns.century import century
 from minrisk.columns.dates import (
     ISO,
     MICROSECONDS_A_DAY,
@@ -27,7 +26,7 @@ from minrisk.columns.dates import (
 )
 from minrisk.columns.notation import Notation
 from minrisk.columns.numerals import readings
-from minrisk.columns.zones import spans_zones
+from minrisk.columns.timeline import century, spans_zones
 from minrisk.files import Batch
 from minrisk.table.data.blocks import Records, texts_of
 from minrisk.table.data.labels import level_key

@@ -10,7 +10,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.compiled import kernel
-from minrisk.table.features.kernels import ROWS_AT_ONCE, looked_up
+from minrisk.table.features.kernels import ROWS_AT_ONCE, look_up
 from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.counts.cells import Cells
@@ -154,8 +154,9 @@ class LevelAxis:
 
     def place(self, rows: Features) -> Ints:
         levels = rows.categories[self.feature]
-        width = np.uint16 if len(self) <= 2**16 else np.int32
-        return looked_up(self.locate(levels.keys).astype(width), levels.codes)
+        bins = np.empty(len(rows), np.uint16 if len(self) <= 2**16 else np.int32)
+        look_up(bins, self.locate(levels.keys).astype(bins.dtype), levels.codes)
+        return bins
 
     def smooth(self, counts: Floats, along: int, width: float) -> Floats:
         """Levels have no neighbours."""

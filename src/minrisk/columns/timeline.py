@@ -1,4 +1,4 @@
-"""Which hundred years a column's two-digit years lie in."""
+"""What only a whole column of dates shows: the century of two-digit years, and its time zones."""
 
 from dataclasses import replace
 
@@ -12,6 +12,7 @@ from minrisk.columns.notation import Notation
 
 _REAL_YEARS = 1901, 2098  # 1900-01-01, 2099-12-31 and 9999-12-31 stand for "no date"
 _STRAY_YEARS = 0.01  # the share at either end that may be slips of the keyboard
+_SUMMER_TIME = 60  # minutes, by which the offsets of one place differ
 
 
 def century(sample: Batch, name: str, notation: Notation) -> int:
@@ -33,3 +34,13 @@ def century(sample: Batch, name: str, notation: Notation) -> int:
         last = np.diff(known, append=known[0] + 100).argmax()
         known[last + 1 :] -= 100
     return int(np.quantile(known, [_STRAY_YEARS, 1 - _STRAY_YEARS]).mean()) - 50
+
+
+def spans_zones(sample: Batch, name: str, notation: Notation) -> bool:
+    """Whether the rows come from several places, so that an hour in UTC says little."""
+    local, universal = (
+        sample.following({name: replace(notation, local_time=own)}).dates(name)[0]
+        for own in (True, False)
+    )
+    offsets = np.rint((local - universal)[~np.isnan(local)] * 24 * 60)
+    return bool(len(offsets) and np.ptp(offsets) > _SUMMER_TIME)
