@@ -256,6 +256,7 @@ def test_a_saved_card_has_its_parameters(card, loans, tmp_path):
         ),
         ("grade,poor; fair,,\ngrade,Fair,,", "row 3: 'Fair' is given twice"),
         ("grdae,poor,,", "row 2: there is no column 'grdae'"),
+        ("months,-9 (special),,", "row 2: .* no ordinary bin"),
         ("(base),,,", "no row for any column"),
     ],
 )

@@ -45,7 +45,7 @@ def _over_groups(share: Share, mean: Mean) -> Estimate:
     if mean.totals.shape[1] > 1 and share.trials:
         spread, groups = share.value * (1 - share.value), np.count_nonzero(mean.totals[0])
         worth = spread / _variance(mean) if min(spread, _variance(mean)) > 1e-12 else groups
-        share = share._replace(trials=min(share.trials, worth))
+        share = share._replace(trials=min(share.trials, float(worth)))
     return share.estimate
 
 
@@ -70,14 +70,14 @@ class Clinical(NamedTuple):
         positive: int,
     ) -> Self:
         """The shares are by class, and the `ranking` is that of the `positive` one."""
-        sides = slice(None, None, -1 if positive else 1)
-        rates = [*map(_over_groups, recalls, (sums.first_recall, sums.second_recall))][sides]
+        rates = [*map(_over_groups, recalls, (sums.first_recall, sums.second_recall))]
         values = [*map(_over_groups, precisions, (sums.first_precision, sums.second_precision))]
         rows = sum(share.trials for share in recalls)
         brier = sums.brier.estimate
         if _variance(sums.residual) > 0:  # as many independent rows as would be as sure
             rows = min(rows, (brier.value - sums.residual.value**2) / _variance(sums.residual))
-        return cls(*rates, *values[sides], brier, *calibration_line(ranking, rows))
+        k, line = positive, calibration_line(ranking, rows)
+        return cls(rates[k], rates[1 - k], values[k], values[1 - k], brier, *line)
 
 
 def calibration_line(ranking: Ranking, rows: float) -> tuple[Estimate, Estimate]:

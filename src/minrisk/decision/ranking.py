@@ -63,7 +63,7 @@ class Ranking:
         """The probability at each level."""
         bits = self.levels << self.dropped_bits
         tails = np.minimum(bits, 2 * _HALF - bits).view(float)
-        return np.where(bits > _HALF, 1 - tails, tails)
+        return np.asarray(np.where(bits > _HALF, 1 - tails, tails))
 
     def reached(self) -> Floats:
         """The weights at or above each threshold, from the highest down."""

@@ -130,7 +130,9 @@ def _rows(batch: Batch) -> Iterator[tuple[str, _Row]]:
             for row in unfit:
                 raise MinriskError(f"{batch.where(row)}: {quoted(heading)} must be a number.")
             side[:] = pl.Series(values).fill_nan(side[0] if side else 0)
-    names = batch.texts(found["bin"]) if "bin" in found else [None] * len(batch)
+    names = pl.Series([None] * len(batch))
+    if heading := found.get("bin", ""):  # a level may be spelled as a missing cell is
+        names = batch.texts(heading).fill_null(batch.frame[heading].cast(pl.String))
     column = None
     for row, (own, name) in enumerate(zip(batch.texts(found["column"]), names, strict=True)):
         column = own or column  # a printed card names each column once
@@ -146,6 +148,10 @@ def _column_bins(column: str, rows: list[_Row]) -> GivenBins:
     has_ranges = None not in as_numbers and any(each and each.is_range for each in as_numbers)
     if not has_ranges and all(row.ends == Bin(None) for row in rows):
         levels = [parse_bin(row.name, of_numbers=False) or Bin(()) for row in rows]
+        if all(each.is_special or not any(each.levels or ()) for each in levels):
+            raise MinriskError(
+                f"{rows[0].where}: {quoted(column)} has no ordinary bin. Add its ranges or levels."
+            )
         return GivenBins("category", levels, [row.where for row in rows])
     bins = []
     for row, named in zip(rows, as_numbers, strict=True):

@@ -96,8 +96,8 @@ def decision_curve_chart(
     figure, axes = canvas("threshold probability", "net benefit", percent="x")
     entries: list[tuple[Any, object]] = []
     for k, (name, benefit) in enumerate(benefits.items()):
-        entries.append((*axes.plot(thresholds, benefit, color=colour(k), linewidth=1.8), name))
-    entries.append((*axes.plot(thresholds, of_all, color=GREY, linestyle="--"), "treat all"))
+        entries.append((axes.plot(thresholds, benefit, color=colour(k), linewidth=1.8)[0], name))
+    entries.append((axes.plot(thresholds, of_all, color=GREY, linestyle="--")[0], "treat all"))
     entries.append((axes.axhline(0, color=INK, linewidth=1), "treat none"))
     if cutoff is not None:
         entries.append((axes.axvline(cutoff, color=INK, linestyle=":"), "your costs"))

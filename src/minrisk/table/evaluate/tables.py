@@ -59,7 +59,7 @@ def clinical_lines(result: Performance) -> list[str]:
 def clinical_table(result: Performance, others: SideBySide | None) -> Table | None:
     """The figures of two classes, with a column for each model."""
     models = others.models if others else {result.model: result}
-    writers = [*[percent] * 4, figure, _places(2), _places(2)]
+    writers: list[Callable[[float], str]] = [*[percent] * 4, figure, _places(2), _places(2)]
     columns = [
         [
             *map(with_interval, each.clinical, writers),

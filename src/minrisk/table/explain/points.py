@@ -114,8 +114,8 @@ def scorecard_parameters(model: Model) -> dict[str, Any]:
         if isinstance(term, GroupedLevels) and term.ordered and column in requested:
             order[column] = [key for group in term.groups[: term.ordered] for key in group if key]
     found = {"rising": _rising_columns(model), "bins": bins, "special": special, "order": order}
-    found["round_points"] = any(term.is_rounded for term in model.characteristics)
-    return {name: value for name, value in found.items() if value}
+    is_rounded = any(term.is_rounded for term in model.characteristics)
+    return {name: value or None for name, value in found.items()} | {"round_points": is_rounded}
 
 
 def _rate_name(model: Model, favoured: int) -> list[str]:

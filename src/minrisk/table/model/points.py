@@ -81,7 +81,7 @@ def whole_points(evidence: Floats, start: float = 0.0) -> Floats:
         evidence = evidence - evidence[0]
         evidence[1] = (np.round(PER_NAT * evidence[1] + start) - start) / PER_NAT
         return evidence
-    return np.round(PER_NAT * evidence) / PER_NAT
+    return np.asarray(np.round(PER_NAT * evidence) / PER_NAT)
 
 
 def whole_base(intercepts: Floats, shares: Floats) -> Floats:

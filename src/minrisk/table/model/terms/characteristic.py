@@ -139,7 +139,7 @@ class Characteristic(Term[Any]):
     def evidence(self) -> Floats:
         """[class, bin]."""
         rows = self.planned_counts.sum(axis=0) + 1
-        weights = np.bincount(self.pools, rows)
+        weights = np.bincount(self.pools, rows).astype(float)
         offsets = _summed(self.offsets * rows, self.pools) / weights
         free = self.weight * points.weight_of_evidence(self.bin_counts) + offsets
         evidence = self.constrained(free, weights)
