@@ -43,6 +43,7 @@ def read_reason_codes(path: str | os.PathLike[str], columns: Sequence[str]) -> W
         j for j, h in others.items() if bin_at is None or not (j == bin_at or _FIGURES.fullmatch(h))
     ]
     codes: Wordings = {}
+    spelled = {loose(column): column for column in columns}
     for row in rows:
         name, wording = row[at], ": ".join(filter(None, (row[j] for j in words)))
         held = None if bin_at is None else row[bin_at]
@@ -53,6 +54,8 @@ def read_reason_codes(path: str | os.PathLike[str], columns: Sequence[str]) -> W
                 f"{table.name} has {quoted(name or wording)} alone in a row. "
                 "Give each row a column's name and its wording."
             )
+        if name not in columns:  # rows for one column may spell it in several ways
+            name = spelled.get(loose(name), name)
         if codes.setdefault(name, {}).setdefault(held, wording) != wording:
             raise MinriskError(f"{table.name} has two wordings for {quoted(name)}. Keep one.")
     if len(words) > 1 and codes:  # a column of notes must not reach a customer unseen
