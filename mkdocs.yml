@@ -74,6 +74,7 @@ nav:
       - budgets.md
       - capacity.md
       - evaluation.md
+      - Clinical figures: clinical.md
       - reasons.md
       - scorecards.md
       - columns.md

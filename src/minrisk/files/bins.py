@@ -78,7 +78,8 @@ def parse_bin(name: str, of_numbers: bool) -> Bin | None:
         low = readings(text) if (text := ends[1] or ends[3]) else [-math.inf]
         high = readings(ends[2]) if ends[2] else [math.inf]
         return Bin(None, low[0], high[0]) if low and high else None
-    cells = next(csv.reader([" ".join(name.split())], delimiter=";", skipinitialspace=True))
+    line = re.sub("[\r\n\xa0]", " ", name)
+    cells = next(csv.reader([line], delimiter=";", skipinitialspace=True))
     levels = [cell.strip() for cell in cells if cell.strip().lower() not in ("", _OTHER)]
     levels = ["" if level.lower() == _MISSING else level for level in levels]
     return Bin(tuple(levels), is_special=is_special)

@@ -54,6 +54,8 @@ def cost_scorer(loss: Any) -> CostScorer:
 
     Examples
     --------
+    Examples
+    --------
     >>> from sklearn.dummy import DummyClassifier
     >>> X, y = [[0]] * 4, ["bad", "good", "good", "good"]
     >>> cost_scorer({"bad": {"good": 5}})(DummyClassifier().fit(X, y), X, y)

@@ -59,6 +59,7 @@ def clinical_lines(result: Performance) -> list[str]:
 def clinical_table(result: Performance, others: SideBySide | None) -> Table | None:
     """The figures of two classes, with a column for each model."""
     models = others.models if others else {result.model: result}
+    models = {name: each for name, each in models.items() if each.positive == result.positive}
     writers: list[Callable[[float], str]] = [*[percent] * 4, figure, _places(2), _places(2)]
     columns = [
         [

@@ -69,7 +69,7 @@ class NumberProfile(Profile):
         unit = " characters long" if aspect else ""
         ends = [_spelled(edge) for edge in edges[np.diff(groups) > 0]]
         cuts = [f"over {end}{unit}" for end in ends]
-        between = [f"{low} to {high}{unit}" for low, high in pairwise(ends)]
+        between = [f"{a} to {b}{unit}" if a != b else a + unit for a, b in pairwise(ends)]
         names = [f"under {ends[0]}{unit}", *between, cuts[-1]] if ends else [FILLED]
         groups = np.append(groups, len(names))
         table = fine @ np.eye(len(names) + 1)[groups]
