@@ -80,7 +80,7 @@ def whole_points(evidence: Floats, start: float = 0.0) -> Floats:
     if len(evidence) == 2:
         evidence = evidence - evidence[0]
         evidence[1] = (np.round(PER_NAT * evidence[1] + start) - start) / PER_NAT
-        return evidence
+        return np.asarray(evidence)
     return np.asarray(np.round(PER_NAT * evidence) / PER_NAT)
 
 
