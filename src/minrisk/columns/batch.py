@@ -107,7 +107,7 @@ class Batch:
 
     def _subset(self, frame: pl.DataFrame, chosen: Positions) -> Batch:
         return Batch(
-            _detached(frame) if 2 * len(chosen) < len(self) else frame,
+            _copy_text(frame) if 2 * len(chosen) < len(self) else frame,
             file=self._files[chosen],
             rows=self._rows[chosen],
             notations=self._notations,
@@ -160,13 +160,13 @@ class Batch:
     ) -> tuple[Floats, Positions]:
         """The column's numbers, NaN where there is none, and where its cells do not fit."""
         problem = "may have a decimal mark or a thousands separator"
-        return self._certain(column, self._reader(column).numbers(), problem, way_out)
+        return self._refuse_ambiguous(column, self._reader(column).numbers(), problem, way_out)
 
     def dates(self, column: str) -> tuple[Floats, Positions]:
         """The column's days since 1970, NaN where there is none, and where its cells do not fit."""
         problem = "may have the day or the month first"
         way_out = "Give --date-order dmy or mdy"
-        return self._certain(column, self._reader(column).dates(), problem, way_out)
+        return self._refuse_ambiguous(column, self._reader(column).dates(), problem, way_out)
 
     def levels(self, column: str) -> Levels:
         """Each row's position among the column's distinct values (-1 if missing), and those."""
@@ -186,7 +186,7 @@ class Batch:
         """The column as free text, with null for missing."""
         return self._reader(column).texts()
 
-    def _certain(
+    def _refuse_ambiguous(
         self, column: str, reading: Reading, problem: str, way_out: str
     ) -> tuple[Floats, Positions]:
         """Refuse an ambiguous cell, unless its column is mostly something else anyway."""
@@ -301,6 +301,6 @@ def _stack(pieces: list[Batch]) -> Batch:
     )
 
 
-def _detached(frame: pl.DataFrame) -> pl.DataFrame:
+def _copy_text(frame: pl.DataFrame) -> pl.DataFrame:
     """A copy of the text, which would otherwise keep alive the buffers of all the rows left out."""
     return frame.with_columns(pl.col(pl.String) + "")

@@ -77,12 +77,12 @@ class Clues(NamedTuple):
 def settle(head: pl.DataFrame, given: Notation, usual_mark: str | None) -> dict[str, Clues]:
     """The clues to each column's notation, from the first rows of a table."""
     cells = _telling_cells(head)
-    marks, orders = _shown(cells, fits_marks, MARKS), _shown(cells, fits_orders, ORDERS)
-    mark, order = _elsewhere(marks, usual_mark), _elsewhere(orders, None)
+    marks, orders = _votes(cells, fits_marks, MARKS), _votes(cells, fits_orders, ORDERS)
+    mark, order = _fallback(marks, usual_mark), _fallback(orders, None)
     if cells.height:  # a number with a unit may be a name, so it speaks only for its own column
         bare = pl.col("cell").str.replace(rf"([0-9])\s*{UNIT}\.?$", "$1")
         marks = (
-            _shown(cells.filter(bare != pl.col("cell")).with_columns(bare), fits_marks, MARKS)
+            _votes(cells.filter(bare != pl.col("cell")).with_columns(bare), fits_marks, MARKS)
             | marks
         )
     found = {}
@@ -128,7 +128,7 @@ def _telling_cells(head: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame({"place": places, "cell": cells.gather(telling).str.strip_chars()}).unique()
 
 
-def _shown(
+def _votes(
     cells: pl.DataFrame,
     fits: Callable[[pl.Series], tuple[pl.Series, pl.Series]],
     choices: tuple[str, str],
@@ -147,7 +147,7 @@ def _shown(
     return {place: choices[lead < 0] for place, lead, fitting in totals if lead and fitting >= 0}
 
 
-def _elsewhere(shown: Mapping[int, str], usual: str | None) -> str | None:
+def _fallback(shown: Mapping[int, str], usual: str | None) -> str | None:
     """The choice for columns that show none: the format's usual one, or else a unanimous one.
 
     Columns that all go against the usual choice only put it in doubt.

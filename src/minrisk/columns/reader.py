@@ -31,13 +31,13 @@ class ColumnReader:
     departed: Notation  # where the whole file goes against training
 
     def numbers(self) -> Reading:
-        return cells.numbers(self.cells(), self._shown(), self.learned)
+        return cells.numbers(self.cells(), self._binding_notation(), self.learned)
 
     def dates(self) -> Reading:
-        return cells.dates(self.cells(), self._shown(), self.learned)
+        return cells.dates(self.cells(), self._binding_notation(), self.learned)
 
     def levels(self) -> SpelledLevels:
-        return cells.levels(self.cells(), self._shown, self.learned)
+        return cells.levels(self.cells(), self._binding_notation, self.learned)
 
     def texts(self) -> pl.Series:
         return cells.texts(self.cells(), self.learned.missing)
@@ -81,7 +81,7 @@ class ColumnReader:
                     f"and it counts as missing. {way_out if self.settled else _AS_A_LEVEL}."
                 )
 
-    def _shown(self) -> Notation:
+    def _binding_notation(self) -> Notation:
         """The notation that the cells are held to."""
         clues = self._clues()
         if clues.guessed and not self.learned.decimal:

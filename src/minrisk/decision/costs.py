@@ -51,8 +51,8 @@ class Costs:
         self.is_named = bool(named)
         self.actions = named if arms else [*(named or self.classes), *self._further_actions(loss)]
         given = self._given_cells(loss)
-        worth = _laid_out(loss._worth, self.classes, "A worth names {}, which is not a class.")
-        self.spend = _laid_out(loss._spend, self.actions, "A spend names {}, which is no action.")
+        worth = _lay_out(loss._worth, self.classes, "A worth names {}, which is not a class.")
+        self.spend = _lay_out(loss._spend, self.actions, "A spend names {}, which is no action.")
         self.columns = stated = _columns([*given.values(), *worth, *self.spend])
         if fixed:
             self._refuse_columns()
@@ -197,7 +197,7 @@ class Costs:
         """
         classes = range(len(self.classes))
         if check_rule(rule) == "risk":
-            return list(priors), [_lowered(row) for row in self.matrix()]
+            return list(priors), [_minus_least(row) for row in self.matrix()]
         priors = [1 / len(classes) for _ in classes] if rule == "ml" else priors
         self.check_rule(rule)
         return list(priors), [[float(i != j) for j in classes] for i in classes]
@@ -261,7 +261,7 @@ def named_actions(loss: Stated, classes: Sequence[Any]) -> list[Any]:
     return own
 
 
-def _laid_out(amounts: Mapping[Any, Amount], labels: Sequence[Any], problem: str) -> list[Amount]:
+def _lay_out(amounts: Mapping[Any, Amount], labels: Sequence[Any], problem: str) -> list[Amount]:
     """An amount for each of the labels, and nothing for those left out."""
     given = by_position(amounts, labels, problem)
     return [given.get(place, NOTHING) for place in range(len(labels))]
@@ -275,6 +275,6 @@ def deciding(action: Any, true: Any) -> str:
     return f"deciding {quoted(action)} when the truth is {quoted(true)}"
 
 
-def _lowered(row: list[float]) -> list[float]:
+def _minus_least(row: list[float]) -> list[float]:
     least = min(row)
     return [cost - least for cost in row]

@@ -66,7 +66,7 @@ def buy(costs: Floats, spends: Floats, capacities: Ints, budget: float) -> Purch
     return _search(costs, spends, capacities, budget)
 
 
-def _priced(costs: Floats, spends: Floats, at: Purchase) -> Iterator[tuple[slice, Floats]]:
+def _costs_at_prices(costs: Floats, spends: Floats, at: Purchase) -> Iterator[tuple[slice, Floats]]:
     """The costs at a purchase's prices, a stretch of rows at a time."""
     for start in range(0, costs.shape[1], ROWS_IN_CACHE):
         span = slice(start, start + ROWS_IN_CACHE)
@@ -78,7 +78,7 @@ def _best_at(costs: Floats, spends: Floats, at: Purchase) -> tuple[Ints, Floats,
     bins, (spent, margins) = np.zeros(costs.shape[1], dtype=np.intp), np.empty((2, costs.shape[1]))
     # The limits' prices are in doubt too, and count as so much money.
     slack = (at.prices.max() / at.money if at.money else 1.0) + 1e-100
-    for span, priced in _priced(costs, spends, at):
+    for span, priced in _costs_at_prices(costs, spends, at):
         priced -= priced.min(axis=0)
         for place in reversed(range(len(costs))):
             np.putmask(bins[span], priced[place] == 0, place)
@@ -90,7 +90,7 @@ def _best_at(costs: Floats, spends: Floats, at: Purchase) -> tuple[Ints, Floats,
 
 
 def _is_misplaced(bins: Ints, costs: Floats, spends: Floats, at: Purchase) -> np.ndarray:
-    spans = _priced(costs, spends, at)
+    spans = _costs_at_prices(costs, spends, at)
     return np.concatenate([spent_on(own, bins[span]) > own.min(axis=0) for span, own in spans])
 
 

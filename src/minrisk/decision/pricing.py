@@ -57,11 +57,11 @@ class Goals:
         held = Weights.of(np.ones(len(labels))) if weights is None else weights
         totals = np.bincount(labels, held.values, len(costs.classes)).astype(float)
         for k in self._caps:
-            self._require(k, held.counts[labels == k].sum())
+            self._require_enough_rows(k, held.counts[labels == k].sum())
         if not len(labels):
             raise MinriskError("There are too few rows to hold any out, which limits need.")
         risks = costs.risks(probabilities, amounts)
-        typical = resampled(held.values * (1 if mix is None else mix[labels] / totals[labels]))
+        typical = resample(held.values * (1 if mix is None else mix[labels] / totals[labels]))
         shares = limits.shares(rows or totals.sum())
         prices = [Price(a, False, s, 0.0) for a, s in zip(limits.actions, shares, strict=True)]
         prices += [Price(costs.classes[k], True, cap, 0.0) for k, cap in self._caps.items()]
@@ -80,11 +80,11 @@ class Goals:
                     least = used.price
                 elif price.on_errors:
                     own = np.flatnonzero(labels == place)
-                    least = self._miss(
+                    least = self._cap_price(
                         place, priced[own], probabilities[own, place], held.take(own)
                     )
                 else:
-                    least = _rationing(priced[typical], place, price.share)
+                    least = _limit_price(priced[typical], place, price.share)
                 if least > price.amount:
                     scale = 0.1 if price.on_spend else unit
                     prices[n] = replace(price, amount=least + overbid * max(least, scale))
@@ -98,7 +98,7 @@ class Goals:
             "held-out rows. Loosen one, or add an action for the doubtful rows, such as a review."
         )
 
-    def _require(self, k: int, rows: float, size: float | None = None) -> None:
+    def _require_enough_rows(self, k: int, rows: float, size: float | None = None) -> None:
         """Refuse a cap that so many rows of class `k` could not show, even with no error.
 
         `size` is how many independent rows they are worth, if that is fewer.
@@ -118,7 +118,7 @@ class Goals:
                 f"allow {math.ceil(1000 * least) / 10:g}%."
             )
 
-    def _miss(self, k: int, priced: Floats, chances: Floats, weights: Weights) -> float:
+    def _cap_price(self, k: int, priced: Floats, chances: Floats, weights: Weights) -> float:
         """The least added cost of a miss that leaves few enough of class `k`'s rows wrong."""
         from scipy.special import betainc  # here, so that `decide` starts without it
 
@@ -133,7 +133,7 @@ class Goals:
         # Few rows lie past the cap, so all their ranks help to show how alike a group's are.
         ranks = failing[np.searchsorted(-turns[order], -turns[order])]
         size = min(effective_size(ordered, v) for v in (ranks, 1.0 * (ranks < self._caps[k])))
-        self._require(k, weights.counts.sum(), size)
+        self._require_enough_rows(k, weights.counts.sum(), size)
         # At the price that e of n rows fail, the share that would fail is Beta(e + 1, n - e).
         sure = betainc(size * failing + 1, size * (1 - failing), self._caps[k]) >= CONFIDENCE
         least = float(turns[order[max(int(sure.sum()) - 1, 0)]])
@@ -145,7 +145,7 @@ class Goals:
         return least
 
 
-def _rationing(priced: Floats, place: int, share: float) -> float:
+def _limit_price(priced: Floats, place: int, share: float) -> float:
     """The least price at which at most `share` of the rows take the action at `place`."""
     allowed = math.floor(round(share * len(priced), 6))
     if allowed >= len(priced):
@@ -161,7 +161,7 @@ def _past_ties(gaps: Floats, priced: Floats) -> Floats:
     return past
 
 
-def resampled(weights: Floats) -> Ints:
+def resample(weights: Floats) -> Ints:
     """Rows in proportion to their weights, by systematic sampling."""
     if np.allclose(weights, weights[0], rtol=1e-9, atol=0):
         return np.arange(len(weights))

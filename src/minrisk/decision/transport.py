@@ -30,7 +30,7 @@ def assign(costs: Floats, capacities: Ints) -> Assignment:
     if capacities.min() > rows:
         return Assignment(_best_at(costs, free)[0], free)
     bins = costs.argmin(axis=0) if rows <= _FEW_ROWS else _nearly_best(costs, capacities)
-    return _Exchange(costs, capacities, bins).settled()
+    return _Exchange(costs, capacities, bins).solve()
 
 
 def _nearly_best(costs: Floats, capacities: Ints) -> Ints:
@@ -43,7 +43,7 @@ def _nearly_best(costs: Floats, capacities: Ints) -> Ints:
     close = np.flatnonzero(margins <= np.quantile(margins[sample], doubt))
     sure = np.bincount(bins, minlength=len(costs)) - np.bincount(bins[close], minlength=len(costs))
     room = np.maximum(capacities - sure, 0)
-    bins[close] = _Exchange(costs.take(close, axis=1), room, bins[close]).settled().bins
+    bins[close] = _Exchange(costs.take(close, axis=1), room, bins[close]).solve().bins
     return bins
 
 
@@ -78,7 +78,7 @@ class _Exchange:
         for place in range(self._spare):
             self._update_steps(place)
 
-    def settled(self) -> Assignment:
+    def solve(self) -> Assignment:
         self._shed_excess()
         while (cycle := _cheapest_cycle(self._steps)) and self._cancel(cycle):
             pass

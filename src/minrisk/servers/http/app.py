@@ -35,7 +35,7 @@ def application(model: ModelFile, log: DecisionLog | None, token: str | None) ->
         Route("/openapi.json", service.schema),
         Route("/", service.form, methods=["GET", "POST"]),
     ]
-    return Starlette(routes=routes, exception_handlers={Refusal: _refused})
+    return Starlette(routes=routes, exception_handlers={Refusal: _refusal_response})
 
 
 class _Service:
@@ -97,7 +97,7 @@ class _Service:
             self.log.append([*map(decider.as_read, rows)], answers, decider.fingerprint)
 
 
-async def _refused(request: Request, refusal: Exception) -> Response:
+async def _refusal_response(request: Request, refusal: Exception) -> Response:
     assert isinstance(refusal, Refusal)
     return JSONResponse(
         {"error": refusal.error, "field": refusal.field, "row": refusal.row},

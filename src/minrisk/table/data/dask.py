@@ -38,7 +38,7 @@ class DaskDataset(Dataset):
             _delayed(_work_on)(_opaque(work), _opaque(part), whole)
             for work, part in zip(works, self.partitions, strict=True)
         ]
-        return _computed(tasks, tasks, stage, self.progress)
+        return _compute(tasks, tasks, stage, self.progress)
 
     def total(self, stage: str, count: Callable[[Chunk], T], nothing: T) -> T:
         work = _opaque(partial(_sum, count, nothing))
@@ -46,7 +46,7 @@ class DaskDataset(Dataset):
         while len(level) > 1:
             groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
             level = [_delayed(_add_all)(*group) for group in groups]
-        totals: list[T] = _computed(level, leaves, stage, self.progress)
+        totals: list[T] = _compute(level, leaves, stage, self.progress)
         return totals[0] if totals else nothing
 
 
@@ -91,7 +91,7 @@ def stream(work: Callable[[Any], T], partitions: Iterable[Any]) -> Iterator[T]:
     """`work` on every part, in order, with only a few results waiting at any time."""
     client: Any = distributed.get_client()
     running: deque[Any] = deque()
-    shared = client.submit(_same, _Sealed(work), pure=False)
+    shared = client.submit(_unseal, _Sealed(work), pure=False)
     ahead = 2 * max(sum(client.nthreads().values()), 1)
     for part in partitions:
         running.append(client.submit(_call, shared, _Sealed(part), pure=False))
@@ -109,10 +109,10 @@ class _Sealed:
 
 
 def _opaque(value: Any) -> Any:
-    return value if hasattr(value, "dask") else _delayed(_same)(_Sealed(value))
+    return value if hasattr(value, "dask") else _delayed(_unseal)(_Sealed(value))
 
 
-def _same(sealed: _Sealed) -> Any:
+def _unseal(sealed: _Sealed) -> Any:
     return sealed.value
 
 
@@ -132,7 +132,7 @@ def _add_all(*counts: T) -> T:
     return reduce(add, counts)
 
 
-def _computed(wanted: list[Any], watched: list[Any], stage: str, progress: Progress) -> list[Any]:
+def _compute(wanted: list[Any], watched: list[Any], stage: str, progress: Progress) -> list[Any]:
     """The `wanted` results. On a cluster, progress follows the `watched` tasks."""
     try:
         client: Any = distributed.get_client()

@@ -52,17 +52,17 @@ class Decay:
         counts.require(1, dataset.target)
         sample = counts.draw(dataset, _ROWS_FOR_NOTATION).block
         ordering = Ordering.of(sample, find_column(column, dataset.columns))
-        return cls(ordering, _length(half_life, ordering), -np.inf).including(dataset)
+        return cls(ordering, _parse_half_life(half_life, ordering), -np.inf).including(dataset)
 
     def including(self, dataset: Dataset) -> Self:
         """The same decay from the latest of these rows, if that is later. A stray is refused."""
         ordering, step = self._ordering_in(dataset), self.half_life / _STEPS
         parts = len(dataset.partitions)
-        found = dataset.each("Reading times", [partial(_tally, ordering, step)] * parts, True)
+        found = dataset.each("Reading times", [partial(_tally_times, ordering, step)] * parts, True)
         if stray := self._first_stray(sum((steps for steps, _ in found), Counter())):
             start, rows = stray
             places = dataset.each(
-                "Reading times", [partial(_find, ordering, step, start)] * parts, True
+                "Reading times", [partial(_where, ordering, step, start)] * parts, True
             )
             raise MinriskError(
                 f"In {next(filter(None, places))}, far later than all the rows before. For "
@@ -103,7 +103,7 @@ class Decay:
     def applied(self, dataset: Dataset) -> Dataset:
         """The table with each row's weight faded by its age."""
         decay = replace(self, ordering=self._ordering_in(dataset))
-        return replace(dataset, partitions=[partial(_faded, decay, p) for p in dataset.partitions])
+        return replace(dataset, partitions=[partial(_fade, decay, p) for p in dataset.partitions])
 
     def share_left(self, later: "Decay") -> float:
         """What a row that counts in full now counts for at a later time."""
@@ -124,7 +124,7 @@ class Decay:
         return replace(self.ordering, column=find_column(self.ordering.column, dataset.columns))
 
 
-def _length(typed: object, ordering: Ordering) -> float:
+def _parse_half_life(typed: object, ordering: Ordering) -> float:
     text = f"{typed / timedelta(days=1)}d" if isinstance(typed, timedelta) else str(typed)
     figure, unit = re.findall(r"(?s)\A(.*?)\s*([a-z]*)\Z", text.strip().lower())[0]
     days = next((days for names, days in _DAYS.items() if unit in names.split()), None)
@@ -140,26 +140,26 @@ def _length(typed: object, ordering: Ordering) -> float:
     return length * (days or 1)
 
 
-def _labelled(chunks: Iterator[Chunk]) -> Iterator[Block]:
+def _labelled_blocks(chunks: Iterator[Chunk]) -> Iterator[Block]:
     return filter(len, (chunk.keeping(chunk.codes >= 0).load(None) for chunk in chunks))
 
 
-def _tally(
+def _tally_times(
     ordering: Ordering, step: float, chunks: Iterator[Chunk]
 ) -> tuple[Counter[float], float]:
     """The rows in each step of time, and the latest time."""
     found: Counter[float] = Counter()
     latest = -np.inf
-    for times in map(ordering.times, _labelled(chunks)):
+    for times in map(ordering.times, _labelled_blocks(chunks)):
         steps, rows = np.unique(times // step, return_counts=True)
         found.update(dict(zip(steps.tolist(), rows.tolist(), strict=True)))
         latest = max(latest, float(times.max()))
     return found, latest
 
 
-def _find(ordering: Ordering, step: float, start: float, chunks: Iterator[Chunk]) -> str | None:
+def _where(ordering: Ordering, step: float, start: float, chunks: Iterator[Chunk]) -> str | None:
     """The place and the time of the first row in the step `start` or a later one, in words."""
-    for block in _labelled(chunks):
+    for block in _labelled_blocks(chunks):
         times = ordering.times(block)
         if len(late := np.flatnonzero(times // step >= start)):
             where = as_batch(block, [ordering.column]).where(late[0])
@@ -167,7 +167,7 @@ def _find(ordering: Ordering, step: float, start: float, chunks: Iterator[Chunk]
     return None
 
 
-def _faded(decay: Decay, partition: Partition, whole: bool) -> Iterator[Chunk]:
+def _fade(decay: Decay, partition: Partition, whole: bool) -> Iterator[Chunk]:
     for chunk in partition(True):
         times = decay.ordering.read(chunk.load(None))  # unknown only where there is no label
         ages = np.nan_to_num((decay.latest - times) / decay.half_life).clip(0)

@@ -33,7 +33,7 @@ class Ordering:
         return (cells.dates if self.dated else cells.numbers)(self.column)[0]
 
     def times(self, block: Block) -> Floats:
-        """The same, where every row must have one."""
+        """Each row's number or days since 1970. A row that has none is refused."""
         times = self.read(block)
         if len(unknown := np.flatnonzero(np.isnan(times))):
             where = as_batch(block, [self.column]).where(unknown[0])
@@ -56,7 +56,7 @@ class Ordering:
         return float(value)
 
     def spell(self, value: float) -> str:
-        """The other way round."""
+        """A value as text that `parse` would read."""
         if not self.dated:
             return f"{value:.15g}"
         moment = np.datetime64(round(value * 86_400_000), "ms")

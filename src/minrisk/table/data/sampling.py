@@ -77,7 +77,7 @@ class ClassCounts:
         return DrawnRows(stacked(blocks), np.concatenate(labels), np.concatenate(weights))
 
     def draw_as(self, read: Callable[[Block], T], dataset: Dataset, size: int) -> list[Drawn[T]]:
-        """The same rows, a chunk at a time, with their cells as `read` makes them.
+        """The rows of `draw`, a chunk at a time, with their cells as `read` makes them.
 
         Rows are chosen by their number within their class, so the order of the classes in the
         table, the size of its chunks and the number of its parts make no difference.

@@ -10,7 +10,7 @@ from minrisk.decision import cheapest
 from minrisk.decision.limits import Limits, Spending, Usage
 from minrisk.decision.policy import Choices, Policy
 from minrisk.decision.prices import Price, all_surcharges
-from minrisk.decision.pricing import resampled
+from minrisk.decision.pricing import resample
 
 _PAST_TIES = 1 + 1e-9  # at its very price, a row might take the action or leave it
 
@@ -30,7 +30,7 @@ class Ration:
             return
         rows = float(weights.sum())
         shares = dict(zip(limits.actions, limits.shares(rows), strict=True))
-        batch, budget = np.hstack(options)[:, resampled(weights)], None
+        batch, budget = np.hstack(options)[:, resample(weights)], None
         goals = list(shares.items())
         if limits.budget is not None:
             budget = limits.budget / rows * batch.shape[1]

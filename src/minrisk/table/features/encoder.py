@@ -166,7 +166,7 @@ class Encoder:
                 if isinstance(feature[0], float):
                     numbers.append(feature)
                 elif isinstance(feature[0], Levels):
-                    categories.append(_joined(feature))
+                    categories.append(_join_cells(feature))
                 else:
                     separator = transformer.column.notation.separator
                     texts.append(text_bags(pl.Series(feature, dtype=pl.String), separator))
@@ -203,7 +203,7 @@ class Encoder:
         return np.where(huge, np.nan, numbers), invalid
 
 
-def _joined(cells: Sequence[Levels]) -> Levels:
+def _join_cells(cells: Sequence[Levels]) -> Levels:
     """Single cells as a column. Equal ones are mostly one object, as they were remembered."""
     if len(cells) == 1:
         return cells[0]

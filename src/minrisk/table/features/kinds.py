@@ -80,7 +80,7 @@ def _guess_all(sample: Batch, columns: Sequence[str], chosen: Mapping[str, Colum
     found = {
         name: replace(column, notation=with_flags(notation, values))
         for name, values, notation in sample.numerals(c for c in columns if c not in chosen)
-        if (column := _number(name, values)).kind == "number"
+        if (column := _number_column(name, values)).kind == "number"
     }
     notations = {name: sample.notation(name) for name in columns if name not in found}
     sample = sample.following(notations)
@@ -95,19 +95,19 @@ def _guess_all(sample: Batch, columns: Sequence[str], chosen: Mapping[str, Colum
 def _guess(batch: Batch, name: str, unit: str) -> Column:
     dtype = plain(batch.frame[name]).dtype
     if dtype.is_numeric() or isinstance(dtype, pl.Duration | pl.Time):
-        return _number(name, batch.numbers(name)[0])
+        return _number_column(name, batch.numbers(name)[0])
     if isinstance(dtype, pl.Date | pl.Datetime):
         return Column(name, "date")
     if dtype == pl.String and batch.frame[name].alias("").str.contains(_PLAIN_NUMBER).all():
         values, invalid = batch.numbers(name)  # a tenth of the work of spelling its levels
         if _share_read(values, invalid) == 1:
-            return _number(name, values)
+            return _number_column(name, values)
     codes, levels = batch.levels(name)
     cells = int(np.count_nonzero(codes >= 0))
     if not cells:
         return Column(name, "category", Role.EMPTY)
     declared = isinstance(dtype, pl.Boolean | pl.Categorical | pl.Enum)
-    if not declared and (parsed := _parsed(batch, name, codes[codes >= 0], levels, unit)):
+    if not declared and (parsed := _parse(batch, name, codes[codes >= 0], levels, unit)):
         return parsed
     if not declared and (separator := _separator(levels)):
         return Column(name, "text", notation=Notation(separator=separator))
@@ -118,7 +118,7 @@ def _guess(batch: Batch, name: str, unit: str) -> Column:
     return Column(name, "category")
 
 
-def _parsed(batch: Batch, name: str, filled: Ints, levels: pl.Series, unit: str) -> Column | None:
+def _parse(batch: Batch, name: str, filled: Ints, levels: pl.Series, unit: str) -> Column | None:
     """The column as numbers or dates, if most of its cells read that way."""
     if not levels.str.contains("[0-9]").any():
         return None
@@ -129,7 +129,7 @@ def _parsed(batch: Batch, name: str, filled: Ints, levels: pl.Series, unit: str)
     few = len(levels) <= min(_FEW_LEVELS, len(filled) / 3)  # as in 2, 3, 4, 5+ or 3G, 4G, 5G
     all_bare = share == 1 and (not unit or re.fullmatch(CURRENCY, unit))
     if all_bare or (share > 0.5 and not few):
-        return _number(name, values)
+        return _number_column(name, values)
     if _share_read(*batch.dates(name)) > 0.5:
         return Column(name, "date")
     if len(np.unique(values)) > _FEW_LEVELS and share > 0.1:
@@ -146,7 +146,7 @@ def _share_read(values: Floats, invalid: Ints) -> float:
     return read / max(read + len(invalid), 1)
 
 
-def _number(name: str, values: Floats) -> Column:
+def _number_column(name: str, values: Floats) -> Column:
     """Whole numbers may be amounts, so only the name can mark an identifier or a code."""
     identifier, code = names_identifier(name), names_code(name)
     if (identifier or code) and not (values % 1 > 0).any():

@@ -91,7 +91,7 @@ class Search:
         kept = min(round_.kept, self._most_kept)
         tried = min(round(round_.kept * self._effort), kept)
         if len(others) > tried:
-            others = [others[i] for i in top_indices(self._promise(others, round_), tried)]
+            others = [others[i] for i in top_indices(self._screen(others, round_), tried)]
         scored = chain(
             self._score_tests(trusted, round_, 0), self._score_tests(others, round_, luck)
         )
@@ -108,7 +108,7 @@ class Search:
             if (score := float(np.float32(self._stacker.score_test(evidence)))) > least:
                 yield score, (term, evidence)
 
-    def _promise(self, candidates: Sequence[Sequence[Column]], round_: Round) -> list[float]:
+    def _screen(self, candidates: Sequence[Sequence[Column]], round_: Round) -> list[float]:
         """How far residuals agree within each candidate's cells, in standard errors."""
         is_short = len(self._few.labels) < self._settings.few_rows
         rough = replace(round_, bins=round_.bins // (4 if is_short else 2))

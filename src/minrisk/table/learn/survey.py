@@ -52,7 +52,7 @@ def _giveaways(sample: Sample) -> tuple[str, ...]:
         share = (changes - (classes - 1)) / by_chance
         unlike[feature.column] = min(share, unlike.get(feature.column, share))
         distinct, codes = np.unique(values, return_inverse=True)
-        if len(distinct) <= classes + 1 and min(share, _mixing(codes, labels, weights)) <= _SUSPECT:
+        if len(distinct) <= classes + 1 and min(share, _gini(codes, labels, weights)) <= _SUSPECT:
             copies.add(feature.column)
     second_best = sorted(unlike.values())[1] if len(unlike) > 1 else 0
     return tuple(
@@ -62,8 +62,8 @@ def _giveaways(sample: Sample) -> tuple[str, ...]:
     )
 
 
-def _mixing(codes: Ints, labels: Ints, weights: Floats) -> float:
-    """The same share for a flag, by weight, since a sample holds rows that are alike only once."""
+def _gini(codes: Ints, labels: Ints, weights: Floats) -> float:
+    """The share of Gini impurity that a flag leaves. By weight, as a sample holds twins once."""
     cells = np.zeros((codes.max() + 1, labels.max() + 1))
     np.add.at(cells, (codes, labels), weights)
     total, by_class = cells.sum(), cells.sum(axis=0)

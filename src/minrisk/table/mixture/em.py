@@ -45,7 +45,7 @@ def densities(rows: Features) -> tuple[Components, ...]:
         shares = _flags(_k_means(points, min(size, max(len(rows) // _FEWEST_MEMBERS, 1)), 1))
         sizes = shares.sum(axis=1)
         shares = shares[sizes >= min(_FEWEST_MEMBERS, sizes.max())]
-        found.append(_fitted(rows, shares, _DENSITY_POOLING, _DENSITY_RIDGE, _DENSITY_ROUNDS))
+        found.append(_run_em(rows, shares, _DENSITY_POOLING, _DENSITY_RIDGE, _DENSITY_ROUNDS))
     return tuple(found)
 
 
@@ -61,7 +61,7 @@ def clusters(rows: Features, size: int, starts: int = _CLUSTER_STARTS) -> Compon
     within = numbers - (shares @ numbers / shares.sum(axis=1, keepdims=True))[labels]
     varying = max(int(numbers.any(axis=0).sum()), 1)
     ridge = max(_CLUSTER_RIDGE * float(np.square(within).sum()) / len(rows) / varying, 1e-4)
-    fitted = _fitted(rows, shares, _CLUSTER_POOLING, ridge, _CLUSTER_ROUNDS)
+    fitted = _run_em(rows, shares, _CLUSTER_POOLING, ridge, _CLUSTER_ROUNDS)
     shares = softmax(fitted.log_joint(rows), axis=0)
     members = Components.of(rows, shares, _CLUSTER_POOLING, ridge).log_joint(rows).argmax(axis=0)
     largest_first = np.argsort(-np.bincount(members, minlength=len(shares)), kind="stable")
@@ -95,7 +95,7 @@ def _flags(labels: Ints) -> Floats:
     return np.asarray(labels == np.arange(labels.max() + 1)[:, None], dtype=float)
 
 
-def _fitted(
+def _run_em(
     rows: Features, shares: Floats, pooling: float, ridge: float, rounds: int
 ) -> Components:
     components = Components.of(rows, shares, pooling, ridge)

@@ -53,7 +53,7 @@ def fit(table: Any, settings: MixtureSettings, weights: Any = None) -> Fitted:
     for column in schema.columns:
         if column.kind == "ignore" and not column.requested:
             warn(f"Left out {quoted(column.name)}, {column.role.wording}.", Notice)
-    margins, densities = _densities(rows)
+    margins, densities = _fit_densities(rows)
     usual = without_strays(rows)
     count = size or em.best_size(margins.warped(dithered(without_outliers(usual))))
     clusters = em.clusters(margins.warped(usual), count)
@@ -91,7 +91,7 @@ def _copies(given: Any, rows: int, most: int) -> Ints:
     return np.asarray(np.diff(ends, prepend=0)[np.argsort(order)], dtype=int)
 
 
-def _densities(rows: Features) -> tuple[Margins, tuple[Components, ...]]:
+def _fit_densities(rows: Features) -> tuple[Margins, tuple[Components, ...]]:
     """What scores a row."""
     margins = Margins.of(rows)
     return margins, em.densities(margins.warped(dithered(without_strays(rows))))
@@ -102,7 +102,7 @@ def _held_out_scores(rows: Features, folds: Ints) -> Floats:
     found: list[float] = []
     for fold in np.unique(folds):
         held, rest = (rows.take(np.flatnonzero(side)) for side in (folds == fold, folds != fold))
-        found += scores(*_densities(rest if len(rest) else held), held).tolist()
+        found += scores(*_fit_densities(rest if len(rest) else held), held).tolist()
         if len(found) >= _USUAL_SCORES:
             break
     return np.sort(found)

@@ -47,9 +47,9 @@ def effect(
 
     cells = None
     if isinstance(profile, LevelProfile):
-        cells = _renamed(profile, change, decided.rows)
+        cells = _undo_renaming(profile, change, decided.rows)
     elif not (given and given.columns[1:]):  # one of several probabilities cannot change alone
-        guesses = _rescaled(change, decided.rows, weights, mix)
+        guesses = _undo_rescaling(change, decided.rows, weights, mix)
         cells = pl.Series(min(guesses, key=index_left), nan_to_null=True) if guesses else None
     if cells is None:
         return None
@@ -72,7 +72,7 @@ def _difference(now: Decisions, then: Decisions, weights: Floats) -> Effect | No
     return Effect(float(changed), (after - before).tolist())
 
 
-def _renamed(profile: LevelProfile, change: Change, rows: Features) -> pl.Series | None:
+def _undo_renaming(profile: LevelProfile, change: Change, rows: Features) -> pl.Series | None:
     """The cells with a level that has vanished in place of the new ones, or of the blanks."""
     gains = change.observed - change.expected
     lost, gained = int(gains.argmin()), int(gains.argmax())
@@ -86,7 +86,7 @@ def _renamed(profile: LevelProfile, change: Change, rows: Features) -> pl.Series
     return pl.Series(cells.tolist(), dtype=pl.String).replace(MISSING, None)
 
 
-def _rescaled(change: Change, rows: Features, weights: Floats, mix: Floats) -> list[Floats]:
+def _undo_rescaling(change: Change, rows: Features, weights: Floats, mix: Floats) -> list[Floats]:
     """Guesses at a number's values under the origin or unit that it had in training."""
     profile = change.profile
     if not isinstance(profile, NumberProfile | MomentProfile):
@@ -98,7 +98,7 @@ def _rescaled(change: Change, rows: Features, weights: Floats, mix: Floats) -> l
         return []
     shares = np.bincount(places, weights[known]) / weights[known].sum()
     if isinstance(profile, MomentProfile):
-        return _by_mean(profile, values, distinct, shares, mix)
+        return _restore_mean(profile, values, distinct, shares, mix)
     # The bins' edges as they were, and the values that have the same ranks now.
     ranks = np.cumsum(ratio(mix, profile.fine.sum(axis=1)) @ profile.fine[:, :-1])
     ranks, was = ratio(ranks[:-1], ranks[-1]), profile.edges
@@ -113,7 +113,7 @@ def _rescaled(change: Change, rows: Features, weights: Floats, mix: Floats) -> l
     return [scale * values + origin for scale, origin in zip(scales, origins, strict=True)]
 
 
-def _by_mean(
+def _restore_mean(
     profile: MomentProfile, values: Floats, distinct: Floats, shares: Floats, mix: Floats
 ) -> list[Floats]:
     """The values under the origin or unit that restores their mean, if their spread agrees."""

@@ -23,7 +23,7 @@ _SQLITE_COVARIANCE = 50  # numbers; 60 reach its depth of 1,000, and dates take 
 def values(steps: Steps, program: Program, forms: Sequence[Form], rows: Encoded) -> Iterator[str]:
     """Steps that add up to the forms' sum."""
     if binned := [form for form in forms if isinstance(form, Lookup | Ensemble)]:
-        yield _binned(steps, program, binned, rows)
+        yield _lookups_and_trees(steps, program, binned, rows)
     for form in forms:
         if isinstance(form, Linear):
             yield steps.unpivot("linear", rows.numbers, _linear(form))
@@ -41,7 +41,7 @@ def _zeros(steps: Steps, program: Program, rows: Encoded) -> str:
     return steps.unpivot("zeros", rows.numbers, [double(0)] * len(program.classes))
 
 
-def _binned(
+def _lookups_and_trees(
     steps: Steps, program: Program, forms: Sequence[Lookup | Ensemble], rows: Encoded
 ) -> str:
     """Each lookup and each tree finds a case one cell in a table of them all."""
@@ -149,7 +149,7 @@ def _multivariate(steps: Steps, form: MultivariateT, rows: Encoded) -> str:
     pulls = steps.select("pulls", {**columns}, f"{source} JOIN {precision} USING (k)")
     columns = {"id": "id", "k": "k", "n": "count(own)", "distance": "COALESCE(sum(own * pull), 0)"}
     whole = steps.select("distances", {**columns}, f"{pulls} GROUP BY id, k")
-    missed = _integrated_out(steps, size, pulls, precision, chosen("b.i", p))
+    missed = _integrate_out_missing(steps, size, pulls, precision, chosen("b.i", p))
     lines = [
         [k, n, peak, float(t.freedom), t.inverse[1]]
         for k, t in densities
@@ -164,7 +164,7 @@ def _multivariate(steps: Steps, form: MultivariateT, rows: Encoded) -> str:
     return steps.select("densities", {"id": "id", "k": "k", "v": density}, source)
 
 
-def _integrated_out(steps: Steps, size: int, pulls: str, precision: str, entry: str) -> str:
+def _integrate_out_missing(steps: Steps, size: int, pulls: str, precision: str, entry: str) -> str:
     """What missing numbers add to a case's distance, `v`, and to its log determinant, `logs`.
 
     Gaussian elimination on the precision among them, bordered by their pulls. SQLite has no windows

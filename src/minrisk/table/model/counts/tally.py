@@ -70,9 +70,9 @@ class Tally:
         pinned = self.pinned
         if other.pinned and other.pinned != pinned:
             pinned = tuple(sorted({*pinned, *other.pinned}))
-        return type(self)(keys, table, self.totals + other.totals, pinned)._bounded()
+        return type(self)(keys, table, self.totals + other.totals, pinned)._within_key_limit()
 
-    def _bounded(self) -> Self:
+    def _within_key_limit(self) -> Self:
         limit = most_keys(len(self.table))
         if len(self.keys) <= limit:
             return self

@@ -25,7 +25,7 @@ class Form(ABC):
 
     @abstractmethod
     def attributions(self, rows: Features) -> Iterator[Attribution]:
-        """The same values, split by column as far as they can be."""
+        """The rows' values, split by column as far as they can be."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,17 +79,17 @@ class WeightedCategory(LevelTerm, WeightedTerm[Tally]):
     @classmethod
     def plan(cls, sample: Sample, feature: int) -> Self:
         counts = tally_levels(sample, feature).pinning_commonest()
-        return cls(counts=counts, weights=(0.0,), feature=feature, strength=0.0)._tuned(sample)
+        return cls(counts=counts, weights=(0.0,), feature=feature, strength=0.0)._tune(sample)
 
     def recounted(self, sample: Sample, few: Sample) -> Self:
         """More rows change how far a level can be trusted, as they hardly do a Gaussian's ridge."""
-        return super().recounted(sample, few)._tuned(few)
+        return super().recounted(sample, few)._tune(few)
 
     def refined(self, sample: Sample, curves: Curves) -> Self:
         """The term itself, since levels cannot be read more finely."""
         return self
 
-    def _tuned(self, sample: Sample) -> Self:
+    def _tune(self, sample: Sample) -> Self:
         levels, prior = self._held_out_counts(sample)
         strengths = [float(each * sample.classes) for each in _STRENGTHS_PER_CLASS]
         scores = [

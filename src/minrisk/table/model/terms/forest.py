@@ -46,7 +46,7 @@ class Forest(WeightedTerm[Cells]):
         ordered = np.array([axis.ordered for axis in axes])
         tries = min(max(len(axes) // 2, 2), forest.max_features)
         splits = min(forest.max_splits, forest.max_leaf_counts / (sample.classes * teams * _TEAM))
-        hidden = _hidden(bins, sample.groups, teams * _TEAM)
+        hidden = _out_of_bag(bins, sample.groups, teams * _TEAM)
 
         def grow(number: int) -> Tree:
             seen = np.flatnonzero(~hidden[number])
@@ -91,7 +91,7 @@ class Forest(WeightedTerm[Cells]):
         bins = bin_matrix(sample.rows, self.axes)
         prior = class_shares(sample.without_own(self._totals))
         lifts = np.zeros(prior.shape)
-        unseen = _hidden(bins, sample.groups, len(self.trees))
+        unseen = _out_of_bag(bins, sample.groups, len(self.trees))
         for cells, hidden in zip(self._cells(bins), unseen, strict=True):
             lifts += hidden * self._lift(
                 sample.without_own(self.counts.table.take(cells, axis=1)), prior
@@ -109,7 +109,7 @@ class Forest(WeightedTerm[Cells]):
         )
 
 
-def _hidden(bins: Ints, groups: Ints | None, trees: int) -> np.ndarray:
+def _out_of_bag(bins: Ints, groups: Ints | None, trees: int) -> np.ndarray:
     """[tree, row]: whether the tree grows without the row. Its group decides, or else its bins."""
     key = np.zeros(bins.shape[1], dtype=np.int64)
     for column in bins if groups is None else [groups]:

@@ -137,7 +137,7 @@ class Gaussian(CovarianceTerm):
 
 @dataclass(frozen=True, eq=False)
 class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
-    """The same with heavy tails, softened, and with a prior chosen on held-out rows."""
+    """A stacked model's term: heavy tails, softened, and a prior chosen on held-out rows."""
 
     pooling: float  # pseudo-counts per column
     ridge: float
