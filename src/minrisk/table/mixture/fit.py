@@ -14,7 +14,8 @@ from minrisk.table.data.row_roles import checked_weights
 from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.kinds import guess_schema
-from minrisk.table.features.rows import Features
+from minrisk.table.features.rows import Features, Sample
+from minrisk.table.learn.holdout import splits
 from minrisk.table.mixture import em
 from minrisk.table.mixture.components import Components
 from minrisk.table.mixture.margins import Margins, dithered, flags, without_outliers, without_strays
@@ -59,7 +60,7 @@ def fit(table: Any, settings: MixtureSettings, weights: Any = None) -> Fitted:
     clusters = em.clusters(margins.warped(usual), count)
     if size and len(clusters) < size:
         warn(f"The rows differ only enough for {counted(len(clusters), 'cluster')}.")
-    usual_scores = _held_out_scores(rows, np.unique(keys, return_inverse=True)[1] % _FOLDS)
+    usual_scores = _held_out_scores(rows, np.unique(keys, return_inverse=True)[1])
     return Fitted(MixtureModel(schema, margins, clusters, densities, usual_scores), rows)
 
 
@@ -97,12 +98,14 @@ def _fit_densities(rows: Features) -> tuple[Margins, tuple[Components, ...]]:
     return margins, em.densities(margins.warped(dithered(without_strays(rows))))
 
 
-def _held_out_scores(rows: Features, folds: Ints) -> Floats:
-    """Scores of rows, in order, by mixtures that have not seen their fold."""
+def _held_out_scores(rows: Features, groups: Ints) -> Floats:
+    """Scores of rows, in order, by mixtures that have seen none of their group."""
     found: list[float] = []
-    for fold in np.unique(folds):
-        held, rest = (rows.take(np.flatnonzero(side)) for side in (folds == fold, folds != fold))
-        found += scores(*_fit_densities(rest if len(rest) else held), held).tolist()
+    ones = np.ones(len(rows))
+    sample = Sample(rows, np.zeros(len(rows), np.int32), ones, 1, ones, groups)
+    # Copies of a single row leave nothing to hold out.
+    for rest, held in splits(sample, _FOLDS) if groups.any() else [(sample, sample)]:
+        found += scores(*_fit_densities(rest.rows), held.rows).tolist()
         if len(found) >= _USUAL_SCORES:
             break
     return np.sort(found)
