@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from minrisk import BayesClassifier, Loss
+from minrisk import BayesClassifier, Loss, MinriskWarning
 from tests.audit.data import applications, changed
 
 NEW = applications().with_row_index("id")
@@ -33,6 +33,17 @@ def test_check_has_a_status_of_its_own(minrisk):
     assert result.status == 3
     assert "The column 'age' has moved: it is over" in result.out
     assert minrisk(*AUDIT, "absent.csv", "--check").status == 1
+
+
+def test_a_change_is_undone_in_files_that_spell_numbers_differently(minrisk, clf):
+    rows = NEW.with_columns(pl.col("amount") * 100.0).drop("outcome")
+    rows[::2].write_csv("points.csv")
+    rows[1::2].write_csv("commas.csv", separator=";", decimal_comma=True)
+    found = minrisk(*AUDIT, "points.csv", "commas.csv", "--json").json["columns"][0]
+    with pytest.warns(MinriskWarning):
+        now, then = (clf.decide(X)["decision"] for X in (rows, NEW))
+    assert found["column"] == "amount"
+    assert found["decisions_changed"] == pytest.approx((now != then).mean(), abs=0.015)
 
 
 def test_costs_by_period_and_segment_equal_the_sums_by_hand(minrisk, clf):

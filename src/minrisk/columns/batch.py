@@ -132,6 +132,10 @@ class Batch:
             done=self.done,
         )
 
+    def with_column(self, cells: pl.Series) -> Batch:
+        """The rows, with these cells in place of the column of their name."""
+        return self.with_frame(self.frame.with_columns(cells), self._notations, Backing())
+
     def following(self, learned: Mapping[str, Notation]) -> Batch:
         """The same rows, read in the `learned` notations wherever they show no other."""
         batch = copy(self)
@@ -246,6 +250,12 @@ class _Mixed(Batch):
             pieces.append(piece.take(kept[(kept >= start) & (kept < start + len(piece))] - start))
             start += len(piece)
         return _Mixed(pieces, order)
+
+    def with_column(self, cells: pl.Series) -> Batch:
+        rows = np.unique(self.order, return_index=True)[1]  # in the order of the pieces
+        own = np.split(rows, np.cumsum([len(piece) for piece in self.pieces[:-1]], dtype=int))
+        pairs = zip(self.pieces, own, strict=True)
+        return _Mixed([piece.with_column(cells.gather(at)) for piece, at in pairs], self.order)
 
     def following(self, learned: Mapping[str, Notation]) -> Batch:
         batch = _Mixed([piece.following(learned) for piece in self.pieces], self.order)

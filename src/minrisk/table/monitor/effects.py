@@ -53,9 +53,8 @@ def effect(
         cells = pl.Series(min(guesses, key=index_left), nan_to_null=True) if guesses else None
     if cells is None:
         return None
-    undone = as_batch(block, predictor.columns).take(np.arange(len(block)))  # a copy
-    undone.frame = undone.frame.with_columns(cells.alias(predictor.encoder.names[profile.column]))
-    again = predictor.decide(undone)
+    cells = cells.alias(predictor.encoder.names[profile.column])
+    again = predictor.decide(as_batch(block, predictor.columns).with_column(cells))
     if not given and change.remains_in(left(again.rows)):
         return None
     return _difference(decided, again, weights)
