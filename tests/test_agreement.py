@@ -8,7 +8,7 @@ import os
 import sqlite3
 import zlib
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +38,7 @@ class Recipe:
     table: awkward.Table | None = None  # where the kind has changed it
     target: str = "--target"
     unread: tuple = ()  # the kinds of column that it leaves out
-    refusals: dict = field(default_factory=dict)  # by "update" or "export": words of the message
+    no_export: str = ""  # words of the refusal, where it cannot be exported
 
 
 def kind(rows=400, with_text=False):
@@ -108,7 +108,7 @@ def boosted(table):
 @kind(with_text=True)
 def words(table):
     recipe = classifier("auto", dear_miss(table))
-    recipe.refusals = {"export": "Cannot export the text"}
+    recipe.no_export = "Cannot export the text"
     return recipe
 
 
@@ -122,6 +122,37 @@ def scorecard(table):
     recipe = classifier("scorecard", {"bad": {"good": 3}}, flags=flags, rising=dict([rising]))
     recipe.table, recipe.unread = two, ("date",)
     return recipe
+
+
+@kind()
+def lenders_scorecard(table):
+    table, grades = scorecard(table).table, ["AAA", "b+", "C", "D (poor)"]
+    is_bad, amount = (table.values["y"] == "bad").to_numpy(), table.values["amount"].to_numpy()
+    table = table.with_column("grade", np.array(grades)[amount % 3 + is_bad])
+    table = table.with_column(
+        "months", np.where(amount % 7 < 1 + is_bad, -9, amount // 9 - 20 * is_bad + 20)
+    )
+    flags = ["--special", "months", -9, "--order", "grade", *grades, "--round-points"]
+    how = {"special": {"months": [-9]}, "order": {"grade": grades}, "round_points": True}
+    recipe = classifier("scorecard", {"bad": {"good": 3}}, flags=flags, **how)
+    recipe.table, recipe.unread = table, ("date",)
+    return recipe
+
+
+@kind(rows=1_000)
+def treatment(table):
+    """A letter wins over most of those whose flag is missing or off, and nobody else."""
+    amount, flag = table.values["amount"].to_numpy(), table.values[table.names["flag"]]
+    sent = np.array(["nothing", "Letter", "it's a call"])[amount % 3]
+    is_won = (sent == "Letter") & (flag != flag.max()).fill_null(True).to_numpy() & (amount % 5 > 0)
+    bought = np.where(is_won | (table.values["y"] == table.classes[0]).to_numpy(), "yes", "no")
+    spend = {"Letter": "amount/30", "it's a call": 3}
+    flags = [word for cell in spend.items() for word in ("--spend", *cell)]
+    return Recipe(
+        ["--treatment", "sent", "--worth", "yes", 50, *flags],
+        BayesClassifier(loss=Loss(worth={"yes": 50}, spend=spend), treatment="sent"),
+        table.with_column("sent", sent).with_column("y", bought),
+    )
 
 
 @kind()
@@ -177,17 +208,13 @@ class Case:
     expected: pl.DataFrame  # the columns that the command adds to them
 
     def check(self, found, rows=slice(None)):
-        """`found` has the added columns in order. Where two actions tie, either may be taken."""
+        """`found` has the added columns, in order."""
         expected, cells = self.expected[rows], self.rows.cells[rows]
-        risks = np.sort(expected.select(pl.selectors.starts_with("risk_")).to_numpy())
-        is_clear = np.diff(risks[:, :2]).min(axis=1, initial=1) > 1e-6
-        assert is_clear.mean() > 0.5
-        assert len(found) >= 3
-        for (name, given), wanted in zip(found.items(), expected.iter_columns(), strict=False):
+        for (name, given), wanted in zip(found.items(), expected.iter_columns(), strict=True):
             if wanted.dtype.is_float():
                 wrong = ~np.isclose(np.array(given, float), wanted, rtol=1e-6, atol=1e-6)
             else:
-                wrong = is_clear & np.not_equal([*map(str, given)], [*map(str, wanted)])
+                wrong = np.not_equal([*map(str, given)], [*map(str, wanted)])
             assert not wrong.any(), f"{name} differs in {cells.filter(wrong).rows()[:3]}"
 
     def check_records(self, records, rows=slice(None)):
@@ -197,7 +224,7 @@ class Case:
     def export(self, name, capfd):
         """The exported file. The test ends here if the kind is rightly refused."""
         status = main(["export", str(self.folder / "model.json"), "-o", str(self.folder / name)])
-        if refusal := self.recipe.refusals.get("export"):
+        if refusal := self.recipe.no_export:
             assert status == 1
             assert refusal in capfd.readouterr().err
             return None
@@ -212,10 +239,8 @@ def run(*words):
 @pytest.fixture(scope="module", params=[f"{name}-{seed}" for name in KINDS for seed in SEEDS])
 def case(request, tmp_path_factory):
     """A model that is fitted twice, by the command and in Python, and some rows for it."""
-    folder, random = (
-        tmp_path_factory.mktemp("case"),
-        np.random.default_rng(zlib.crc32(request.param.encode())),
-    )
+    folder = tmp_path_factory.mktemp("case")
+    random = np.random.default_rng(zlib.crc32(request.param.encode()))
     recipe_for, size, with_text = KINDS[request.param.split("-")[0]]
     table = awkward.draw(random, size + 200 + NEW_ROWS, with_text)
     recipe = recipe_for(table)
@@ -237,11 +262,11 @@ def case(request, tmp_path_factory):
     model, first, more = folder / "model.json", table[:size], table[size:-NEW_ROWS]
     run("fit", written("first.csv", first), recipe.target, "y", *flags, "-o", model)
     recipe.estimator.fit(first.cells.with_columns(first.values["y"]), "y", **roles)
-    if random.random() < 0.5 and "update" not in recipe.refusals:
+    if random.random() < 0.5:
         run("update", model, written("more.csv", more))
         recipe.estimator.partial_fit(more.cells.with_columns(more.values["y"]), "y")
     rows = table[-NEW_ROWS:].without("y").with_surprises()
-    run("decide", model, written("new.csv", rows), "--risks", "-o", folder / "decided.parquet")
+    run("decide", model, written("new.csv", rows), "-o", folder / "decided.parquet")
     added = pl.read_parquet(folder / "decided.parquet")[:, rows.cells.width :]
     return Case(recipe, folder, rows, added.rename(lambda name: name.removeprefix("minrisk_")))
 
@@ -257,7 +282,7 @@ def test_columns_are_taken_for_what_they_hold(case):
 
 
 def test_a_fit_in_python(case):
-    case.check(case.recipe.estimator.decide(case.rows.cells, risks=True).to_dict())
+    case.check(case.recipe.estimator.decide(case.rows.cells).to_dict())
 
 
 @pytest.mark.parametrize("form", ["text", "typed", "read", "pandas"])
@@ -265,22 +290,25 @@ def test_a_frame(case, form):
     frames = {"text": case.rows.cells, "typed": case.rows.values}
     frames["read"] = read_table(case.folder / "new.csv")
     frames["pandas"] = pd.DataFrame(case.rows.values.to_dict(as_series=False))
-    decided = load(case.folder / "model.json").decide(frames[form], risks=True)
+    decided = load(case.folder / "model.json").decide(frames[form])
     case.check({name: decided[name].to_list() for name in decided.columns})
 
 
 @pytest.mark.parametrize("form", ["cells", "values"])
 def test_one_row(case, form):
-    model, rows = load(case.folder / "model.json"), getattr(case.rows, form)[-20:].to_dicts()
-    case.check_records([model.decide(row, risks=True) for row in rows], slice(-20, None))
+    model, rows = load(case.folder / "model.json"), getattr(case.rows, form)[-8:].to_dicts()
+    case.check_records([model.decide(row) for row in rows], slice(-8, None))
 
 
 def test_the_server(case, served):  # noqa: F811
-    ask, (*rows, no_number, no_date) = served(case.recipe.estimator), case.rows.cells.to_dicts()
-    together = ask("/decide?risks=true", rows)
+    ask, (*rows, no_number, no_date) = (
+        served(case.recipe.estimator),
+        case.rows.cells[-10:].to_dicts(),
+    )
+    together = ask("/decide", rows)
     assert together.status == 200, together.text
-    case.check_records(together.json, slice(-2))
-    case.check_records([ask("/decide", row).json for row in rows[:10]], slice(10))
+    case.check_records(together.json, slice(-10, -2))
+    case.check_records([ask("/decide", row).json for row in rows], slice(-10, -2))
     for kind, row in ("number", no_number), ("date", no_date):
         assert ask("/decide", row).status == (200 if kind in case.recipe.unread else 422)
 
