@@ -18,6 +18,7 @@ theme:
       primary: blue grey
       accent: blue
   features: [navigation.footer, navigation.tabs, navigation.top, search.highlight]
+extra_css: [style.css]
 extra:
   generator: false
 

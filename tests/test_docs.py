@@ -44,7 +44,7 @@ def is_close(shown, real):
 
 def pattern_of(stretch, space):
     """The figures of a stretch of output, and a pattern for it that captures any others there."""
-    parts = re.split(rf"({FIGURE})(?![\d.,]*\Z)", stretch)
+    parts = re.split(f"({FIGURE})", stretch)
     # A table's columns and rules are as wide as its figures.
     words = (re.sub(space, " ", part).split(" ") for part in parts[::2])
     texts = (space.join(map(re.escape, each)) for each in words)
@@ -169,6 +169,12 @@ def test_rewriting_keeps_omissions_unless_the_words_have_changed():
     assert run_console(command + "...\ncost 0.2\n", True) == command + "...\ncost 0.7\n"
     assert run_console(command + "...\nloss 0.7\n", True) == command + "head\ncost 0.7\n"
     assert run_python(">>> 1 / 4\n>>> 2\n3\n\n", {}, True) == ">>> 1 / 4\n0.25\n>>> 2\n2\n\n"
+
+
+@pages(BLOCK.search)
+def test_no_figure_is_cut_short(page):
+    blocks = "".join(block for _, block in BLOCK.findall(page.read_text()))
+    assert re.findall(r".*\d[.,]?\.\.\..*", blocks) == []
 
 
 def anchors(page):

@@ -1,6 +1,7 @@
 """Choose what mkdocstrings shows: the public names, and the results that they return."""
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 
@@ -42,14 +43,19 @@ def package_of(entry):
 
 
 def members(entry):
-    """A class's public methods, properties and fields, inherited ones included.
-
-    What only a method assigns is left to the class's docstring.
-    """
+    """A class's public methods, properties and fields, inherited ones included."""
     if not entry.is_class:
         return []
     public = (each for name, each in sorted(entry.all_members.items()) if name[0] != "_")
+    # What only a method assigns is left to the class's docstring.
     return [each for each in public if each.annotation or each.labels != {"instance-attribute"}]
+
+
+def headed(entry):
+    """The names of the members that get a heading: all but the fields that the class describes."""
+    named = re.findall(r"`(\w+)`|^(\w+(?:, \w+)*)(?: :|$)", entry.docstring.value, re.MULTILINE)
+    described = {name for match in named for name in "".join(match).split(", ")}
+    return [each.name for each in members(entry) if each.docstring or each.name not in described]
 
 
 def returned(entry):
@@ -86,7 +92,7 @@ def fill(page):
     public, results = entries()
     for entry in reversed(public + results):
         options = {
-            "members": [each.name for each in members(entry)],
+            "members": headed(entry),
             "merge_init_into_class": entry in public,  # nobody builds a result
         }
         heading = f"## {HEADINGS[package_of(entry)]}\n"

@@ -40,6 +40,7 @@ def on_files(files, config):
 
 def on_page_markdown(markdown, page, **_):
     if fill := FILLED_IN.get(page.file.src_uri):
+        page.meta["search"] = {"boost": 0.02}  # a guide is the better first answer
         return fill(markdown)
     for source, target in LINKS.items():
         markdown = re.sub(rf"(?<=\]\(){source}", target, markdown)
