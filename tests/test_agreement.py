@@ -105,7 +105,7 @@ def boosted(table):
     return classifier("auto", dear_miss(table))
 
 
-@kind(with_text=True)
+@kind(rows=1_000, with_text=True)
 def words(table):
     recipe = classifier("auto", dear_miss(table))
     recipe.no_export = "Cannot export the text"

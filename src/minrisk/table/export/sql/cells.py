@@ -109,6 +109,7 @@ def _numeral(text: str, mark: str) -> str:
     core = f"ltrim(rtrim({text}, {_AROUND_DIGITS}), {_AROUND_DIGITS})"
     grouped = (
         f"{core} NOT LIKE '%{group}%' OR ({core} || '{mark}' LIKE '%{group}___{mark}%' "
+        f"AND {core} NOT LIKE '%{group}_{group}%' "
         f"AND {core} NOT LIKE '0%' AND substr({core}, 2, 3) LIKE '%{group}%')"
     )
     digits = (
