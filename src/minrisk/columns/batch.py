@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from minrisk.arrays import Floats, Positions
+from minrisk.arrays import Floats, Mask, Positions
 from minrisk.columns.cells import Levels, Reading, SpelledLevels, as_text
 from minrisk.columns.names import find_column
 from minrisk.columns.notation import UNKNOWN, Clues, Notation, departure
@@ -74,6 +74,15 @@ class Batch:
         """A row's place, for a message: as a spreadsheet shows it, or from 0 in a frame."""
         file, row = self._files[position], self._rows[position]
         return f"{file}, row {row}" if file else f"row {row}"
+
+    def refuse(self, wrong: Mask, column: str, rule: str) -> None:
+        """Raise an error for the first of a column's `wrong` cells, which breaks this `rule`."""
+        if len(places := np.flatnonzero(wrong)):
+            cell = self.take(places[:1]).texts(column)[0]
+            found = "cell is empty" if cell is None else f"is {quoted(cell)}"
+            raise MinriskError(
+                f"{self.where(places[0])}, column {quoted(column)}: {rule}, but this {found}."
+            )
 
     def take(self, positions: ArrayLike) -> Batch:
         """The rows at `positions`, or where a mask is true."""

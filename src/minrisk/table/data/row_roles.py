@@ -51,12 +51,7 @@ def _weights_in(batch: Batch, column: str, needed: np.ndarray) -> Floats:
     """A column of weights. A row that is not `needed`, as it has no label, may go without."""
     weights, _ = batch.numbers(column)
     wrong = ~np.isfinite(weights) | (weights < 0)
-    if len(places := np.flatnonzero(wrong & needed)):
-        cell = batch.take(places[:1]).texts(column)[0]
-        raise MinriskError(
-            f"{batch.where(places[0])}, column {quoted(column)}: a weight must be a number, 0 or "
-            f"more, but this {'cell is empty' if cell is None else f'is {quoted(cell)}'}."
-        )
+    batch.refuse(wrong & needed, column, "a weight must be a number, 0 or more")
     return np.where(wrong, 1, weights)
 
 

@@ -156,12 +156,7 @@ def _given_chances(block: Block, column: str, sample: Sample, untried: np.ndarra
     """
     cells = as_batch(block, [column])
     given, arms = cells.numbers(column)[0], sample.labels
-    if len(wrong := np.flatnonzero(~((given >= 0) & (given <= 1)))):
-        cell = cells.take(wrong[:1]).texts(column)[0]
-        raise MinriskError(
-            f"{cells.where(wrong[0])}, column {quoted(column)}: a propensity must be from 0 to 1, "
-            f"but this {'cell is empty' if cell is None else f'is {quoted(cell)}'}."
-        )
+    cells.refuse(~((given >= 0) & (given <= 1)), column, "a propensity must be from 0 to 1")
     got, weights = arms == np.arange(sample.classes)[:, None], sample.weights * ~untried
 
     def imbalance(chances: Floats) -> float:
