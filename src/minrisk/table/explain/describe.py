@@ -42,8 +42,8 @@ def describe(model: Model) -> dict[str, Any]:
         columns = [each | {"treatment": roles.get(str(each["name"]), "")} for each in columns]
     if values := information_values(model):
         columns = [each | {"information_value": values.get(str(each["name"]))} for each in columns]
-    crossed = [term for term in model.terms if term.interaction_weight]
-    crossed.sort(key=lambda term: -term.interaction_weight)
+    crossed = [each for term in model.terms for each in term.interactions(model.schema).items()]
+    crossed.sort(key=lambda each: -each[1])
     return {
         "model": model.kind,
         "target": model.target,
@@ -57,7 +57,7 @@ def describe(model: Model) -> dict[str, Any]:
         **_worth_and_spend(model),
         "prices": [price.to_dict() for price in model.prices],
         "columns": columns,
-        "interactions": [*map(list, dict.fromkeys(term.columns(model.schema) for term in crossed))],
+        "interactions": [*map(list, dict.fromkeys(names for names, weight in crossed if weight))],
         "warnings": cautions(model),
         **({"effects": _effects(model, model.effects)} if model.effects else {}),
         **({"half_life": model.decay.to_dict()} if model.decay else {}),

@@ -40,10 +40,6 @@ class Term(ABC, Generic[C]):
         """The term as data. Their sum is its evidence."""
 
     @abstractmethod
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        """The columns that the term reads."""
-
-    @abstractmethod
     def is_valid(self, schema: Schema, classes: int) -> bool:
         """Whether the fields agree with each other and with the model. Kernels rely on it."""
 
@@ -51,10 +47,9 @@ class Term(ABC, Generic[C]):
         """The single features whose own counts this term keeps."""
         return Marginals()
 
-    @property
-    def interaction_weight(self) -> float:
-        """The weight of a term that is only what crossing its columns adds; 0 for any other."""
-        return 0.0
+    def interactions(self, schema: Schema) -> dict[tuple[str, ...], float]:
+        """The columns and the weight of a term that is only what crossing those columns adds."""
+        return {}
 
     def held_out_evidence(self, sample: Sample) -> Floats:
         """The term's evidence on rows that were counted. A stacked term leaves each row out."""

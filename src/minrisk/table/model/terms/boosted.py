@@ -51,9 +51,6 @@ class BoostedTrees(Term[Cells]):
             other.trees,
         )
 
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        return tuple(axis.column(schema) for axis in self.axes)
-
     def is_valid(self, schema: Schema, classes: int) -> bool:
         leaves = leaf_starts(self.trees)[-1]
         return (

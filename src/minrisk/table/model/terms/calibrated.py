@@ -68,14 +68,11 @@ class Calibrated(Term[Cells]):
             Linear(tuple(range(len(given))), *scale, typical[given], slopes * chosen[:, None]),
         ]
 
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        return tuple(feature.column for feature in schema.numbers)
-
     def is_valid(self, schema: Schema, classes: int) -> bool:
         numbers = [*range(len(schema.numbers))]
         return (
             schema.given is not None
-            and sorted(schema.given.columns) == sorted(self.columns(schema))
+            and sorted(schema.given.columns) == sorted(each.column for each in schema.numbers)
             and sorted(self.features) == [REST] * (schema.given.rest is not None) + numbers
             and len(self.features) == len(self.typical) == classes
             and np.shape(self.powers) == (classes, len(self.floors))

@@ -47,9 +47,6 @@ class LevelTerm(Term[Tally]):
     def marginals(self) -> Marginals:
         return Marginals(levels={self.feature: LevelCounts(self.feature, self.counts, self.axis)})
 
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        return (schema.categories[self.feature].column,)
-
     def is_valid(self, schema: Schema, classes: int) -> bool:
         return 0 <= self.feature < len(schema.categories) and self.counts.is_valid(classes)
 

@@ -119,6 +119,9 @@ class Characteristic(Term[Any]):
         is_large = points.is_large(counts, counts.sum(axis=1))
         return np.flatnonzero(counts.any(axis=0) & (is_large | is_given))
 
+    def columns(self, schema: Schema) -> tuple[str, ...]:
+        return (self.lookup[0].column(schema),)
+
     def place(self, data: Labelled) -> Ints:
         """Each row's bin."""
         axis, planned = self.lookup
@@ -236,9 +239,6 @@ class BinnedNumber(Characteristic):
     def count(self, data: Labelled) -> Cells:
         axis, _ = self.lookup
         return Cells.of(data, bins_of(data.rows, axis), len(axis))
-
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        return (self.axis.column(schema),)
 
     def is_valid(self, schema: Schema, classes: int) -> bool:
         return (

@@ -159,10 +159,6 @@ class Discriminant(WeightedTerm[Products]):
             readings.append(-0.5 * rows * distance)
         return readings
 
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        numbers = (schema.numbers[feature].column for feature in self.features)
-        return (*numbers, *(axis.column(schema) for axis in self.axes))
-
     def is_valid(self, schema: Schema, classes: int) -> bool:
         counts, size = self.counts, self._starts[-1]
         shapes = counts.rows.shape, counts.sums.shape, counts.products.shape

@@ -98,9 +98,6 @@ class Forest(WeightedTerm[Cells]):
             )
         return [np.log(lifts * _TEAM)]
 
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        return tuple(axis.column(schema) for axis in self.axes)
-
     def is_valid(self, schema: Schema, classes: int) -> bool:
         return (
             are_valid(self.axes, self.trees, schema)

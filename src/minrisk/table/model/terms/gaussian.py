@@ -86,9 +86,6 @@ class CovarianceTerm(Term[Scatter]):
         ]
         return MultivariateT(tuple(self.features[j] for j in varying), mean, spread, densities)
 
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        return tuple(schema.numbers[feature].column for feature in self.features)
-
     def is_valid(self, schema: Schema, classes: int) -> bool:
         size = len(self.features) + len(self.counts.gaps) + 1
         return (

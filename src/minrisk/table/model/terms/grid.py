@@ -77,9 +77,6 @@ class Grid(WeightedTerm[Cells]):
         sizes[occupied] = np.arange(len(occupied))
         return [reading.take(sizes.take(groups), axis=1) for reading in self._readings(view)]
 
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(axis.column(schema) for axis in self.axes))
-
     def is_valid(self, schema: Schema, classes: int) -> bool:
         return (
             len(self.axes) > 0
@@ -148,9 +145,8 @@ class Interaction(Grid):
     def plan(cls, sample: Sample, axes: tuple[Axis, ...], width: float, strength: float) -> Self:
         return cls(_count(sample, axes), (0.0,), axes, width, strength)
 
-    @property
-    def interaction_weight(self) -> float:
-        return self.weights[0]
+    def interactions(self, schema: Schema) -> dict[tuple[str, ...], float]:
+        return {tuple(dict.fromkeys(axis.column(schema) for axis in self.axes)): self.weights[0]}
 
     def _readings(self, view: View) -> list[Floats]:
         prior = class_shares(view(range(0), 0))

@@ -50,9 +50,6 @@ class Numbers(Term[Moments]):
     def marginals(self) -> Marginals:
         return Marginals(moments=self.counts.by_column(self.features))
 
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        return tuple(schema.numbers[feature].column for feature in self.features)
-
     def is_valid(self, schema: Schema, classes: int) -> bool:
         known = within(self.features, len(schema.numbers))
         return known and self.counts.is_valid(classes, len(self.features))

@@ -52,9 +52,6 @@ class WordTerm(Term[Tally]):
     def marginals(self) -> Marginals:
         return Marginals(words={self.feature: WordCounts(self.counts, self.word_evidence)})
 
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        return (schema.texts[self.feature].column,)
-
     def is_valid(self, schema: Schema, classes: int) -> bool:
         return 0 <= self.feature < len(schema.texts) and self.counts.is_valid(classes)
 
