@@ -92,3 +92,11 @@ def test_the_best_offers_earn_more_than_the_likeliest(run):
     likeliest, best = numbers(r"earn ([\d,]+)", shown)
     assert best > likeliest
     assert len(re.findall(r": \w+, \w+, \w+$", shown, re.MULTILINE)) == 3
+
+
+def test_the_bakery_earns_more_than_by_baking_the_mean(run):
+    shown = run("bakery.py")
+    mean, decision = numbers(r"earns ([\d,]+)", shown)
+    assert decision > mean
+    assert [order % 12 for order in numbers(r"bake +(\d+)", shown)] == [0] * 7
+    assert re.search(r"Sun, .* bake +0,", shown)

@@ -8,7 +8,16 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, evaluate, load, read_table
+from minrisk import (
+    BayesClassifier,
+    BayesRegressor,
+    Loss,
+    MinriskError,
+    MinriskWarning,
+    evaluate,
+    load,
+    read_table,
+)
 from minrisk.table.data.examples import example
 
 COSTS, LOSS = "--cost bad good 5", Loss({"bad": {"good": 5}})
@@ -228,3 +237,43 @@ def test_audit(minrisk):
     result = minrisk("audit", "model.json", "new.csv", "--target", "outcome", "--by", "account")
     clf, rows = load("model.json"), read_table("new.csv")
     assert f"{assert_alike(result, lambda: clf.audit(rows, 'outcome', 'account'))}\n" == result.out
+
+
+# The flags that follow `--amount income`, the regressor's parameters, and the roles of columns.
+AMOUNTS = {
+    "mean": ("--ignore score", {"kinds": {"score": None}}, {}),
+    "costs by row": (
+        "--under months*2 --over 7 --step 50 --weight weight --group branch",
+        {"under": "months*2", "over": 7, "step": 50},
+        {"sample_weight": "weight", "groups": "branch"},
+    ),
+    "half a pair": ("--under 5", {"under": 5}, {}),
+    "misspelt cost": ("--under monhts --over 1", {"under": "monhts", "over": 1}, {}),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("flags", "options", "roles"), AMOUNTS.values(), ids=AMOUNTS)
+def test_an_amount(minrisk, flags, options, roles):
+    reg, old, new = BayesRegressor(**options), read_table("old.csv"), read_table("new.csv")
+    flags = "old.csv", "--amount", "income", *flags.split()
+    result = minrisk("evaluate", *flags, "--time", "applied", "--by", "work")
+    found = assert_alike(
+        result, lambda: evaluate(reg, old, "income", by="work", time="applied", **roles)
+    )
+    assert result.out == (f"{found}\n" if found else "")
+    result = minrisk("fit", *flags, "-o", "model.json")
+    if not assert_alike(result, lambda: reg.fit(old, "income", **roles)):
+        return
+    assert reg.describe() == minrisk("show", "model.json", "--json").json
+    result = minrisk(
+        "decide", "model.json", "new.csv", "--step", 9, "--reasons", 2, "-o", "out.parquet"
+    )
+    decided = assert_alike(result, lambda: reg.decide(new, step=9, reasons=2))
+    assert_frame_equal(pl.read_parquet("out.parquet").select(decided.columns), decided)
+    explained = minrisk("explain", "model.json", "old.csv", "--row", 2).out
+    assert explained == f"Row 2\n{reg.explain(old[:1])[0]}\n"
+    result = minrisk("audit", "model.json", "new.csv", "--time", "applied")
+    assert f"{assert_alike(result, lambda: reg.audit(new, time='applied'))}\n" == result.out
+    assert_alike(minrisk("update", "model.json", "new.csv"), lambda: reg.partial_fit(new, "income"))
+    assert reg.describe() == load("model.json").describe()

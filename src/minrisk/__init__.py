@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from minrisk.table.estimators.evaluate import evaluate
     from minrisk.table.estimators.min_risk import MinRiskClassifier
     from minrisk.table.estimators.mixture import Mixture
+    from minrisk.table.estimators.regressor import BayesRegressor
     from minrisk.table.estimators.scoring import cost_scorer
     from minrisk.theory.joint import Joint
     from minrisk.theory.problem import Problem
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BayesClassifier",
+    "BayesRegressor",
     "Beta",
     "Dirichlet",
     "Gamma",
@@ -59,6 +61,7 @@ __all__ = [
 
 _MODULES = {
     "BayesClassifier": "table.estimators.classifier",
+    "BayesRegressor": "table.estimators.regressor",
     "Beta": "rates.beta",
     "Dirichlet": "rates.dirichlet",
     "Gamma": "rates.gamma",

@@ -21,6 +21,9 @@ def onnxruntime(path, frame):
             feed[each.name] = cells.cast(pl.String).fill_null("").to_numpy()[:, None]
         else:
             feed[each.name] = cells.cast(pl.Float64).to_numpy()[:, None]
+    if "mean" in [each.name for each in session.get_outputs()]:
+        decision, risk, *others = session.run(["decision", "risk", "mean", "low", "high"], feed)
+        return decision.tolist(), risk, np.transpose(others)
     probabilities, decision, risk = session.run(["probabilities", "decision", "risk"], feed)
     return decision.tolist(), risk, probabilities.reshape(-1, np.prod(probabilities.shape[1:]))
 

@@ -7,7 +7,7 @@ takes longer to load than a small table does to decide, and the rarer jobs load 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -22,6 +22,7 @@ from minrisk.decision.limits import Spending, Usage
 from minrisk.decision.policy import Policy
 from minrisk.errors import MinriskError, Notice, listed, quoted, warn
 from minrisk.files import Table
+from minrisk.result import Result
 from minrisk.table.data import frames
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset, Progress, no_progress
@@ -31,36 +32,39 @@ from minrisk.table.data.files import dataset_of_files
 from minrisk.table.data.labels import Label
 from minrisk.table.decide import output
 from minrisk.table.decide.added import AnyAnnotator
-from minrisk.table.decide.annotate import Annotator
 from minrisk.table.decide.fields import Field, fields_of
 from minrisk.table.decide.frames import decide_frame
 from minrisk.table.decide.given import GivenAnnotator, classes_for
 from minrisk.table.decide.output import free_prefix
-from minrisk.table.decide.records import RecordDecider
+from minrisk.table.decide.records import ModelAnnotator, RecordDecider, annotator_for
 from minrisk.table.evaluate.pricing import priced
 from minrisk.table.evaluate.updating import update
+from minrisk.table.explain.amounts import AmountExplanation
 from minrisk.table.explain.describe import cautions, describe
-from minrisk.table.explain.effects import reasoning_for
 from minrisk.table.explain.explanations import Explanation, remarks_on
 from minrisk.table.explain.overview import Overview
 from minrisk.table.explain.points import save_points
-from minrisk.table.explain.reasons import wordings
+from minrisk.table.explain.reasons import reasoning_for, wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
 from minrisk.table.features.roles import Role
 from minrisk.table.learn.effects.arms import arms_of
 from minrisk.table.learn.scorecard_given import check_given
 from minrisk.table.learn.train import Trained, checked_counts, left_out, train
 from minrisk.table.learn.update import weight_by_age
-from minrisk.table.model.model import Model
+from minrisk.table.model.model import AMOUNT, Model
 from minrisk.table.model.store import load, parse, read, save
 from minrisk.table.monitor.priors import estimate_priors
 from minrisk.table.predict.amounts import ROWS_CHECKED, check_actions
 from minrisk.table.predict.predictor import Predictor
+from minrisk.table.predict.regression import AmountPredictor
 from minrisk.table.settings import (
+    NO_UNIT_COSTS,
     DecideSettings,
     EvaluateSettings,
     FitSettings,
     MixtureSettings,
+    check_for_amount,
+    check_for_classes,
     is_estimate,
 )
 
@@ -73,15 +77,18 @@ if TYPE_CHECKING:
     from minrisk.table.mixture.clusters import Clustering
     from minrisk.table.mixture.model import MixtureModel
     from minrisk.table.monitor.result import Audit
+    from minrisk.table.regression.evaluate import Learner as AmountLearner
+    from minrisk.table.regression.result import AmountEvaluation
 
 # What needs no further check or warning is offered as it is.
 __all__ = [
-    "Annotator",
+    "AMOUNT",
+    "AmountExplanation",
     "Dataset",
     "Explanation",
     "Field",
     "Model",
-    "Overview",
+    "ModelAnnotator",
     "Progress",
     "RecordDecider",
     "dataset_of_files",
@@ -108,16 +115,15 @@ def fit(
     """A new model, priced for its limits and caps. It has the `classes` even if no row does."""
     if decay := Decay.of(dataset, settings.time, settings.half_life):
         dataset = weight_by_age(dataset, decay)
+    if dataset.amounts:
+        return _fit_amount(dataset, settings, decay)
     counts = checked_counts(dataset, settings, classes, fewest_classes)
     check_given(dataset, settings)
     if not settings.has_goals:
         policy = Policy(settings.loss, counts.classes, arms=arms_of(dataset, counts, settings))
         check_actions(policy, dataset.columns, dataset.blocks())
     if not settings.probabilities:
-        columns, notes = left_out(dataset, counts.classes, settings.time, settings)
-        settings = settings.leaving_out(columns)
-        for note in notes:
-            warn(note, Notice)
+        settings = _leaving_out(dataset, counts.classes, settings)
     trained = train(dataset, counts, settings)
     _warn_of_fit(trained, settings)
     forgetful = decay is not None and not settings.probabilities
@@ -125,6 +131,23 @@ def fit(
         trained.model, decay=decay, forgetful=forgetful, target_markers=dataset.target_markers
     )
     return priced(model, dataset, counts, settings)
+
+
+def _fit_amount(dataset: Dataset, settings: FitSettings, decay: Decay | None) -> Model:
+    from minrisk.table.regression.fit import counted_amounts, fit
+
+    check_for_amount(settings)
+    counts = counted_amounts(dataset, settings.unit_costs)
+    trained = Trained(*fit(dataset, counts, _leaving_out(dataset, counts.classes, settings)))
+    _warn_of_fit(trained, settings)
+    return replace(trained.model, decay=decay, target_markers=dataset.target_markers)
+
+
+def _leaving_out(dataset: Dataset, classes: Sequence[Label], settings: FitSettings) -> FitSettings:
+    columns, notes = left_out(dataset, classes, settings.time, settings)
+    for note in notes:
+        warn(note, Notice)
+    return settings.leaving_out(columns)
 
 
 def _warn_of_fit(trained: Trained, settings: FitSettings) -> None:
@@ -148,9 +171,14 @@ def _warn_of_fit(trained: Trained, settings: FitSettings) -> None:
         warn("The probabilities show no fault, so the model leaves them as they are.", Notice)
 
 
-def fit_like(plan: Model, dataset: Dataset, loss: Loss) -> Model:
-    """A model of these rows alone, under another's plan, so that the two can merge."""
-    model = update(plan.blank().with_loss(loss), dataset)
+def fit_like(plan: Model, dataset: Dataset, settings: DecideSettings) -> Model:
+    """A model of these rows alone, under another's plan, so that the two can merge.
+
+    Its costs are those of the settings, or else the plan's.
+    """
+    (check_for_amount if plan.kind == AMOUNT else check_for_classes)(settings)
+    loss, costs = settings.loss or plan.loss, settings.unit_costs.over_defaults(plan.unit_costs)
+    model = update(replace(plan.blank().with_loss(loss), unit_costs=costs), dataset)
     Costs(loss, model.classes)  # refuses a misspelt class
     for caution in cautions(model):
         warn(caution)
@@ -169,16 +197,18 @@ def forget(model: Model, keep: object) -> Model:
 def merge(model: Model, other: Model, names: tuple[str, str]) -> Model:
     """One model of both models' rows, with the first one's costs."""
     merged = model.merged(other)
-    if other.loss != model.loss:
+    if (other.loss, other.unit_costs) != (model.loss, model.unit_costs):
         warn(f"{names[1]} has other costs than {names[0]}, whose costs are kept.")
     return merged
 
 
 def predictor_for(
     model: Model, table: Any, settings: DecideSettings, progress: Progress = no_progress
-) -> Predictor:
+) -> Predictor | AmountPredictor:
     """A predictor for the columns of some files, a frame or an array."""
     head = frames.header(table)
+    if model.kind == AMOUNT:
+        return AmountPredictor(model, head.columns, head.named, settings)
     priors = _settled_priors(model, table, settings.priors, progress)
     return Predictor(model, head.columns, head.named, replace(settings, priors=priors))
 
@@ -216,6 +246,7 @@ def posteriors(
 def best_classes(model: Model, table: Any, settings: DecideSettings) -> Ints:
     """The position of the class that each row is taken for."""
     predictor = predictor_for(model, table, settings)
+    assert isinstance(predictor, Predictor)
 
     def best_class(block: Block) -> tuple[Ints, InvalidCells]:
         decided = predictor.decide(block)
@@ -225,12 +256,49 @@ def best_classes(model: Model, table: Any, settings: DecideSettings) -> Ints:
     return np.concatenate([np.zeros(0, np.intp), *found])
 
 
+def best_amounts(model: Model, table: Any, settings: DecideSettings) -> Floats:
+    """Each row's amount of least expected cost."""
+    head = frames.header(table)
+    predictor = AmountPredictor(model, head.columns, head.named, settings)
+
+    def best_amount(block: Block) -> tuple[Floats, InvalidCells]:
+        decided = predictor.decide(block)
+        return decided.orders.decision, decided.invalid
+
+    found = reporting(frames.map_blocks(best_amount, table, model.rows_at_once()))
+    return np.concatenate([np.zeros(0), *found])
+
+
+def quantiles(model: Model, table: Any, levels: Sequence[float]) -> Floats:
+    """[row, level], of an amount. No cost's column is read."""
+    head = frames.header(table)
+    encoder = AmountPredictor(
+        replace(model, unit_costs=NO_UNIT_COSTS), head.columns, head.named
+    ).encoder
+
+    def of_block(block: Block) -> tuple[Floats, InvalidCells]:
+        rows, invalid = encoder.encode(block)
+        found = [*map(model.amount.forecast(rows).quantile, levels)]
+        return np.reshape(found, (len(levels), len(rows))).T, invalid
+
+    found = reporting(frames.map_blocks(of_block, table, model.rows_at_once()))
+    return np.concatenate([np.zeros((0, len(levels))), *found])
+
+
 def decide(model: Model, table: Any, settings: DecideSettings) -> Any:
     """The decisions for a frame or an array, as a frame."""
     predictor, head = predictor_for(model, table, settings), frames.header(table)
-    annotator, first = Annotator(predictor), map(head.cut, head.spans(ROWS_CHECKED))
-    check_actions(annotator.policy, head.columns, first, predictor.encoder.numbers)
-    return decide_frame(annotator, table)
+    first = map(head.cut, head.spans(ROWS_CHECKED))
+    return decide_frame(_checked_annotator(predictor, first), table)
+
+
+def _checked_annotator(
+    predictor: Predictor | AmountPredictor, blocks: Iterable[Block]
+) -> ModelAnnotator:
+    annotator = annotator_for(predictor)
+    if isinstance(predictor, Predictor):
+        check_actions(predictor.policy, predictor.columns, blocks, predictor.encoder.numbers)
+    return annotator
 
 
 class Decided(NamedTuple):
@@ -251,15 +319,15 @@ def decide_files(
     """Write the table with its decisions, by a model or by each class's column of probabilities."""
     annotator: AnyAnnotator
     if isinstance(model, Mapping):
+        check_for_classes(settings)
         loss = settings.loss or Loss()
         classes = classes_for(model, loss, table)
         policy = Policy(loss, classes, settings.rule, (), settings.limits, settings.budget)
         annotator = GivenAnnotator(policy, model, table.columns, settings)
-        numbers = None
+        check_actions(policy, table.columns, table.batches())
     else:
         predictor = predictor_for(model, table, settings, progress)
-        annotator, numbers = Annotator(predictor), predictor.encoder.numbers
-    check_actions(annotator.policy, table.columns, table.batches(), numbers)
+        annotator = _checked_annotator(predictor, table.batches())
     output.make_room(annotator, table)
     if on_cluster:
         from minrisk.table.decide.cluster_output import write_on_cluster
@@ -271,10 +339,17 @@ def decide_files(
     return Decided(drift.rows - drift.skipped, annotator.usage)
 
 
-def explain(predictor: Predictor, table: Any) -> Iterator[Explanation]:
+def overview(model: Model) -> Result:
+    """What `minrisk show` says of a model."""
+    from minrisk.table.regression.overview import AmountOverview
+
+    return AmountOverview(model) if model.kind == AMOUNT else Overview(model)
+
+
+def explain(predictor: Predictor | AmountPredictor, table: Any) -> Iterator[Any]:
     """Each row's explanation, in order."""
 
-    def explained(block: Block) -> tuple[list[Explanation], InvalidCells]:
+    def explained(block: Block) -> tuple[list[Any], InvalidCells]:
         decided = predictor.decide(block)
         return list(reasoning_for(predictor, decided).explanations()), decided.invalid
 
@@ -303,6 +378,23 @@ def evaluate(
     return cross_validate(prepare(dataset, models, deciding, settings, test, like), settings.curves)
 
 
+def evaluate_amounts(
+    dataset: Dataset,
+    models: Mapping[str, FitSettings | AmountLearner],
+    deciding: DecideSettings,
+    settings: EvaluateSettings,
+    test: Dataset | None = None,
+    like: Table | None = None,
+) -> dict[str, AmountEvaluation]:
+    """The `evaluate` of models of an amount, each by its name."""
+    from minrisk.table.regression.evaluate import evaluate
+
+    for each in *models.values(), deciding:
+        if isinstance(each, FitSettings | DecideSettings):
+            check_for_amount(each)
+    return evaluate(dataset, models, deciding.unit_costs, settings, test, like)
+
+
 def evaluate_one(
     dataset: Dataset,
     fitting: FitSettings,
@@ -310,12 +402,14 @@ def evaluate_one(
     settings: EvaluateSettings,
     test: Dataset | None = None,
     like: Table | None = None,
-) -> Evaluation | PolicyEvaluation:
+) -> Evaluation | PolicyEvaluation | AmountEvaluation:
     """The `evaluate` of one model. A calibration has the given probabilities and ours beside it."""
     from minrisk.table.evaluate.cross_validation import beside_given, prepare
     from minrisk.table.evaluate.effects import evaluate_policy
     from minrisk.table.evaluate.result import Evaluation
 
+    if dataset.amounts:
+        return evaluate_amounts(dataset, {"": fitting}, deciding, settings, test, like)[""]
     models: Mapping[str, FitSettings | Learner] = {fitting.name: fitting}
     if fitting.treatment is not None:
         run = prepare(dataset, models, deciding, settings, test, like)
@@ -338,10 +432,12 @@ def audit(
     progress: Progress = no_progress,
 ) -> Audit:
     """What has drifted in some rows and, where their classes are known, what they really cost."""
-    from minrisk.table.monitor.auditor import audit
+    from minrisk.table.monitor.auditor import Auditor, audit
+    from minrisk.table.regression.audit import AmountAuditor
 
     predictor = predictor_for(model, table, replace(settings, on_error="skip"), progress)
-    return audit(predictor, table, y, by, time, outcomes, key, progress)
+    kind = AmountAuditor if model.kind == AMOUNT else Auditor
+    return audit(kind, predictor, table, y, by, time, outcomes, key, progress)
 
 
 def load_mixture(path: str) -> MixtureModel:

@@ -5,12 +5,13 @@ They check what can be checked without a table, so that a slip is refused before
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 from minrisk.columns.names import match_columns
 from minrisk.decision import Loss, check_rule
+from minrisk.decision.unit_costs import UnitCosts
 from minrisk.errors import MinriskError, hint, quoted
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 MODELS = ("auto", "counts", "scorecard", "naive", "gaussian")
 ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows being decided
+NO_UNIT_COSTS = UnitCosts()
 ON_ERROR = ("stop", "skip")
 NO_PRIORS = "With a treatment, the class mix depends on the action. Leave the priors out."
 MOST_CLUSTERS = 100
@@ -51,6 +53,7 @@ class FitSettings:
     half_life: Any = None
     treatment: str | None = None
     propensity: str | None = None
+    unit_costs: UnitCosts = NO_UNIT_COSTS  # of an amount, in place of the loss
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:
@@ -143,6 +146,7 @@ class DecideSettings:
     reasons_for: Any = None
     reason_codes: Mapping[str, Any] | str | os.PathLike[str] | None = None
     budget: float | None = None
+    unit_costs: UnitCosts = NO_UNIT_COSTS  # of an amount; any that it lacks are the model's
 
     def __post_init__(self) -> None:
         check_rule(self.rule)
@@ -201,3 +205,31 @@ class MixtureSettings:
 
 
 DEFAULT_DECISION = DecideSettings()
+
+_FOR_AMOUNTS = {"kinds", "time", "half_life", "on_error", "reasons", "reason_codes", "unit_costs"}
+_FLAGS = {
+    "loss": "costs by class (--cost, --action, --loss, --worth, --spend)",
+    "model": "a choice of model (--model)",
+    "priors": "priors (--class-prior, --estimate-priors)",
+    "limits": "limits (--limit)",
+    "probabilities": "--probability",
+}
+
+
+def check_for_amount(settings: FitSettings | DecideSettings) -> None:
+    """Refuse, by its name, any setting that only a model of classes can take."""
+    usual = type(settings)()
+    for name in (each.name for each in fields(settings) if each.name not in _FOR_AMOUNTS):
+        if (given := getattr(settings, name)) != getattr(usual, name) and given != {}:
+            flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+            raise MinriskError(
+                f"A model of an amount cannot take {flag}. It takes --under, --over and --step."
+            )
+
+
+def check_for_classes(settings: FitSettings | DecideSettings) -> None:
+    if settings.unit_costs:
+        raise MinriskError(
+            "--under, --over and --step are for a model of an amount, which --amount gives. For "
+            "classes, give --cost."
+        )

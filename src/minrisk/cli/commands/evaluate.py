@@ -7,6 +7,7 @@ import argparse
 from dataclasses import replace
 
 from minrisk.cli.options import tables
+from minrisk.cli.options.amounts import add_target_flags
 from minrisk.cli.options.limits import (
     add_budget_flag,
     add_limit_flag,
@@ -28,9 +29,7 @@ EXAMPLE = """\
 
 def configure(parser: argparse.ArgumentParser) -> None:
     tables.add_data_argument(parser)
-    parser.add_argument(
-        "--target", required=True, metavar="COLUMN", help="the column that holds the class"
-    )
+    add_target_flags(parser, required=True)
     tables.add_model_flags(parser)
     split = parser.add_mutually_exclusive_group()
     split.add_argument("--folds", type=int, metavar="N", help="by default 5")
@@ -83,8 +82,9 @@ def run(arguments: argparse.Namespace) -> None:
         curves=bool(arguments.report),
     )
     with progress() as report:
-        table = open_data(arguments.data, arguments, [arguments.target])
-        dataset, test = tables.labelled(table, arguments.target, arguments, report), None
+        target = arguments.target or arguments.amount
+        table = open_data(arguments.data, arguments, [target])
+        dataset, test = tables.labelled(table, target, arguments, report), None
         if arguments.test:
             table = open_data([arguments.test], arguments, [dataset.target, *dataset.columns])
             test = tables.labelled(table, dataset.target, arguments, report)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from minrisk.atomic import locked
 from minrisk.cli.options import tables
+from minrisk.cli.options.amounts import add_target_flags, add_unit_cost_flags, unit_costs_from
 from minrisk.cli.options.costs import add_cost_flags, loss_from
 from minrisk.cli.options.limits import add_limit_flag, add_max_error_flag, add_probability_flag
 from minrisk.cli.options.reading import add_reading_flags, open_data
@@ -15,17 +16,20 @@ from minrisk.cli.output import note, progress
 from minrisk.cli.parser import Reads, Writes
 from minrisk.decision import Costs
 from minrisk.errors import MinriskError
+from minrisk.table.settings import DecideSettings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from minrisk.table.api import Model, Progress
 
-EXAMPLE = "  minrisk fit loans.csv --target outcome --cost bad good 5 -o model.json"
+EXAMPLE = """\
+  minrisk fit loans.csv --target outcome --cost bad good 5 -o model.json
+  minrisk fit sales.csv --amount sold --under 5 --over 1 -o model.json"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     tables.add_data_argument(parser)
-    parser.add_argument("--target", metavar="COLUMN", help="the column that holds the class")
+    add_target_flags(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -52,6 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_probability_flag(parser, ", whose calibration is all that is learned")
     tables.add_scheduler_flag(parser)
     add_cost_flags(parser)
+    add_unit_cost_flags(parser)
     add_reading_flags(parser)
 
 
@@ -70,8 +75,10 @@ def run(arguments: argparse.Namespace) -> None:
 def _fit(arguments: argparse.Namespace, report: Progress) -> Model:
     from minrisk.table import api
 
-    if not arguments.target:
-        raise MinriskError("Name the column that holds the class, with --target.")
+    if not (target := arguments.target or arguments.amount):
+        raise MinriskError(
+            "Name the column that holds the class, with --target, or the amount, with --amount."
+        )
     if arguments.probability and (arguments.model or arguments.kind):
         raise MinriskError("--probability reads no other column. Drop --model and --kind.")
     settings = replace(
@@ -80,14 +87,15 @@ def _fit(arguments: argparse.Namespace, report: Progress) -> Model:
         time=arguments.time,
         half_life=arguments.half_life,
     )
-    table = open_data(arguments.data, arguments, [arguments.target])
-    return api.fit(tables.labelled(table, arguments.target, arguments, report), settings)
+    table = open_data(arguments.data, arguments, [target])
+    return api.fit(tables.labelled(table, target, arguments, report), settings)
 
 
 def _fit_like(arguments: argparse.Namespace, report: Progress) -> Model:
     from minrisk.table import api
 
-    loss, plan = loss_from(arguments), api.load(arguments.like)
+    costs = DecideSettings(loss_from(arguments), unit_costs=unit_costs_from(arguments))
+    plan = api.load(arguments.like)
     if any([arguments.probability, arguments.limit, arguments.max_error, arguments.budget_per_row]):
         raise MinriskError(
             "--like takes any --probability, --limit and --max-error from its model, and any "
@@ -105,4 +113,4 @@ def _fit_like(arguments: argparse.Namespace, report: Progress) -> Model:
             "--like settles the model and its columns. Drop --model, --kind and --ignore, "
             "and any --rising, --bins, --special, --order and --round-points."
         )
-    return api.fit_like(plan, tables.more_rows(plan, arguments, report), loss or plan.loss)
+    return api.fit_like(plan, tables.more_rows(plan, arguments, report), costs)

@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     from minrisk.table import api
 
     model = api.load(arguments.model)
-    overview = api.Overview(model)
+    overview = api.overview(model)
     if arguments.output:
         api.save_points(model, arguments.output)
     if arguments.json or arguments.output != "-":

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from minrisk.cli.options.amounts import add_unit_cost_flags, unit_costs_from
 from minrisk.cli.options.costs import add_cost_flags, add_prior_flags, loss_from, priors_from
 from minrisk.cli.options.limits import add_budget_flag, budget_from
 from minrisk.cli.options.reading import add_reading_flags, open_data
@@ -95,6 +96,7 @@ def fit_settings(arguments: argparse.Namespace) -> FitSettings:
         budget_per_row=budget_from(arguments.budget_per_row, "--budget-per-row"),
         treatment=arguments.treatment,
         propensity=arguments.propensity,
+        unit_costs=unit_costs_from(arguments),
     )
 
 
@@ -109,12 +111,18 @@ def add_decision_flags(parser: argparse.ArgumentParser) -> None:
     )
     add_prior_flags(parser)
     add_cost_flags(parser)
+    add_unit_cost_flags(parser)
     add_reading_flags(parser)
 
 
 def decide_settings(arguments: argparse.Namespace) -> DecideSettings:
     """What the flags of `add_decision_flags` say."""
-    return DecideSettings(loss_from(arguments), priors_from(arguments), arguments.rule)
+    return DecideSettings(
+        loss_from(arguments),
+        priors_from(arguments),
+        arguments.rule,
+        unit_costs=unit_costs_from(arguments),
+    )
 
 
 def add_reason_codes_flag(parser: argparse.ArgumentParser) -> None:
@@ -164,24 +172,38 @@ def labelled(
     arguments: argparse.Namespace,
     progress: Progress,
     weight: str | None = None,
+    is_amount: bool = False,
 ) -> Dataset:
     """Open files as a labelled table. Without --weight, the column `weight` weighs its rows."""
     from minrisk.table import api
 
     flags = vars(arguments)
     on_cluster, weight = bool(flags.get("scheduler")), arguments.weight or weight
-    return api.dataset_of_files(table, target, progress, on_cluster, weight, flags.get("group"))
+    return api.dataset_of_files(
+        table,
+        target,
+        progress,
+        on_cluster,
+        weight,
+        flags.get("group"),
+        is_amount or bool(flags.get("amount")),
+    )
 
 
 def more_rows(model: Model, arguments: argparse.Namespace, progress: Progress) -> Dataset:
     """Open files as further labelled rows for `model`, weighed as its first rows were."""
-    target = arguments.target or model.target
+    from minrisk.table import api
+
+    amount = vars(arguments).get("amount")
+    if amount and model.kind != api.AMOUNT:
+        raise MinriskError("That model is of classes, and not of an amount. Drop --amount.")
+    target = arguments.target or amount or model.target
     if not target:
         raise MinriskError("The model does not know its target column's name. Give --target.")
     table = open_data(arguments.data, arguments, [target, *model.schema.used])
     table.assume_markers(target, model.target_markers)
     weight = model.schema.weight_among(table.columns)
-    return labelled(table, target, arguments, progress, weight)
+    return labelled(table, target, arguments, progress, weight, model.kind == api.AMOUNT)
 
 
 def counted_rows(rows: float, model: Model) -> str:
@@ -191,6 +213,10 @@ def counted_rows(rows: float, model: Model) -> str:
 
 def size_of(model: Model) -> str:
     """`1,000 rows of 2 classes, with 20 columns`."""
-    classes = counted(len(model.classes), "class", "classes")
+    from minrisk.table import api
+
+    classes = (
+        "an amount" if model.kind == api.AMOUNT else counted(len(model.classes), "class", "classes")
+    )
     columns = counted(len(model.schema.used), "column")
     return f"{counted_rows(model.totals.sum(), model)} of {classes}, with {columns}"

@@ -45,13 +45,15 @@ class Decider:
         with suppress(MinriskError):  # a cost may divide by 0 for this row
             self.annotator(Wanted(reasons=1)).records([blank])
 
-    def _annotator(self, wanted: Wanted) -> api.Annotator:
+    def _annotator(self, wanted: Wanted) -> api.ModelAnnotator:
         codes = self._codes if wanted.reasons or wanted.reasons_for is not None else None
         try:
             settings = DecideSettings(**wanted._asdict(), reason_codes=codes)
             return self._records.annotator(list(self._names), settings)
         except MinriskError as error:
             field = "reasons" if wanted.reasons > MOST_REASONS else "reasons_for"
+            if wanted.risks and wanted.reasons_for is None and self.model.kind == api.AMOUNT:
+                field = "risks"
             raise Refusal(str(error), field) from None
 
     def decide(self, rows: Sequence[Any], wanted: Wanted) -> list[Row]:
@@ -66,7 +68,7 @@ class Decider:
                 answers += (self._alone(annotator, row, i) for i, row in enumerate(some, start))
         return answers
 
-    def _together(self, annotator: api.Annotator, rows: Sequence[Any]) -> list[Row]:
+    def _together(self, annotator: api.ModelAnnotator, rows: Sequence[Any]) -> list[Row]:
         named = [self._match_names(row) for row in rows]
         answers, drift = annotator.records(named)
         if drift.invalid.found:
@@ -87,7 +89,7 @@ class Decider:
     def _read_warning(self, place: int, cell: Any) -> str:
         return self.fields[place].read(cell).warning
 
-    def _alone(self, annotator: api.Annotator, row: Any, place: int) -> Row:
+    def _alone(self, annotator: api.ModelAnnotator, row: Any, place: int) -> Row:
         try:
             return self._together(annotator, [row])[0]
         except Refusal as refusal:
@@ -100,7 +102,7 @@ class Decider:
             # It was decided as a table of one row, whose number would mislead.
             raise Refusal(str(error).replace("In row 0,", "In this row,"), row=place) from None
 
-    def explain(self, row: Row) -> api.Explanation:
+    def explain(self, row: Row) -> api.Explanation | api.AmountExplanation:
         """Of a row that `decide` has accepted."""
         return self._records.explain(self._match_names(row), DecideSettings())
 

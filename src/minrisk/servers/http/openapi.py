@@ -4,7 +4,7 @@ from typing import Any
 
 from minrisk.servers.http.decider import Decider, Wanted
 from minrisk.servers.http.reading import LARGEST_BODY, MOST_ROWS
-from minrisk.table.api import Field
+from minrisk.table.api import AMOUNT, Field
 from minrisk.table.settings import MOST_REASONS
 
 _TYPES = {"number": ["number", "string"], "category": ["string", "number", "boolean"]}
@@ -58,6 +58,7 @@ def openapi(decider: Decider, needs_token: bool) -> dict[str, Any]:
         "parameters": [
             {"name": name, "in": "query", "schema": schema, "description": note}
             for name, (schema, note) in _OPTIONS.items()
+            if name == "reasons" or decider.model.kind != AMOUNT
         ],
         "requestBody": {"required": True, **_json("A row, or a list.", _one_or_many("Row"))},
         "responses": {
@@ -101,10 +102,11 @@ def _cell(field: Field) -> dict[str, Any]:
 
 
 def _decision(decider: Decider) -> dict[str, Any]:
-    plain, with_risks = decider.annotator(Wanted()), decider.annotator(Wanted(risks=True))
+    plain, has_actions = decider.annotator(Wanted()), decider.model.kind != AMOUNT
+    with_risks = decider.annotator(Wanted(risks=has_actions))
     properties: dict[str, Any] = {name: {"type": "number"} for name in with_risks.names}
     return {
-        **_object(properties | {"decision": {"enum": plain.actions}}),
+        **_object(properties | ({"decision": {"enum": plain.actions}} if has_actions else {})),
         "required": plain.names,
         "patternProperties": {
             "^reason_[0-9]+$": {"type": ["string", "null"]},

@@ -94,6 +94,7 @@ class Dataset:
     group: str = ""  # and the one that holds its group
     grouped: bool = False  # whether chunks have groups, from that column or from elsewhere
     target_markers: tuple[str, ...] = ()  # of a missing label, if the user gave any
+    amounts: Callable[[Block], Floats] | None = None  # reads them, if the target is an amount
 
     def each(self, stage: str, works: Sequence[Work[T]], whole: bool) -> list[T]:
         """Run each part's own work on its chunks."""

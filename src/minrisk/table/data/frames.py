@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 from narwhals import dependencies as backends
 
@@ -12,6 +13,7 @@ from minrisk.arrays import Floats, Ints
 from minrisk.compiled import stream_in_threads
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import Batch, Table, find_column
+from minrisk.table.data.amounts import Reader, amounts_beside, amounts_in, with_amounts
 from minrisk.table.data.blocks import Block, slices
 from minrisk.table.data.dataset import Chunk, Dataset, Partition
 from minrisk.table.data.in_memory import InMemory, Labels, in_memory
@@ -87,7 +89,9 @@ def _collected(table: pl.LazyFrame) -> Iterator[tuple[pl.DataFrame, slice]]:
         yield frame, slice(start, start := start + frame.height)
 
 
-def dataset_of(table: Any, y: Any, weights: Any = None, groups: Any = None) -> Dataset:
+def dataset_of(
+    table: Any, y: Any, weights: Any = None, groups: Any = None, is_amount: bool = False
+) -> Dataset:
     """`y`, `weights` and `groups` each hold their values, or name the column that does."""
     head = header(table)
     for name, given in (("y", y), ("sample_weight", weights), ("groups", groups)):
@@ -99,15 +103,20 @@ def dataset_of(table: Any, y: Any, weights: Any = None, groups: Any = None) -> D
     target = find_column(y, head.columns) if isinstance(y, str) else ""
     columns = [column for column in head.columns if column != target]
     weight, group = role_columns(head.columns, target, weights, groups)
-    beside = target or y, None if weight else weights, None if group else groups
+    amounts = _amount_reader(table, y, target) if is_amount else None
+    beside = (
+        None if amounts else target or y,
+        None if weight else weights,
+        None if group else groups,
+    )
     if backends.is_dask_dataframe(table):
         from minrisk.table.data.dask import DaskDataset, labelled_partitions
 
-        label = partial(_with_columns, labelled, weight, group)
+        label = partial(_with_columns, labelled, amounts, weight, group)
         dataset: Dataset = DaskDataset(labelled_partitions(label, table, *beside), columns)
     else:
         label = partial(
-            _with_columns, _lazy_partition if is_lazy(table) else labelled, weight, group
+            _with_columns, _lazy_partition if is_lazy(table) else labelled, amounts, weight, group
         )
         dataset = Dataset([label(table, *beside)], columns, numeric=head.numeric)
     return replace(
@@ -117,18 +126,29 @@ def dataset_of(table: Any, y: Any, weights: Any = None, groups: Any = None) -> D
         weight=weight,
         group=group,
         grouped=groups is not None,
+        amounts=amounts,
     )
 
 
+def _amount_reader(table: Any, y: Any, target: str) -> Reader:
+    if target:
+        return partial(amounts_in, target)
+    if backends.is_dask_dataframe(table):
+        raise MinriskError("With a Dask DataFrame, y must name the column that holds the amounts.")
+    return amounts_beside(y, height(table))
+
+
 def _with_columns(
-    label: Callable[..., Partition], weight: str, group: str, *table: Any
+    label: Callable[..., Partition], amounts: Reader | None, weight: str, group: str, *table: Any
 ) -> Partition:
-    return partial(with_role_columns, label(*table), weight, group)
+    partition = partial(with_amounts, amounts, label(*table)) if amounts else label(*table)
+    return partial(with_role_columns, partition, weight, group)
 
 
 def labelled(table: Any, y: Any, weights: Any, groups: Any) -> Partition:
-    """A table in memory, with its labels, weights and groups."""
+    """A table in memory, with its labels, weights and groups. With no `y`, all have one label."""
     rows = in_memory(table)
+    y = np.zeros(rows.size, np.int8) if y is None else y
     labels = Labels.of(_column(table, y) if isinstance(y, str) else y)
     _check_length(len(labels.codes), rows.size)
     roles = checked_weights(weights, rows.size), checked_groups(groups, rows.size)
@@ -143,7 +163,7 @@ def _column(table: Any, name: str) -> Any:
 
 
 def _lazy_partition(table: pl.LazyFrame, y: Any, weights: Any, groups: Any) -> Partition:
-    labels = y if isinstance(y, str) else Labels.of(y)
+    labels = y if isinstance(y, str | None) else Labels.of(y)
     if isinstance(labels, Labels) or weights is not None or groups is not None:
         size = height(table)
         weights, groups = checked_weights(weights, size), checked_groups(groups, size)
@@ -153,10 +173,17 @@ def _lazy_partition(table: pl.LazyFrame, y: Any, weights: Any, groups: Any) -> P
 
 
 def _lazy_chunks(
-    table: pl.LazyFrame, y: Labels | str, weights: Floats | None, groups: Ints | None, whole: bool
+    table: pl.LazyFrame,
+    y: Labels | str | None,
+    weights: Floats | None,
+    groups: Ints | None,
+    whole: bool,
 ) -> Iterator[Chunk]:
     for frame, rows in _collected(table):
-        own = Labels.of(frame[y]) if isinstance(y, str) else replace(y, codes=y.codes[rows])
+        if isinstance(y, Labels):
+            own = replace(y, codes=y.codes[rows])
+        else:
+            own = Labels.of(np.zeros(frame.height, np.int8) if y is None else frame[y])
         shares = None if weights is None else weights[rows]
         yield from in_memory(frame, rows.start).chunks(
             own, shares, None if groups is None else groups[rows]

@@ -213,5 +213,6 @@ def _label(value: Any) -> Label:
         return value
     kind = "continuous" if isinstance(value, float) else type(value).__name__
     raise MinriskError(
-        f"Unknown label type: {kind}, as in {quoted(value)}. A class is text or a whole number."
+        f"Unknown label type: {kind}, as in {quoted(value)}. A class is text or a whole number. "
+        "For amounts, use BayesRegressor, or --amount."
     )

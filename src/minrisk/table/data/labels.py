@@ -24,7 +24,8 @@ def check_class_count(labels: Iterable[object], count: int) -> None:
     if count > MOST_CLASSES:
         raise MinriskError(
             f"The target has more than {MOST_CLASSES:,} different values, such as "
-            f"{listed(list(labels)[:3])}. It must be a column of classes, not of amounts or names."
+            f"{listed(list(labels)[:3])}. It must be a column of classes, not of names. "
+            "For amounts, give --amount in place of --target, or use BayesRegressor."
         )
 
 

@@ -158,7 +158,8 @@ def fields_of(model: Model) -> list[Field]:
 
 def _cost_columns(model: Model) -> list[str]:
     names = []
-    for cost in Costs(model.loss, model.classes, arms=model.arms).columns:
+    costs = model.unit_costs or Costs(model.loss, model.classes, arms=model.arms)
+    for cost in costs.columns:
         try:
             names += cost_columns([cost], list(model.schema.positions))
         except MinriskError:  # the loss was set after the fit, whose table had no such column

@@ -6,17 +6,33 @@ from typing import Any
 
 from minrisk.errors import MinriskError
 from minrisk.table.data.blocks import Records
+from minrisk.table.decide.amounts import AmountAnnotator
 from minrisk.table.decide.annotate import Annotator
-from minrisk.table.explain.effects import reasoning_for
+from minrisk.table.explain.amounts import AmountExplanation
 from minrisk.table.explain.explanations import Explanation
+from minrisk.table.explain.reasons import reasoning_for
 from minrisk.table.features.schema import PRESENCE
-from minrisk.table.model.model import Model
+from minrisk.table.model.model import AMOUNT, Model
 from minrisk.table.predict.predictor import Predictor
+from minrisk.table.predict.regression import AmountPredictor
 from minrisk.table.settings import DecideSettings, is_estimate
 
 Row = Mapping[str, Any]
+ModelAnnotator = Annotator | AmountAnnotator
 
 _MOST_PREPARED = 32  # a service has a few kinds of request, and odd ones must not fill the memory
+
+
+def predictor_of(
+    model: Model, columns: Sequence[str], named: bool, settings: DecideSettings
+) -> Predictor | AmountPredictor:
+    """The predictor that suits the model."""
+    kind = AmountPredictor if model.kind == AMOUNT else Predictor
+    return kind(model, columns, named, settings)
+
+
+def annotator_for(predictor: Predictor | AmountPredictor) -> ModelAnnotator:
+    return Annotator(predictor) if isinstance(predictor, Predictor) else AmountAnnotator(predictor)
 
 
 class RecordDecider:
@@ -24,12 +40,12 @@ class RecordDecider:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._prepared: dict[tuple[Sequence[str], str], Annotator] = {}
+        self._prepared: dict[tuple[Sequence[str], str], ModelAnnotator] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Model]]:
         return RecordDecider, (self.model,)
 
-    def annotator(self, columns: Sequence[str], settings: DecideSettings) -> Annotator:
+    def annotator(self, columns: Sequence[str], settings: DecideSettings) -> ModelAnnotator:
         """One for rows that have these columns."""
         if is_estimate(self.model.priors if settings.priors is None else settings.priors):
             raise MinriskError("One row does not show the class mix. Give priors as numbers.")
@@ -40,7 +56,7 @@ class RecordDecider:
             self._check(settings)
             if len(self._prepared) >= _MOST_PREPARED:
                 self._prepared.clear()
-            annotator = Annotator(Predictor(self.model, key[0], settings=settings))
+            annotator = annotator_for(predictor_of(self.model, key[0], True, settings))
             self._prepared[key] = annotator
         return annotator
 
@@ -66,6 +82,8 @@ class RecordDecider:
         annotator.warn(drift)
         return answer
 
-    def explain(self, row: Row, settings: DecideSettings) -> Explanation:
+    def explain(self, row: Row, settings: DecideSettings) -> Explanation | AmountExplanation:
         predictor = self.annotator(tuple(row), settings).predictor
-        return next(reasoning_for(predictor, predictor.decide(Records([row]))).explanations())
+        reasoning = reasoning_for(predictor, predictor.decide(Records([row])))
+        found: Explanation | AmountExplanation = next(reasoning.explanations())
+        return found

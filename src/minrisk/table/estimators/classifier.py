@@ -23,6 +23,7 @@ from minrisk.table import api
 from minrisk.table.data import frames
 from minrisk.table.data.in_memory import Labels
 from minrisk.table.estimators.losses import check_loss, loss_at_fit
+from minrisk.table.estimators.regressor import BayesRegressor
 from minrisk.table.estimators.validation import (
     by_column_name,
     checked_dataset,
@@ -354,7 +355,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name, value in examples.items():
             if not hasattr(getattr(self, name) or {}, "items"):
                 raise MinriskError(f"{name} must map each column, as in {{'income': {value}}}.")
-        given = {field.name: getattr(self, field.name) for field in fields(FitSettings)}
+        names = (field.name for field in fields(FitSettings) if field.name != "unit_costs")
+        given = {name: getattr(self, name) for name in names}
         given |= {name: by_column_name(given[name], X, dataset) for name in ("kinds", *examples)}
         given["bins"] = {} if self.bins is None else read_bins(self.bins)
         given["loss"] = as_loss(self.loss)
@@ -370,7 +372,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a `BayesClassifier` or a `Mixture` from a file that `save` or `minrisk fit` wrote."""
+    """The classifier, regressor or mixture in a file that `save` or `minrisk fit` wrote."""
     name = os.fspath(path)
     document = store.opened(store.read(path), name)
     if document.get("model") == store.MIXTURE:
@@ -381,6 +383,11 @@ def load(path: str | os.PathLike[str]) -> Any:
         return Mixture(len(mixture.clusters), _requested(mixture.schema) or None)._adopt(mixture)
     model = store.decoded(document, name, store.from_document)
     kinds = _requested(model.schema)
+    if model.kind == api.AMOUNT:
+        reg = BayesRegressor(**vars(model.unit_costs), kinds=kinds or None)
+        if model.decay:
+            reg.time, reg.half_life = model.decay.ordering.column, model.decay.half_life
+        return reg._adopt(model)
     loss = None if model.loss == Loss() else model.loss
     clf = BayesClassifier(model.kind, loss, model.priors, kinds or None)
     clf.limits = {p.label: p.share for p in model.prices if p.on_action} or None

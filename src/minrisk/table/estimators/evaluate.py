@@ -9,11 +9,12 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_dask_dataframe
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 
 from minrisk.decision import Loss, as_loss
 from minrisk.decision.labels import by_label
 from minrisk.decision.limits import as_share, checked_limit
+from minrisk.decision.unit_costs import UnitCosts
 from minrisk.errors import MinriskError
 from minrisk.files import Batch, find_column
 from minrisk.plain import plain
@@ -26,12 +27,15 @@ from minrisk.table.data.row_roles import cells_beside
 from minrisk.table.data.segments import Segmenter
 from minrisk.table.estimators.classifier import BayesClassifier
 from minrisk.table.estimators.inner import final_step
+from minrisk.table.estimators.other_regressors import OtherRegressor
 from minrisk.table.estimators.others import OURS, OtherEstimator
+from minrisk.table.estimators.regressor import BayesRegressor
 from minrisk.table.estimators.validation import checked_dataset, checked_splits, checked_table
 from minrisk.table.evaluate.effects import PolicyEvaluation
 from minrisk.table.evaluate.held_out import Learner
 from minrisk.table.evaluate.result import Evaluation, Evaluations
 from minrisk.table.evaluate.splits import total_weight
+from minrisk.table.regression.result import AmountEvaluation, AmountEvaluations
 from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings
 
 
@@ -53,12 +57,15 @@ def evaluate(
     since: Any = None,
     predictions: str | os.PathLike[str] | None = None,
     propensity: str | None = None,
-) -> Evaluation | Evaluations | PolicyEvaluation:
-    """Cross-validate a classifier's decisions, as `minrisk evaluate` does. It is not changed.
+    under: float | str | None = None,
+    over: float | str | None = None,
+    step: float | None = None,
+) -> Evaluation | Evaluations | PolicyEvaluation | AmountEvaluation | AmountEvaluations:
+    """Cross-validate an estimator's decisions, as `minrisk evaluate` does. It is not changed.
 
     Parameters
     ----------
-    estimator : any scikit-learn classifier, or a dict of them
+    estimator : any scikit-learn classifier or regressor, or a dict of them
         Its probabilities are decided at the least expected cost. Several are tested on the same
         rows, and compared in pairs. Ours keep their own `limits` and `max_error`, as each
         fold's fit prices them.
@@ -87,6 +94,9 @@ def evaluate(
     propensity : column name
         For a classifier with a `treatment`: each row's chance of the action that it got. The
         result's `cost` is then the policy's, estimated from the log.
+    under, over, step : as for `BayesRegressor`
+        For regressors: by default those of minrisk's among them. Another library's is decided by
+        its prediction plus the errors that it made on held-out rows.
 
     Examples
     --------
@@ -102,13 +112,33 @@ def evaluate(
     tested = X if test is None else test[0]
     if is_dask_dataframe(X) or is_dask_dataframe(tested):
         raise MinriskError("evaluate works on one machine. Give a Polars LazyFrame, or a sample.")
-    dataset = checked_dataset(X, y, sample_weight, groups)
-    other = test and checked_dataset(*test, dataset.weight or None, dataset.group or None)
+    is_amount = any(
+        hasattr(e, "__sklearn_tags__") and not isinstance(e, type) and is_regressor(e)
+        for e in several.values()
+    )
+    dataset = checked_dataset(X, y, sample_weight, groups, is_amount)
+    other = test and checked_dataset(
+        *test, dataset.weight or None, dataset.group or None, is_amount
+    )
+    by = by if by is None or isinstance(by, str) else _segmenter(by, tested)
+    settings = EvaluateSettings(
+        _folds(folds, X, y, groups, is_amount), time, since, by, predictions
+    )
+    costs = UnitCosts(under, over, step)
+    if is_amount:
+        if propensity is not None:
+            raise MinriskError("A model of an amount has no treatment, and takes no propensity.")
+        loss, costs = None if loss is None else as_loss(loss), _own_unit_costs(several, costs)
+        deciding = DecideSettings(loss, None, rule, limits, budget=budget, unit_costs=costs)
+        regressors = {str(n): _regressor(each, X, tested, dataset) for n, each in several.items()}
+        each = api.evaluate_amounts(dataset, regressors, deciding, settings, other or None)
+        named = dict(zip(several, each.values(), strict=True))
+        return AmountEvaluations(named) if isinstance(estimator, Mapping) else named[""]
     learners = {str(name): _learner(each, X, tested, dataset) for name, each in several.items()}
     loss = _own_loss(several) if loss is None else as_loss(loss)
-    deciding = DecideSettings(loss, _own_priors(several), rule, limits, budget=budget)
-    by = by if by is None or isinstance(by, str) else _segmenter(by, tested)
-    settings = EvaluateSettings(_folds(folds, X, y, groups), time, since, by, predictions)
+    deciding = DecideSettings(
+        loss, _own_priors(several), rule, limits, budget=budget, unit_costs=costs
+    )
     if propensity is not None or any(map(_has_treatment, several.values())):
         if not isinstance(fitting := learners.get(""), FitSettings):
             raise MinriskError(
@@ -140,12 +170,31 @@ def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> FitSettin
     return estimator._fit_settings(X, dataset)
 
 
-def _folds(folds: Any, X: Any, y: Any, groups: Any) -> Any:
+def _regressor(
+    estimator: Any, X: Any, tested: Any, dataset: Dataset
+) -> FitSettings | OtherRegressor:
+    if type(estimator) is BayesRegressor:
+        return estimator._fit_settings(X, dataset)
+    return OtherRegressor(estimator, X, tested)
+
+
+def _own_unit_costs(estimators: Mapping[Any, Any], given: UnitCosts) -> UnitCosts:
+    ours = [
+        step for step in map(final_step, estimators.values()) if isinstance(step, BayesRegressor)
+    ]
+    found = {given.over_defaults(each._costs()) for each in ours if each._costs()}
+    if len(found) > 1:
+        raise MinriskError("The regressors have different costs. Give those to compare under.")
+    return found.pop() if found else given
+
+
+def _folds(folds: Any, X: Any, y: Any, groups: Any, is_amount: bool) -> Any:
     """The number of folds, or else each one's positions to learn from and to test on."""
     if folds is None or isinstance(folds, Integral):
         return folds
     labels, groups = (_values(each, X) for each in (y, groups))
-    codes = Labels.of(labels).codes  # as a splitter cannot sort text among blanks
+    # As codes, since a splitter cannot sort text among blanks.
+    codes = np.zeros(len(labels), int) if is_amount else Labels.of(labels).codes
     return checked_splits(folds, codes[:, None], codes, groups)
 
 

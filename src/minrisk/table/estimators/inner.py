@@ -47,12 +47,14 @@ class Inner:
         weights = None if weights is None or (weights == 1).all() else weights
         self._places = {label: place for place, label in enumerate(classes.tolist())}
         try:
-            self.estimator = _fit(estimator, X, classes[labels], weights, groups)
+            self.estimator = fit_copy(estimator, X, classes[labels], weights, groups)
         except ValueError as refusal:
             if classes[present].tolist() == list(range(len(present))):
                 raise
             try:  # XGBoost takes only the labels 0, 1, 2, with none left out
-                self.estimator = _fit(estimator, X, present.searchsorted(labels), weights, groups)
+                self.estimator = fit_copy(
+                    estimator, X, present.searchsorted(labels), weights, groups
+                )
             except ValueError:
                 raise refusal from None
             self._places = dict(enumerate(present.tolist()))
@@ -123,7 +125,7 @@ def core_of(fitted: Any) -> Any:
     return last if inside is None else core_of(inside)
 
 
-def _fit(estimator: Any, X: Any, y: Any, weights: Floats | None, groups: Any) -> Any:
+def fit_copy(estimator: Any, X: Any, y: Any, weights: Floats | None, groups: Any) -> Any:
     """A copy, fitted with whichever of the weights and groups it can take."""
     fitted = clone(estimator, safe=False)
     given = {"sample_weight": weights, "groups": groups}

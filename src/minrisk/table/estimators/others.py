@@ -41,15 +41,18 @@ class OtherEstimator:
             raise MinriskError(
                 f"evaluate takes a classifier, such as BayesClassifier(), not a {self.name}."
             )
-        self._estimator, self._X = estimator, _in_memory(X)
-        self._test = self._X if test is X else _in_memory(test)
+        self._estimator, self._X = estimator, collected(X)
+        self._test = self._X if test is X else collected(test)
 
     def fit(self, train: Dataset, counts: ClassCounts, task: Task) -> Fitted:
         rows, weights, groups = rows_of(train)
         labels = np.concatenate([c.classes(counts.positions) for c in train.chunks("Fitting")])
         labels = labels[labels >= 0]
         dropped = [train.target, train.weight, train.group, *task.left_out]
-        X, test = _without(self._X, dropped), _without(self._test, [*dropped, task.table.target])
+        X, test = (
+            without_columns(self._X, dropped),
+            without_columns(self._test, [*dropped, task.table.target]),
+        )
         estimator = clone(self._estimator, safe=False)
         last = final_step(estimator)
         if isinstance(last, OURS) and (last.limits or last.max_error or last.budget_per_row):
@@ -102,11 +105,11 @@ def _by_transformed_amounts(scored: Scored, policy: Policy, pipeline: Any, X: An
     return scored._replace(choices=replace(choices, amounts=true.amounts))
 
 
-def _in_memory(X: Any) -> Any:
+def collected(X: Any) -> Any:
     return X.collect() if isinstance(X, pl.LazyFrame) else X.tocsr() if hasattr(X, "tocsr") else X
 
 
-def _without(X: Any, columns: Sequence[str]) -> Any:
+def without_columns(X: Any, columns: Sequence[str]) -> Any:
     if not is_frame(X) or not any(columns):
         return X
     frame = nw.from_native(X, eager_only=True)

@@ -20,15 +20,18 @@ from minrisk.table.features.kinds import by_name
 from minrisk.table.features.schema import Schema
 
 
-def checked_dataset(X: Any, y: Any, weights: Any = None, groups: Any = None) -> Dataset:
+def checked_dataset(
+    X: Any, y: Any, weights: Any = None, groups: Any = None, is_amount: bool = False
+) -> Dataset:
     if y is None:
-        raise MinriskError("BayesClassifier requires y to be passed, but the target y is None.")
+        name = "BayesRegressor" if is_amount else "BayesClassifier"
+        raise MinriskError(f"{name} requires y to be passed, but the target y is None.")
     series = isinstance(y, str | pl.Series) or backends.is_pandas_series(y)
     if not series and not hasattr(y, "dask"):
         y = column_or_1d(_array(y), warn=True)
     if isinstance(weights, np.ndarray | list) and len(weights) and not np.any(weights):
         raise MinriskError("The sample weights are all zero, which leaves no rows.")
-    return frames.dataset_of(checked_table(X), y, weights, groups)
+    return frames.dataset_of(checked_table(X), y, weights, groups, is_amount)
 
 
 def by_column_name(setting: Any, X: Any, dataset: Dataset) -> dict[str, Any]:

@@ -27,7 +27,13 @@ from minrisk.table.learn.fit import schema_for
 from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.train import checked_counts, left_out
 from minrisk.table.predict.amounts import check_actions
-from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings, is_estimate
+from minrisk.table.settings import (
+    DecideSettings,
+    EvaluateSettings,
+    FitSettings,
+    check_for_classes,
+    is_estimate,
+)
 
 _ROWS_FOR_A_SCHEMA = 2_000  # enough to tell an identifier, or an empty column
 
@@ -57,14 +63,39 @@ def prepare(
     """The held-out rows and the learners, once the settings have been checked against the table."""
     loss, priors, rule = deciding.loss or Loss(), deciding.priors, deciding.rule
     by, predictions = settings.by, settings.predictions
-    if sum(way is not None for way in (settings.folds, test, settings.time)) > 1:
-        raise MinriskError("Give only one of folds, test and time.")
+    check_for_classes(deciding)
     if is_estimate(priors):
         raise MinriskError("An evaluation cannot estimate priors. Give them as numbers, or none.")
     learners = {n: OwnModel(m) if isinstance(m, FitSettings) else m for n, m in models.items()}
     own = [FitSettings(), *(each for each in models.values() if isinstance(each, FitSettings))][-1]
     task_only = FitSettings(loss=loss, priors=priors, treatment=own.treatment)
     counts = checked_counts(dataset, task_only)
+    holdout, unused, notes = holdout_for(dataset, counts, own, settings, test)
+    classes = holdout.counts.classes
+    arms = arms_of(dataset, counts, task_only)
+    policy = Policy(loss, classes, rule, (), deciding.limits, deciding.budget, arms)
+    if not own.has_goals:
+        check_actions(policy, holdout.table.columns, holdout.table.blocks())
+    mix, factors = (None, np.ones(len(classes))) if priors is None else class_mix(holdout, priors)
+    segmenter = segmenter_for(holdout, by, own.kinds)
+    task = Task(holdout.table, loss, priors, factors, policy, unused)
+    trial = Trial(holdout, list(learners.values()), task)
+    tested = trial.tested(in_order=predictions is not None)
+    if predictions is not None:
+        tested = written(tested, predictions, like, holdout, policy, list(learners))
+    return Run(holdout, learners, task, trial, tested, segmenter, mix, notes, dataset.target)
+
+
+def holdout_for(
+    dataset: Dataset,
+    counts: ClassCounts,
+    own: FitSettings,
+    settings: EvaluateSettings,
+    test: Dataset | None,
+) -> tuple[splits.Holdout, list[str], list[str]]:
+    """The rows to hold out, the columns that are no predictors, and the notes that it gave."""
+    if sum(way is not None for way in (settings.folds, test, settings.time)) > 1:
+        raise MinriskError("Give only one of folds, test and time.")
     unused, notes = left_out(dataset, counts.classes, settings.time, own)
     if test is not None:
         holdout = splits.by_test_set(dataset, counts, test)
@@ -82,19 +113,7 @@ def prepare(
                 )
     for note in notes:
         warn(note, Notice)
-    classes = holdout.counts.classes
-    arms = arms_of(dataset, counts, task_only)
-    policy = Policy(loss, classes, rule, (), deciding.limits, deciding.budget, arms)
-    if not own.has_goals:
-        check_actions(policy, holdout.table.columns, holdout.table.blocks())
-    mix, factors = (None, np.ones(len(classes))) if priors is None else class_mix(holdout, priors)
-    segmenter = _segmenter(holdout, by, own.kinds) if isinstance(by, str) else by
-    task = Task(holdout.table, loss, priors, factors, policy, unused)
-    trial = Trial(holdout, list(learners.values()), task)
-    tested = trial.tested(in_order=predictions is not None)
-    if predictions is not None:
-        tested = written(tested, predictions, like, holdout, policy, list(learners))
-    return Run(holdout, learners, task, trial, tested, segmenter, mix, notes, dataset.target)
+    return holdout, unused, notes
 
 
 def cross_validate(run: Run, curves: bool) -> SideBySide:
@@ -158,7 +177,11 @@ def beside_given(
     return models
 
 
-def _segmenter(holdout: splits.Holdout, by: str, kinds: Mapping[str, str | None]) -> Segmenter:
+def segmenter_for(
+    holdout: splits.Holdout, by: str | Segmenter | None, kinds: Mapping[str, str | None]
+) -> Segmenter | None:
+    if not isinstance(by, str):
+        return by
     table = holdout.table
     column = find_column(by, [*table.columns, *filter(None, [table.target])])
     asked = match_columns([column], kinds).get(column)

@@ -146,11 +146,3 @@ class EffectReasoning(Reasoning):
 
     def _words(self, column: str, row: int) -> str:
         return f"the text of {column}"
-
-
-def reasoning_for(
-    predictor: Predictor, decided: Decisions, towards: int | None = None
-) -> Reasoning:
-    """The evidence behind some decided rows, of the kind that suits the model."""
-    kind = EffectReasoning if predictor.model.effects else Reasoning
-    return kind(predictor, decided, towards)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,7 +19,7 @@ from minrisk.result import Result
 from minrisk.summary import Summary
 from minrisk.table.data.blocks import texts_of
 from minrisk.table.features.schema import PRESENCE, Feature
-from minrisk.table.predict.predictor import Decisions, Predictor
+from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Decisions, Predictor
 
 # A reason should fit a line or a spreadsheet's cell, and an explanation a screen.
 _TELLING_WORDS = 3
@@ -127,64 +128,27 @@ def lean(log_odds: float, towards: Any, against: Any) -> str:
     return f"{size} towards {towards if log_odds > 0 else against}"
 
 
-class Reasoning:
-    """The evidence behind some decided rows.
+class BaseReasoning(ABC):
+    """Some decided rows' `evidence[row, part]` in words. `parts` has each part's columns."""
 
-    It weighs a class against the likeliest other: the one given as `towards`, or else the action's
-    verdict (failing one, the likeliest). `evidence` is [row, part], and `parts` has each
-    part's columns.
-    """
+    parts: list[tuple[str, ...]]
+    evidence: Floats
 
-    def __init__(
-        self, predictor: Predictor, decided: Decisions, towards: int | None = None
-    ) -> None:
+    def __init__(self, predictor: BasePredictor, decided: BaseDecisions) -> None:
         self._predictor, self._decided = predictor, decided
-        self._classes = predictor.policy.costs.classes
-        with np.errstate(divide="ignore"):
-            scores = decided.log_likelihoods + np.log(predictor.priors)
-        each = np.arange(len(scores))
-        verdicts = np.full(len(scores), towards)
-        if towards is None:
-            choices = decided.choices
-            verdicts = verdicts_of(predictor.policy.costs, choices.chosen, choices.amounts)
-        self._towards: Ints = np.where(verdicts == NO_VERDICT, scores.argmax(axis=1), verdicts)
-        others = np.nan_to_num(scores)
-        others[each, self._towards] = -np.inf
-        self._against: Ints = others.argmax(axis=1)
-        self._log_odds = scores[each, self._towards] - scores[each, self._against]
-        parts = predictor.model.attributions(decided.rows)
-        self.parts = list(parts)
-        self.evidence: Floats = np.array(
-            [part[self._towards, each] - part[self._against, each] for part in parts.values()]
-        ).T
         self._facts: dict[str, list[str | None]] = {}
 
-    def explanations(self) -> Iterator[Explanation]:
-        decided, actions = self._decided, self._predictor.policy.costs.actions
-        added = decided.choices.priced - decided.choices.risks
-        with np.errstate(divide="ignore"):
-            priors = np.log(self._predictor.priors)
-        for i, (towards, against) in enumerate(zip(self._towards, self._against, strict=True)):
-            evidence = self.evidence[i]
-            order = [p for p in np.argsort(-abs(evidence), kind="stable") if evidence[p]]
-            yield Explanation(
-                decision=actions[decided.choices.chosen[i]],
-                towards=self._classes[towards],
-                against=self._classes[against],
-                prior=float(priors[towards] - priors[against]),
-                reasons=[Reason(self.parts[p], float(evidence[p]), self.text(i, p)) for p in order],
-                log_odds=float(self._log_odds[i]),
-                probabilities=dict(
-                    zip(self._classes, decided.choices.probabilities[i].tolist(), strict=True)
-                ),
-                risks=dict(zip(actions, decided.choices.risks[i].tolist(), strict=True)),
-                flips=self._flips(i),
-                prices={actions[j]: float(added[i, j]) for j in np.flatnonzero(added[i])},
-            )
+    @abstractmethod
+    def explanations(self) -> Iterator[Any]:
+        """Each row's, in order."""
 
+    @abstractmethod
     def lean(self, row: int, evidence: float) -> str:
         """So much evidence on a row, in words."""
-        return lean(evidence, self._classes[self._towards[row]], self._classes[self._against[row]])
+
+    @abstractmethod
+    def _word_leans(self, evidence: Floats, row: int) -> Floats:
+        """What some words add to a row's evidence, given theirs as [class, word]."""
 
     def text(self, row: int, part: int) -> str:
         columns = self.parts[part]
@@ -218,12 +182,74 @@ class Reasoning:
         if feature not in self._word_evidence:
             return f"the length of {column}"
         present = bags.present.indices[bags.present.indptr[row] : bags.present.indptr[row + 1]]
-        evidence = self._word_evidence[feature][:, present]
-        leans = evidence[self._towards[row]] - evidence[self._against[row]]
+        leans = self._word_leans(self._word_evidence[feature][:, present], row)
         leans *= np.sign(self.evidence[row, self.parts.index((column,))])
         telling = [i for i in np.argsort(-leans, kind="stable")[:_TELLING_WORDS] if leans[i] > 0]
         words = ", ".join(f'"{bags.words[present[i]]}"' for i in telling)
         return f"{column} has {words or 'no telling word'}"
+
+
+class Reasoning(BaseReasoning):
+    """The evidence behind some decided rows.
+
+    It weighs a class against the likeliest other: the one given as `towards`, or else the action's
+    verdict (failing one, the likeliest).
+    """
+
+    _predictor: Predictor
+    _decided: Decisions
+
+    def __init__(
+        self, predictor: Predictor, decided: Decisions, towards: int | None = None
+    ) -> None:
+        super().__init__(predictor, decided)
+        self._classes = predictor.policy.costs.classes
+        with np.errstate(divide="ignore"):
+            scores = decided.log_likelihoods + np.log(predictor.priors)
+        each = np.arange(len(scores))
+        verdicts = np.full(len(scores), towards)
+        if towards is None:
+            choices = decided.choices
+            verdicts = verdicts_of(predictor.policy.costs, choices.chosen, choices.amounts)
+        self._towards: Ints = np.where(verdicts == NO_VERDICT, scores.argmax(axis=1), verdicts)
+        others = np.nan_to_num(scores)
+        others[each, self._towards] = -np.inf
+        self._against: Ints = others.argmax(axis=1)
+        self._log_odds = scores[each, self._towards] - scores[each, self._against]
+        parts = predictor.model.attributions(decided.rows)
+        self.parts = list(parts)
+        self.evidence = np.array(
+            [part[self._towards, each] - part[self._against, each] for part in parts.values()]
+        ).T
+
+    def explanations(self) -> Iterator[Explanation]:
+        decided, actions = self._decided, self._predictor.policy.costs.actions
+        added = decided.choices.priced - decided.choices.risks
+        with np.errstate(divide="ignore"):
+            priors = np.log(self._predictor.priors)
+        for i, (towards, against) in enumerate(zip(self._towards, self._against, strict=True)):
+            evidence = self.evidence[i]
+            order = [p for p in np.argsort(-abs(evidence), kind="stable") if evidence[p]]
+            yield Explanation(
+                decision=actions[decided.choices.chosen[i]],
+                towards=self._classes[towards],
+                against=self._classes[against],
+                prior=float(priors[towards] - priors[against]),
+                reasons=[Reason(self.parts[p], float(evidence[p]), self.text(i, p)) for p in order],
+                log_odds=float(self._log_odds[i]),
+                probabilities=dict(
+                    zip(self._classes, decided.choices.probabilities[i].tolist(), strict=True)
+                ),
+                risks=dict(zip(actions, decided.choices.risks[i].tolist(), strict=True)),
+                flips=self._flips(i),
+                prices={actions[j]: float(added[i, j]) for j in np.flatnonzero(added[i])},
+            )
+
+    def lean(self, row: int, evidence: float) -> str:
+        return lean(evidence, self._classes[self._towards[row]], self._classes[self._against[row]])
+
+    def _word_leans(self, evidence: Floats, row: int) -> Floats:
+        return np.asarray(evidence[self._towards[row]] - evidence[self._against[row]])
 
     def _flips(self, row: int) -> list[Flip]:
         """How far one cost must move for the next best action to draw level."""

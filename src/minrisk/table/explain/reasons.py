@@ -13,18 +13,27 @@ from minrisk.files import match_columns
 from minrisk.files.bins import parse_bin
 from minrisk.files.reason_codes import Wordings, read_reason_codes
 from minrisk.table.data.labels import level_key
-from minrisk.table.explain.effects import reasoning_for
-from minrisk.table.explain.explanations import Reasoning
+from minrisk.table.explain.amounts import AmountReasoning
+from minrisk.table.explain.effects import EffectReasoning
+from minrisk.table.explain.explanations import BaseReasoning, Reasoning
 from minrisk.table.features.rows import Features
 from minrisk.table.model.axes import Axis, bins_of
-from minrisk.table.model.model import Model
-from minrisk.table.predict.predictor import Decisions, Predictor
+from minrisk.table.model.model import AMOUNT, Model
+from minrisk.table.predict.predictor import BaseDecisions, BasePredictor
+
+
+def reasoning_for(predictor: Any, decided: Any, towards: int | None = None) -> BaseReasoning:
+    """The evidence behind the rows that a predictor has decided, of the kind that suits it."""
+    if predictor.model.kind == AMOUNT:
+        return AmountReasoning(predictor, decided)
+    kind = EffectReasoning if predictor.model.effects else Reasoning
+    return kind(predictor, decided, towards)
 
 
 class Reasons:
     """Gives decided rows their strongest reasons."""
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: BasePredictor) -> None:
         settings = predictor.settings
         self.count, self._predictor, self._towards = settings.reason_count, predictor, None
         if settings.reasons_for is not None:
@@ -35,7 +44,7 @@ class Reasons:
         codes = settings.reason_codes
         self._codes = None if codes is None else _Codes(predictor.model, codes)
 
-    def __call__(self, decided: Decisions) -> list[list[str | None]]:
+    def __call__(self, decided: BaseDecisions) -> list[list[str | None]]:
         """[rank, row]: what speaks most for the class, and None where nothing more does."""
         if not self.count:
             return []
@@ -45,13 +54,15 @@ class Reasons:
             if self._codes is None
             else self._coded(reasoning, self._codes, decided.rows)
         )
+        if self._predictor.model.kind == AMOUNT:  # less is as much a reason as more
+            support = abs(support)
         support = np.pad(support, ((0, 0), (0, self.count)))
         return [
             [text(row, part) if support[row, part] > 0 else None for row, part in enumerate(parts)]
             for parts in np.argsort(-support, axis=1, kind="stable")[:, : self.count].T.tolist()
         ]
 
-    def _coded(self, reasoning: Reasoning, codes: "_Codes", rows: Features) -> tuple[Any, Any]:
+    def _coded(self, reasoning: BaseReasoning, codes: "_Codes", rows: Features) -> tuple[Any, Any]:
         """Columns with one wording are one reason. An interaction's columns share it equally."""
         texts, each = codes.texts, np.arange(len(rows))
         support = np.zeros((len(rows), len(texts)))

@@ -17,7 +17,7 @@ class Value(ABC):
 
     @abstractmethod
     def through(self, function: str) -> Self:
-        """By `floor`, `log` or `sqrt`."""
+        """By `exp`, `floor`, `log` or `sqrt`."""
 
     @abstractmethod
     def choose(self, then: Any, otherwise: Any) -> Self:

@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.columns.dates import MONTHS, WEEKDAYS
-from minrisk.decision.arithmetic import Expression, columns_of, parse
+from minrisk.decision.arithmetic import Expression, cost_columns, parse
 from minrisk.decision.policy import Policy
 from minrisk.errors import MinriskError, listed, quoted, warn
 from minrisk.table.export.levels import Vocabulary
@@ -15,10 +15,11 @@ from minrisk.table.features.rows import MISSING, Levels
 from minrisk.table.features.schema import PRESENCE
 from minrisk.table.features.spellings import Spellings
 from minrisk.table.model.axes import Axis, LevelAxis
+from minrisk.table.model.forecast import SCORES
 from minrisk.table.model.forms.ensemble import Ensemble
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
-from minrisk.table.model.model import Model
+from minrisk.table.model.model import AMOUNT, Model
 from minrisk.table.settings import is_estimate
 
 _NEVER = -1e100  # the logarithm of a prior of 0, since SQL has no infinity
@@ -28,7 +29,8 @@ _CALENDAR = {"weekday": WEEKDAYS, "month": MONTHS}
 class Program:
     """Scores are the sum of the `formulas`, which hold the priors too.
 
-    Any `effects` turn those of the classes into those of the `outcomes`.
+    Any `effects` turn those of the classes into those of the `outcomes`. An amount's three scores
+    stand in the place of the classes.
     """
 
     def __init__(self, model: Model) -> None:
@@ -42,6 +44,13 @@ class Program:
         if model.effects:  # which have the priors among their lookups
             log_priors = np.zeros(len(log_priors))
         formulas = [*model.formulas, Formula([Lookup((), log_priors[:, None])])]
+        self.is_amount, self.unit_costs = model.kind == AMOUNT, model.unit_costs
+        if self.is_amount:
+            self.classes, self.shape, formulas = (
+                (*SCORES,),
+                model.amount.shape,
+                [model.amount.formula],
+            )
         plain = Formula([form for f in formulas if f.is_plain for form in f.forms])
         self.formulas = [plain, *(formula for formula in formulas if not formula.is_plain)]
         forms = [form for formula in self.formulas for form in formula.forms]
@@ -57,12 +66,15 @@ class Program:
         )
         self.costs = self._parsed({by: costs.factors(by) for by in (None, *costs.columns)})
         self.surcharges = self._parsed(policy.surcharges)
+        self.costed = cost_columns(
+            [*costs.columns, *self.unit_costs.columns], self.schema.positions
+        )
         self.inputs = self._inputs()
 
     def _parsed(self, matrices: Mapping[str | None, Any]) -> list[tuple[Expression, Floats]]:
         """Each amount, with the part of the matrix [outcome, action] that it multiplies."""
-        arms = len(self.outcomes) // len(self.classes)
-        applies = np.eye(arms).repeat(len(self.classes), axis=0)  # under its own arm alone
+        arms = len(self.effects.arms) if self.effects else 1
+        applies = np.eye(arms).repeat(len(self.outcomes) // arms, axis=0)  # under its own arm alone
         return [
             (
                 1.0 if by is None else parse(by, self.schema.positions),
@@ -75,7 +87,7 @@ class Program:
         """The kind of each column that is read, in the order of the table that was learned."""
         used = self.schema.used
         kinds = {name: used[name] for name in self.schema.positions if name in used}
-        for name in (name for amount, _ in self.costs for name in columns_of(amount)):
+        for name in self.costed:
             if kinds.setdefault(name, "number") == "date":
                 raise MinriskError(f"A cost names {quoted(name)}, which holds dates.")
         return kinds

@@ -164,6 +164,7 @@ class Labelled:
     labels: Ints
     weights: Floats
     classes: int
+    amounts: Floats | None = field(default=None, kw_only=True)  # if that is what the target is
 
     @cached_property
     def totals(self) -> Floats:
@@ -238,9 +239,9 @@ class Sample(Labelled):
     def take(self, positions: Ints) -> Sample:
         rows, labels = self.rows.take(positions), self.labels[positions]
         groups = None if self.groups is None else self.groups[positions]
-        return Sample(
-            rows, labels, self.weights[positions], self.classes, self.own[positions], groups
-        )
+        amounts = None if self.amounts is None else self.amounts[positions]
+        weights, own = self.weights[positions], self.own[positions]
+        return Sample(rows, labels, weights, self.classes, own, groups, amounts=amounts)
 
     def subsample(self, size: int) -> Sample:
         """At most `size` of the rows, evenly spread over the classes' rows."""

@@ -18,7 +18,7 @@ from minrisk.table.model.evidence import class_shares
 from minrisk.table.model.hyperparameters import Boosting, Hyperparameters
 from minrisk.table.model.terms.base import Term
 
-_SCALES = np.linspace(0, 2, 21)  # as far above 1 as below, so that a sound plan keeps its own
+SCALES = np.linspace(0, 2, 21)  # as far above 1 as below, so that a sound plan keeps its own
 _ROWS_AT_ONCE = 2**16
 
 
@@ -43,7 +43,7 @@ def fit_terms(
         grown := boost(axes, (train, test), start, boosting, partial(progress, "Boosting"))
     ):
         term, scores = grown
-        scale = _posterior_shrinkage(
+        scale = posterior_shrinkage(
             _losses_by_scale(test, prior + evidence, scores - prior - evidence)
         )
         if scale >= boosting.min_scale:
@@ -76,27 +76,27 @@ def _plan_and_shrink(sample: Sample, rows: int, hyper: Hyperparameters, long: bo
         return plan
     if plan.gain <= 0 and len(sample.labels) >= shrinkage.min_rows_to_give_up:
         return plan.scaled(0)
-    losses, tested = np.zeros(len(_SCALES)), 0
+    losses, tested = np.zeros(len(SCALES)), 0
     affordable = max(shrinkage.max_column_folds // max(len(plan.columns), 1), 1)
     for train, test in islice(splits(sample, shrinkage.folds), affordable):
         if tested < shrinkage.enough_rows and can_stack(train):
             evidence = choose_terms(train, rows, hyper, long).evidence(test.rows)
             losses += _losses_by_scale(test, _log_prior(sample), evidence)
             tested += len(test.labels)
-    return plan.scaled(min(_posterior_shrinkage(losses), 1))
+    return plan.scaled(min(posterior_shrinkage(losses), 1))
 
 
 def _losses_by_scale(test: Sample, scores: Floats, evidence: Floats) -> Floats:
     """The log loss with the evidence added to the scores, at each of the scales."""
-    losses = [test.log_loss(log_softmax(scores + scale * evidence)) for scale in _SCALES]
+    losses = [test.log_loss(log_softmax(scores + scale * evidence)) for scale in SCALES]
     return np.array([loss / test.design_effect for loss in losses])
 
 
-def _posterior_shrinkage(losses: Floats) -> float:
+def posterior_shrinkage(losses: Floats) -> float:
     """The posterior mean of a scale, at even odds beforehand that the evidence is worthless."""
     odds = np.exp(losses.min() - losses)
-    odds[0] *= len(_SCALES) - 1
-    return float(odds @ _SCALES / odds.sum())
+    odds[0] *= len(SCALES) - 1
+    return float(odds @ SCALES / odds.sum())
 
 
 def _log_prior(sample: Sample) -> Floats:

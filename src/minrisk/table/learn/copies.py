@@ -6,6 +6,7 @@ out all ten would take real evidence away. So twins are copies where chance does
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from zlib import crc32
 
@@ -24,6 +25,7 @@ _COVERED = 0.95  # of the possible rows: a table that has so many of them is one
 _MOST_STEPS = 32  # a number with more distinct values is a measurement, which need not come again
 _MILD = 1 / 3  # of a class's weight in twins; more may be a common stratum's sampling weight
 _STANDARD_ERRORS = 3  # blind copies pass in one table of 700
+_BANDS = 16  # of an amount, within each of which it says little of the other columns
 _COLUMNS_COMPARED = 100  # bounds the time on a wide table
 
 
@@ -46,6 +48,26 @@ def without_copies(data: Labelled, groups: Ints | None = None) -> tuple[Sample, 
     groups = None if groups is None else numbered(_shuffled(groups[first]))
     rows, labels = distinct.rows, distinct.labels
     return Sample(rows, labels, weights / unit, data.classes, own / unit, groups), units
+
+
+def with_amounts_as_cells(data: Labelled) -> Labelled:
+    """Rows whose twins can be judged: the amount is a last number, and its band the class."""
+    if data.amounts is None:
+        return data
+    values, places = np.unique(data.amounts, return_inverse=True)
+    bands = min(_BANDS, len(values))
+    rows = replace(data.rows, numbers=np.column_stack([data.rows.numbers, data.amounts]), bins={})
+    return Labelled(rows, (places * bands // len(values)).astype(np.int32), data.weights, bands)
+
+
+def amounts_without_copies(data: Labelled, groups: Ints | None) -> tuple[Sample, float]:
+    """`without_copies` for rows of amounts, which have one unit."""
+    sample, units = without_copies(with_amounts_as_cells(data), groups)
+    weights, own = (each * units[sample.labels] for each in (sample.weights, sample.own))
+    unit, numbers = _typical(own, weights), sample.rows.numbers
+    rows = replace(sample.rows, numbers=np.ascontiguousarray(numbers[:, :-1]))
+    labels, amounts = np.zeros(len(rows), np.int32), numbers[:, -1].copy()
+    return Sample(rows, labels, weights / unit, 1, own / unit, sample.groups, amounts=amounts), unit
 
 
 def _observations(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, Floats]:
@@ -73,7 +95,7 @@ def _chance(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, bool]:
     """
     weights, labels = data.weights, data.labels
     twins, shares = data.totals[labels], ratio(weights, _totals_by(_codes(patterns), weights))
-    numbers, categories = len(data.rows.schema.numbers), len(data.rows.categories)
+    numbers, categories = data.rows.numbers.shape[1], len(data.rows.categories)
     for j, cells in enumerate(cell_hashes(data.rows)):
         codes = _codes(cells)
         is_open = codes.max() >= _MOST_STEPS and not numbers <= j < numbers + categories

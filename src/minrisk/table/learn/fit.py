@@ -10,6 +10,7 @@ import numpy as np
 from minrisk.compiled import one_blas_thread, release_memory
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import match_columns
+from minrisk.table.data.amounts import Reader
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.bounds import MOST_COVARIANCE_CELLS
 from minrisk.table.data.dataset import Chunk, Dataset
@@ -160,13 +161,19 @@ def count(model: Model, dataset: Dataset, counts: ClassCounts) -> Counted:
     """What a table's rows alone teach, under the model's plan."""
     blank = model.blank()
     encoder = Encoder(model.schema, dataset.columns, dataset.named)
-    work = partial(_count_chunk, blank, encoder, counts.positions)
+    work = partial(_count_chunk, blank, encoder, counts.positions, dataset.amounts)
     return dataset.total("Counting", work, Counted(blank.statistics, InvalidCells()))
 
 
 def _count_chunk(
-    model: Model, encoder: Encoder, positions: Mapping[Label, int], chunk: Chunk
+    model: Model,
+    encoder: Encoder,
+    positions: Mapping[Label, int],
+    amounts: Reader | None,
+    chunk: Chunk,
 ) -> Counted:
     block, labels, weights = chunk.labelled(positions)
     rows, invalid = encoder.encode(block)
-    return Counted(model.count(Labelled(rows, labels, weights, len(model.classes))), invalid)
+    own = amounts(block) if amounts else None
+    data = Labelled(rows, labels, weights, len(model.classes), amounts=own)
+    return Counted(model.count(data), invalid)

@@ -35,7 +35,13 @@ class HeldOut:
 
 
 def splits(sample: Sample, folds: int) -> Iterator[tuple[Sample, Sample]]:
-    """For each fold, the rows to learn from and those to test on.
+    """For each fold, the rows to learn from and those to test on."""
+    for tested in tested_shares(sample, folds):
+        yield _share(sample, 1 - tested), _share(sample, tested)
+
+
+def tested_shares(sample: Sample, folds: int) -> Iterator[Floats]:
+    """For each fold, the share of each row that is tested in it.
 
     Groups stay whole. A row that stands for several observations is dealt out by chance.
     """
@@ -50,7 +56,7 @@ def splits(sample: Sample, folds: int) -> Iterator[tuple[Sample, Sample]]:
         tested = (numbers % folds == fold).astype(float)
         tested[several] = dealt[:, fold] / observations[several]
         if tested.any() and tested.min() < 1:
-            yield _share(sample, 1 - tested), _share(sample, tested)
+            yield tested
 
 
 def _share(sample: Sample, shares: Floats) -> Sample:

@@ -20,7 +20,7 @@ from minrisk.table.data.row_roles import NO_GROUP
 from minrisk.table.data.sampling import ClassCounts, as_it_is
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.rows import Labelled
-from minrisk.table.learn.copies import row_hashes, without_copies
+from minrisk.table.learn.copies import row_hashes, with_amounts_as_cells, without_copies
 from minrisk.table.learn.fit import schema_for
 
 _SAMPLED_ROWS = 20_000  # of ten million rows that are all there twice, these hold twenty pairs
@@ -48,11 +48,20 @@ class Observations:
         block, labels, weights = counts.draw(dataset, size)
         try:
             encoder = Encoder(schema_for(dataset, block, kinds), dataset.columns, dataset.named)
-            data = Labelled(encoder.encode(block)[0], labels, weights, len(counts.classes))
+            rows, amounts = (
+                encoder.encode(block)[0],
+                dataset.amounts(block) if dataset.amounts else None,
+            )
         except MinriskError:  # a fit of ours says it again, and another may read such a table
             return cls()
+        data = with_amounts_as_cells(
+            Labelled(rows, labels, weights, len(counts.classes), amounts=amounts)
+        )
+        labels, class_rows = data.labels, counts.rows.sum(axis=0)
+        if dataset.amounts:
+            class_rows = np.bincount(labels) * class_rows / len(labels)
         firsts = np.unique(row_hashes(data.rows) + labels.astype(np.uint64), return_index=True)[1]
-        has_copies = len(firsts) < len(labels) and _has_copies(data, counts.rows.sum(axis=0))
+        has_copies = len(firsts) < len(labels) and _has_copies(data, class_rows)
         by_count = len(firsts) > _NEARLY_ALL * len(labels) and _are_counts(data)
         distinct = block.take(np.sort(firsts)) if has_copies else block
         warnings = [_repeat_warning(distinct, n) for n in dataset.columns if names_unit(n)]

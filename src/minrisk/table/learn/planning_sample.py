@@ -29,7 +29,7 @@ def gather(
 ) -> Gathered:
     """As many rows as fit. The `first` that were drawn show how many, and may already be all."""
     data, groups, invalid, length = first, None, None, counts.rows.sum()
-    size = max(_rows_that_fit(first, max_bytes), len(first.labels))
+    size = max(rows_that_fit(first, max_bytes), len(first.labels))
     if len(first.labels) < min(size, length) or dataset.grouped:
         data, groups, invalid = _draw(dataset, counts, encoder, size)
     sample, units = without_copies(data, groups)
@@ -37,7 +37,7 @@ def gather(
     return Gathered(sample, kept, data.totals, invalid if len(data.labels) == length else None)
 
 
-def _rows_that_fit(some: Labelled, max_bytes: int) -> int:
+def rows_that_fit(some: Labelled, max_bytes: int) -> int:
     rows = some.rows
     words = sum(bags.present.nnz for bags in rows.texts) / len(rows)
     features = rows.numbers.shape[1] + len(rows.categories) + len(rows.texts)

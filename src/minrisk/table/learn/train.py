@@ -9,7 +9,7 @@ from minrisk.decision import Costs, class_priors
 from minrisk.decision.arithmetic import cost_columns
 from minrisk.decision.calibration import Calibration
 from minrisk.decision.pricing import Goals
-from minrisk.errors import listed, quoted
+from minrisk.errors import listed, quoted, warn
 from minrisk.files import find_column, match_columns
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.labels import Label
@@ -20,7 +20,10 @@ from minrisk.table.learn.effects.arms import action_columns, arms_of
 from minrisk.table.learn.effects.fit import with_effects
 from minrisk.table.learn.fit import fit
 from minrisk.table.model.model import Model
-from minrisk.table.settings import FitSettings, is_estimate
+from minrisk.table.settings import FitSettings, check_for_classes, is_estimate
+
+_MOST_NUMBERED_CLASSES = 20  # more are seldom grades or codes
+_NUMERAL = re.compile(r"[-+$€£ ]*(?!0\d)\d[\d.,]*[$€£% ]*")
 
 
 class Trained(NamedTuple):
@@ -52,12 +55,24 @@ def checked_counts(
     counts = ClassCounts.of(dataset, classes)
     counts.report(dataset.target)
     counts.require(fewest, dataset.target)
+    check_for_classes(settings)
+    if dataset.spelled and _look_like_amounts(counts.classes):
+        warn(
+            f"The target {quoted(dataset.target)} has {len(counts.classes):,} different numbers, "
+            "each taken for a class. If they are amounts, give --amount in place of --target."
+        )
     arms = arms_of(dataset, counts, settings)
     cost_columns(Costs(settings.loss, counts.classes, arms=arms).columns, dataset.columns)
     if settings.priors is not None and not is_estimate(settings.priors):
         class_priors(settings.priors, counts.classes)
     goals_of(settings, counts.classes, arms)
     return counts
+
+
+def _look_like_amounts(classes: Sequence[Label]) -> bool:
+    """Whether the classes are many numbers. A code that starts with 0 is none."""
+    texts = [str(label) for label in classes]
+    return len(texts) > _MOST_NUMBERED_CLASSES and all(map(_NUMERAL.fullmatch, texts))
 
 
 def goals_of(settings: FitSettings, classes: Sequence[Label], arms: Sequence[Label] = ()) -> Goals:
@@ -73,7 +88,11 @@ def left_out(
     asked = match_columns(settings.column_kinds, dataset.columns)
     settled = {*asked.values(), dataset.weight, dataset.group}
     taken = action_columns(dataset, settings)  # a log's treatment may be an earlier decision
-    decided = [name for name in decided_columns(dataset.columns, classes) if name not in taken]
+    decided = [
+        name
+        for name in decided_columns(dataset.columns, () if dataset.amounts else classes)
+        if name not in taken
+    ]
     timed = [] if time is None else [find_column(time, dataset.columns)]
     notes = []
     if unsettled := [column for column in decided if column not in settled]:
@@ -89,13 +108,15 @@ def decided_columns(columns: Sequence[str], classes: Sequence[Label]) -> list[st
     """The columns that `decide`, `serve --log` or `evaluate --predictions` added to a table.
 
     It takes both a `decision` and a class's `p_` column to tell: either may be the table's own.
+    An amount has no `classes`, and its column `high` tells.
     """
     folded = {column.casefold(): column for column in columns}
-    chances = {f"p_{label}".casefold() for label in classes}
+    chances = {f"p_{label}".casefold() for label in classes} or {"high"}
     prefixes = {name.removesuffix("decision") for name in folded if name.endswith("decision")}
     stems = {name.split("_if_")[0] for name in folded}.union(folded)
     prefixes = {start for start in prefixes if any(start + name in stems for name in chances)}
     added = r"decision|risk|(p|risk|price)_.*|reason_(code_)?[0-9]+|fold(_rows)?|decided_(at|by)"
+    added += "" if classes else "|mean|low|high"
     return [
         column
         for name, column in folded.items()

@@ -29,7 +29,8 @@ class Grower:
 
     def grow(self, bins: Ints, derivatives: Floats) -> Tree:
         """A tree for `bins` [row, axis], and each row's gradients followed by its hessians."""
-        gradients, hessians = np.split(derivatives, 2, axis=1)
+        outputs = derivatives.shape[1] // 2
+        gradients, hessians = derivatives[:, :outputs], derivatives[:, outputs:]
         # The variance of a sum of gradients, per unit of hessian. A split must gain as much.
         noise = float(np.einsum("ik,ik->", gradients, gradients) / (hessians.sum() + self._l2))
         depth, width = len(self._histograms), derivatives.shape[1]

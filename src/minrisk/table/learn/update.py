@@ -15,10 +15,11 @@ from minrisk.table.features.rows import MISSING
 from minrisk.table.learn.fit import count
 from minrisk.table.learn.restacking import Restacked, restack
 from minrisk.table.model.hyperparameters import Restacking
-from minrisk.table.model.model import STACKED_MODELS, Model
+from minrisk.table.model.model import AMOUNT, STACKED_MODELS, Model
 
 _RESTACKING = Restacking()
 _ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its interactions
+_MISFIT = 0.1  # of an amount's squared errors: what one column or one shift would explain
 _OUTGROWN = 10  # times the planned rows; sooner, the advice would come with every update
 
 
@@ -58,6 +59,15 @@ def add_rows(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> U
         )
     if len(updated.classes) > len(before.classes):
         _warn_of_new_classes(updated, before.classes)
+    if (
+        model.kind == AMOUNT
+        and before.totals.any()
+        and updated.amount.misfit > _MISFIT >= before.amount.misfit
+    ):
+        warn(
+            "The new rows behave unlike the old. The model corrects for that in part, but its "
+            "intervals widen, and a new fit would decide better."
+        )
     # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
     if before.totals.any():
         updated = _kept_fresh(updated, restack(model, updated, dataset, counts, _RESTACKING))
@@ -110,5 +120,7 @@ def weight_by_age(dataset: Dataset, decay: Decay) -> Dataset:
 def outgrown(model: Model) -> bool:
     """Whether a plan was made from too few rows for all that it has counted since."""
     planned = model.survey.rows
-    small = model.kind in (*STACKED_MODELS, "scorecard") and planned < _ROWS_FOR_A_SOUND_PLAN
+    small = (
+        model.kind in (*STACKED_MODELS, "scorecard", AMOUNT) and planned < _ROWS_FOR_A_SOUND_PLAN
+    )
     return small and bool(model.totals.sum() > _OUTGROWN * planned)

@@ -234,6 +234,34 @@ class Overlap:
 
 
 @dataclass(frozen=True)
+class Regression:
+    """An amount's scores. Each is the mean of a model for each fold."""
+
+    folds: int = 5
+    long_folds: int = 3
+    long_rows: int = 15_000  # from here on, two thirds of the rows teach nearly as much as all
+    min_rows_held_twice: int = 100
+    classes_in_memory: int = 16  # a row takes as much room as a classifier's of so many classes
+    min_atom: float = 0.05  # of the rows; a rarer amount moves few quantiles
+    knots: int = 5  # the centres at which the errors' shape is counted
+    levels: int = 20_000
+    waves: int = 12  # of a number's curve; trees add the finer turns
+    newton_steps: int = 3
+    conjugate_steps: int = 8
+    tree_columns: int = 128
+    bins_per_root: float = 1.5  # a tree's bins of a number, for each root of the rows
+    shortest: Pace = Pace(2**10, max_depth=6, learning_rate=0.16, subsample=0.5)
+    longest: Pace = Pace(2**18, max_depth=10, learning_rate=0.2, subsample=0.3)
+    l2: float = 5.0  # this and the next are in typical rows' hessians
+    min_hessian_to_split: float = 3.0
+    max_iter: int = 400
+    max_leaves: int = 30_000  # in each fold's trees
+    rounds_at_once: int = 5  # between two looks at the held-out rows
+    patience: int = 2  # such looks
+    tol: float = 1e-3  # nats a row, which for the centre is the share by which errors shrink
+
+
+@dataclass(frozen=True)
 class Hyperparameters:
     """All that a fit needs."""
 
@@ -245,6 +273,7 @@ class Hyperparameters:
     shrinkage: Shrinkage = Shrinkage()
     boosting: Boosting = Boosting()
     scorecard: Scorecard = Scorecard()
+    regression: Regression = Regression()
     effects: SingleEffects = SingleEffects()
     overlap: Overlap = Overlap()
 

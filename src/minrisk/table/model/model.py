@@ -12,6 +12,7 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.decision import Loss, class_priors
 from minrisk.decision.prices import LAPSED, Price, still_valid
+from minrisk.decision.unit_costs import UnitCosts
 from minrisk.errors import MinriskError, listed, quoted, warn
 from minrisk.files import match_columns
 from minrisk.table.data.decay import Decay
@@ -21,16 +22,19 @@ from minrisk.table.features.schema import Schema
 from minrisk.table.features.spellings import Spellings, unite_spellings
 from minrisk.table.model.counts import widened
 from minrisk.table.model.effects import Effects
+from minrisk.table.model.forecast import LEVELS, SCORES
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.marginals import Marginals
 from minrisk.table.model.points import whole_base
 from minrisk.table.model.scorer import Scorer
+from minrisk.table.model.terms.amount import Amount
 from minrisk.table.model.terms.base import Term, WeightedTerm
 from minrisk.table.model.terms.characteristic import Characteristic
 from minrisk.table.settings import NO_PRIORS, is_estimate
 
 STACKED_MODELS = ("auto", "counts")
+AMOUNT = "amount"  # the kind of a model whose rows have amounts, and all the same one class
 CALIBRATION = "calibration"  # the kind of a model that reads another model's probabilities
 
 
@@ -93,6 +97,14 @@ class Model:
     spellings: tuple[Spellings, ...] = ()  # by category; formats 1 and 2 have none
     target_markers: tuple[str, ...] = ()  # of a missing class, if the first fit was given any
     effects: Effects | None = None  # of actions; the terms then ignore which one a row got
+    unit_costs: UnitCosts = field(default_factory=UnitCosts)  # an amount's, in place of the `loss`
+
+    @property
+    def amount(self) -> Amount:
+        """The one term of an amount's model."""
+        (term,) = self.terms
+        assert isinstance(term, Amount)
+        return term
 
     @property
     def arms(self) -> tuple[Label, ...]:
@@ -174,6 +186,8 @@ class Model:
     def rows_at_once(self, split: bool = False) -> int:
         """How many rows to score together in bounded memory; fewer if their evidence is `split`."""
         parts = len(self.schema.used) + len(self.terms) if split else 1
+        if self.kind == AMOUNT:
+            return max(_CELLS_AT_ONCE // (2 * len(LEVELS) + 2 * len(SCORES) * parts), 16)
         return max(_CELLS_AT_ONCE // (len(self.classes) * parts), 16)
 
     @property

@@ -31,9 +31,11 @@ from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import KINDS, PRESENCE, Column, Schema
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.counts.moments import Moments
+from minrisk.table.model.counts.residuals import Residuals
 from minrisk.table.model.counts.scatter import Scatter
 from minrisk.table.model.counts.tally import Tally
-from minrisk.table.model.model import CALIBRATION, Model
+from minrisk.table.model.model import AMOUNT, CALIBRATION, Model
+from minrisk.table.model.terms.amount import Amount
 from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.model.terms.calibrated import Calibrated
@@ -74,6 +76,7 @@ _TERMS: dict[str, tuple[type, type]] = {
     "linear": (Discriminant, Products),
     "forest": (Forest, Cells),
     "boosted trees": (BoostedTrees, Cells),
+    "amount": (Amount, Residuals),
 }
 _TERM_NAMES = {term: name for name, (term, _) in _TERMS.items()}
 _hints = cache(get_type_hints)
@@ -329,7 +332,9 @@ def from_document(document: dict[str, Any]) -> Model:
 
 def _check_model(model: Model) -> None:
     schema, classes = model.schema, len(model.classes)
-    _require(model.kind in (*MODELS, CALIBRATION), "its kind of model is unknown")
+    _require(model.kind in (*MODELS, CALIBRATION, AMOUNT), "its kind of model is unknown")
+    amounts = [isinstance(term, Amount) for term in model.terms]
+    _require(amounts == [True] if model.kind == AMOUNT else not any(amounts), "it mixes two kinds")
     _require(
         classes and joined(model.classes)[0] == [*model.classes], "its classes are not in order"
     )

@@ -42,12 +42,16 @@ class Tree:
         numbers = [
             int.from_bytes(raw[at : at + width], "little") for at in range(0, len(raw), width)
         ]
-        return cls(tuple(axes.tolist()), tuple(numbers))
+        tree = cls(tuple(axes.tolist()), tuple(numbers))
+        vars(tree)["nodes"] = tree._linked(masks)  # sooner than from the numbers again
+        return tree
 
     @cached_property
     def nodes(self) -> Nodes:
         raw = bytearray().join([mask.to_bytes(MOST_BINS // 8, "little") for mask in self.masks])
-        masks = np.frombuffer(raw, np.uint8).reshape(len(self.masks), -1)
+        return self._linked(np.frombuffer(raw, np.uint8).reshape(len(self.masks), -1))
+
+    def _linked(self, masks: Ints) -> Nodes:
         splits = masks.any(axis=1)
         first = np.where(splits, 2 * np.cumsum(splits) - 1, np.arange(len(masks)))
         leaves = np.cumsum(~splits) - 1

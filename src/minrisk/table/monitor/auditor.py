@@ -1,11 +1,12 @@
 """The pass over the audited rows, which adds up their drift and their costs."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sized
+from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from minrisk.table.data.in_memory import is_frame
 from minrisk.table.data.row_roles import cells_beside
 from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.segments import SAMPLED_ROWS
+from minrisk.table.model.model import AMOUNT
 from minrisk.table.monitor.drift import Drift, Monitor
 from minrisk.table.monitor.findings import cost_findings, findings
 from minrisk.table.monitor.outcomes import NONE, Outcomes, Recorded, positions
@@ -31,14 +33,15 @@ from minrisk.table.monitor.policy_audit import PolicyAudit
 from minrisk.table.monitor.result import Audit
 from minrisk.table.monitor.stability import Change, Histograms
 from minrisk.table.monitor.sums import Sums, Unresolved
-from minrisk.table.predict.predictor import Predictor
+from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Predictor
 
 T = TypeVar("T", Sums, Histograms)
+P = TypeVar("P", bound=BasePredictor)
 
 _REDECIDED_ROWS = 4_000  # for each column's effect, which is then good to about a point
 
 
-class _Rows(NamedTuple):
+class Rows(NamedTuple):
     """A block, and its part of any values that were given beside the table."""
 
     block: Block
@@ -68,7 +71,8 @@ class _Found(Additive):
 
 
 def audit(
-    predictor: Predictor,
+    kind: Callable[..., "BaseAuditor[Any]"],
+    predictor: BasePredictor,
     table: Any,
     y: Any = None,
     by: Any = None,
@@ -79,11 +83,13 @@ def audit(
 ) -> Audit:
     """One pass over files, a frame or an array, and one before it to plan `by` or `time`."""
     _check(y, by, time, outcomes, key)
-    auditor = _Auditor(predictor, table, y, by, progress)
+    auditor = kind(predictor, table, y, by, progress)
     if key is not None:
         target, model = y or predictor.model.target, predictor.model
         key = find_column(key, auditor.columns)
-        auditor.outcomes = Outcomes.read(outcomes, key, target, model.classes)
+        auditor.outcomes = Outcomes.read(
+            outcomes, key, target, None if model.kind == AMOUNT else model.classes
+        )
     else:
         auditor.find_target(y)
     auditor.plan_parts(by, time)
@@ -110,20 +116,16 @@ def _check(y: Any, by: Any, time: Any, outcomes: Any, key: Any) -> None:
         raise MinriskError("With a table of outcomes, y may only name its column of classes.")
 
 
-class _Auditor:
-    def __init__(
-        self, predictor: Predictor, table: Any, y: Any, by: Any, progress: Progress
-    ) -> None:
+class BaseAuditor(ABC, Generic[P]):
+    """Goes through the audited rows, with their outcomes, segments and periods."""
+
+    def __init__(self, predictor: P, table: Any, y: Any, by: Any, progress: Progress) -> None:
         self._predictor, self._table, self._progress = predictor, table, progress
-        self._model, self._costs = predictor.model, predictor.policy.costs
-        self._monitor = Monitor(predictor)
+        self._model, self._monitor = predictor.model, Monitor(predictor)
         self.columns = frames.header(table).columns
         self._beside = _beside(y, "y", "label"), _beside(by, "by", "segment")
-        self._focus = int(self._model.shares.argmin()) if len(self._model.classes) == 2 else None
         self.outcomes: Outcomes | None = None
         self._target: str | None = None
-        self._recorded: Recorded | None = None
-        self._policy: PolicyAudit | None = None
         self._by: Parting | None = None
         self._time: Parting | None = None
 
@@ -152,19 +154,53 @@ class _Auditor:
         if time:
             self._time = Parting.by_period(block, time)
 
-    def _blocks(self, stage: str) -> Iterator[_Rows]:
+    def _blocks(self, stage: str) -> Iterator[Rows]:
         size, report, end = self._model.rows_at_once(), partial(self._progress, stage), 0
         given = [each for each in self._beside if each is not None]
         for block in frames.map_blocks(lambda block: block, self._table, size, report):
             span = np.arange(end, end := end + len(block))
             if len(block) and all(end <= len(each) for each in given):
-                yield _Rows(block, *(block if b is None else b.take(span) for b in self._beside))
+                yield Rows(block, *(block if b is None else b.take(span) for b in self._beside))
         for each in given:
             if len(each) != end:
                 name = each.frame.columns[0]
                 raise MinriskError(f"X has {end:,} rows, but {name} has {len(each):,} values.")
         if not end:
             raise MinriskError("There are no rows to audit.")
+
+    def _histograms_by_period(
+        self, decided: BaseDecisions, block: Block, weights: Floats
+    ) -> _ByPart[Histograms]:
+        count, periods = self._monitor.stability.count, _members(self._time, block)
+        return _ByPart(
+            {k: count(decided.rows.take(own), weights[own]) for k, own in periods.items()}
+        )
+
+    def _changes_by_period(
+        self, histograms: _ByPart[Histograms]
+    ) -> tuple[dict[int, list[Change]], tuple[str, list[Change]]]:
+        """The columns that moved in each period, and the name and those of the latest."""
+        stability, priors = self._monitor.stability, self._predictor.priors
+        changes = {
+            place: [change for change in stability.changes(seen, priors) if change.moved]
+            for place, seen in histograms.items()
+        }
+        if self._time and (last := self._time.latest(histograms)) is not None:
+            return changes, (self._time.name(last), changes[last])
+        return changes, ("", [])
+
+    @abstractmethod
+    def run(self) -> Audit:
+        """The pass itself."""
+
+
+class Auditor(BaseAuditor[Predictor]):
+    def __init__(self, predictor: Predictor, *rows: Any) -> None:
+        super().__init__(predictor, *rows)
+        self._costs = predictor.policy.costs
+        self._focus = int(self._model.shares.argmin()) if len(self._model.classes) == 2 else None
+        self._recorded: Recorded | None = None
+        self._policy: PolicyAudit | None = None
 
     def run(self) -> Audit:
         blocks, sample = self._blocks("Auditing"), LowestRows(_REDECIDED_ROWS)
@@ -183,7 +219,7 @@ class _Auditor:
             total = [total[0] + found if total else found]
         return self._result(total[0], sample.lowest()[0])
 
-    def _count(self, rows: _Rows) -> tuple[_Found, tuple[Choices, Ints, Floats]]:
+    def _count(self, rows: Rows) -> tuple[_Found, tuple[Choices, Ints, Floats]]:
         """What some rows show, and their choices, classes and weights."""
         block = rows.block
         decided = self._predictor.decide(block)
@@ -201,9 +237,6 @@ class _Auditor:
             own = choices.take(some)
             return Sums.of(self._costs, own, labels[some], weights[some], self._focus)
 
-        def histograms(some: Ints) -> Histograms:
-            return self._monitor.stability.count(decided.rows.take(some), weights[some])
-
         segments = _members(self._by, rows.by)
         periods = _members(self._time, block)
         return _Found(
@@ -212,11 +245,11 @@ class _Auditor:
             Unresolved.of(self._costs, choices, labels, weights),
             _ByPart({place: sums(some) for place, some in segments.items()}),
             _ByPart({place: sums(some) for place, some in periods.items()}),
-            _ByPart({place: histograms(some) for place, some in periods.items()}),
+            self._histograms_by_period(decided, block, weights),
             others,
         ), judged
 
-    def _labels(self, rows: _Rows) -> tuple[Ints, Counter[str]]:
+    def _labels(self, rows: Rows) -> tuple[Ints, Counter[str]]:
         if self.outcomes:
             return self.outcomes.of(rows.block), Counter()
         if self._target:
@@ -231,13 +264,7 @@ class _Auditor:
         for caution in cautions:
             warn(caution)
 
-        changes = {
-            place: [c for c in monitor.stability.changes(seen, self._predictor.priors) if c.moved]
-            for place, seen in found.histograms.items()
-        }
-        latest: tuple[str, list[Change]] = "", []
-        if self._time and (last := self._time.latest(found.histograms)) is not None:
-            latest = self._time.name(last), changes[last]
+        changes, latest = self._changes_by_period(found.histograms)
         periods = _listed(self._time, found.periods, costs)
         for period, place in zip(periods, sorted(changes), strict=True):
             period["moved"] = [change.profile.column for change in changes[place]]
@@ -276,10 +303,7 @@ class _Auditor:
                 f"{listed(label for label, _ in others.most_common())}."
             )
         elif self.outcomes and not found.whole.judged.rows and not self._policy:
-            yield (
-                f"No row's {quoted(self.outcomes.key)} has an outcome. Check that both tables "
-                "spell their keys alike."
-            )
+            yield self.outcomes.unmatched
 
 
 def _beside(values: Any, name: str, noun: str) -> Batch | None:

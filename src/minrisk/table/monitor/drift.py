@@ -17,10 +17,10 @@ from minrisk.table.features.rows import MISSING, Levels
 from minrisk.table.features.spellings import level_names
 from minrisk.table.learn.survey import SURVEY_ROWS
 from minrisk.table.model.marginals import LevelCounts
-from minrisk.table.model.model import Model
+from minrisk.table.model.model import AMOUNT, Model
 from minrisk.table.monitor.profiles import unseen_weights
 from minrisk.table.monitor.stability import FEWEST_ROWS, Change, Histograms, Stability, percentages
-from minrisk.table.predict.predictor import Decisions, Predictor
+from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Decisions
 
 _UNSEEN_SHARE = 0.1  # of the rows, beyond what the training data's rare levels would predict
 _REACHES = (1, 20)  # in lengths of the counted range: a heavy tail reaches 1, a wrong unit 20
@@ -66,7 +66,7 @@ class Shift(NamedTuple):
 class Monitor:
     """Sets decided rows against what a model has counted."""
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: BasePredictor) -> None:
         self._predictor = predictor
         self._model = model = predictor.model
         self._weight = model.schema.weight_among(predictor.columns)
@@ -77,10 +77,10 @@ class Monitor:
     def stability(self) -> Stability:
         return Stability(self._model)
 
-    def weights(self, decided: Decisions) -> Floats:
+    def weights(self, decided: BaseDecisions) -> Floats:
         return row_weights(self._predictor.encoder, decided.block, self._weight)
 
-    def observe(self, decided: Decisions, every_row: bool = False) -> Drift:
+    def observe(self, decided: BaseDecisions, every_row: bool = False) -> Drift:
         """A long block's columns are counted on a sample, unless `every_row` is wanted."""
         rows, low, high = decided.rows, self._low, self._high
         unseen = [_unseen(known, rows.categories[known.feature]) for known in self._categories]
@@ -91,8 +91,9 @@ class Monitor:
         mix, seen = np.zeros((2, len(self._model.classes))), Histograms()
         if not isinstance(decided.block, Records):  # which are never a whole table
             weights = self.weights(decided)
-            probabilities = posterior(decided.log_likelihoods, self._model.shares)
-            mix = np.array([weights @ probabilities, weights @ probabilities**2])
+            if isinstance(decided, Decisions):
+                probabilities = posterior(decided.log_likelihoods, self._model.shares)
+                mix = np.array([weights @ probabilities, weights @ probabilities**2])
             seen = (self.stability.count if every_row else self.stability.sample)(rows, weights)
         skipped = len(decided.skipped)
         return Drift(decided.invalid, len(rows), np.array(unseen, float), far, mix, skipped, seen)
@@ -155,10 +156,11 @@ class Monitor:
         for j in np.flatnonzero((far > records + 2 * np.sqrt(records)) | (wild > 0))[:10]:
             low, high = model.extent[:, j]
             if model.schema.numbers[j].aspect == "day":
+                what = "amounts" if model.kind == AMOUNT else "classes"
                 warn(
                     f"In {far[j]:,.0f} of {counted(drift.rows, 'row')}, the column "
                     f"{quoted(model.schema.numbers[j].column)} is after the last date that the "
-                    f"model has seen, {np.datetime64(int(high // 1), 'D')}. The classes changed "
+                    f"model has seen, {np.datetime64(int(high // 1), 'D')}. The {what} changed "
                     "with that date, and the model cannot know how they have changed since."
                 )
                 continue
@@ -171,7 +173,8 @@ class Monitor:
     def _moved_mix(self, drift: Drift) -> str | None:
         """The warning, if a class's mean probability has moved and no priors allow for that."""
         model, rows = self._model, drift.histograms.rows
-        if self._predictor.has_given_priors or model.effects or round(rows) < FEWEST_ROWS:
+        has_no_mix = model.effects or model.kind == AMOUNT
+        if self._predictor.has_given_priors or has_no_mix or round(rows) < FEWEST_ROWS:
             return None
         mean, squares = drift.mix / drift.mix[0].sum()
         expected = model.shares + model.survey.bias

@@ -1,6 +1,7 @@
 """From an audit's sums to its verdicts: the columns' figures, the alarms and the caveats."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,27 +49,44 @@ def findings(
         real = np.array([share.value for share in sums.judged.class_shares])
         if any(change.moved for change in monitor.stability.changes(drift.histograms, real)):
             mix = None
-    changes.sort(key=lambda change: (not change.moved, -change.index))
+    decided = predictor.decide(sample)
+    # Under a new class mix the rows are others, and no column has a change to undo.
+    undone = [] if mix else [change for change in _ranked(changes) if change.moved][:_MOST_EFFECTS]
+    effects = {change: effect(change, monitor, predictor, decided) for change in undone}
+    actions = predictor.policy.costs.actions
+    found = column_findings(predictor.model, changes, latest, decided.rows, effects, actions)
+    if mix:  # first, as it accounts for the columns
+        found |= {"alarms": [mix, *found["alarms"]], "class_mix_moved": True}
+    return found
+
+
+def column_findings(
+    model: Model,
+    changes: list[Change],
+    latest: tuple[str, list[Change]],
+    rows: Features,
+    effects: Mapping[Change, Effect | None],
+    actions: list[Any],
+) -> dict[str, Any]:
+    """The columns' figures and alarms. `rows` is a sample, in which new levels are looked up."""
+    changes, watched = _ranked(changes), {change.profile.column for change in changes}
     moved = {change.profile.column: change for change in changes if change.moved}
     lately = [change for change in latest[1] if change.profile.column not in moved]
-    decided, watched = predictor.decide(sample), {change.profile.column for change in changes}
-    # Under a new class mix the rows are others, and no column has a change to undo.
-    undone = [] if mix else [*moved.values()][:_MOST_EFFECTS]
-    effects = {change: effect(change, monitor, predictor, decided) for change in undone}
-    alarms = [
-        mix,  # first, as it accounts for the columns
-        *(_alarm(change, decided.rows) for change in moved.values()),
-        *(f"{change} That is in the latest period, {latest[0]}." for change in lately),
-    ]
-    actions = predictor.policy.costs.actions
     return {
-        "alarms": [*filter(None, alarms)],
+        "alarms": [
+            *(_alarm(change, rows) for change in moved.values()),
+            *(f"{change} That is in the latest period, {latest[0]}." for change in lately),
+        ],
         "moved": [*moved],
         "moved_lately": [change.profile.column for change in lately],
-        "class_mix_moved": mix is not None,
+        "class_mix_moved": False,
         "columns": [_column(change, effects.get(change), actions) for change in changes],
-        "unwatched": [name for name in predictor.model.schema.used if name not in watched],
+        "unwatched": [name for name in model.schema.used if name not in watched],
     }
+
+
+def _ranked(changes: list[Change]) -> list[Change]:
+    return sorted(changes, key=lambda change: (not change.moved, -change.index))
 
 
 def _alarm(change: Change, rows: Features) -> str:

@@ -15,6 +15,7 @@ from minrisk.decision.probabilities import sound_rows
 from minrisk.errors import MinriskError, listed, quoted, warn
 from minrisk.files import find_column, match_columns
 from minrisk.table.data import frames
+from minrisk.table.data.amounts import amounts_in
 from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.bounds import MOST_CLASSES
 from minrisk.table.data.labels import level_key
@@ -23,7 +24,7 @@ from minrisk.table.predict.predictor import Decisions, Predictor
 NONE = -1  # in place of a class or an action
 
 _ROWS_AT_ONCE = 2**17  # of a table of outcomes, of which only two columns are kept
-_PREFIXES = ("minrisk_minrisk_", "minrisk_", "")  # that `decide` gives its columns, latest first
+PREFIXES = ("minrisk_minrisk_", "minrisk_", "")  # that `decide` gives its columns, latest first
 
 
 def positions(block: Block, column: str, known: Sequence[Any]) -> tuple[Ints, Counter[str]]:
@@ -46,15 +47,18 @@ def positions(block: Block, column: str, known: Sequence[Any]) -> tuple[Ints, Co
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """A table of classes by key. It is held in memory, sorted, while the rows stream past."""
+    """A table of outcomes by key. It is held in memory, sorted, while the rows stream past."""
 
     key: str  # as the audited rows name it
     keys: pl.Series
-    labels: Ints
+    labels: Ints  # or amounts
     others: Counter[str]  # the labels that are no class
+    unknown: float = NONE
 
     @classmethod
-    def read(cls, table: Any, key: str, target: str, classes: Sequence[Any]) -> Self:
+    def read(cls, table: Any, key: str, target: str, classes: Sequence[Any] | None) -> Self:
+        """With no `classes`, the outcomes are amounts."""
+        unknown = np.nan if classes is None else NONE
         columns = frames.header(table).columns
         own = find_column(key, columns)
         rest = [column for column in columns if column != own]
@@ -66,26 +70,41 @@ class Outcomes:
         target = find_column(target, rest) if rest[1:] else rest[0]
 
         def pairs(block: Block) -> tuple[pl.DataFrame, Counter[str]]:
-            labels, others = positions(block, target, classes)
+            labels, others = (
+                (amounts_in(target, block), Counter())
+                if classes is None
+                else positions(block, target, classes)
+            )
             return pl.DataFrame({"key": _keys(block, own), "label": labels}), others
 
         parts, others = zip(*frames.map_blocks(pairs, table, _ROWS_AT_ONCE), strict=True)
-        found = pl.concat(parts).drop_nulls().filter(pl.col("label") != NONE).unique().sort("key")
+        found = (
+            pl.concat(parts).drop_nulls().filter(pl.col("label") != unknown).unique().sort("key")
+        )
         if len(twice := found["key"].filter(found["key"].is_duplicated())):
+            noun = "amount" if classes is None else "class"
             raise MinriskError(
-                f"The outcomes give more than one class for the key {quoted(twice[0])}. Keep one "
+                f"The outcomes give more than one {noun} for the key {quoted(twice[0])}. Keep one "
                 "row for each key."
             )
-        return cls(key, found["key"], found["label"].to_numpy(), sum(others, Counter()))
+        return cls(key, found["key"], found["label"].to_numpy(), sum(others, Counter()), unknown)
+
+    @property
+    def unmatched(self) -> str:
+        """The warning for rows of which none has an outcome."""
+        return (
+            f"No row's {quoted(self.key)} has an outcome. Check that both tables spell their keys "
+            "alike."
+        )
 
     def of(self, block: Block) -> Ints:
-        """Each row's class, or `NONE`."""
+        """Each row's outcome, or `unknown`."""
         if not len(self.keys):
-            return np.full(len(block), NONE)
+            return np.full(len(block), self.unknown)
         keys = _keys(block, self.key)
         places = self.keys.search_sorted(keys.fill_null("")).clip(0, len(self.keys) - 1)
         matches = (self.keys.gather(places) == keys).fill_null(False).to_numpy()
-        return np.where(matches, self.labels[places.to_numpy()], NONE)
+        return np.where(matches, self.labels[places.to_numpy()], self.unknown)
 
 
 def _keys(block: Block, column: str) -> pl.Series:
@@ -108,7 +127,7 @@ class Recorded:
         if model.effects:
             taken.add(model.effects.assignment.column)
         spare = [column for column in columns if column not in taken]
-        for prefix in _PREFIXES:
+        for prefix in PREFIXES:
             for decision in match_columns([f"{prefix}decision"], spare).values():
                 if (positions(sample, decision, actions)[0] == NONE).all():
                     warn(

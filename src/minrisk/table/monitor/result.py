@@ -40,21 +40,21 @@ class Audit(Result):
         figures = self._figures
         if "ways" in figures:  # a model of effects, on a log with outcomes
             parts = [policy_words.sentences(figures), *policy_words.tables(figures)]
-            parts.append(_columns(figures))
+            parts.append(columns_table(figures))
         else:
             parts = [
                 _cost_in_words(figures),
-                _columns(figures),
+                columns_table(figures),
                 _actions(figures),
                 _calibration(figures),
                 _parts("By period", figures["time"], figures["periods"], figures),
                 _parts("By segment", figures["by"], figures["segments"], figures),
             ]
         return Summary(
-            [f"{_verdict(figures)}.", *self.alarms],
+            [f"{verdict(figures)}.", *self.alarms],
             *parts,
             title="Audit",
-            headline=_verdict(figures),
+            headline=verdict(figures),
             method="Each column is set against the counts in the model, by tests that together "
             "raise about one false alarm in 500 audits.",
             warnings=figures["warnings"],
@@ -74,7 +74,7 @@ class Audit(Result):
         return summary
 
 
-def _verdict(figures: dict[str, Any]) -> str:
+def verdict(figures: dict[str, Any]) -> str:
     """The conclusion, in a line."""
     moved, rows = figures["moved"], counted(figures["rows"], "row")
     if figures["class_mix_moved"]:
@@ -113,7 +113,7 @@ def _cost_in_words(figures: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _columns(figures: dict[str, Any]) -> Table:
+def columns_table(figures: dict[str, Any]) -> Table:
     columns = figures["columns"][: max(_MOST_COLUMNS, len(figures["moved"]))]
     header = ["column", "moved", "stability index", "blank", "blank in training", "unseen"]
     rows = [

@@ -10,6 +10,7 @@ from minrisk.decision import Costs
 from minrisk.decision.arithmetic import columns_of, parse, value_of
 from minrisk.decision.dominance import warn_of_dominated
 from minrisk.decision.policy import Policy
+from minrisk.decision.unit_costs import UnitCosts
 from minrisk.errors import MinriskError, quoted, warn
 from minrisk.table.data.blocks import Block, Records, as_batch, slices
 
@@ -24,7 +25,7 @@ class Amounts:
 
     def __init__(
         self,
-        costs: Costs,
+        costs: Costs | UnitCosts,
         columns: Sequence[str],
         aliases: Mapping[str, str] | None = None,
         on_error: str = "stop",
@@ -34,7 +35,7 @@ class Amounts:
         self._columns = {
             n: known[n] for each in self.expressions.values() for n in columns_of(each)
         }
-        self._skip = on_error == "skip"
+        self.columns, self.skips = list(self._columns.values()), on_error == "skip"
 
     def read(self, block: Block | Records, numbers: Numbers) -> tuple[dict[str, Floats], Ints]:
         """The amounts, and the rows that are skipped for lacking one. Theirs are 0."""
@@ -43,7 +44,7 @@ class Amounts:
         for text, expression in self.expressions.items():
             values = amounts[text] = value_of(expression, cells) + np.zeros(len(block))
             if len(lacking := np.flatnonzero(~np.isfinite(values))):
-                if not self._skip:
+                if not self.skips:
                     raise self._lack(block, cells, text, int(lacking[0]))
                 values[lacking], skipped = 0, np.union1d(skipped, lacking)
         return amounts, skipped

@@ -9,28 +9,44 @@ from minrisk.arrays import Floats, Ints
 from minrisk.decision import posterior
 from minrisk.decision.policy import Choices, Policy
 from minrisk.decision.prices import still_valid
-from minrisk.errors import warn
+from minrisk.errors import MinriskError, warn
 from minrisk.table.data.blocks import Block, Records
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import Features
-from minrisk.table.model.model import Model
+from minrisk.table.model.model import AMOUNT, Model
 from minrisk.table.predict.amounts import Amounts
-from minrisk.table.settings import DEFAULT_DECISION, DecideSettings
+from minrisk.table.settings import DEFAULT_DECISION, DecideSettings, check_for_classes
 
 
 @dataclass(frozen=True, eq=False)
-class Decisions:
+class BaseDecisions:
     """What each stage made of some rows."""
 
     block: Block | Records
     rows: Features
     invalid: InvalidCells
-    log_likelihoods: Floats  # [row, class]
-    choices: Choices
     skipped: Ints  # the rows that lack an amount, and whose choices mean nothing
 
 
-class Predictor:
+@dataclass(frozen=True, eq=False)
+class Decisions(BaseDecisions):
+    log_likelihoods: Floats  # [row, class]
+    choices: Choices
+
+
+class BasePredictor:
+    """An encoder and a model, made ready for the blocks of one table."""
+
+    def __init__(
+        self, model: Model, columns: Sequence[str], named: bool, settings: DecideSettings
+    ) -> None:
+        self.encoder, self.model = Encoder(model.schema, columns, named), model
+        self.columns, self.named, self.settings = columns, named, settings
+        self.priors = model.prior(settings.priors)
+        self.has_given_priors = settings.priors is not None or model.priors is not None
+
+
+class Predictor(BasePredictor):
     """An encoder, a model and a policy, made ready for the blocks of one table."""
 
     def __init__(
@@ -40,15 +56,15 @@ class Predictor:
         named: bool = True,
         settings: DecideSettings = DEFAULT_DECISION,
     ) -> None:
-        self.encoder, self.model = Encoder(model.schema, columns, named), model
-        self.columns, self.named, self.settings = columns, named, settings
+        if model.kind == AMOUNT:
+            raise MinriskError("This needs a model of classes, and the model is of an amount.")
+        check_for_classes(settings)
+        super().__init__(model, columns, named, settings)
         loss = model.loss if settings.loss is None else settings.loss
         prices = still_valid(model.prices, model.loss, loss)
         self.policy = Policy(
             loss, model.classes, settings.rule, prices, settings.limits, settings.budget, model.arms
         )
-        self.priors = model.prior(settings.priors)
-        self.has_given_priors = settings.priors is not None or model.priors is not None
         self.amounts = Amounts(self.policy.costs, columns, self.encoder.names, settings.on_error)
         if self.has_given_priors and any(
             each.mix != (*self.priors,) for each in self.policy.prices
@@ -67,4 +83,4 @@ class Predictor:
         else:
             probabilities = posterior(likelihoods, self.priors)
         choices = self.policy.choose(probabilities, amounts, possible)
-        return Decisions(block, rows, invalid, likelihoods, choices, skipped)
+        return Decisions(block, rows, invalid, skipped, likelihoods, choices)

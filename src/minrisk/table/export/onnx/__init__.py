@@ -1,13 +1,15 @@
 """A model as an ONNX graph of standard operators, in double precision."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.decision.arithmetic import Expression
+from minrisk.decision.newsvendor import Orders
 from minrisk.errors import quoted, warn
+from minrisk.table.export.amounts import orders
 from minrisk.table.export.arithmetic import amount_of, linked
 from minrisk.table.export.onnx import forms
 from minrisk.table.export.onnx.features import Encoded
@@ -29,6 +31,11 @@ def serialised(program: Program) -> bytes:
     for formula in program.formulas:
         summed = sum(forms.values(formula.forms, rows), zeros)
         scores += linked(formula.link, summed, summed.apply("ReduceMax", [1])) * formula.weight
+    if program.is_amount:
+        each = [scores.take([k], axis=1) for k in program.classes]
+        for name, values in orders(program, _Writer(graph, rows), each).items():
+            graph.output(name, values.apply("Squeeze", [1]), float)
+        return graph.serialised({})
     metadata = {"classes": json.dumps(program.classes)}
     if effects := program.effects:
         scores = sum(forms.values(effects.lookups, rows), scores.apply("MatMul", effects.mixing.T))
@@ -43,9 +50,22 @@ def serialised(program: Program) -> bytes:
     return graph.serialised(metadata)
 
 
+class _Writer:
+    """An amount's arithmetic on tensors [row, 1]."""
+
+    def __init__(self, graph: Graph, rows: Encoded) -> None:
+        self._graph, self.operand = graph, rows.operand
+
+    def keep(self, value: Tensor) -> Tensor:
+        return value
+
+    def total(self, term: Callable[..., Tensor], *columns: Floats) -> Tensor:
+        return term(*map(self._graph.constant, columns)).apply("ReduceSum", [1])
+
+
 def _input_name(column: str, program: Program) -> str:
-    name = column
-    while name in ("", *_OUTPUTS) or (name != column and name in program.inputs):
+    name, outputs = column, Orders._fields if program.is_amount else _OUTPUTS
+    while name in ("", *outputs) or (name != column and name in program.inputs):
         name = f"input_{name}"
     if name != column:
         warn(f"ONNX cannot have an input named {quoted(column)}, so it is named {quoted(name)}.")

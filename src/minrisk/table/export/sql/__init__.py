@@ -10,6 +10,7 @@ from minrisk.table.decide.output import free_names
 from minrisk.table.export.arithmetic import amount_of, linked
 from minrisk.table.export.program import Program
 from minrisk.table.export.sql import forms
+from minrisk.table.export.sql.amounts import decided_amounts
 from minrisk.table.export.sql.features import Encoded
 from minrisk.table.export.sql.text import Sql, Steps, chosen, dot, identifier, literal, total
 
@@ -25,11 +26,18 @@ def query(program: Program, table: str) -> str:
     table = ".".join(map(identifier, table.split(".")))
     steps = Steps(table)
     rows = Encoded(steps, program, table)
-    decided = _decided(steps, program, rows, _probabilities(steps, program, rows))
-    action = chosen("decided.k", list(map(literal, program.actions)))
-    added = {"decision": f"CASE WHEN decided.risk IS NOT NULL THEN {action} END"}
-    added["risk"] = "decided.risk"
-    added |= {f"p_{label}": f"decided.p{k}" for k, label in enumerate(program.outcomes)}
+    if program.is_amount:
+        scores = _summed(
+            steps, "sum", [*forms.values(steps, program, program.formulas[0].forms, rows)]
+        )
+        decided, added = decided_amounts(steps, program, rows, scores)
+        added = {name: f"decided.{column}" for name, column in added.items()}
+    else:
+        decided = _decided(steps, program, rows, _probabilities(steps, program, rows))
+        action = chosen("decided.k", list(map(literal, program.actions)))
+        added = {"decision": f"CASE WHEN decided.risk IS NOT NULL THEN {action} END"}
+        added["risk"] = "decided.risk"
+        added |= {f"p_{label}": f"decided.p{k}" for k, label in enumerate(program.outcomes)}
     named = zip(_free_names(list(added), program), added.values(), strict=True)
     columns = "".join(f",\n  {value} AS {identifier(name)}" for name, value in named)
     same = total((f"decided.{name} = {key}" for name, key in rows.keys.items()), "\n  AND ")

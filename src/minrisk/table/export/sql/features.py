@@ -3,7 +3,6 @@
 from functools import cache
 
 from minrisk.columns.notation import UNKNOWN
-from minrisk.decision.arithmetic import columns_of
 from minrisk.table.export.dates import read_clock, read_date
 from minrisk.table.export.program import Program
 from minrisk.table.export.sql import cells
@@ -30,7 +29,7 @@ class Encoded:
         distinct = f"SELECT DISTINCT\n  {keys}\nFROM {table} AS data"
         numbered = f"SELECT row_number() OVER () AS id, * FROM ({distinct}) AS cases"
         self._texts = steps.add("cases", f"SELECT s.* FROM {steps.kept_long(f'({numbered})')}")
-        self._costed = [*dict.fromkeys(c for cost, _ in program.costs for c in columns_of(cost))]
+        self._costed = program.costed
         self._values: dict[tuple[str, str], str] = {}  # by column and aspect, in the step `parts`
         parts = self._parts()
         self.cases, self.numbers = self._cases(parts), self._numbers(parts)

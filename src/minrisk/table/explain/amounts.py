@@ -1,0 +1,126 @@
+"""Why a row got its amount: what each column adds to a typical row's, in the amount's units."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from minrisk.arrays import Floats, ratio
+from minrisk.decision.newsvendor import RowCosts, ideal
+from minrisk.errors import figure
+from minrisk.plain import plain
+from minrisk.result import Result
+from minrisk.summary import Summary
+from minrisk.table.explain.explanations import SHOWN_REASONS, BaseReasoning
+from minrisk.table.features.rows import Features
+from minrisk.table.model.forecast import ATOM, CENTRE, SPREAD, Forecast
+from minrisk.table.model.terms.amount import Amount
+from minrisk.table.predict.regression import AmountDecisions, AmountPredictor
+
+_ROUNDING = 1e-9  # of an amount: a smaller rest is that of floating point
+
+
+@dataclass(frozen=True)
+class AmountReason:
+    """What one column adds to the decision. With no columns, it is the rounding."""
+
+    columns: tuple[str, ...]
+    amount: float
+    text: str
+
+
+@dataclass(frozen=True, repr=False)
+class AmountExplanation(Result):
+    """One row's decision: the sum of `typical`, a typical row's at its costs, and the reasons."""
+
+    decision: float
+    typical: float
+    reasons: list[AmountReason]  # the strongest first
+    risk: float
+    mean: float
+    low: float
+    high: float
+    level: float | None  # the quantile that the costs call for; with none, the mean is decided
+    scale: ClassVar[str] = "What each adds to the amount"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every reason and figure, as `minrisk explain --json` prints them for the row."""
+        return {key: plain(value) for key, value in vars(self).items()}
+
+    def steps(self) -> list[tuple[float, str]]:
+        """The amount and the wording of a typical row, the strongest reasons, the rest and all."""
+        steps = [(self.typical, "for a typical row")]
+        steps += [(reason.amount, reason.text) for reason in self.reasons[:SHOWN_REASONS]]
+        if rest := [reason.amount for reason in self.reasons[SHOWN_REASONS:]]:
+            steps.append((sum(rest), f"{len(rest):,} other reasons"))
+        return [*steps, (self.decision, "in all")]
+
+    def remarks(self) -> list[str]:
+        """What is expected, and why the decision is not that."""
+        mean, low, high = map(figure, (self.mean, self.low, self.high))
+        lines = [f"The mean is {mean}, and the 80% interval is from {low} to {high}."]
+        if self.level is not None:
+            lines.append(f"The costs call for enough in {self.level:.0%} of such cases.")
+        return lines
+
+    def summary(self) -> Summary:
+        """The decision, and its strongest reasons."""
+        steps, decision = self.steps(), figure(self.decision, 6)
+        places = int(np.clip(3 - np.log10(max(abs(v) for v, _ in steps) or 1) // 1, 0, 12))
+        values = [f"{value:+,.{places}f}" for value, _ in steps]
+        width = max(map(len, values))
+        lines = [f"  {v:>{width}}  {text}" for v, (_, text) in zip(values, steps, strict=True)]
+        return Summary(
+            [f"Decision: {decision}", *lines, *self.remarks(), f"Risk: {figure(self.risk)}"],
+            title=f"Why {decision}?",
+        )
+
+
+def amount_shares(term: Amount, rows: Features, costs: RowCosts) -> dict[tuple[str, ...], Floats]:
+    """By column, what it adds to each row's best amount. A typical row's, `()`, comes last.
+
+    The scores move in turn from a typical row's to this one's. The columns share each move of the
+    amount as they share that of the score.
+    """
+    parts: dict[tuple[str, ...], Floats] = {}
+    for columns, values in term.formula.attributions(rows):
+        parts[columns] = parts.get(columns, 0) + values
+    scores, shape = parts.pop(()), term.shape._replace(is_whole=False)
+    moves = np.reshape([*parts.values()], (len(parts), *scores.shape))
+    typical = before = ideal(Forecast(shape, scores), costs)
+    shares = np.zeros((len(parts), len(rows)))
+    for score in ATOM, CENTRE, SPREAD:
+        move = moves[:, score].sum(axis=0)
+        scores[score] += move
+        after = ideal(Forecast(shape, scores), costs)
+        shares += moves[:, score] * ratio(after - before, move)
+        before = after
+    return dict(zip(parts, shares, strict=True)) | {(): typical}
+
+
+class AmountReasoning(BaseReasoning):
+    """`evidence` is in the amount's units, and its last part is a typical row's."""
+
+    def __init__(self, predictor: AmountPredictor, decided: AmountDecisions) -> None:
+        super().__init__(predictor, decided)
+        self._orders, self._levels = decided.orders, decided.costs.level
+        shares = amount_shares(predictor.model.amount, decided.rows, decided.costs)
+        self.parts, self.evidence = list(shares), np.array([*shares.values()]).T
+
+    def explanations(self) -> Iterator[AmountExplanation]:
+        by_row = zip(self.evidence.tolist(), np.transpose(self._orders).tolist(), strict=True)
+        for i, ((*shares, typical), (decision, *others)) in enumerate(by_row):
+            order = [p for p in np.argsort(-np.abs(shares), kind="stable") if shares[p]]
+            reasons = [AmountReason(self.parts[p], shares[p], self.text(i, p)) for p in order]
+            if abs(rest := decision - typical - sum(shares)) > _ROUNDING * abs(typical + decision):
+                reasons.append(AmountReason((), rest, f"rounding: {self.lean(i, rest)}"))
+            level = None if self._levels is None else float(self._levels[i])
+            risk, mean, low, high = others
+            yield AmountExplanation(decision, typical, reasons, risk, mean, low, high, level)
+
+    def lean(self, row: int, evidence: float) -> str:
+        return f"{figure(abs(evidence))} {'more' if evidence > 0 else 'less'}"
+
+    def _word_leans(self, evidence: Floats, row: int) -> Floats:
+        return np.array(evidence[0])

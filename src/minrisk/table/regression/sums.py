@@ -1,0 +1,134 @@
+"""How decided amounts turned out, as means that add: for an evaluation, or an audit."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints
+from minrisk.decision.metrics import Mean, Weights
+from minrisk.decision.newsvendor import Orders, RowCosts
+from minrisk.errors import figure, percent
+from minrisk.summary import Cell, Table
+
+SHOWN_LEVELS = 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95
+
+Figures = dict[str, Any]  # in which an unknown figure is None
+
+
+class Sums(dict[Any, Any]):
+    """Values that add, key by key."""
+
+    def __add__(self, other: Self) -> Self:
+        both = {key: self[key] + other[key] for key in self.keys() & other.keys()}
+        return type(self)(self | other | both)
+
+
+class Judged(NamedTuple):
+    """Decided rows, beside their real amounts, which may be NaN."""
+
+    orders: Orders
+    costs: RowCosts
+    real: Floats
+    weights: Weights
+
+    def take(self, rows: Ints) -> Self:
+        orders = Orders(*(each[rows] for each in self.orders))
+        return type(self)(orders, self.costs.take(rows), self.real[rows], self.weights.take(rows))
+
+    @property
+    def cost(self) -> Floats:
+        return self.costs.loss(self.real, self.orders.decision)
+
+    def sums(self) -> Sums:
+        """The main figures. All but `stated` are of the rows whose amount is known."""
+        known = self.take(np.flatnonzero(~np.isnan(self.real)))
+        orders, _, real, weights = known
+        values = {
+            "cost": known.cost,
+            "stated_cost": orders.risk,
+            "excess": known.cost - orders.risk,
+            "shortfalls": real > orders.decision,
+            "coverage": (orders.low <= real) & (real <= orders.high),
+            "mean_decision": orders.decision,
+            "mean_amount": real,
+        }
+        return Sums(
+            {key: Mean.of_costs(each.astype(float), weights) for key, each in values.items()},
+            rows=self.weights.counts.sum(),
+            known=weights.counts.sum(),
+            stated=Mean.of(self.orders.risk, self.weights),
+        )
+
+    def by_part(self, places: Ints) -> Sums:
+        """Those of each segment or period."""
+        parts = np.unique(places).tolist()
+        return Sums({part: self.take(np.flatnonzero(places == part)).sums() for part in parts})
+
+    def calibration(self, quantiles: Floats) -> Sums:
+        """How often the amounts lay under the `quantiles[level, row]`, and how often not over."""
+        rows = np.flatnonzero(~np.isnan(self.real))
+        real, weights, found = self.real[rows], self.weights.take(rows), Sums()
+        for level, own in zip(SHOWN_LEVELS, quantiles[:, rows], strict=True):
+            found[level, "below"] = Mean.of((real < own).astype(float), weights)
+            found[level, "at_or_below"] = Mean.of((real <= own).astype(float), weights)
+        return found
+
+
+def figures_of(sums: Sums) -> Figures:
+    """The stated cost is that of the rows with an amount, if any has one."""
+    figures = {"rows": round(sums["rows"]), **sums["cost"].estimate.keyed("cost")}
+    figures["stated_cost"] = sums["stated_cost" if sums["known"] else "stated"].value
+    for key in "shortfalls", "coverage":
+        share = sums[key].estimate
+        figures |= share._replace(high=min(share.high, 1)).keyed(key)
+    return figures | {key: sums[key].value for key in ("mean_decision", "mean_amount")}
+
+
+def calibration_of(sums: Sums) -> Figures:
+    """By quantile, the shares of the amounts under it; and by interval, the share within it."""
+    return {
+        "quantiles": [
+            {"level": level, **{key: sums[level, key].value for key in ("below", "at_or_below")}}
+            for level in SHOWN_LEVELS
+        ],
+        "intervals": [
+            {
+                "level": round(high - low, 2),
+                "coverage": sums[high, "at_or_below"].value - sums[low, "below"].value,
+            }
+            for low, high in zip(SHOWN_LEVELS[2::-1], SHOWN_LEVELS[-3:], strict=True)
+        ],
+    }
+
+
+def cost_cell(figures: Figures, key: str = "cost") -> Cell:
+    if figures[key] is None:
+        return Cell("-")
+    return Cell(figure(figures[key]), " to ".join(map(figure, figures[f"{key}_interval"])))
+
+
+def tables_of(figures: Figures) -> Iterator[Table]:
+    """How often the intervals held, and the figures of any periods and segments."""
+    if figures["cost"] is not None:
+        rows = [
+            [f"{each['level']:.0%}", percent(each["coverage"])] for each in figures["intervals"]
+        ]
+        ties = max(each["at_or_below"] - each["below"] for each in figures["quantiles"])
+        note = (
+            "Many amounts fall on an interval's end, and count as within it." if ties > 0.02 else ""
+        )
+        yield Table(["interval", "held the amount"], rows, note=note)
+    for column, key, noun in ("time", "periods", "period"), ("by", "segments", "segment"):
+        parts = [
+            [
+                part["name"],
+                f"{part['rows']:,}",
+                cost_cell(part),
+                "-" if part["stated_cost"] is None else figure(part["stated_cost"]),
+                *("-" if part[k] is None else percent(part[k]) for k in ("shortfalls", "coverage")),
+            ]
+            for part in figures.get(key, ())
+        ]
+        header = ["rows", "cost per row", "stated", "shortfalls", "80% interval held"]
+        yield Table([figures.get(column), *header], parts, f"By {noun}")
