@@ -121,6 +121,26 @@ def test_what_is_no_date_is_missing(exported):
     same_probabilities(exported, clf, pl.DataFrame({"british": NO_DATES}))
 
 
+@pytest.mark.parametrize("others", [[], ["1 Mar 2024", "2024-03-01T09:30:00+05:30", "2024-0x-01"]])
+def test_plain_iso_is_read_alike_alone_and_among_other_spellings(exported, others):
+    _, _, moments = dated()
+    X = pl.DataFrame({"at": [f"{m:%Y-%m-%d %H:%M:%S}" for m in moments]})
+    clf = BayesClassifier("naive").fit(X, [(m.month + m.hour // 8) % 3 == 0 for m in moments])
+    plain = ["2024-02-29", "2024-03-01T09:30", "1999-12-31T23:59:59.75Z", "1969-07-20 20:17:40.2"]
+    none = ["2023-02-29", "2024-13-01 10:00:00", "0000-00-00", "0999-01-01", "soon", "", None]
+    same_probabilities(exported, clf, pl.DataFrame({"at": [*X["at"][:9], *plain, *none, *others]}))
+
+
+def test_a_date_that_marks_a_missing_cell_is_missing(exported):
+    _, _, moments = dated()
+    cells = [f"{m:%Y-%m-%d}" if m.day > 5 else "9999-12-31" for m in moments]
+    clf = BayesClassifier("naive").fit(pl.DataFrame({"on": cells}), [m.day > 9 for m in moments])
+    [column] = clf._model.schema.columns
+    column = replace(column, notation=replace(column.notation, missing=("", "9999-12-31")))
+    clf._model = replace(clf._model, schema=replace(clf._model.schema, columns=(column,)))
+    same_probabilities(exported, clf, pl.DataFrame({"on": cells[:30]}))
+
+
 @pytest.mark.program
 @pytest.mark.parametrize("style", ["SQL, DMY", "SQL, MDY", "German", "Postgres, DMY", "Postgres"])
 def test_postgresql_s_style_of_dates_changes_nothing(postgres_address, style, tmp_path):
@@ -199,7 +219,8 @@ def test_no_rows_give_no_rows_in_onnx(model, tmp_path):
     assert (decisions, risk.shape, probabilities.shape) == ([], (0,), (0, 2))
 
 
-def test_sqlite_s_work_grows_with_the_rows_and_not_with_their_square(tmp_path):
+@pytest.mark.parametrize(("layout", "fee"), [("%d/%m/%Y", int), ("%Y-%m-%d", "${:,}".format)])
+def test_sqlite_s_work_grows_with_the_rows_and_not_with_their_square(layout, fee, tmp_path):
     def instructions(size):
         with closing(sqlite3.connect(":memory:")) as database:
             database.execute("CREATE TABLE data (shop, day, fee)")
@@ -209,9 +230,9 @@ def test_sqlite_s_work_grows_with_the_rows_and_not_with_their_square(tmp_path):
             database.execute((tmp_path / "q.sql").read_text()).fetchall()
         return len(ticks)
 
-    days = [f"{datetime(2020, 1, 1) + timedelta(n):%d/%m/%Y}" for n in range(1_600)]
+    days = [f"{datetime(2020, 1, 1) + timedelta(n):{layout}}" for n in range(1_600)]
     X = pl.DataFrame({"shop": [f"İ{n % 800}" for n in range(1_600)], "day": days})
-    X = X.with_columns(fee=np.arange(1_600))
+    X = X.with_columns(fee=pl.Series(map(fee, range(1_600))))
     clf = BayesClassifier("naive", Loss({0: {1: "fee"}, 1: {0: 9}})).fit(
         X, np.arange(1_600) % 3 // 2
     )

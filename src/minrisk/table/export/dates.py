@@ -1,14 +1,14 @@
 """Reading dates and times from text, written once for ONNX and SQL.
 
 Neither can capture a pattern's groups, so a cell is taken as its runs of digits, and the words and
-marks among them say which run is what.
+marks among them say which run is what. That is slow, so each also has a short way for plain ISO.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Generic
 
-from minrisk.columns.dates import MONTHS
+from minrisk.columns.dates import ISO, MONTHS
 from minrisk.columns.notation import Notation
 from minrisk.table.export.arithmetic import V
 
@@ -33,8 +33,13 @@ class DateText(ABC, Generic[V]):
         return values
 
 
-def read_date(text: DateText[V], notation: Notation) -> dict[str, V]:
-    """The aspects of a `Feature`, with the weekday and the month as positions from 1."""
+def trusts_iso(notation: Notation) -> bool:
+    """Whether plain ISO is always a date, and never a marker such as `9999-12-31`."""
+    return not any(ISO.match(marker.upper()) for marker in notation.missing)
+
+
+def read_date(text: DateText[V], notation: Notation) -> Sequence[V]:
+    """The year, the month, the day and the seconds into it. The day of any other text is 0."""
     names = [
         text.like(f"%{name[:3].lower()}%").choose(n + 1.0, 0.0) for n, name in enumerate(MONTHS)
     ]
@@ -50,13 +55,21 @@ def read_date(text: DateText[V], notation: Notation) -> dict[str, V]:
         seconds -= _offset(text, field)
     timed = text.like("%:%")
     fits = timed.choose(field(4, "1"), field(3, "1") * -1.0 + 3.0) > 1.0  # a minute, or no hour
-    start, end = _first_day(year, month), _first_day(year, month + 1.0)
-    start, length, seconds = text.keep(start, end - start, seconds)
-    fits &= (year > 999.0) & (month > 0.0) & (month < 13.0) & (day > 0.0) & (day < length + 1.0)
     if markers := [each.lower() + end for each in notation.missing for end in ("", "_00:00:00")]:
-        day = text.like(*markers).choose(float("nan"), day)
+        day = text.like(*markers).choose(0.0, day)
+    return year, month, fits.choose(day, 0.0), seconds
+
+
+def date_aspects(
+    fields: Sequence[V], keep: Callable[..., Sequence[V]] = lambda *same: same
+) -> dict[str, V]:
+    """A `Feature`'s aspects, from what `read_date` gives. The weekday and month count from 1."""
+    year, month, day, seconds = fields
+    start, end = keep(_first_day(year, month), _first_day(year, month + 1.0))
+    length = end - start
+    fits = (year > 999.0) & (month > 0.0) & (month < 13.0) & (day > 0.0) & (day < length + 1.0)
     # An offset may move the moment into the day before or after.
-    [day] = text.keep(fits.choose(day + seconds // _DAY, float("nan")))
+    [day] = keep(fits.choose(day + seconds // _DAY, float("nan")))
     month += (day < 1.0).choose(-1.0, (day > length).choose(1.0, day * 0.0))
     return {
         "day": start + day - 1.0 + seconds % _DAY / _DAY,

@@ -8,15 +8,23 @@ from typing import Any
 import numpy as np
 
 from minrisk.columns.cells import marked_numbers
-from minrisk.columns.notation import UNKNOWN
+from minrisk.columns.notation import UNKNOWN, Notation
 from minrisk.table.data.bounds import LARGEST_NUMBER
-from minrisk.table.export.dates import LONGEST_DATE, RUNS, DateText, read_date
+from minrisk.table.export.dates import (
+    LONGEST_DATE,
+    RUNS,
+    DateText,
+    date_aspects,
+    read_date,
+    trusts_iso,
+)
 from minrisk.table.export.levels import SHORT_CODE, Vocabulary
 from minrisk.table.export.onnx.graph import Graph, Tensor
 from minrisk.table.export.program import Program
 from minrisk.table.model.axes import LevelAxis, NumberAxis
 
 _NUMERAL = r"[-+]?(\d{1,100}\.?\d*|\.\d+)([eE][-+]?\d\d?)?"
+_ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?Z?)?"
 _ISO_MARKS = "-", ":", "t", ".", "+", "z", "/"
 _MOST_OF_A_MARK = {"-": 3, ":": 3, ".": 4, "/": 2, ",": 3}  # in one date; of any other, two
 
@@ -26,9 +34,9 @@ class Encoded:
 
     def __init__(self, graph: Graph, program: Program, inputs: Mapping[str, Tensor]) -> None:
         inputs = {name: _unmarked(cell, name, program) for name, cell in inputs.items()}
-        self._program, self._inputs = program, inputs
+        self._graph, self._program, self._inputs = graph, program, inputs
         self._dates = {
-            name: read_date(_DateText(inputs[name], notation.marks), notation)
+            name: date_aspects(_date_fields(inputs[name], notation))
             for name, notation in program.schema.notations.items()
             if program.inputs.get(name) == "date"
         }
@@ -39,10 +47,7 @@ class Encoded:
         searched = [axis for axis in program.axes if isinstance(axis, NumberAxis)]
         listed = [axis for axis in program.axes if isinstance(axis, LevelAxis)]
         bins = [_searched(self.numbers, searched)] if searched else []
-        cells = cache(self._cells)
-        for axis in listed:
-            vocabulary, positions = cells(axis.feature)
-            bins.append(positions.at(np.append(vocabulary.bins(axis), len(axis.keys))))
+        bins += [self._listed(listed)] if listed else []
         self.bins = graph.joined([*bins, self.zeros.cast(np.int64)])
         self.places = {axis: n for n, axis in enumerate([*searched, *listed])}
 
@@ -55,25 +60,90 @@ class Encoded:
             return _usable(cell)
         return cell.matches(_NUMERAL).choose(cell, "nan").cast(float)
 
-    def _cells(self, feature: int) -> tuple[Vocabulary, Tensor]:
-        """Each row's position in the feature's vocabulary; -1, and so the last, if it has none."""
-        vocabulary = self._program.vocabulary(feature)
-        column, aspect = self._program.schema.categories[feature]
-        if aspect:
-            value = self._dates[column][aspect]
-            return vocabulary, value.apply("IsNaN").choose(0.0, value).cast(np.int64)
-        cell = _words(self._inputs[column], maxsplit=0).take(0, axis=2)  # which trims it
-        folded = cell.matches(f"(?s).{{0,{SHORT_CODE}}}").choose(cell, _lowered(cell))
-        if any(re.fullmatch("-?[0-9]+", each) for each in vocabulary.spellings):
-            whole = _words(cell, maxsplit=1, delimiter=".").take(0, axis=2)
-            folded = cell.matches(r"-?(0|[1-9]\d*)\.0+").choose(whole, folded)
-        places = {spelling: n for n, spelling in enumerate(vocabulary.spellings)}
-        found = _looked_up(folded, places, -1)
-        if vocabulary.seen:
-            seen = {own: places.get(level, -1) for own, level in vocabulary.seen.items()}
-            exact = _looked_up(cell, seen, -2)
-            found = (exact < -1).choose(found, exact)
-        return vocabulary, found
+    def _listed(self, axes: Sequence[LevelAxis]) -> Tensor:
+        """The bins of all the axes at once, from their tables laid end to end."""
+        features = self._program.schema.categories
+        known = {axis.feature: self._program.vocabulary(axis.feature) for axis in axes}
+        spelled = [j for j in known if not features[j].aspect]
+        dated = [j for j in known if features[j].aspect]
+        positions = []  # of each cell in its vocabulary from 1, or 0 if it is not there
+        if spelled:
+            cells = self._graph.joined([self._inputs[features[j].column] for j in spelled])
+            positions.append(_positions(cells, [known[j] for j in spelled]))
+        if dated:
+            values = self._graph.joined(
+                [self._dates[c][a] for c, a in (features[j] for j in dated)]
+            )
+            positions.append(values.apply("IsNaN").choose(0.0, values).cast(np.int64) + 1)
+        tables = [np.append(len(axis.keys), known[axis.feature].bins(axis)) for axis in axes]
+        places = [(spelled + dated).index(axis.feature) for axis in axes]
+        starts = np.cumsum([0, *map(len, tables[:-1])])
+        return (self._graph.joined(positions).take(places, 1) + starts).at(np.concatenate(tables))
+
+
+def _positions(cells: Tensor, vocabularies: Sequence[Vocabulary]) -> Tensor:
+    """Each of the cells [row, category] in its vocabulary. Each distinct text is worked on once."""
+    distinct, _, inverse = cells.graph.node("Unique", cells, outputs=3, sorted=0)
+    trimmed = _words(distinct.expanded(1), maxsplit=0).take(0, axis=2)
+    folded = trimmed.matches(f"(?s).{{0,{SHORT_CODE}}}").choose(trimmed, _lowered(trimmed))
+    if any(re.fullmatch("-?[0-9]+", cell) for each in vocabularies for cell in each.spellings):
+        whole = _words(trimmed, maxsplit=1, delimiter=".").take(0, axis=2)
+        folded = trimmed.matches(r"-?(0|[1-9]\d*)\.0+").choose(whole, folded)
+    inverse = inverse.apply("Reshape", cells.apply("Shape"))
+
+    def look_up(texts: Tensor, tables: Sequence[Mapping[str, int]], default: int) -> Tensor:
+        """By one table for all the categories, in which a text follows its category's number."""
+        tags = [f"{n}:" for n in range(len(tables))]
+        tagged = texts.graph.constant(tags).apply("StringConcat", texts.take(0, 1).take(inverse))
+        return tagged.apply(
+            "LabelEncoder",
+            domain="ai.onnx.ml",
+            keys_strings=[tag + key for tag, own in zip(tags, tables, strict=True) for key in own],
+            values_int64s=[place for own in tables for place in own.values()],
+            default_int64=default,
+        )
+
+    places = [{cell: n for n, cell in enumerate(each.spellings, 1)} for each in vocabularies]
+    seen = [
+        {cell: own.get(level, 0) for cell, level in each.seen.items()}
+        for each, own in zip(vocabularies, places, strict=True)
+    ]
+    found = look_up(folded, places, 0)
+    if any(seen):
+        exact = look_up(trimmed, seen, -1)
+        found = (exact < 0).choose(found, exact)
+    return found
+
+
+def _date_fields(cell: Tensor, notation: Notation) -> Sequence[Tensor]:
+    """What `read_date` gives, by the short way if all of a batch's dates are plain ISO."""
+
+    def in_any_spelling() -> Sequence[Tensor]:
+        return read_date(_DateText(cell, notation.marks), notation)
+
+    if not trusts_iso(notation):
+        return in_any_spelling()
+    is_plain = cell.matches(rf"{_ISO}|\D*|0").cast(np.int64).apply("ReduceMin", keepdims=0)
+    return cell.graph.either(is_plain > 0, lambda: _iso_fields(cell), in_any_spelling)
+
+
+def _iso_fields(cell: Tensor) -> Sequence[Tensor]:
+    def split(text: Tensor, mark: str, count: int) -> list[Tensor]:
+        """The first pieces between the marks, with "" for those that are not there."""
+        padded = text.apply("StringConcat", mark * count + "0")
+        pieces, _ = text.graph.node("StringSplit", padded, outputs=2, delimiter=mark)
+        return [pieces.take(n, axis=2) for n in range(count)]
+
+    [text] = split(cell.matches(_ISO).choose(cell, "0-0-0"), "Z", 1)
+    date, after_t = split(text, "T", 2)
+    date, after_space = split(date, " ", 2)
+    time = (
+        cell.graph.constant("0").apply("StringConcat", after_t).apply("StringConcat", after_space)
+    )
+    hour, minute, second = (
+        p.cast(float) for p in split(time.apply("StringConcat", ":0:0"), ":", 3)
+    )
+    return *(p.cast(float) for p in split(date, "-", 3)), (hour * 60.0 + minute) * 60.0 + second
 
 
 class _DateText(DateText[Tensor]):
@@ -119,16 +189,6 @@ def _lowered(cell: Tensor) -> Tensor:
     flat = cell.apply("Reshape", [-1])
     # Every system has the locale C.
     return flat.apply("StringNormalizer", case_change_action="LOWER", locale="C").expanded(1)
-
-
-def _looked_up(cell: Tensor, places: Mapping[str, int], default: int) -> Tensor:
-    return cell.apply(
-        "LabelEncoder",
-        domain="ai.onnx.ml",
-        keys_strings=list(places),
-        values_int64s=list(places.values()),
-        default_int64=default,
-    )
 
 
 def _unmarked(cell: Tensor, column: str, program: Program) -> Tensor:

@@ -80,6 +80,7 @@ class Graph:
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
         self._read: set[str] = set()
+        self._small: dict[str, Tensor] = {}  # each once, since a runtime's load grows with them
         self._size = 0
 
     def _new(self) -> Tensor:
@@ -90,6 +91,11 @@ class Graph:
         if isinstance(value, Tensor):
             return value
         array, tensor = np.asarray(value), self._new()
+        if array.size == 1:
+            key = f"{array.dtype} {array.tolist()}"
+            if key in self._small:
+                return self._small[key]
+            self._small[key] = tensor
         self._size += array.nbytes
         if self._size > _LARGEST_FILE:
             raise MinriskError("The model is past the 2 GB that ONNX can hold. Export it as SQL.")
@@ -123,6 +129,18 @@ class Graph:
         outputs += [_described(each.name, float) for each in step(*state)]
         body, self._nodes = helper.make_graph(self._nodes, "step", inputs, outputs), outer
         return self.node("Loop", times, True, *start, outputs=len(start), body=body)
+
+    def either(
+        self, condition: Tensor, *branches: Callable[[], Sequence[Tensor]]
+    ) -> Sequence[Tensor]:
+        """The doubles of the first branch if the condition holds, and else those of the second."""
+        outer, bodies = self._nodes, {}
+        for name, branch in zip(("then_branch", "else_branch"), branches, strict=True):
+            self._nodes = []
+            outputs = [_described(each.name, float) for each in branch()]
+            bodies[name] = helper.make_graph(self._nodes, name, [], outputs)
+        self._nodes = outer
+        return self.node("If", condition, outputs=len(outputs), **bodies)
 
     def input(self, name: str, dtype: type) -> Tensor:
         """An input with a spare last row, since several operators fail on a batch of none."""

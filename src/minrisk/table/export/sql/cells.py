@@ -1,15 +1,24 @@
 """Reading a table's cells in SQL, whatever their type. Each is first made text."""
 
 import string
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from minrisk.columns.cells import TRUTHS, marked_numbers
 from minrisk.columns.notation import Notation
 from minrisk.columns.units import unit_spellings
 from minrisk.table.data.bounds import LARGEST_NUMBER
-from minrisk.table.export.dates import LONGEST_DATE, RUNS, DateText
+from minrisk.table.export.dates import (
+    LONGEST_DATE,
+    RUNS,
+    DateText,
+    date_aspects,
+    read_clock,
+    read_date,
+    trusts_iso,
+)
 from minrisk.table.export.levels import SHORT_CODE
-from minrisk.table.export.sql.text import Sql, Steps, double, literal
+from minrisk.table.export.sql.text import Sql, Steps, double, literal, total
 
 DIGITS = "'0123456789'"
 _BETWEEN_DIGITS = literal(string.ascii_lowercase + " -/.:,+'’年月日\xa0\u202f")
@@ -64,30 +73,54 @@ def has_unit(text: str) -> str:
 
 
 def numbers(steps: Steps, source: str, notations: Mapping[str, Notation]) -> str:
-    """A step with `id` and these columns of text as numbers, NULL where they are none."""
-    stages = [_stages(name, notation) for name, notation in notations.items()]
-    for stage in zip(*stages, strict=True):
-        columns = dict(zip(notations, stage, strict=True))
-        source = steps.select("numerals", {"id": "id", **columns}, steps.kept_long(source))
-    return source
+    """A step with `id` and these columns of text as numbers, NULL where they are none.
+
+    Plain numerals are cast where they stand. The long expressions for all other cells are written
+    once and not for each column, since a database takes longer to plan them than to run them.
+    """
+    if not notations:
+        return source
+    cast = {f"{name}_plain": _plain(name, notation) for name, notation in notations.items()}
+    texts = {name: name for name in notations}
+    plain = steps.select("numerals", {"id": "id", **texts, **cast}, steps.kept_long(source))
+    unread = [f"CASE WHEN {name}_plain IS NULL THEN {name} END" for name in notations]
+    rows = f"(SELECT * FROM {plain} WHERE {total(cast)} IS NULL) AS incomplete"
+    step = steps.unpivot("cells", rows, unread) + " WHERE v <> ''"
+    for stage in (
+        _by_position([_without_words("v", notation) for notation in notations.values()]),
+        _by_position([_numeral("v", notation.decimal or ".") for notation in notations.values()]),
+        _number("v"),
+    ):
+        step = steps.select("cells", {"id": "id", "k": "k", "v": stage}, step)
+    by_column = {name: f"max(CASE WHEN k = {k} THEN v END)" for k, name in enumerate(notations)}
+    usable = f"{step} WHERE abs(v) <= {literal(LARGEST_NUMBER)} GROUP BY id"
+    others = steps.select("numerals", {"id": "id", **by_column}, usable)
+    values = {name: f"COALESCE({name}_plain, others.{name})" for name in notations}
+    for name, notation in notations.items():
+        for marker in marked_numbers(notation.missing):
+            values[name] = f"NULLIF({values[name]}, {literal(marker)})"
+    joined = f"{plain} LEFT JOIN {others} AS others USING (id)"
+    return steps.select("numerals", {"id": "id", **values}, joined)
 
 
-def _stages(name: str, notation: Notation) -> tuple[str, str, str, str]:
-    """A column in each of four steps. A cell that needs work has `?` before it; others pass."""
-    mark, odd, rest = notation.decimal or ".", f"{name} LIKE '?%'", f"substr({name}, 2)"
-    plain = (
-        f"ltrim(rtrim({name}, {DIGITS}), '-0123456789') IN ('', '{mark}') "
-        f"AND {name} NOT LIKE '_%-%' AND {name} NOT IN ('', '-', '{mark}', '-{mark}')"
+def _plain(text: str, notation: Notation) -> str:
+    """The number of text such as `-12.5`, and else NULL. So short a one is never too large."""
+    mark = notation.decimal or "."
+    is_plain = (
+        f"ltrim({text}, '-{mark}0123456789') = '' AND {text} NOT IN ('', '-', '{mark}', '-{mark}') "
+        f"AND {text} NOT LIKE '_%-%' AND {text} NOT LIKE '%{mark}%{mark}%' AND length({text}) < 99"
     )
-    bare = name if mark == "." else f"replace({name}, ',', '.')"
-    usable = [f"abs({name}) <= {literal(LARGEST_NUMBER)}"]
-    usable += [f"{name} <> {literal(each)}" for each in marked_numbers(notation.missing)]
-    return (
-        f"CASE WHEN {plain} THEN {bare} ELSE '?' || {_without_words(name, notation)} END",
-        f"CASE WHEN {odd} THEN '?' || {_numeral(rest, mark)} ELSE {name} END",
-        f"CASE WHEN {odd} THEN {_number(rest)} ELSE {double(name)} END",
-        f"CASE WHEN {' AND '.join(usable)} THEN {name} END",
-    )
+    bare = text if mark == "." else f"replace({text}, ',', '.')"
+    return f"CASE WHEN {is_plain} THEN {double(bare)} END"
+
+
+def _by_position(outcomes: Sequence[str]) -> str:
+    """The outcome at the position `k`, with those that are alike written once."""
+    positions = defaultdict(list)
+    for k, outcome in enumerate(outcomes):
+        positions[outcome].append(str(k))
+    cases = (f"WHEN k IN ({', '.join(own)}) THEN {outcome} " for outcome, own in positions.items())
+    return f"CASE {''.join(cases)}END" if len(positions) > 1 else outcomes[0]
 
 
 def _without_words(text: str, notation: Notation) -> str:
@@ -134,12 +167,43 @@ def _number(text: str) -> str:
     return f"CASE WHEN {invalid} THEN NULL ELSE {double(text)} END"
 
 
-class SqlDateText(DateText[Sql]):
-    """A column's distinct cells `v`, in a `step` that gains a column for each value kept."""
+def clocks(steps: Steps, source: str, column: str) -> tuple[str, dict[str, Sql]]:
+    """A step with a column's distinct cells `v`, and how to read the seconds of each from it."""
+    text = _DateText(steps, steps.add("texts", f"SELECT DISTINCT {column} AS v FROM {source}"))
+    seconds = read_clock(text)
+    return text.step, {"clock": seconds}
 
-    def __init__(self, steps: Steps, source: str, column: str) -> None:
-        self._steps, self._kept = steps, 0
-        self.step = steps.add("texts", f"SELECT DISTINCT {column} AS v FROM {source}")
+
+def dates(steps: Steps, source: str, column: str, notation: Notation) -> tuple[str, dict[str, Sql]]:
+    """A step with a column's distinct cells `v`, and how to read each aspect of a date from it."""
+    spans = "1, 4", "6, 2", "9, 2", "12, 2", "15, 2", "18, 2", "21"
+    fields = [f"substr(v, {span})" for span in spans]
+    is_iso = (
+        "(v LIKE '____-__-__' OR v LIKE '____-__-_____:__:__' OR v LIKE '____-__-_____:__:__.%') "
+        f"AND substr(v, 11, 1) IN ('', ' ', 'T') AND ltrim({' || '.join(fields)}, {DIGITS}) = ''"
+    )
+    tested = {"v": "v", "is_iso": is_iso if trusts_iso(notation) else "FALSE"}
+    cells = steps.select("texts", tested, f"(SELECT DISTINCT {column} AS v FROM {source}) AS cells")
+    year, month, day, hour, minute = (double(f"'0' || {field}") for field in fields[:5])
+    second = double("'0' || substr(v, 18)")
+    text = _DateText(steps, f"(SELECT v FROM {cells} WHERE NOT is_iso)")
+    others = ", ".join(map(str, read_date(text, notation)))
+    names = "y", "m", "d", "seconds"
+    text.step = steps.add(
+        "dates",
+        f"SELECT v, {year}, {month}, {day}, ({hour} * 60 + {minute}) * 60 + {second}\n"
+        f"FROM {cells} WHERE is_iso\nUNION ALL SELECT v, {others} FROM {text.step}",
+        ["v", *names],
+    )
+    aspects = date_aspects(list(map(Sql, names)), text.keep)
+    return text.step, aspects
+
+
+class _DateText(DateText[Sql]):
+    """The cells `v` of a `step`, which gains a column for each value kept."""
+
+    def __init__(self, steps: Steps, step: str) -> None:
+        self._steps, self.step, self._kept = steps, step, 0
         [self._text] = self.keep(Sql(f"lower(substr(v, 1, {LONGEST_DATE}))"))
         self._runs, rest = [], self._text
         for _ in range(RUNS):

@@ -3,7 +3,6 @@
 from functools import cache
 
 from minrisk.columns.notation import UNKNOWN
-from minrisk.table.export.dates import read_clock, read_date
 from minrisk.table.export.program import Program
 from minrisk.table.export.sql import cells
 from minrisk.table.export.sql.text import Sql, Steps, chosen, double, identifier, literal, stepwise
@@ -50,12 +49,14 @@ class Encoded:
         self._values |= {(column, ""): f"s.{self._key_of[column]}" for column in numeric}
         for column, kind in inputs.items():
             key, notation = self._key_of[column], self._notations[column]
-            if kind != "date" and not (column in numeric and notation.durations):
+            if kind == "date":
+                step, aspects = cells.dates(steps, self._texts, key, notation)
+            elif column in numeric and notation.durations:
+                step, aspects = cells.clocks(steps, self._texts, key)
+            else:
                 continue
-            text = cells.SqlDateText(steps, self._texts, key)
-            aspects = read_date(text, notation) if kind == "date" else {"clock": read_clock(text)}
             added = {f"{key}_{name}": value for name, value in aspects.items()}
-            own = steps.select("moments", {"v": "v", **added}, text.step)
+            own = steps.select("moments", {"v": "v", **added}, step)
             joined = f"{parts} AS s JOIN {self._texts} AS c USING (id) JOIN {own} ON v = c.{key}"
             parts = steps.add("parts", f"SELECT s.*, {', '.join(added)} FROM {joined}")
             self._values |= {(column, name): f"{key}_{name}" for name in aspects}
