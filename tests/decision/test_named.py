@@ -61,7 +61,7 @@ def test_worth_and_spend_add_into_the_risks():
 def test_a_verdict_is_the_class_that_an_action_suits():
     costs = Costs(Loss(CALLS, {"ask": 1}, spend={"call": 10}), ["left", "stayed"])
     amounts = {text: np.array([490.0, 490, 490]) for text in costs.columns}
-    amounts["(value)*-0.3+10"] = 10 - 0.3 * amounts["(value)*-0.3+10"]
+    amounts["value*-0.3+10"] = 10 - 0.3 * amounts["value*-0.3+10"]
     assert verdicts_of(costs, np.arange(3), amounts).tolist() == [0, 1, NO_VERDICT]
 
 

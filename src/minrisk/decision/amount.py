@@ -65,7 +65,7 @@ def add_amounts(*amounts: Amount) -> Amount:
     """Their sum. The brackets keep a sign from being read as part of a column's name.
 
     >>> add_amounts((-0.3, "value"), (1.0, "10+minutes"), (2.0, None))
-    (1.0, '(value)*-0.3+(10+minutes)+2')
+    (1.0, 'value*-0.3+(10+minutes)+2')
     """
     factors: dict[str | None, float] = {}
     for factor, column in amounts:
@@ -81,7 +81,9 @@ def _as_term(amount: Amount) -> str:
     factor, column = amount
     if column is None:
         return repr(_shortest(factor))
-    return f"({column})" if factor == 1 else f"({column})*{_shortest(factor)!r}"
+    if factor == 1:
+        return f"({column})"
+    return f"{column if column.isidentifier() else f'({column})'}*{_shortest(factor)!r}"
 
 
 def _shortest(factor: float) -> float:

@@ -31,7 +31,8 @@ class Purchase(NamedTuple):
 
 def spent_on(table: Floats, bins: Ints) -> Floats:
     """Each row's entry of a table [bin, row]."""
-    return table.ravel().take(bins * len(bins) + np.arange(len(bins)))
+    found: Floats = table.ravel().take(bins * len(bins) + np.arange(len(bins)))
+    return found
 
 
 def buy(costs: Floats, spends: Floats, capacities: Ints, budget: float) -> Purchase | None:

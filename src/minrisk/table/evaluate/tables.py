@@ -216,9 +216,10 @@ def _who_fares_worst(result: Performance, segments: Segments, action: int) -> st
         return f"{premise} no segment fares worse than another."
     impact = segments.impact_ratios()[worst][action]
     bar = "under" if impact.value < _FOUR_FIFTHS else "not under"
+    shown = min(impact.value, 0.79) if bar == "under" else impact.value  # not rounded up to it
     doubt = ", but the gap may be chance" if impact.high >= 1 else ""
     return (
         f"{premise} {names[worst]} fares worst: {percent(shares[worst])} of its rows get it, "
         f"against {percent(shares[best])} of {names[best]}. That is an impact ratio of "
-        f"{impact.value:.2f}, {bar} four fifths{doubt}."
+        f"{shown:.2f}, {bar} four fifths{doubt}."
     )

@@ -95,6 +95,8 @@ def _threshold(result: Performance, rows: HeldOut) -> Chart:
     if any(not goal.on_errors for goal in result.goals):
         above, below = _within_limits(result, rows, np.argsort(chances), above, below)
         note += " The limits are kept."
+    if costs.columns and _cutoff(result) is None:
+        note += " The model also goes by each row's amounts, so it can beat any one threshold."
     if result.caps:
         note += " Away from the one in use, the cap on errors may break."
     incurred = incurred_costs(costs, rows.labels, rows.amounts)
