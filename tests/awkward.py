@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 NAMES = [
-    *["decision", "risk", "select", "order", "v", "k", "data", "probabilities", "p_bad", "n0"],
+    *["decision", "risk", "select", "order", "v", "k", "data", "probabilities", "p_val", "n0"],
     *[
         'a "quoted" name',
         "it's",

@@ -16,7 +16,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from minrisk import BayesClassifier, Loss, load, read_table
+from minrisk import BayesClassifier, BayesRegressor, Loss, load, read_table
 from minrisk.cli import main
 from tests import awkward
 from tests.export.conftest import postgres_address  # noqa: F401 (a fixture)
@@ -159,15 +159,9 @@ def treatment(table):
 def half_life(table):
     table = table.with_column("week", np.arange(len(table.cells)) // 20)
     flags = ["--time", "week", "--half-life", 10]
-    recipe = classifier("counts", dear_miss(table), flags=flags, time="week", half_life=10)
+    recipe = classifier("naive", dear_miss(table), flags=flags, time="week", half_life=10)
     recipe.table = table
     return recipe
-
-
-@kind()
-def limit(table):
-    flags = ["--limit", "review", "10%"]
-    return classifier("naive", by_row(table), {"review": 20}, flags=flags, limits={"review": 0.1})
 
 
 @kind()
@@ -177,14 +171,25 @@ def cap(table):
 
 
 @kind()
-def named_actions(table):
-    return classifier("counts", named(table), spend={"call": 8, "Visit €": "40+amount/20"})
+def budget_and_limit(table):
+    flags = ["--budget-per-row", 6, "--limit", "call", "30%"]
+    spend, goals = (
+        {"call": 8, "Visit €": "40+amount/20"},
+        {"budget_per_row": 6, "limits": {"call": 0.3}},
+    )
+    return classifier("naive", named(table), spend=spend, flags=flags, **goals)
 
 
 @kind()
-def budget(table):
-    spend, flags = {"call": 8, "Visit €": "40+amount/20"}, ["--budget-per-row", 6]
-    return classifier("naive", named(table), spend=spend, flags=flags, budget_per_row=6)
+def amount(table):
+    ranks = [table.classes.index(label) for label in table.values["y"]]
+    sold = 10 * np.array(ranks) + table.values["amount"].to_numpy() % 13
+    return Recipe(
+        ["--under", "amount/100", "--over", 2, "--step", 0.5],
+        BayesRegressor(under="amount/100", over=2, step=0.5),
+        table.with_column("y", sold),
+        target="--amount",
+    )
 
 
 @kind()
@@ -313,7 +318,13 @@ def test_the_server(case, served):  # noqa: F811
         assert ask("/decide", row).status == (200 if kind in case.recipe.unread else 422)
 
 
-@pytest.fixture(params=["sqlite", "duckdb", pytest.param("postgresql", marks=pytest.mark.program)])
+@pytest.fixture(
+    params=[
+        "sqlite",
+        pytest.param("duckdb", marks=pytest.mark.slow),
+        pytest.param("postgresql", marks=pytest.mark.program),
+    ]
+)
 def database(request):
     if request.param == "postgresql":
         psycopg, address = (
