@@ -250,7 +250,7 @@ class Regression:
     conjugate_steps: int = 8
     tree_columns: int = 128
     bins_per_root: float = 1.5  # a tree's bins of a number, for each root of the rows
-    shortest: Pace = Pace(2**10, max_depth=6, learning_rate=0.16, subsample=0.5)
+    shortest: Pace = Pace(2**10, max_depth=6, learning_rate=0.2, subsample=0.6)
     longest: Pace = Pace(2**18, max_depth=10, learning_rate=0.2, subsample=0.3)
     l2: float = 5.0  # this and the next are in typical rows' hessians
     min_hessian_to_split: float = 3.0
@@ -259,6 +259,7 @@ class Regression:
     rounds_at_once: int = 5  # between two looks at the held-out rows
     patience: int = 2  # such looks
     tol: float = 1e-3  # nats a row, which for the centre is the share by which errors shrink
+    min_gain: float = 2.0  # nats in all; a smaller gain between two looks may be luck
 
 
 @dataclass(frozen=True)

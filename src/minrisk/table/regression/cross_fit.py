@@ -120,12 +120,12 @@ class CrossFit:
         ]
         each = map_in_threads if len(weights) >= _ROWS_WORTH_THREADS else map
         least = last = objective.loss(scores[self._folds, self._each], weights)
-        rounds = idle = 0
+        rounds, idle, enough = 0, 0, max(settings.tol * weights.sum(), settings.min_gain)
         while idle < settings.patience and (done := max(b.done for b in boosters)) < 1:
             self._progress("Boosting", done)
             found = np.array([*each(_Booster.advance, boosters)])
             loss = objective.loss(found[self._folds, self._each], weights)
-            idle = 0 if loss < last - settings.tol * weights.sum() else idle + 1
+            idle = 0 if loss < last - enough else idle + 1
             last = loss if not idle else last
             if loss < least:
                 least, rounds, scores[:] = loss, len(boosters[0].grown), found
