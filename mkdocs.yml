@@ -72,6 +72,7 @@ nav:
   - Guides:
       - tables.md
       - costs.md
+      - Amounts: amounts.md
       - budgets.md
       - capacity.md
       - evaluation.md

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.sparse import csr_array
 from sklearn.utils.estimator_checks import check_estimator
 
-from minrisk import BayesClassifier, BayesRegressor, MinriskError, MinriskWarning, load
+from minrisk import BayesClassifier, BayesRegressor, MinriskError, MinriskWarning, evaluate, load
 from minrisk.table.data.frames import dataset_of
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.model.hyperparameters import DEFAULTS, Sampling
@@ -122,6 +123,36 @@ def test_copies_and_groups_do_not_narrow_the_intervals():
         assert 0.73 < np.mean((low < real) & (real < high)) < 0.87
 
 
+def test_rows_of_one_day_share_luck_that_later_days_will_not():
+    random, day = np.random.default_rng(0), np.arange(400).repeat(8)
+    rows = pl.DataFrame(
+        {"date": np.datetime64("2024-01-01") + day, "rain": random.random(400)[day]}
+    )
+    y = random.normal(0, 3, 400)[day] + random.normal(size=len(day))
+    low, high = (
+        BayesRegressor().fit(rows[:1_600], y[:1_600]).predict_quantiles(rows[1_600:], [0.1, 0.9]).T
+    )
+    assert np.mean((low < y[1_600:]) & (y[1_600:] < high)) > 0.72
+    assert evaluate(BayesRegressor(), rows, y, time="date").coverage > 0.72
+
+
+def test_a_placeholder_is_named_and_moves_no_decision():
+    (X, y, _), (new, real, best) = (
+        drawn("varying spread", 800, 0),
+        drawn("varying spread", 3_000, 1),
+    )
+    y[3] = 999_999
+    with pytest.warns(MinriskWarning, match="999,999 dwarfs all the others"):
+        reg = BayesRegressor(5, 1).fit(X, y)
+    assert cost(real, reg.predict(new)) < 1.07 * cost(real, best)
+
+
+def test_a_sparse_matrix_s_columns_have_importances():
+    X = np.random.default_rng(0).random((300, 20)) < 0.2
+    reg = BayesRegressor().fit(csr_array(X.astype(float)), 9.5 * X[:, 3] + np.arange(300) % 2)
+    assert reg.feature_importances_.argmax() == 3
+
+
 def test_words_dates_and_a_half_life():
     random, days = np.random.default_rng(0), np.arange(600)
     note = [
@@ -154,7 +185,7 @@ def test_a_table_past_the_bound_on_memory_is_still_counted_whole():
     rows[1_234, "sold"] = -0.5
     dataset = dataset_of(rows, "sold", is_amount=True)
     hyper = replace(DEFAULTS, sampling=Sampling(rows_for_kinds=500, max_bytes=1))
-    model, _ = fit(dataset, ClassCounts.of(dataset), FitSettings(), hyper)
+    model, _ = fit(dataset, ClassCounts.of(dataset), FitSettings(), hyper=hyper)
     assert model.totals.tolist() == [3_000]
     assert not model.amount.shape.is_never_negative
 

@@ -3,6 +3,7 @@
 breast-cancer  569 tumours; the class is `diagnosis` (Wolberg, Street and Mangasarian, 1995)
 digits         1,797 handwritten digits; the class is `digit` (Alpaydin and Kaynak, 1998)
 loans          2,000 simulated loans with mixed columns; the class is `outcome`
+bakery         two years of simulated orders for three products; the amount is `demand`
 
 The first two are the copies that come with scikit-learn.
 """
@@ -16,7 +17,7 @@ EXAMPLE = "  minrisk example breast-cancer -o tumours.csv"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    names = ("breast-cancer", "digits", "loans")
+    names = ("breast-cancer", "digits", "loans", "bakery")
     parser.add_argument("name", nargs="?", choices=names, default=names[0])
     parser.add_argument(
         "-o", "--output", type=Writes.TABLE, metavar="OUT", help="by default, standard output"
@@ -31,5 +32,5 @@ def run(arguments: argparse.Namespace) -> None:
     with write_table(arguments.output) as writer:
         writer.write(Batch(table))
     if arguments.output not in (None, "-"):
-        target = table.columns[-1]
-        note(f"Wrote {table.height:,} rows to {arguments.output}; the class is '{target}'.")
+        target, noun = table.columns[-1], "amount" if arguments.name == "bakery" else "class"
+        note(f"Wrote {table.height:,} rows to {arguments.output}; the {noun} is '{target}'.")

@@ -1,4 +1,4 @@
-"""Tables to try things on. The class is the last column."""
+"""Tables to try things on. The class or the amount is the last column."""
 
 import numpy as np
 import polars as pl
@@ -7,6 +7,8 @@ import polars as pl
 def example(name: str) -> pl.DataFrame:
     if name == "loans":
         return _simulated_loans(2_000)
+    if name == "bakery":
+        return _simulated_bakery(728)
     from sklearn.datasets import load_breast_cancer, load_digits
 
     bundle, target = (
@@ -14,6 +16,25 @@ def example(name: str) -> pl.DataFrame:
     )
     table = pl.DataFrame(bundle.data, schema=[str(column) for column in bundle.feature_names])
     return table.with_columns(pl.Series(target, bundle.target_names[bundle.target]))
+
+
+def _simulated_bakery(days: int) -> pl.DataFrame:
+    """Invented demand, from a Monday on. Rain keeps customers away, and Sundays are closed."""
+    random = np.random.default_rng(0)
+    day, product = np.divmod(np.arange(3 * days), 3)
+    rain = random.gamma(0.4, 6, days).round(1)[day]
+    usual = np.array([160, 40, 12])[product] * np.array([1, 0.9, 0.9, 1, 1.3, 2.2, 0])[day % 7]
+    expected = usual * np.exp(-rain / 40) * random.gamma(25, 1 / 25, days)[day]
+    return pl.DataFrame(
+        {
+            "date": np.datetime64("2024-01-01") + day,
+            "product": np.array(["roll", "loaf", "cake"])[product],
+            "rain": rain,
+            "price": np.array([0.6, 3.5, 14])[product],
+            "cost": np.array([0.1, 1, 6])[product],
+            "demand": random.poisson(expected),
+        }
+    )
 
 
 def _simulated_loans(rows: int) -> pl.DataFrame:

@@ -49,8 +49,13 @@ class BayesRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         A row counts half for each half-life by which its time lies before the latest, also in
         `partial_fit`. That column is no predictor, unless `kinds` names it.
 
-    The costs and the step are read at each decision, so changing them needs no new fit.
+    Notes
+    -----
+    The costs and the step are read at each decision, so changing them needs no new fit. A fit sets
+    `n_features_in_` and, where the columns have names, `feature_names_in_`.
 
+    Examples
+    --------
     >>> X, sold = [[day % 2] for day in range(200)], [10 + 20 * (n % 2) + n % 5 for n in range(200)]
     >>> BayesRegressor(under=9, over=1, step=5).fit(X, sold).predict([[0], [1]]).tolist()
     [15.0, 35.0]

@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.arrays import Floats, ratio
 from minrisk.decision import Costs
 from minrisk.decision.loss import arguments_of
-from minrisk.errors import counted, listed, quoted
+from minrisk.errors import counted, figure, listed, quoted
 from minrisk.table.data.blocks import name_position
 from minrisk.table.explain.points import falling_cautions, information_values, scorecard
 from minrisk.table.features.rows import MISSING
@@ -16,7 +16,7 @@ from minrisk.table.features.schema import PRESENCE, Column
 from minrisk.table.learn.update import outgrown
 from minrisk.table.model.counts.tally import most_keys
 from minrisk.table.model.effects import Effects
-from minrisk.table.model.model import STACKED_MODELS, Model
+from minrisk.table.model.model import AMOUNT, STACKED_MODELS, Model
 
 _FEWEST_ROWS_TO_DOUBT_A_CLASS = 20  # in a toy table, a class of one row is no sign of a slip
 _LEAST_CHANGE = 0.01  # in the log odds of an effect, for a column to be listed
@@ -105,6 +105,13 @@ def cautions(model: Model) -> list[str]:
     found += falling_cautions(model)
     if model.effects:
         found += model.effects.assignment.cautions(model.arms)
+    if model.kind == AMOUNT and (
+        wild := model.amount.wild_amount(model.totals[0] / model.unit_weights[0])
+    ):
+        found.append(
+            f"The amount {figure(wild, 12)} dwarfs all the others, and sways every mean and risk. "
+            "If it is a slip or a placeholder, empty its cell."
+        )
     lone = [label for label, rows in zip(model.classes, model.totals, strict=True) if rows == 1]
     if lone and model.totals.sum() >= _FEWEST_ROWS_TO_DOUBT_A_CLASS:
         found.append(

@@ -54,11 +54,7 @@ def fit(
     dataset: Dataset, counts: ClassCounts, settings: FitSettings, hyper: Hyperparameters = DEFAULTS
 ) -> tuple[Model, InvalidCells]:
     """A new model of a table whose labels have been counted."""
-    kind, kinds = settings.model, settings.column_kinds
-    if dataset.target and match_columns([dataset.target], set(kinds).difference(dataset.columns)):
-        raise MinriskError(
-            f"The target {quoted(dataset.target)} cannot be ignored or given a kind."
-        )
+    kind = settings.model
     model, sample, invalid = _plan(dataset, counts, settings, hyper)
     if invalid is None:
         if kind in STACKED_MODELS:
@@ -119,6 +115,10 @@ def _plan(
 
 def schema_for(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None]) -> Schema:
     """The columns' kinds. Those of the weights and the groups are no predictors."""
+    if dataset.target and match_columns([dataset.target], set(kinds).difference(dataset.columns)):
+        raise MinriskError(
+            f"The target {quoted(dataset.target)} cannot be ignored or given a kind."
+        )
     roles = {dataset.weight: Role.WEIGHT, dataset.group: Role.GROUP}
     roles.pop("", None)
     for asked, column in match_columns(kinds, roles).items():

@@ -20,6 +20,7 @@ from minrisk.table.features.schema import Schema
 from minrisk.table.mixture.components import Components, level_shares
 from minrisk.table.mixture.margins import Margins
 from minrisk.table.model import store
+from minrisk.table.model.model import AMOUNT
 
 T = TypeVar("T")
 
@@ -111,7 +112,8 @@ def _log_sum(joint: Floats) -> Floats:
 def load(path: str) -> MixtureModel:
     document = store.opened(store.read(path), path)
     if document.get("model") != store.MIXTURE:
-        raise MinriskError(f"{path} holds a classifier. Give usual rows, or a saved Mixture.")
+        kind = "a model of an amount" if document.get("model") == AMOUNT else "a classifier"
+        raise MinriskError(f"{path} holds {kind}. Give usual rows, or a saved Mixture.")
     return store.decoded(document, path, from_document)
 
 

@@ -60,13 +60,14 @@ class Learner(Protocol):
 @dataclass(frozen=True)
 class OwnModel:
     settings: FitSettings
+    time: str | None  # the column by which rows are held out
     name: str = "auto"
 
     def fit(self, rows: Dataset, holdout: Holdout, left_out: Sequence[str]) -> Fitted:
         settings = replace(self.settings.leaving_out(left_out), unit_costs=UnitCosts())
         if decay := Decay.of(rows, settings.time, settings.half_life):
             rows, settings = decay.applied(rows), settings.leaving_out([decay.ordering.column])
-        model, invalid = fit(rows, ClassCounts.of(rows), settings)
+        model, invalid = fit(rows, ClassCounts.of(rows), settings, self.time)
         if len(holdout.trains) == 1:  # or else every row is tested, and reported then
             invalid.report()
         encoder = Encoder(model.schema, holdout.table.columns, holdout.table.named)
@@ -106,7 +107,10 @@ def evaluate(
     )
     table, segmenter = holdout.table, segmenter_for(holdout, settings.by, own.kinds)
     assert table.amounts
-    learners = {n: OwnModel(m) if isinstance(m, FitSettings) else m for n, m in models.items()}
+    learners = {
+        n: OwnModel(m, settings.time) if isinstance(m, FitSettings) else m
+        for n, m in models.items()
+    }
     fits = []
     for fold, train in enumerate(holdout.trains):
         dataset.progress("Fitting the folds", fold / len(holdout.trains))

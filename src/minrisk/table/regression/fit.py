@@ -14,9 +14,11 @@ from minrisk.decision.arithmetic import cost_columns
 from minrisk.decision.newsvendor import RowCosts
 from minrisk.decision.unit_costs import UnitCosts
 from minrisk.errors import MinriskError, counted, quoted, warn
+from minrisk.files import find_column
 from minrisk.table.data.amounts import Reader
-from minrisk.table.data.blocks import Block
+from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.dataset import Dataset, Progress
+from minrisk.table.data.row_roles import groups_in
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.explain.amounts import amount_shares
 from minrisk.table.features.encoder import Encoder, InvalidCells
@@ -35,6 +37,7 @@ from minrisk.table.regression.objectives import Centre, Odds, Spread
 from minrisk.table.settings import FitSettings
 
 _NO_COUNTS = Residuals(np.zeros(0), np.zeros(0), np.zeros(0), (), (), ())
+_FEWEST_TIMES = 50  # with fewer, a fold would lack whole weekdays or seasons
 _COUNTED_BINS = 20  # of a number: two for each of drift's deciles
 _LEAST_ON_A_BOUND = 0.01, 3  # as a share of the weight, and in rows
 _FEWEST_ROWS_FOR_A_GIVEAWAY = 40
@@ -44,10 +47,18 @@ _SURVEYED_ROWS = 250  # they place a column's influence to about a tenth of itse
 
 @one_blas_thread
 def fit(
-    dataset: Dataset, counts: ClassCounts, settings: FitSettings, hyper: Hyperparameters = DEFAULTS
+    dataset: Dataset,
+    counts: ClassCounts,
+    settings: FitSettings,
+    time: str | None = None,
+    hyper: Hyperparameters = DEFAULTS,
 ) -> tuple[Model, InvalidCells]:
-    """A new model of a table of amounts, with the settings' costs. It warns of nothing."""
-    data, groups, invalid = _draw(dataset, counts, settings, hyper)
+    """A new model of a table of amounts, with the settings' costs. It warns of nothing.
+
+    Rows of one date share that day's luck, which a later day will not. So where no groups are
+    given, those of one `time`, or of one date among the predictors, are held out together.
+    """
+    data, groups, invalid = _draw(dataset, counts, settings, time or settings.time, hyper)
     sample, unit = amounts_without_copies(data, groups)
     dataset.progress("Planning", 0)
     term = _plan(sample, hyper.regression, dataset.progress)
@@ -85,7 +96,11 @@ def counted_amounts(dataset: Dataset, costs: UnitCosts) -> ClassCounts:
 
 
 def _draw(
-    dataset: Dataset, counts: ClassCounts, settings: FitSettings, hyper: Hyperparameters
+    dataset: Dataset,
+    counts: ClassCounts,
+    settings: FitSettings,
+    time: str | None,
+    hyper: Hyperparameters,
 ) -> tuple[Labelled, Ints | None, InvalidCells]:
     """As many rows as fit a bound on memory, with their groups and their invalid cells."""
     sampling, width = hyper.sampling, max(len(dataset.columns), 1)
@@ -93,20 +108,36 @@ def _draw(
     block, labels, weights = counts.draw(dataset, size)
     schema = schema_for(dataset, block, settings.column_kinds)
     assert dataset.amounts
-    read = partial(_read, Encoder(schema, dataset.columns, dataset.named), dataset.amounts)
+    dates = (
+        [find_column(time, dataset.columns)]
+        if time
+        else [c for c, k in schema.used.items() if k == "date"]
+    )
+    shared = None if dataset.grouped else next((c for c in dates if _is_shared(block, c)), None)
+    read = partial(_read, Encoder(schema, dataset.columns, dataset.named), dataset.amounts, shared)
     drawn: list[Any] = [(first := read(block), labels, weights, None)]
     if len(block) < counts.rows.sum() or dataset.grouped:
         some = Labelled(first[0], labels, weights, hyper.regression.classes_in_memory)
         drawn = counts.draw_as(read, dataset, max(rows_that_fit(some, sampling.max_bytes), size))
     found, *by_row, groups = zip(*drawn, strict=True)
-    rows, invalid, amounts = zip(*found, strict=True)
+    rows, invalid, amounts, days = zip(*found, strict=True)
     labels, weights, every_amount = map(np.concatenate, [*by_row, amounts])
     data = Labelled(Features.stacked(rows), labels, weights, 1, amounts=every_amount)
-    return data, np.concatenate(groups) if dataset.grouped else None, reduce(add, invalid)
+    together = np.concatenate(days if shared else groups) if shared or dataset.grouped else None
+    return data, together, reduce(add, invalid)
 
 
-def _read(encoder: Encoder, amounts: Reader, block: Block) -> tuple[Features, InvalidCells, Floats]:
-    return *encoder.encode(block), amounts(block)
+def _is_shared(block: Block, column: str) -> bool:
+    """Whether a column's times repeat, and are many enough for a fold to lack some."""
+    codes, times = as_batch(block, [column]).levels(column)
+    return _FEWEST_TIMES <= len(times) <= np.count_nonzero(codes >= 0) / 2
+
+
+def _read(
+    encoder: Encoder, amounts: Reader, time: str | None, block: Block
+) -> tuple[Features, InvalidCells, Floats, Ints | None]:
+    groups = groups_in(as_batch(block, [time]), time) if time else None
+    return *encoder.encode(block), amounts(block), groups
 
 
 def _plan(sample: Sample, settings: Regression, progress: Progress) -> Amount:

@@ -44,6 +44,7 @@ from minrisk.table.model.terms.base import Term
 _PRIOR_ERRORS = 2 * np.diff(np.tanh(ERROR_EDGES * np.log(2))) / 2
 _POOLED_ERRORS = 100  # pseudo-counts at each knot, of the errors of all the rows
 _STANDARD_ERRORS = 3.5  # by which a bin's residuals must stray before they correct its rows
+_WILD, _FEWEST_FOR_A_WILD = 0.4, 50  # of the summed distances from the mean; and rows
 _LARGEST_ODDS_CORRECTION = 5.0  # one Newton's step overshoots where the atom was all but ruled out
 
 
@@ -54,8 +55,8 @@ class WordValues:
     values: Floats
 
     def of(self, known: Tally, words: Sequence[str]) -> Floats:
-        """[1, word], for any words."""
-        return np.append(self.values, 0)[None, known.positions(words)]
+        """[2, word]: what any words add, and then 0, as if for two classes."""
+        return np.outer([1.0, 0.0], np.append(self.values, 0)[known.positions(words)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,6 +235,15 @@ class Amount(Term[Residuals]):
         sums = self.counts.sums
         shift = ratio(sums[GRADIENTS][0] ** 2, sums[HESSIANS][0] * sums[-1])
         return max(self._corrections[1], float(shift))
+
+    def wild_amount(self, rows: float) -> float | None:
+        """An amount that lies about as far from the mean as all the others do together."""
+        mean = ratio(self.counts.amounts[0], np.array(rows))
+        farthest = max(self.counts.extent, key=lambda end: float(abs(end - mean)), default=0.0)
+        is_wild = (
+            rows >= _FEWEST_FOR_A_WILD and abs(farthest - mean) > _WILD * rows * self.deviation
+        )
+        return farthest if is_wild and self.deviation else None
 
     def marginals(self) -> Marginals:
         found = Marginals()
