@@ -29,6 +29,11 @@ def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
     return np.divide(top, bottom, out=np.zeros(shape), where=np.not_equal(bottom, 0))
 
 
+def members(parts: Ints) -> dict[int, Positions]:
+    """The rows of each part that has any, in the order of the parts."""
+    return {part: np.flatnonzero(parts == part) for part in np.unique(parts).tolist()}
+
+
 def hashed(values: Ints) -> Ints:
     """A fixed hash of 31 bits."""
     return np.asarray(_multiplied(values + 1) >> np.uint64(33), dtype=np.int64)

@@ -83,7 +83,7 @@ def test_segments_add_and_a_tiny_one_is_no_reference():
     segments = (P[:, 0] > 0.3).astype(int)
     segments[np.flatnonzero(CHOSEN == 0)[:3]] = 2
     pieces = [
-        Segments.of(list("abc"), segments[r], POLICY.costs, POLICY.choose(P[r], {}), Y[r])
+        Segments.of("abc".__getitem__, segments[r], POLICY.costs, POLICY.choose(P[r], {}), Y[r])
         for r in PIECES
     ]
     found = reduce(add, pieces).to_list(POLICY.costs)
@@ -113,7 +113,7 @@ def test_a_ranking_past_its_room_stays_small_close_and_the_same_in_any_order(mon
 def test_blank_cells_and_few_rows_are_no_reference(name, rows):
     segments = np.zeros(900, int)
     segments[np.flatnonzero(CHOSEN == 0)[:rows]] = 1
-    found = Segments.of(["many", name], segments, POLICY.costs, POLICY.choose(P, {}), Y)
+    found = Segments.of(["many", name].__getitem__, segments, POLICY.costs, POLICY.choose(P, {}), Y)
     assert found.impact_ratios()[0][0].value == 1 < found.impact_ratios()[1][0].value
 
 

@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from minrisk.additive import Additive
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.logit import Logit, Prior
-from minrisk.decision.metrics import UNKNOWN, Z_95, Additive, Estimate, Mean, Share, Weights
+from minrisk.decision.metrics import UNKNOWN, Z_95, Estimate, Mean, Share, Weights
 from minrisk.decision.ranking import Ranking
 
 THRESHOLDS = np.arange(1, 100) / 100  # of a decision curve

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import betaincinv
 
-from minrisk.arrays import Floats, Ints, ratio
+from minrisk.additive import Additive, ByKey
+from minrisk.arrays import Floats, Ints, members, ratio
 from minrisk.decision.costs import Costs
 from minrisk.decision.policy import Choices
 from minrisk.decision.verdicts import is_error, verdicts_of
@@ -63,14 +64,6 @@ class Weights(NamedTuple):
     def tally(self, places: Ints, size: int) -> Floats:
         """[2, place]: the sums of the weights and of their squares."""
         return np.array([np.bincount(places, each, size) for each in (self.values, self.squares)])
-
-
-@dataclass(frozen=True, eq=False)
-class Additive:
-    """A value that adds field by field."""
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -272,16 +265,15 @@ class Metrics(Additive):
 
 
 @dataclass(frozen=True, eq=False)
-class Segments:
-    """The metrics of each segment that has rows, by its position among the `names`."""
+class Segments(Additive):
+    """The metrics of each segment that has rows, by its position and its name."""
 
-    names: list[str]
-    metrics: dict[int, Metrics]
+    metrics: ByKey[tuple[int, str], Metrics]
 
     @classmethod
     def of(
         cls,
-        names: list[str],
+        name: Callable[[int], str],
         segments: Ints,
         costs: Costs,
         choices: Choices,
@@ -289,23 +281,16 @@ class Segments:
         weights: Weights | None = None,
     ) -> Self:
         found = {}
-        for segment in np.unique(segments).tolist():
-            rows = np.flatnonzero(segments == segment)
+        for segment, rows in members(segments).items():
             own = None if labels is None else labels[rows]
-            found[segment] = Metrics.of(
+            found[segment, name(segment)] = Metrics.of(
                 costs, choices.take(rows), own, weights and weights.take(rows)
             )
-        return cls(names, found)
-
-    def __add__(self, other: Segments) -> Segments:
-        both = {
-            k: ours + other.metrics[k] for k, ours in self.metrics.items() if k in other.metrics
-        }
-        return Segments(self.names, self.metrics | other.metrics | both)
+        return cls(ByKey(found))
 
     @property
     def named(self) -> list[tuple[str, Metrics]]:
-        return [(self.names[k], self.metrics[k]) for k in sorted(self.metrics)]
+        return [(name, self.metrics[place, name]) for place, name in sorted(self.metrics)]
 
     @property
     def comparable(self) -> list[int]:

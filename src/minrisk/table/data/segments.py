@@ -23,11 +23,11 @@ _BANDS = 5
 
 @dataclass(frozen=True, eq=False)
 class Segmenter:
-    """`places` gives the position among `names` of each row in a block."""
+    """`places` numbers each row's segment, in the order in which the segments are shown."""
 
     column: str
-    names: list[str]
     places: Callable[[Block], Ints]
+    name: Callable[[int], str]
 
     @classmethod
     def of(cls, sample: Block, column: str, category: bool = False) -> Self:
@@ -38,7 +38,8 @@ class Segmenter:
             values = ordering.read(sample)
             known = values[~np.isnan(values)]
             if len(known) > np.count_nonzero(codes >= 0) / 2:
-                return cls(column, *_bands(ordering, known))
+                names, cuts = _bands(ordering, known)
+                return cls(column, partial(_by_band, ordering, cuts), names.__getitem__)
         rows = np.bincount(codes[codes >= 0], minlength=len(levels)).tolist()
         sizes, spelled = Counter[str](), dict[str, str]()
         for size, name in sorted(zip(rows, levels, strict=True), reverse=True):
@@ -46,7 +47,8 @@ class Segmenter:
             spelled.setdefault(level_key(name), name)
         keys = sorted((key for key, _ in sizes.most_common(_MOST_LEVELS)), key=_natural)
         names = [*(spelled[key] for key in keys), OTHER, MISSING]
-        return cls(column, names, partial(_by_level, column, {k: n for n, k in enumerate(keys)}))
+        places = {key: place for place, key in enumerate(keys)}
+        return cls(column, partial(_by_level, column, places), names.__getitem__)
 
 
 def _natural(key: str) -> tuple[int, str]:
@@ -60,7 +62,8 @@ def _by_level(column: str, places: dict[str, int], block: Block) -> Ints:
     return np.array([*found, len(places) + 1])[codes]
 
 
-def _bands(ordering: Ordering, values: Floats) -> tuple[list[str], Callable[[Block], Ints]]:
+def _bands(ordering: Ordering, values: Floats) -> tuple[list[str], Floats]:
+    """The names of about five bands of equal size, and the cuts between them."""
     cuts = np.unique(np.quantile(values, np.arange(1, _BANDS) / _BANDS, method="higher"))
     if len(above := cuts[cuts > values.min()]) == 0:  # as where most amounts are 0
         above = np.unique(values)[1:2] if np.ptp(values) else cuts
@@ -68,7 +71,7 @@ def _bands(ordering: Ordering, values: Floats) -> tuple[list[str], Callable[[Blo
     below = "before" if ordering.dated else "under"
     between = [f"{low} to {below} {high}" for low, high in pairwise(ends)]
     names = [f"{below} {ends[0]}", *between, f"from {ends[-1]}", MISSING]
-    return names, partial(_by_band, ordering, above)
+    return names, above
 
 
 def _by_band(ordering: Ordering, cuts: Floats, block: Block) -> Ints:

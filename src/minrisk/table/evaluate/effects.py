@@ -97,7 +97,7 @@ def evaluate_policy(run: Run, settings: FitSettings, time: str | None) -> Policy
     prices = trial.typical_prices(0) + [p for ration in trial.rations for p in ration.prices]
     return PolicyEvaluation(
         {"model": settings.name, "target": run.target, "method": run.holdout.method}
-        | value.figures({"segments": segmenter.names.__getitem__} if segmenter else {})
+        | value.figures({"segments": segmenter.name} if segmenter else {})
         | {
             "by": segmenter and segmenter.column,
             "limited": bool(policy.limits) or settings.has_goals,

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from minrisk.additive import Additive
 from minrisk.arrays import Floats, Ints
 from minrisk.columns.cells import TRUTHS
 from minrisk.decision import Costs, cheapest
 from minrisk.decision.clinical import THRESHOLDS, Clinical, ClinicalSums, net_benefits
 from minrisk.decision.limits import Spending, Usage
-from minrisk.decision.metrics import Additive, Estimate, Mean, Metrics, Segments, incurred_costs
+from minrisk.decision.metrics import Estimate, Mean, Metrics, Segments, incurred_costs
 from minrisk.decision.prices import Price, all_surcharges
 from minrisk.decision.ranking import Ranking
 from minrisk.decision.verdicts import is_error, verdicts_of

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.additive import Additive
 from minrisk.arrays import Floats, Ints, ratio
 from minrisk.decision import Costs, cheapest, class_priors
 from minrisk.decision.clinical import ClinicalSums
@@ -39,7 +40,7 @@ def class_mix(holdout: Holdout, priors: Any) -> tuple[list[float], Floats]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Sums:
+class _Sums(Additive):
     """One learner's, over some rows."""
 
     metrics: Metrics
@@ -49,17 +50,6 @@ class _Sums:
     singles: list[Mean]  # the saving against always taking each action
     invalid: InvalidCells
     clinical: ClinicalSums | None  # of two classes
-
-    def __add__(self, other: "_Sums") -> "_Sums":
-        return _Sums(
-            self.metrics + other.metrics,
-            list(map(add, self.rankings, other.rankings)),
-            self.segments and other.segments and self.segments + other.segments,
-            list(map(add, self.baselines, other.baselines)),
-            list(map(add, self.singles, other.singles)),
-            self.invalid + other.invalid,
-            self.clinical and other.clinical and self.clinical + other.clinical,
-        )
 
 
 class Score:
@@ -95,7 +85,7 @@ class Score:
             return Baseline(Metrics.of(costs, other, labels, weights), saving)
 
         if self._segmenter and places is not None:
-            segments = Segments.of(self._segmenter.names, places, costs, choices, labels, weights)
+            segments = Segments.of(self._segmenter.name, places, costs, choices, labels, weights)
         clinical = None
         if p.shape[1] == 2:
             verdicts = verdicts_of(costs, choices.chosen, choices.amounts)

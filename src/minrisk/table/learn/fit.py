@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.additive import Additive
 from minrisk.compiled import one_blas_thread, release_memory
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import match_columns
@@ -39,14 +40,11 @@ from minrisk.table.settings import FitSettings
 
 
 @dataclass(frozen=True, eq=False)
-class Counted:
+class Counted(Additive):
     """The outcome of counting some rows."""
 
     statistics: Statistics
     invalid: InvalidCells
-
-    def __add__(self, other: "Counted") -> "Counted":
-        return Counted(self.statistics + other.statistics, self.invalid + other.invalid)
 
 
 @one_blas_thread

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints
+from minrisk.additive import Additive, ByKey
+from minrisk.arrays import Floats, Ints, members
 from minrisk.compiled import stream_in_threads
 from minrisk.decision import Costs
-from minrisk.decision.metrics import Additive
 from minrisk.decision.policy import Choices
 from minrisk.errors import MinriskError, counted, listed, quoted, warn
 from minrisk.files import Batch, Table, find_column, match_columns
@@ -23,19 +23,18 @@ from minrisk.table.data.dataset import Progress, no_progress
 from minrisk.table.data.in_memory import is_frame
 from minrisk.table.data.row_roles import cells_beside
 from minrisk.table.data.row_sample import LowestRows
-from minrisk.table.data.segments import SAMPLED_ROWS
+from minrisk.table.data.segments import SAMPLED_ROWS, Segmenter
 from minrisk.table.model.model import AMOUNT
 from minrisk.table.monitor.drift import Drift, Monitor
 from minrisk.table.monitor.findings import cost_findings, findings
 from minrisk.table.monitor.outcomes import NONE, Outcomes, Recorded, positions
-from minrisk.table.monitor.periods import Parting
+from minrisk.table.monitor.periods import by_period, latest_period
 from minrisk.table.monitor.policy_audit import PolicyAudit
 from minrisk.table.monitor.result import Audit
 from minrisk.table.monitor.stability import Change, Histograms
 from minrisk.table.monitor.sums import Sums, Unresolved
 from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Predictor
 
-T = TypeVar("T", Sums, Histograms)
 P = TypeVar("P", bound=BasePredictor)
 
 _REDECIDED_ROWS = 4_000  # for each column's effect, which is then good to about a point
@@ -49,14 +48,6 @@ class Rows(NamedTuple):
     by: Block
 
 
-class _ByPart(dict[int, T]):
-    """A value for each period or segment that has rows. They add part by part."""
-
-    def __add__(self, other: Self) -> Self:
-        both = {place: self[place] + other[place] for place in self.keys() & other.keys()}
-        return type(self)(self | other | both)
-
-
 @dataclass(frozen=True, eq=False)
 class _Found(Additive):
     """What some rows showed."""
@@ -64,9 +55,9 @@ class _Found(Additive):
     drift: Drift
     whole: Sums
     unresolved: Unresolved
-    segments: _ByPart[Sums]
-    periods: _ByPart[Sums]
-    histograms: _ByPart[Histograms]  # by period
+    segments: ByKey[int, Sums]
+    periods: ByKey[int, Sums]
+    histograms: ByKey[int, Histograms]  # by period
     others: Counter[str]  # outcomes that are no class
 
 
@@ -126,8 +117,8 @@ class BaseAuditor(ABC, Generic[P]):
         self._beside = _beside(y, "y", "label"), _beside(by, "by", "segment")
         self.outcomes: Outcomes | None = None
         self._target: str | None = None
-        self._by: Parting | None = None
-        self._time: Parting | None = None
+        self._by: Segmenter | None = None
+        self._time: Segmenter | None = None
 
     def find_target(self, y: Any) -> None:
         """Unless it is given, the column that the model learned from, if the rows have it."""
@@ -139,7 +130,7 @@ class BaseAuditor(ABC, Generic[P]):
 
     def plan_parts(self, by: Any, time: str | None) -> None:
         if (values := self._beside[1]) is not None:
-            self._by, by = Parting.by_value(values, "by"), None
+            self._by, by = Segmenter.of(values, "by"), None
         by, time = (name and find_column(name, self.columns) for name in (by, time))
         if not (by or time):
             return
@@ -150,9 +141,9 @@ class BaseAuditor(ABC, Generic[P]):
         if by:
             kinds, names = self._model.schema.used, self._predictor.encoder.names
             used = {column: kinds[name] for name, column in names.items()}
-            self._by = Parting.by_value(block, by, used.get(by) == "category")
+            self._by = Segmenter.of(block, by, used.get(by) == "category")
         if time:
-            self._time = Parting.by_period(block, time)
+            self._time = by_period(block, time)
 
     def _blocks(self, stage: str) -> Iterator[Rows]:
         size, report, end = self._model.rows_at_once(), partial(self._progress, stage), 0
@@ -170,14 +161,13 @@ class BaseAuditor(ABC, Generic[P]):
 
     def _histograms_by_period(
         self, decided: BaseDecisions, block: Block, weights: Floats
-    ) -> _ByPart[Histograms]:
-        count, periods = self._monitor.stability.count, _members(self._time, block)
-        return _ByPart(
-            {k: count(decided.rows.take(own), weights[own]) for k, own in periods.items()}
-        )
+    ) -> ByKey[int, Histograms]:
+        count = self._monitor.stability.count
+        periods = members(self._time.places(block)) if self._time else {}
+        return ByKey({k: count(decided.rows.take(own), weights[own]) for k, own in periods.items()})
 
     def _changes_by_period(
-        self, histograms: _ByPart[Histograms]
+        self, histograms: ByKey[int, Histograms]
     ) -> tuple[dict[int, list[Change]], tuple[str, list[Change]]]:
         """The columns that moved in each period, and the name and those of the latest."""
         stability, priors = self._monitor.stability, self._predictor.priors
@@ -185,7 +175,7 @@ class BaseAuditor(ABC, Generic[P]):
             place: [change for change in stability.changes(seen, priors) if change.moved]
             for place, seen in histograms.items()
         }
-        if self._time and (last := self._time.latest(histograms)) is not None:
+        if self._time and (last := latest_period(self._time, histograms)) is not None:
             return changes, (self._time.name(last), changes[last])
         return changes, ("", [])
 
@@ -214,8 +204,8 @@ class Auditor(BaseAuditor[Predictor]):
         for rows, found, judged in parts:
             sample.add(rows.block)
             if self._policy:
-                partings = (self._by, rows.by), (self._time, rows.block)
-                self._policy.add(rows.block, *judged, [p.places(b) for p, b in partings if p])
+                segmenters = (self._by, rows.by), (self._time, rows.block)
+                self._policy.add(rows.block, *judged, [p.places(b) for p, b in segmenters if p])
             total = [total[0] + found if total else found]
         return self._result(total[0], sample.lowest()[0])
 
@@ -237,14 +227,14 @@ class Auditor(BaseAuditor[Predictor]):
             own = choices.take(some)
             return Sums.of(self._costs, own, labels[some], weights[some], self._focus)
 
-        segments = _members(self._by, rows.by)
-        periods = _members(self._time, block)
+        segments = members(self._by.places(rows.by)) if self._by else {}
+        periods = members(self._time.places(block)) if self._time else {}
         return _Found(
             self._monitor.observe(decided, every_row=True),
             Sums.of(self._costs, choices, labels, weights, self._focus),
             Unresolved.of(self._costs, choices, labels, weights),
-            _ByPart({place: sums(some) for place, some in segments.items()}),
-            _ByPart({place: sums(some) for place, some in periods.items()}),
+            ByKey({place: sums(some) for place, some in segments.items()}),
+            ByKey({place: sums(some) for place, some in periods.items()}),
             self._histograms_by_period(decided, block, weights),
             others,
         ), judged
@@ -287,9 +277,9 @@ class Auditor(BaseAuditor[Predictor]):
             }
         )
         if self._policy:
-            partings = {"segments": self._by, "periods": self._time}
+            segmenters = {"segments": self._by, "periods": self._time}
             for caution in self._policy.amend(
-                figures, {k: p.name for k, p in partings.items() if p}
+                figures, {k: p.name for k, p in segmenters.items() if p}
             ):
                 warn(caution)
                 cautions.append(caution)
@@ -313,14 +303,6 @@ def _beside(values: Any, name: str, noun: str) -> Batch | None:
     return Batch(cells_beside(values, len(values), noun).to_frame(name))
 
 
-def _listed(parting: Parting | None, sums: dict[int, Sums], costs: Costs) -> list[dict[str, Any]]:
+def _listed(by: Segmenter | None, sums: dict[int, Sums], costs: Costs) -> list[dict[str, Any]]:
     """The name and the figures of each part, in order."""
-    return [{"name": parting.name(k), **sums[k].to_dict(costs)} for k in sorted(sums) if parting]
-
-
-def _members(parting: Parting | None, block: Block) -> dict[int, Ints]:
-    """The rows of each part that has any."""
-    if parting is None:
-        return {}
-    places = parting.places(block)
-    return {place: np.flatnonzero(places == place) for place in np.unique(places).tolist()}
+    return [{"name": by.name(k), **sums[k].to_dict(costs)} for k in sorted(sums) if by]

@@ -3,10 +3,11 @@
 from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
+from minrisk.additive import Additive
 from minrisk.arrays import Floats
 from minrisk.decision import posterior
 from minrisk.errors import counted, figure, listed, quoted, warn
@@ -34,7 +35,7 @@ _OR_THE_SCORES = (
 
 
 @dataclass(frozen=True, eq=False)
-class Drift:
+class Drift(Additive):
     """What some decided rows give to warn about. That of different rows adds."""
 
     invalid: InvalidCells
@@ -44,17 +45,6 @@ class Drift:
     mix: Floats  # each class's summed probabilities and their squares, under the counted shares
     skipped: int = 0  # rows left with no decision
     histograms: Histograms = field(default_factory=Histograms)
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.invalid + other.invalid,
-            self.rows + other.rows,
-            self.unseen + other.unseen,
-            self.far + other.far,
-            self.mix + other.mix,
-            self.skipped + other.skipped,
-            self.histograms + other.histograms,
-        )
 
 
 class Shift(NamedTuple):

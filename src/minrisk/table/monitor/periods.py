@@ -1,8 +1,6 @@
 """Dividing rows into days, weeks, months, quarters or years, by a column of dates."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -19,40 +17,27 @@ _UNITS = ("day", "week", "month", "quarter", "year")
 _UNDATED = 2**62  # after every period
 
 
-@dataclass(frozen=True, eq=False)
-class Parting:
-    """Numbers each row's part of a table, in the order in which the parts are shown."""
+def by_period(sample: Block, column: str) -> Segmenter:
+    """The shortest periods of which there are few. Numbers, such as years, go by value."""
+    ordering = Ordering.of(sample, column)
+    days = ordering.read(sample)
+    if np.isnan(days).all():
+        raise MinriskError(
+            f"The column {quoted(column)} has no dates or numbers, so it gives no periods. To "
+            "divide the rows by its levels, use --by."
+        )
+    if not ordering.dated:
+        return Segmenter.of(sample, column)
+    days = days[~np.isnan(days)]
+    few = (unit for unit in _UNITS if len(np.unique(_starts(days, unit))) <= _MOST_PERIODS)
+    unit = next(few, "year")
+    return Segmenter(column, lambda b: _starts(ordering.read(b), unit), lambda d: _name(d, unit))
 
-    column: str
-    places: Callable[[Block], Ints]
-    name: Callable[[int], str]
 
-    @classmethod
-    def by_value(cls, sample: Block, column: str, category: bool = False) -> Self:
-        segmenter = Segmenter.of(sample, column, category)
-        return cls(column, segmenter.places, segmenter.names.__getitem__)
-
-    @classmethod
-    def by_period(cls, sample: Block, column: str) -> Self:
-        """The shortest periods of which there are few. Numbers, such as years, go by value."""
-        ordering = Ordering.of(sample, column)
-        days = ordering.read(sample)
-        if np.isnan(days).all():
-            raise MinriskError(
-                f"The column {quoted(column)} has no dates or numbers, so it gives no periods. To "
-                "divide the rows by its levels, use --by."
-            )
-        if not ordering.dated:
-            return cls.by_value(sample, column)
-        days = days[~np.isnan(days)]
-        few = (unit for unit in _UNITS if len(np.unique(_starts(days, unit))) <= _MOST_PERIODS)
-        unit = next(few, "year")
-        return cls(column, lambda b: _starts(ordering.read(b), unit), lambda day: _name(day, unit))
-
-    def latest(self, periods: Mapping[int, Histograms]) -> int | None:
-        """The last period with rows enough to test, since the very last may have just begun."""
-        timed = (place for place in periods if self.name(place) not in (MISSING, OTHER))
-        return max((place for place in timed if periods[place].rows >= FEWEST_ROWS), default=None)
+def latest_period(time: Segmenter, periods: Mapping[int, Histograms]) -> int | None:
+    """The last period with rows enough to test, since the very last may have just begun."""
+    timed = (place for place in periods if time.name(place) not in (MISSING, OTHER))
+    return max((place for place in timed if periods[place].rows >= FEWEST_ROWS), default=None)
 
 
 def _starts(days: Floats, unit: str) -> Ints:

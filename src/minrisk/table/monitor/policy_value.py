@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints, hashed
+from minrisk.arrays import Floats, Ints, hashed, members
 from minrisk.decision import Costs
-from minrisk.decision.metrics import Estimate, Mean, Weights, incurred_costs
+from minrisk.decision.metrics import UNKNOWN, Estimate, Mean, Weights, incurred_costs
 from minrisk.decision.policy import Choices
 from minrisk.table.data.blocks import Block, stacked
 from minrisk.table.features.encoder import Encoder
@@ -18,7 +18,6 @@ from minrisk.table.model.hyperparameters import DEFAULTS
 POLICY, LOGGED, AT_RANDOM = "the model's policy", "the logged actions", "its actions, at random"
 
 _QINI_POINTS = 40
-_UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
 class Logged(NamedTuple):
@@ -104,14 +103,14 @@ class PolicyValue:
         }
         for (key, name), places in zip(parts.items(), rows.parts.T, strict=True):
             figures[key] = [
-                {"name": name(place), **self._of_part(np.flatnonzero(places == place))}
-                for place in np.unique(places).tolist()
+                {"name": name(place), **self._of_part(some)}
+                for place, some in members(places).items()
             ]
         return figures
 
     def _mean(self, values: Floats, is_known: bool = True, some: Any = slice(None)) -> Estimate:
         weights = self._rows.weights.take(some)
-        return Mean.of(values[some], weights).estimate if is_known else _UNKNOWN
+        return Mean.of(values[some], weights).estimate if is_known else UNKNOWN
 
     def _shares(self, actions: Ints, some: Any = slice(None)) -> Floats:
         totals = np.bincount(actions[some], self._rows.weights.values[some], len(self._by_arm.T))

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from minrisk.additive import Additive
 from minrisk.arrays import Floats, Ints, ratio
 from minrisk.decision import Costs
-from minrisk.decision.metrics import Additive, Mean, Metrics, Share, Weights, row_losses
+from minrisk.decision.metrics import Mean, Metrics, Share, Weights, row_losses
 from minrisk.decision.policy import Choices
 from minrisk.table.learn.selective_labels import hidden_actions
 from minrisk.table.monitor.outcomes import NONE

@@ -172,7 +172,7 @@ def evaluate(
             ],
             "by": segmenter and segmenter.column,
             "segments": [
-                {"name": segmenter.names[place], **figures_of(sums["segments"][place])}
+                {"name": segmenter.name(place), **figures_of(sums["segments"][place])}
                 for place in sorted(sums["segments"])
                 if segmenter
             ],

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints
+from minrisk.additive import ByKey
+from minrisk.arrays import Floats, Ints, members
 from minrisk.decision.metrics import Mean, Weights
 from minrisk.decision.newsvendor import Orders, RowCosts
 from minrisk.errors import figure, percent
@@ -14,14 +15,7 @@ from minrisk.summary import Cell, Table
 SHOWN_LEVELS = 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95
 
 Figures = dict[str, Any]  # in which an unknown figure is None
-
-
-class Sums(dict[Any, Any]):
-    """Values that add, key by key."""
-
-    def __add__(self, other: Self) -> Self:
-        both = {key: self[key] + other[key] for key in self.keys() & other.keys()}
-        return type(self)(self | other | both)
+Sums = ByKey[Any, Any]
 
 
 class Judged(NamedTuple):
@@ -62,8 +56,7 @@ class Judged(NamedTuple):
 
     def by_part(self, places: Ints) -> Sums:
         """Those of each segment or period."""
-        parts = np.unique(places).tolist()
-        return Sums({part: self.take(np.flatnonzero(places == part)).sums() for part in parts})
+        return Sums({part: self.take(rows).sums() for part, rows in members(places).items()})
 
     def calibration(self, quantiles: Floats) -> Sums:
         """How often the amounts lay under the `quantiles[level, row]`, and how often not over."""

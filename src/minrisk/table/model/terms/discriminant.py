@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from minrisk.additive import Additive
 from minrisk.arrays import Floats, Ints, ratio
 from minrisk.compiled import kernel
 from minrisk.table.features.rows import Features, Labelled, Sample
@@ -33,17 +34,12 @@ _LEVEL_SCALE = 1.5  # a level's 0 or 1, scaled to stand beside numbers of unit v
 
 
 @dataclass(frozen=True, eq=False)
-class Products:
+class Products(Additive):
     """The weight and the summed coordinates of each class, and the summed products over all."""
 
     rows: Floats
     sums: Floats
     products: Floats
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.rows + other.rows, self.sums + other.sums, self.products + other.products
-        )
 
     def faded(self, keep: float) -> Self:
         return type(self)(keep * self.rows, keep * self.sums, keep * self.products)
