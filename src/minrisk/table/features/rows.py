@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 MISSING = ""  # the level of a missing cell
 
 _SORTS_KEPT = 128  # as many columns as get more than one axis
-_GROUP_FOLDS = 5  # each costs a reading of every term, and lacks only a fifth of the counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,17 +207,6 @@ class Sample(Labelled):
 
     own: Floats
     groups: Ints | None = None
-
-    @cached_property
-    def by_fold(self) -> list[tuple[Ints, Sample]]:
-        """The rows by folds of whole groups, each as rows that were not counted."""
-        assert self.groups is not None
-        folds = (np.flatnonzero(self.groups % _GROUP_FOLDS == f) for f in range(_GROUP_FOLDS))
-        return [(positions, self.take(positions).uncounted()) for positions in folds]
-
-    def uncounted(self) -> Sample:
-        """The same rows, for counts that do not hold them."""
-        return replace(self, own=np.zeros(len(self.own)))
 
     @cached_property
     def design_effect(self) -> float:

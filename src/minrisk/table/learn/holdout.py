@@ -5,12 +5,17 @@ from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.table.features.rows import Sample
 from minrisk.table.model.terms.base import WeightedTerm
+
+_GROUP_FOLDS = 5  # each costs a reading of every term, and lacks only a fifth of the counts
+# For as long as a sample lives, so that all the terms share its folds and their bins.
+_dealt: WeakKeyDictionary[Sample, list[tuple[Ints, Sample]]] = WeakKeyDictionary()
 
 
 class HeldOut:
@@ -19,7 +24,7 @@ class HeldOut:
     def __init__(self, term: WeightedTerm[Any], counted: Sample) -> None:
         self._terms = [term]
         if counted.groups is not None:
-            counts = [term.count(part) for _, part in counted.by_fold]
+            counts = [term.count(part) for _, part in _group_folds(counted)]
             others = (counts[:fold] + counts[fold + 1 :] for fold in range(len(counts)))
             self._terms = [replace(term, counts=reduce(add, each)) for each in others]
 
@@ -28,10 +33,20 @@ class HeldOut:
         if rows.groups is None:
             return self._terms[0].held_out(rows)
         readings = np.zeros((len(self._terms[0].weights), rows.classes, len(rows.labels)))
-        for term, (positions, part) in zip(self._terms, rows.by_fold, strict=False):
+        for term, (positions, part) in zip(self._terms, _group_folds(rows), strict=False):
             if len(positions):
                 readings[:, :, positions] = term.held_out(part)
         return list(readings)
+
+
+def _group_folds(sample: Sample) -> list[tuple[Ints, Sample]]:
+    """The rows by folds of whole groups, each as rows that were not counted."""
+    if sample not in _dealt:
+        assert sample.groups is not None
+        uncounted = replace(sample, own=np.zeros(len(sample.own)))
+        folds = (np.flatnonzero(sample.groups % _GROUP_FOLDS == f) for f in range(_GROUP_FOLDS))
+        _dealt[sample] = [(positions, uncounted.take(positions)) for positions in folds]
+    return _dealt[sample]
 
 
 def splits(sample: Sample, folds: int) -> Iterator[tuple[Sample, Sample]]:
