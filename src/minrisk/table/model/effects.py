@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from minrisk.errors import listed, percent, quoted
 from minrisk.table.data.labels import Label
 from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import Schema
-from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.forms.formula import Formula, sum_by_columns
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.scorer import Scorer
 
@@ -95,11 +96,8 @@ class Effects:
         self, rows: Features, likelihoods: Mapping[tuple[str, ...], Floats]
     ) -> dict[tuple[str, ...], Floats]:
         """The scores [arm, class, row], split by column as the model's `likelihoods` are."""
-        found = {columns: self.mixing @ part for columns, part in likelihoods.items()}
-        for columns, part in Formula(self.lookups).attributions(rows):
-            key = tuple(sorted(columns, key=rows.schema.positions.__getitem__))
-            found[key] = found.get(key, 0) + part
-        found[()] = found.pop(())
+        mixed = ((columns, self.mixing @ part) for columns, part in likelihoods.items())
+        found = sum_by_columns(chain(mixed, Formula(self.lookups).attributions(rows)), rows.schema)
         return {key: part.reshape(*self.means.shape, len(rows)) for key, part in found.items()}
 
     def is_valid(self, schema: Schema, classes: int) -> bool:

@@ -23,7 +23,7 @@ from minrisk.table.features.spellings import Spellings, unite_spellings
 from minrisk.table.model.counts import widened
 from minrisk.table.model.effects import Effects
 from minrisk.table.model.forecast import LEVELS, SCORES
-from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.forms.formula import Formula, sum_by_columns
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.marginals import Marginals
 from minrisk.table.model.points import whole_base
@@ -175,13 +175,8 @@ class Model:
 
     def attributions(self, rows: Features) -> dict[tuple[str, ...], Floats]:
         """The log likelihoods [class, row], split by column. The baseline, `()`, comes last."""
-        found: dict[tuple[str, ...], Floats] = {}
-        for formula in self.formulas:
-            for columns, evidence in formula.attributions(rows):
-                key = tuple(sorted(columns, key=lambda name: self.schema.positions.get(name, 0)))
-                found[key] = found.get(key, 0) + evidence
-        found[()] = found.pop(())
-        return found
+        parts = (part for formula in self.formulas for part in formula.attributions(rows))
+        return sum_by_columns(parts, self.schema)
 
     def rows_at_once(self, split: bool = False) -> int:
         """How many rows to score together in bounded memory; fewer if their evidence is `split`."""

@@ -1,7 +1,7 @@
 """A sum of forms, passed through a link and weighted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -9,11 +9,22 @@ import numpy as np
 
 from minrisk.arrays import Floats, ratio
 from minrisk.table.features.rows import Features
+from minrisk.table.features.schema import Schema
 from minrisk.table.model.evidence import softened, softened_shares
 
 # Evidence [class, row] and the columns that it comes from: several for an interaction, and none
 # for what is said of every row alike.
 Attribution: TypeAlias = tuple[tuple[str, ...], Floats]
+
+
+def sum_by_columns(parts: Iterable[Attribution], schema: Schema) -> dict[tuple[str, ...], Floats]:
+    """The parts of each set of columns, added up. The baseline, `()`, comes last."""
+    found: dict[tuple[str, ...], Floats] = {}
+    for columns, evidence in parts:
+        key = tuple(sorted(columns, key=lambda name: schema.positions.get(name, 0)))
+        found[key] = found.get(key, 0) + evidence
+    found[()] = found.pop(())
+    return found
 
 
 class Form(ABC):
