@@ -37,7 +37,7 @@ from minrisk.table.decide.frames import decide_frame
 from minrisk.table.decide.given import GivenAnnotator, classes_for
 from minrisk.table.decide.output import free_prefix
 from minrisk.table.decide.records import ModelAnnotator, RecordDecider, annotator_for
-from minrisk.table.evaluate.pricing import priced
+from minrisk.table.evaluate.pricing import fit_prices
 from minrisk.table.evaluate.updating import update
 from minrisk.table.explain.amounts import AmountExplanation
 from minrisk.table.explain.describe import cautions, describe
@@ -130,7 +130,7 @@ def fit(
     model = replace(
         trained.model, decay=decay, forgetful=forgetful, target_markers=dataset.target_markers
     )
-    return priced(model, dataset, counts, settings)
+    return fit_prices(model, dataset, counts, settings)
 
 
 def _fit_amount(dataset: Dataset, settings: FitSettings, decay: Decay | None) -> Model:

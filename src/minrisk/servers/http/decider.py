@@ -63,12 +63,14 @@ class Decider:
         for start in range(0, len(rows), size):
             some = rows[start : start + size]
             try:
-                answers += self._together(annotator, some)
+                answers += self._decide_all(annotator, some)
             except (MinriskError, Refusal):  # singly, the fault is found and named
-                answers += (self._alone(annotator, row, i) for i, row in enumerate(some, start))
+                answers += (
+                    self._decide_one(annotator, row, i) for i, row in enumerate(some, start)
+                )
         return answers
 
-    def _together(self, annotator: api.ModelAnnotator, rows: Sequence[Any]) -> list[Row]:
+    def _decide_all(self, annotator: api.ModelAnnotator, rows: Sequence[Any]) -> list[Row]:
         named = [self._match_names(row) for row in rows]
         answers, drift = annotator.records(named)
         if drift.invalid.found:
@@ -89,9 +91,9 @@ class Decider:
     def _read_warning(self, place: int, cell: Any) -> str:
         return self.fields[place].read(cell).warning
 
-    def _alone(self, annotator: api.ModelAnnotator, row: Any, place: int) -> Row:
+    def _decide_one(self, annotator: api.ModelAnnotator, row: Any, place: int) -> Row:
         try:
-            return self._together(annotator, [row])[0]
+            return self._decide_all(annotator, [row])[0]
         except Refusal as refusal:
             raise replace(refusal, row=place) from None
         except MinriskError as error:

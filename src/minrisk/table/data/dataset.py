@@ -99,7 +99,7 @@ class Dataset:
     def each(self, stage: str, works: Sequence[Work[T]], whole: bool) -> list[T]:
         """Run each part's own work on its chunks."""
         return [
-            work(self._reported(stage, partition(whole)))
+            work(self._with_progress(stage, partition(whole)))
             for work, partition in zip(works, self.partitions, strict=True)
         ]
 
@@ -109,12 +109,12 @@ class Dataset:
 
     def chunks(self, stage: str) -> Iterator[Chunk]:
         for partition in self.partitions:
-            yield from self._reported(stage, partition(True))
+            yield from self._with_progress(stage, partition(True))
 
     def blocks(self) -> Iterator[Block]:
         return (chunk.load(None) for partition in self.partitions for chunk in partition(True))
 
-    def _reported(self, stage: str, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    def _with_progress(self, stage: str, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         for chunk in chunks:
             yield chunk
             self.progress(stage, chunk.done)

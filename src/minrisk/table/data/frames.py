@@ -76,13 +76,13 @@ def _file_blocks(
 def _eager_parts(table: Any) -> Iterable[InMemory]:
     """A table's rows, one stretch in memory after another."""
     if isinstance(table, pl.LazyFrame):
-        return (in_memory(frame, rows.start) for frame, rows in _collected(table))
+        return (in_memory(frame, rows.start) for frame, rows in _collect_batches(table))
     if is_lazy(table):
         return (in_memory(part.compute()) for part in table.partitions)
     return [in_memory(table)]
 
 
-def _collected(table: pl.LazyFrame) -> Iterator[tuple[pl.DataFrame, slice]]:
+def _collect_batches(table: pl.LazyFrame) -> Iterator[tuple[pl.DataFrame, slice]]:
     """A lazy frame's batches, each with its place among the rows."""
     start = 0
     for frame in table.collect_batches(chunk_size=_LAZY_ROWS_AT_ONCE):
@@ -179,7 +179,7 @@ def _lazy_chunks(
     groups: Ints | None,
     whole: bool,
 ) -> Iterator[Chunk]:
-    for frame, rows in _collected(table):
+    for frame, rows in _collect_batches(table):
         if isinstance(y, Labels):
             own = replace(y, codes=y.codes[rows])
         else:

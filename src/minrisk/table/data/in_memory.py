@@ -62,7 +62,7 @@ def in_memory(table: Any, first_row: int = 0) -> InMemory:
     """A NumPy or SciPy array, or a pandas, Polars or Arrow table."""
     if backends.is_pandas_dataframe(table):
         named = list(table.columns) != list(range(table.shape[1]))  # as pandas makes them up
-        names = list(map(str, table.columns)) if named else _numbered(table.shape[1])
+        names = list(map(str, table.columns)) if named else _position_names(table.shape[1])
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise MinriskError(f"More than one column is named {listed(twice)}. Rename one.")
         columns = {
@@ -75,7 +75,7 @@ def in_memory(table: Any, first_row: int = 0) -> InMemory:
         frame = nw.from_native(table, eager_only=True).to_polars()
         return InMemory(frame.columns, True, frame.height, partial(_cut_frame, frame, first_row))
     size, width = table.shape
-    names = _numbered(width)
+    names = _position_names(width)
     if not isinstance(table, np.ndarray):
         from scipy.sparse import csr_array
 
@@ -112,7 +112,7 @@ def with_typed_text(work: Callable[[Any], Any], partition: Any) -> Any:
     return result.astype({name: "string" for name in result if result[name].dtype.kind == "O"})
 
 
-def _numbered(width: int) -> list[str]:
+def _position_names(width: int) -> list[str]:
     return [position_name(j) for j in range(width)]
 
 
@@ -142,7 +142,9 @@ def _series(values: Any) -> pl.Series:
     if values.dtype.kind == "c":
         raise MinriskError("Complex data not supported. Give the two parts as two columns.")
     if hasattr(values, "categories"):
-        return _coded(values.codes, _series(np.asarray(values.categories)).cast(pl.String))
+        return _from_categorical(
+            values.codes, _series(np.asarray(values.categories)).cast(pl.String)
+        )
     if getattr(values.dtype, "storage", None) == "pyarrow":
         allow_offsets(str(values.dtype))
         return pl.Series(values.__arrow_array__())
@@ -158,7 +160,7 @@ def _series(values: Any) -> pl.Series:
     return objects_as_cells(cells.tolist())
 
 
-def _coded(codes: Ints, levels: pl.Series) -> pl.Series:
+def _from_categorical(codes: Ints, levels: pl.Series) -> pl.Series:
     """A pandas categorical, whose code for missing, -1, becomes null as an unsigned number."""
     if levels.is_duplicated().any():  # as 1 and "1" are, once both are text
         return levels.gather(pl.Series(codes).cast(pl.UInt32, strict=False))
@@ -182,18 +184,18 @@ class Labels:
             if highest < _OWN_CODES:
                 return Labels(y.astype(np.int32), range(highest + 1))
         if backends.is_pandas_series(y):
-            return Labels._checked(*y.factorize())
+            return Labels._without_blanks(*y.factorize())
         if isinstance(y, np.ndarray) and y.dtype.kind == "O":
             index: dict[Any, int] = {}
             found = [-1 if _absent(v) else index.setdefault(v, len(index)) for v in y.tolist()]
-            return Labels._checked(np.array(found), index)
+            return Labels._without_blanks(np.array(found), index)
         cells = y if isinstance(y, pl.Series) else pl.Series(y)
-        return Labels._checked(
+        return Labels._without_blanks(
             *factorise(cells.fill_nan(None) if cells.dtype.is_float() else cells)
         )
 
     @staticmethod
-    def _checked(codes: Ints, distinct: Iterable[Any]) -> Labels:
+    def _without_blanks(codes: Ints, distinct: Iterable[Any]) -> Labels:
         """A blank text is no label."""
         codes, values = codes.astype(np.int32, copy=False), [_label(value) for value in distinct]
         given = [not isinstance(value, str) or bool(value.strip()) for value in values]

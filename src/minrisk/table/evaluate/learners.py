@@ -19,7 +19,7 @@ from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.evaluate.held_out import Fitted, Scored, Task
-from minrisk.table.evaluate.pricing import KEPT_VALUES, priced
+from minrisk.table.evaluate.pricing import KEPT_VALUES, fit_prices
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
 from minrisk.table.learn.observations import Observations
@@ -50,7 +50,7 @@ class OwnModel:
         with _of_a_fold():
             if model.arms and len(model.arms) != len(task.policy.costs.actions):
                 raise MinriskError(f"only {listed(model.arms)} were tried. Hold out other rows.")
-            model = priced(model, rows, counts, settings)
+            model = fit_prices(model, rows, counts, settings)
         deciding = DecideSettings(rule=task.policy.rule)
         predictor = Predictor(model, task.table.columns, task.table.named, deciding)
         return Fitted(

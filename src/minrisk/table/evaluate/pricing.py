@@ -74,7 +74,7 @@ class HeldOutSample:
         return goals.prices(self.probabilities, amounts, self.labels, self.weights, mix, rows)
 
 
-def priced(model: Model, dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> Model:
+def fit_prices(model: Model, dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> Model:
     """The model with the prices that keep the limits and caps of the settings that it was fit by.
 
     A calibration needs no further fit: it keeps the order of rows that its own model has not seen.

@@ -25,8 +25,8 @@ def export(model: Model, path: str | os.PathLike[str], table: str | None = None)
     elif table is not None:
         raise MinriskError("Only SQL reads from a table. ONNX has an input for each column.")
     else:
-        from minrisk.table.export.onnx import serialised
+        from minrisk.table.export.onnx import serialise
 
-        content = serialised(Program(model))
+        content = serialise(Program(model))
     with replacing(path) as file:
         file.write(content)

@@ -64,14 +64,14 @@ class Program:
         self.actions = (
             costs.actions if len(set(map(type, costs.actions))) == 1 else [*map(str, costs.actions)]
         )
-        self.costs = self._parsed({by: costs.factors(by) for by in (None, *costs.columns)})
-        self.surcharges = self._parsed(policy.surcharges)
+        self.costs = self._parse({by: costs.factors(by) for by in (None, *costs.columns)})
+        self.surcharges = self._parse(policy.surcharges)
         self.costed = cost_columns(
             [*costs.columns, *self.unit_costs.columns], self.schema.positions
         )
         self.inputs = self._inputs()
 
-    def _parsed(self, matrices: Mapping[str | None, Any]) -> list[tuple[Expression, Floats]]:
+    def _parse(self, matrices: Mapping[str | None, Any]) -> list[tuple[Expression, Floats]]:
         """Each amount, with the part of the matrix [outcome, action] that it multiplies."""
         arms = len(self.effects.arms) if self.effects else 1
         applies = np.eye(arms).repeat(len(self.outcomes) // arms, axis=0)  # under its own arm alone

@@ -45,7 +45,7 @@ def without_copies(data: Labelled, groups: Ints | None = None) -> tuple[Sample, 
     distinct = Labelled(data.rows.take(first), data.labels[first], weights, data.classes)
     own, units = _observations(distinct, patterns[first], min(_typical(data.weights), 1))
     unit = units[distinct.labels]
-    groups = None if groups is None else numbered(_shuffled(groups[first]))
+    groups = None if groups is None else numbered(_shuffle(groups[first]))
     rows, labels = distinct.rows, distinct.labels
     return Sample(rows, labels, weights / unit, data.classes, own / unit, groups), units
 
@@ -75,20 +75,20 @@ def _observations(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, F
     weights, units = data.weights, np.full(data.classes, row)
     if weights.max() <= row:
         return weights, units
-    twins, covered = _chance(data, patterns, row)
+    twins, covered = _twins_by_chance(data, patterns, row)
     many = [k for k, rows in enumerate(data.members) if len(rows) >= _FEWEST_FOR_A_UNIT]
     for k in [] if covered else many:
         units[k] = max(weights[data.members[k]].min(), row)
     one = np.minimum(units[data.labels], weights)
-    natural = (weights - one <= _BEYOND_CHANCE * twins) | _disputed(patterns, data.labels)
-    natural |= _comes_again(data, one)
+    natural = (weights - one <= _BEYOND_CHANCE * twins) | _is_disputed(patterns, data.labels)
+    natural |= _has_natural_duplicates(data, one)
     own = np.where(natural, one, weights)
     for k in many:
         units[k] = _typical(own[data.members[k]], weights[data.members[k]])
     return own, units
 
 
-def _chance(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, bool]:
+def _twins_by_chance(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, bool]:
     """The weight of twins that each row would have if the columns were independent in its class.
 
     Also whether the table has nearly all the rows that its columns' values could make.
@@ -107,7 +107,7 @@ def _chance(data: Labelled, patterns: Ints, row: float) -> tuple[Floats, bool]:
     return twins, bool(shares.sum() >= _COVERED)
 
 
-def _comes_again(data: Labelled, one: Floats) -> np.ndarray:
+def _has_natural_duplicates(data: Labelled, one: Floats) -> np.ndarray:
     """The rows of classes in which some rows repeat by their nature, as a group's bookings do.
 
     Such rows are commoner in their values than the rest, while copying picks rows blindly.
@@ -126,7 +126,7 @@ def _comes_again(data: Labelled, one: Floats) -> np.ndarray:
     return found
 
 
-def _disputed(patterns: Ints, labels: Ints) -> np.ndarray:
+def _is_disputed(patterns: Ints, labels: Ints) -> np.ndarray:
     """The rows whose cells are also found with another class, as no copy's are."""
     codes = _codes(patterns)
     any_label = np.empty(len(codes), labels.dtype)
@@ -178,6 +178,6 @@ def _typical(values: Floats, weights: Floats | None = None) -> float:
     return float(values[order[np.searchsorted(reached, reached[-1] / 2)]])
 
 
-def _shuffled(groups: Ints) -> Ints:
+def _shuffle(groups: Ints) -> Ints:
     """Other numbers for the groups, in a random order. A row without a group gets its own."""
     return mixed(np.where(groups == NO_GROUP, -1 - np.arange(len(groups)), groups))

@@ -70,11 +70,11 @@ def add_rows(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> U
         )
     # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
     if before.totals.any():
-        updated = _kept_fresh(updated, restack(model, updated, dataset, counts, _RESTACKING))
+        updated = _refresh(updated, restack(model, updated, dataset, counts, _RESTACKING))
     return Update(model, updated, dataset, counts)
 
 
-def _kept_fresh(model: Model, better: Restacked | None) -> Model:
+def _refresh(model: Model, better: Restacked | None) -> Model:
     """A model that forgets takes the weights that new rows call for. Any other only says so."""
     if better is None:
         return model

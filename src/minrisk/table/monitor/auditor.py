@@ -250,12 +250,12 @@ class Auditor(BaseAuditor[Predictor]):
         monitor, costs, whole = self._monitor, self._costs, found.whole
         monitor.warn(found.drift, whole_table=False)
         costly, gaps = cost_findings(self._model, costs, whole, found.unresolved)
-        cautions = [*self._unmatched(found), *gaps]
+        cautions = [*self._cautions(found), *gaps]
         for caution in cautions:
             warn(caution)
 
         changes, latest = self._changes_by_period(found.histograms)
-        periods = _listed(self._time, found.periods, costs)
+        periods = _list_parts(self._time, found.periods, costs)
         for period, place in zip(periods, sorted(changes), strict=True):
             period["moved"] = [change.profile.column for change in changes[place]]
         figures = findings(monitor, self._predictor, found.drift, whole, sample, latest)
@@ -273,7 +273,7 @@ class Auditor(BaseAuditor[Predictor]):
                 "time": self._time and self._time.column,
                 "periods": periods,
                 "by": self._by and self._by.column,
-                "segments": _listed(self._by, found.segments, costs),
+                "segments": _list_parts(self._by, found.segments, costs),
             }
         )
         if self._policy:
@@ -285,7 +285,7 @@ class Auditor(BaseAuditor[Predictor]):
                 cautions.append(caution)
         return Audit(figures)
 
-    def _unmatched(self, found: _Found) -> Iterator[str]:
+    def _cautions(self, found: _Found) -> Iterator[str]:
         if others := self.outcomes.others if self.outcomes else found.others:
             yield (
                 f"In {counted(others.total(), 'row')}, the outcome is none of the classes "
@@ -303,6 +303,6 @@ def _beside(values: Any, name: str, noun: str) -> Batch | None:
     return Batch(cells_beside(values, len(values), noun).to_frame(name))
 
 
-def _listed(by: Segmenter | None, sums: dict[int, Sums], costs: Costs) -> list[dict[str, Any]]:
+def _list_parts(by: Segmenter | None, sums: dict[int, Sums], costs: Costs) -> list[dict[str, Any]]:
     """The name and the figures of each part, in order."""
     return [{"name": by.name(k), **sums[k].to_dict(costs)} for k in sorted(sums) if by]

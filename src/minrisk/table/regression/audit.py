@@ -56,9 +56,9 @@ class AmountAuditor(BaseAuditor[AmountPredictor]):
                 f"The decisions cost {figure(figures['cost'])} a row, against the "
                 f"{figure(stated)} that was stated."
             )
-        for key, parting in ("periods", self._time), ("segments", self._by):
+        for key, by in ("periods", self._time), ("segments", self._by):
             parts = sorted(total[key].items())
-            figures[key] = [{"name": parting.name(k), **figures_of(s)} for k, s in parts if parting]
+            figures[key] = [{"name": by.name(k), **figures_of(s)} for k, s in parts if by]
         for period, place in zip(figures["periods"], sorted(total["periods"]), strict=True):
             period["moved"] = [change.profile.column for change in changes[place]]
         cautions = self._cautions(total["drift"].rows, whole)

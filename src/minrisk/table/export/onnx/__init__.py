@@ -19,7 +19,7 @@ from minrisk.table.export.program import Program
 _OUTPUTS = "probabilities", "decision", "risk"
 
 
-def serialised(program: Program) -> bytes:
+def serialise(program: Program) -> bytes:
     names = {column: _input_name(column, program) for column in program.inputs}
     graph = Graph(names.values())
     inputs = {
@@ -35,7 +35,7 @@ def serialised(program: Program) -> bytes:
         each = [scores.take([k], axis=1) for k in program.classes]
         for name, values in orders(program, _Writer(graph, rows), each).items():
             graph.output(name, values.apply("Squeeze", [1]), float)
-        return graph.serialised({})
+        return graph.serialise({})
     metadata = {"classes": json.dumps(program.classes)}
     if effects := program.effects:
         scores = sum(forms.values(effects.lookups, rows), scores.apply("MatMul", effects.mixing.T))
@@ -47,7 +47,7 @@ def serialised(program: Program) -> bytes:
         probabilities = scores.apply("Softmax")
         graph.output(_OUTPUTS[0], probabilities, float, len(program.classes))
     _decide(graph, program, rows, probabilities)
-    return graph.serialised(metadata)
+    return graph.serialise(metadata)
 
 
 class _Writer:

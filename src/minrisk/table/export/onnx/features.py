@@ -33,7 +33,7 @@ class Encoded:
     """`numbers` is [row, feature], with NaN for missing, and `bins` is [row, axis]."""
 
     def __init__(self, graph: Graph, program: Program, inputs: Mapping[str, Tensor]) -> None:
-        inputs = {name: _unmarked(cell, name, program) for name, cell in inputs.items()}
+        inputs = {name: _without_markers(cell, name, program) for name, cell in inputs.items()}
         self._graph, self._program, self._inputs = graph, program, inputs
         self._dates = {
             name: date_aspects(_date_fields(inputs[name], notation))
@@ -46,8 +46,8 @@ class Encoded:
         self.numbers = _usable(graph.joined([*numbers, self.zeros]))  # never of width 0
         searched = [axis for axis in program.axes if isinstance(axis, NumberAxis)]
         listed = [axis for axis in program.axes if isinstance(axis, LevelAxis)]
-        bins = [_searched(self.numbers, searched)] if searched else []
-        bins += [self._listed(listed)] if listed else []
+        bins = [_number_bins(self.numbers, searched)] if searched else []
+        bins += [self._level_bins(listed)] if listed else []
         self.bins = graph.joined([*bins, self.zeros.cast(np.int64)])
         self.places = {axis: n for n, axis in enumerate([*searched, *listed])}
 
@@ -60,7 +60,7 @@ class Encoded:
             return _usable(cell)
         return cell.matches(_NUMERAL).choose(cell, "nan").cast(float)
 
-    def _listed(self, axes: Sequence[LevelAxis]) -> Tensor:
+    def _level_bins(self, axes: Sequence[LevelAxis]) -> Tensor:
         """The bins of all the axes at once, from their tables laid end to end."""
         features = self._program.schema.categories
         known = {axis.feature: self._program.vocabulary(axis.feature) for axis in axes}
@@ -191,7 +191,7 @@ def _lowered(cell: Tensor) -> Tensor:
     return flat.apply("StringNormalizer", case_change_action="LOWER", locale="C").expanded(1)
 
 
-def _unmarked(cell: Tensor, column: str, program: Program) -> Tensor:
+def _without_markers(cell: Tensor, column: str, program: Program) -> Tensor:
     markers = program.schema.notations.get(column, UNKNOWN).missing
     for marker in marked_numbers(markers) if program.inputs[column] == "number" else ():
         cell = cell.apply("Equal", marker).choose(np.nan, cell)
@@ -202,7 +202,7 @@ def _usable(numbers: Tensor) -> Tensor:
     return numbers.apply("Abs").apply("LessOrEqual", LARGEST_NUMBER).choose(numbers, np.nan)
 
 
-def _searched(numbers: Tensor, axes: list[NumberAxis]) -> Tensor:
+def _number_bins(numbers: Tensor, axes: list[NumberAxis]) -> Tensor:
     """A binary search of every axis's edges at once."""
     width = 2 ** max(len(axis.edges) for axis in axes).bit_length()
     padded = np.full((len(axes), width), np.inf)

@@ -153,7 +153,7 @@ class Graph:
         self._nodes.append(helper.make_node("Identity", [tensor.name], [name]))
         self._outputs.append(_described(name, dtype, ["rows", *widths]))
 
-    def serialised(self, metadata: dict[str, str]) -> bytes:
+    def serialise(self, metadata: dict[str, str]) -> bytes:
         # A runtime warns of each constant that no node reads.
         constants = [each for each in self._constants if each.name in self._read]
         graph = helper.make_graph(self._nodes, "minrisk", self._inputs, self._outputs, constants)

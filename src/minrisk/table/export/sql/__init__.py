@@ -27,13 +27,13 @@ def query(program: Program, table: str) -> str:
     steps = Steps(table)
     rows = Encoded(steps, program, table)
     if program.is_amount:
-        scores = _summed(
+        scores = _sum(
             steps, "sum", [*forms.values(steps, program, program.formulas[0].forms, rows)]
         )
         decided, added = decided_amounts(steps, program, rows, scores)
         added = {name: f"decided.{column}" for name, column in added.items()}
     else:
-        decided = _decided(steps, program, rows, _probabilities(steps, program, rows))
+        decided = _decide(steps, program, rows, _probabilities(steps, program, rows))
         action = chosen("decided.k", list(map(literal, program.actions)))
         added = {"decision": f"CASE WHEN decided.risk IS NOT NULL THEN {action} END"}
         added["risk"] = "decided.risk"
@@ -67,7 +67,7 @@ def _free_names(names: list[str], program: Program) -> list[str]:
     return names
 
 
-def _summed(steps: Steps, name: str, parts: list[str]) -> str:
+def _sum(steps: Steps, name: str, parts: list[str]) -> str:
     if len(parts) == 1:
         return parts[0]
     every = "\nUNION ALL ".join(f"SELECT id, k, v FROM {part}" for part in parts)
@@ -78,17 +78,17 @@ def _probabilities(steps: Steps, program: Program, rows: Encoded) -> str:
     """A step with the columns p0, p1, ..."""
     evidence = []
     for formula in program.formulas:
-        summed = _summed(steps, "sum", list(forms.values(steps, program, formula.forms, rows)))
+        summed = _sum(steps, "sum", list(forms.values(steps, program, formula.forms, rows)))
         value = linked(formula.link, Sql("v"), Sql(_HIGHEST)) * formula.weight
         evidence.append(steps.select("evidence", {"id": "id", "k": "k", "v": value}, summed))
-    scores, size = _summed(steps, "scores", evidence), len(program.classes)
+    scores, size = _sum(steps, "scores", evidence), len(program.classes)
     highest, totals = _HIGHEST, ["sum(v)"] * size
     if effects := program.effects:  # k then counts each arm's classes in turn
         by_class = {f"s{k}": f"max(CASE WHEN k = {k} THEN v END)" for k in range(size)}
         wide = steps.select("classes", {"id": "id", **by_class}, f"{scores} GROUP BY id")
         mixed = steps.unpivot("mixed", wide, [dot(line, by_class) for line in effects.mixing])
         looked_up = forms.values(steps, program, effects.lookups, rows)
-        scores, arm = _summed(steps, "outcomes", [mixed, *looked_up]), f"k - k % {size}"
+        scores, arm = _sum(steps, "outcomes", [mixed, *looked_up]), f"k - k % {size}"
         highest = f"max(v) OVER (PARTITION BY id, {arm})"
         starts = (k - k % size for k in range(len(program.outcomes)))
         totals = [f"sum(CASE WHEN {arm} = {start} THEN v END)" for start in starts]
@@ -98,7 +98,7 @@ def _probabilities(steps: Steps, program: Program, rows: Encoded) -> str:
     return steps.select("probabilities", {"id": "id", **shares}, f"{step} GROUP BY id")
 
 
-def _decided(steps: Steps, program: Program, rows: Encoded, probabilities: str) -> str:
+def _decide(steps: Steps, program: Program, rows: Encoded, probabilities: str) -> str:
     """The cases with their probabilities, the position `k` of their action, and its `risk`."""
     shares = [f"p{k}" for k in range(len(program.outcomes))]
 
