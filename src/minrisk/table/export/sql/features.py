@@ -82,7 +82,7 @@ class Encoded:
         schema, values = self._program.schema, self._values
         numbers = {f"x{n}": values[each] for n, each in enumerate(schema.numbers)}
         places = {f"w{n}": values[each] for n, each in enumerate(schema.categories) if each.aspect}
-        columns: dict[str, object] = {"id": "id", **numbers, **places}
+        columns = {"id": "id", **numbers, **places}
         return self._steps.select("numbers", columns, self._steps.kept_long(parts))
 
     def _bins(self) -> str:

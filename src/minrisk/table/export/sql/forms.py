@@ -146,9 +146,9 @@ def _multivariate(steps: Steps, form: MultivariateT, rows: Encoded) -> str:
     precision = steps.table("precision", ["k", "i", *p], lines)
     pull = total(f"{pj} * COALESCE({dj}, 0)" for pj, dj in zip(p, d, strict=True))
     columns = {"id": "id", "k": "k", "i": "i", "own": chosen("i", d), "pull": pull}
-    pulls = steps.select("pulls", {**columns}, f"{source} JOIN {precision} USING (k)")
+    pulls = steps.select("pulls", columns, f"{source} JOIN {precision} USING (k)")
     columns = {"id": "id", "k": "k", "n": "count(own)", "distance": "COALESCE(sum(own * pull), 0)"}
-    whole = steps.select("distances", {**columns}, f"{pulls} GROUP BY id, k")
+    whole = steps.select("distances", columns, f"{pulls} GROUP BY id, k")
     missed = _integrate_out_missing(steps, size, pulls, precision, chosen("b.i", p))
     lines = [
         [k, n, peak, float(t.freedom), t.inverse[1]]
@@ -196,5 +196,5 @@ def _integrate_out_missing(steps: Steps, size: int, pulls: str, precision: str, 
         )
         columns["v"] = f"v - COALESCE(beside * {above} / {pivot}, 0)"
         columns["logs"] = f"logs + COALESCE(ln({pivot}), 0)"
-        matrix = steps.select("matrix", {**columns}, matrix)
+        matrix = steps.select("matrix", columns, matrix)
     return steps.add("missed", f"SELECT id, k, v, logs FROM {matrix} WHERE i + j = {2 * border}")

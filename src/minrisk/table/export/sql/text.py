@@ -1,6 +1,6 @@
 """Writing SQL that DuckDB, PostgreSQL and SQLite all read alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -118,7 +118,7 @@ class Steps:
         self._steps.append(f"{name}{header} AS MATERIALIZED (\n{select}\n)")
         return name
 
-    def select(self, name: str, columns: dict[str, object], source: str) -> str:
+    def select(self, name: str, columns: Mapping[str, object], source: str) -> str:
         lines = ",\n  ".join(f"{value} AS {column}" for column, value in columns.items())
         return self.add(name, f"SELECT\n  {lines}\nFROM {source}")
 
