@@ -263,9 +263,6 @@ class Amount(Term[Residuals]):
         bases = [score.base for score in getattr(other, "scores", ())]
         return super().same_plan(other) and bases == [score.base for score in self.scores]
 
-    def columns(self, schema: Schema) -> tuple[str, ...]:
-        return tuple(schema.used)
-
     def is_valid(self, schema: Schema, classes: int) -> bool:
         counts = self.counts
         is_sound = (
