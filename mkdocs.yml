@@ -75,6 +75,7 @@ nav:
       - Amounts: amounts.md
       - budgets.md
       - capacity.md
+      - Effects (uplift): effects.md
       - evaluation.md
       - Clinical figures: clinical.md
       - reasons.md

@@ -1,6 +1,6 @@
 """How well effects are learned, and how often the interval of a policy's cost holds.
 
-python benchmarks/effects.py ../shared/data [--only regret] [--seeds 5] [--logs 100]
+python benchmarks/effects.py ../shared/data [--only regret] [--seeds 5] [--logs 10]
 
 LightGBM and EconML are peers where they are installed.
 """
@@ -129,7 +129,7 @@ MODELS = {  # each with the package that it needs
 def regret(arguments, models):
     print_header("Regret in 1,000 decisions", "Rows", *EFFECTS, "Mean")
     simulations = [Simulation(arguments.data, effect) for effect in EFFECTS.values()]
-    for size in 3_000, 20_000:
+    for size in arguments.rows:
         for name, uplift in models.items():
             found = np.zeros((len(simulations), arguments.seeds))
             for place, seed in np.ndindex(found.shape):
@@ -165,6 +165,19 @@ def coverage(arguments, _):
             print_row(name, command, len(own), *np.sum(own, axis=0))
 
 
+def top_lift(log, uplift, seed):
+    """In points, with its standard error, among the top 30% of each of three held-out folds."""
+    log, top = log[np.random.default_rng(seed).permutation(len(log))], []
+    for fold in range(3):
+        held = np.arange(len(log)) % 3 == fold
+        tested = log.filter(held)
+        order = np.argsort(-uplift(log.filter(~held), tested.drop("action", "y")), kind="stable")
+        top.append(tested[order[: int(0.3 * len(order))]])
+    none, treated = (pl.concat(top).filter(action=a)["y"] for a in (0, 1))
+    error = np.sqrt(none.var() / len(none) + treated.var() / len(treated))
+    return 100 * (treated.mean() - none.mean()), 100 * error
+
+
 def lift(arguments, models):
     print_header("Lift in the top 30%, in points", *EXPERIMENTS)
     for name, uplift in models.items():
@@ -173,17 +186,8 @@ def lift(arguments, models):
             log = pl.read_parquet(arguments.data / f"actions/{table}.parquet")
             log = log.select(pl.exclude("^outcome_.*$")).filter(pl.col("action").is_in(arms))
             log = log.with_columns((pl.col("action") == arms[1]).cast(int))
-            log, top = log[np.random.default_rng(0).permutation(len(log))], []
-            for fold in range(3):
-                held = np.arange(len(log)) % 3 == fold
-                tested = log.filter(held)
-                order = np.argsort(
-                    -uplift(log.filter(~held), tested.drop("action", "y")), kind="stable"
-                )
-                top.append(tested[order[: int(0.3 * len(order))]])
-            none, treated = (pl.concat(top).filter(action=a)["y"] for a in (0, 1))
-            error = np.sqrt(none.var() / len(none) + treated.var() / len(treated))
-            cells.append(f"{100 * (treated.mean() - none.mean()):.1f} ± {100 * error:.1f}")
+            found = [top_lift(log, uplift, seed) for seed in range(arguments.shuffles)]
+            cells.append("{:.1f} ± {:.1f}".format(*np.mean(found, axis=0)))
         print_row(name, *cells)
 
 
@@ -194,7 +198,9 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--seeds", type=int, default=5, help="logs for each effect and size")
-    parser.add_argument("--logs", type=int, default=50, help="of each kind, for the intervals")
+    parser.add_argument("--logs", type=int, default=10, help="of each kind, for the intervals")
+    parser.add_argument("--rows", type=int, nargs="+", default=[3_000, 20_000], help="of a log")
+    parser.add_argument("--shuffles", type=int, default=1, help="of each real experiment")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     chosen = {name: MODELS[name][0] for name in arguments.models if find_spec(MODELS[name][1])}

@@ -135,6 +135,7 @@ def test_given_propensities_undo_a_hidden_confounder(of):
         ({"sent": pl.col("sent").shift(2, fill_value="mial")}, {}, "'mial' in 'sent' has only 2"),
         ({"chance": 0.8}, {"propensity": "chance"}, "does not match how often"),
         ({"chance": 50}, {"propensity": "chance"}, "must be from 0 to 1"),
+        ({"y": pl.lit("yes")}, {}, "only one class"),
         ({}, {"treatment": "x"}, "needs from 2 to 30 actions"),
         ({}, {"treatment": "y"}, "must be different columns"),
         ({}, {"treatment": None, "propensity": "x"}, "Give --treatment"),

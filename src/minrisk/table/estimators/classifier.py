@@ -260,7 +260,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def explain(
         self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
     ) -> list[Explanation]:
-        """For each row, the evidence that adds up to its log odds, and what would flip it."""
+        """For each row, the evidence that adds up to its log odds, and what would flip it.
+
+        With a `treatment`, each has instead the action's `effect` on the probability of a class.
+        That of a `typical` row, and each reason's, add up to it.
+        """
         X = checked_like_training(self, X)
         settings = DecideSettings(*self._loss_and_priors(loss, priors), rule)
         return list(api.explain(api.predictor_for(self._model, X, settings), X))

@@ -188,7 +188,8 @@ class Restacking:
 class SingleEffects:
     """The prior on how an action's effect varies, and the search under it. Sizes are log odds."""
 
-    sizes: tuple[float, ...] = (0.3, 0.6, 1.2)  # standard deviations, from slight to large
+    largest_size: float = 1.2  # the standard deviation of a large effect
+    resolution: float = 2.0  # in standard errors: no smaller size could be told from none
     # What a single effect is beforehand. Kinds with fewer candidates take less evidence.
     single_share: float = 0.45  # a slope, a step or a level of one column
     pair_share: float = 0.25  # the product of two of those
@@ -208,6 +209,11 @@ class SingleEffects:
     ridge: float = 10.0  # on the bins of what all the arms share
     least_size: float = 0.002  # of a lookup that is stored: it moves a probability by 0.05 points
     max_lookups: int = 40
+
+    def sizes(self, information: float) -> list[float]:
+        """Equally likely sizes, each half the last, down to what this information can show."""
+        halved = [self.largest_size / 2**n for n in range(8)]
+        return halved[:3] + [s for s in halved[3:] if s**2 * information >= self.resolution**2]
 
     def rows(self, width: int) -> int:
         """How many rows of so many cells are held in memory."""

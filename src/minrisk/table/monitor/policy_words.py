@@ -1,6 +1,6 @@
 """The figures of a `PolicyValue` in sentences, tables and charts, for an evaluation or an audit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from minrisk.errors import figure, percent
@@ -29,24 +29,26 @@ def headline(figures: Figures) -> str:
 
 def sentences(figures: Figures) -> list[str]:
     """The policy's cost, how it compares, and what that assumes."""
-    stated = f"The model stated {figure(figures['stated_cost'])}."
+    stated = f"The model stated that it would {_worded(figures['stated_cost'], 'cost', 'gain')}."
     if figures["cost"] is None:
-        return [
-            f"The log hardly tried the policy's actions, so it cannot show their cost. {stated}"
-        ]
-    cost = _cell(figures, "cost")
-    lines = [f"The policy costs {cost.value} a row (95% interval {cost.detail}). {stated}"]
+        return [f"The log hardly tried the policy's actions, so it cannot judge it. {stated}"]
+    lines = [f"The policy {_worded(figures['cost'], 'costs', 'gains', figures['cost_interval'])}."]
     logged = next(way for way in figures["ways"] if way["way"] == LOGGED)
+    lines.append(stated)
     for way in filter(None, [rival(figures), logged]):
-        saving = _cell(way, "saving")
-        if not any(way["saving_interval"]):
-            lines.append(f"It is the same as {way['way']}.")
-        else:
-            lines.append(
-                f"Against {way['way']}, it saves {saving.value} a row (95% interval "
-                f"{saving.detail}).{'' if saving.flagged else ' That is uncertain.'}"
-            )
+        low, high = ends = way["saving_interval"]
+        claim = f"Against {way['way']}, it {_worded(way['saving'], 'saves', 'loses', ends)}."
+        if low == high == 0:
+            claim = f"It is the same as {way['way']}."
+        lines.append(f"{claim} That is uncertain." if low < 0 < high else claim)
     return [*lines, figures["assumption"]]
+
+
+def _worded(amount: float, verb: str, opposite: str, ends: Sequence[float] = ()) -> str:
+    """An amount for each row and any interval, with the `opposite` verb in place of a minus."""
+    verb, sign = (verb, 1) if amount >= 0 else (opposite, -1)
+    interval = " to ".join(map(figure, sorted(sign * end for end in ends)))
+    return f"{verb} {figure(abs(amount))} a row" + (f" (95% interval {interval})" if ends else "")
 
 
 def tables(figures: Figures) -> Iterator[Part]:
@@ -102,6 +104,6 @@ def charts(figures: Figures) -> list[Chart]:
         curve = qini_chart(figures["qini"], 1 - control["share"], figures["saving"])
         found.append(Chart("Qini curve", curve, note))
     if ways := [way for way in figures["ways"] if way["saving"] is not None]:
-        note = "With 95% intervals. Where one lies above 0, the policy is surely the better."
+        note = "With 95% intervals. Where one lies above 0, the policy is clearly the better."
         found.append(Chart("What the policy saves against each way", savings_chart(ways), note))
     return found

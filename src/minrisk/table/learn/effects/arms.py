@@ -35,6 +35,11 @@ def action_columns(dataset: Dataset, settings: FitSettings) -> list[str]:
             "The target, the treatment, the propensity, the weight and the group must be "
             "different columns."
         )
+    if names and len(names) == len(dataset.columns):
+        raise MinriskError(
+            "The log has no column that tells rows apart. To compare its actions for all rows "
+            "alike, use `minrisk compare`."
+        )
     return names
 
 
@@ -42,6 +47,7 @@ def arms_of(dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> tup
     """The actions in a sample of the log, the control first; none without a treatment."""
     if settings.treatment is None:
         return ()
+    counts.require(2, dataset.target)
     column = action_columns(dataset, settings)[0]
     arms, _ = read_arms(counts.draw(dataset, _SAMPLED_ROWS).block, column, settings.loss)
     if len(arms) * len(counts.classes) > MOST_OUTCOMES:

@@ -85,43 +85,18 @@ def _effects(
     model: Model,
     arms: Sequence[Label],
 ) -> Effects:
-    posterior, classes = Posterior(log, baseline), sample.classes
+    posterior = Posterior(log, baseline)
     room = _PRIOR.columns(len(sample.labels), len(posterior.average))
     strongest = top_indices(associations(sample.rows, axes, *posterior.derivatives()), room)
     rules = Rules(sample, [axes[j] for j in sorted(strongest)], baseline - baseline.mean(axis=0))
     posterior.fit(rules)
-
-    # What the arms share is near a sum of single columns' parts, and is stored as that.
-    mass, level = rules.sums(posterior.weights), posterior.level - posterior.level[0]
-    ridge = np.diag(np.r_[np.ones(1 + classes), np.full(rules.size - 1 - classes, _PRIOR.ridge)])
-    pulls = np.array([rules.sums(posterior.weights * line)[0] for line in level])
-    tables = np.zeros((len(posterior.average) + classes, rules.size, rules.size))
-    tables[:-classes] += sum(each.tables for each in posterior.effects)
-    tables[:-classes, 0, 0] += posterior.average
-    tables[-classes:, :, 0] = np.linalg.solve(mass + ridge, pulls.T).T
-    unchanged = np.tile(np.eye(classes), (len(arms), 1))
-    loadings = np.hstack([posterior.loadings.reshape(len(posterior.average), -1).T, unchanged])
-
-    slopes = loadings @ tables[:, 1 : 1 + classes, 0]
-    mixing = unchanged + np.round(slopes - slopes.mean(axis=1, keepdims=True), _DECIMALS)
-    constant = loadings @ tables[:, 0, 0] + mixing @ np.log(model.shares.clip(_LEAST_SHARE))
-    found = []
-    for own, table, shares in _parts(rules, tables, mass):
-        table = loadings @ table
-        constant += (mean := table @ shares)
-        table = np.round(table - mean[:, None], _DECIMALS)
-        found.append((np.sqrt(np.max(table**2 @ shares)), Lookup(own, table)))
-    found.sort(key=lambda each: -each[0])
-    kept = [lookup for size, lookup in found[: _PRIOR.max_lookups] if size > _PRIOR.least_size]
-
     outcomes = log.outcomes(posterior.probabilities.transpose(2, 0, 1))
     gains = (outcomes - outcomes[:, :1]).reshape(len(outcomes), -1).T
     estimates = (Mean.of(each, log.weights).estimate for each in gains)
     effects = Effects(
         log.assignment,
         tuple(arms),
-        mixing,
-        (*kept, Lookup((), constant[:, None])),
+        *_as_data(posterior, rules, model.shares),
         np.bincount(log.arms, log.weights.values).astype(float),
         np.average(outcomes, axis=0, weights=log.weights.values),
         np.reshape([each.high - each.value for each in estimates], outcomes.shape[1:]),
@@ -130,6 +105,37 @@ def _effects(
     if any(each.evidence > _PRIOR.sure_evidence for each in posterior.effects):
         return replace(effects, influence=_influence(model, effects, sample.rows))
     return effects
+
+
+def _as_data(
+    posterior: Posterior, rules: Rules, priors: Floats
+) -> tuple[Floats, tuple[Lookup, ...]]:
+    """The `mixing` and the `lookups` of `Effects`, for a model of these priors."""
+    directions, arms, classes = posterior.loadings.shape
+    # What the arms share is near a sum of single columns' parts, and is stored as that.
+    mass, level = rules.sums(posterior.weights), posterior.level - posterior.level[0]
+    ridge = np.diag(np.r_[np.ones(1 + classes), np.full(rules.size - 1 - classes, _PRIOR.ridge)])
+    pulls = np.array([rules.sums(posterior.weights * line)[0] for line in level])
+    tables = np.zeros((directions + classes, rules.size, rules.size))
+    tables[:-classes] += sum(each.tables for each in posterior.effects)
+    tables[:-classes, 0, 0] += posterior.average
+    tables[-classes:, :, 0] = np.linalg.solve(mass + ridge, pulls.T).T
+    unchanged = np.tile(np.eye(classes), (arms, 1))
+    loadings = np.hstack([posterior.loadings.reshape(directions, -1).T, unchanged])
+
+    # The first cells of a table are the constant and the baseline's log odds, less their mean.
+    slopes = loadings @ tables[:, 1 : 1 + classes, 0]
+    mixing = unchanged + np.round(slopes - slopes.mean(axis=1, keepdims=True), _DECIMALS)
+    constant = loadings @ tables[:, 0, 0] + mixing @ np.log(priors.clip(_LEAST_SHARE))
+    found = []
+    for own, table, shares in _parts(rules, tables, mass):
+        table = loadings @ table
+        constant += (mean := table @ shares)
+        table = np.round(table - mean[:, None], _DECIMALS)
+        found.append((np.sqrt(np.max(table**2 @ shares)), Lookup(own, table)))
+    found.sort(key=lambda each: -each[0])
+    kept = [lookup for size, lookup in found[: _PRIOR.max_lookups] if size > _PRIOR.least_size]
+    return mixing, (*kept, Lookup((), constant[:, None]))
 
 
 def _parts(

@@ -22,7 +22,6 @@ from minrisk.table.learn.effects.rules import Rules
 from minrisk.table.model.hyperparameters import DEFAULTS
 
 _PRIOR = DEFAULTS.effects
-_VARIANCES = np.array(_PRIOR.sizes)[:, None] ** 2
 _FIXED = 1e8  # the precision that holds a coefficient in place
 _FARTHEST = 30.0  # in log odds
 _MOST_STEPS = 30
@@ -62,13 +61,14 @@ class Posterior:
     def fit(self, rules: Rules) -> None:
         """Find the average and the single effects, or none if no effect is the likelier."""
         scores, informations = (each.sum(axis=1) for each in self.derivatives())
-        of_average = logsumexp(_log_bayes_factors(scores, informations))
-        of_average -= np.log(len(scores) * len(_VARIANCES))
+        variances = np.array(_PRIOR.sizes(informations.max()))[:, None] ** 2
+        of_average = logsumexp(_log_bayes_factors(scores, informations, variances))
+        of_average -= np.log(len(scores) * len(variances))
         self._fit_average()
         for _ in range(_PRIOR.max_sweeps):
             before = self._values
             for place in range(_PRIOR.max_effects):
-                self._refit(rules, place)
+                self._refit(rules, variances, place)
                 if self.effects[place].evidence < _PRIOR.least_evidence:
                     del self.effects[place + 1 :]
                     break
@@ -132,12 +132,12 @@ class Posterior:
         self._marginal = log_softmax(self._marginal + model.intercepts[:, None])
         self._move()
 
-    def _refit(self, rules: Rules, place: int) -> None:
+    def _refit(self, rules: Rules, variances: Floats, place: int) -> None:
         """Fit one single effect, or a new last one, beside the others."""
         for _ in range(_MOST_STEPS):
             none = SingleEffect(0, np.zeros(1), np.zeros(self._values.shape))
             old = self.effects[place] if place < len(self.effects) else none
-            new = _single_effect(rules, *self.derivatives(old.values))
+            new = _single_effect(rules, variances, *self.derivatives(old.values))
             # The likelihood is near its quadratic model for only so far.
             step = _PRIOR.max_step / max(abs(new.values - old.values).max(), _PRIOR.max_step)
             tables, values = (a + step * (b - a) for a, b in zip(old[1:], new[1:], strict=True))
@@ -147,10 +147,13 @@ class Posterior:
                 break
 
 
-def _single_effect(rules: Rules, scores: Floats, informations: Floats) -> SingleEffect:
+def _single_effect(
+    rules: Rules, variances: Floats, scores: Floats, informations: Floats
+) -> SingleEffect:
     """The posterior mean over all the directions, and over there being no such effect."""
     sums = zip(map(rules.sums, scores), map(rules.sums, informations), strict=True)
-    found, tables = map(np.array, zip(*(_in_direction(rules, *each) for each in sums), strict=True))
+    directions = (_in_direction(rules, variances, *each) for each in sums)
+    found, tables = map(np.array, zip(*directions, strict=True))
     evidence = float(logsumexp(found) - np.log(len(found)))
     tables *= (np.exp(found - logsumexp(found)) * expit(evidence - logit(_PRIOR.kinds[0])))[
         :, None, None
@@ -158,7 +161,9 @@ def _single_effect(rules: Rules, scores: Floats, informations: Floats) -> Single
     return SingleEffect(evidence, tables, np.array([*map(rules.values, tables)]))
 
 
-def _in_direction(rules: Rules, scores: Floats, informations: Floats) -> tuple[float, Floats]:
+def _in_direction(
+    rules: Rules, variances: Floats, scores: Floats, informations: Floats
+) -> tuple[float, Floats]:
     """The log Bayes factor and the mean table [cell, cell], from those derivatives' `sums`.
 
     Each rule is measured from its mean, which the average effect has.
@@ -169,26 +174,27 @@ def _in_direction(rules: Rules, scores: Floats, informations: Floats) -> tuple[f
     own = (shapes @ scores @ shapes.T)[first, second]
     spread = (shapes**2 @ informations @ shapes.T**2)[first, second]
     spread = (spread - (shapes @ informations @ shapes.T)[first, second] ** 2 / total).clip(0)
-    odds = _log_bayes_factors(own, spread) + np.log(rules.priors[first, second])
+    odds = _log_bayes_factors(own, spread, variances) + np.log(rules.priors[first, second])
 
     centred, group_odds, group_means = informations - total * np.outer(means, means), [], []
     for group, prior in rules.groups:
         spreads, turn = np.linalg.eigh(group @ centred @ group.T)
         basis, spreads = turn.T @ group, spreads.clip(0)
-        group_odds += [*_log_bayes_factors(basis @ scores[0], spreads).sum(axis=1) + np.log(prior)]
-        group_means += [*(basis @ scores[0] / (spreads + 1 / _VARIANCES)) @ basis]
+        factors = _log_bayes_factors(basis @ scores[0], spreads, variances)
+        group_odds += [*factors.sum(axis=1) + np.log(prior)]
+        group_means += [*(basis @ scores[0] / (spreads + 1 / variances)) @ basis]
 
     whole = logsumexp(np.r_[odds.ravel(), group_odds])
     sizes = np.zeros(rules.priors.shape)
-    sizes[first, second] = (np.exp(odds - whole) * own / (spread + 1 / _VARIANCES)).sum(axis=0)
+    sizes[first, second] = (np.exp(odds - whole) * own / (spread + 1 / variances)).sum(axis=0)
     table = shapes.T @ sizes @ shapes
     table[:, 0] += np.exp(np.array(group_odds) - whole) @ group_means
     table[0, 0] -= (table * informations).sum() / total
-    return float(whole - np.log(len(_VARIANCES))), table
+    return float(whole - np.log(len(variances))), table
 
 
-def _log_bayes_factors(scores: Floats, informations: Floats) -> Floats:
+def _log_bayes_factors(scores: Floats, informations: Floats, variances: Floats) -> Floats:
     """[size, coefficient]: a normal prior of each size against 0, by Wakefield's approximation."""
-    growth = 1 + _VARIANCES * informations
-    factors: Floats = (_VARIANCES * scores**2 / growth - np.log(growth)) / 2
+    growth = 1 + variances * informations
+    factors: Floats = (variances * scores**2 / growth - np.log(growth)) / 2
     return factors
