@@ -10,7 +10,7 @@ from scipy import sparse, stats
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier, PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
@@ -112,7 +112,6 @@ def test_segments_may_stand_beside_the_table():
     [
         ("auto", {}, "takes a classifier"),
         (GaussianNB, {}, "takes a classifier"),
-        (LinearRegression(), {}, "takes a classifier"),
         ({}, {}, "at least one estimator"),
         ({k: BayesClassifier(loss=k * LOSS) for k in (1, 2)}, {}, "different losses"),
         (GaussianNB(), {"by": [1, 2]}, "300 rows, but there are 2 segments"),

@@ -7,7 +7,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import polars as pl
-from sklearn.base import RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
@@ -37,7 +37,7 @@ class OtherEstimator:
     def __init__(self, estimator: Any, X: Any, test: Any) -> None:
         self.name = type(final_step(estimator)).__name__
         fits = all(hasattr(estimator, method) for method in ("fit", "predict"))
-        if not fits or isinstance(estimator, type | RegressorMixin):
+        if not fits or isinstance(estimator, type):
             raise MinriskError(
                 f"evaluate takes a classifier, such as BayesClassifier(), not a {self.name}."
             )

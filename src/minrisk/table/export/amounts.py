@@ -1,6 +1,6 @@
 """An amount's decision, written once for ONNX and SQL. It follows `Forecast` and `choose`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import pairwise
 from operator import add, mul
@@ -74,7 +74,7 @@ class _Belief(Generic[V]):
         ]
         self._ramps, self._rises = ramps, np.diff(self._shape.errors, axis=0, prepend=0)
 
-    def _between_knots(self, rises: Sequence[Any]) -> Any:
+    def _between_knots(self, rises: Iterable[Any]) -> Any:
         """A value that gains one of the `rises` at each knot."""
         first, *others = rises
         return reduce(add, map(mul, self._ramps, others), self._writer.operand(0.0) + first)

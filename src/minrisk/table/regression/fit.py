@@ -130,7 +130,7 @@ def _draw(
 def _is_shared(block: Block, column: str) -> bool:
     """Whether a column's times repeat, and are many enough for a fold to lack some."""
     codes, times = as_batch(block, [column]).levels(column)
-    return _FEWEST_TIMES <= len(times) <= np.count_nonzero(codes >= 0) / 2
+    return _FEWEST_TIMES <= len(times) <= int(np.count_nonzero(codes >= 0)) / 2
 
 
 def _read(
