@@ -132,7 +132,8 @@ def test_an_update_prices_a_cap_again_or_no_longer_claims_it(minrisk):
         assert "no longer holds for sure" in minrisk(*command, "-o", "out.json").err
         assert "under 5%" not in minrisk("show", "out.json").out
         assert load("out.json").prices_[0]["max_error"] is None
-    assert load("m.json").forget(0.5).prices_[0]["max_error"] is None
+    with pytest.warns(MinriskWarning, match="no longer holds for sure"):
+        assert load("m.json").forget(0.5).prices_[0]["max_error"] is None
 
 
 def test_rows_that_cannot_price_a_cap_again_are_named():

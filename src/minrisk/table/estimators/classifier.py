@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Floats
 from minrisk.decision import Loss, as_loss, posterior
-from minrisk.decision.prices import Price
+from minrisk.decision.prices import LAPSED, Price, goals_listed
 from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
 from minrisk.files.bins import read_bins
@@ -194,7 +194,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Follow it with `partial_fit`, whose rows also weigh the evidence again if they call for it.
         """
         copy: Self = clone(self)
-        return copy._adopt(api.forget(self._fitted(), keep))
+        model = api.forget(self._fitted(), keep)
+        if caps := [price for price in self._prices if price.on_errors and not price.lapsed]:
+            warn(f"{LAPSED.format(goals_listed(caps))} Enough rows in `partial_fit` renew it too.")
+        return copy._adopt(model)
 
     def merge(self, other: BayesClassifier) -> Self:
         """A new classifier of both classifiers' rows, with this one's parameters."""
