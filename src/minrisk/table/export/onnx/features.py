@@ -36,14 +36,13 @@ class Encoded:
         inputs = {name: _without_markers(cell, name, program) for name, cell in inputs.items()}
         self._graph, self._program, self._inputs = graph, program, inputs
         self._dates = {
-            name: date_aspects(_date_fields(inputs[name], notation))
+            name: date_aspects(_date_fields(self._cells([name]), notation))
             for name, notation in program.schema.notations.items()
             if program.inputs.get(name) == "date"
         }
-        first = next(iter(inputs.values()))
+        first = self._cells([next(iter(inputs))])
         self.zeros = graph.constant(0.0).apply("Expand", first.apply("Shape"))  # [row, 1]
-        numbers = [self._dates[c][a] if a else inputs[c] for c, a in program.schema.numbers]
-        self.numbers = _usable(graph.joined([*numbers, self.zeros]))  # never of width 0
+        self.numbers = self._numbers()
         searched = [axis for axis in program.axes if isinstance(axis, NumberAxis)]
         listed = [axis for axis in program.axes if isinstance(axis, LevelAxis)]
         bins = [_number_bins(self.numbers, searched)] if searched else []
@@ -55,10 +54,24 @@ class Encoded:
         """A column as a number, or a constant."""
         if not isinstance(name, str):
             return self.zeros + name
-        cell = self._inputs[name]
+        cell = self._cells([name])
         if self._program.inputs[name] == "number":
             return _usable(cell)
         return cell.matches(_NUMERAL).choose(cell, "nan").cast(float)
+
+    def _cells(self, columns: Sequence[str]) -> Tensor:
+        """[row, column], of columns that all have one type."""
+        dtype = float if self._program.inputs[columns[0]] == "number" else str
+        return self._graph.with_spare_row([self._inputs[column] for column in columns], dtype)
+
+    def _numbers(self) -> Tensor:
+        features = self._program.schema.numbers
+        plain = [j for j, feature in enumerate(features) if not feature.aspect]
+        dated = [j for j, feature in enumerate(features) if feature.aspect]
+        parts = [self._cells([features[j].column for j in plain])] if plain else []
+        parts += [self._dates[features[j].column][features[j].aspect] for j in dated]
+        numbers = _usable(self._graph.joined([*parts, self.zeros]))  # never of width 0
+        return numbers.take(np.argsort(plain + dated), axis=1) if dated else numbers
 
     def _level_bins(self, axes: Sequence[LevelAxis]) -> Tensor:
         """The bins of all the axes at once, from their tables laid end to end."""
@@ -68,7 +81,7 @@ class Encoded:
         dated = [j for j in known if features[j].aspect]
         positions = []  # of each cell in its vocabulary from 1, or 0 if it is not there
         if spelled:
-            cells = self._graph.joined([self._inputs[features[j].column] for j in spelled])
+            cells = self._cells([features[j].column for j in spelled])
             positions.append(_positions(cells, [known[j] for j in spelled]))
         if dated:
             values = self._graph.joined(

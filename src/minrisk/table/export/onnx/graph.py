@@ -143,9 +143,14 @@ class Graph:
         return self.node("If", condition, outputs=len(outputs), **bodies)
 
     def input(self, name: str, dtype: type) -> Tensor:
-        """An input with a spare last row, since several operators fail on a batch of none."""
+        """An input [row, 1], to be read through `with_spare_row`."""
         self._inputs.append(_described(name, dtype, ["rows", 1]))
-        return self.joined([Tensor(self, name), self.constant([[dtype(0)]])], axis=0)
+        return Tensor(self, name)
+
+    def with_spare_row(self, inputs: Sequence[Tensor], dtype: type) -> Tensor:
+        """[row, input], with one more row, since several operators fail on a batch of none."""
+        spare = self.constant([[dtype(0)] * len(inputs)])
+        return self.joined([self.joined(inputs) if inputs[1:] else inputs[0], spare], axis=0)
 
     def output(self, name: str, tensor: Tensor, dtype: type, *widths: int) -> None:
         tensor = tensor.apply("Slice", [0], [-1])  # without the spare row
