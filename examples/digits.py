@@ -14,7 +14,7 @@ reader = BayesClassifier().fit(train, known)
 
 print("A misread digit costs 1.")
 print("cost of asking   asked   misread   cost per digit")
-for asking in (1, 0.3, 0.1, 0.03):
+for asking in (0.7, 0.3, 0.1, 0.03):
     decision = reader.decide(test, loss=Loss(actions={"ask": asking}))["decision"].to_numpy()
     asked = decision == "ask"
     misread = ~asked & (decision != truth.astype(str))

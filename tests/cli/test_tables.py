@@ -400,7 +400,7 @@ def test_update_says_when_a_new_class_outruns_the_costs(minrisk):
 def test_a_rule_that_costs_more_than_map_is_said_to_lose(minrisk):
     figures = minrisk(*EVALUATE, "--rule", "ml", "--json").json
     gap = figures["cost"] - figures["map"]["cost"]
-    assert f"Against map, it loses {gap:.3g} a row" in minrisk(*EVALUATE, "--rule", "ml").out
+    assert f"likeliest class, it loses {gap:.3g} a row" in minrisk(*EVALUATE, "--rule", "ml").out
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")

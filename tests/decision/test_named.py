@@ -74,9 +74,9 @@ def test_one_action_may_be_right_for_several_classes():
 def test_an_action_that_can_never_be_chosen_is_named():
     profits = {"bad": {"grant": "amount*0.6", "decline": 0}}
     profits["good"] = {"grant": "amount*-0.1", "decline": 0}
-    rows = {"amount": [500, 9_000]}
+    rows = {"amount": [500, 9_000] * 10}
     with pytest.warns(MinriskWarning, match="'review' can never be chosen.*'decline' costs no"):
-        decide({"bad": [0.1, 0.5]}, Loss(profits, {"review": 40}), columns=rows)
+        decide({"bad": [0.1, 0.5] * 10}, Loss(profits, {"review": 40}), columns=rows)
     with pytest.warns(MinriskWarning, match="'review' can never.*one of 'grant', 'decline'"):
         decide({"bad": [0.1]}, Loss(LENDING, {"review": 0.84}))  # they cross at 5/6
 

@@ -10,6 +10,7 @@ from minrisk.decision.costs import Costs
 from minrisk.errors import counted, listed, quoted, warn
 
 _MOST_CELLS = 144  # a larger matrix was not typed by hand, and its pairs would take long
+_FEWEST_ROWS = 20  # the amounts of fewer may rule an action out by chance
 
 
 def warn_of_dominated(costs: Costs, amounts: Mapping[str, Floats], rows: int) -> None:
@@ -17,8 +18,9 @@ def warn_of_dominated(costs: Costs, amounts: Mapping[str, Floats], rows: int) ->
 
     `amounts` are those of a table's first `rows`. With two classes, this finds all such actions.
     """
-    rows = rows if costs.columns else 1
-    if costs.has_arms or not rows or len(costs.classes) * len(costs.actions) > _MOST_CELLS:
+    if costs.has_arms or len(costs.classes) * len(costs.actions) > _MOST_CELLS:
+        return
+    if costs.columns and rows < _FEWEST_ROWS:
         return
     certain = np.eye(len(costs.classes))[:, None].repeat(rows, axis=1)
     by_action = np.moveaxis(costs.risks(certain, amounts), -1, 0)  # [action, class, row]
