@@ -16,7 +16,7 @@ from minrisk.cli.options import costs
 from minrisk.cli.parser import Parser
 from minrisk.columns.numerals import number
 from minrisk.decision import Costs
-from minrisk.decision.amount import typed_amount
+from minrisk.decision.cost_cell import typed_amount
 from minrisk.files import loss as matrix
 
 

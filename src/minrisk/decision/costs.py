@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from minrisk.columns.names import loose
-from minrisk.decision.amount import NOTHING, add_amounts
+from minrisk.decision.cost_cell import NOTHING, add_amounts
 from minrisk.decision.labels import by_position, position_of, positions
 from minrisk.decision.rules import check_rule
 from minrisk.errors import MinriskError, listed, nearest, quoted
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from minrisk.arrays import Floats
-    from minrisk.decision.amount import Amount
+    from minrisk.decision.cost_cell import Amount
 
 
 class Stated:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from minrisk.decision.amount import plain_amount, read_amount, spell_amount
+from minrisk.decision.cost_cell import plain_amount, read_amount, spell_amount
 from minrisk.decision.costs import Costs, Stated, deciding, named_actions
 from minrisk.decision.labels import by_label, class_order, position_of
 from minrisk.decision.priors import class_priors
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from minrisk.arrays import Floats
-    from minrisk.decision.amount import Amount
+    from minrisk.decision.cost_cell import Amount
     from minrisk.decision.priors import Priors
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from minrisk.decision.amount import read_amount, typed_amount
+from minrisk.decision.cost_cell import read_amount, typed_amount
 from minrisk.errors import MinriskError, figure, quoted
 
 _WHAT = {"under": "The cost of a unit too few", "over": "The cost of a unit too many"}

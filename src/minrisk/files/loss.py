@@ -10,7 +10,7 @@ from minrisk.columns.batch import Batch
 from minrisk.columns.names import match_columns
 from minrisk.columns.numerals import number, number_or_none
 from minrisk.decision import Loss
-from minrisk.decision.amount import typed_amount
+from minrisk.decision.cost_cell import typed_amount
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files.table import open_table
 

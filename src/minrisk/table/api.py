@@ -54,7 +54,7 @@ from minrisk.table.learn.update import weight_by_age
 from minrisk.table.model.model import AMOUNT, Model
 from minrisk.table.model.store import load, parse, read, save
 from minrisk.table.monitor.priors import estimate_priors
-from minrisk.table.predict.amounts import ROWS_CHECKED, check_actions
+from minrisk.table.predict.costs import ROWS_CHECKED, check_actions
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.predict.regression import AmountPredictor
 from minrisk.table.settings import (

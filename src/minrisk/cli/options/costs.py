@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from minrisk.cli.parser import Pairs, Reads
 from minrisk.columns.numerals import number
 from minrisk.decision import Loss
-from minrisk.decision.amount import typed_amount
+from minrisk.decision.cost_cell import typed_amount
 from minrisk.decision.costs import deciding
 from minrisk.decision.loss import arguments_of
 from minrisk.errors import MinriskError, quoted

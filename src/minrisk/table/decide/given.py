@@ -19,7 +19,7 @@ from minrisk.table.decide.added import BaseAnnotator
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
 from minrisk.table.monitor.drift import Drift
-from minrisk.table.predict.amounts import Amounts, plain_numbers
+from minrisk.table.predict.costs import CostReader, plain_numbers
 from minrisk.table.settings import DecideSettings
 
 _CELLS_AT_ONCE = 2**22  # 32 MB of risks
@@ -47,7 +47,7 @@ class GivenAnnotator(BaseAnnotator[Given]):
             )
         super().__init__(policy, settings.risks)
         self._given = GivenColumns.among(columns, probabilities, policy.costs.classes)
-        self._amounts = Amounts(policy.costs, columns, on_error=settings.on_error)
+        self._amounts = CostReader(policy.costs, columns, on_error=settings.on_error)
 
     @property
     def rows_at_once(self) -> int:

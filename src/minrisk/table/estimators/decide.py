@@ -17,7 +17,7 @@ from minrisk.table.data.blocks import Block, Matrix
 from minrisk.table.data.in_memory import in_memory, is_frame, like
 from minrisk.table.decide.added import Columns, warn_of_skipped
 from minrisk.table.decide.given import Given
-from minrisk.table.predict.amounts import Amounts, check_actions, plain_numbers
+from minrisk.table.predict.costs import CostReader, check_actions, plain_numbers
 from minrisk.table.settings import DecideSettings
 
 
@@ -90,7 +90,7 @@ def amounts_of(
 ) -> tuple[dict[str, Floats], Ints]:
     """What the costs multiply in each row, and the rows that are skipped."""
     names, block = _cells(table if costs.columns else None, rows)
-    return Amounts(costs, names, on_error=on_error).read(block, plain_numbers)
+    return CostReader(costs, names, on_error=on_error).read(block, plain_numbers)
 
 
 def _cells(table: Any, rows: int) -> tuple[list[str], Block]:

@@ -26,7 +26,7 @@ from minrisk.table.learn.effects.arms import arms_of
 from minrisk.table.learn.fit import schema_for
 from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.train import checked_counts, left_out
-from minrisk.table.predict.amounts import check_actions
+from minrisk.table.predict.costs import check_actions
 from minrisk.table.settings import (
     DecideSettings,
     EvaluateSettings,

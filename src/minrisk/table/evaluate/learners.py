@@ -24,7 +24,7 @@ from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
 from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.train import train
-from minrisk.table.predict.amounts import Amounts, plain_numbers
+from minrisk.table.predict.costs import CostReader, plain_numbers
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.settings import DecideSettings, FitSettings
 
@@ -76,7 +76,7 @@ class Given:
         if goals := _goals(task, None, self.max_error, self.budget_per_row):
             size = KEPT_VALUES // len(counts.classes)
             block, labels, weights = Observations.of(rows, counts, {}).draw(rows, counts, size)
-            amounts, _ = Amounts(task.policy.costs, rows.columns).read(block, plain_numbers)
+            amounts, _ = CostReader(task.policy.costs, rows.columns).read(block, plain_numbers)
             own = GivenColumns.among(rows.columns, self.probabilities, counts.classes)
             chances = own.read(block)
             with _of_a_fold():
@@ -112,7 +112,7 @@ def from_probabilities(
     """Decide by probabilities that hold for classes of these `shares`, moved to any priors."""
     costs = task.policy.costs
     policy = Policy(task.loss, costs.classes, task.policy.rule, prices)
-    amounts = Amounts(costs, task.table.columns)
+    amounts = CostReader(costs, task.table.columns)
     priors = None if task.priors is None else class_priors(task.priors, costs.classes, [*shares])
 
     def score(block: Block) -> Scored:

@@ -37,7 +37,7 @@ from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Predic
 
 P = TypeVar("P", bound=BasePredictor)
 
-_REDECIDED_ROWS = 4_000  # for each column's effect, which is then good to about a point
+_REDECIDED_ROWS = 4_000  # for each column's impact, which is then good to about a point
 
 
 class Rows(NamedTuple):

@@ -14,13 +14,13 @@ from minrisk.table.features.rows import Features
 from minrisk.table.learn.selective_labels import selective_labels_warning
 from minrisk.table.model.model import Model
 from minrisk.table.monitor.drift import Drift, Monitor
-from minrisk.table.monitor.effects import Effect, effect
+from minrisk.table.monitor.impact import Impact, impact_of
 from minrisk.table.monitor.profiles import UNSEEN, LevelProfile
 from minrisk.table.monitor.stability import FEWEST_ROWS, Change
 from minrisk.table.monitor.sums import Sums, Unresolved
 from minrisk.table.predict.predictor import Predictor
 
-_MOST_EFFECTS = 100  # each takes a pass over the sample, so a wide table's steadiest go without
+_MOST_IMPACTS = 100  # each takes a pass over the sample, so a wide table's steadiest go without
 _MOST_NAMED_LEVELS = 5
 COST_MARGINS = 1.5  # of the 95% interval: three standard errors
 _COST_EXCESS = 0.15  # of the stated cost: a sound model may be out by nearly as much
@@ -51,10 +51,10 @@ def findings(
             mix = None
     decided = predictor.decide(sample)
     # Under a new class mix the rows are others, and no column has a change to undo.
-    undone = [] if mix else [change for change in _ranked(changes) if change.moved][:_MOST_EFFECTS]
-    effects = {change: effect(change, monitor, predictor, decided) for change in undone}
+    undone = [] if mix else [change for change in _ranked(changes) if change.moved][:_MOST_IMPACTS]
+    impacts = {change: impact_of(change, monitor, predictor, decided) for change in undone}
     actions = predictor.policy.costs.actions
-    found = column_findings(predictor.model, changes, latest, decided.rows, effects, actions)
+    found = column_findings(predictor.model, changes, latest, decided.rows, impacts, actions)
     if mix:  # first, as it accounts for the columns
         found |= {"alarms": [mix, *found["alarms"]], "class_mix_moved": True}
     return found
@@ -65,7 +65,7 @@ def column_findings(
     changes: list[Change],
     latest: tuple[str, list[Change]],
     rows: Features,
-    effects: Mapping[Change, Effect | None],
+    impacts: Mapping[Change, Impact | None],
     actions: list[Any],
 ) -> dict[str, Any]:
     """The columns' figures and alarms. `rows` is a sample, in which new levels are looked up."""
@@ -80,7 +80,7 @@ def column_findings(
         "moved": [*moved],
         "moved_lately": [change.profile.column for change in lately],
         "class_mix_moved": False,
-        "columns": [_column(change, effects.get(change), actions) for change in changes],
+        "columns": [_column(change, impacts.get(change), actions) for change in changes],
         "unwatched": [name for name in model.schema.used if name not in watched],
     }
 
@@ -98,8 +98,8 @@ def _alarm(change: Change, rows: Features) -> str:
     return str(change)
 
 
-def _column(change: Change, found: Effect | None, actions: list[Any]) -> dict[str, Any]:
-    profile, (changed, rises) = change.profile, found or Effect(math.nan, [])
+def _column(change: Change, found: Impact | None, actions: list[Any]) -> dict[str, Any]:
+    profile, (changed, rises) = change.profile, found or Impact(math.nan, [])
     bins = zip(profile.names, change.observed.tolist(), change.expected.tolist(), strict=True)
     return {
         "column": profile.column,

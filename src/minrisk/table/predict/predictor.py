@@ -14,7 +14,7 @@ from minrisk.table.data.blocks import Block, Records
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import Features
 from minrisk.table.model.model import AMOUNT, Model
-from minrisk.table.predict.amounts import Amounts
+from minrisk.table.predict.costs import CostReader
 from minrisk.table.settings import DEFAULT_DECISION, DecideSettings, check_for_classes
 
 
@@ -65,7 +65,7 @@ class Predictor(BasePredictor):
         self.policy = Policy(
             loss, model.classes, settings.rule, prices, settings.limits, settings.budget, model.arms
         )
-        self.amounts = Amounts(self.policy.costs, columns, self.encoder.names, settings.on_error)
+        self.amounts = CostReader(self.policy.costs, columns, self.encoder.names, settings.on_error)
         if self.has_given_priors and any(
             each.mix != (*self.priors,) for each in self.policy.prices
         ):

@@ -12,7 +12,7 @@ from minrisk.errors import MinriskError, figure, quoted
 from minrisk.table.data.blocks import Block, Records, as_batch
 from minrisk.table.model.forecast import Forecast
 from minrisk.table.model.model import Model
-from minrisk.table.predict.amounts import Amounts, Numbers
+from minrisk.table.predict.costs import CostReader, Numbers
 from minrisk.table.predict.predictor import BaseDecisions, BasePredictor
 from minrisk.table.settings import DEFAULT_DECISION, DecideSettings, check_for_amount
 
@@ -37,7 +37,7 @@ class AmountPredictor(BasePredictor):
         check_for_amount(settings)
         super().__init__(model, columns, named, settings)
         self.costs = settings.unit_costs.over_defaults(model.unit_costs)
-        self._amounts = Amounts(self.costs, columns, self.encoder.names, settings.on_error)
+        self._amounts = CostReader(self.costs, columns, self.encoder.names, settings.on_error)
 
     def decide(self, block: Block | Records) -> AmountDecisions:
         rows, invalid = self.encoder.encode(block)
@@ -48,7 +48,7 @@ class AmountPredictor(BasePredictor):
 
 
 def row_costs(
-    costs: UnitCosts, amounts: Amounts, block: Block | Records, numbers: Numbers
+    costs: UnitCosts, amounts: CostReader, block: Block | Records, numbers: Numbers
 ) -> tuple[RowCosts, Ints]:
     """Each row's costs, and the rows that are skipped for lack of them."""
     values, skipped = amounts.read(block, numbers)

@@ -25,7 +25,7 @@ from minrisk.table.evaluate.splits import Holdout
 from minrisk.table.explain.describe import cautions
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.model.forecast import Forecast
-from minrisk.table.predict.amounts import Amounts, plain_numbers
+from minrisk.table.predict.costs import CostReader, plain_numbers
 from minrisk.table.predict.regression import row_costs
 from minrisk.table.regression.fit import counted_amounts, fit
 from minrisk.table.regression.result import CONSTANT, MEAN, AmountEvaluation
@@ -116,7 +116,7 @@ def evaluate(
         dataset.progress("Fitting the folds", fold / len(holdout.trains))
         train = replace(train, progress=no_progress) if holdout.trains[1:] else train
         fits.append([learner.fit(train, holdout, unused) for learner in learners.values()])
-    amounts, invalid = Amounts(costs, table.columns), InvalidCells()
+    amounts, invalid = CostReader(costs, table.columns), InvalidCells()
     totals, drawn = (
         {name: Sums() for name in learners},
         {n: LowestRows(_ROWS_DRAWN) for n in learners},
@@ -189,7 +189,7 @@ def evaluate(
 
 def _tested(holdout: Holdout, fits: list[list[Fitted]], costs: UnitCosts) -> Iterator[_Tested]:
     """Every held-out row, decided by each learner's fit that has not seen it."""
-    amounts = Amounts(costs, holdout.table.columns)
+    amounts = CostReader(costs, holdout.table.columns)
     constants = np.array([_best_constant(train, costs) for train in holdout.trains])
     for dealt in holdout.deal(True):
         held = np.column_stack([dealt.held(fold) for fold in range(len(fits))])
@@ -227,7 +227,7 @@ def _best_constant(rows: Dataset, costs: UnitCosts) -> float:
     block, _, weights = counts.draw(rows, min(_ROWS_FOR_A_CONSTANT, 10**7 // len(rows.columns)))
     real, (by_row, _) = (
         rows.amounts(block),
-        row_costs(costs, Amounts(costs, rows.columns), block, plain_numbers),
+        row_costs(costs, CostReader(costs, rows.columns), block, plain_numbers),
     )
     best = np.average(real, weights=weights)
     if by_row.under is not None and by_row.over is not None:

@@ -20,7 +20,7 @@ _NO_ROWS = np.zeros(0, dtype=np.intp)
 ROWS_CHECKED = 2_000  # for an action that is never the cheapest
 
 
-class Amounts:
+class CostReader:
     """The costs' amounts in terms of one table. `aliases` are a model's names for its columns."""
 
     def __init__(
@@ -87,7 +87,7 @@ def check_actions(
         warn_of_dominated(costs, {}, 1)
     elif block := next(iter(blocks), None):
         block = next(iter(slices(block, ROWS_CHECKED)))
-        reader = Amounts(costs, columns, on_error="skip")
+        reader = CostReader(costs, columns, on_error="skip")
         amounts, skipped = reader.read(block, numbers or plain_numbers)
         known = {text: np.delete(values, skipped) for text, values in amounts.items()}
         warn_of_dominated(costs, known, len(block) - len(skipped))

@@ -23,14 +23,14 @@ _TAIL = 0.02  # of the rows: farther out, a sample's quantiles are too rough to 
 _SPREAD_TOLERANCE = 0.1  # of a standard deviation: a few standard errors, in a thousand rows
 
 
-class Effect(NamedTuple):
+class Impact(NamedTuple):
     changed: float  # the share of the decisions
     rises: list[float]  # in each action's share
 
 
-def effect(
+def impact_of(
     change: Change, monitor: Monitor, predictor: Predictor, decided: Decisions
-) -> Effect | None:
+) -> Impact | None:
     """What a change has done to the decisions, if undoing it restores the column of training."""
     block, weights, mix = decided.block, monitor.weights(decided), predictor.priors
     if (isinstance(block, Matrix) and block.sparse) or not weights.any():
@@ -60,7 +60,7 @@ def effect(
     return _difference(decided, again, weights)
 
 
-def _difference(now: Decisions, then: Decisions, weights: Floats) -> Effect | None:
+def _difference(now: Decisions, then: Decisions, weights: Floats) -> Impact | None:
     weights = weights.copy()
     weights[now.skipped] = weights[then.skipped] = 0
     if not weights.any():
@@ -68,7 +68,7 @@ def _difference(now: Decisions, then: Decisions, weights: Floats) -> Effect | No
     shares, actions = weights / weights.sum(), now.choices.risks.shape[1]
     after, before = (np.bincount(each.choices.chosen, shares, actions) for each in (now, then))
     changed = shares @ (now.choices.chosen != then.choices.chosen)
-    return Effect(float(changed), (after - before).tolist())
+    return Impact(float(changed), (after - before).tolist())
 
 
 def _undo_renaming(profile: LevelProfile, change: Change, rows: Features) -> pl.Series | None:
