@@ -13,8 +13,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from minrisk import BayesClassifier, BayesRegressor, MinriskError, MinriskWarning, evaluate, load
 from minrisk.table.data.frames import dataset_of
 from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.learn.amounts.fit import fit
 from minrisk.table.model.hyperparameters import DEFAULTS, Sampling
-from minrisk.table.regression.fit import fit
 from minrisk.table.settings import FitSettings
 from tests.amounts.data import cost, drawn, sales
 

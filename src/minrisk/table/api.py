@@ -39,7 +39,7 @@ from minrisk.table.decide.output import free_prefix
 from minrisk.table.decide.records import ModelAnnotator, RecordDecider, annotator_for
 from minrisk.table.evaluate.pricing import fit_prices
 from minrisk.table.evaluate.updating import update
-from minrisk.table.explain.amounts import AmountExplanation
+from minrisk.table.explain.amounts.explanations import AmountExplanation
 from minrisk.table.explain.describe import cautions, describe
 from minrisk.table.explain.explanations import Explanation, remarks_on
 from minrisk.table.explain.overview import Overview
@@ -54,9 +54,9 @@ from minrisk.table.learn.update import weight_by_age
 from minrisk.table.model.model import AMOUNT, Model
 from minrisk.table.model.store import load, parse, read, save
 from minrisk.table.monitor.priors import estimate_priors
+from minrisk.table.predict.amounts import AmountPredictor
 from minrisk.table.predict.costs import ROWS_CHECKED, check_actions
 from minrisk.table.predict.predictor import Predictor
-from minrisk.table.predict.regression import AmountPredictor
 from minrisk.table.settings import (
     NO_UNIT_COSTS,
     DecideSettings,
@@ -69,6 +69,8 @@ from minrisk.table.settings import (
 )
 
 if TYPE_CHECKING:
+    from minrisk.table.evaluate.amounts.cross_validation import Learner as AmountLearner
+    from minrisk.table.evaluate.amounts.result import AmountEvaluation
     from minrisk.table.evaluate.effects import PolicyEvaluation
     from minrisk.table.evaluate.held_out import Learner
     from minrisk.table.evaluate.performance import SideBySide
@@ -77,8 +79,6 @@ if TYPE_CHECKING:
     from minrisk.table.mixture.clusters import Clustering
     from minrisk.table.mixture.model import MixtureModel
     from minrisk.table.monitor.result import Audit
-    from minrisk.table.regression.evaluate import Learner as AmountLearner
-    from minrisk.table.regression.result import AmountEvaluation
 
 # What needs no further check or warning is offered as it is.
 __all__ = [
@@ -134,7 +134,7 @@ def fit(
 
 
 def _fit_amount(dataset: Dataset, settings: FitSettings, decay: Decay | None) -> Model:
-    from minrisk.table.regression.fit import counted_amounts, fit
+    from minrisk.table.learn.amounts.fit import counted_amounts, fit
 
     check_for_amount(settings)
     counts = counted_amounts(dataset, settings.unit_costs)
@@ -341,7 +341,7 @@ def decide_files(
 
 def overview(model: Model) -> Result:
     """What `minrisk show` says of a model."""
-    from minrisk.table.regression.overview import AmountOverview
+    from minrisk.table.explain.amounts.overview import AmountOverview
 
     return AmountOverview(model) if model.kind == AMOUNT else Overview(model)
 
@@ -387,7 +387,7 @@ def evaluate_amounts(
     like: Table | None = None,
 ) -> dict[str, AmountEvaluation]:
     """The `evaluate` of models of an amount, each by its name."""
-    from minrisk.table.regression.evaluate import evaluate
+    from minrisk.table.evaluate.amounts.cross_validation import evaluate
 
     for each in *models.values(), deciding:
         if isinstance(each, FitSettings | DecideSettings):
@@ -432,8 +432,8 @@ def audit(
     progress: Progress = no_progress,
 ) -> Audit:
     """What has drifted in some rows and, where their classes are known, what they really cost."""
+    from minrisk.table.monitor.amounts.audit import AmountAuditor
     from minrisk.table.monitor.auditor import Auditor, audit
-    from minrisk.table.regression.audit import AmountAuditor
 
     predictor = predictor_for(model, table, replace(settings, on_error="skip"), progress)
     kind = AmountAuditor if model.kind == AMOUNT else Auditor

@@ -11,7 +11,7 @@ from minrisk.table.data.blocks import Block, Records
 from minrisk.table.decide.added import BaseAnnotator
 from minrisk.table.explain.reasons import Reasons
 from minrisk.table.monitor.drift import Drift, Monitor
-from minrisk.table.predict.regression import AmountDecisions, AmountPredictor
+from minrisk.table.predict.amounts import AmountDecisions, AmountPredictor
 
 
 class AmountAnnotator(BaseAnnotator[Any]):

@@ -8,13 +8,13 @@ from minrisk.errors import MinriskError
 from minrisk.table.data.blocks import Records
 from minrisk.table.decide.amounts import AmountAnnotator
 from minrisk.table.decide.annotate import Annotator
-from minrisk.table.explain.amounts import AmountExplanation
+from minrisk.table.explain.amounts.explanations import AmountExplanation
 from minrisk.table.explain.explanations import Explanation
 from minrisk.table.explain.reasons import reasoning_for
 from minrisk.table.features.schema import PRESENCE
 from minrisk.table.model.model import AMOUNT, Model
+from minrisk.table.predict.amounts import AmountPredictor
 from minrisk.table.predict.predictor import Predictor
-from minrisk.table.predict.regression import AmountPredictor
 from minrisk.table.settings import DecideSettings, is_estimate
 
 Row = Mapping[str, Any]

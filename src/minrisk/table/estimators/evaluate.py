@@ -31,11 +31,11 @@ from minrisk.table.estimators.other_regressors import OtherRegressor
 from minrisk.table.estimators.others import OURS, OtherEstimator
 from minrisk.table.estimators.regressor import BayesRegressor
 from minrisk.table.estimators.validation import checked_dataset, checked_splits, checked_table
+from minrisk.table.evaluate.amounts.result import AmountEvaluation, AmountEvaluations
 from minrisk.table.evaluate.effects import PolicyEvaluation
 from minrisk.table.evaluate.held_out import Learner
 from minrisk.table.evaluate.result import Evaluation, Evaluations
 from minrisk.table.evaluate.splits import total_weight
-from minrisk.table.regression.result import AmountEvaluation, AmountEvaluations
 from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings
 
 

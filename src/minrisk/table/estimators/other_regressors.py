@@ -19,9 +19,9 @@ from minrisk.table.estimators.others import collected, without_columns
 from minrisk.table.estimators.regressor import BayesRegressor
 from minrisk.table.estimators.validation import checked_like_training
 from minrisk.table.evaluate import splits
+from minrisk.table.evaluate.amounts.cross_validation import Fitted, Foreseen
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.model.forecast import LEVELS, SCORES, Forecast, Scale, Shape
-from minrisk.table.regression.evaluate import Fitted, Foreseen
 
 
 class OtherRegressor:

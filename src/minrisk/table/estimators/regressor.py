@@ -24,7 +24,7 @@ from minrisk.table.estimators.validation import (
     checked_like_training,
     note_columns,
 )
-from minrisk.table.explain.amounts import AmountExplanation
+from minrisk.table.explain.amounts.explanations import AmountExplanation
 from minrisk.table.explain.describe import importances
 from minrisk.table.model.model import Model
 from minrisk.table.monitor.result import Audit

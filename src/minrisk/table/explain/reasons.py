@@ -13,8 +13,8 @@ from minrisk.files import match_columns
 from minrisk.files.bins import parse_bin
 from minrisk.files.reason_codes import Wordings, read_reason_codes
 from minrisk.table.data.labels import level_key
-from minrisk.table.explain.amounts import AmountReasoning
-from minrisk.table.explain.effects import EffectReasoning
+from minrisk.table.explain.amounts.explanations import AmountReasoning
+from minrisk.table.explain.effects.explanations import EffectReasoning
 from minrisk.table.explain.explanations import BaseReasoning, Reasoning
 from minrisk.table.features.rows import Features
 from minrisk.table.model.axes import Axis, bins_of

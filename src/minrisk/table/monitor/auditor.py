@@ -26,10 +26,10 @@ from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.segments import SAMPLED_ROWS, Segmenter
 from minrisk.table.model.model import AMOUNT
 from minrisk.table.monitor.drift import Drift, Monitor
+from minrisk.table.monitor.effects.audit import PolicyAudit
 from minrisk.table.monitor.findings import cost_findings, findings
 from minrisk.table.monitor.outcomes import NONE, Outcomes, Recorded, positions
 from minrisk.table.monitor.periods import by_period, latest_period
-from minrisk.table.monitor.policy_audit import PolicyAudit
 from minrisk.table.monitor.result import Audit
 from minrisk.table.monitor.stability import Change, Histograms
 from minrisk.table.monitor.sums import Sums, Unresolved

@@ -7,7 +7,7 @@ from minrisk.errors import counted, figure, listed, percent, quoted
 from minrisk.plain import plain
 from minrisk.result import Result
 from minrisk.summary import Chart, Summary, Table
-from minrisk.table.monitor import policy_words
+from minrisk.table.monitor.effects import words
 from minrisk.table.monitor.stability import FEWEST_ROWS
 
 _MOST_COLUMNS = 40  # shown, unless more have moved
@@ -39,7 +39,7 @@ class Audit(Result):
         """The verdict and the alarms, the cost, and the tables."""
         figures = self._figures
         if "ways" in figures:  # a model of effects, on a log with outcomes
-            parts = [policy_words.sentences(figures), *policy_words.tables(figures)]
+            parts = [words.sentences(figures), *words.tables(figures)]
             parts.append(columns_table(figures))
         else:
             parts = [
@@ -64,7 +64,7 @@ class Audit(Result):
         """The columns' drift, the calibration, and the cost by period and by segment."""
         from minrisk.report.audit import audit_charts
 
-        own = policy_words.charts(self._figures) if "ways" in self._figures else []
+        own = words.charts(self._figures) if "ways" in self._figures else []
         return own + audit_charts(self._figures)
 
     def _page_summary(self) -> Summary:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, ratio
+from minrisk.decision.newsvendor import RowCosts, ideal
 from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.axes import Axis, LevelAxis, NumberAxis, bins_of
@@ -280,3 +281,25 @@ class Amount(Term[Residuals]):
         )
         # This derives all that a decision needs, so that nothing fails later.
         return is_sound and not self.forecast(Features.none(schema)).outcomes.size
+
+
+def amount_shares(term: Amount, rows: Features, costs: RowCosts) -> dict[tuple[str, ...], Floats]:
+    """By column, what it adds to each row's best amount. A typical row's, `()`, comes last.
+
+    The scores move in turn from a typical row's to this one's. The columns share each move of the
+    amount as they share that of the score.
+    """
+    parts: dict[tuple[str, ...], Floats] = {}
+    for columns, values in term.formula.attributions(rows):
+        parts[columns] = parts.get(columns, 0) + values
+    scores, shape = parts.pop(()), term.shape._replace(is_whole=False)
+    moves = np.reshape([*parts.values()], (len(parts), *scores.shape))
+    typical = before = ideal(Forecast(shape, scores), costs)
+    shares = np.zeros((len(parts), len(rows)))
+    for score in ATOM, CENTRE, SPREAD:
+        move = moves[:, score].sum(axis=0)
+        scores[score] += move
+        after = ideal(Forecast(shape, scores), costs)
+        shares += moves[:, score] * ratio(after - before, move)
+        before = after
+    return dict(zip(parts, shares, strict=True)) | {(): typical}

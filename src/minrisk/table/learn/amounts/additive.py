@@ -9,9 +9,9 @@ from scipy.sparse import block_diag, csr_array, eye_array, hstack
 
 from minrisk.arrays import Floats, Ints, ratio
 from minrisk.table.features.rows import Features
+from minrisk.table.learn.amounts.objectives import Objective
 from minrisk.table.model.axes import Axis, NumberAxis, bins_of
 from minrisk.table.model.hyperparameters import Regression
-from minrisk.table.regression.objectives import Objective
 
 
 class Design:

@@ -5,7 +5,7 @@ from typing import Any
 
 from minrisk.errors import figure, percent
 from minrisk.summary import Cell, Chart, Part, Table
-from minrisk.table.monitor.policy_value import LOGGED, POLICY
+from minrisk.table.monitor.effects.value import LOGGED, POLICY
 
 Figures = dict[str, Any]  # in which an unknown figure is None
 

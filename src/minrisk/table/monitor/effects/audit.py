@@ -17,10 +17,10 @@ from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.roles import Role
 from minrisk.table.learn.effects.log import with_time
 from minrisk.table.model.effects import Assignment
+from minrisk.table.monitor.effects.value import Logged, LogSample, PolicyValue
+from minrisk.table.monitor.effects.words import rival
 from minrisk.table.monitor.findings import COST_MARGINS, excess_beyond_doubt
 from minrisk.table.monitor.outcomes import NONE, positions
-from minrisk.table.monitor.policy_value import Logged, LogSample, PolicyValue
-from minrisk.table.monitor.policy_words import rival
 from minrisk.table.monitor.stability import FEWEST_ROWS
 from minrisk.table.predict.predictor import Predictor
 

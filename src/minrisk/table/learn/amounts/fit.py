@@ -20,9 +20,10 @@ from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.dataset import Dataset, Progress
 from minrisk.table.data.row_roles import groups_in
 from minrisk.table.data.sampling import ClassCounts
-from minrisk.table.explain.amounts import amount_shares
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import Features, Labelled, Sample
+from minrisk.table.learn.amounts.cross_fit import CrossFit, Fitted, number_axis
+from minrisk.table.learn.amounts.objectives import Centre, Odds, Spread
 from minrisk.table.learn.copies import amounts_without_copies
 from minrisk.table.learn.fit import count, schema_for
 from minrisk.table.learn.holdout import tested_shares
@@ -31,9 +32,7 @@ from minrisk.table.model.counts.residuals import Residuals
 from minrisk.table.model.forecast import Scale
 from minrisk.table.model.hyperparameters import DEFAULTS, Hyperparameters, Regression
 from minrisk.table.model.model import AMOUNT, Model, Survey
-from minrisk.table.model.terms.amount import Amount, Score
-from minrisk.table.regression.cross_fit import CrossFit, Fitted, number_axis
-from minrisk.table.regression.objectives import Centre, Odds, Spread
+from minrisk.table.model.terms.amount import Amount, Score, amount_shares
 from minrisk.table.settings import FitSettings
 
 _NO_COUNTS = Residuals(np.zeros(0), np.zeros(0), np.zeros(0), (), (), ())

@@ -11,13 +11,7 @@ from minrisk.summary import Chart, Summary
 from minrisk.table.data.amounts import amounts_in
 from minrisk.table.data.blocks import as_batch
 from minrisk.table.data.row_sample import LowestRows
-from minrisk.table.monitor.auditor import BaseAuditor, Rows
-from minrisk.table.monitor.findings import column_findings, excess_beyond_doubt
-from minrisk.table.monitor.outcomes import PREFIXES
-from minrisk.table.monitor.result import Audit, columns_table, verdict
-from minrisk.table.monitor.stability import FEWEST_ROWS
-from minrisk.table.predict.regression import AmountPredictor
-from minrisk.table.regression.sums import (
+from minrisk.table.monitor.amounts.sums import (
     SHOWN_LEVELS,
     Figures,
     Judged,
@@ -27,6 +21,12 @@ from minrisk.table.regression.sums import (
     figures_of,
     tables_of,
 )
+from minrisk.table.monitor.auditor import BaseAuditor, Rows
+from minrisk.table.monitor.findings import column_findings, excess_beyond_doubt
+from minrisk.table.monitor.outcomes import PREFIXES
+from minrisk.table.monitor.result import Audit, columns_table, verdict
+from minrisk.table.monitor.stability import FEWEST_ROWS
+from minrisk.table.predict.amounts import AmountPredictor
 
 _SAMPLED_ROWS = 4_000  # among which new levels are looked up
 

@@ -10,7 +10,7 @@ from minrisk.errors import counted, figure, percent
 from minrisk.plain import plain
 from minrisk.result import Result
 from minrisk.summary import Chart, Fact, Facts, Summary, Table
-from minrisk.table.regression.sums import Figures, cost_cell, tables_of
+from minrisk.table.monitor.amounts.sums import Figures, cost_cell, tables_of
 
 CONSTANT, MEAN = "the best constant", "deciding the mean"
 

@@ -11,6 +11,8 @@ from minrisk.arrays import Floats, Ints, hashed, ratio, top_indices, transposed
 from minrisk.compiled import map_in_threads
 from minrisk.table.data.dataset import Progress
 from minrisk.table.features.rows import Sample
+from minrisk.table.learn.amounts.additive import Design
+from minrisk.table.learn.amounts.objectives import Objective
 from minrisk.table.learn.auto import SCALES, posterior_shrinkage
 from minrisk.table.learn.tree_grower import Grower
 from minrisk.table.model.axes import Axis, LevelAxis, NumberAxis, bins_of
@@ -19,8 +21,6 @@ from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.hyperparameters import Regression
 from minrisk.table.model.terms.amount import Score, WordValues
 from minrisk.table.model.trees import MOST_BINS, Tree
-from minrisk.table.regression.additive import Design
-from minrisk.table.regression.objectives import Objective
 
 _ROWS_WORTH_THREADS = 10_000  # with fewer, the threads mostly wait for the interpreter
 _LATEST = 0.95  # dates past this rank share a bin with all later ones, which go on at their level

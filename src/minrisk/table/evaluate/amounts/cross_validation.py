@@ -19,17 +19,23 @@ from minrisk.table.data.dataset import Dataset, no_progress
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.evaluate.amounts.result import CONSTANT, MEAN, AmountEvaluation
 from minrisk.table.evaluate.cross_validation import holdout_for, segmenter_for
 from minrisk.table.evaluate.predictions import predictions_file
 from minrisk.table.evaluate.splits import Holdout
 from minrisk.table.explain.describe import cautions
 from minrisk.table.features.encoder import Encoder, InvalidCells
+from minrisk.table.learn.amounts.fit import counted_amounts, fit
 from minrisk.table.model.forecast import Forecast
+from minrisk.table.monitor.amounts.sums import (
+    SHOWN_LEVELS,
+    Judged,
+    Sums,
+    calibration_of,
+    figures_of,
+)
+from minrisk.table.predict.amounts import row_costs
 from minrisk.table.predict.costs import CostReader, plain_numbers
-from minrisk.table.predict.regression import row_costs
-from minrisk.table.regression.fit import counted_amounts, fit
-from minrisk.table.regression.result import CONSTANT, MEAN, AmountEvaluation
-from minrisk.table.regression.sums import SHOWN_LEVELS, Judged, Sums, calibration_of, figures_of
 from minrisk.table.settings import EvaluateSettings, FitSettings
 
 _ROWS_AT_ONCE = 2**14  # each has a hundred outcomes

@@ -6,17 +6,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from minrisk.arrays import Floats, ratio
-from minrisk.decision.newsvendor import RowCosts, ideal
+from minrisk.arrays import Floats
 from minrisk.errors import figure
 from minrisk.plain import plain
 from minrisk.result import Result
 from minrisk.summary import Summary
 from minrisk.table.explain.explanations import SHOWN_REASONS, BaseReasoning
-from minrisk.table.features.rows import Features
-from minrisk.table.model.forecast import ATOM, CENTRE, SPREAD, Forecast
-from minrisk.table.model.terms.amount import Amount
-from minrisk.table.predict.regression import AmountDecisions, AmountPredictor
+from minrisk.table.model.terms.amount import amount_shares
+from minrisk.table.predict.amounts import AmountDecisions, AmountPredictor
 
 _ROUNDING = 1e-9  # of an amount: a smaller rest is that of floating point
 
@@ -75,28 +72,6 @@ class AmountExplanation(Result):
             [f"Decision: {decision}", *lines, *self.remarks(), f"Risk: {figure(self.risk)}"],
             title=f"Why {decision}?",
         )
-
-
-def amount_shares(term: Amount, rows: Features, costs: RowCosts) -> dict[tuple[str, ...], Floats]:
-    """By column, what it adds to each row's best amount. A typical row's, `()`, comes last.
-
-    The scores move in turn from a typical row's to this one's. The columns share each move of the
-    amount as they share that of the score.
-    """
-    parts: dict[tuple[str, ...], Floats] = {}
-    for columns, values in term.formula.attributions(rows):
-        parts[columns] = parts.get(columns, 0) + values
-    scores, shape = parts.pop(()), term.shape._replace(is_whole=False)
-    moves = np.reshape([*parts.values()], (len(parts), *scores.shape))
-    typical = before = ideal(Forecast(shape, scores), costs)
-    shares = np.zeros((len(parts), len(rows)))
-    for score in ATOM, CENTRE, SPREAD:
-        move = moves[:, score].sum(axis=0)
-        scores[score] += move
-        after = ideal(Forecast(shape, scores), costs)
-        shares += moves[:, score] * ratio(after - before, move)
-        before = after
-    return dict(zip(parts, shares, strict=True)) | {(): typical}
 
 
 class AmountReasoning(BaseReasoning):

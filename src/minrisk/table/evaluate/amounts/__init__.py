@@ -1,0 +1,1 @@
+"""What decided amounts cost on held-out rows."""

@@ -1,0 +1,1 @@
+"""Learning each row's distribution of an amount."""

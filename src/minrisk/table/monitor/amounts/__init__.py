@@ -1,0 +1,1 @@
+"""How decided amounts turned out: the sums of any such rows, and the audit."""
