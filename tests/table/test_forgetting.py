@@ -185,6 +185,21 @@ def test_a_stray_number_or_a_single_stray_row_is_refused():
     assert clf.describe()["rows"] == rows
 
 
+@pytest.mark.parametrize("stray", [date(2052, 3, 1), date(9999, 12, 31), 20_240_301, 7])
+def test_a_shard_of_stray_times_is_not_merged_and_the_model_is_kept(minrisk, tmp_path, stray):
+    table, flags = turning(600), "--target y --model naive --time seen --half-life 90d".split()
+    table[:400].write_csv("old.csv")
+    table[400:].with_columns(seen=pl.lit(stray)).write_csv("new.csv")
+    minrisk("fit", "old.csv", *flags, "-o", "m.json")
+    minrisk("fit", "new.csv", *flags[:-1], "90", "-o", "shard.json")
+    saved = (tmp_path / "m.json").read_bytes()
+    for models in ("m.json", "shard.json"), ("shard.json", "m.json"):
+        result = minrisk("merge", *models, "-o", "m.json")
+        assert result.status == 1
+        assert ("far later" if isinstance(stray, date) else "fades by dates") in result.err
+        assert (tmp_path / "m.json").read_bytes() == saved
+
+
 def test_real_pauses_and_early_placeholders_are_no_strays():
     table = turning(300)
     clf = BayesClassifier("naive", time="seen", half_life="20d")

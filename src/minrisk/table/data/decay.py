@@ -1,5 +1,6 @@
 """Rows that count for less as they age: by half for each half-life before the latest."""
 
+import math
 import re
 import time
 from collections import Counter
@@ -70,6 +71,16 @@ class Decay:
                 "drop them. If the time is right, give more rows of it, or fit on those alone."
             )
         return replace(self, latest=max([self.latest, *(latest for _, latest in found)]))
+
+    def check_merge(self, later: "Decay", rows: float) -> None:
+        """Refuse the clock of a model of so many rows, if `including` would refuse such rows."""
+        if self._first_stray(Counter({later.latest // (self.half_life / _STEPS): math.ceil(rows)})):
+            raise MinriskError(
+                f"Cannot merge: one model's {quoted(later.ordering.column)} goes up to "
+                f"{later.ordering.spell(later.latest)}, far later than the other's "
+                f"{self.ordering.spell(self.latest)}, whose rows would be forgotten. Correct the "
+                "times and fit it again. If they are right, use the later model alone."
+            )
 
     def _first_stray(self, steps: Counter[float]) -> tuple[float, int] | None:
         """The step of time at which the stray rows begin, and their number, if there are any.

@@ -268,6 +268,9 @@ class Model:
         self.require_counts()
         other.require_counts()
         self._check_same_plan(other)
+        for first, second in (self, other), (other, self):
+            if first.decay and second.decay and first.totals.any():
+                first.decay.check_merge(second.decay, second.totals.sum())
         warn_of_lookalikes(self.classes, other.classes)
         if caps := [price.label for price in self.prices if price.on_errors]:
             warn(LAPSED.format(listed(caps)))
@@ -293,6 +296,8 @@ class Model:
             )
         if (self.decay and self.decay.half_life) != (other.decay and other.decay.half_life):
             raise MinriskError(f"Cannot merge models of different half-lives. {_SHARE_A_PLAN}")
+        if self.decay and other.decay and self.decay.ordering.dated != other.decay.ordering.dated:
+            raise MinriskError("Cannot merge a model that fades by dates with one by numbers.")
         ours, theirs = self.schema.used, other.schema.used
         names = match_columns(ours, theirs)
         if lone := [*(set(ours) - set(names)), *(set(theirs) - set(names.values()))]:
