@@ -218,3 +218,36 @@ def test_a_mixture_of_format_2_keeps_its_answers(format_2):
     mixture, rows, expected = format_2("mixture")
     assert mixture.score_samples(rows) == pytest.approx(expected["scores"], abs=1e-9)
     assert mixture.predict(rows).tolist() == expected["clusters"]
+
+
+@pytest.fixture
+def format_3():
+    """Models with all that format 3 added, and their answers when saved. Never remake them."""
+    folder = Path(__file__).parents[1] / "fixtures" / "tables"
+    answers = json.loads((folder / "format-3-answers.json").read_text())
+    rows = pl.read_csv(folder / "format-3-rows.csv")
+    return lambda kind: (load(folder / f"format-3-{kind}.json"), rows, answers[kind])
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize(
+    ("kind", "target"),
+    [("budget", "y"), ("scorecard", "y"), ("amount", "demand"), ("effects", None)],
+)
+def test_format_3_keeps_its_answers_and_keeps_learning(format_3, kind, target):
+    model, rows, expected = format_3(kind)
+
+    def check(stage):
+        for column in model.decide(rows):
+            assert column.to_list() == pytest.approx(expected[stage][column.name], abs=1e-8)
+
+    check("decided")
+    if target:
+        model.partial_fit(rows, target)
+        check("after_update")
+
+
+def test_a_mixture_of_format_3_keeps_its_answers(format_3):
+    mixture, rows, expected = format_3("mixture")
+    assert mixture.score_samples(rows) == pytest.approx(expected["scores"], abs=1e-9)
+    assert mixture.predict(rows).tolist() == expected["clusters"]
