@@ -59,6 +59,11 @@ class Cell(NamedTuple):
     detail: str = ""
     flagged: bool = False
 
+    @classmethod
+    def with_ends(cls, value: str, low: str, high: str, *, flagged: bool = False) -> "Cell":
+        """A figure with its interval. One of no width, as a single row's is, says nothing."""
+        return cls(value, "" if low == high else f"{low} to {high}", flagged)
+
     def __str__(self) -> str:
         return f"{self.value} ({self.detail})" if self.detail else self.value
 

@@ -121,3 +121,9 @@ def test_a_cost_interval_goes_below_zero_only_with_gains():
     costs, weights = np.r_[100.0, np.zeros(99)], Weights.of(np.ones(100))
     assert Mean.of_costs(costs, weights).estimate.low == 0
     assert (Mean.of_costs(costs, weights) + Mean.of_costs(-costs / 9, weights)).estimate.low < 0
+
+
+def test_the_mean_of_a_single_group_varies_as_its_rows_do():
+    values = np.arange(50.0)
+    one_group = Mean.of(values, Weights.of(np.ones(50), np.full(50, 7))).estimate
+    assert one_group.high - one_group.value == pytest.approx(1.96 * values.std() / 50**0.5, 1e-3)

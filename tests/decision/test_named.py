@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
-from minrisk import Loss, MinriskError, MinriskWarning, Problem, decide, read_loss
+from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, Problem, decide, read_loss
 from minrisk.decision import Costs
 from minrisk.decision.verdicts import NO_VERDICT, verdicts_of
 
@@ -90,3 +90,17 @@ def test_an_action_with_a_narrow_range_is_not():
 def test_a_textbook_problem_says_that_it_decides_classes():
     with pytest.raises(MinriskError, match="decides among its classes"):
         Problem({"bad": norm(0), "good": norm(2)}, loss=Loss(LENDING))
+
+
+def test_reasons_for_a_named_action_are_those_for_the_class_that_it_suits():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"debt": random.normal(size=300), "amount": random.uniform(1, 9, 300)})
+    y = np.where(X["debt"] + random.normal(size=300) > 0.5, "bad", "good")
+    bad, good = {"grant": "amount", "decline": 0}, {"grant": 0, "decline": 1}
+    loss = Loss({"bad": bad, "good": good}, actions={"review": 0.5})
+    clf = BayesClassifier("naive", loss).fit(X, y)
+    for action, label in ("decline", "bad"), ("grant", "good"):
+        found = clf.decide(X, reasons_for=action)
+        assert found.equals(clf.decide(X, reasons_for=label))
+        assert found["reason_1"].notna().any()
+    assert clf.decide(X, reasons_for="review")["reason_1"].isna().all()

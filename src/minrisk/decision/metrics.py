@@ -82,11 +82,11 @@ class Mean(Additive):
     @classmethod
     def of(cls, values: Floats, weights: Weights) -> Self:
         parts = weights.values, weights.values * values
+        squares = np.array([np.ones(len(values)), values, values**2.0]) @ weights.squares
         if weights.groups is None:
-            squares = np.array([np.ones(len(values)), values, values**2.0]) @ weights.squares
             return cls(np.sum(parts, axis=1, keepdims=True), squares)
         clusters = weights.groups % _CLUSTERS
-        return cls(np.array([np.bincount(clusters, p, _CLUSTERS) for p in parts]), np.zeros(3))
+        return cls(np.array([np.bincount(clusters, p, _CLUSTERS) for p in parts]), squares)
 
     @property
     def value(self) -> float:
@@ -95,14 +95,13 @@ class Mean(Additive):
 
     @property
     def estimate(self) -> Estimate:
-        """By the normal approximation, over rows or, where they have groups, over those."""
+        """By the normal approximation, over rows or, where they have several groups, over those."""
         mean, (weights, totals) = self.value, self.totals
         if not weights.any():
             return UNKNOWN
         variance = self.squares @ [mean**2, -2 * mean, 1]
-        if len(weights) > 1:
-            clusters = np.count_nonzero(weights)
-            variance = np.sum((totals - mean * weights) ** 2) * clusters / max(clusters - 1, 1)
+        if (clusters := np.count_nonzero(weights)) > 1:
+            variance = np.sum((totals - mean * weights) ** 2) * clusters / (clusters - 1)
         margin = Z_95 * float(np.sqrt(np.maximum(variance, 0)) / weights.sum())
         low = mean - margin if self.negatives else max(mean - margin, 0.0)
         return Estimate(mean, low, mean + margin)

@@ -58,6 +58,7 @@ from minrisk.table.predict.amounts import AmountPredictor
 from minrisk.table.predict.costs import ROWS_CHECKED, check_actions
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.settings import (
+    NO_PRIORS,
     NO_UNIT_COSTS,
     DecideSettings,
     EvaluateSettings,
@@ -217,6 +218,8 @@ def _settled_priors(model: Model, table: Any, priors: Any, progress: Progress = 
     """The `priors` as they are or, where they ask for it, as estimated from the table."""
     if not is_estimate(model.priors if priors is None else priors):
         return priors
+    if model.effects:
+        raise MinriskError(NO_PRIORS)
     priors = estimate_priors(model, table, partial(progress, "Estimating priors"))
     if isinstance(table, Table):
         mix = zip(model.classes, priors, model.shares, strict=True)

@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--reasons-for",
         metavar="CLASS",
-        help="give only the reasons towards this class, whatever is decided",
+        help="give only the reasons towards this class or named action, whatever is decided",
     )
     tables.add_reason_codes_flag(parser)
     parser.add_argument(

@@ -13,8 +13,10 @@ from minrisk.cli.options.limits import add_budget_flag, budget_from
 from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.options.scorecard import add_scorecard_flags, scorecard_settings
 from minrisk.cli.parser import Pairs, Reads
-from minrisk.decision import RULES, Loss
-from minrisk.errors import MinriskError, counted
+from minrisk.decision import RULES, Costs, Loss
+from minrisk.decision.labels import position_of
+from minrisk.decision.loss import arguments_of
+from minrisk.errors import MinriskError, counted, listed, warn
 from minrisk.table.settings import MODELS, DecideSettings, FitSettings
 
 TYPE_CHECKING = False
@@ -163,7 +165,21 @@ def model_and_table(arguments: argparse.Namespace) -> tuple[Model, Table]:
     from minrisk.table import api
 
     model = api.load(arguments.model)
+    if model.loss != Loss() and (loss := loss_from(arguments)):
+        _check_replacement(model, loss)
     return model, open_data(arguments.data, arguments, list(model.schema.used))
+
+
+def _check_replacement(model: Model, loss: Loss) -> None:
+    """Flags may be meant to amend a model's costs, so say that they replace them whole."""
+    whole = "Costs given here replace all of the model's"
+    try:
+        actions = Costs(loss, model.classes, arms=model.arms).actions
+    except MinriskError as error:
+        raise MinriskError(f"{error} {whole}.") from None
+    old, new = (arguments_of(each)["spend"] for each in (model.loss, loss))
+    if not new and (free := [name for name in old if position_of(name, actions) is not None]):
+        warn(f"{whole}, so nothing is now spent on {listed(free)}. Give --spend again.")
 
 
 def labelled(

@@ -67,7 +67,7 @@ def from_text(cells: Mapping[Label, int], known: Sequence[Label]) -> dict[Label,
     for label, spellings in Counter(found.values()).items():
         if spellings > 1:
             alike = [cell for cell in found if found[cell] == label]
-            warn(f"The labels {listed(alike)} differ only in case, and count as one class.")
+            warn(f"The labels {listed(alike)} differ only in case, and count as one.")
     return found
 
 

@@ -26,7 +26,7 @@ from minrisk.table.data.in_memory import Labels
 from minrisk.table.data.row_roles import cells_beside
 from minrisk.table.data.segments import Segmenter
 from minrisk.table.estimators.classifier import BayesClassifier
-from minrisk.table.estimators.inner import final_step
+from minrisk.table.estimators.inner import final_step, has_treatment
 from minrisk.table.estimators.other_regressors import OtherRegressor
 from minrisk.table.estimators.others import OURS, OtherEstimator
 from minrisk.table.estimators.regressor import BayesRegressor
@@ -139,24 +139,19 @@ def evaluate(
     deciding = DecideSettings(
         loss, _own_priors(several), rule, limits, budget=budget, unit_costs=costs
     )
-    if propensity is not None or any(map(_has_treatment, several.values())):
+    if propensity is not None or any(map(has_treatment, several.values())):
         if not isinstance(fitting := learners.get(""), FitSettings):
             raise MinriskError(
                 "Effects are evaluated for one BayesClassifier with a treatment, outside any "
                 "pipeline or dictionary. Its figures include every single action's."
             )
-        fitting = replace(fitting, propensity=propensity or fitting.propensity)
+        if propensity is not None:
+            fitting = replace(fitting, propensity=propensity)
         return api.evaluate_one(dataset, fitting, deciding, settings, other or None)
     found = api.evaluate(dataset, learners, deciding, settings, other or None)
     if isinstance(estimator, Mapping):
         return Evaluations(list(estimator), found)
     return Evaluation(found.models[""])
-
-
-def _has_treatment(estimator: Any) -> bool:
-    """Whether it is, or holds, a classifier with a treatment."""
-    parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
-    return any(isinstance(p, BayesClassifier) and p.treatment for p in (estimator, *parts))
 
 
 def _learner(estimator: Any, X: Any, tested: Any, dataset: Dataset) -> FitSettings | Learner:

@@ -17,6 +17,7 @@ from minrisk.decision.probabilities import check_probabilities
 from minrisk.errors import MinriskError, warn
 from minrisk.table.data.blocks import row_numbers
 from minrisk.table.data.dataset import Dataset
+from minrisk.table.estimators.classifier import BayesClassifier
 
 _LEAST = np.finfo(float).tiny
 
@@ -123,6 +124,12 @@ def core_of(fitted: Any) -> Any:
     inside = last.estimator if isinstance(last, FrozenEstimator) else None
     inside = getattr(last, "best_estimator_", inside)
     return last if inside is None else core_of(inside)
+
+
+def has_treatment(estimator: Any) -> bool:
+    """Whether it is, or holds, a classifier with a treatment."""
+    parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    return any(isinstance(p, BayesClassifier) and p.treatment for p in (estimator, *parts))
 
 
 def fit_copy(estimator: Any, X: Any, y: Any, weights: Floats | None, groups: Any) -> Any:

@@ -28,7 +28,7 @@ from minrisk.table.data.in_memory import like
 from minrisk.table.data.row_roles import checked_weights
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.estimators.decide import amounts_of, choices_for, decided_frame
-from minrisk.table.estimators.inner import Inner, final_step, rows_of
+from minrisk.table.estimators.inner import Inner, final_step, has_treatment, rows_of
 from minrisk.table.estimators.losses import check_loss, loss_at_fit
 from minrisk.table.estimators.scales import Scale, read
 from minrisk.table.estimators.validation import checked_dataset, checked_splits
@@ -97,6 +97,10 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         if y is None:
             raise MinriskError(
                 "MinRiskClassifier requires y to be passed, but the target y is None."
+            )
+        if has_treatment(self.estimator):
+            raise MinriskError(
+                "MinRiskClassifier cannot take a model of effects, whose own `decide` takes costs."
             )
         X, y = indexable(X, column_or_1d(y, warn=True))
         check_classification_targets(y)

@@ -55,7 +55,9 @@ class OtherEstimator:
         )
         estimator = clone(self._estimator, safe=False)
         last = final_step(estimator)
-        if isinstance(last, OURS) and (last.limits or last.max_error or last.budget_per_row):
+        if isinstance(last, OURS) and (
+            last.limits or last.max_error or last.budget_per_row is not None
+        ):
             last.set_params(loss=task.loss)  # so that it prices for this loss
         inner = Inner(estimator, X, rows, np.array(counts.classes), labels, weights, groups)
         last = final_step(inner.estimator)

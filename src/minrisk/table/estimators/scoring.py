@@ -10,8 +10,9 @@ from minrisk.decision import Loss, as_loss
 from minrisk.decision.metrics import incurred_costs
 from minrisk.decision.policy import Policy
 from minrisk.decision.prices import still_valid
+from minrisk.errors import MinriskError
 from minrisk.table.estimators.decide import amounts_of
-from minrisk.table.estimators.inner import core_of
+from minrisk.table.estimators.inner import core_of, has_treatment
 from minrisk.table.estimators.others import OURS, THRESHOLDS
 
 
@@ -23,6 +24,11 @@ class CostScorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the mean cost of the decisions for these rows."""
+        if has_treatment(estimator) or not hasattr(estimator, "classes_"):
+            raise MinriskError(
+                "cost_scorer is for a fitted classifier with no treatment. For effects or amounts, "
+                "use minrisk.evaluate."
+            )
         y, core = np.ravel(y), core_of(estimator)
         classes = np.union1d(estimator.classes_, y)  # a fold may not have learned them all
         prices = core._prices if isinstance(core, OURS) else ()
@@ -52,8 +58,6 @@ def cost_scorer(loss: Any) -> CostScorer:
     be a further action. Costs by row read their columns from X, before any pipeline changes them.
     An estimator with no probabilities, or with a threshold of its own, is taken at its `predict`.
 
-    Examples
-    --------
     Examples
     --------
     >>> from sklearn.dummy import DummyClassifier

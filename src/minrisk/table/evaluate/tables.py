@@ -21,8 +21,7 @@ _FOUR_FIFTHS = 0.8  # the usual bar for disparate impact
 def with_interval(
     estimate: Estimate, write: Callable[[float], str] = percent, flagged: bool = False
 ) -> Cell:
-    value, low, high = map(write, estimate)
-    return Cell(value, "" if low == high else f"{low} to {high}", flagged)
+    return Cell.with_ends(*map(write, estimate), flagged=flagged)
 
 
 def _places(count: int) -> Callable[[float], str]:

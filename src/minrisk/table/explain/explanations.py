@@ -200,16 +200,15 @@ class Reasoning(BaseReasoning):
     _decided: Decisions
 
     def __init__(
-        self, predictor: Predictor, decided: Decisions, towards: int | None = None
+        self, predictor: Predictor, decided: Decisions, towards: Ints | None = None
     ) -> None:
         super().__init__(predictor, decided)
         self._classes = predictor.policy.costs.classes
         with np.errstate(divide="ignore"):
             scores = decided.log_likelihoods + np.log(predictor.priors)
         each = np.arange(len(scores))
-        verdicts = np.full(len(scores), towards)
-        if towards is None:
-            choices = decided.choices
+        verdicts, choices = towards, decided.choices
+        if verdicts is None:
             verdicts = verdicts_of(predictor.policy.costs, choices.chosen, choices.amounts)
         self._towards: Ints = np.where(verdicts == NO_VERDICT, scores.argmax(axis=1), verdicts)
         others = np.nan_to_num(scores)

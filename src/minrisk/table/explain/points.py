@@ -207,9 +207,10 @@ def scale_of(card: Mapping[str, Any]) -> Iterator[str]:
 def save_points(model: Model, path: str) -> None:
     """Write the table of points, in the format that the name ends with."""
     if model.kind != "scorecard":
+        kind = "effects" if model.effects else f"the kind {quoted(model.kind)}"
         raise MinriskError(
-            f"A model of the kind {quoted(model.kind)} has no table of points. "
-            "Fit one with --model scorecard."
+            f"A model of {kind} has no table of points. Only a scorecard has, which is fitted "
+            "with --target and --model scorecard. For any model's figures, give --json."
         )
     frame = pl.DataFrame(scorecard(model)["points"], infer_schema_length=None)
     rounded = pl.col("^(rows|rate_.*|points.*)$").cast(float).round(3)

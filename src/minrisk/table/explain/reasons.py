@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.arrays import Ints
 from minrisk.decision.labels import find
+from minrisk.decision.verdicts import NO_VERDICT, verdicts_of
 from minrisk.errors import MinriskError, hint, listed, quoted, warn
 from minrisk.files import match_columns
 from minrisk.files.bins import parse_bin
@@ -19,10 +20,10 @@ from minrisk.table.explain.explanations import BaseReasoning, Reasoning
 from minrisk.table.features.rows import Features
 from minrisk.table.model.axes import Axis, bins_of
 from minrisk.table.model.model import AMOUNT, Model
-from minrisk.table.predict.predictor import BaseDecisions, BasePredictor
+from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Predictor
 
 
-def reasoning_for(predictor: Any, decided: Any, towards: int | None = None) -> BaseReasoning:
+def reasoning_for(predictor: Any, decided: Any, towards: Ints | None = None) -> BaseReasoning:
     """The evidence behind the rows that a predictor has decided, of the kind that suits it."""
     if predictor.model.kind == AMOUNT:
         return AmountReasoning(predictor, decided)
@@ -37,10 +38,15 @@ class Reasons:
         settings = predictor.settings
         self.count, self._predictor, self._towards = settings.reason_count, predictor, None
         if settings.reasons_for is not None:
-            model = predictor.model
-            kind = "one of the treatment's actions" if model.arms else "a class"
+            assert isinstance(predictor, Predictor)
+            costs = predictor.policy.costs
+            choices, kind = costs.classes, "a class"
+            if costs.has_arms:
+                choices, kind = costs.actions, "one of the treatment's actions"
+            elif costs.is_named:
+                choices, kind = [*costs.classes, *costs.actions], "a class or an action"
             problem = f"Reasons are asked for {{}}, which is not {kind}."
-            self._towards = find(settings.reasons_for, model.arms or model.classes, problem)
+            self._towards = find(settings.reasons_for, choices, problem)
         codes = settings.reason_codes
         self._codes = None if codes is None else _Codes(predictor.model, codes)
 
@@ -48,7 +54,8 @@ class Reasons:
         """[rank, row]: what speaks most for the class, and None where nothing more does."""
         if not self.count:
             return []
-        reasoning = reasoning_for(self._predictor, decided, self._towards)
+        towards = None if self._towards is None else _aims(self._predictor, decided, self._towards)
+        reasoning = reasoning_for(self._predictor, decided, towards)
         support, text = (
             (reasoning.evidence[:, :-1], reasoning.text)  # without the baseline
             if self._codes is None
@@ -56,6 +63,8 @@ class Reasons:
         )
         if self._predictor.model.kind == AMOUNT:  # less is as much a reason as more
             support = abs(support)
+        if towards is not None:
+            support = np.where((towards == NO_VERDICT)[:, None], 0, support)
         support = np.pad(support, ((0, 0), (0, self.count)))
         return [
             [text(row, part) if support[row, part] > 0 else None for row, part in enumerate(parts)]
@@ -77,6 +86,14 @@ class Reasons:
             return f"{texts[part]}: {reasoning.lean(row, support[row, part])}"
 
         return support, text
+
+
+def _aims(predictor: Any, decided: Any, asked: int) -> Ints:
+    """Each row's class or arm. A named action, listed after the classes, stands for its verdict."""
+    costs, aims = predictor.policy.costs, np.full(len(decided.rows), asked)
+    if costs.has_arms or asked < len(costs.classes):
+        return aims
+    return verdicts_of(costs, aims - len(costs.classes), decided.choices.amounts)
 
 
 class _Codes:

@@ -44,8 +44,8 @@ def guess_schema(
         found = [chosen.get(name, Column(name, "number")) for name in columns]
     schema = Schema(tuple(found), named, len(columns))
     if not schema.used:
-        reasons = "".join(f"; {quoted(c.name)} is {c.role.wording}" for c in found[:3])
-        raise MinriskError(f"There is no column to learn from{reasons}.")
+        reasons = "".join(f" Left out {quoted(c.name)}, {c.role.wording}." for c in found[:3])
+        raise MinriskError(f"There is no column to learn from.{reasons}")
     return schema
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from minrisk.columns.numerals import readings
 from minrisk.decision import find
 from minrisk.errors import MinriskError, hint, quoted
 from minrisk.files import find_column, match_columns
@@ -97,6 +98,7 @@ def _check_levels(dataset: Dataset, name: str, levels: list[tuple[str, str]]) ->
         if not unseen:
             return
     for where, level in unseen.values():
-        raise MinriskError(
-            f"{where}: {quoted(name)} has no level {quoted(level)}. {hint(level, sorted(seen))}"
-        )
+        advice = hint(level, sorted(seen))
+        if not readings(level) and all(map(readings, seen)):
+            advice = "Write a range of numbers as 'under 20', '20 to under 40' or '40 or more'."
+        raise MinriskError(f"{where}: {quoted(name)} has no level {quoted(level)}. {advice}")

@@ -16,7 +16,7 @@ from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.learn import calibrate
-from minrisk.table.learn.effects.arms import action_columns, arms_of
+from minrisk.table.learn.effects.arms import action_columns, arms_of, check_attrition
 from minrisk.table.learn.effects.fit import with_effects
 from minrisk.table.learn.fit import fit
 from minrisk.table.model.model import Model
@@ -62,6 +62,8 @@ def checked_counts(
             "each taken for a class. If they are amounts, give --amount in place of --target."
         )
     arms = arms_of(dataset, counts, settings)
+    if arms and counts.unlabelled:
+        check_attrition(dataset, action_columns(dataset, settings)[0], arms)
     cost_columns(Costs(settings.loss, counts.classes, arms=arms).columns, dataset.columns)
     if settings.priors is not None and not is_estimate(settings.priors):
         class_priors(settings.priors, counts.classes)

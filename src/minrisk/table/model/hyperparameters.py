@@ -236,6 +236,7 @@ class Overlap:
     most_untried: float = 0.05  # of the rows; fewer earn a warning, and move a mean but little
     fewest_rows: int = 10  # of an arm
     imbalance: float = 0.02  # of given propensities, as rounding them may cause
+    attrition: float = 0.02  # by which two arms' shares of blank outcomes may differ
     standard_errors: float = 5.0
 
 

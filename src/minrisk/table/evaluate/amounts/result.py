@@ -51,7 +51,7 @@ class AmountEvaluation(Result):
         return Summary(
             [f"{method}: {rows}.", str(self._costs)],
             Facts(
-                Fact("Cost per row", cost.value, f"95% interval {cost.detail}"),
+                Fact("Cost per row", cost.value, cost.detail and f"95% interval {cost.detail}"),
                 Fact("Stated cost", figure(self.stated_cost), "what the model expected"),
                 Fact(
                     "Shortfalls",

@@ -1,12 +1,13 @@
 """Why an action works for a row: its effect on a class's probability, split by column."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, Ints
 from minrisk.decision import posterior
 from minrisk.errors import figure, percent
 from minrisk.plain import plain
@@ -16,6 +17,7 @@ from minrisk.table.explain.explanations import SHOWN_REASONS, Reasoning, remarks
 from minrisk.table.predict.predictor import Decisions, Predictor
 
 _NODES = 16  # of a Gaussian quadrature: good to ten digits, unless the log odds move by many units
+_BARE = re.compile(r"[\d.,%]+|true|false|yes|no|y|n", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ class EffectExplanation(Result):
     @property
     def scale(self) -> str:
         """What the `steps` measure."""
-        return f"Points of {self.outcome} that {self.action} adds, against {self.control}"
+        action, outcome = _names(self.action, self.outcome)
+        return f"Points of {outcome} that {action} adds, against {self.control}"
 
     def steps(self) -> list[tuple[float, str]]:
         """The points and the wording of a typical row, the strongest reasons, the rest and all."""
@@ -87,13 +90,13 @@ class EffectReasoning(Reasoning):
     """
 
     def __init__(
-        self, predictor: Predictor, decided: Decisions, towards: int | None = None
+        self, predictor: Predictor, decided: Decisions, towards: Ints | None = None
     ) -> None:
         model, costs, choices = predictor.model, predictor.policy.costs, decided.choices
         assert model.effects
         self._predictor, self._decided, self._facts = predictor, decided, {}
         each = np.arange(len(choices.chosen))
-        wanted = choices.chosen if towards is None else np.full(len(each), towards)
+        wanted = choices.chosen if towards is None else towards
         self._arms = np.where(wanted, wanted, 1 + choices.priced[:, 1:].argmin(axis=1))
         self._signs = np.where(wanted, 1, -1)
         certain = (np.tile(line, (len(each), 1)) for line in np.eye(len(costs.classes)))
@@ -140,9 +143,16 @@ class EffectReasoning(Reasoning):
 
     def lean(self, row: int, evidence: float) -> str:
         costs, points = self._predictor.policy.costs, 100 * evidence * self._signs[row]
-        action, outcome = costs.actions[self._arms[row]], costs.classes[self._towards[row]]
+        action, outcome = _names(costs.actions[self._arms[row]], costs.classes[self._towards[row]])
         size = f"{abs(points):.1f}" if abs(points) >= 0.05 else "under 0.1"
         return f"{action} adds {size} points {'more' if points > 0 else 'less'} to {outcome}"
 
     def _words(self, column: str, row: int) -> str:
         return f"the text of {column}"
+
+
+def _names(action: Any, outcome: Any) -> tuple[str, str]:
+    """Both as words. A bare `1` or `yes` would not tell which of the two it is."""
+    if _BARE.fullmatch(str(action)):
+        return f"action {action}", f"class {outcome}"
+    return str(action), f"class {outcome}" if str(outcome).isdigit() else str(outcome)

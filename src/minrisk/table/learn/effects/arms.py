@@ -1,18 +1,22 @@
 """The actions that a log's treatment column holds."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from minrisk.arrays import Ints
 from minrisk.decision.labels import position_of
 from minrisk.decision.loss import Loss, arguments_of
-from minrisk.errors import MinriskError, listed, quoted
+from minrisk.errors import MinriskError, listed, percent, quoted
 from minrisk.files import find_column
 from minrisk.table.data.blocks import Block, as_batch
-from minrisk.table.data.dataset import Dataset
-from minrisk.table.data.labels import Label, from_text, joined
+from minrisk.table.data.dataset import Chunk, Dataset
+from minrisk.table.data.labels import Label, from_text, joined, label_text, level_key
 from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.model.hyperparameters import DEFAULTS
 from minrisk.table.settings import FitSettings
 
 MOST_OUTCOMES = 60  # arms times classes; each is a column of `decide`, and a search of its own
@@ -56,6 +60,37 @@ def arms_of(dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> tup
             f"are past the limit of {MOST_OUTCOMES}. Join some into fewer."
         )
     return arms
+
+
+def check_attrition(dataset: Dataset, column: str, arms: tuple[Label, ...]) -> None:
+    """Refuse a log in which the action bears on whether the outcome is known."""
+    works = [partial(_tally_blanks, column)] * len(dataset.partitions)
+    tally = sum(dataset.each("Reading actions", works, True), Counter())
+    keys = [level_key(label_text(arm)) for arm in arms]
+    known, blank = np.array([[tally[key, is_blank] for key in keys] for is_blank in (False, True)])
+    rows, limits = (known + blank).clip(1), DEFAULTS.overlap
+    shares, usual = blank / rows, blank.sum() / rows.sum()
+    most, least = shares.argmax(), shares.argmin()
+    error = np.sqrt(usual * (1 - usual) * (1 / rows[most] + 1 / rows[least]))
+    if np.ptp(shares) > max(limits.attrition, limits.standard_errors * error):
+        raise MinriskError(
+            f"The outcome is blank in {percent(shares[most])} of the rows that got "
+            f"{quoted(arms[most])}, but in {percent(shares[least])} of those that got "
+            f"{quoted(arms[least])}, which could pass for an effect. Write in what a blank means, "
+            "such as 'no'. If the cause has nothing to do with the outcome, leave those rows out."
+        )
+
+
+def _tally_blanks(column: str, chunks: Iterator[Chunk]) -> Counter[tuple[str, bool]]:
+    """The rows by their action's key, and by whether their outcome is blank."""
+    found: Counter[tuple[str, bool]] = Counter()
+    for chunk in chunks:
+        codes, levels = as_batch(chunk.load(None), [column]).levels(column)
+        for is_blank in False, True:
+            rows = np.bincount(codes[(codes >= 0) & ((chunk.codes < 0) == is_blank)])
+            for level, count in zip(levels, rows.tolist(), strict=False):
+                found[level_key(level), is_blank] += count
+    return found
 
 
 def read_arms(block: Block, column: str, loss: Loss) -> tuple[tuple[Label, ...], Ints]:

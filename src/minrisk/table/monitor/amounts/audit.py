@@ -160,8 +160,9 @@ def _cost_in_words(figures: Figures) -> list[str]:
     if figures["cost"] is None:
         return [f"{whose} are stated to cost {stated} a row. No row has an amount to test that."]
     cost = cost_cell(figures)
+    interval = f" (95% interval {cost.detail})" if cost.detail else ""
     lines = [
-        f"{whose} cost {cost.value} a row (95% interval {cost.detail}), and were stated to cost "
+        f"{whose} cost {cost.value} a row{interval}, and were stated to cost "
         f"{stated}. They fell short in {percent(figures['shortfalls'])} of the rows."
     ]
     if unknown := figures["without_outcome"]:

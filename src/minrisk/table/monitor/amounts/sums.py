@@ -98,7 +98,7 @@ def calibration_of(sums: Sums) -> Figures:
 def cost_cell(figures: Figures, key: str = "cost") -> Cell:
     if figures[key] is None:
         return Cell("-")
-    return Cell(figure(figures[key]), " to ".join(map(figure, figures[f"{key}_interval"])))
+    return Cell.with_ends(*map(figure, (figures[key], *figures[f"{key}_interval"])))
 
 
 def tables_of(figures: Figures) -> Iterator[Table]:

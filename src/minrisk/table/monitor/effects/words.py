@@ -88,8 +88,8 @@ def _cell(figures: Figures, key: str) -> Cell:
     if figures[key] is None:
         return Cell("-")
     low, high = figures[f"{key}_interval"]
-    is_sure = key == "saving" and low * high > 0
-    return Cell(figure(figures[key]), f"{figure(low)} to {figure(high)}", is_sure)
+    is_sure = key == "saving" and low * high > 0 and low < high
+    return Cell.with_ends(*map(figure, (figures[key], low, high)), flagged=is_sure)
 
 
 def charts(figures: Figures) -> list[Chart]:
