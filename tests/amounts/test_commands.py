@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from minrisk import BayesClassifier, BayesRegressor, MinriskError, evaluate
+from minrisk import BayesClassifier, BayesRegressor, MinriskError, MinriskWarning, evaluate
 from tests.amounts.data import cost, drawn, sales
 
 FIT = "fit", "old.csv", "--amount", "sold", "-o", "new.json"
@@ -175,3 +175,9 @@ def test_a_classifier_refuses_an_amount_s_costs(minrisk):
         "for a model of an amount"
         in minrisk("decide", "classes.json", "old.csv", "--step", "2").err
     )
+
+
+def test_an_update_warns_of_a_wild_amount_as_a_fit_does():
+    X, y = sales(300, 0)[:2]
+    with pytest.warns(MinriskWarning, match="99,999,999 dwarfs all the others"):
+        BayesRegressor().fit(X, y).partial_fit(X[:1], [99_999_999])

@@ -1,5 +1,6 @@
 import json
 import math
+from copy import copy
 
 import numpy as np
 import polars as pl
@@ -69,6 +70,12 @@ def score_by_hand(table, row):
         (line,) = holding or [last]
         score += line["points"]
     return score
+
+
+def test_the_cutoff_names_the_action_and_not_the_class(card):
+    loss = {"bad": {"decline": 0, "grant": 3}, "good": {"decline": 1, "grant": 0}}
+    shown = " ".join(str(copy(card).set_params(loss=loss).summary()).split())
+    assert f"Above {600 + 20 * math.log2(3 / 50):.1f}, the decision is grant." in shown
 
 
 def test_the_workbook_gives_the_model_s_odds_and_decisions(minrisk, card, loans, tmp_path):

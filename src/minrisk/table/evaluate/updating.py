@@ -15,6 +15,7 @@ from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.evaluate.pricing import find_prices
+from minrisk.table.explain.describe import cautions
 from minrisk.table.learn.fit import count
 from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.restacking import were_counted
@@ -22,7 +23,7 @@ from minrisk.table.learn.selective_labels import selective_labels_warning
 from minrisk.table.learn.survey import SURVEY_ROWS
 from minrisk.table.learn.train import decided_columns
 from minrisk.table.learn.update import Update, add_rows
-from minrisk.table.model.model import Model
+from minrisk.table.model.model import AMOUNT, Model
 from minrisk.table.monitor.outcomes import Recorded
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.settings import DecideSettings
@@ -44,6 +45,9 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
     done = add_rows(model, dataset, classes)
     if bias := _selection_warning(done):
         warn(bias)
+    if model.kind == AMOUNT and model.totals.any():  # a shard's cautions come with its fit
+        for caution in sorted(set(cautions(done.model)) - set(cautions(model))):
+            warn(caution)
     caps = [price for price in model.prices if price.on_errors]
     if not (caps or any(_has_moved(price.mix, done.model) for price in model.prices)):
         return done.model

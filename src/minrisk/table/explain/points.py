@@ -59,7 +59,7 @@ def scorecard(model: Model) -> dict[str, Any]:
     columns = ["column", "bin", "from", "below", "rows", *_rate_name(model, favoured), *names]
     return {
         "towards": model.classes[favoured] if len(model.classes) == 2 else None,
-        "cutoff": _cutoff(model, favoured),
+        **_cutoff(model, favoured),
         "rising": _rising_columns(model),
         "reversed": _omitted(model, Omission.REVERSED),
         "has_small_bins": any(map(_has_small_bins, terms)),
@@ -134,16 +134,18 @@ def _bins(model: Model, term: Characteristic, favoured: int) -> Iterator[dict[st
         yield {"column": _column(model, term), **held.cells(), "rows": rows, **rates}
 
 
-def _cutoff(model: Model, favoured: int) -> float | None:
-    """The score above which the favoured class is decided, where one score settles that."""
+def _cutoff(model: Model, favoured: int) -> dict[str, Any]:
+    """The `cutoff` and the action `above` it, where one score settles the decision."""
+    none = dict.fromkeys(["cutoff", "above"])
     try:
         costs = Costs(model.loss, model.classes)
         second = costs.cutoff()
     except MinriskError:
-        return None
+        return none
     if len(costs.actions) > 2 or model.prices:
-        return None
-    return EVEN + PER_NAT * math.log(second / (1 - second)) * (1 if favoured else -1)
+        return none
+    score = EVEN + PER_NAT * math.log(second / (1 - second)) * (1 if favoured else -1)
+    return {"cutoff": score, "above": costs.actions[np.argmin(costs.matrix()[favoured])]}
 
 
 def points_table(card: Mapping[str, Any]) -> Table:
@@ -189,7 +191,7 @@ def scale_of(card: Mapping[str, Any]) -> Iterator[str]:
             f"{POINTS_TO_DOUBLE} more double them."
         )
     if card["cutoff"] is not None:
-        yield f"Above {card['cutoff']:.1f}, the decision is {towards}."
+        yield f"Above {card['cutoff']:.1f}, the decision is {card['above']}."
     for column, label in card["rising"].items():
         yield f"More {column} never makes {label} less likely."
     if card["has_small_bins"]:
