@@ -49,6 +49,12 @@ class Weights(NamedTuple):
     def of(cls, values: Floats, groups: Ints | None = None, counts: bool = False) -> Self:
         return cls(values, values if counts else np.ones(len(values)), groups)
 
+    @classmethod
+    def stacked(cls, parts: list[Weights]) -> Self:
+        values, counts, groups = zip(*parts, strict=True)
+        every_group = None if groups[0] is None else np.concatenate(groups)
+        return cls(np.concatenate(values), np.concatenate(counts), every_group)
+
     @property
     def squares(self) -> Floats:
         """What each row adds to a variance."""

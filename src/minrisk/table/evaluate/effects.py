@@ -76,10 +76,10 @@ def evaluate_policy(run: Run, settings: FitSettings, time: str | None) -> Policy
             weights = weights._replace(groups=row_numbers(block))
         arms = positions(block, columns.column, costs.actions)[0]
         parts = segmenter.places(block)[:, None] if segmenter else np.zeros((len(block), 0))
-        sample.add(Logged(block, scored.choices, arms, labels, weights, parts))
+        sample.add_complete(Logged(block, scored.choices, arms, labels, weights, parts))
         invalid += scored.invalid
     invalid.report()
-    rows, model = sample.rows(), trial.first[0].model
+    rows, model = sample.as_added(), trial.first[0].model
     assert model
     time = time or settings.time
     schema = with_time(model.schema, rows.block, time and find_column(time, table.columns))

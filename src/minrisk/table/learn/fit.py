@@ -25,7 +25,7 @@ from minrisk.table.features.schema import Schema
 from minrisk.table.learn import scorecard
 from minrisk.table.learn.auto import fit_terms
 from minrisk.table.learn.copies import without_copies
-from minrisk.table.learn.planning_sample import gather
+from minrisk.table.learn.planning_sample import gather, rows_to_read
 from minrisk.table.learn.scorecard_given import banded_kinds, given_by_column
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
 from minrisk.table.learn.term_selection import can_stack
@@ -135,8 +135,7 @@ def _sample_size(dataset: Dataset, kind: str, classes: int, hyper: Hyperparamete
         size = max(min(hyper.scorecard.rows, 10 * hyper.scorecard.rows // classes), 4 * classes)
     elif dataset.numeric and kind not in STACKED_MODELS:
         size = SURVEY_ROWS
-    affordable = hyper.sampling.cells_for_kinds // max(len(dataset.columns), 1)
-    return min(size, max(affordable, hyper.sampling.min_rows))
+    return rows_to_read(dataset, size, hyper.sampling)
 
 
 def _textbook(sample: Sample, kind: str) -> tuple[Term[Any], ...]:

@@ -1,17 +1,21 @@
-"""The rows that a stacked model is planned on: as many of a table's as fit a bound on memory."""
+"""The rows that a model is planned on: as many of a table's as fit a bound on memory."""
 
-from functools import reduce
+from functools import partial, reduce
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.table.data.amounts import Reader
+from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.row_roles import groups_in
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import Features, Labelled, Sample
 from minrisk.table.learn.copies import without_copies
+from minrisk.table.model.hyperparameters import Sampling
 
 # What planning holds at its peak: the features twice over, their bins, and scores by class.
 _BYTES_A_ROW, _BYTES_A_FEATURE, _BYTES_A_WORD, _BYTES_A_CLASS = 50, 20, 40, 20
@@ -31,13 +35,20 @@ def gather(
     data, groups, invalid, length = first, None, None, counts.rows.sum()
     size = max(rows_that_fit(first, max_bytes), len(first.labels))
     if len(first.labels) < min(size, length) or dataset.grouped:
-        data, groups, invalid = _draw(dataset, counts, encoder, size)
+        data, groups, invalid = draw(dataset, counts, encoder, size)
     sample, units = without_copies(data, groups)
     kept = tuple(units.tolist()) if (units != 1).any() else ()
     return Gathered(sample, kept, data.totals, invalid if len(data.labels) == length else None)
 
 
+def rows_to_read(dataset: Dataset, wanted: int, sampling: Sampling) -> int:
+    """How many rows a first sample has, whose cells are all held: fewer of a wide table."""
+    affordable = sampling.cells_for_kinds // max(len(dataset.columns), 1)
+    return min(wanted, max(affordable, sampling.min_rows))
+
+
 def rows_that_fit(some: Labelled, max_bytes: int) -> int:
+    """How many rows like these can be planned on."""
     rows = some.rows
     words = sum(bags.present.nnz for bags in rows.texts) / len(rows)
     features = rows.numbers.shape[1] + len(rows.categories) + len(rows.texts)
@@ -45,15 +56,36 @@ def rows_that_fit(some: Labelled, max_bytes: int) -> int:
     return int(max_bytes / (row + _BYTES_A_CLASS * some.classes))
 
 
-def _draw(
-    dataset: Dataset, counts: ClassCounts, encoder: Encoder, size: int
+def draw(
+    dataset: Dataset, counts: ClassCounts, encoder: Encoder, size: int, group: str | None = None
 ) -> tuple[Labelled, Ints | None, InvalidCells]:
-    """Each chunk is encoded as it comes, since cells take more room than features."""
-    encoded, labels, weights, groups = zip(
-        *counts.draw_as(encoder.encode, dataset, size), strict=True
-    )
-    rows, invalid = zip(*encoded, strict=True)
+    """About `size` rows, their groups (the dataset's, or else by a column) and invalid cells.
+
+    Each chunk is encoded as it comes, since cells take more room than features.
+    """
+    read = partial(_read, encoder, dataset.amounts, group)
+    found, labels, weights, groups = zip(*counts.draw_as(read, dataset, size), strict=True)
+    rows, invalid, amounts, by_column = zip(*found, strict=True)
     data = Labelled(
-        Features.stacked(rows), np.concatenate(labels), np.concatenate(weights), len(counts.classes)
+        Features.stacked(rows),
+        np.concatenate(labels),
+        np.concatenate(weights),
+        len(counts.classes),
+        amounts=_joined(amounts),
     )
-    return data, np.concatenate(groups) if dataset.grouped else None, reduce(add, invalid)
+    return data, _joined(groups if dataset.grouped else by_column), reduce(add, invalid)
+
+
+def groups_by(block: Block, column: str | None) -> Ints | None:
+    """Each row's group by a column, if one is named."""
+    return groups_in(as_batch(block, [column]), column) if column else None
+
+
+def _read(
+    encoder: Encoder, amounts: Reader | None, group: str | None, block: Block
+) -> tuple[Features, InvalidCells, Floats | None, Ints | None]:
+    return *encoder.encode(block), amounts(block) if amounts else None, groups_by(block, group)
+
+
+def _joined(chunks: tuple[Any, ...]) -> Any:
+    return None if chunks[0] is None else np.concatenate(chunks)

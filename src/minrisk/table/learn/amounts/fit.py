@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -15,19 +13,17 @@ from minrisk.decision.newsvendor import RowCosts
 from minrisk.decision.unit_costs import UnitCosts
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import find_column
-from minrisk.table.data.amounts import Reader
 from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.dataset import Dataset, Progress
-from minrisk.table.data.row_roles import groups_in
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
-from minrisk.table.features.rows import Features, Labelled, Sample
+from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.learn.amounts.cross_fit import CrossFit, Fitted, number_axis
 from minrisk.table.learn.amounts.objectives import Centre, Odds, Spread
 from minrisk.table.learn.copies import amounts_without_copies
 from minrisk.table.learn.fit import count, schema_for
 from minrisk.table.learn.holdout import tested_shares
-from minrisk.table.learn.planning_sample import rows_that_fit
+from minrisk.table.learn.planning_sample import draw, groups_by, rows_that_fit, rows_to_read
 from minrisk.table.model.counts.residuals import Residuals
 from minrisk.table.model.forecast import Scale
 from minrisk.table.model.hyperparameters import DEFAULTS, Hyperparameters, Regression
@@ -57,7 +53,7 @@ def fit(
     Rows of one date share that day's luck, which a later day will not. So where no groups are
     given, those of one `time`, or of one date among the predictors, are held out together.
     """
-    data, groups, invalid = _draw(dataset, counts, settings, time or settings.time, hyper)
+    data, groups, invalid = _gather(dataset, counts, settings, time or settings.time, hyper)
     sample, unit = amounts_without_copies(data, groups)
     dataset.progress("Planning", 0)
     term = _plan(sample, hyper.regression, dataset.progress)
@@ -94,7 +90,7 @@ def counted_amounts(dataset: Dataset, costs: UnitCosts) -> ClassCounts:
     return counts
 
 
-def _draw(
+def _gather(
     dataset: Dataset,
     counts: ClassCounts,
     settings: FitSettings,
@@ -102,41 +98,28 @@ def _draw(
     hyper: Hyperparameters,
 ) -> tuple[Labelled, Ints | None, InvalidCells]:
     """As many rows as fit a bound on memory, with their groups and their invalid cells."""
-    sampling, width = hyper.sampling, max(len(dataset.columns), 1)
-    size = min(sampling.rows_for_kinds, max(sampling.cells_for_kinds // width, sampling.min_rows))
+    size = rows_to_read(dataset, hyper.sampling.rows_for_kinds, hyper.sampling)
     block, labels, weights = counts.draw(dataset, size)
     schema = schema_for(dataset, block, settings.column_kinds)
-    assert dataset.amounts
-    dates = (
-        [find_column(time, dataset.columns)]
-        if time
-        else [c for c, k in schema.used.items() if k == "date"]
-    )
+    dates = [column for column, kind in schema.used.items() if kind == "date"]
+    if time:
+        dates = [find_column(time, dataset.columns)]
     shared = None if dataset.grouped else next((c for c in dates if _is_shared(block, c)), None)
-    read = partial(_read, Encoder(schema, dataset.columns, dataset.named), dataset.amounts, shared)
-    drawn: list[Any] = [(first := read(block), labels, weights, None)]
+    encoder = Encoder(schema, dataset.columns, dataset.named)
+    rows, invalid = encoder.encode(block)
     if len(block) < counts.rows.sum() or dataset.grouped:
-        some = Labelled(first[0], labels, weights, hyper.regression.classes_in_memory)
-        drawn = counts.draw_as(read, dataset, max(rows_that_fit(some, sampling.max_bytes), size))
-    found, *by_row, groups = zip(*drawn, strict=True)
-    rows, invalid, amounts, days = zip(*found, strict=True)
-    labels, weights, every_amount = map(np.concatenate, [*by_row, amounts])
-    data = Labelled(Features.stacked(rows), labels, weights, 1, amounts=every_amount)
-    together = np.concatenate(days if shared else groups) if shared or dataset.grouped else None
-    return data, together, reduce(add, invalid)
+        first = Labelled(rows, labels, weights, hyper.regression.classes_in_memory)
+        size = max(rows_that_fit(first, hyper.sampling.max_bytes), size)
+        return draw(dataset, counts, encoder, size, shared)
+    assert dataset.amounts
+    data = Labelled(rows, labels, weights, 1, amounts=dataset.amounts(block))
+    return data, groups_by(block, shared), invalid
 
 
 def _is_shared(block: Block, column: str) -> bool:
     """Whether a column's times repeat, and are many enough for a fold to lack some."""
     codes, times = as_batch(block, [column]).levels(column)
     return _FEWEST_TIMES <= len(times) <= int(np.count_nonzero(codes >= 0)) / 2
-
-
-def _read(
-    encoder: Encoder, amounts: Reader, time: str | None, block: Block
-) -> tuple[Features, InvalidCells, Floats, Ints | None]:
-    groups = groups_in(as_batch(block, [time]), time) if time else None
-    return *encoder.encode(block), amounts(block), groups
 
 
 def _plan(sample: Sample, settings: Regression, progress: Progress) -> Amount:

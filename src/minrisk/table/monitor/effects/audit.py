@@ -51,14 +51,16 @@ class PolicyAudit:
             groups = np.where(groups == NO_GROUP, row_numbers(block), groups)
         places = np.reshape(parts, (len(parts), len(block))).T
         labels = np.where(weights > 0, labels, NONE)
-        self._sample.add(Logged(block, choices, arms, labels, Weights.of(weights, groups), places))
+        self._sample.add_complete(
+            Logged(block, choices, arms, labels, Weights.of(weights, groups), places)
+        )
 
     def amend(
         self, figures: dict[str, Any], parts: Mapping[str, Callable[[int], str]]
     ) -> Iterator[str]:
         """Add the policy's value to an audit's `figures`, and yield any warnings."""
         predictor, model = self._predictor, self._predictor.model
-        if len(self._sample) < FEWEST_ROWS:
+        if self._sample.seen < FEWEST_ROWS:
             if self._outcomes:
                 column = model.effects and model.effects.assignment.column
                 yield (
@@ -66,7 +68,7 @@ class PolicyAudit:
                     f"the column {quoted(column)}, one of the actions {listed(model.arms)}."
                 )
             return
-        rows = self._sample.rows()
+        rows = self._sample.as_added()
         schema = with_time(model.schema, rows.block, figures["time"])
         encoder = Encoder(schema, predictor.columns, predictor.named)
         value = PolicyValue(rows, encoder, predictor.policy.costs, self._columns)

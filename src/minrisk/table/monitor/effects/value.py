@@ -1,7 +1,8 @@
 """What a policy is worth, estimated from a log in which other actions may have been taken."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from minrisk.decision import Costs
 from minrisk.decision.metrics import UNKNOWN, Estimate, Mean, Weights, incurred_costs
 from minrisk.decision.policy import Choices
 from minrisk.table.data.blocks import Block, stacked
+from minrisk.table.data.row_sample import Lowest
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.learn.effects.log import Log, sample_of
 from minrisk.table.model.effects import Assignment
@@ -20,7 +22,8 @@ POLICY, LOGGED, AT_RANDOM = "the model's policy", "the logged actions", "its act
 _QINI_POINTS = 40
 
 
-class Logged(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Logged:
     """Rows with the policy's choices, the arm that each really got, and its class."""
 
     block: Block
@@ -30,45 +33,38 @@ class Logged(NamedTuple):
     weights: Weights
     parts: Ints  # [row, way to divide the rows]: its segment, or period
 
+    def __len__(self) -> int:
+        return len(self.arms)
+
     def take(self, rows: Ints) -> Self:
         block, choices, weights = self.block.take(rows), self.choices, self.weights.take(rows)
         plain = self.arms[rows], self.labels[rows]
         return type(self)(block, choices.take(rows), *plain, weights, self.parts[rows])
 
+    @classmethod
+    def stacked(cls, pieces: Sequence[Self]) -> Self:
+        return cls(
+            stacked([each.block for each in pieces]),
+            Choices.stacked([each.choices for each in pieces]),
+            np.concatenate([each.arms for each in pieces]),
+            np.concatenate([each.labels for each in pieces]),
+            Weights.stacked([each.weights for each in pieces]),
+            np.concatenate([each.parts for each in pieces]),
+        )
 
-class LogSample:
-    """All the rows that are added or, past a bound on memory, a random part of them."""
+
+class LogSample(Lowest[Logged]):
+    """A log's complete rows or, past a bound on memory, a random part of them."""
 
     def __init__(self, columns: int) -> None:
-        self._room, self._share = 2 * DEFAULTS.effects.rows(columns), 1.0
-        self._random = np.random.default_rng(0)
-        self._pieces: list[Logged] = []
-        self.incomplete = 0  # rows that lacked a decision, an arm or a class
+        super().__init__(2 * DEFAULTS.effects.rows(columns), Logged.stacked)
+        self.incomplete = 0
 
-    def __len__(self) -> int:
-        return sum(len(piece.arms) for piece in self._pieces)
-
-    def add(self, rows: Logged) -> None:
-        """Take in those that have a decision, an arm and a class."""
-        is_whole = np.min([rows.choices.chosen, rows.arms, rows.labels], axis=0) >= 0
-        self.incomplete += int((~is_whole).sum())
-        self._pieces.append(self._thin(rows, self._share * is_whole))
-        if len(self) > self._room:
-            self._pieces = [self._thin(piece, 0.5) for piece in self._pieces]
-            self._share /= 2
-
-    def _thin(self, rows: Logged, chances: Floats | float) -> Logged:
-        return rows.take(np.flatnonzero(self._random.random(len(rows.arms)) < chances))
-
-    def rows(self) -> Logged:
-        blocks, choices, arms, labels, weights, parts = zip(*self._pieces, strict=True)
-        values, counts, groups = zip(*weights, strict=True)
-        every = np.concatenate
-        joined = Weights(every(values), every(counts), None if groups[0] is None else every(groups))
-        block = stacked(blocks)
-        return Logged(
-            block, Choices.stacked(choices), every(arms), every(labels), joined, every(parts)
-        )
+    def add_complete(self, rows: Logged) -> None:
+        """Take in those that have a decision, an arm and a class, and count the others."""
+        is_complete = np.min([rows.choices.chosen, rows.arms, rows.labels], axis=0) >= 0
+        self.incomplete += int((~is_complete).sum())
+        self.add(rows.take(np.flatnonzero(is_complete)))
 
 
 class PolicyValue:
