@@ -437,9 +437,10 @@ def audit(
     """What has drifted in some rows and, where their classes are known, what they really cost."""
     from minrisk.table.monitor.amounts.audit import AmountAuditor
     from minrisk.table.monitor.auditor import Auditor, audit
+    from minrisk.table.monitor.effects.audit import PolicyAuditor
 
     predictor = predictor_for(model, table, replace(settings, on_error="skip"), progress)
-    kind = AmountAuditor if model.kind == AMOUNT else Auditor
+    kind = AmountAuditor if model.kind == AMOUNT else PolicyAuditor if model.effects else Auditor
     return audit(kind, predictor, table, y, by, time, outcomes, key, progress)
 
 

@@ -18,7 +18,7 @@ from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.learn.effects.arms import action_columns
 from minrisk.table.learn.effects.log import with_time
 from minrisk.table.model.effects import Assignment
-from minrisk.table.monitor.effects import words
+from minrisk.table.monitor.effects import wording
 from minrisk.table.monitor.effects.value import Logged, LogSample, PolicyValue
 from minrisk.table.monitor.outcomes import positions
 from minrisk.table.settings import FitSettings
@@ -48,21 +48,21 @@ class PolicyEvaluation(Result):
         """The policy's cost beside each single action's and the logged actions'."""
         figures = self._figures
         method = f"The {figures['model']} model of effects, {figures['method']}"
-        *lead, assumption = words.sentences(figures)
+        *lead, assumption = wording.sentences(figures)
         return Summary(
             [f"{method}: {counted(figures['rows'], 'row')}.", *lead],
             assumption,
             figures["limits"],
-            *words.tables(figures),
+            *wording.tables(figures),
             title=f"Effects of {figures['treatment']}",
-            headline=words.headline(figures),
+            headline=wording.headline(figures),
             method=f"{method}.",
             warnings=figures["warnings"],
         )
 
     def charts(self) -> list[Chart]:
         """The Qini curve, and the savings."""
-        return words.charts(self._figures)
+        return wording.charts(self._figures)
 
 
 def evaluate_policy(run: Run, settings: FitSettings, time: str | None) -> PolicyEvaluation:

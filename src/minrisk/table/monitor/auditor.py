@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
+from operator import add
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,7 +14,6 @@ import numpy as np
 from minrisk.additive import Additive, ByKey
 from minrisk.arrays import Floats, Ints, members
 from minrisk.compiled import stream_in_threads
-from minrisk.decision import Costs
 from minrisk.decision.policy import Choices
 from minrisk.errors import MinriskError, counted, listed, quoted, warn
 from minrisk.files import Batch, Table, find_column, match_columns
@@ -26,18 +26,19 @@ from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.segments import SAMPLED_ROWS, Segmenter
 from minrisk.table.model.model import AMOUNT
 from minrisk.table.monitor.drift import Drift, Monitor
-from minrisk.table.monitor.effects.audit import PolicyAudit
 from minrisk.table.monitor.findings import cost_findings, findings
 from minrisk.table.monitor.outcomes import NONE, Outcomes, Recorded, positions
 from minrisk.table.monitor.periods import by_period, latest_period
 from minrisk.table.monitor.result import Audit
 from minrisk.table.monitor.stability import Change, Histograms
 from minrisk.table.monitor.sums import Sums, Unresolved
+from minrisk.table.monitor.wording import Figures
 from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Predictor
 
 P = TypeVar("P", bound=BasePredictor)
+S = TypeVar("S")
 
-_REDECIDED_ROWS = 4_000  # for each column's impact, which is then good to about a point
+_KEPT_ROWS = 4_000  # to look new levels up in, and to find a column's impact to about a point
 
 
 class Rows(NamedTuple):
@@ -59,6 +60,16 @@ class _Found(Additive):
     periods: ByKey[int, Sums]
     histograms: ByKey[int, Histograms]  # by period
     others: Counter[str]  # outcomes that are no class
+
+
+class Counted(NamedTuple):
+    """Some rows with their choices, classes and weights, and what they showed."""
+
+    rows: Rows
+    choices: Choices
+    labels: Ints
+    weights: Floats
+    found: _Found
 
 
 def audit(
@@ -119,6 +130,7 @@ class BaseAuditor(ABC, Generic[P]):
         self._target: str | None = None
         self._by: Segmenter | None = None
         self._time: Segmenter | None = None
+        self._kept = LowestRows(_KEPT_ROWS)
 
     def find_target(self, y: Any) -> None:
         """Unless it is given, the column that the model learned from, if the rows have it."""
@@ -159,6 +171,12 @@ class BaseAuditor(ABC, Generic[P]):
         if not end:
             raise MinriskError("There are no rows to audit.")
 
+    def _audited_blocks(self) -> Iterator[Rows]:
+        """The blocks of the main pass, of which a sample is kept."""
+        for rows in self._blocks("Auditing"):
+            self._kept.add(rows.block)
+            yield rows
+
     def _histograms_by_period(
         self, decided: BaseDecisions, block: Block, weights: Floats
     ) -> ByKey[int, Histograms]:
@@ -179,38 +197,53 @@ class BaseAuditor(ABC, Generic[P]):
             return changes, (self._time.name(last), changes[last])
         return changes, ("", [])
 
+    def _parts(
+        self,
+        periods: Mapping[int, S],
+        segments: Mapping[int, S],
+        figures_of: Callable[[S], Figures],
+        changes: Mapping[int, list[Change]],
+    ) -> Figures:
+        """Each period's and segment's name and figures, in order, and what moved in a period."""
+
+        def listing(by: Segmenter | None, sums: Mapping[int, S]) -> list[Figures]:
+            return [{"name": by.name(k), **figures_of(sums[k])} for k in sorted(sums) if by]
+
+        in_order = listing(self._time, periods)
+        for period, place in zip(in_order, sorted(periods), strict=True):
+            period["moved"] = [change.profile.column for change in changes[place]]
+        return {
+            "time": self._time and self._time.column,
+            "periods": in_order,
+            "by": self._by and self._by.column,
+            "segments": listing(self._by, segments),
+        }
+
     @abstractmethod
     def run(self) -> Audit:
         """The pass itself."""
 
 
 class Auditor(BaseAuditor[Predictor]):
+    """Audits a model of classes."""
+
     def __init__(self, predictor: Predictor, *rows: Any) -> None:
         super().__init__(predictor, *rows)
         self._costs = predictor.policy.costs
         self._focus = int(self._model.shares.argmin()) if len(self._model.classes) == 2 else None
         self._recorded: Recorded | None = None
-        self._policy: PolicyAudit | None = None
 
     def run(self) -> Audit:
-        blocks, sample = self._blocks("Auditing"), LowestRows(_REDECIDED_ROWS)
+        return Audit(self._figures(self._counted()))
+
+    def _counted(self) -> Iterator[Counted]:
+        """Each block, counted. The first shows whether the table records its decisions."""
+        blocks = self._audited_blocks()
         first = next(blocks)
         self._recorded = Recorded.among(self.columns, self._predictor, first.block)
-        if self._model.effects:
-            decision = self._recorded.decision if self._recorded else None
-            self._policy = PolicyAudit(self._predictor, decision)
-        parts = stream_in_threads(lambda rows: (rows, *self._count(rows)), chain([first], blocks))
-        total: list[_Found] = []
-        for rows, found, judged in parts:
-            sample.add(rows.block)
-            if self._policy:
-                segmenters = (self._by, rows.by), (self._time, rows.block)
-                self._policy.add(rows.block, *judged, [p.places(b) for p, b in segmenters if p])
-            total = [total[0] + found if total else found]
-        return self._result(total[0], sample.lowest()[0])
+        return stream_in_threads(self._count, chain([first], blocks))
 
-    def _count(self, rows: Rows) -> tuple[_Found, tuple[Choices, Ints, Floats]]:
-        """What some rows show, and their choices, classes and weights."""
+    def _count(self, rows: Rows) -> Counted:
         block = rows.block
         decided = self._predictor.decide(block)
         choices, weights = decided.choices, self._monitor.weights(decided)
@@ -219,25 +252,27 @@ class Auditor(BaseAuditor[Predictor]):
         choices = replace(choices, chosen=choices.chosen.astype(np.intp))
         choices.chosen[decided.skipped] = NONE
         labels, others = self._labels(rows)
-        judged = choices, labels, weights
-        if self._policy:  # the outcomes are those of other actions
-            choices, labels = choices.as_chosen(), np.full(len(labels), NONE)
+        costed, known = self._costed(choices, labels)
 
         def sums(some: Ints) -> Sums:
-            own = choices.take(some)
-            return Sums.of(self._costs, own, labels[some], weights[some], self._focus)
+            return Sums.of(self._costs, costed.take(some), known[some], weights[some], self._focus)
 
         segments = members(self._by.places(rows.by)) if self._by else {}
         periods = members(self._time.places(block)) if self._time else {}
-        return _Found(
+        found = _Found(
             self._monitor.observe(decided, every_row=True),
-            Sums.of(self._costs, choices, labels, weights, self._focus),
-            Unresolved.of(self._costs, choices, labels, weights),
+            Sums.of(self._costs, costed, known, weights, self._focus),
+            Unresolved.of(self._costs, costed, known, weights),
             ByKey({place: sums(some) for place, some in segments.items()}),
             ByKey({place: sums(some) for place, some in periods.items()}),
             self._histograms_by_period(decided, block, weights),
             others,
-        ), judged
+        )
+        return Counted(rows, choices, labels, weights, found)
+
+    def _costed(self, choices: Choices, labels: Ints) -> tuple[Choices, Ints]:
+        """The choices whose costs are added up, and the classes that tell those costs."""
+        return choices, labels
 
     def _labels(self, rows: Rows) -> tuple[Ints, Counter[str]]:
         if self.outcomes:
@@ -246,7 +281,9 @@ class Auditor(BaseAuditor[Predictor]):
             return positions(rows.y, self._target, self._model.classes)
         return np.full(len(rows.block), NONE), Counter()
 
-    def _result(self, found: _Found, sample: Block) -> Audit:
+    def _figures(self, blocks: Iterable[Counted]) -> Figures:
+        found = reduce(add, (each.found for each in blocks))
+        sample, _ = self._kept.lowest()
         monitor, costs, whole = self._monitor, self._costs, found.whole
         monitor.warn(found.drift, whole_table=False)
         costly, gaps = cost_findings(self._model, costs, whole, found.unresolved)
@@ -255,13 +292,10 @@ class Auditor(BaseAuditor[Predictor]):
             warn(caution)
 
         changes, latest = self._changes_by_period(found.histograms)
-        periods = _list_parts(self._time, found.periods, costs)
-        for period, place in zip(periods, sorted(changes), strict=True):
-            period["moved"] = [change.profile.column for change in changes[place]]
         figures = findings(monitor, self._predictor, found.drift, whole, sample, latest)
         if costly:
             figures["alarms"].append(costly)
-        figures = (
+        return (
             figures
             | whole.to_dict(costs)
             | {
@@ -270,20 +304,9 @@ class Auditor(BaseAuditor[Predictor]):
                 "warnings": cautions,
                 "decisions": self._recorded and self._recorded.decision,
                 "calibrated_class": None if self._focus is None else costs.classes[self._focus],
-                "time": self._time and self._time.column,
-                "periods": periods,
-                "by": self._by and self._by.column,
-                "segments": _list_parts(self._by, found.segments, costs),
             }
+            | self._parts(found.periods, found.segments, lambda sums: sums.to_dict(costs), changes)
         )
-        if self._policy:
-            segmenters = {"segments": self._by, "periods": self._time}
-            for caution in self._policy.amend(
-                figures, {k: p.name for k, p in segmenters.items() if p}
-            ):
-                warn(caution)
-                cautions.append(caution)
-        return Audit(figures)
 
     def _cautions(self, found: _Found) -> Iterator[str]:
         if others := self.outcomes.others if self.outcomes else found.others:
@@ -292,7 +315,7 @@ class Auditor(BaseAuditor[Predictor]):
                 f"{listed(self._model.classes)}, and counts as unknown: "
                 f"{listed(label for label, _ in others.most_common())}."
             )
-        elif self.outcomes and not found.whole.judged.rows and not self._policy:
+        elif self.outcomes and not found.whole.judged.rows and not self._model.effects:
             yield self.outcomes.unmatched
 
 
@@ -301,8 +324,3 @@ def _beside(values: Any, name: str, noun: str) -> Batch | None:
     if values is None or isinstance(values, str):
         return None
     return Batch(cells_beside(values, len(values), noun).to_frame(name))
-
-
-def _list_parts(by: Segmenter | None, sums: dict[int, Sums], costs: Costs) -> list[dict[str, Any]]:
-    """The name and the figures of each part, in order."""
-    return [{"name": by.name(k), **sums[k].to_dict(costs)} for k in sorted(sums) if by]

@@ -126,15 +126,11 @@ def cost_findings(model: Model, costs: Costs, sums: Sums, unresolved: Unresolved
     """Whether the cost is above the stated, and what may make it look other than it is."""
     judged, alarm, warnings = sums.judged, None, []
     if lacking := sums.rows - sums.decided.rows:
-        warnings.append(
-            f"Left {lacking:,} of {counted(sums.rows, 'row')} out of the costs, for lack of a "
-            "known decision or of an amount that the costs need."
-        )
+        warnings.append(undecided_warning(lacking, sums.rows))
     if warning := selective_labels_warning(sums.decided.actions, judged.actions[0], costs.actions):
         warnings.append(warning)
     if (excess := _excess(model, sums)) > 0:
-        real, stated = figure(judged.cost.value), figure(judged.stated_cost.value)
-        words = f"cost {real} a row, against the {stated} that was stated"
+        words = f"cost {against_stated(judged.cost.value, judged.stated_cost.value)}"
         if excess > unresolved.bias(sums):
             alarm = f"The decisions {words}."
         else:
@@ -143,6 +139,18 @@ def cost_findings(model: Model, costs: Costs, sums: Sums, unresolved: Unresolved
                 "bias the cost by as much, if the costly outcomes become known first."
             )
     return CostFindings(alarm, warnings)
+
+
+def undecided_warning(lacking: int, rows: int) -> str:
+    return (
+        f"Left {lacking:,} of {counted(rows, 'row')} out of the costs, for lack of a known "
+        "decision or of an amount that the costs need."
+    )
+
+
+def against_stated(cost: float, stated: float) -> str:
+    """A cost that is above the stated, as an alarm words it."""
+    return f"{figure(cost)} a row, against the {figure(stated)} that was stated"
 
 
 def _excess(model: Model, sums: Sums) -> float:

@@ -6,9 +6,14 @@ from typing import Any
 from minrisk.errors import counted, figure, listed, percent, quoted
 from minrisk.plain import plain
 from minrisk.result import Result
-from minrisk.summary import Chart, Summary, Table
-from minrisk.table.monitor.effects import words
+from minrisk.summary import Chart, Part, Summary, Table
 from minrisk.table.monitor.stability import FEWEST_ROWS
+from minrisk.table.monitor.wording import (
+    Figures,
+    estimate_cell,
+    figure_or_dash,
+    percent_or_dash,
+)
 
 _MOST_COLUMNS = 40  # shown, unless more have moved
 _MOST_ACTIONS = 4  # whose shares stand beside each period or segment
@@ -24,8 +29,8 @@ class Audit(Result):
     no row has one. `stated_cost` is what the model expected of the same rows, or else of all.
     """
 
-    def __init__(self, figures: dict[str, Any]) -> None:
-        self._figures: dict[str, Any] = {key: plain(each) for key, each in figures.items()}
+    def __init__(self, figures: Figures) -> None:
+        self._figures: Figures = {key: plain(each) for key, each in figures.items()}
         self.moved: list[str] = figures["moved"]
         self.alarms: list[str] = figures["alarms"]
         self.cost: float | None = self._figures["cost"]
@@ -38,23 +43,11 @@ class Audit(Result):
     def summary(self) -> Summary:
         """The verdict and the alarms, the cost, and the tables."""
         figures = self._figures
-        if "ways" in figures:  # a model of effects, on a log with outcomes
-            parts = [words.sentences(figures), *words.tables(figures)]
-            parts.append(columns_table(figures))
-        else:
-            parts = [
-                _cost_in_words(figures),
-                columns_table(figures),
-                _actions(figures),
-                _calibration(figures),
-                _parts("By period", figures["time"], figures["periods"], figures),
-                _parts("By segment", figures["by"], figures["segments"], figures),
-            ]
         return Summary(
-            [f"{verdict(figures)}.", *self.alarms],
-            *parts,
+            [f"{_verdict(figures)}.", *self.alarms],
+            *self._details(),
             title="Audit",
-            headline=verdict(figures),
+            headline=_verdict(figures),
             method="Each column is set against the counts in the model, by tests that together "
             "raise about one false alarm in 500 audits.",
             warnings=figures["warnings"],
@@ -64,8 +57,19 @@ class Audit(Result):
         """The columns' drift, the calibration, and the cost by period and by segment."""
         from minrisk.report.audit import audit_charts
 
-        own = words.charts(self._figures) if "ways" in self._figures else []
-        return own + audit_charts(self._figures)
+        return audit_charts(self._figures)
+
+    def _details(self) -> list[Part]:
+        """All that follows the verdict and the alarms."""
+        figures = self._figures
+        return [
+            [cost_in_words(figures, "an outcome"), *_without_outcome(figures)],
+            columns_table(figures),
+            _actions(figures),
+            _calibration(figures),
+            _parts("By period", figures["time"], figures["periods"], figures),
+            _parts("By segment", figures["by"], figures["segments"], figures),
+        ]
 
     def _page_summary(self) -> Summary:
         summary = self.summary()
@@ -74,7 +78,7 @@ class Audit(Result):
         return summary
 
 
-def verdict(figures: dict[str, Any]) -> str:
+def _verdict(figures: Figures) -> str:
     """The conclusion, in a line."""
     moved, rows = figures["moved"], counted(figures["rows"], "row")
     if figures["class_mix_moved"]:
@@ -94,26 +98,30 @@ def verdict(figures: dict[str, Any]) -> str:
     return f"In {rows}, {what}{costly}"
 
 
-def _cost_in_words(figures: dict[str, Any]) -> list[str]:
-    """The cost, and what it rests on."""
-    column, stated = figures["decisions"], _figure(figures["stated_cost"])
+def cost_in_words(figures: Figures, outcome: str) -> str:
+    """The real cost beside the stated. `outcome` is what a row must have for the real one."""
+    column, stated = figures["decisions"], figure_or_dash(figures["stated_cost"])
     whose = f"The decisions in {quoted(column)}" if column else "The model's decisions"
     if figures["cost"] is None:
-        return [f"{whose} are stated to cost {stated} a row. No row has an outcome to test that."]
-    cost, ends = figure(figures["cost"]), _cost_interval(figures)
-    interval = f" (95% interval {ends})" if ends else ""
-    lines = [f"{whose} cost {cost} a row{interval}, and were stated to cost {stated}."]
-    if unknown := figures["without_outcome"]:
-        least, most = map(figure, figures["cost_bounds"])
-        lines += [
-            f"That leaves out {counted(unknown, 'row')} with no outcome. Unresolved rows bias the "
-            "figures if one class becomes known sooner than another.",
-            f"Whatever their outcomes, the cost over all the rows is from {least} to {most}.",
-        ]
-    return lines
+        return f"{whose} are stated to cost {stated} a row. No row has {outcome} to test that."
+    cost = estimate_cell(figures)
+    interval = f" (95% interval {cost.detail})" if cost.detail else ""
+    return f"{whose} cost {cost.value} a row{interval}, and were stated to cost {stated}."
 
 
-def columns_table(figures: dict[str, Any]) -> Table:
+def _without_outcome(figures: Figures) -> list[str]:
+    if figures["cost"] is None or not (unknown := figures["without_outcome"]):
+        return []
+    least, most = map(figure, figures["cost_bounds"])
+    return [
+        f"That leaves out {counted(unknown, 'row')} with no outcome. Unresolved rows bias the "
+        "figures if one class becomes known sooner than another.",
+        f"Whatever their outcomes, the cost over all the rows is from {least} to {most}.",
+    ]
+
+
+def columns_table(figures: Figures, has_actions: bool = True) -> Table:
+    """Each column's drift and, for a model that has actions, what that did to the decisions."""
     columns = figures["columns"][: max(_MOST_COLUMNS, len(figures["moved"]))]
     header = ["column", "moved", "stability index", "blank", "blank in training", "unseen"]
     rows = [
@@ -121,14 +129,14 @@ def columns_table(figures: dict[str, Any]) -> Table:
             each["column"],
             "yes" if each["moved"] else "no",
             f"{each['stability_index']:.3f}",
-            *(_share(each[key]) for key in ("blank", "blank_in_training", "unseen")),
-            _share(each["decisions_changed"]),
+            *(percent_or_dash(each[key]) for key in ("blank", "blank_in_training", "unseen")),
+            percent_or_dash(each["decisions_changed"]),
             _largest_shift(each["action_shifts"]),
         ]
         for each in columns
     ]
     notes = []
-    if figures["moved"]:
+    if figures["moved"] and has_actions:
         header += ["decisions changed", "decided more often"]
         notes.append(
             "Decisions changed: those that differ once a new unit, origin or name is undone. "
@@ -141,31 +149,35 @@ def columns_table(figures: dict[str, Any]) -> Table:
     return Table(header, [row[: len(header)] for row in rows], "Columns", " ".join(notes), "ll")
 
 
-def _largest_shift(shifts: list[dict[str, Any]]) -> str:
+def _largest_shift(shifts: list[Figures]) -> str:
     top = max(shifts, key=lambda each: each["shift"], default=None)
     if not top or top["shift"] < 5e-4:
         return "-"
     return f"{top['action']}, for {percent(top['shift'])} of rows"
 
 
-def _actions(figures: dict[str, Any]) -> Table:
+def _actions(figures: Figures) -> Table:
     shown = 2 if figures["cost"] is None else 3
     rows = [
-        [str(each["action"]), _share(each["share"]), _share(each["with_outcome"])][:shown]
+        [
+            str(each["action"]),
+            percent_or_dash(each["share"]),
+            percent_or_dash(each["with_outcome"]),
+        ][:shown]
         for each in figures["by_action"]
         if each["share"]
     ]
     return Table(["action", "share of rows", "with an outcome"][:shown], rows, "Decisions")
 
 
-def _calibration(figures: dict[str, Any]) -> Table:
+def _calibration(figures: Figures) -> Table:
     label = figures["calibrated_class"]
     rows = [
         [
-            _share(each["stated"]),
+            percent_or_dash(each["stated"]),
             f"{each['rows']:,}",
-            _share(each["share"]),
-            " to ".join(map(_share, each["share_interval"])),
+            percent_or_dash(each["share"]),
+            " to ".join(map(percent_or_dash, each["share_interval"])),
         ]
         for each in figures["calibration"]
     ]
@@ -173,7 +185,7 @@ def _calibration(figures: dict[str, Any]) -> Table:
     return Table([stated, "rows", "came true", "95% interval"], rows, "Calibration", align="r")
 
 
-def _parts(title: str, column: str, parts: list[dict[str, Any]], whole: dict[str, Any]) -> Table:
+def _parts(title: str, column: str, parts: list[Figures], whole: Figures) -> Table:
     """Calibration is that of one class, so it is shown only where there are two."""
     actions, label = whole["by_action"], whole["calibrated_class"]
     ranked = sorted(range(len(actions)), key=lambda j: -(actions[j]["share"] or 0))
@@ -182,29 +194,19 @@ def _parts(title: str, column: str, parts: list[dict[str, Any]], whole: dict[str
     for part in parts:
         cells = {"rows": f"{part['rows']:,}"}
         for j in shown:
-            cells[f"decided {actions[j]['action']}"] = _share(part["by_action"][j]["share"])
-        cells["stated cost"] = _figure(part["stated_cost"])
+            cells[f"decided {actions[j]['action']}"] = percent_or_dash(
+                part["by_action"][j]["share"]
+            )
+        cells["stated cost"] = figure_or_dash(part["stated_cost"])
         if whole["cost"] is not None:
-            cells["real cost"] = _figure(part["cost"])
-            cells["95% interval"] = _cost_interval(part) or "-"
+            cells["real cost"] = figure_or_dash(part["cost"])
+            cells["95% interval"] = estimate_cell(part).detail or "-"
             for own in (each for each in part["by_class"] if each["class"] == label):
-                cells[f"p({label})"] = _share(own["stated_share"])
-                cells[f"truly {label}"] = _share(own["share"])
+                cells[f"p({label})"] = percent_or_dash(own["stated_share"])
+                cells[f"truly {label}"] = percent_or_dash(own["share"])
             cells["no outcome"] = f"{part['without_outcome']:,}"
         if "moved" in part:
             more = ["..."] if part["moved"][_MOST_MOVED:] else []
             cells["moved"] = ", ".join(part["moved"][:_MOST_MOVED] + more)
         rows.append([part["name"], *cells.values()])
     return Table([column, *cells] if rows else [], rows, title)
-
-
-def _cost_interval(figures: dict[str, Any]) -> str:
-    return " to ".join(figure(end) for end in figures["cost_interval"] if end is not None)
-
-
-def _share(value: float | None) -> str:
-    return "-" if value is None else percent(value)
-
-
-def _figure(value: float | None) -> str:
-    return "-" if value is None else figure(value)

@@ -10,7 +10,11 @@ from minrisk.errors import counted, figure, percent
 from minrisk.plain import plain
 from minrisk.result import Result
 from minrisk.summary import Chart, Fact, Facts, Summary, Table
-from minrisk.table.monitor.amounts.sums import Figures, cost_cell, tables_of
+from minrisk.table.monitor.amounts.sums import tables_of
+from minrisk.table.monitor.wording import (
+    Figures,
+    estimate_cell,
+)
 
 CONSTANT, MEAN = "the best constant", "deciding the mean"
 
@@ -37,8 +41,11 @@ class AmountEvaluation(Result):
     def summary(self) -> Summary:
         """The figures and the verdict, as `minrisk evaluate` prints them."""
         figures, rows = self._figures, counted(self._figures["rows"], "row")
-        cost, comparisons = cost_cell(figures), [*map(_comparison, figures["ways"])]
-        ways = [[way["way"], cost_cell(way), cost_cell(way, "saving")] for way in figures["ways"]]
+        cost, comparisons = estimate_cell(figures), [*map(_comparison, figures["ways"])]
+        ways = [
+            [way["way"], estimate_cell(way), estimate_cell(way, "saving")]
+            for way in figures["ways"]
+        ]
         method = f"The {figures['model']} model, {figures['method']}"
         outcome = f"On {rows} that it had not learned from, its decisions cost {cost.value} a row."
         constant = figures["ways"][0]

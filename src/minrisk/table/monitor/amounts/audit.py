@@ -1,79 +1,74 @@
 """The audit of an amount's model: its columns' drift, and what its decisions have cost."""
 
+from functools import partial, reduce
+from operator import add
+
 import numpy as np
 
 from minrisk.compiled import stream_in_threads
 from minrisk.decision.metrics import Weights
 from minrisk.decision.newsvendor import Orders, risk_of
-from minrisk.errors import counted, figure, percent, quoted, warn
+from minrisk.errors import counted, percent, warn
 from minrisk.files import match_columns
-from minrisk.summary import Chart, Summary
+from minrisk.summary import Chart, Part
 from minrisk.table.data.amounts import amounts_in
 from minrisk.table.data.blocks import as_batch
-from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.monitor.amounts.sums import (
     SHOWN_LEVELS,
-    Figures,
     Judged,
     Sums,
     calibration_of,
-    cost_cell,
     figures_of,
     tables_of,
 )
 from minrisk.table.monitor.auditor import BaseAuditor, Rows
-from minrisk.table.monitor.findings import column_findings, excess_beyond_doubt
+from minrisk.table.monitor.findings import (
+    against_stated,
+    column_findings,
+    excess_beyond_doubt,
+    undecided_warning,
+)
 from minrisk.table.monitor.outcomes import PREFIXES
-from minrisk.table.monitor.result import Audit, columns_table, verdict
+from minrisk.table.monitor.result import Audit, columns_table, cost_in_words
 from minrisk.table.monitor.stability import FEWEST_ROWS
+from minrisk.table.monitor.wording import (
+    Figures,
+)
 from minrisk.table.predict.amounts import AmountPredictor
-
-_SAMPLED_ROWS = 4_000  # among which new levels are looked up
 
 
 class AmountAuditor(BaseAuditor[AmountPredictor]):
+    """Audits a model of an amount."""
+
     def run(self) -> Audit:
-        total, recorded, monitor = Sums(), self._recorded_columns(), self._monitor
-        blocks, sample = self._blocks("Auditing"), LowestRows(_SAMPLED_ROWS)
-        for block, found in stream_in_threads(
-            lambda r: (r.block, self._count(r, recorded)), blocks
-        ):
-            sample.add(block)
-            total += found
-        few, _ = self._predictor.encoder.encode(sample.lowest()[0])
-        monitor.warn(total["drift"], whole_table=False)
-        whole, (changes, latest) = total["whole"], self._changes_by_period(total["histograms"])
-        figures = column_findings(
-            self._model, monitor.shift(total["drift"]).changes, latest, few, {}, []
-        )
+        recorded, monitor = self._recorded_columns(), self._monitor
+        count = partial(self._count, recorded=recorded)
+        total = reduce(add, stream_in_threads(count, self._audited_blocks()))
+        drift, whole = total["drift"], total["whole"]
+        monitor.warn(drift, whole_table=False)
+
+        few, _ = self._predictor.encoder.encode(self._kept.lowest()[0])
+        changes, latest = self._changes_by_period(total["histograms"])
+        figures = column_findings(self._model, monitor.shift(drift).changes, latest, few, {}, [])
         figures |= figures_of(whole) | calibration_of(total["calibration"])
         stated, weight = figures["stated_cost"], whole["cost"].totals[0].sum()
         is_costly = whole["known"] >= FEWEST_ROWS and bool(
             excess_beyond_doubt(self._model, whole["excess"].estimate, weight, stated) > 0
         )
         if is_costly:
-            figures["alarms"].append(
-                f"The decisions cost {figure(figures['cost'])} a row, against the "
-                f"{figure(stated)} that was stated."
-            )
-        for key, by in ("periods", self._time), ("segments", self._by):
-            parts = sorted(total[key].items())
-            figures[key] = [{"name": by.name(k), **figures_of(s)} for k, s in parts if by]
-        for period, place in zip(figures["periods"], sorted(total["periods"]), strict=True):
-            period["moved"] = [change.profile.column for change in changes[place]]
-        cautions = self._cautions(total["drift"].rows, whole)
+            alarm = f"The decisions cost {against_stated(figures['cost'], stated)}."
+            figures["alarms"].append(alarm)
         return AmountAudit(
             figures
             | {
-                "rows": total["drift"].rows,
-                "without_decision": total["drift"].rows - round(whole["rows"]),
+                "rows": drift.rows,
+                "without_decision": drift.rows - round(whole["rows"]),
                 "without_outcome": round(whole["rows"] - whole["known"]),
                 "cost_exceeded": is_costly,
-                "warnings": cautions,
+                "warnings": self._cautions(drift.rows, whole),
                 "decisions": recorded.get("decision"),
-                "time": self._time and self._time.column,
-                "by": self._by and self._by.column,
             }
+            | self._parts(total["periods"], total["segments"], figures_of, changes)
         )
 
     def _recorded_columns(self) -> dict[str, str]:
@@ -115,10 +110,7 @@ class AmountAuditor(BaseAuditor[AmountPredictor]):
     def _cautions(self, rows: int, whole: Sums) -> list[str]:
         cautions = []
         if lacking := rows - round(whole["rows"]):
-            cautions.append(
-                f"Left {lacking:,} of {counted(rows, 'row')} out of the costs, for lack of a "
-                "known decision or of an amount that the costs need."
-            )
+            cautions.append(undecided_warning(lacking, rows))
         if self.outcomes and not whole["known"]:
             cautions.append(self.outcomes.unmatched)
         for caution in cautions:
@@ -127,21 +119,7 @@ class AmountAuditor(BaseAuditor[AmountPredictor]):
 
 
 class AmountAudit(Audit):
-    def summary(self) -> Summary:
-        """The verdict and the alarms, the cost, and the tables."""
-        figures, columns = self._figures, columns_table(self._figures)
-        shown = columns.header.index("unseen") + 1  # the rest are about actions
-        return Summary(
-            [f"{verdict(figures)}.", *self.alarms],
-            _cost_in_words(figures),
-            columns._replace(
-                header=columns.header[:shown], rows=[r[:shown] for r in columns.rows], note=""
-            ),
-            *tables_of(figures),
-            title="Audit",
-            headline=verdict(figures),
-            warnings=figures["warnings"],
-        )
+    """The audit of a model of an amount."""
 
     def charts(self) -> list[Chart]:
         """The columns' drift, the cost by period and by segment, and the calibration."""
@@ -151,20 +129,22 @@ class AmountAudit(Audit):
         own = [] if self.cost is None else [calibration_chart(self._figures["quantiles"])]
         return audit_charts(self._figures | {"calibration": []}) + own
 
+    def _details(self) -> list[Part]:
+        figures = self._figures
+        return [
+            _cost_lines(figures),
+            columns_table(figures, has_actions=False),
+            *tables_of(figures),
+        ]
 
-def _cost_in_words(figures: Figures) -> list[str]:
+
+def _cost_lines(figures: Figures) -> list[str]:
     if figures["stated_cost"] is None:
         return []
-    column, stated = figures["decisions"], figure(figures["stated_cost"])
-    whose = f"The decisions in {quoted(column)}" if column else "The model's decisions"
+    cost = cost_in_words(figures, "an amount")
     if figures["cost"] is None:
-        return [f"{whose} are stated to cost {stated} a row. No row has an amount to test that."]
-    cost = cost_cell(figures)
-    interval = f" (95% interval {cost.detail})" if cost.detail else ""
-    lines = [
-        f"{whose} cost {cost.value} a row{interval}, and were stated to cost "
-        f"{stated}. They fell short in {percent(figures['shortfalls'])} of the rows."
-    ]
+        return [cost]
+    lines = [f"{cost} They fell short in {percent(figures['shortfalls'])} of the rows."]
     if unknown := figures["without_outcome"]:
         lines.append(f"That leaves out {counted(unknown, 'row')} with no amount.")
     return lines

@@ -9,12 +9,18 @@ from minrisk.additive import ByKey
 from minrisk.arrays import Floats, Ints, members
 from minrisk.decision.metrics import Mean, Weights
 from minrisk.decision.newsvendor import Orders, RowCosts
-from minrisk.errors import figure, percent
+from minrisk.errors import percent
 from minrisk.summary import Cell, Table
+from minrisk.table.monitor.wording import (
+    Figures,
+    estimate_cell,
+    figure_or_dash,
+    percent_or_dash,
+    tables_by_part,
+)
 
 SHOWN_LEVELS = 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95
 
-Figures = dict[str, Any]  # in which an unknown figure is None
 Sums = ByKey[Any, Any]
 
 
@@ -95,12 +101,6 @@ def calibration_of(sums: Sums) -> Figures:
     }
 
 
-def cost_cell(figures: Figures, key: str = "cost") -> Cell:
-    if figures[key] is None:
-        return Cell("-")
-    return Cell.with_ends(*map(figure, (figures[key], *figures[f"{key}_interval"])))
-
-
 def tables_of(figures: Figures) -> Iterator[Table]:
     """How often the intervals held, and the figures of any periods and segments."""
     if figures["cost"] is not None:
@@ -112,16 +112,10 @@ def tables_of(figures: Figures) -> Iterator[Table]:
             "Many amounts fall on an interval's end, and count as within it." if ties > 0.02 else ""
         )
         yield Table(["interval", "held the amount"], rows, note=note)
-    for column, key, noun in ("time", "periods", "period"), ("by", "segments", "segment"):
-        parts = [
-            [
-                part["name"],
-                f"{part['rows']:,}",
-                cost_cell(part),
-                "-" if part["stated_cost"] is None else figure(part["stated_cost"]),
-                *("-" if part[k] is None else percent(part[k]) for k in ("shortfalls", "coverage")),
-            ]
-            for part in figures.get(key, ())
-        ]
-        header = ["rows", "cost per row", "stated", "shortfalls", "80% interval held"]
-        yield Table([figures.get(column), *header], parts, f"By {noun}")
+    header = ["cost per row", "stated", "shortfalls", "80% interval held"]
+    yield from tables_by_part(figures, header, _cells_of_part)
+
+
+def _cells_of_part(part: Figures) -> list[str | Cell]:
+    shares = (percent_or_dash(part[key]) for key in ("shortfalls", "coverage"))
+    return [estimate_cell(part), figure_or_dash(part["stated_cost"]), *shares]

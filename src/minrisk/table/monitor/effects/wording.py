@@ -1,13 +1,15 @@
 """The figures of a `PolicyValue` in sentences, tables and charts, for an evaluation or an audit."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from minrisk.errors import figure, percent
 from minrisk.summary import Cell, Chart, Part, Table
 from minrisk.table.monitor.effects.value import LOGGED, POLICY
-
-Figures = dict[str, Any]  # in which an unknown figure is None
+from minrisk.table.monitor.wording import (
+    Figures,
+    estimate_cell,
+    tables_by_part,
+)
 
 
 def rival(figures: Figures) -> Figures | None:
@@ -52,13 +54,13 @@ def _worded(amount: float, verb: str, opposite: str, ends: Sequence[float] = ())
 
 
 def tables(figures: Figures) -> Iterator[Part]:
-    ways = [[way["way"], _cell(way, "cost"), _cell(way, "saving")] for way in figures["ways"]]
+    ways = [[way["way"], estimate_cell(way), _saving(way)] for way in figures["ways"]]
     notes = ["Doubly robust estimates, with 95% intervals. A cost below 0 is a gain."]
     if figures["limited"]:
         notes.append("The other ways need not keep the limits or the budget.")
     if any(way["cost"] is None for way in figures["ways"]):
         notes.append("A way whose actions the log hardly tried has no figure.")
-    ways = [[POLICY, _cell(figures, "cost"), ""], *ways]
+    ways = [[POLICY, estimate_cell(figures), ""], *ways]
     header = ["way to decide", "cost per row", "the policy saves"]
     yield Table(header, ways, note=" ".join(notes), marked=0)
     shares = [
@@ -67,29 +69,20 @@ def tables(figures: Figures) -> Iterator[Part]:
     ]
     yield Table(["action", "by the policy", "in the log"], shares)
     control = figures["by_action"][0]["action"]
-    for column, key, noun in ("time", "periods", "period"), ("by", "segments", "segment"):
-        rows = [
-            [
-                part["name"],
-                f"{part['rows']:,}",
-                percent(1 - part["by_action"][0]["share"]),
-                figure(part["stated_cost"]),
-                _cell(part, "cost"),
-                _cell(part, "saving"),
-            ]
-            for part in figures.get(key, ())
-        ]
-        header = ["rows", "treated", "stated cost", "cost per row", f"saved over always {control}"]
-        yield Table([figures.get(column), *header], rows, f"By {noun}")
+    header = ["treated", "stated cost", "cost per row", f"saved over always {control}"]
+    yield from tables_by_part(figures, header, _cells_of_part)
 
 
-def _cell(figures: Figures, key: str) -> Cell:
-    """A saving is flagged where its interval leaves out 0."""
-    if figures[key] is None:
-        return Cell("-")
-    low, high = figures[f"{key}_interval"]
-    is_sure = key == "saving" and low * high > 0 and low < high
-    return Cell.with_ends(*map(figure, (figures[key], low, high)), flagged=is_sure)
+def _cells_of_part(part: Figures) -> list[str | Cell]:
+    treated = 1 - part["by_action"][0]["share"]
+    return [percent(treated), figure(part["stated_cost"]), estimate_cell(part), _saving(part)]
+
+
+def _saving(figures: Figures) -> Cell:
+    """The saving, flagged where its interval leaves out 0."""
+    low, high = figures["saving_interval"]
+    is_sure = figures["saving"] is not None and low * high > 0 and low < high
+    return estimate_cell(figures, "saving")._replace(flagged=is_sure)
 
 
 def charts(figures: Figures) -> list[Chart]:
