@@ -39,9 +39,10 @@ from minrisk.table.decide.output import free_prefix
 from minrisk.table.decide.records import ModelAnnotator, RecordDecider, annotator_for
 from minrisk.table.evaluate.pricing import fit_prices
 from minrisk.table.evaluate.updating import update
-from minrisk.table.explain.amounts.explanations import AmountExplanation
-from minrisk.table.explain.describe import cautions, describe
-from minrisk.table.explain.explanations import Explanation, remarks_on
+from minrisk.table.explain.amounts.overview import AmountOverview
+from minrisk.table.explain.describe import cautions
+from minrisk.table.explain.effects.overview import EffectOverview
+from minrisk.table.explain.explanations import BaseExplanation
 from minrisk.table.explain.overview import Overview
 from minrisk.table.explain.points import save_points
 from minrisk.table.explain.reasons import reasoning_for, wordings
@@ -84,23 +85,20 @@ if TYPE_CHECKING:
 # What needs no further check or warning is offered as it is.
 __all__ = [
     "AMOUNT",
-    "AmountExplanation",
+    "BaseExplanation",
     "Dataset",
-    "Explanation",
     "Field",
     "Model",
     "ModelAnnotator",
     "Progress",
     "RecordDecider",
     "dataset_of_files",
-    "describe",
     "example",
     "fields_of",
     "free_prefix",
     "load",
     "parse",
     "read",
-    "remarks_on",
     "save",
     "save_points",
     "update",
@@ -344,9 +342,9 @@ def decide_files(
 
 def overview(model: Model) -> Result:
     """What `minrisk show` says of a model."""
-    from minrisk.table.explain.amounts.overview import AmountOverview
-
-    return AmountOverview(model) if model.kind == AMOUNT else Overview(model)
+    if model.kind == AMOUNT:
+        return AmountOverview(model)
+    return EffectOverview(model) if model.effects else Overview(model)
 
 
 def explain(predictor: Predictor | AmountPredictor, table: Any) -> Iterator[Any]:

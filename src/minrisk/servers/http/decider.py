@@ -104,7 +104,7 @@ class Decider:
             # It was decided as a table of one row, whose number would mislead.
             raise Refusal(str(error).replace("In row 0,", "In this row,"), row=place) from None
 
-    def explain(self, row: Row) -> api.Explanation | api.AmountExplanation:
+    def explain(self, row: Row) -> api.BaseExplanation:
         """Of a row that `decide` has accepted."""
         return self._records.explain(self._match_names(row), DecideSettings())
 

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, quote, unquote
 from minrisk.report.page import render
 from minrisk.servers.http.decider import Decider, Row
 from minrisk.servers.http.refusal import Refusal
-from minrisk.table.api import AmountExplanation, Explanation, Field, remarks_on
+from minrisk.table.api import BaseExplanation, Field
 
 _TICKET = ":ticket"  # the name of no field, since those are quoted
 
@@ -24,15 +24,10 @@ def entries(body: bytes) -> tuple[Row, str | None]:
 def page(
     decider: Decider,
     row: Row | None = None,
-    outcome: Explanation | AmountExplanation | Refusal | None = None,
+    outcome: BaseExplanation | Refusal | None = None,
 ) -> str:
     """The form as HTML: empty, or with a row's entries and what came of them."""
     explanation = None if isinstance(outcome, Refusal) else outcome
-    remarks = (
-        explanation.remarks()
-        if isinstance(explanation, AmountExplanation)
-        else explanation and remarks_on(explanation)
-    )
     cells = decider.as_read(row) if row and explanation else row or {}
     return render(
         "form.html",
@@ -41,14 +36,15 @@ def page(
         ticket=(_TICKET, token_hex(8)),
         boxes=[_box(field, cells.get(field.name), outcome) for field in decider.fields],
         refusal=outcome if isinstance(outcome, Refusal) else None,
-        explanation=explanation and vars(explanation) | {"flips": remarks},
+        explanation=explanation and vars(explanation),
+        remarks=explanation.remarks() if explanation else [],
         scale=explanation and explanation.scale,
         steps=explanation.steps() if explanation else [],
     )
 
 
 def _box(
-    field: Field, cell: str | None, outcome: Explanation | AmountExplanation | Refusal | None
+    field: Field, cell: str | None, outcome: BaseExplanation | Refusal | None
 ) -> dict[str, object]:
     column = field.column
     dated = "datetime-local" if column.hourly else "date"

@@ -8,8 +8,7 @@ from minrisk.errors import MinriskError
 from minrisk.table.data.blocks import Records
 from minrisk.table.decide.amounts import AmountAnnotator
 from minrisk.table.decide.annotate import Annotator
-from minrisk.table.explain.amounts.explanations import AmountExplanation
-from minrisk.table.explain.explanations import Explanation
+from minrisk.table.explain.explanations import BaseExplanation
 from minrisk.table.explain.reasons import reasoning_for
 from minrisk.table.features.schema import PRESENCE
 from minrisk.table.model.model import AMOUNT, Model
@@ -82,8 +81,7 @@ class RecordDecider:
         annotator.warn(drift)
         return answer
 
-    def explain(self, row: Row, settings: DecideSettings) -> Explanation | AmountExplanation:
+    def explain(self, row: Row, settings: DecideSettings) -> BaseExplanation:
         predictor = self.annotator(tuple(row), settings).predictor
         reasoning = reasoning_for(predictor, predictor.decide(Records([row])))
-        found: Explanation | AmountExplanation = next(reasoning.explanations())
-        return found
+        return next(reasoning.explanations())

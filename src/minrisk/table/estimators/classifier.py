@@ -30,9 +30,8 @@ from minrisk.table.estimators.validation import (
     checked_like_training,
     note_columns,
 )
-from minrisk.table.explain.describe import describe, importances
+from minrisk.table.explain.describe import importances
 from minrisk.table.explain.explanations import Explanation
-from minrisk.table.explain.overview import Overview
 from minrisk.table.explain.points import scorecard_parameters
 from minrisk.table.features.schema import Schema
 from minrisk.table.model import store
@@ -295,11 +294,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def describe(self) -> dict[str, Any]:
         """What `minrisk show --json` prints: the classes, costs, columns and warnings."""
-        return describe(self._fitted())
+        return api.overview(self._fitted()).to_dict()
 
     def summary(self) -> Summary:
         """What `minrisk show` prints, for `print` or a notebook."""
-        return Overview(self._fitted()).summary()
+        return api.overview(self._fitted()).summary()
 
     @property
     def feature_importances_(self) -> Floats:

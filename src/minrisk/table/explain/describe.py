@@ -15,11 +15,9 @@ from minrisk.table.features.rows import MISSING
 from minrisk.table.features.schema import PRESENCE, Column
 from minrisk.table.learn.update import outgrown
 from minrisk.table.model.counts.tally import most_keys
-from minrisk.table.model.effects import Effects
 from minrisk.table.model.model import AMOUNT, STACKED_MODELS, Model
 
 _FEWEST_ROWS_TO_DOUBT_A_CLASS = 20  # in a toy table, a class of one row is no sign of a slip
-_LEAST_CHANGE = 0.01  # in the log odds of an effect, for a column to be listed
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -59,39 +57,8 @@ def describe(model: Model) -> dict[str, Any]:
         "columns": columns,
         "interactions": [*map(list, dict.fromkeys(names for names, weight in crossed if weight))],
         "warnings": cautions(model),
-        **({"effects": _effects(model, model.effects)} if model.effects else {}),
         **({"half_life": model.decay.to_dict()} if model.decay else {}),
         **({"scorecard": scorecard(model)} if model.kind == "scorecard" else {}),
-    }
-
-
-def _effects(model: Model, effects: Effects) -> dict[str, Any]:
-    """Each arm's average effect on each class, and the columns that change it, strongest first."""
-    gains, changes = (
-        effects.means - effects.means[0],
-        dict(zip(model.schema.used, effects.influence, strict=True)),
-    )
-    return {
-        "treatment": effects.assignment.column,
-        "control": effects.arms[0],
-        "assumption": effects.assignment.assumption(),
-        "found": not effects.is_null,
-        "average": [
-            {
-                "action": effects.arms[a],
-                "rows": float(effects.totals[a]),
-                "class": model.classes[k],
-                "share": float(effects.means[a, k]),
-                "effect": float(gain),
-                "effect_interval": (gain + effects.margins[a, k] * np.array([-1, 1])).tolist(),
-            }
-            for (a, k), gain in np.ndenumerate(gains)
-        ],
-        "columns": [
-            {"name": name, "influence": exp(change)}
-            for name, change in sorted(changes.items(), key=lambda item: -item[1])
-            if change > max(_LEAST_CHANGE, max(effects.influence) / 5)
-        ],
     }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -24,7 +24,7 @@ from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Decisi
 # A reason should fit a line or a spreadsheet's cell, and an explanation a screen.
 _TELLING_WORDS = 3
 _LONGEST_CELL = 60
-SHOWN_REASONS = 10
+_SHOWN_REASONS = 10
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,29 @@ class Flip:
         )
 
 
+class BaseExplanation(Result):
+    """One row's decision, as steps that add up to it. A subclass is a dataclass of the figures."""
+
+    @property
+    @abstractmethod
+    def scale(self) -> str:
+        """What the `steps` measure."""
+
+    @abstractmethod
+    def steps(self) -> list[tuple[float, str]]:
+        """The size and the wording of the start, the strongest reasons, the rest and the sum."""
+
+    @abstractmethod
+    def remarks(self) -> list[str]:
+        """What else bears on the decision, in sentences."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every reason and figure, as `minrisk explain --json` prints them for the row."""
+        return {key: plain(value) for key, value in vars(self).items()}
+
+
 @dataclass(frozen=True, repr=False)
-class Explanation(Result):
+class Explanation(BaseExplanation):
     """One row's decision. `prior` and the reasons sum to `log_odds`, `towards` to `against`."""
 
     decision: Any
@@ -75,13 +96,9 @@ class Explanation(Result):
     flips: list[Flip]
     prices: dict[Any, float] = field(default_factory=dict)  # added to risks, to keep stored limits
 
-    def to_dict(self) -> dict[str, Any]:
-        """Every reason and figure, as `minrisk explain --json` prints them for the row."""
-        return {key: plain(value) for key, value in vars(self).items()}
-
     def summary(self) -> Summary:
         """The decision, its strongest reasons, and what would flip it."""
-        return Summary(list(self._lines(SHOWN_REASONS)), title=f"Why {self.decision}?")
+        return Summary(list(self._lines(_SHOWN_REASONS)), title=f"Why {self.decision}?")
 
     @property
     def scale(self) -> str:
@@ -91,11 +108,16 @@ class Explanation(Result):
     def steps(self) -> list[tuple[float, str]]:
         """The log odds and wording of the prior, the strongest reasons, the rest and the sum."""
         sides = self.towards, self.against
-        steps = [(self.prior, f"the prior: {lean(self.prior, *sides)}")]
-        steps += [(reason.log_odds, reason.text) for reason in self.reasons[:SHOWN_REASONS]]
-        if rest := [reason.log_odds for reason in self.reasons[SHOWN_REASONS:]]:
-            steps.append((sum(rest), f"{len(rest):,} more: {lean(sum(rest), *sides)}"))
-        return [*steps, (self.log_odds, f"in all: {lean(self.log_odds, *sides)}")]
+        reasons = [(reason.log_odds, reason.text) for reason in self.reasons]
+        return [
+            (self.prior, f"the prior: {lean(self.prior, *sides)}"),
+            *shown_steps(reasons, lambda count, rest: f"{count:,} more: {lean(rest, *sides)}"),
+            (self.log_odds, f"in all: {lean(self.log_odds, *sides)}"),
+        ]
+
+    def remarks(self) -> list[str]:
+        """Any prices that keep the limits, and the flips."""
+        return [*price_lines(self.prices, "the expected costs"), *map(str, self.flips)]
 
     def _lines(self, shown: int) -> Iterator[str]:
         yield f"Decision: {self.decision}"
@@ -105,14 +127,27 @@ class Explanation(Result):
         yield "Probabilities: " + ", ".join(f"{label} {figure(p)}" for label, p in likely)
         cheap = sorted(self.risks.items(), key=lambda item: item[1])[:shown]
         yield "Risks: " + ", ".join(f"{action} {figure(risk)}" for action, risk in cheap)
-        yield from remarks_on(self, "them")
+        yield from price_lines(self.prices, "them")
+        yield from map(str, self.flips)
 
 
-def remarks_on(explanation: Any, risks: str = "the expected costs") -> list[str]:
-    """Any prices, without which the cheapest action would seem passed over, and the flips."""
-    prices = ", ".join(f"{action} +{figure(each)}" for action, each in explanation.prices.items())
-    added = [f"Added to {risks}, to keep the limits: {prices}"] if prices else []
-    return [*added, *map(str, explanation.flips)]
+def shown_steps(
+    reasons: list[tuple[float, str]], word_rest: Callable[[int, float], str]
+) -> list[tuple[float, str]]:
+    """The first of the `reasons`, and any others as one, worded by their number and their sum."""
+    shown, rest = reasons[:_SHOWN_REASONS], [value for value, _ in reasons[_SHOWN_REASONS:]]
+    return [*shown, (sum(rest), word_rest(len(rest), sum(rest)))] if rest else shown
+
+
+def price_lines(prices: Mapping[Any, float], risks: str) -> list[str]:
+    """A line on any prices, without which the cheapest action would seem passed over."""
+    added = ", ".join(f"{action} +{figure(each)}" for action, each in prices.items())
+    return [f"Added to {risks}, to keep the limits: {added}"] if prices else []
+
+
+def strongest_first(evidence: Floats) -> list[int]:
+    """The places of a row's parts that have any evidence."""
+    return [part for part in np.argsort(-abs(evidence), kind="stable").tolist() if evidence[part]]
 
 
 def lean(log_odds: float, towards: Any, against: Any) -> str:
@@ -139,16 +174,16 @@ class BaseReasoning(ABC):
         self._facts: dict[str, list[str | None]] = {}
 
     @abstractmethod
-    def explanations(self) -> Iterator[Any]:
+    def explanations(self) -> Iterator[BaseExplanation]:
         """Each row's, in order."""
 
     @abstractmethod
     def lean(self, row: int, evidence: float) -> str:
         """So much evidence on a row, in words."""
 
-    @abstractmethod
-    def _word_leans(self, evidence: Floats, row: int) -> Floats:
-        """What some words add to a row's evidence, given theirs as [class, word]."""
+    def support(self, evidence: Floats) -> Floats:
+        """How far evidence counts as a reason for the decision. What is not above 0 is none."""
+        return evidence
 
     def text(self, row: int, part: int) -> str:
         columns = self.parts[part]
@@ -172,6 +207,10 @@ class BaseReasoning(ABC):
             feature: words.evidence(texts[feature].words)
             for feature, words in self._predictor.model.marginals.words.items()
         }
+
+    def _word_leans(self, evidence: Floats, row: int) -> Floats:
+        """What some words add to a row's evidence, given theirs as [line, word]: the first line."""
+        return np.array(evidence[0])
 
     def _words(self, column: str, row: int) -> str:
         """The words that lean most the way that the whole text does."""
@@ -228,7 +267,7 @@ class Reasoning(BaseReasoning):
             priors = np.log(self._predictor.priors)
         for i, (towards, against) in enumerate(zip(self._towards, self._against, strict=True)):
             evidence = self.evidence[i]
-            order = [p for p in np.argsort(-abs(evidence), kind="stable") if evidence[p]]
+            order = strongest_first(evidence)
             yield Explanation(
                 decision=actions[decided.choices.chosen[i]],
                 towards=self._classes[towards],

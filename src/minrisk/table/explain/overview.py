@@ -1,6 +1,6 @@
 """What `minrisk show` says of a model, which a notebook shows too."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -9,7 +9,7 @@ from minrisk.decision.labels import position_of
 from minrisk.decision.prices import Price
 from minrisk.errors import counted, figure, percent
 from minrisk.result import Result
-from minrisk.summary import Cell, Chart, Part, Summary, Table
+from minrisk.summary import Chart, Part, Summary, Table
 from minrisk.table.explain.describe import describe
 from minrisk.table.explain.points import bin_charts, points_table, scale_of
 from minrisk.table.model.model import Model
@@ -80,32 +80,8 @@ class Overview(Result):
             yield "Older rows have been faded."
 
     def _effects(self) -> Iterator[Part]:
-        if not (effects := self._figures.get("effects")):
-            return
-        classes, costs = self._model.classes, self._figures.get("worth", ())
-        worthy = [position_of(each["class"], classes) for each in costs]
-        shown = classes if classes[2:] else [classes[0 if worthy == [0] else -1]]
-        rows = [
-            (
-                each["action"],
-                each["class"],
-                f"{each['rows']:,.0f}",
-                percent(each["share"]),
-                "" if each["action"] == effects["control"] else _points(each),
-            )
-            for each in effects["average"]
-            if each["class"] in shown
-        ]
-        header = ["action", "class", "rows", "share", "effect in points (95% interval)"]
-        title = f"Average effects of {effects['treatment']}"
-        yield Table(header, rows, title, effects["assumption"], "ll")
-        changes = [(each["name"], _factor(each["influence"])) for each in effects["columns"]]
-        note = "That is the factor by which a column moves the effect on a typical row's odds."
-        yield Table(["column", "influence"], changes, "Columns that change the effect", note)
-        if not effects["found"]:
-            yield ["These are within chance, so the model has no effect."]
-        elif not changes:
-            yield ["No column is clearly seen to change the effect on the odds."]
+        """What the actions do to the outcome, which for a model of classes is nothing."""
+        return iter(())
 
     def _costs(self) -> Iterator[Part]:
         figures = self._figures
@@ -139,39 +115,39 @@ class Overview(Result):
         return errors < len(model.classes) * (len(model.classes) - 1)
 
     def _columns(self) -> Iterator[Part]:
-        columns, header = self._figures["columns"], ["column", "kind", "influence", "treatment"]
-        rows = [
-            [
-                c["name"],
-                c["kind"],
-                "" if c["kind"] == "ignore" else _factor(c["influence"]),
-                c["treatment"],
-            ]
-            for c in columns
-        ]
-        if "information_value" in columns[0]:
-            header.insert(-1, "information value")
-            for row, value in zip(rows, (c["information_value"] for c in columns), strict=True):
-                row.insert(-1, "" if value is None else f"{value:.3f}")
         note = "Influence is the factor by which a column moves a typical row's odds."
-        yield Table(header, rows, note=note, align="ll".ljust(len(header) - 1, "r") + "l")
+        yield columns_table(self._figures["columns"], factor_in_words, note)
         if crossed := self._figures["interactions"]:
             heaviest = (f"  {' × '.join(names)}" for names in crossed[:_INTERACTIONS_SHOWN])
             yield [f"{counted(len(crossed), 'interaction')}, the heaviest first:", *heaviest]
 
 
-def _points(effect: dict[str, Any]) -> Cell:
-    value, low, high = (
-        f"{100 * each:+.1f}" for each in (effect["effect"], *effect["effect_interval"])
-    )
-    return Cell(value, f"{low} to {high}")
+def columns_table(
+    columns: list[dict[str, Any]], word_influence: Callable[[float], str], note: str
+) -> Table:
+    """The columns that `describe` gives, with any information values."""
+    header = ["column", "kind", "influence", "treatment"]
+    rows = [
+        [
+            c["name"],
+            c["kind"],
+            "" if c["kind"] == "ignore" else word_influence(c["influence"]),
+            c["treatment"],
+        ]
+        for c in columns
+    ]
+    if "information_value" in columns[0]:
+        header.insert(-1, "information value")
+        for row, value in zip(rows, (c["information_value"] for c in columns), strict=True):
+            row.insert(-1, "" if value is None else f"{value:.3f}")
+    return Table(header, rows, note=note, align="ll".ljust(len(header) - 1, "r") + "l")
 
 
 def _amount(amount: float | str) -> str:
     return amount if isinstance(amount, str) else figure(amount, 12)
 
 
-def _factor(influence: float) -> str:
+def factor_in_words(influence: float) -> str:
     return f"{figure(influence)}×" if influence <= 1e6 else "over a million"
 
 

@@ -61,8 +61,7 @@ class Reasons:
             if self._codes is None
             else self._coded(reasoning, self._codes, decided.rows)
         )
-        if self._predictor.model.kind == AMOUNT:  # less is as much a reason as more
-            support = abs(support)
+        support = reasoning.support(support)
         if towards is not None:
             support = np.where((towards == NO_VERDICT)[:, None], 0, support)
         support = np.pad(support, ((0, 0), (0, self.count)))

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.errors import figure
-from minrisk.plain import plain
-from minrisk.result import Result
 from minrisk.summary import Summary
-from minrisk.table.explain.explanations import SHOWN_REASONS, BaseReasoning
+from minrisk.table.explain.explanations import (
+    BaseExplanation,
+    BaseReasoning,
+    shown_steps,
+    strongest_first,
+)
 from minrisk.table.model.terms.amount import amount_shares
 from minrisk.table.predict.amounts import AmountDecisions, AmountPredictor
 
@@ -28,7 +30,7 @@ class AmountReason:
 
 
 @dataclass(frozen=True, repr=False)
-class AmountExplanation(Result):
+class AmountExplanation(BaseExplanation):
     """One row's decision: the sum of `typical`, a typical row's at its costs, and the reasons."""
 
     decision: float
@@ -39,19 +41,17 @@ class AmountExplanation(Result):
     low: float
     high: float
     level: float | None  # the quantile that the costs call for; with none, the mean is decided
-    scale: ClassVar[str] = "What each adds to the amount"
 
-    def to_dict(self) -> dict[str, Any]:
-        """Every reason and figure, as `minrisk explain --json` prints them for the row."""
-        return {key: plain(value) for key, value in vars(self).items()}
+    @property
+    def scale(self) -> str:
+        """What the `steps` measure."""
+        return "What each adds to the amount"
 
     def steps(self) -> list[tuple[float, str]]:
         """The amount and the wording of a typical row, the strongest reasons, the rest and all."""
-        steps = [(self.typical, "for a typical row")]
-        steps += [(reason.amount, reason.text) for reason in self.reasons[:SHOWN_REASONS]]
-        if rest := [reason.amount for reason in self.reasons[SHOWN_REASONS:]]:
-            steps.append((sum(rest), f"{len(rest):,} other reasons"))
-        return [*steps, (self.decision, "in all")]
+        reasons = [(reason.amount, reason.text) for reason in self.reasons]
+        shown = shown_steps(reasons, lambda count, _: f"{count:,} other reasons")
+        return [(self.typical, "for a typical row"), *shown, (self.decision, "in all")]
 
     def remarks(self) -> list[str]:
         """What is expected, and why the decision is not that."""
@@ -86,7 +86,7 @@ class AmountReasoning(BaseReasoning):
     def explanations(self) -> Iterator[AmountExplanation]:
         by_row = zip(self.evidence.tolist(), np.transpose(self._orders).tolist(), strict=True)
         for i, ((*shares, typical), (decision, *others)) in enumerate(by_row):
-            order = [p for p in np.argsort(-np.abs(shares), kind="stable") if shares[p]]
+            order = strongest_first(self.evidence[i, :-1])
             reasons = [AmountReason(self.parts[p], shares[p], self.text(i, p)) for p in order]
             if abs(rest := decision - typical - sum(shares)) > _ROUNDING * abs(typical + decision):
                 reasons.append(AmountReason((), rest, f"rounding: {self.lean(i, rest)}"))
@@ -97,5 +97,6 @@ class AmountReasoning(BaseReasoning):
     def lean(self, row: int, evidence: float) -> str:
         return f"{figure(abs(evidence))} {'more' if evidence > 0 else 'less'}"
 
-    def _word_leans(self, evidence: Floats, row: int) -> Floats:
-        return np.array(evidence[0])
+    def support(self, evidence: Floats) -> Floats:
+        """Its size, since less is as much a reason as more."""
+        return abs(evidence)

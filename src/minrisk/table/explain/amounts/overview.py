@@ -4,8 +4,9 @@ from typing import Any
 
 from minrisk.errors import counted, figure
 from minrisk.result import Result
-from minrisk.summary import Summary, Table
+from minrisk.summary import Summary
 from minrisk.table.explain.describe import describe
+from minrisk.table.explain.overview import columns_table
 from minrisk.table.model.model import Model
 
 _FOR_CLASSES = ("classes", "costs", "prices", "interactions")
@@ -50,19 +51,10 @@ class AmountOverview(Result):
             lines.append(f"Many were {figure(atom, 6)}, so each row has its own chance of that.")
         if model.decay or model.forgetful:
             lines.append(f"{model.decay or 'Older rows have been faded'}.")
-        rows = [
-            [
-                c["name"],
-                c["kind"],
-                "" if c["kind"] == "ignore" else figure(c["influence"]),
-                c["treatment"],
-            ]
-            for c in figures["columns"]
-        ]
         note = "Influence is how far a column moves a typical row's mean, in the amount's units."
         return Summary(
             [*lines, str(model.unit_costs)],
-            Table(["column", "kind", "influence", "treatment"], rows, note=note, align="llrl"),
+            columns_table(figures["columns"], figure, note),
             title=f"The model of {of}",
             warnings=figures["warnings"],
         )

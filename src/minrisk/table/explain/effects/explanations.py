@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.decision import posterior
 from minrisk.errors import figure, percent
-from minrisk.plain import plain
-from minrisk.result import Result
 from minrisk.summary import Summary
-from minrisk.table.explain.explanations import SHOWN_REASONS, Reasoning, remarks_on
+from minrisk.table.explain.explanations import (
+    BaseExplanation,
+    BaseReasoning,
+    price_lines,
+    shown_steps,
+    strongest_first,
+)
 from minrisk.table.predict.predictor import Decisions, Predictor
 
 _NODES = 16  # of a Gaussian quadrature: good to ten digits, unless the log odds move by many units
@@ -30,7 +34,7 @@ class EffectReason:
 
 
 @dataclass(frozen=True, repr=False)
-class EffectExplanation(Result):
+class EffectExplanation(BaseExplanation):
     """One row's decision. `typical` and the reasons sum to `effect`.
 
     That is what `action`, in place of `control`, adds to the probability of the class `outcome`.
@@ -47,11 +51,6 @@ class EffectExplanation(Result):
     probabilities: dict[Any, float]
     risks: dict[Any, float]
     prices: dict[Any, float]  # added to risks, to keep stored limits
-    flips: ClassVar[tuple[()]] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        """Every reason and figure, as `minrisk explain --json` prints them for the row."""
-        return {key: plain(value) for key, value in vars(self).items()}
 
     @property
     def scale(self) -> str:
@@ -61,11 +60,14 @@ class EffectExplanation(Result):
 
     def steps(self) -> list[tuple[float, str]]:
         """The points and the wording of a typical row, the strongest reasons, the rest and all."""
-        steps = [(self.typical, "for a typical row")]
-        steps += [(reason.effect, reason.text) for reason in self.reasons[:SHOWN_REASONS]]
-        if rest := [reason.effect for reason in self.reasons[SHOWN_REASONS:]]:
-            steps.append((sum(rest), f"{len(rest):,} more"))
-        return [(100 * value, text) for value, text in [*steps, (self.effect, "in all")]]
+        reasons = [(reason.effect, reason.text) for reason in self.reasons]
+        shown = shown_steps(reasons, lambda count, _: f"{count:,} more")
+        steps = [(self.typical, "for a typical row"), *shown, (self.effect, "in all")]
+        return [(100 * value, text) for value, text in steps]
+
+    def remarks(self) -> list[str]:
+        """Any prices that keep the limits."""
+        return price_lines(self.prices, "the expected costs")
 
     def summary(self) -> Summary:
         """The decision, and the strongest reasons for the effect."""
@@ -77,24 +79,27 @@ class EffectExplanation(Result):
             *(f"  {value:+7.2f}  {text}" for value, text in self.steps()),
             f"Probability of {self.outcome}: {chances}",
             "Risks: " + ", ".join(f"{action} {figure(risk)}" for action, risk in risks),
-            *remarks_on(self, "them"),
+            *price_lines(self.prices, "them"),
         ]
         return Summary(lines, title=f"Why {self.decision}?")
 
 
-class EffectReasoning(Reasoning):
+class EffectReasoning(BaseReasoning):
     """Sets an action against the control, by the probability of the class that then costs least.
 
     The action is the one given as `towards`, or else the row's own; where either is the control,
     it is the best other, and the `evidence` is that for holding it back.
     """
 
+    _predictor: Predictor
+    _decided: Decisions
+
     def __init__(
         self, predictor: Predictor, decided: Decisions, towards: Ints | None = None
     ) -> None:
+        super().__init__(predictor, decided)
         model, costs, choices = predictor.model, predictor.policy.costs, decided.choices
         assert model.effects
-        self._predictor, self._decided, self._facts = predictor, decided, {}
         each = np.arange(len(choices.chosen))
         wanted = choices.chosen if towards is None else towards
         self._arms = np.where(wanted, wanted, 1 + choices.priced[:, 1:].argmin(axis=1))
@@ -122,11 +127,11 @@ class EffectReasoning(Reasoning):
         probability = posterior(start + whole, 1.0)[each, self._towards]
         return np.column_stack([shares, probability - shares.sum(axis=1)])
 
-    def explanations(self) -> Iterator[Any]:
+    def explanations(self) -> Iterator[EffectExplanation]:
         costs, choices = self._predictor.policy.costs, self._decided.choices
         actions, added = costs.actions, choices.priced - choices.risks
         for i, effects in enumerate(self.evidence * self._signs[:, None]):
-            order = [p for p in np.argsort(-abs(effects[:-1]), kind="stable") if effects[p]]
+            order = strongest_first(effects[:-1])
             chances = choices.probabilities[i, :, self._towards[i]].tolist()
             yield EffectExplanation(
                 actions[choices.chosen[i]],
