@@ -8,8 +8,8 @@ from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Tags, estimator_html_repr
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Floats
@@ -18,31 +18,25 @@ from minrisk.decision.prices import LAPSED, Price, goals_listed
 from minrisk.decision.rules import log_posterior
 from minrisk.errors import MinriskError, warn
 from minrisk.files.bins import read_bins
-from minrisk.summary import Summary
 from minrisk.table import api
-from minrisk.table.data import frames
 from minrisk.table.data.in_memory import Labels
+from minrisk.table.estimators.base import BayesEstimator
 from minrisk.table.estimators.losses import check_loss, loss_at_fit
 from minrisk.table.estimators.regressor import BayesRegressor
 from minrisk.table.estimators.validation import (
     by_column_name,
     checked_dataset,
     checked_like_training,
-    note_columns,
 )
-from minrisk.table.explain.describe import importances
 from minrisk.table.explain.explanations import Explanation
 from minrisk.table.explain.points import scorecard_parameters
 from minrisk.table.features.schema import Schema
 from minrisk.table.model import store
 from minrisk.table.model.model import Model
-from minrisk.table.monitor.result import Audit
 from minrisk.table.settings import DecideSettings, FitSettings, is_estimate
 
-_MERGED = "the first classifier", "The second classifier"
 
-
-class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
     """A cost-sensitive classifier: learns probabilities, and decides at the least expected cost.
 
     Parameters
@@ -108,6 +102,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ['dry', 'dry', 'dry', 'rain']
     """
 
+    _noun = "classifier"
+
     def __init__(
         self,
         model: str = "auto",
@@ -167,10 +163,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Learn online: add rows under the first call's plan. New classes may come at any time."""
         known = [] if classes is None else list(Labels.of(np.array(classes, dtype=object)).values)
         if self.__sklearn_is_fitted__():
-            X = checked_like_training(self, X)
-            if sample_weight is None:
-                sample_weight = self._model.schema.weight_among(frames.header(X).columns)
-            dataset = checked_dataset(X, y, sample_weight)
+            dataset = self._more_rows(X, y, sample_weight)
             model = self._model.with_loss(as_loss(self.loss))
             model = replace(model, priors=self._fitted().priors) if model.prices else model
             return self._adopt(api.update(model, dataset, known))
@@ -182,26 +175,15 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         settings = replace(self._fit_settings(X, dataset), loss=Loss(), priors=None)
         return self._adopt(api.fit(dataset, settings, known, fewest_classes=1))
 
-    def blank(self) -> Self:
-        """A new classifier with this plan and no counts, whose rows can be merged with these."""
-        copy: Self = clone(self)
-        return copy._adopt(self._fitted().blank())
-
     def forget(self, keep: float = 0.5) -> Self:
         """A new classifier, in which every row so far counts for `keep` of what it did.
 
         Follow it with `partial_fit`, whose rows also weigh the evidence again if they call for it.
         """
-        copy: Self = clone(self)
-        model = api.forget(self._fitted(), keep)
+        faded = super().forget(keep)
         if caps := [price for price in self._prices if price.on_errors and not price.lapsed]:
             warn(f"{LAPSED.format(goals_listed(caps))} Enough rows in `partial_fit` renew it too.")
-        return copy._adopt(model)
-
-    def merge(self, other: BayesClassifier) -> Self:
-        """A new classifier of both classifiers' rows, with this one's parameters."""
-        copy: Self = clone(self)
-        return copy._adopt(api.merge(self._fitted(), other._fitted(), _MERGED))
+        return faded
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each class, in the order of `classes_`."""
@@ -254,10 +236,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         settings = DecideSettings(
             loss, priors, rule, limits, on_error, risks, reasons, reasons_for, reason_codes, budget
         )
-        if isinstance(X, Mapping) and self.__sklearn_is_fitted__():
-            return self._records.decide(X, settings)
-        X = checked_like_training(self, X)
-        return api.decide(self._model, X, settings)
+        return self._decide(X, settings)
 
     def explain(
         self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
@@ -267,69 +246,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         With a `treatment`, each has instead the action's `effect` on the probability of a class.
         That of a `typical` row, and each reason's, add up to it.
         """
-        X = checked_like_training(self, X)
-        settings = DecideSettings(*self._loss_and_priors(loss, priors), rule)
-        return list(api.explain(api.predictor_for(self._model, X, settings), X))
-
-    def audit(
-        self,
-        X: Any,
-        y: Any = None,
-        by: Any = None,
-        *,
-        time: str | None = None,
-        outcomes: Any = None,
-        key: str | None = None,
-    ) -> Audit:
-        """Monitor for drift: which columns have moved and, with outcomes, the real cost.
-
-        The result has `moved`, `alarms`, `cost`, `stated_cost`, `to_dict` and `save_report`.
-        `y` holds the true classes, with None where one is unknown, or names their column: of X, or
-        of a frame of `outcomes` that is joined by the column `key`. `by` holds or names each row's
-        segment, and `time` names a column of dates. If X has the columns that `decide` added, those
-        decisions are judged.
-        """
-        X = checked_like_training(self, X)
-        return api.audit(self._model, X, self._decide_settings(), y, by, time, outcomes, key)
-
-    def describe(self) -> dict[str, Any]:
-        """What `minrisk show --json` prints: the classes, costs, columns and warnings."""
-        return api.overview(self._fitted()).to_dict()
-
-    def summary(self) -> Summary:
-        """What `minrisk show` prints, for `print` or a notebook."""
-        return api.overview(self._fitted()).summary()
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each column's share in moving a typical row's log odds, in X's order. They add to 1."""
-        check_is_fitted(self)
-        return importances(self._model)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, with its loss and priors, as JSON that `load` and the commands read."""
-        api.save(self._fitted(), path)
-
-    def export(self, path: str | os.PathLike[str], *, table: str | None = None) -> None:
-        """Write the model, with its loss and priors, as `.onnx` or as `.sql` over `table`."""
-        api.export(self._fitted(), path, table)
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
-        return bundle | {"text/html": self._repr_html_()}
-
-    def _repr_html_(self) -> str:
-        """A notebook shows a fitted model as tables, and an unfitted one as scikit-learn does."""
-        if not self.__sklearn_is_fitted__():
-            return str(estimator_html_repr(self))
-        return self.summary()._repr_html_()
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+        return self._explain(X, DecideSettings(*self._loss_and_priors(loss, priors), rule))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.input_tags.sparse = self.model != "scorecard"
         return tags
 
@@ -338,13 +258,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._model.prices
 
     def _adopt(self, model: Model) -> Self:
-        # The parameters hold the loss and the priors. Prices keep the loss that they are for.
-        self._model = replace(model, loss=model.loss if model.prices else Loss(), priors=None)
         self.prices_ = [price.to_dict() for price in model.prices]
-        self._records = api.RecordDecider(self._model)
         self.classes_ = np.array(model.classes)
-        note_columns(self, model.schema)
-        return self
+        # The parameters hold the loss and the priors. Prices keep the loss that they are for.
+        loss = model.loss if model.prices else Loss()
+        return super()._adopt(replace(model, loss=loss, priors=None))
 
     def _fitted(self) -> Model:
         """The model, with the loss and priors that are set now."""

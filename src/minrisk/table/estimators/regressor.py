@@ -8,32 +8,25 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.utils import Tags
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Floats
 from minrisk.decision.unit_costs import UnitCosts
 from minrisk.errors import MinriskError
-from minrisk.summary import Summary
 from minrisk.table import api
-from minrisk.table.data import frames
+from minrisk.table.estimators.base import BayesEstimator
 from minrisk.table.estimators.validation import (
     by_column_name,
     checked_dataset,
     checked_like_training,
-    note_columns,
 )
 from minrisk.table.explain.amounts.explanations import AmountExplanation
-from minrisk.table.explain.describe import importances
 from minrisk.table.model.model import Model
-from minrisk.table.monitor.result import Audit
 from minrisk.table.settings import DecideSettings, FitSettings
 
-_MERGED = "the first regressor", "The second regressor"
 
-
-class BayesRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class BayesRegressor(RegressorMixin, BayesEstimator):  # type: ignore[misc]
     """Learns each row's distribution of an amount, and decides it at the least expected cost.
 
     Parameters
@@ -60,6 +53,8 @@ class BayesRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     >>> BayesRegressor(under=9, over=1, step=5).fit(X, sold).predict([[0], [1]]).tolist()
     [15.0, 35.0]
     """
+
+    _noun = "regressor"
 
     def __init__(
         self,
@@ -92,28 +87,12 @@ class BayesRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Add rows under the first call's plan. Their errors correct it, and size its intervals."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y, sample_weight)
-        X = checked_like_training(self, X)
-        if sample_weight is None:
-            sample_weight = self._model.schema.weight_among(frames.header(X).columns)
-        dataset = checked_dataset(X, y, sample_weight, is_amount=True)
-        return self._adopt(api.update(self._model, dataset))
-
-    def blank(self) -> Self:
-        """A new regressor with this plan and no counts, whose rows can be merged with these."""
-        return self._copy_with(self._fitted().blank())
-
-    def forget(self, keep: float = 0.5) -> Self:
-        """A new regressor, in which every row so far counts for `keep` of what it did."""
-        return self._copy_with(api.forget(self._fitted(), keep))
-
-    def merge(self, other: BayesRegressor) -> Self:
-        """A new regressor of both regressors' rows, with this one's parameters."""
-        return self._copy_with(api.merge(self._fitted(), other._fitted(), _MERGED))
+        return self._adopt(api.update(self._model, self._more_rows(X, y, sample_weight)))
 
     def predict(self, X: Any) -> Floats:
         """Each row's amount of least expected cost; with no costs, its mean."""
         X = checked_like_training(self, X)
-        return api.best_amounts(self._model, X, DecideSettings(unit_costs=self._costs()))
+        return api.best_amounts(self._model, X, self._decide_settings())
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> Floats:
         """An array [row, quantile], for levels from 0 to 1 such as [0.1, 0.9]. They never cross."""
@@ -143,10 +122,7 @@ class BayesRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         settings = DecideSettings(
             on_error=on_error, reasons=reasons, reason_codes=reason_codes, unit_costs=costs
         )
-        if isinstance(X, Mapping) and self.__sklearn_is_fitted__():
-            return self._records.decide(X, settings)
-        X = checked_like_training(self, X)
-        return api.decide(self._model, X, settings)
+        return self._decide(X, settings)
 
     def explain(
         self,
@@ -156,65 +132,13 @@ class BayesRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         step: float | None = None,
     ) -> list[AmountExplanation]:
         """For each row, what each column adds to a typical row's amount to give its decision."""
-        X, settings = (
-            checked_like_training(self, X),
-            DecideSettings(unit_costs=self._costs(under, over, step)),
-        )
-        return list(api.explain(api.predictor_for(self._model, X, settings), X))
-
-    def audit(
-        self,
-        X: Any,
-        y: Any = None,
-        by: Any = None,
-        *,
-        time: str | None = None,
-        outcomes: Any = None,
-        key: str | None = None,
-    ) -> Audit:
-        """Which columns have moved and, with real amounts, the cost: as `BayesClassifier.audit`."""
-        X, settings = checked_like_training(self, X), DecideSettings(unit_costs=self._costs())
-        return api.audit(self._model, X, settings, y, by, time, outcomes, key)
-
-    def describe(self) -> dict[str, Any]:
-        """What `minrisk show --json` prints: the amounts, costs, columns and warnings."""
-        return api.overview(self._fitted()).to_dict()
-
-    def summary(self) -> Summary:
-        """What `minrisk show` prints, for `print` or a notebook."""
-        return api.overview(self._fitted()).summary()
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each column's share in moving a typical row's mean, in X's order. They add to 1."""
-        check_is_fitted(self)
-        return importances(self._model)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, with its costs, as JSON that `load` and the commands read."""
-        api.save(self._fitted(), path)
-
-    def export(self, path: str | os.PathLike[str], *, table: str | None = None) -> None:
-        """Write the model, with its costs, as `.onnx` or as `.sql` over `table`."""
-        api.export(self._fitted(), path, table)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
-        return tags
+        return self._explain(X, DecideSettings(unit_costs=self._costs(under, over, step)))
 
     def _adopt(self, model: Model) -> Self:
-        self._model = replace(model, unit_costs=UnitCosts())  # the parameters hold the costs
-        self._records = api.RecordDecider(self._model)
-        note_columns(self, model.schema)
-        return self
+        return super()._adopt(replace(model, unit_costs=UnitCosts()))  # the parameters hold them
 
-    def _copy_with(self, model: Model) -> Self:
-        copy: Self = clone(self)
-        return copy._adopt(model)
+    def _decide_settings(self) -> DecideSettings:
+        return DecideSettings(unit_costs=self._costs())
 
     def _costs(self, *given: Any) -> UnitCosts:
         """Those given, or else the regressor's own."""
