@@ -67,7 +67,7 @@ def prepare(
     if is_estimate(priors):
         raise MinriskError("An evaluation cannot estimate priors. Give them as numbers, or none.")
     learners = {n: OwnModel(m) if isinstance(m, FitSettings) else m for n, m in models.items()}
-    own = [FitSettings(), *(each for each in models.values() if isinstance(each, FitSettings))][-1]
+    own = own_settings(models)
     task_only = FitSettings(loss=loss, priors=priors, treatment=own.treatment)
     counts = checked_counts(dataset, task_only)
     holdout, unused, notes = holdout_for(dataset, counts, own, settings, test)
@@ -84,6 +84,12 @@ def prepare(
     if predictions is not None:
         tested = written(tested, predictions, like, holdout, policy, list(learners))
     return Run(holdout, learners, task, trial, tested, segmenter, mix, notes, dataset.target)
+
+
+def own_settings(models: Mapping[str, object]) -> FitSettings:
+    """Those of the last of our own models, or else the default ones."""
+    ours = [each for each in models.values() if isinstance(each, FitSettings)]
+    return ours[-1] if ours else FitSettings()
 
 
 def holdout_for(

@@ -136,19 +136,9 @@ class Trial:
     def _decided(self, fits: Mapping[int, list[Fitted]], stage: str) -> Iterator[Tested]:
         # Another library's estimator may not be safe in threads.
         run = stream_in_threads if all(fit.model for fit in self.first) else map
-        return run(partial(self._decide, fits), self._pieces(list(fits), stage))
-
-    def _pieces(self, folds: list[int], stage: str) -> Iterator[tuple[Dealt, Ints, Ints, Floats]]:
-        """A chunk, with some of its held-out rows, and the fold and weight of each."""
         sizes = [fit.model.rows_at_once() for fit in self.first if fit.model]
         size = min([*sizes, _ROWS_AT_ONCE, _CELLS_AT_ONCE // len(self._task.policy.costs.actions)])
-        for dealt in self._holdout.deal(True):
-            held = np.column_stack([dealt.held(fold) for fold in folds])
-            rows, places = np.nonzero(held)
-            for start in range(0, len(rows), size):
-                own, at = rows[start : start + size], places[start : start + size]
-                yield dealt, own, np.take(folds, at), held[own, at]
-            self._holdout.table.progress(stage, dealt.chunk.done)
+        return run(partial(self._decide, fits), pieces(self._holdout, list(fits), size, stage))
 
     def _decide(
         self, fits: Mapping[int, list[Fitted]], piece: tuple[Dealt, Ints, Ints, Floats]
@@ -166,6 +156,19 @@ class Trial:
             folds,
             [_joined(parts, back) for parts in zip(*by_fold, strict=True)],
         )
+
+
+def pieces(
+    holdout: Holdout, folds: Sequence[int], size: int, stage: str
+) -> Iterator[tuple[Dealt, Ints, Ints, Floats]]:
+    """A chunk, with up to `size` of its held-out rows, and the fold and weight of each."""
+    for dealt in holdout.deal(True):
+        held = np.column_stack([dealt.held(fold) for fold in folds])
+        rows, places = np.nonzero(held)
+        for start in range(0, len(rows), size):
+            own, at = rows[start : start + size], places[start : start + size]
+            yield dealt, own, np.take(folds, at), held[own, at]
+        holdout.table.progress(stage, dealt.chunk.done)
 
 
 def _joined(parts: Sequence[Scored], order: Ints) -> Scored:

@@ -1,7 +1,7 @@
 """The results of `minrisk evaluate` and of `minrisk.evaluate`."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from minrisk.errors import counted, figure
 from minrisk.plain import plain
@@ -84,13 +84,22 @@ class Evaluation(Result):
         return evaluation_page(self._performance, self.summary(), self._others)
 
 
-class Evaluations(Mapping[Any, Evaluation], Result):
-    """Each estimator's `Evaluation` on the same rows, by its name, and their differences."""
+class _Costed(Protocol):
+    @property
+    def cost(self) -> float: ...
 
-    def __init__(self, names: list[Any], found: SideBySide) -> None:
-        self._found = found
-        self._cheapest = Evaluation(min(found.models.values(), key=lambda m: m.cost.value), found)
-        self._each = dict(zip(names, map(Evaluation, found.models.values()), strict=True))
+    @property
+    def stated_cost(self) -> float: ...
+
+
+E = TypeVar("E", bound=_Costed)
+
+
+class ByEstimator(Mapping[Any, E], Result):
+    """Each estimator's evaluation on the same rows, by its name."""
+
+    def __init__(self, each: Mapping[Any, E]) -> None:
+        self._each = each
 
     @property
     def cost(self) -> dict[Any, float]:
@@ -101,6 +110,24 @@ class Evaluations(Mapping[Any, Evaluation], Result):
     def stated_cost(self) -> dict[Any, float]:
         """What each one expected them to cost."""
         return {name: each.stated_cost for name, each in self.items()}
+
+    def __getitem__(self, name: Any) -> E:
+        return self._each[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._each)
+
+    def __len__(self) -> int:
+        return len(self._each)
+
+
+class Evaluations(ByEstimator[Evaluation]):
+    """Each estimator's `Evaluation` on the same rows, by its name, and their differences."""
+
+    def __init__(self, names: list[Any], found: SideBySide) -> None:
+        super().__init__(dict(zip(names, map(Evaluation, found.models.values()), strict=True)))
+        self._found = found
+        self._cheapest = Evaluation(min(found.models.values(), key=lambda m: m.cost.value), found)
 
     @property
     def error(self) -> dict[Any, float]:
@@ -128,12 +155,3 @@ class Evaluations(Mapping[Any, Evaluation], Result):
     def to_html(self) -> str:
         """The cheapest one's page, with the others beside it."""
         return self._cheapest.to_html()
-
-    def __getitem__(self, name: Any) -> Evaluation:
-        return self._each[name]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._each)
-
-    def __len__(self) -> int:
-        return len(self._each)

@@ -19,8 +19,10 @@ from minrisk.table.data.dataset import Dataset, no_progress
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.data.segments import Segmenter
 from minrisk.table.evaluate.amounts.result import CONSTANT, MEAN, AmountEvaluation
-from minrisk.table.evaluate.cross_validation import holdout_for, segmenter_for
+from minrisk.table.evaluate.cross_validation import holdout_for, own_settings, segmenter_for
+from minrisk.table.evaluate.held_out import pieces
 from minrisk.table.evaluate.predictions import predictions_file
 from minrisk.table.evaluate.splits import Holdout
 from minrisk.table.explain.describe import cautions
@@ -34,6 +36,7 @@ from minrisk.table.monitor.amounts.sums import (
     calibration_of,
     figures_of,
 )
+from minrisk.table.monitor.wording import Figures
 from minrisk.table.predict.amounts import row_costs
 from minrisk.table.predict.costs import CostReader, plain_numbers
 from minrisk.table.settings import EvaluateSettings, FitSettings
@@ -91,6 +94,8 @@ class _Tested(NamedTuple):
     block: Block
     folds: Ints
     weights: Weights
+    real: Floats
+    costs: RowCosts
     constants: Floats
     orders: Floats
     quantiles: Floats
@@ -107,12 +112,11 @@ def evaluate(
 ) -> dict[str, AmountEvaluation]:
     """Each model's figures on the same held-out rows."""
     costs = costs.over_defaults(UnitCosts())
-    own = [FitSettings(), *(each for each in models.values() if isinstance(each, FitSettings))][-1]
+    own = own_settings(models)
     holdout, unused, notes = holdout_for(
         dataset, counted_amounts(dataset, costs), own, settings, test
     )
-    table, segmenter = holdout.table, segmenter_for(holdout, settings.by, own.kinds)
-    assert table.amounts
+    segmenter = segmenter_for(holdout, settings.by, own.kinds)
     learners = {
         n: OwnModel(m, settings.time) if isinstance(m, FitSettings) else m
         for n, m in models.items()
@@ -122,100 +126,104 @@ def evaluate(
         dataset.progress("Fitting the folds", fold / len(holdout.trains))
         train = replace(train, progress=no_progress) if holdout.trains[1:] else train
         fits.append([learner.fit(train, holdout, unused) for learner in learners.values()])
-    amounts, invalid = CostReader(costs, table.columns), InvalidCells()
-    totals, drawn = (
-        {name: Sums() for name in learners},
-        {n: LowestRows(_ROWS_DRAWN) for n in learners},
-    )
     tested = _tested(holdout, fits, costs)
     if settings.predictions is not None:
         tested = _written(tested, settings.predictions, like, holdout, list(learners))
+
+    totals, invalid = {name: Sums() for name in learners}, InvalidCells()
+    drawn = {name: LowestRows(_ROWS_DRAWN) for name in learners}
     for rows in tested:
-        real, (by_row, _) = (
-            table.amounts(rows.block),
-            row_costs(costs, amounts, rows.block, plain_numbers),
-        )
-        judged = {
-            n: Judged(Orders(*o), by_row, real, rows.weights)
-            for n, o in zip(learners, rows.orders, strict=True)
-        }
         invalid += rows.invalid
+        judged = {
+            name: Judged(Orders(*orders), rows.costs, rows.real, rows.weights)
+            for name, orders in zip(learners, rows.orders, strict=True)
+        }
         for (name, each), quantiles in zip(judged.items(), rows.quantiles, strict=True):
-            ways = {CONSTANT: by_row.loss(real, rows.constants)}
+            ways = {CONSTANT: rows.costs.loss(rows.real, rows.constants)}
             if not costs.is_squared:
-                ways[MEAN] = by_row.loss(real, by_row.in_steps(each.orders.mean))
+                ways[MEAN] = rows.costs.loss(rows.real, rows.costs.in_steps(each.orders.mean))
             ways |= {other: judged[other].cost for other in judged if other != name}
-            totals[name] += Sums(
-                whole=each.sums(),
-                calibration=each.calibration(quantiles),
-                segments=each.by_part(segmenter.places(rows.block)) if segmenter else Sums(),
-                costs=Sums({way: Mean.of_costs(c, rows.weights) for way, c in ways.items()}),
-                savings=Sums(
-                    {way: Mean.of(c - each.cost, rows.weights) for way, c in ways.items()}
-                ),
-            )
-            drawn[name].add_numbers(np.column_stack([real, each.orders.decision, *quantiles]))
+            places = segmenter.places(rows.block) if segmenter else None
+            totals[name] += _sums(each, quantiles, ways, places)
+            drawn[name].add_numbers(np.column_stack([rows.real, each.orders.decision, *quantiles]))
     invalid.report()
-    results = {}
-    for (name, sums), learner, first in zip(
-        totals.items(), learners.values(), fits[0], strict=True
-    ):
+
+    results, warnings = {}, []
+    for (name, learner), first in zip(learners.items(), fits[0], strict=True):
+        own_warnings = [*holdout.observations.warnings, *first.warnings]
         figures = {
             "model": learner.name,
             "target": dataset.target,
             "method": holdout.method,
             "from": holdout.cut,
             **vars(costs),
-            **figures_of(sums["whole"]),
-            **calibration_of(sums["calibration"]),
-            "ways": [
-                {
-                    "way": way,
-                    **cost.estimate.keyed("cost"),
-                    **sums["savings"][way].estimate.keyed("saving"),
-                }
-                for way, cost in sums["costs"].items()
-            ],
-            "by": segmenter and segmenter.column,
-            "segments": [
-                {"name": segmenter.name(place), **figures_of(sums["segments"][place])}
-                for place in sorted(sums["segments"])
-                if segmenter
-            ],
+            **_figures(totals[name], segmenter),
             "notes": notes,
-            "warnings": [*holdout.observations.warnings, *first.warnings],
+            "warnings": own_warnings,
         }
         results[name] = AmountEvaluation(figures, costs, drawn[name].numbers()[0])
-    for warning in dict.fromkeys(
-        w for each in results.values() for w in each.to_dict()["warnings"]
-    ):
+        warnings += own_warnings
+    for warning in dict.fromkeys(warnings):
         warn(warning)
     return results
 
 
+def _sums(
+    judged: Judged, quantiles: Floats, ways: Mapping[str, Floats], segments: Ints | None
+) -> Sums:
+    """What one learner's rows add up to. `ways` has their costs by each other way to decide."""
+    weights = judged.weights
+    return Sums(
+        whole=judged.sums(),
+        calibration=judged.calibration(quantiles),
+        segments=Sums() if segments is None else judged.by_part(segments),
+        costs=Sums({way: Mean.of_costs(costs, weights) for way, costs in ways.items()}),
+        savings=Sums({way: Mean.of(costs - judged.cost, weights) for way, costs in ways.items()}),
+    )
+
+
+def _figures(sums: Sums, segmenter: Segmenter | None) -> Figures:
+    return {
+        **figures_of(sums["whole"]),
+        **calibration_of(sums["calibration"]),
+        "ways": [
+            {
+                "way": way,
+                **cost.estimate.keyed("cost"),
+                **sums["savings"][way].estimate.keyed("saving"),
+            }
+            for way, cost in sums["costs"].items()
+        ],
+        "by": segmenter and segmenter.column,
+        "segments": [
+            {"name": segmenter.name(place), **figures_of(sums["segments"][place])}
+            for place in sorted(sums["segments"])
+            if segmenter
+        ],
+    }
+
+
 def _tested(holdout: Holdout, fits: list[list[Fitted]], costs: UnitCosts) -> Iterator[_Tested]:
     """Every held-out row, decided by each learner's fit that has not seen it."""
-    amounts = CostReader(costs, holdout.table.columns)
+    reader, amounts = CostReader(costs, holdout.table.columns), holdout.table.amounts
+    assert amounts
     constants = np.array([_best_constant(train, costs) for train in holdout.trains])
-    for dealt in holdout.deal(True):
-        held = np.column_stack([dealt.held(fold) for fold in range(len(fits))])
-        pairs = np.argwhere(held)
-        for start in range(0, len(pairs), _ROWS_AT_ONCE):
-            rows, folds = pairs[start : start + _ROWS_AT_ONCE].T
-            block, invalid = dealt.chunk.load(rows), InvalidCells()
-            by_row, _ = row_costs(costs, amounts, block, plain_numbers)
-            orders = np.empty((len(fits[0]), len(Orders._fields), len(rows)))
-            quantiles = np.empty((len(fits[0]), len(SHOWN_LEVELS), len(rows)))
-            for fold in np.unique(folds).tolist():
-                own = np.flatnonzero(folds == fold)
-                for n, fitted in enumerate(fits[fold]):
-                    seen = fitted.foresee(block.take(own))
-                    orders[n][:, own] = _orders(seen, by_row.take(own))
-                    quantiles[n][:, own] = [*map(seen.forecast.quantile, SHOWN_LEVELS)]
-                    invalid += InvalidCells() if n else seen.invalid
-            weights = holdout.weights(dealt, rows, block, held[rows, folds])
-            yield _Tested(block, folds, weights, constants[folds], orders, quantiles, invalid)
-        holdout.table.progress("Testing", dealt.chunk.done)
+    for dealt, rows, folds, held in pieces(holdout, range(len(fits)), _ROWS_AT_ONCE, "Testing"):
+        block, invalid = dealt.chunk.load(rows), InvalidCells()
+        by_row, _ = row_costs(costs, reader, block, plain_numbers)
+        orders = np.empty((len(fits[0]), len(Orders._fields), len(rows)))
+        quantiles = np.empty((len(fits[0]), len(SHOWN_LEVELS), len(rows)))
+        for fold in np.unique(folds).tolist():
+            own = np.flatnonzero(folds == fold)
+            for n, fitted in enumerate(fits[fold]):
+                seen = fitted.foresee(block.take(own))
+                orders[n][:, own] = _orders(seen, by_row.take(own))
+                quantiles[n][:, own] = [*map(seen.forecast.quantile, SHOWN_LEVELS)]
+                invalid += InvalidCells() if n else seen.invalid
+        weights, real = holdout.weights(dealt, rows, block, held), amounts(block)
+        yield _Tested(
+            block, folds, weights, real, by_row, constants[folds], orders, quantiles, invalid
+        )
 
 
 def _orders(seen: Foreseen, costs: RowCosts) -> Orders:
@@ -231,10 +239,8 @@ def _best_constant(rows: Dataset, costs: UnitCosts) -> float:
     assert rows.amounts
     counts = ClassCounts.of(rows)
     block, _, weights = counts.draw(rows, min(_ROWS_FOR_A_CONSTANT, 10**7 // len(rows.columns)))
-    real, (by_row, _) = (
-        rows.amounts(block),
-        row_costs(costs, CostReader(costs, rows.columns), block, plain_numbers),
-    )
+    real = rows.amounts(block)
+    by_row, _ = row_costs(costs, CostReader(costs, rows.columns), block, plain_numbers)
     best = np.average(real, weights=weights)
     if by_row.under is not None and by_row.over is not None:
         order = np.argsort(real)  # passing a row ends its shortage, and starts its surplus
@@ -254,13 +260,6 @@ def _written(
     """The same rows, once they are written."""
     with predictions_file(path, like, holdout, models) as write:
         for rows in tested:
-            assert holdout.table.amounts
             frames = [pl.DataFrame(Orders(*each)._asdict()) for each in rows.orders]
-            write(
-                rows.block,
-                pl.Series(holdout.table.amounts(rows.block)),
-                rows.folds,
-                rows.weights,
-                frames,
-            )
+            write(rows.block, pl.Series(rows.real), rows.folds, rows.weights, frames)
             yield rows

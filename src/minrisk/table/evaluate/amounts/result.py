@@ -1,6 +1,6 @@
 """What an evaluation of amounts returns: its figures, and those in words and charts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -10,6 +10,7 @@ from minrisk.errors import counted, figure, percent
 from minrisk.plain import plain
 from minrisk.result import Result
 from minrisk.summary import Chart, Fact, Facts, Summary, Table
+from minrisk.table.evaluate.result import ByEstimator
 from minrisk.table.monitor.amounts.sums import tables_of
 from minrisk.table.monitor.wording import (
     Figures,
@@ -99,14 +100,12 @@ def _comparison(way: Figures) -> str:
     return f"The model costs {size} {'less' if saving > 0 else 'more'} than {way['way']}{doubt}."
 
 
-class AmountEvaluations(Mapping[Any, AmountEvaluation], Result):
+class AmountEvaluations(ByEstimator[AmountEvaluation]):
     """Each estimator's `AmountEvaluation` on the same rows, by its name."""
 
     def __init__(self, each: Mapping[Any, AmountEvaluation]) -> None:
-        self._each = each
+        super().__init__(each)
         self._cheapest = min(each, key=lambda name: each[name].cost)
-        self.cost = {name: own.cost for name, own in each.items()}
-        self.stated_cost = {name: own.stated_cost for name, own in each.items()}
 
     def to_dict(self) -> dict[str, Any]:
         """`models` by name. Each has the others among its `ways`."""
@@ -121,12 +120,3 @@ class AmountEvaluations(Mapping[Any, AmountEvaluation], Result):
     def charts(self) -> list[Chart]:
         """The cheapest one's."""
         return self[self._cheapest].charts()
-
-    def __getitem__(self, name: Any) -> AmountEvaluation:
-        return self._each[name]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._each)
-
-    def __len__(self) -> int:
-        return len(self._each)
