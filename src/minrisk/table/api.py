@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -60,7 +60,6 @@ from minrisk.table.predict.costs import ROWS_CHECKED, check_actions
 from minrisk.table.predict.predictor import Predictor
 from minrisk.table.settings import (
     NO_PRIORS,
-    NO_UNIT_COSTS,
     DecideSettings,
     EvaluateSettings,
     FitSettings,
@@ -104,6 +103,8 @@ __all__ = [
     "update",
     "wordings",
 ]
+
+A = TypeVar("A", bound=np.ndarray)
 
 _EXPLAINED_AT_ONCE = 2_000  # an explanation is some kilobytes of Python objects
 
@@ -240,8 +241,15 @@ def posteriors(
             return bayes(model.effects.scores(rows, likelihoods)[:, 0], np.ones(1)), invalid
         return bayes(likelihoods, priors), invalid
 
-    found = reporting(frames.map_blocks(score, table, model.rows_at_once()))
-    return np.concatenate([np.zeros((0, len(priors))), *found])
+    return _by_block(score, model, table, np.zeros((0, len(priors))))
+
+
+def _by_block(
+    work: Callable[[Block], tuple[A, InvalidCells]], model: Model, table: Any, empty: A
+) -> A:
+    """The arrays of all a table's blocks, joined, or else `empty`. Invalid cells are reported."""
+    found = reporting(frames.map_blocks(work, table, model.rows_at_once()))
+    return cast(A, np.concatenate([empty, *found]))
 
 
 def best_classes(model: Model, table: Any, settings: DecideSettings) -> Ints:
@@ -253,8 +261,7 @@ def best_classes(model: Model, table: Any, settings: DecideSettings) -> Ints:
         decided = predictor.decide(block)
         return predictor.policy.best_class(decided.choices), decided.invalid
 
-    found = reporting(frames.map_blocks(best_class, table, model.rows_at_once()))
-    return np.concatenate([np.zeros(0, np.intp), *found])
+    return _by_block(best_class, model, table, np.zeros(0, np.intp))
 
 
 def best_amounts(model: Model, table: Any, settings: DecideSettings) -> Floats:
@@ -266,24 +273,20 @@ def best_amounts(model: Model, table: Any, settings: DecideSettings) -> Floats:
         decided = predictor.decide(block)
         return decided.orders.decision, decided.invalid
 
-    found = reporting(frames.map_blocks(best_amount, table, model.rows_at_once()))
-    return np.concatenate([np.zeros(0), *found])
+    return _by_block(best_amount, model, table, np.zeros(0))
 
 
 def quantiles(model: Model, table: Any, levels: Sequence[float]) -> Floats:
     """[row, level], of an amount. No cost's column is read."""
     head = frames.header(table)
-    encoder = AmountPredictor(
-        replace(model, unit_costs=NO_UNIT_COSTS), head.columns, head.named
-    ).encoder
+    encoder = Encoder(model.schema, head.columns, head.named)
 
     def of_block(block: Block) -> tuple[Floats, InvalidCells]:
         rows, invalid = encoder.encode(block)
         found = [*map(model.amount.forecast(rows).quantile, levels)]
         return np.reshape(found, (len(levels), len(rows))).T, invalid
 
-    found = reporting(frames.map_blocks(of_block, table, model.rows_at_once()))
-    return np.concatenate([np.zeros((0, len(levels))), *found])
+    return _by_block(of_block, model, table, np.zeros((0, len(levels))))
 
 
 def decide(model: Model, table: Any, settings: DecideSettings) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from math import prod
 from operator import add
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+from typing import Any, Generic, Protocol, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 import polars as pl
@@ -94,8 +94,12 @@ class Columns:
         return allotted
 
 
-class BaseAnnotator(Columns, ABC, Generic[D]):
+class BaseAnnotator(ABC, Generic[T]):
     """Decides blocks of rows, and notes what they give to warn about."""
+
+    names: list[str]  # of the added columns
+    actions: list[Any]  # that a decision may be; none for an amount
+    usage: list[Usage | Spending]  # of any limits, once the batch has been allotted
 
     @property
     @abstractmethod
@@ -103,11 +107,11 @@ class BaseAnnotator(Columns, ABC, Generic[D]):
         """How many rows to decide together in bounded memory."""
 
     @abstractmethod
-    def decide(self, block: Block) -> D:
+    def decide(self, block: Block) -> T:
         """Each row on its own, as if there were no limits."""
 
     @abstractmethod
-    def annotate(self, decided: D, allotted: Ints | None = None) -> tuple[pl.DataFrame, Drift]:
+    def annotate(self, decided: T, allotted: Ints | None = None) -> tuple[pl.DataFrame, Drift]:
         """The added columns. Under limits, the rows' part of what `allot` gave is needed."""
 
     def __call__(self, block: Block, allotted: Ints | None = None) -> tuple[pl.DataFrame, Drift]:
@@ -115,6 +119,13 @@ class BaseAnnotator(Columns, ABC, Generic[D]):
         found = (self.annotate(self.decide(rows), own) for rows, own in parts)
         frames, drifts = zip(*found, strict=True)
         return pl.concat(frames), reduce(add, drifts)
+
+    def warn(self, drift: Drift, whole_table: bool = True) -> None:
+        warn_of_skipped(drift.skipped, drift.rows)
+
+
+class PolicyAnnotator(Columns, BaseAnnotator[D]):
+    """Decides among the actions of a policy, which may have limits on a batch."""
 
     def together(self, blocks: Iterable[D]) -> Iterator[tuple[pl.DataFrame, Drift]]:
         """The added columns of a whole batch under limits, in one pass, as it fits in memory."""
@@ -127,11 +138,12 @@ class BaseAnnotator(Columns, ABC, Generic[D]):
         """The first pass under limits: a block's `options`."""
         return [self.options(self.decide(rows)) for rows in slices(block, self.rows_at_once)]
 
-    def warn(self, drift: Drift, whole_table: bool = True) -> None:
-        warn_of_skipped(drift.skipped, drift.rows)
-
 
 AnyAnnotator: TypeAlias = BaseAnnotator[Any]
+
+
+def has_limits(annotator: AnyAnnotator) -> TypeGuard[PolicyAnnotator[Any]]:
+    return isinstance(annotator, PolicyAnnotator) and annotator.is_limited
 
 
 def dealt(

@@ -14,7 +14,7 @@ from minrisk.table.monitor.drift import Drift, Monitor
 from minrisk.table.predict.amounts import AmountDecisions, AmountPredictor
 
 
-class AmountAnnotator(BaseAnnotator[Any]):
+class AmountAnnotator(BaseAnnotator[AmountDecisions]):
     """`decision`, `risk`, `mean`, `low` and `high`, and any reasons. It has no policy or limits."""
 
     def __init__(self, predictor: AmountPredictor) -> None:
@@ -22,10 +22,6 @@ class AmountAnnotator(BaseAnnotator[Any]):
         self._reasons = Reasons(predictor)
         self.names = [*Orders._fields, *(f"reason_{n + 1}" for n in range(self._reasons.count))]
         self.actions, self.usage = [], []
-
-    @property
-    def is_limited(self) -> bool:
-        return False
 
     @property
     def rows_at_once(self) -> int:

@@ -8,13 +8,13 @@ import polars as pl
 
 from minrisk.arrays import Ints
 from minrisk.table.data.blocks import Block, Records
-from minrisk.table.decide.added import BaseAnnotator
+from minrisk.table.decide.added import PolicyAnnotator
 from minrisk.table.explain.reasons import Reasons
 from minrisk.table.monitor.drift import Drift, Monitor
 from minrisk.table.predict.predictor import Decisions, Predictor
 
 
-class Annotator(BaseAnnotator[Decisions]):
+class Annotator(PolicyAnnotator[Decisions]):
     """Decides blocks of rows by a model, and sets them against what it has counted."""
 
     def __init__(self, predictor: Predictor) -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -13,7 +13,7 @@ from minrisk.atomic import filling
 from minrisk.files import FileSlice, Table
 from minrisk.table.data.dask import stream
 from minrisk.table.data.dataset import Progress
-from minrisk.table.decide.added import AnyAnnotator, dealt
+from minrisk.table.decide.added import AnyAnnotator, PolicyAnnotator, dealt, has_limits
 from minrisk.table.decide.output import Annotated, annotated, stream_options, write
 from minrisk.table.monitor.drift import Drift
 
@@ -33,7 +33,7 @@ def write_on_cluster(
 def _parts(annotator: AnyAnnotator, table: Table, progress: Progress) -> list[Part]:
     """Under limits, the workers find the options first, and this process allots the actions."""
     parts, sizes = table.parts(), []
-    if not annotator.is_limited:
+    if not has_limits(annotator):
         return [(part, None) for part in parts]
 
     def blocks() -> Iterator[tuple[Floats, Ints]]:
@@ -70,7 +70,7 @@ def _write_by_workers(
     return drift
 
 
-def _options_of_part(annotator: AnyAnnotator, part: FileSlice) -> list[tuple[Floats, Ints]]:
+def _options_of_part(annotator: PolicyAnnotator[Any], part: FileSlice) -> list[tuple[Floats, Ints]]:
     return list(stream_options(annotator, part.batches()))
 
 

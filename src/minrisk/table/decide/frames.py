@@ -9,12 +9,12 @@ import polars as pl
 from minrisk.errors import MinriskError
 from minrisk.table.data import frames
 from minrisk.table.data.in_memory import like, with_typed_text
-from minrisk.table.decide.added import AnyAnnotator
+from minrisk.table.decide.added import AnyAnnotator, has_limits
 
 
 def decide_frame(annotator: AnyAnnotator, X: Any, whole_table: bool = True) -> Any:
     """The decisions, as a frame of X's kind. Those of a lazy frame are lazy too."""
-    work, limited = partial(decide_frame, annotator, whole_table=False), annotator.is_limited
+    work, limited = partial(decide_frame, annotator, whole_table=False), has_limits(annotator)
     if isinstance(X, pl.LazyFrame):
         schema = work(pl.DataFrame(schema=X.collect_schema())).schema
         return X.map_batches(
@@ -33,7 +33,7 @@ def decide_frame(annotator: AnyAnnotator, X: Any, whole_table: bool = True) -> A
             )
         typed = partial(with_typed_text, work)
         return X.map_partitions(typed, meta=typed(X._meta))
-    if limited:
+    if has_limits(annotator):
         blocks = annotator.together(frames.map_blocks(annotator.decide, X, annotator.rows_at_once))
     else:
         blocks = frames.map_blocks(annotator, X, annotator.rows_at_once)

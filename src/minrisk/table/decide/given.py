@@ -15,7 +15,7 @@ from minrisk.errors import MinriskError, hint, listed, nearest, quoted
 from minrisk.files import Table
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.labels import Label, from_text, joined
-from minrisk.table.decide.added import BaseAnnotator
+from minrisk.table.decide.added import PolicyAnnotator
 from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.features.given import GivenColumns
 from minrisk.table.monitor.drift import Drift
@@ -30,7 +30,7 @@ class Given(NamedTuple):
     skipped: Ints
 
 
-class GivenAnnotator(BaseAnnotator[Given]):
+class GivenAnnotator(PolicyAnnotator[Given]):
     """Takes the probabilities as they are. `probabilities` has the column of each class."""
 
     def __init__(

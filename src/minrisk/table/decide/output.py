@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import add
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from minrisk.compiled import stream_in_threads
 from minrisk.errors import listed, quoted, warn
 from minrisk.files import Batch, Table, write_table
 from minrisk.table.data.dataset import Progress, no_progress
-from minrisk.table.decide.added import AnyAnnotator, dealt
+from minrisk.table.decide.added import AnyAnnotator, PolicyAnnotator, dealt, has_limits
 from minrisk.table.monitor.drift import Drift
 
 Annotated: TypeAlias = tuple[Batch, pl.DataFrame, Drift]
@@ -25,13 +25,13 @@ def write_here(
 ) -> Drift:
     """Limits take a pass of their own, before the one that writes."""
     allotted = None
-    if annotator.is_limited:
+    if has_limits(annotator):
         allotted = annotator.allot(stream_options(annotator, table.batches(), progress))
     return write(annotated(annotator, table.batches(), allotted), table, path, progress)
 
 
 def stream_options(
-    annotator: AnyAnnotator, batches: Iterable[Batch], progress: Progress = no_progress
+    annotator: PolicyAnnotator[Any], batches: Iterable[Batch], progress: Progress = no_progress
 ) -> Iterator[tuple[Floats, Ints]]:
     for done, options in stream_in_threads(lambda b: (b.done, annotator.block_options(b)), batches):
         yield from options
