@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 from itertools import islice, pairwise
 from math import log2
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,22 +18,32 @@ from minrisk.table.learn.tree_grower import Grower
 from minrisk.table.model.axes import Axis
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.forms.ensemble import bin_matrix
-from minrisk.table.model.hyperparameters import Boosting
+from minrisk.table.model.hyperparameters import Boosting, Pace
 from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.model.trees import MOST_BINS, Tree
+
+A = TypeVar("A", bound=Axis)
 
 _ROWS_AT_ONCE = 2**16  # a block's scores and derivatives then stay in a core's cache
 
 
 def tree_axes(sample: Sample, columns: Sequence[Column]) -> list[Axis]:
     """For each column, nearly the finest axis that a tree can read."""
-    axes = []
-    for kind, feature in columns:
-        bins = MOST_BINS - 2
-        while len(axis := kind.plan(sample, feature, bins)) > MOST_BINS:  # ties get further bins
-            bins = bins * 3 // 4
-        axes.append(axis)
-    return axes
+    return [tree_axis(kind.plan, sample, feature, MOST_BINS - 2) for kind, feature in columns]
+
+
+def tree_axis(plan: Callable[[Sample, int, int], A], sample: Sample, feature: int, bins: int) -> A:
+    """A feature's axis in about so many bins, or in fewer if a tree could not read it."""
+    while len(axis := plan(sample, feature, bins)) > MOST_BINS:  # ties get further bins
+        bins = bins * 3 // 4
+    return axis
+
+
+def pace_for(rows: int, shortest: Pace, longest: Pace) -> tuple[int, float, float]:
+    """The depth, learning rate and share of rows drawn. Each doubling of the rows is one step."""
+    sizes, *paces = zip(astuple(shortest), astuple(longest), strict=True)
+    depth, rate, share = (float(np.interp(log2(rows), np.log2(sizes), ends)) for ends in paces)
+    return round(depth), rate, share
 
 
 def boost(
@@ -75,14 +85,12 @@ def _rounds(
 ) -> Iterator[tuple[Tree, Floats, Floats]]:
     """Ever more trees, each with its leaves' values [class, leaf] and their cover."""
     rows = len(train.labels)
-    # Between the shortest table's pace and the longest's, each doubling of the rows is one step.
-    sizes, *paces = zip(astuple(boosting.shortest), astuple(boosting.longest), strict=True)
-    depth, rate, share = (float(np.interp(log2(rows), np.log2(sizes), ends)) for ends in paces)
+    depth, rate, share = pace_for(rows, boosting.shortest, boosting.longest)
     l2 = boosting.l2_regularization
     edges = np.linspace(0, rows, -(-rows // _ROWS_AT_ONCE) + 1).astype(int).tolist()
     blocks = [_Block(axes, train, scores, start, end) for start, end in pairwise(edges)]
     outputs = blocks[0].outputs
-    grower = Grower(axes, outputs, round(depth), l2, boosting.min_hessian_to_split)
+    grower = Grower(axes, outputs, depth, l2, boosting.min_hessian_to_split)
     with ThreadPoolExecutor(cores()) as pool:
         each = pool.map if blocks[1:] else map
         while True:

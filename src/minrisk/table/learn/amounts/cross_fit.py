@@ -1,8 +1,7 @@
 """Fitting one score once for each fold, so that every row also gets the score of a new row."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, replace
-from math import log2
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from minrisk.table.features.rows import Sample
 from minrisk.table.learn.amounts.additive import Design
 from minrisk.table.learn.amounts.objectives import Objective
 from minrisk.table.learn.auto import SCALES, posterior_shrinkage
+from minrisk.table.learn.boosting import pace_for, tree_axis
 from minrisk.table.learn.tree_grower import Grower
 from minrisk.table.model.axes import Axis, LevelAxis, NumberAxis, bins_of
 from minrisk.table.model.forms.ensemble import Ensemble, bin_matrix
@@ -139,8 +139,7 @@ class CrossFit:
 
 def number_axis(sample: Sample, feature: int, bins: int) -> NumberAxis:
     """An axis that a tree can read, on which later dates count as the latest ones."""
-    while len(axis := NumberAxis.plan(sample, feature, bins)) > MOST_BINS:  # ties get further bins
-        bins = bins * 3 // 4
+    axis = tree_axis(NumberAxis.plan, sample, feature, bins)
     if axis.ordered == len(axis.ranks):
         return axis
     kept = min(int(np.searchsorted(axis.ranks, _LATEST)) + 1, axis.ordered)
@@ -163,13 +162,12 @@ class _Booster:
         self._objective, self._scores, self._weights = objective, scores.copy(), weights
         (self._bins, self._by_row), self._settings = bins, settings
         self._rows, self._random = np.flatnonzero(weights), np.random.default_rng(seed)
-        sizes, *paces = zip(astuple(settings.shortest), astuple(settings.longest), strict=True)
-        depth, self._rate, self._share = (
-            float(np.interp(log2(len(self._rows)), np.log2(sizes), ends)) for ends in paces
+        depth, self._rate, self._share = pace_for(
+            len(self._rows), settings.shortest, settings.longest
         )
         typical = objective.derivatives(scores, weights)[1].sum() / weights.sum()
         self._l2, least = typical * settings.l2, typical * settings.min_hessian_to_split
-        self._grower = Grower(axes, 1, round(depth), self._l2, least)
+        self._grower = Grower(axes, 1, depth, self._l2, least)
         self.grown: list[tuple[Tree, Floats, Floats]] = []  # with their leaves' values and cover
         self.done = 0.0  # the share of the most rounds or leaves
 
