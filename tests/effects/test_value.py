@@ -7,6 +7,7 @@ from scipy.special import expit
 from sklearn.pipeline import make_pipeline
 
 from minrisk import MinriskError, MinriskWarning, evaluate
+from minrisk.table.model.hyperparameters import DEFAULTS
 from tests.effects.logs import classifier, crossed, fitted, log_of, true_cost
 
 
@@ -115,3 +116,15 @@ def test_a_log_that_followed_the_policy_shows_only_its_own_cost():
 def test_outcomes_without_their_actions_are_not_judged():
     with pytest.warns(MinriskWarning, match="The outcomes are not used"):
         assert fitted().audit(log_of(300, seed=2)[0].drop("sent")).cost is None
+
+
+def test_a_log_past_the_bound_on_memory_is_judged_on_a_sample(monkeypatch):
+    log, chances = log_of(seed=3)
+    whole = fitted().audit(log, "y").to_dict()
+    monkeypatch.setattr(type(DEFAULTS.effects), "rows", lambda self, width: 500)
+    part = fitted().audit(log, "y").to_dict()
+    assert part["rows"] == len(log)
+    assert holds(part, true_cost(fitted().decide(log)["decision"], chances))
+    # A quarter of the rows doubles the interval.
+    widening = np.ptp(part["cost_interval"]) / np.ptp(whole["cost_interval"])
+    assert widening == pytest.approx(2, rel=0.15)
