@@ -181,3 +181,10 @@ def test_an_update_warns_of_a_wild_amount_as_a_fit_does():
     X, y = sales(300, 0)[:2]
     with pytest.warns(MinriskWarning, match="99,999,999 dwarfs all the others"):
         BayesRegressor().fit(X, y).partial_fit(X[:1], [99_999_999])
+
+
+def test_decisions_made_under_other_costs_raise_no_false_alarm(minrisk):
+    minrisk("decide", "model.json", "old.csv", "--under", "1", "--over", "5", "-o", "decided.csv")
+    found = minrisk("audit", "model.json", "decided.csv", "--json").json
+    assert found["alarms"] == []
+    assert found["stated_cost"] == pytest.approx(found["cost"], rel=0.15)

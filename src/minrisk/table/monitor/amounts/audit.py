@@ -93,6 +93,10 @@ class AmountAuditor(BaseAuditor[AmountPredictor]):
             cells = as_batch(block, recorded.values())
             given = {name: cells.numbers(column)[0] for name, column in recorded.items()}
             orders = orders._replace(risk=risk_of(forecast, decided.costs, given["decision"]))
+            if {"mean", "risk"} <= given.keys():
+                # A recorded risk may be in other costs. Of the same forecast, ours is in these.
+                is_ours = np.isclose(given["mean"], orders.mean, atol=0)
+                given["risk"] = np.where(is_ours, np.nan, given["risk"])
             known = {n: np.where(np.isnan(v), getattr(orders, n), v) for n, v in given.items()}
             orders = orders._replace(**known | {"decision": given["decision"]})
         made = np.setdiff1d(np.flatnonzero(~np.isnan(orders.decision)), decided.skipped)
