@@ -115,6 +115,7 @@ def run_python(block, names, rewrite=False):
 
 
 @pages(BLOCK.search)
+@pytest.mark.slow
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)

@@ -205,6 +205,7 @@ def test_decide(minrisk, flags, options):
 
 
 @cases(EVALUATIONS)
+@pytest.mark.slow
 def test_evaluate(minrisk, flags, options):
     command = "evaluate", "old.csv", "--target", "outcome", "--model", "naive", *flags.split()
     clf, rows, result = BayesClassifier("naive"), read_table("old.csv"), minrisk(*command)

@@ -184,6 +184,7 @@ def test_a_table_and_json_are_not_both_printed(minrisk, command):
     assert "Both --json and -o - would print" in result.err
 
 
+@pytest.mark.slow
 def test_two_updates_at_once_are_both_counted(minrisk, files):
     command = [*MINRISK, "update", "model.json", "rows.csv"]
     with locked("model.json"):  # both get as far as the lock before either goes on

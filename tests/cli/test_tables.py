@@ -333,6 +333,7 @@ def from_a_sample(path):
     return sampled_probabilities(dataset, LOANS, rows_for_kinds=200, stacked_rows=200)
 
 
+@pytest.mark.slow
 def test_streaming_a_sorted_folder_in_small_batches_changes_nothing(minrisk):
     table = LOANS.sort("outcome")
     table[599, "account"] = "frozen"
@@ -360,6 +361,7 @@ def test_german_credit_costs_at_most_the_target(minrisk, shared):
     assert minrisk("evaluate", table, "--target", "class", *COSTS, "--json").json["cost"] <= 0.62
 
 
+@pytest.mark.slow
 def test_every_public_table_fits_and_decides_with_no_flag_but_the_target(minrisk, shared):
     index = json.loads((shared / "data/tables/index.json").read_text())
     tables = {

@@ -31,6 +31,7 @@ def by_z(rows):
     return expit(1.2 * rows["z"].to_numpy())
 
 
+@pytest.mark.slow
 def test_a_crossed_effect_is_found():
     decided = fitted().decide(NEW)
     outcomes = ["p_no_if_none", "p_yes_if_none", "p_no_if_mail", "p_yes_if_mail"]

@@ -186,3 +186,12 @@ def test_routed_weights_reach_the_scorer(payments):
     model.fit(X[:300], y[:300])
     each = np.repeat(np.arange(300, 600), weights[300:].astype(int))
     assert score == pytest.approx(scorer(model, X[each], y[each]))
+
+
+def test_three_classes_of_equal_stakes_get_a_page_without_them(tmp_path):
+    y = np.arange(90) % 3
+    X = y[:, None] + np.random.default_rng(0).normal(size=(90, 2))
+    evaluate(BayesClassifier("naive"), X, y).save_report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "ROC curve" in page
+    assert "positive class" not in page

@@ -178,6 +178,7 @@ def test_the_capacity_chart_takes_the_largest_savings_first():
     assert costs == pytest.approx([19 / 4, 11 / 4, 7 / 4, 8 / 4], abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_perfect_ranking_finds_the_class_within_its_share():
     line = gains_chart({"perfect": ([0, 0, 1], [0, 1, 1])}, 0.2).axes[0].lines[1]
     assert line.get_xydata().tolist() == [[0, 0], [0.2, 1], [1, 1]]

@@ -45,6 +45,7 @@ def test_a_changed_cost_keeps_the_cap(report):
     ("shares", "limit"),
     [([0.7, 0.3], "review"), ([0.7, 0.3], "b"), ([0.7, 0.3], "a"), ([0.4, 0.3, 0.3], "review")],
 )
+@pytest.mark.slow
 def test_no_threshold_passes_a_limit(minrisk, monkeypatch, shares, limit):
     """Each action has a cost that no other has, so the chart's costs tell its actions."""
     write_rows(shares)

@@ -32,7 +32,9 @@ def test_evaluate_opens_with_its_conclusion(minrisk, report):
     assert page.inner_text("h1") == (
         f"Deciding by cost saves {saved:.0%} over picking the likeliest class"
     )
-    assert page.locator("svg").count() == 8 + 3  # one for each column
+    assert (
+        page.locator("svg").count() == 9 + 3
+    )  # the decision curve among them; one for each column
     assert "the threshold in use, 11.1%" in chart_text(page)
 
 

@@ -68,6 +68,7 @@ def die_in_the_counting_pass(folder, partition):
     return partition
 
 
+@pytest.mark.slow
 def test_a_killed_worker_counts_no_partition_twice(client, model, tmp_path):
     client.wait_for_workers(2)
     whole = BayesClassifier(model).fit(X, Y)
@@ -95,6 +96,7 @@ def test_the_commands_on_a_cluster_equal_those_on_one_machine(client, minrisk, m
     assert pl.read_csv("out/*.csv").equals(pl.read_csv(expected.encode()))
 
 
+@pytest.mark.slow
 def test_limits_on_a_cluster_equal_those_on_one_machine(client, minrisk):
     os.mkdir("rows")
     for n, part in enumerate(pl.DataFrame({"p": np.arange(900) % 7 / 7}).iter_slices(300)):

@@ -36,6 +36,7 @@ def minrisk(minrisk):
         (("--time", "applied"), {"time": "applied"}),
     ],
 )
+@pytest.mark.slow
 def test_evaluate_gives_the_command_s_figures_and_page(minrisk, flags, options):
     command = "evaluate", "loans.parquet", "--target", "outcome", "--model", "naive", *COSTS
     printed = minrisk(*command, *flags, "--json", "--report", "command.html").json

@@ -76,6 +76,7 @@ def test_units_change_no_decision(model, scale, shift):
     )
 
 
+@pytest.mark.slow
 def test_two_million_float32_rows_decide_as_float64(model):
     y = np.arange(2_000_000) % 2
     X = np.random.default_rng(0).standard_normal((len(y), 2), np.float32)
@@ -86,6 +87,7 @@ def test_two_million_float32_rows_decide_as_float64(model):
     assert np.mean(single == y[:20_000]) == pytest.approx(0.7602, abs=0.01)  # Φ(√2/2)
 
 
+@pytest.mark.slow
 def test_two_thousand_columns_do_not_underflow(model):
     X, y = blobs(300, 2000, apart=0.12)
     clf = BayesClassifier(model).fit(X[:200], y[:200])

@@ -147,6 +147,7 @@ DAMAGE = st.sampled_from(["delete", None, -1, 0, 7, 10**30, 1e308, -1e308, "x", 
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 @settings(max_examples=200)
 @given(data=st.data())
+@pytest.mark.slow
 def test_any_damage_gives_a_clear_error_or_a_working_model(saved, data):
     path, document = saved[0].with_name("damaged.json"), copy.deepcopy(saved[1])
     holder, key = document, data.draw(st.sampled_from([*document, *["terms"] * 12]))

@@ -57,6 +57,8 @@ def clinical_lines(result: Performance) -> list[str]:
 
 def clinical_table(result: Performance, others: SideBySide | None) -> Table | None:
     """The figures of two classes, with a column for each model."""
+    if not result.clinical:
+        return None
     models = others.models if others else {result.model: result}
     models = {name: each for name, each in models.items() if each.positive == result.positive}
     writers: list[Callable[[float], str]] = [*[percent] * 4, figure, _places(2), _places(2)]
@@ -68,8 +70,6 @@ def clinical_table(result: Performance, others: SideBySide | None) -> Table | No
         for each in models.values()
         if each.clinical
     ]
-    if not columns:
-        return None
     names = [name.replace("_", " ").capitalize() for name in Clinical._fields]
     note = (
         f"{result.costs.classes[result.positive]} is the positive class. The first four are of the "
