@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy.special import expit
 
-from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, load
+from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, evaluate, load
 from minrisk.table.model import store
 from tests.effects.logs import (
     classifier,
@@ -233,3 +233,24 @@ def test_an_array_names_its_treatment_by_position():
     X = log.select("x", "z", pl.col("sent") == "mail").to_numpy()
     clf = classifier(loss=Loss(worth={"yes": 10}), treatment="x2").fit(X, log["y"])
     assert (clf.decide(X)["decision"] == 1).all()
+
+
+def test_an_ignored_confounder_does_not_make_a_log_an_experiment():
+    log, clf = log_of(1_500, nothing, by_z)[0], classifier(kinds={"z": "ignore"})
+    with pytest.warns(MinriskWarning, match="predicted from 'z', which the model ignores"):
+        clf.fit(log, "y")
+    with pytest.warns(MinriskWarning, match="which the model ignores"):
+        found = evaluate(clf, log, "y", folds=2)
+    assert "as in an experiment" not in f"{clf.summary()} {found}"
+    fair = clf.fit(log_of(1_500, nothing)[0], "y")
+    assert "as in an experiment" in str(fair.summary())
+
+
+def test_the_gain_against_budget_passes_through_the_policy():
+    found = evaluate(classifier(), log_of(2_000)[0], "y", folds=2, budget=200)
+    figures = found.to_dict()
+    curve = figures["gain_by_budget"]
+    gain = np.interp(curve["budget"], curve["spent"], curve["gain"])
+    assert curve["budget"] == pytest.approx(200)
+    assert gain == pytest.approx(2_000 * figures["saving"], rel=0.1)
+    assert "Gain against budget" in [chart.title for chart in found.charts()]

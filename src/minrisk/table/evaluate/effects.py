@@ -81,6 +81,8 @@ def evaluate_policy(run: Run, settings: FitSettings, time: str | None) -> Policy
     invalid.report()
     rows, model = sample.as_added(), trial.first[0].model
     assert model
+    assert model.effects
+    columns = replace(columns, left_out=model.effects.assignment.left_out)
     time = time or settings.time
     schema = with_time(model.schema, rows.block, time and find_column(time, table.columns))
     value = PolicyValue(rows, Encoder(schema, table.columns, table.named), costs, columns)
@@ -95,6 +97,9 @@ def evaluate_policy(run: Run, settings: FitSettings, time: str | None) -> Policy
         warn(warning)
     usage = [used for ration in trial.rations for used in ration.usage]
     prices = trial.typical_prices(0) + [p for ration in trial.rations for p in ration.prices]
+    budget = next((price.share for price in prices if price.on_spend), None)
+    if policy.limits.budget is not None:
+        budget = policy.limits.budget / rows.weights.values.sum()
     return PolicyEvaluation(
         {"model": settings.name, "target": run.target, "method": run.holdout.method}
         | value.figures({"segments": segmenter.name} if segmenter else {})
@@ -102,6 +107,7 @@ def evaluate_policy(run: Run, settings: FitSettings, time: str | None) -> Policy
             "by": segmenter and segmenter.column,
             "limited": bool(policy.limits) or settings.has_goals,
             "limits": [*map(str, usage), *(price.wording(costs) for price in prices)],
+            "gain_by_budget": value.gain_by_budget(budget) if budget else None,
             "warnings": warnings,
         }
     )

@@ -27,6 +27,7 @@ class Assignment:
     propensity: str = ""  # the column that holds the chance of it, if one was given
     predictors: tuple[str, ...] = ()  # of the action, beyond any given chances
     untried: tuple[float, ...] = ()  # by arm: the share of the rows on whose like it was not tried
+    left_out: tuple[str, ...] = ()  # ignored columns that predict the action
 
     def assumption(self) -> str:
         """What must be true for the log to show effects."""
@@ -37,6 +38,12 @@ class Assignment:
                 f"This log is no plain experiment: {quoted(self.column)} can be predicted from "
                 f"{listed(self.predictors)}. The effects are adjusted for that, and hold only if "
                 "the table has all that bore on both the action and the outcome."
+            )
+        if self.left_out:
+            return (
+                f"{quoted(self.column)} can be predicted from {listed(self.left_out)}, which the "
+                "model ignores. The effects hold only if that was recorded after the action. If it "
+                "was known before, this log is no plain experiment: fit again without ignoring it."
             )
         return (
             f"No column predicts {quoted(self.column)}, as in an experiment. The effects hold "
@@ -52,6 +59,8 @@ class Assignment:
             )
         elif self.predictors:
             yield f"{self.assumption()} {AFTER_THE_ACTION}"
+        elif self.left_out and not self.propensity:
+            yield self.assumption()
         for arm, share in zip(arms, self.untried, strict=False):
             if share:
                 yield (

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints, ratio, top_indices
-from minrisk.decision import cheapest
+from minrisk.arrays import Floats, Ints, top_indices
+from minrisk.decision.budget_curve import budget_curve
 from minrisk.decision.clinical import THRESHOLDS, net_benefits
 from minrisk.decision.metrics import incurred_costs
 from minrisk.decision.verdicts import NO_VERDICT
@@ -26,7 +26,6 @@ from minrisk.table.evaluate.page import rule_card
 from minrisk.table.evaluate.performance import HeldOut, Performance, SideBySide
 
 _CLASSES_IN_A_CURVE = 3
-_BUDGETS = 80  # points on its curve
 
 
 def cost_charts(result: Performance, rows: HeldOut) -> Iterator[Chart]:
@@ -63,19 +62,12 @@ def _capacity(result: Performance, rows: HeldOut) -> Chart:
 
 
 def _budget(result: Performance, rows: HeldOut) -> Chart:
-    """Each price of money gives one point: what is then spent, and what that gains."""
-    costs, each, weights = result.costs, np.arange(len(rows.labels)), result.row_weights(rows)
-    spend, priced = result.spending(rows), result.priced(rows.probabilities, rows.amounts, [None])
-    least = np.lexsort((priced, spend))[:, 0]
-    returns = ratio(priced[each, least, None] - priced, spend - spend[each, least, None])
-    prices = np.quantile(np.r_[0, returns[returns > 0]], np.linspace(1, 0, _BUDGETS))
-    choices = [least, *(cheapest(priced + price * spend) for price in prices)]
+    costs, weights = result.costs, result.row_weights(rows)
+    priced = result.priced(rows.probabilities, rows.amounts, [None])
     incurred = incurred_costs(costs, rows.labels, rows.amounts)
-    spent, cost, risk = (
-        np.array([weights @ values[each, chosen] for chosen in choices])
-        for values in (spend, incurred, costs.risks(rows.probabilities, rows.amounts))
-    )
-    figure = budget_chart(spent, cost[0] - cost, risk[0] - risk, result.budget * weights.sum())
+    risks = costs.risks(rows.probabilities, rows.amounts)
+    spent, gain, stated = budget_curve(result.spending(rows), priced, weights, incurred, risks)
+    figure = budget_chart(spent, gain, stated, result.budget * weights.sum())
     note = "What each budget gains on these rows, after its own cost, over spending the least."
     return Chart("Gain against budget", figure, note)
 

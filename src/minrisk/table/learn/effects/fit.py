@@ -11,18 +11,20 @@ from minrisk.compiled import one_blas_thread
 from minrisk.decision.metrics import Mean
 from minrisk.errors import MinriskError
 from minrisk.files import find_column
+from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import Features, Sample
-from minrisk.table.features.schema import PRESENCE
+from minrisk.table.features.schema import PRESENCE, Schema
 from minrisk.table.learn.auto import held_out_log_probabilities
 from minrisk.table.learn.effects.arms import action_columns, arms_of, read_arms
-from minrisk.table.learn.effects.log import Log, sample_of, with_time
+from minrisk.table.learn.effects.log import Log, predictors_of_arm, sample_of, with_time
 from minrisk.table.learn.effects.posterior import Posterior
 from minrisk.table.learn.effects.rules import Rules, associations, axes_of
+from minrisk.table.learn.fit import schema_for
 from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.survey import SURVEY_ROWS
 from minrisk.table.model.axes import Axis, bins_of
@@ -59,7 +61,10 @@ def with_effects(
     encoded = {s: Encoder(s, dataset.columns, dataset.named).encode(block)[0] for s in {*schemas}}
     own, every = (encoded[schema] for schema in schemas)
     by_arm = sample_of(every, taken, len(arms), weights)
-    log = Log.of(block, by_arm, labels, weights, Assignment(columns[0], "".join(columns[1:])))
+    ignored = _ignored_features(model.schema, dataset, block, columns)
+    left_out = predictors_of_arm(sample_of(ignored, taken, len(arms), weights)) if ignored else ()
+    assignment = Assignment(columns[0], "".join(columns[1:]), left_out=left_out)
+    log = Log.of(block, by_arm, labels, weights, assignment)
     log.require_overlap(arms)
     baseline = held_out_log_probabilities(sample_of(every, labels, classes, weights), DEFAULTS)
 
@@ -75,6 +80,21 @@ def with_effects(
         survey=replace(model.survey, giveaways=tuple(giveaways)),
         effects=effects,
     )
+
+
+def _ignored_features(
+    schema: Schema, dataset: Dataset, block: Block, actions: Sequence[str]
+) -> Features | None:
+    """Those of the columns that were left out by name, which may still have chosen the actions."""
+    roles = {*actions, dataset.weight, dataset.group}
+    names = {c.name for c in schema.columns if c.kind == "ignore" and c.requested} - roles
+    if not names:
+        return None
+    try:
+        own = schema_for(dataset, block, {c: None for c in dataset.columns if c not in names})
+    except MinriskError:  # none is usable, as with identifiers
+        return None
+    return Encoder(own, dataset.columns, dataset.named).encode(block)[0]
 
 
 def _effects(

@@ -50,12 +50,7 @@ class Log:
         """The log of a `sample` whose labels are its arms. They may have followed the `decided`."""
         shares, each = sample.totals / sample.totals.sum(), np.arange(len(labels))
         estimated = np.exp(_log_propensities(sample, decided))
-
-        def foretell_more_than(chances: Floats) -> bool:
-            gain = sample.weights @ np.log(estimated[sample.labels, each] / chances)
-            return bool(gain / sample.design_effect > _OVERLAP.sure_gain)
-
-        is_confounded = foretell_more_than(shares[sample.labels])
+        is_confounded = _foretell_more(sample, estimated, shares[sample.labels])
         propensities = estimated if is_confounded else np.repeat(shares[:, None], len(each), axis=1)
         untried = np.array([_untried(sample, arm, own) for arm, own in enumerate(propensities)])
         propensities = np.maximum(propensities, _OVERLAP.least_propensity * shares[:, None])
@@ -63,7 +58,7 @@ class Log:
         chances = propensities[sample.labels, each]
         if columns.propensity:
             chances = _given_chances(block, columns.propensity, sample, untried)
-            is_confounded = is_confounded and foretell_more_than(chances)
+            is_confounded = is_confounded and _foretell_more(sample, estimated, chances)
         assignment = replace(
             columns,
             predictors=_predictors(sample) if is_confounded else (),
@@ -103,6 +98,19 @@ class Log:
                 f"{listed(predictors or [self.assignment.propensity])}, so the log cannot show its "
                 f"effect. Keep only the rows that could have got any action. {AFTER_THE_ACTION}"
             )
+
+
+def predictors_of_arm(sample: Sample) -> tuple[str, ...]:
+    """The columns that predict the sample's labels beyond chance, the strongest first."""
+    shares = sample.totals / sample.totals.sum()
+    estimated = np.exp(_log_propensities(sample, None))
+    return _predictors(sample) if _foretell_more(sample, estimated, shares[sample.labels]) else ()
+
+
+def _foretell_more(sample: Sample, estimated: Floats, chances: Floats) -> bool:
+    """Whether propensities [arm, row] surely beat these `chances` of the rows' own arms."""
+    gain = sample.weights @ np.log(estimated[sample.labels, np.arange(len(chances))] / chances)
+    return bool(gain / sample.design_effect > _OVERLAP.sure_gain)
 
 
 def with_time(schema: Schema, block: Block, time: str | None) -> Schema:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from minrisk.errors import figure, percent
 from minrisk.summary import Cell, Chart, Part, Table
 from minrisk.table.monitor.effects.value import LOGGED, POLICY
@@ -86,6 +88,7 @@ def _saving(figures: Figures) -> Cell:
 
 
 def charts(figures: Figures) -> list[Chart]:
+    from minrisk.report.decision_charts import budget_chart
     from minrisk.report.policy_charts import qini_chart, savings_chart
 
     found, control = [], figures["by_action"][0]
@@ -96,6 +99,11 @@ def charts(figures: Figures) -> list[Chart]:
         )
         curve = qini_chart(figures["qini"], 1 - control["share"], figures["saving"])
         found.append(Chart("Qini curve", curve, note))
+    if gains := figures.get("gain_by_budget"):
+        spent, gain, stated = np.array([gains[key] for key in ("spent", "gain", "stated_gain")])
+        chart = budget_chart(spent, gain, stated, gains["budget"])
+        note = "What each budget gains on these rows, after its own cost, with no other limit."
+        found.append(Chart("Gain against budget", chart, note))
     if ways := [way for way in figures["ways"] if way["saving"] is not None]:
         note = "With 95% intervals. Where one lies above 0, the policy is clearly the better."
         found.append(Chart("What the policy saves against each way", savings_chart(ways), note))

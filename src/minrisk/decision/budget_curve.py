@@ -1,0 +1,31 @@
+"""What each size of budget would gain on some rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from minrisk.arrays import Floats, ratio
+from minrisk.decision.costs import Costs
+from minrisk.decision.rules import cheapest
+
+_POINTS = 80
+
+
+def spending(costs: Costs, amounts: Mapping[str, Floats], rows: int) -> Floats:
+    """[row, action]: what each action takes from a budget."""
+    return np.column_stack([n * (amounts[by] if by else np.ones(rows)) for n, by in costs.spend])
+
+
+def budget_curve(spend: Floats, priced: Floats, weights: Floats, *costs: Floats) -> Floats:
+    """[line, point]: the sum spent, then the gain in each of `costs` over spending the least.
+
+    All are [row, action]. Each price of money gives a point, at which rows choose by `priced`.
+    """
+    each, least = np.arange(len(weights)), np.lexsort((priced, spend))[:, 0]
+    returns = ratio(priced[each, least, None] - priced, spend - spend[each, least, None])
+    prices = np.quantile(np.r_[0, returns[returns > 0]], np.linspace(1, 0, _POINTS))
+    choices = [least, *(cheapest(priced + price * spend) for price in prices)]
+    sums = np.array(
+        [[weights @ own[each, chosen] for chosen in choices] for own in (spend, *costs)]
+    )
+    return np.vstack([sums[0], sums[1:, :1] - sums[1:]])
