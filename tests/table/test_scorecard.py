@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, evaluate, load
-from minrisk.table.learn.scorecard_bins import round_edges
+from minrisk.table.learn.scorecard.bins import round_edges
 from minrisk.table.model import store
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from minrisk import BayesClassifier, Loss, MinriskError, MinriskWarning, evaluate, load
-from minrisk.table.learn.scorecard_order import plain_order
+from minrisk.table.learn.scorecard.order import plain_order
 
 YEARS = ["< 1 year", "1 year", *(f"{n} years" for n in range(2, 10)), "10+ years"]
 GRADES = ["poor", "fair", "fine", "superb"]

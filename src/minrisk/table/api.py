@@ -49,7 +49,7 @@ from minrisk.table.explain.reasons import reasoning_for, wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
 from minrisk.table.features.roles import Role
 from minrisk.table.learn.effects.arms import arms_of
-from minrisk.table.learn.scorecard_given import check_given
+from minrisk.table.learn.scorecard.given import check_given
 from minrisk.table.learn.train import Trained, checked_counts, left_out, train
 from minrisk.table.learn.update import weight_by_age
 from minrisk.table.model.model import AMOUNT, Model

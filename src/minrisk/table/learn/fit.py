@@ -22,11 +22,11 @@ from minrisk.table.features.kinds import guess_schema
 from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
-from minrisk.table.learn import scorecard
 from minrisk.table.learn.auto import fit_terms
 from minrisk.table.learn.copies import without_copies
 from minrisk.table.learn.planning_sample import gather, rows_to_read
-from minrisk.table.learn.scorecard_given import banded_kinds, given_by_column
+from minrisk.table.learn.scorecard import fit as scorecard
+from minrisk.table.learn.scorecard.given import banded_kinds, given_by_column
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
 from minrisk.table.learn.term_selection import can_stack
 from minrisk.table.model.hyperparameters import DEFAULTS, Hyperparameters

@@ -12,7 +12,7 @@ from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.labels import Label, label_text, level_key
 from minrisk.table.features.rows import MISSING
-from minrisk.table.learn.scorecard_order import plain_order
+from minrisk.table.learn.scorecard.order import plain_order
 from minrisk.table.settings import FitSettings
 
 _MOST_BANDS = 50  # a column with more values is a number, even if a few cells say `<0.5`

@@ -10,9 +10,9 @@ from minrisk.columns.numerals import number
 from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.labels import level_key
 from minrisk.table.features.rows import Sample
-from minrisk.table.learn.scorecard_bins import is_falling, level_groups, number_cuts, round_edges
-from minrisk.table.learn.scorecard_given import Given
-from minrisk.table.learn.scorecard_order import plain_order
+from minrisk.table.learn.scorecard.bins import is_falling, level_groups, number_cuts, round_edges
+from minrisk.table.learn.scorecard.given import Given
+from minrisk.table.learn.scorecard.order import plain_order
 from minrisk.table.model.axes import NumberAxis, tally_levels
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.hyperparameters import Scorecard

@@ -11,8 +11,8 @@ from minrisk.errors import MinriskError
 from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import Sample
 from minrisk.table.features.schema import PRESENCE, Schema
-from minrisk.table.learn.scorecard_columns import bin_number, group_levels
-from minrisk.table.learn.scorecard_given import Given
+from minrisk.table.learn.scorecard.columns import bin_number, group_levels
+from minrisk.table.learn.scorecard.given import Given
 from minrisk.table.learn.stacking import Stacker
 from minrisk.table.model.evidence import class_shares
 from minrisk.table.model.hyperparameters import Scorecard
