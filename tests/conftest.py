@@ -19,7 +19,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"browser", "phone", "postgres_address"} & set(getattr(item, "fixturenames", ())):
+        if {"browser", "phone"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.program)
 
 

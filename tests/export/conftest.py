@@ -36,7 +36,14 @@ def postgres_address():
     shutil.rmtree(folder)
 
 
-@pytest.fixture(params=["onnxruntime", "duckdb", "sqlite", "postgresql"])
+@pytest.fixture(
+    params=[
+        "onnxruntime",
+        "duckdb",
+        "sqlite",
+        pytest.param("postgresql", marks=pytest.mark.program),
+    ]
+)
 def exported(request, tmp_path):
     """Export a classifier, and run it on a frame in one of the runtimes."""
     engine = getattr(import_module("tests.export.engines"), request.param)
