@@ -53,6 +53,7 @@ def test_a_budget_is_kept_within_one_row_of_the_bound(seeds):
         check(*drawn(seed))
 
 
+@pytest.mark.slow
 def test_the_head_start_from_a_sample_changes_nothing(monkeypatch):
     monkeypatch.setattr(knapsack, "_FEW_ROWS", 500)
     monkeypatch.setattr(knapsack, "_THINNING", 3)

@@ -47,6 +47,7 @@ def problem(seed, rows):
 @pytest.mark.parametrize(
     ("seed", "rows"), [*enumerate([1, 2, 7, 40, 150] * 12), (61, 5000), (62, 5000)]
 )
+@pytest.mark.slow  # it takes minutes with the oldest SciPy
 def test_the_assignment_is_the_linear_programs_optimum(seed, rows):
     costs, capacities = problem(seed, rows)
     bins, _ = assign(costs, capacities)
