@@ -58,7 +58,7 @@ def serve(address: str | int, answers: Answers, limits: Limits, log: Callable[[s
 
 class _Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
-    request_queue_size = socket.SOMAXCONN
+    request_queue_size = 4_096  # `socket.SOMAXCONN` is only 128 in some builds of Python
 
     def __init__(
         self, address: str | int, answers: Answers, limits: Limits, log: Callable[[str], None]
