@@ -144,11 +144,18 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
         self.propensity = propensity
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn afresh. A row of weight 2 counts as two rows.
+        """Learn afresh, and return the classifier.
 
-        `groups` says which rows belong together, as a customer's or a patient's do, so that the
-        model is weighed for groups that it has not seen. `y`, `sample_weight` and `groups` may
-        each name a column of X, which is then no predictor.
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            The rows to learn from.
+        y : a class for each row, or a column's name
+            A column that is named, here or below, is no predictor.
+        sample_weight : a number for each row, or a column's name
+            A row of weight 2 counts as two rows.
+        groups : a value for each row, or a column's name
+            Which rows belong together, as a customer's do, so that the model holds for new groups.
         """
         dataset = checked_dataset(X, y, sample_weight, groups)
         loss = loss_at_fit(self, X, y)
@@ -218,19 +225,31 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
     ) -> Any:
         """A frame of `decision`, `risk` and `p_<class>`; for one row as a mapping, a dict of them.
 
-        `risks` adds `risk_<action>`, and `reasons=3` adds `reason_1` to `reason_3`. The frame is of
-        X's kind, or Polars for an array. `loss` and `priors` stand in for the classifier's own;
-        `priors="estimate"` takes the class mix from X itself.
+        The frame is of X's kind, or Polars for an array. With a `treatment`, the probabilities are
+        `p_<class>_if_<action>`.
 
-        `limits={"review": 0.05, "call": 500}` gives the cheapest decisions with at most that share,
-        or that number, of the rows for each action. `risks` then adds `price_<action>`: what room
-        for one more would save. `budget` limits what the actions spend in all, by the loss's
-        `spend`. With `on_error="skip"`, a row that lacks an amount that its costs need has no
-        decision. With a `treatment`, the probabilities are `p_<class>_if_<action>`.
-
-        `reasons_for` gives only the reasons towards that class, whatever is decided. `reason_codes`
-        words them: it has a wording for each column, or names a file of them. For a scorecard, a
-        column may have a mapping from its bins to their wordings, with None for the other bins.
+        Parameters
+        ----------
+        X : frame, array or mapping
+            The rows to decide.
+        rule : "risk", "posterior", "map" or "ml"
+            `risk` takes the least expected cost, and the others a class, whatever it costs.
+        loss, priors
+            In place of the classifier's own. `priors="estimate"` takes the class mix from X.
+        risks : bool
+            Add `risk_<action>`, and for each limit `price_<action>`: what one more row would save.
+        reasons : int
+            Add so many columns, from `reason_1` on.
+        limits : mapping from action to a share or a number of the rows
+            The most that may get it, as in `{"review": 0.05, "call": 500}`.
+        budget : number
+            The most that the actions may spend in all, by the loss's `spend`.
+        on_error : "stop" or "skip"
+            With `skip`, a row that lacks an amount that its costs need has no decision.
+        reasons_for : a class or an action
+            Give only the reasons towards it, whatever is decided.
+        reason_codes : mapping from column to wording, or the path of a file of them
+            For a scorecard, a column may map its bins to wordings, with None for the other bins.
         """
         loss, priors = self._loss_and_priors(loss, priors)
         settings = DecideSettings(

@@ -76,9 +76,12 @@ class BayesRegressor(RegressorMixin, BayesEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn afresh. A row of weight 2 counts as two rows, and one with no amount as none.
 
-        `groups` says which rows belong together, as a day's or a customer's do, so that the
-        intervals hold for groups that it has not seen. `y`, `sample_weight` and `groups` may each
-        name a column of X, which is then no predictor.
+        Parameters
+        ----------
+        X, sample_weight, groups
+            As for `BayesClassifier.fit`. The intervals then hold for new groups.
+        y : an amount for each row, or a column's name
+            What is to be predicted.
         """
         dataset = checked_dataset(X, y, sample_weight, groups, is_amount=True)
         return self._adopt(api.fit(dataset, self._fit_settings(X, dataset)))
@@ -114,9 +117,16 @@ class BayesRegressor(RegressorMixin, BayesEstimator):  # type: ignore[misc]
     ) -> Any:
         """A frame of `decision`, `risk`, `mean`, `low` and `high`; for a mapping, a dict of them.
 
-        `risk` is the decision's expected cost, and `low` to `high` the 80% interval. Any costs or
-        step stand in for the regressor's own. `reasons=3` adds `reason_1` to `reason_3`, which
-        `reason_codes` may word. With `on_error="skip"`, a row that lacks a cost has no decision.
+        `risk` is the decision's expected cost, and `low` to `high` the 80% interval.
+
+        Parameters
+        ----------
+        X : frame, array or mapping
+            The rows to decide.
+        under, over, step
+            In place of the regressor's own.
+        reasons, on_error, reason_codes
+            As for `BayesClassifier.decide`.
         """
         costs = self._costs(under, over, step)
         settings = DecideSettings(

@@ -83,18 +83,34 @@ class BaseExplanation(Result):
 
 @dataclass(frozen=True, repr=False)
 class Explanation(BaseExplanation):
-    """One row's decision. `prior` and the reasons sum to `log_odds`, `towards` to `against`."""
+    """One row's decision, and the evidence for it.
+
+    Attributes
+    ----------
+    decision
+        The action that the row gets.
+    towards, against
+        The class that the evidence is weighed for, and its likeliest rival.
+    prior, reasons, log_odds
+        The prior's log odds and those of the reasons, strongest first, add up to `log_odds`.
+    probabilities, risks
+        By class, and by action.
+    flips
+        How far one cost must move for the decision to change.
+    prices
+        By action, what is added to its risk to keep the model's limits.
+    """
 
     decision: Any
     towards: Any
     against: Any
     prior: float
-    reasons: list[Reason]  # the strongest first
+    reasons: list[Reason]
     log_odds: float
     probabilities: dict[Any, float]
     risks: dict[Any, float]
     flips: list[Flip]
-    prices: dict[Any, float] = field(default_factory=dict)  # added to risks, to keep stored limits
+    prices: dict[Any, float] = field(default_factory=dict)
 
     def summary(self) -> Summary:
         """The decision, its strongest reasons, and what would flip it."""
