@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from minrisk import BayesClassifier, Loss, MinRiskClassifier, decide
+from minrisk import BayesClassifier, Loss, MinRiskClassifier, MinriskError, decide
 
 ROWS, CAP = 1_000_000, 0.05
 LOSS = Loss({1: {0: 5, "call": 1.5}}, actions={"review": 0.3, "call": 0.05})
@@ -131,7 +131,10 @@ def errors(way, model, fits, cap=CAP):
     random, found = np.random.default_rng(0), []
     later = random.normal(size=(20_000, 3)) + 1
     for _ in range(fits):
-        clf = way(BayesClassifier(model, max_error={1: cap}), random)
+        try:
+            clf = way(BayesClassifier(model, max_error={1: cap}), random)
+        except MinriskError:  # very uneven weights may leave too few independent rows
+            continue
         if clf.prices_[0]["max_error"]:
             found.append(np.mean(clf.predict(later) != 1))
     return np.array(found)
