@@ -196,10 +196,9 @@ class Costs:
         Each row of that loss is lowered until its best action costs 0, which changes no choice.
         """
         classes = range(len(self.classes))
-        if check_rule(rule) == "risk":
+        if self.check_rule(rule) == "risk":
             return list(priors), [_minus_least(row) for row in self.matrix()]
         priors = [1 / len(classes) for _ in classes] if rule == "ml" else priors
-        self.check_rule(rule)
         return list(priors), [[float(i != j) for j in classes] for i in classes]
 
     def check_rule(self, rule: str) -> str:

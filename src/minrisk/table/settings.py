@@ -63,6 +63,7 @@ class FitSettings:
         if (self.time is None) != (self.half_life is None):
             raise MinriskError("Give both the time column and the half-life, or neither.")
         self._check_scorecard()
+        self._check_treatment()
 
     def _check_scorecard(self) -> None:
         for name, given in match_columns(self.rising, self.kinds).items():
@@ -76,7 +77,6 @@ class FitSettings:
                 f"Only a scorecard can {self.scorecard_settings[0]}. Give --model scorecard, or "
                 "BayesClassifier('scorecard')."
             )
-        self._check_treatment()
 
     def _check_treatment(self) -> None:
         if not all(isinstance(name, str | None) for name in (self.treatment, self.propensity)):
