@@ -8,12 +8,19 @@ import numpy as np
 from minrisk.additive import Additive
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.logit import Logit, Prior
-from minrisk.decision.metrics import UNKNOWN, Z_95, Estimate, Mean, Share, Weights
+from minrisk.decision.metrics import (
+    LEAST_PROBABILITY,
+    UNKNOWN,
+    Z_95,
+    Estimate,
+    Mean,
+    Share,
+    Weights,
+)
 from minrisk.decision.ranking import Ranking
 
 THRESHOLDS = np.arange(1, 100) / 100  # of a decision curve
 
-_LEAST_PROBABILITY = 1e-15  # as in the log loss
 _FREE, _FIXED = 1e-12, 1e12  # a parameter's prior precision, for a total weight of 1
 
 
@@ -91,7 +98,7 @@ def calibration_line(ranking: Ranking, rows: float) -> tuple[Estimate, Estimate]
         return UNKNOWN, UNKNOWN
     labels, levels = np.nonzero(ranking.weights)
     weights = ranking.weights[labels, levels] / ranking.weights.sum()
-    stated = ranking.probabilities[levels].clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    stated = ranking.probabilities[levels].clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     log_odds = np.log(stated / (1 - stated))
     logit = Logit(labels, weights, np.zeros(2))
     logit.add_features([np.array([np.zeros(len(labels)), log_odds])], 1)

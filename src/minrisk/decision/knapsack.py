@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.decision.transport import ROWS_IN_CACHE, assign
+from minrisk.decision.rules import ROWS_IN_CACHE
+from minrisk.decision.transport import assign
 
 _FEW_ROWS = 8_192  # among these, the search takes about as long as the calls to NumPy do
 _THINNING = 16

@@ -16,7 +16,7 @@ from minrisk.decision.policy import Choices
 from minrisk.decision.verdicts import is_error, verdicts_of
 
 Z_95 = 1.959964
-_LEAST_PROBABILITY = 1e-15  # keeps one impossible row from making the log loss infinite
+LEAST_PROBABILITY = 1e-15  # keeps one impossible row from making the log loss infinite
 _CLUSTERS = 4_096  # groups are hashed into so many, which gives a margin to about 1% of itself
 _SMALLEST_REFERENCE = 0.02  # of the rows: a smaller segment has the highest share by luck
 _FEWEST_IN_A_REFERENCE = 30  # rows, for the same reason
@@ -162,7 +162,7 @@ def row_losses(costs: Costs, choices: Choices, labels: Ints) -> Floats:
         [
             incurred_costs(costs, labels, choices.amounts)[each, chosen],
             is_error(verdicts_of(costs, chosen, choices.amounts, labels), labels),
-            -np.log(np.maximum(choices.probabilities[each, labels], _LEAST_PROBABILITY)),
+            -np.log(np.maximum(choices.probabilities[each, labels], LEAST_PROBABILITY)),
         ]
     )
 

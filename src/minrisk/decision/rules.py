@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 RULES = ("risk", "posterior", "map", "ml")
 
-_ROWS_IN_CACHE = 16_384  # so many, of a few actions, fit the second-level cache
+ROWS_IN_CACHE = 16_384  # so many, of a few actions, fit the second-level cache
 _ROUNDING = 1e-14  # risks that differ by less than this share are tied
 
 
@@ -79,8 +79,8 @@ def cheapest_among(risks: Floats, places: list[int]) -> NDArray[np.intp]:
     import numpy as np
 
     best, least = np.zeros(len(risks), dtype=np.intp), np.full(len(risks), np.inf)
-    for start in range(0, len(risks), _ROWS_IN_CACHE):
-        span = slice(start, start + _ROWS_IN_CACHE)
+    for start in range(0, len(risks), ROWS_IN_CACHE):
+        span = slice(start, start + ROWS_IN_CACHE)
         for place in sorted(places):
             risk = risks[span, place]
             risk = risk + abs(risk) * (_ROUNDING * (place + 1))

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.decision.rules import ROWS_IN_CACHE
 
 _FEW_ROWS = 4_096  # a cycle among these takes about as long as the calls to NumPy do
-ROWS_IN_CACHE = 16_384  # so many, of a few bins, fit the second-level cache
 _THINNING = 16  # a sample this much smaller costs little, and leaves few rows in doubt
 _DOUBT = 3  # over the root of a sample's size: six standard errors of a share, at the least
 _ROUNDING = 1e-14  # a cycle that saves less than this share of its steps' sizes saves nothing
