@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -68,3 +69,13 @@ def test_a_containers_quota_limits_the_threads(large_machine, files, expected):
 def test_a_worker_of_joblib_keeps_to_its_share(large_machine, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
     assert compiled.cores() == 4
+
+
+def test_work_within_a_worker_stays_in_its_thread():
+    def nested(_):
+        inner = compiled.map_in_threads(lambda _: threading.get_ident(), range(3))
+        return compiled.cores(), set(inner) == {threading.get_ident()}
+
+    before = compiled.cores()
+    assert compiled.map_in_threads(nested, range(4)) == [(1, True)] * 4
+    assert compiled.map_in_threads(lambda _: compiled.cores(), [0]) == [before]

@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, suppress
 from functools import cache, cached_property
-from itertools import islice, pairwise, product
+from itertools import chain, islice, pairwise, product
 from pathlib import Path
-from threading import Lock
+from threading import Lock, local
 from typing import Any, TypeVar, cast
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -25,6 +25,7 @@ _ROWS_WORTH_A_THREAD = 16_384  # fewer take less time than starting a thread doe
 _GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}  # versions 2, 1
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_thread = local()  # has `is_worker` in the threads that `stream_in_threads` starts
 
 
 def kernel(function: _Function) -> _Function:
@@ -90,11 +91,22 @@ def cores() -> int:
     """How many cores this process may use: those it may run on, within any quota.
 
     joblib and Dask tell each worker its share through the variables that OpenMP and Numba read.
+    One of our own worker threads has one core, since its fellows have the others.
     """
+    if _is_worker():
+        return 1
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     shares = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
     limits = [int(share) for share in shares if share.isdecimal() and int(share)]
     return min([allowed or 1, *limits, *_quotas()])
+
+
+def _is_worker() -> bool:
+    return hasattr(_thread, "is_worker")
+
+
+def _become_worker() -> None:
+    _thread.is_worker = True
 
 
 @cache
@@ -165,13 +177,16 @@ def in_threads(work: Callable[[slice], _Result], rows: int) -> list[_Result]:
 def stream_in_threads(
     work: Callable[[_Item], _Result], items: Iterable[_Item]
 ) -> Iterator[_Result]:
-    """`work` on every item, in order, drawing items only as cores come free."""
+    """`work` on every item, in order, drawing items only as cores come free.
+
+    Work that calls this again stays in its own thread. A lone item is free to use every core.
+    """
     items = iter(items)
-    first = list(islice(items, 2))
+    first = [] if _is_worker() else list(islice(items, 2))
     if len(first) < 2:
-        yield from map(work, first)
+        yield from map(work, chain(first, items))
         return
-    with one_blas_thread, ThreadPoolExecutor(cores()) as pool:
+    with one_blas_thread, ThreadPoolExecutor(cores(), initializer=_become_worker) as pool:
         running = deque(pool.submit(work, first.pop(0)) for _ in range(2))
         for item in items:
             running.append(pool.submit(work, item))
