@@ -18,7 +18,7 @@ from minrisk.table.model.axes import Axis, LevelAxis
 from minrisk.table.model.forecast import SCORES
 from minrisk.table.model.forms.ensemble import Ensemble
 from minrisk.table.model.forms.formula import Formula
-from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.forms.lookups import Lookup, SparseLookup
 from minrisk.table.model.model import AMOUNT, Model
 from minrisk.table.settings import is_estimate
 
@@ -55,7 +55,8 @@ class Program:
         self.formulas = [plain, *(formula for formula in formulas if not formula.is_plain)]
         forms = [form for formula in self.formulas for form in formula.forms]
         forms += model.effects.lookups if model.effects else ()
-        axes = (a for form in forms if isinstance(form, Lookup | Ensemble) for a in form.axes)
+        binned = (form for form in forms if isinstance(form, Lookup | SparseLookup | Ensemble))
+        axes = (axis for form in binned for axis in form.axes)
         self.axes: dict[Axis, int] = {axis: n for n, axis in enumerate(dict.fromkeys(axes))}
 
         policy = Policy(model.loss, model.classes, prices=model.prices, arms=model.arms)

@@ -5,38 +5,55 @@ from math import prod
 
 import numpy as np
 
+from minrisk.arrays import Ints
 from minrisk.table.export.arithmetic import student_t
 from minrisk.table.export.onnx.features import Encoded
 from minrisk.table.export.onnx.graph import Tensor
 from minrisk.table.model.forms.ensemble import Ensemble, leaf_starts
 from minrisk.table.model.forms.formula import Form
-from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.forms.lookups import Lookup, SparseLookup
 from minrisk.table.model.forms.quadratic import FARTHEST, IndependentT, Linear, MultivariateT
 
 
 def values(forms: Sequence[Form], rows: Encoded) -> Iterator[Tensor]:
     """Tensors that add up to the forms' sum."""
     if lookups := [form for form in forms if isinstance(form, Lookup)]:
-        yield _lookups(lookups, rows)
+        cells, _ = _cells(lookups, rows)
+        yield cells.at(np.hstack([lookup.table for lookup in lookups]).T).sum(1)
+    if sparse := [form for form in forms if isinstance(form, SparseLookup) and len(form.cells)]:
+        yield _sparse_lookups(sparse, rows)
     for form in forms:
         if isinstance(form, Ensemble):
             yield _ensemble(form, rows)
-        elif not isinstance(form, Lookup):
+        elif not isinstance(form, Lookup | SparseLookup):
             assert isinstance(form, Linear | IndependentT | MultivariateT)
             if form.features:
                 yield _of_numbers(form, rows.numbers.take(form.features, axis=1))
 
 
-def _lookups(lookups: Sequence[Lookup], rows: Encoded) -> Tensor:
-    """All at once, from their tables laid end to end."""
+def _cells(lookups: Sequence[Lookup | SparseLookup], rows: Encoded) -> tuple[Tensor, Ints]:
+    """The cells [row, lookup] in the grids laid end to end, and where each grid starts."""
     depth = max(1, *(len(lookup.axes) for lookup in lookups))
     places, strides = np.zeros((2, len(lookups), depth), dtype=np.int64)
     for n, lookup in enumerate(lookups):
         for a, axis in enumerate(lookup.axes):
             places[n, a], strides[n, a] = rows.places[axis], prod(map(len, lookup.axes[a + 1 :]))
-    starts = np.cumsum([0, *(lookup.table.shape[1] for lookup in lookups[:-1])])
-    cells = (rows.bins.take(places, axis=1) * strides).sum(2) + starts
-    return cells.at(np.hstack([lookup.table for lookup in lookups]).T).sum(1)
+    starts = np.cumsum([0, *(prod(map(len, lookup.axes)) for lookup in lookups[:-1])])
+    return (rows.bins.take(places, axis=1) * strides).sum(2) + starts, starts
+
+
+def _sparse_lookups(lookups: Sequence[SparseLookup], rows: Encoded) -> Tensor:
+    cells, starts = _cells(lookups, rows)
+    known = np.concatenate([each.cells + at for each, at in zip(lookups, starts, strict=True)])
+    places = cells.apply(
+        "LabelEncoder",
+        domain="ai.onnx.ml",
+        keys_int64s=known.tolist(),
+        values_int64s=range(len(known)),
+        default_int64=len(known),
+    )
+    table = np.hstack([lookup.table for lookup in lookups])
+    return places.at(np.pad(table, ((0, 0), (0, 1))).T).sum(1)
 
 
 def _ensemble(form: Ensemble, rows: Encoded) -> Tensor:

@@ -5,6 +5,7 @@ from math import prod
 
 import numpy as np
 
+from minrisk.arrays import Floats, Ints
 from minrisk.errors import warn
 from minrisk.table.export.arithmetic import student_t
 from minrisk.table.export.program import Program
@@ -12,7 +13,7 @@ from minrisk.table.export.sql.features import Encoded
 from minrisk.table.export.sql.text import Sql, Steps, chosen, dot, double, literal, total
 from minrisk.table.model.forms.ensemble import Ensemble, leaf_starts
 from minrisk.table.model.forms.formula import Form
-from minrisk.table.model.forms.lookups import Lookup
+from minrisk.table.model.forms.lookups import Lookup, SparseLookup
 from minrisk.table.model.forms.quadratic import FARTHEST, IndependentT, Linear, MultivariateT
 from minrisk.table.model.trees import Tree
 
@@ -24,6 +25,8 @@ def values(steps: Steps, program: Program, forms: Sequence[Form], rows: Encoded)
     """Steps that add up to the forms' sum."""
     if binned := [form for form in forms if isinstance(form, Lookup | Ensemble)]:
         yield _lookups_and_trees(steps, program, binned, rows)
+    if sparse := [form for form in forms if isinstance(form, SparseLookup)]:
+        yield _sparse_lookups(steps, program, sparse, rows)
     for form in forms:
         if isinstance(form, Linear):
             yield steps.unpivot("linear", rows.numbers, _linear(form))
@@ -34,7 +37,7 @@ def values(steps: Steps, program: Program, forms: Sequence[Form], rows: Encoded)
                 _multivariate(steps, form, rows) if form.features else _zeros(steps, program, rows)
             )
         else:
-            assert isinstance(form, Lookup | Ensemble)
+            assert isinstance(form, Lookup | SparseLookup | Ensemble)
 
 
 def _zeros(steps: Steps, program: Program, rows: Encoded) -> str:
@@ -58,10 +61,36 @@ def _lookups_and_trees(
             cells += [_leaf(tree, bins, start + first) for tree, first in starts]
         tables.append((form.table if isinstance(form, Lookup) else form.values).T)
         start += len(tables[-1])
-    table = np.vstack(tables)
-    names = [f"v{k}" for k in range(table.shape[1])]
-    lines = [[cell, *table[cell].tolist()] for cell in np.flatnonzero(table.any(axis=1)).tolist()]
-    evidence = steps.table("evidence", ["v", *names], lines or [[0, *table[0].tolist()]])
+    return _sum_of_cells(steps, cells, np.arange(start), np.vstack(tables), rows)
+
+
+def _sparse_lookups(
+    steps: Steps, program: Program, forms: Sequence[SparseLookup], rows: Encoded
+) -> str:
+    """The grids lie end to end, and their cells' numbers take 64 bits."""
+    cells, numbers, start = [], [], 0
+    for form in forms:
+        sizes = [len(axis) for axis in form.axes]
+        offsets = (
+            f"CAST(b{program.axes[axis]} AS BIGINT) * {prod(sizes[a + 1 :])}"
+            for a, axis in enumerate(form.axes)
+        )
+        cells.append(total([start, *offsets]))
+        numbers.append(form.cells + start)
+        start += prod(sizes)
+    table = np.hstack([form.table for form in forms]).T
+    return _sum_of_cells(steps, cells, np.concatenate(numbers), table, rows)
+
+
+def _sum_of_cells(
+    steps: Steps, cells: Sequence[str], numbers: Ints, table: Floats, rows: Encoded
+) -> str:
+    """The sum of `table[i, class]` over a case's `cells`, wherever one is `numbers[i]`."""
+    names, kept = [f"v{k}" for k in range(table.shape[1])], table.any(axis=1)
+    lines = [
+        [n, *line] for n, line in zip(numbers[kept].tolist(), table[kept].tolist(), strict=True)
+    ]
+    evidence = steps.table("evidence", ["v", *names], lines or [[0, *[0.0] * len(names)]])
     found = []
     for at in range(0, len(cells), _CELLS_IN_A_STEP):
         some = {f"e{n}": cell for n, cell in enumerate(cells[at : at + _CELLS_IN_A_STEP])}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, Ints
 from minrisk.table.features.rows import Features
-from minrisk.table.model.axes import Axis, cells_of
+from minrisk.table.model.axes import Axis, bins_of, cells_of
 from minrisk.table.model.forms.formula import Attribution, Form
 
 
@@ -30,6 +30,26 @@ class Lookup(_Whole):
         cells = cells_of(rows, self.axes) if self.axes else np.zeros(len(rows), np.intp)
         columns = dict.fromkeys(axis.column(rows.schema) for axis in self.axes)
         yield tuple(columns), self.table.take(cells, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseLookup(_Whole):
+    """A lookup in a grid too large to hold: `table[class, i]` at `cells[i]`, and 0 elsewhere.
+
+    The `cells` ascend, and are numbered with the last axis varying fastest.
+    """
+
+    axes: tuple[Axis, ...]
+    cells: Ints
+    table: Floats
+
+    def attributions(self, rows: Features) -> Iterator[Attribution]:
+        bins = [bins_of(rows, axis) for axis in self.axes]
+        cells = np.ravel_multi_index(bins, [len(axis) for axis in self.axes])
+        places = np.searchsorted(self.cells, cells)
+        places[np.append(self.cells, -1)[places] != cells] = len(self.cells)
+        columns = dict.fromkeys(axis.column(rows.schema) for axis in self.axes)
+        yield tuple(columns), np.pad(self.table, ((0, 0), (0, 1))).take(places, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
