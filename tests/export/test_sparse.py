@@ -12,8 +12,8 @@ from minrisk.table.model.forms.lookups import SparseLookup
 LEVELS = 1_700  # three such axes have more cells than 32 bits can number
 
 
-@pytest.fixture(scope="module")
-def crossed():
+@pytest.fixture
+def crossed(monkeypatch):
     """A model of sparse lookups alone, some rows, and their log odds."""
     random = np.random.default_rng(0)
     codes = random.choice([0, 1, LEVELS - 1, LEVELS], (200, 3))  # the last is on no axis
@@ -27,8 +27,9 @@ def crossed():
         table = np.array([[0.0] * len(known), [known[row] for row in sorted(known)]])
         forms.append(SparseLookup(tuple(axes[j] for j in features), np.array(cells, int), table))
         odds += [known.get(tuple(row), 0) for row in codes[:, features].tolist()]
+    stated = [Formula(forms), clf._model.formulas[-1]]
     vars(clf._model).pop("_scorer", None)
-    vars(clf._model)["formulas"] = [*clf._model.formulas[-1:], Formula(forms)]
+    monkeypatch.setattr(type(clf._model), "formulas", property(lambda _: stated))
     return clf, X, 1 / (1 + np.exp(-odds))
 
 
