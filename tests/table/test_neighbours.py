@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,11 +39,22 @@ def test_the_loss_may_stand_outside_an_ensemble_that_renumbers_the_classes(ensem
     loss = Loss({3: {1: 50, 2: 50}})
     inside = ensemble(naive(loss=loss))
     if isinstance(inside, VotingClassifier):
-        with pytest.raises(MinriskError, match="give the loss outside the ensemble"):
+        with pytest.raises(MinriskError, match="outside the ensemble"):
             inside.fit(X, CODES + 1).predict(X)
         inside.set_params(voting="soft")
     outside = MinRiskClassifier(inside, loss, calibrate=False).fit(X, CODES + 1)
     assert np.mean(outside.predict(X) == 3) > 0.6
+
+
+@pytest.mark.parametrize("settings", [{"loss": Loss({1: {2: 50}})}, {"max_error": {1: 0.2}}])
+@pytest.mark.parametrize("jobs", [None, 2])
+def test_a_hard_vote_never_moves_a_label_to_another_class(settings, jobs):
+    vote = VotingClassifier([("a", naive(**settings))], n_jobs=jobs)
+    with joblib.parallel_config("threading"):
+        with pytest.raises(MinriskError, match="VotingClassifier renumbers the classes"):
+            vote.fit(X, CODES + 1).predict(X)
+        alone = naive(**settings).fit(X, CODES).predict(X)
+        assert (vote.fit(X, CODES).predict(X) == alone).all()
 
 
 @pytest.mark.filterwarnings("error::minrisk.MinriskWarning")

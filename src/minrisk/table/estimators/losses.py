@@ -4,6 +4,8 @@ Ensembles and `cross_val_predict` renumber the classes as 0, 1, 2 before a fit, 
 steps may scale or drop a column that the costs read.
 """
 
+from inspect import currentframe
+from traceback import walk_stack
 from typing import Any
 
 import narwhals as nw
@@ -11,7 +13,8 @@ import numpy as np
 
 from minrisk.decision import Costs, Loss, as_loss
 from minrisk.decision.arithmetic import cost_columns
-from minrisk.errors import MinriskError, quoted, warn
+from minrisk.decision.loss import classes_named
+from minrisk.errors import MinriskError, listed, quoted, warn
 from minrisk.table.data import frames
 from minrisk.table.data.in_memory import Labels, is_frame
 from minrisk.table.estimators.validation import checked_table
@@ -50,18 +53,23 @@ def loss_at_fit(estimator: Any, X: Any, y: Any) -> Loss:
 
 
 def check_loss(estimator: Any) -> None:
-    """Refuse a loss that does not fit the classes 0, 1, 2, which an ensemble may have made."""
-    classes = estimator.classes_
-    if getattr(estimator, "treatment", None) is not None:
+    """Refuse to predict by labels that name other classes since an ensemble renumbered them."""
+    classes, loss = estimator.classes_.tolist(), as_loss(estimator.loss)
+    is_by_label = classes_named(loss) or estimator.limits or estimator.max_error
+    if not is_by_label or classes != list(range(len(classes))):
         return
-    if classes.dtype.kind in "iu" and classes.tolist() == list(range(len(classes))):
-        try:
-            Costs(as_loss(estimator.loss), classes.tolist())
-        except MinriskError as error:
+    # Nothing that a member is given tells 1, 2, 3 renumbered from 0, 1, 2. Only its caller can.
+    for frame, _ in walk_stack(currentframe()):
+        if not frame.f_globals.get("__name__", "").startswith("sklearn."):
+            continue
+        caller = frame.f_locals.get("self")
+        labels = getattr(caller, "classes_", None) if hasattr(caller, "estimators_") else None
+        if isinstance(labels, np.ndarray) and labels.tolist() != classes:
             raise MinriskError(
-                f"{error} If an ensemble has renumbered the classes, give the loss outside the "
-                "ensemble, as in MinRiskClassifier(ensemble, loss)."
-            ) from None
+                f"{type(caller).__name__} renumbers the classes {listed(labels.tolist())}, "
+                "so its member's costs and limits would fall on other classes. Give them outside "
+                "the ensemble, as in MinRiskClassifier(ensemble, loss)."
+            )
 
 
 def _check_amounts(costs: Costs, X: Any, are_needed: bool) -> None:
