@@ -96,6 +96,24 @@ def test_single_rows_keep_a_budget_on_average_through_a_file_and_an_update(tmp_p
     assert spent(rows, clf.decide(rows, budget=80_000)) > 79_900
 
 
+@pytest.mark.parametrize(
+    ("stored", "given"),
+    [
+        ({"budget_per_row": 0.5}, {"budget": 9_000}),
+        ({"limits": {"call": 0.02}}, {"limits": {"call": 0.2}}),
+    ],
+)
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_an_evaluations_own_budget_or_limit_replaces_the_stored_price(stored, given, is_wrapped):
+    def cost(**settings):
+        clf = BayesClassifier("naive", LOSS, **settings)
+        if is_wrapped:
+            clf = MinRiskClassifier(GaussianNB(), LOSS, calibrate=False, **settings)
+        return evaluate(clf, customers(), "y", folds=2, **given).cost
+
+    assert cost(**stored) == cost()
+
+
 def test_any_classifier_keeps_a_budget():
     X, y = customers().drop("y"), customers()["y"]
     clf = MinRiskClassifier(GaussianNB(), LOSS, budget_per_row=2).fit(X, y)

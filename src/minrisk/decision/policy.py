@@ -12,7 +12,7 @@ from minrisk.arrays import Floats, Ints
 from minrisk.decision.costs import Costs
 from minrisk.decision.limits import FREE, Limits
 from minrisk.decision.loss import Loss
-from minrisk.decision.prices import Price, all_surcharges
+from minrisk.decision.prices import Price, all_surcharges, not_replaced
 from minrisk.decision.rules import cheapest, cheapest_among, choose
 from minrisk.errors import MinriskError, quoted
 
@@ -74,8 +74,7 @@ class Policy:
         self.rule, self.limits = self.costs.check_rule(rule), Limits(self.costs, limits, budget)
         if self.limits and rule != "risk":
             raise MinriskError(f"Limits need costs, which the rule {quoted(rule)} ignores.")
-        kept = [*self.limits.actions, *([] if budget is None else [None])]
-        self.prices = [p for p in prices if p.on_errors or p.label not in kept]
+        self.prices = not_replaced(prices, self.limits)
         self.surcharges = all_surcharges(self.prices, self.costs)
 
     def choose(

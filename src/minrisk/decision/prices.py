@@ -9,6 +9,7 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.decision.costs import Costs
 from minrisk.decision.labels import find
+from minrisk.decision.limits import Limits
 from minrisk.decision.loss import Loss
 from minrisk.decision.verdicts import misses
 from minrisk.errors import figure, listed, quoted, warn
@@ -79,6 +80,12 @@ def still_valid(prices: tuple[Price, ...], found_for: Loss, loss: Loss) -> tuple
         "they do not apply. Fit again to keep them under these."
     )
     return ()
+
+
+def not_replaced(prices: Iterable[Price], limits: Limits) -> tuple[Price, ...]:
+    """The prices that hold beside a batch's limits and budget, each of which replaces its own."""
+    kept = [*limits.actions, *([] if limits.budget is None else [None])]
+    return tuple(price for price in prices if price.on_errors or price.label not in kept)
 
 
 def goals_listed(prices: Iterable[Price]) -> str:

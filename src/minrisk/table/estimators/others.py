@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from minrisk.arrays import Floats
 from minrisk.decision import as_loss
 from minrisk.decision.policy import Policy
+from minrisk.decision.prices import not_replaced
 from minrisk.errors import MinriskError, listed, warn
 from minrisk.table.data.blocks import Block, row_numbers
 from minrisk.table.data.dataset import Dataset
@@ -68,7 +69,7 @@ class OtherEstimator:
                 "ignore the costs. MinRiskClassifier would give it some."
             )
         shares = np.bincount(labels, weights, len(counts.classes)) / weights.sum()
-        prices = last._prices if isinstance(last, OURS) else ()
+        prices = not_replaced(last._prices, task.policy.limits) if isinstance(last, OURS) else ()
         policy = Policy(task.loss, counts.classes, task.policy.rule, prices)
         ends_in_ours = isinstance(estimator, Pipeline) and isinstance(last, OURS)
         reads_amounts = ends_in_ours and as_loss(last.loss) == task.loss

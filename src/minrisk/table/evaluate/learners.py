@@ -11,7 +11,7 @@ import numpy as np
 from minrisk.arrays import Floats, ratio
 from minrisk.decision import class_priors, posterior
 from minrisk.decision.policy import Policy
-from minrisk.decision.prices import Price
+from minrisk.decision.prices import Price, not_replaced
 from minrisk.decision.pricing import Goals
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.table.data.blocks import Block
@@ -51,6 +51,7 @@ class OwnModel:
             if model.arms and len(model.arms) != len(task.policy.costs.actions):
                 raise MinriskError(f"only {listed(model.arms)} were tried. Hold out other rows.")
             model = fit_prices(model, rows, counts, settings)
+        model = replace(model, prices=not_replaced(model.prices, task.policy.limits))
         deciding = DecideSettings(rule=task.policy.rule)
         predictor = Predictor(model, task.table.columns, task.table.named, deciding)
         return Fitted(
@@ -81,6 +82,7 @@ class Given:
             chances = own.read(block)
             with _of_a_fold():
                 prices = goals.prices(chances, amounts, labels, weights)
+            prices = not_replaced(prices, task.policy.limits)
         score = from_probabilities(columns.read, shares, task._replace(priors=None), prices)
         return Fitted(score, shares, prices=prices)
 
