@@ -175,22 +175,23 @@ def in_threads(work: Callable[[slice], _Result], rows: int) -> list[_Result]:
 
 
 def stream_in_threads(
-    work: Callable[[_Item], _Result], items: Iterable[_Item]
+    work: Callable[[_Item], _Result], items: Iterable[_Item], at_once: int = sys.maxsize
 ) -> Iterator[_Result]:
     """`work` on every item, in order, drawing items only as cores come free.
 
-    Work that calls this again stays in its own thread. A lone item is free to use every core.
+    Memory may allow only so many `at_once`. Work that calls this again stays in its own thread,
+    but work that runs alone is free to use every core.
     """
-    items = iter(items)
-    first = [] if _is_worker() else list(islice(items, 2))
+    items, workers = iter(items), min(cores(), at_once)
+    first = [] if _is_worker() or at_once < 2 else list(islice(items, 2))
     if len(first) < 2:
         yield from map(work, chain(first, items))
         return
-    with one_blas_thread, ThreadPoolExecutor(cores(), initializer=_become_worker) as pool:
+    with one_blas_thread, ThreadPoolExecutor(workers, initializer=_become_worker) as pool:
         running = deque(pool.submit(work, first.pop(0)) for _ in range(2))
         for item in items:
             running.append(pool.submit(work, item))
-            if len(running) > cores():
+            if len(running) > workers:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

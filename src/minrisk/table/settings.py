@@ -22,6 +22,7 @@ ESTIMATE = "estimate"  # in place of priors: take the class mix from the rows be
 NO_UNIT_COSTS = UnitCosts()
 ON_ERROR = ("stop", "skip")
 NO_PRIORS = "With a treatment, the class mix depends on the action. Leave the priors out."
+MOST_BAGS = 32  # each is a whole fit, and more would add next to nothing
 MOST_CLUSTERS = 100
 MOST_REASONS = 100  # each is a column, so a slip such as 1000 should not fill a disk
 
@@ -53,6 +54,7 @@ class FitSettings:
     half_life: Any = None
     treatment: str | None = None
     propensity: str | None = None
+    bags: int | None = None
     unit_costs: UnitCosts = NO_UNIT_COSTS  # of an amount, in place of the loss
 
     def __post_init__(self) -> None:
@@ -64,6 +66,24 @@ class FitSettings:
             raise MinriskError("Give both the time column and the half-life, or neither.")
         self._check_scorecard()
         self._check_treatment()
+        self._check_bags()
+
+    def _check_bags(self) -> None:
+        if self.bags is None:
+            return
+        if not (isinstance(self.bags, Integral) and 2 <= self.bags <= MOST_BAGS):
+            raise MinriskError(
+                f"The number of bags must be from 2 to {MOST_BAGS}, not {quoted(self.bags)}. "
+                "8 suits most tables."
+            )
+        unbagged = {
+            "A scorecard": self.model == "scorecard",
+            "A calibration (--probability)": self.probabilities,
+            "A model of effects (--treatment)": self.treatment is not None,
+        }
+        for kind, is_asked in unbagged.items():
+            if is_asked:
+                raise MinriskError(f"{kind} cannot have bags. Drop --bags, or bags=.")
 
     def _check_scorecard(self) -> None:
         for name, given in match_columns(self.rising, self.kinds).items():

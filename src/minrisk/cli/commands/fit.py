@@ -107,6 +107,8 @@ def _fit_like(arguments: argparse.Namespace, report: Progress) -> Model:
         )
     if arguments.time or arguments.half_life:
         raise MinriskError("--like takes any --time and --half-life from its model.")
+    if arguments.bags not in (None, len(plan.bags)):
+        raise MinriskError("--like takes any --bags from its model.")
     binned = any(scorecard_settings(arguments).values())
     if tables.kinds_from(arguments) or binned or arguments.model not in (None, plan.kind):
         raise MinriskError(

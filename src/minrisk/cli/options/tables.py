@@ -40,6 +40,13 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         "without boosting, and faster; scorecard gives points for a few bins of each column; the "
         "others are the textbook models",
     )
+    parser.add_argument(
+        "--bags",
+        type=int,
+        metavar="N",
+        help="average N models, such as 8, each fitted without one fold of the rows; it decides "
+        "a little better, and allows `decide --interval`",
+    )
     add_column_flags(parser)
     add_scorecard_flags(parser)
     add_weight_flag(parser)
@@ -98,6 +105,7 @@ def fit_settings(arguments: argparse.Namespace) -> FitSettings:
         budget_per_row=budget_from(arguments.budget_per_row, "--budget-per-row"),
         treatment=arguments.treatment,
         propensity=arguments.propensity,
+        bags=arguments.bags,
         unit_costs=unit_costs_from(arguments),
     )
 

@@ -78,6 +78,9 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
         Where X is a log, the action that each row got, and perhaps its chance of that. The fit
         learns how each action changes the outcome, and `decide` chooses among them. `predict` and
         `predict_proba` tell what would happen under the control.
+    bags : int
+        Fit so many models, each without one fold of the rows, and average their log odds. That
+        decides a little better, and lets `decide` give an `interval`. 8 suits most tables.
 
     Attributes
     ----------
@@ -124,6 +127,7 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
         half_life: Any = None,
         treatment: str | None = None,
         propensity: str | None = None,
+        bags: int | None = None,
     ) -> None:
         self.model = model
         self.loss = loss
@@ -142,6 +146,7 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
         self.half_life = half_life
         self.treatment = treatment
         self.propensity = propensity
+        self.bags = bags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn afresh, and return the classifier.
@@ -332,7 +337,9 @@ def load(path: str | os.PathLike[str]) -> Any:
             reg.time, reg.half_life = model.decay.ordering.column, model.decay.half_life
         return reg._adopt(model)
     loss = None if model.loss == Loss() else model.loss
-    clf = BayesClassifier(model.kind, loss, model.priors, kinds or None)
+    clf = BayesClassifier(
+        model.kind, loss, model.priors, kinds or None, bags=len(model.bags) or None
+    )
     clf.limits = {p.label: p.share for p in model.prices if p.on_action} or None
     clf.max_error = {p.label: p.share for p in model.prices if p.on_errors} or None
     clf.budget_per_row = next((p.share for p in model.prices if p.on_spend), None)

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from minrisk.additive import Additive
+from minrisk.arrays import Floats
 from minrisk.compiled import one_blas_thread, release_memory
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import match_columns
 from minrisk.table.data.amounts import Reader
-from minrisk.table.data.blocks import Block
+from minrisk.table.data.blocks import Block, row_numbers
 from minrisk.table.data.bounds import MOST_COVARIANCE_CELLS
-from minrisk.table.data.dataset import Chunk, Dataset
+from minrisk.table.data.dataset import Chunk, Dataset, no_progress
 from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
@@ -23,8 +24,9 @@ from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
 from minrisk.table.learn.auto import fit_terms
+from minrisk.table.learn.bags import Folds, fit_bags, has_independent_twins
 from minrisk.table.learn.copies import without_copies
-from minrisk.table.learn.planning_sample import gather, rows_to_read
+from minrisk.table.learn.planning_sample import draw, gather, rows_that_fit, rows_to_read
 from minrisk.table.learn.scorecard import fit as scorecard
 from minrisk.table.learn.scorecard.given import banded_kinds, given_by_column
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
@@ -57,7 +59,7 @@ def fit(
     if invalid is None:
         if kind in STACKED_MODELS:
             release_memory()  # of the sample, which is as much again as counting takes
-        counted = count(model, dataset, counts)
+        counted = count(model.blank(), dataset, counts)
         model, invalid = model.with_statistics(counted.statistics), counted.invalid
     else:  # a sum keeps to the limit on levels and words
         model = model.with_statistics(model.blank().statistics + model.statistics)
@@ -96,6 +98,10 @@ def _plan(
         points, intercepts = scorecard.plan(in_units, given, settings.round_points, hyper.scorecard)
         model = replace(model, terms=points, intercepts=intercepts, units=tuple(units.tolist()))
         return model, sample, None
+    if settings.bags:
+        size = max(rows_that_fit(sample, hyper.sampling.max_bytes), len(labels))
+        del block, rows, sample
+        return _plan_bags(model, settings.bags, dataset, counts, size, hyper)
     more = None
     if kind in STACKED_MODELS:
         more = gather(dataset, counts, encoder, sample, hyper.sampling.max_bytes)
@@ -109,6 +115,40 @@ def _plan(
     spellings = more.sample.rows.spellings()
     model = replace(model, terms=terms, intercepts=intercepts, spellings=spellings)
     return model, more.sample.balanced(hyper.sampling.rows_for_kinds), more.invalid
+
+
+def _plan_bags(
+    model: Model,
+    bags: int,
+    dataset: Dataset,
+    counts: ClassCounts,
+    size: int,
+    hyper: Hyperparameters,
+) -> tuple[Model, Sample, InvalidCells | None]:
+    """`_plan` for a model of so many bags, which share one sample of at most `size` rows."""
+    encoder, length = Encoder(model.schema, dataset.columns, dataset.named), int(counts.rows.sum())
+    data, keys, invalid = draw(dataset, counts, encoder, size, row_numbers)
+    assert keys is not None  # each row's group, or else its number
+    groups, is_stacked = keys if dataset.grouped else None, model.kind in STACKED_MODELS
+    whole, units = without_copies(data, groups)
+    if is_stacked and (units != 1).any():
+        model = replace(model, units=tuple(units.tolist()))
+    folds = Folds(bags, has_independent_twins(whole), model.unit_weights)
+    few = whole.balanced(hyper.sampling.rows_for_kinds)
+    del whole
+
+    def plan(sample: Sample) -> tuple[tuple[Term[Any], ...], Floats]:
+        if is_stacked and can_stack(sample):
+            return fit_terms(sample, length, model.kind == "auto", hyper, no_progress)
+        return _textbook(sample, model.kind), np.zeros(sample.classes)
+
+    at_once = size // len(data.labels)
+    terms = fit_bags(plan, folds, data, groups, keys, at_once, dataset.progress)
+    first = replace(model, terms=tuple(terms)).bags[0]
+    shared = replace(model, terms=tuple(term for term in first.terms if term.marginals()))
+    shared = shared.with_statistics(shared.count(data))
+    is_whole = is_stacked and len(data.labels) == length
+    return replace(shared, terms=(*shared.terms, *terms)), few, invalid if is_whole else None
 
 
 def schema_for(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None]) -> Schema:
@@ -158,13 +198,15 @@ def count(model: Model, dataset: Dataset, counts: ClassCounts) -> Counted:
     """What a table's rows alone teach, under the model's plan."""
     blank = model.blank()
     encoder = Encoder(model.schema, dataset.columns, dataset.named)
-    work = partial(_count_chunk, blank, encoder, counts.positions, dataset.amounts)
+    folds = Folds.of(model, dataset, model.totals.sum()) if model.bags else None
+    work = partial(_count_chunk, blank, encoder, folds, counts.positions, dataset.amounts)
     return dataset.total("Counting", work, Counted(blank.statistics, InvalidCells()))
 
 
 def _count_chunk(
     model: Model,
     encoder: Encoder,
+    folds: Folds | None,
     positions: Mapping[Label, int],
     amounts: Reader | None,
     chunk: Chunk,
@@ -173,4 +215,8 @@ def _count_chunk(
     rows, invalid = encoder.encode(block)
     own = amounts(block) if amounts else None
     data = Labelled(rows, labels, weights, len(model.classes), amounts=own)
-    return Counted(model.count(data), invalid)
+    if folds is None:
+        return Counted(model.count(data), invalid)
+    groups = None if chunk.groups is None else chunk.groups[chunk.classes(positions) >= 0]
+    by_bag = folds.weights(data, folds.in_block(block, rows, groups))
+    return Counted(model.count(data, by_bag), invalid)

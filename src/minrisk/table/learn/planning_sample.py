@@ -1,5 +1,6 @@
 """The rows that a model is planned on: as many of a table's as fit a bound on memory."""
 
+from collections.abc import Callable
 from functools import partial, reduce
 from operator import add
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.features.rows import Features, Labelled, Sample
 from minrisk.table.learn.copies import without_copies
 from minrisk.table.model.hyperparameters import Sampling
+
+Grouping = Callable[[Block], Ints | None]
 
 # What planning holds at its peak: the features twice over, their bins, and scores by class.
 _BYTES_A_ROW, _BYTES_A_FEATURE, _BYTES_A_WORD, _BYTES_A_CLASS = 50, 20, 40, 20
@@ -57,9 +60,13 @@ def rows_that_fit(some: Labelled, max_bytes: int) -> int:
 
 
 def draw(
-    dataset: Dataset, counts: ClassCounts, encoder: Encoder, size: int, group: str | None = None
+    dataset: Dataset,
+    counts: ClassCounts,
+    encoder: Encoder,
+    size: int,
+    group: Grouping | None = None,
 ) -> tuple[Labelled, Ints | None, InvalidCells]:
-    """About `size` rows, their groups (the dataset's, or else by a column) and invalid cells.
+    """About `size` rows, their groups (the dataset's, or else by `group`) and invalid cells.
 
     Each chunk is encoded as it comes, since cells take more room than features.
     """
@@ -82,9 +89,10 @@ def groups_by(block: Block, column: str | None) -> Ints | None:
 
 
 def _read(
-    encoder: Encoder, amounts: Reader | None, group: str | None, block: Block
+    encoder: Encoder, amounts: Reader | None, group: Grouping | None, block: Block
 ) -> tuple[Features, InvalidCells, Floats | None, Ints | None]:
-    return *encoder.encode(block), amounts(block) if amounts else None, groups_by(block, group)
+    rows, invalid = encoder.encode(block)
+    return rows, invalid, amounts(block) if amounts else None, group(block) if group else None
 
 
 def _joined(chunks: tuple[Any, ...]) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,14 +22,16 @@ from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.features.schema import Schema
 from minrisk.table.features.spellings import Spellings, unite_spellings
 from minrisk.table.model.counts import widened
+from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.effects import Effects
 from minrisk.table.model.forecast import LEVELS, SCORES
-from minrisk.table.model.forms.formula import Formula, sum_by_columns
+from minrisk.table.model.forms.formula import Formula, average, sum_by_columns
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.marginals import Marginals
 from minrisk.table.model.points import whole_base
 from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.amount import Amount
+from minrisk.table.model.terms.bag import Bag
 from minrisk.table.model.terms.base import Term, WeightedTerm
 from minrisk.table.model.terms.characteristic import Characteristic
 from minrisk.table.settings import NO_PRIORS, is_estimate
@@ -77,7 +80,11 @@ class Survey:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Scores each class as log prior + intercept + the sum of the terms' evidence."""
+    """Scores each class as log prior + intercept + the sum of the terms' evidence.
+
+    With bags, the terms are each bag's in turn, and the evidence is the bags' mean. Those before
+    the first bag only count all the rows, for the `marginals`.
+    """
 
     kind: str
     target: str
@@ -112,6 +119,44 @@ class Model:
         return self.effects.arms if self.effects else ()
 
     @cached_property
+    def _bag_spans(self) -> list[tuple[Bag, slice]]:
+        """Each bag, and where its terms are."""
+        starts = {i: term for i, term in enumerate(self.terms) if isinstance(term, Bag)}
+        return [(starts[i], slice(i + 1, end)) for i, end in pairwise([*starts, len(self.terms)])]
+
+    @property
+    def _shared_terms(self) -> tuple[Term[Any], ...]:
+        """The terms that are in no bag, and so count every row."""
+        return self.terms[: self._bag_spans[0][1].start - 1] if self._bag_spans else self.terms
+
+    @property
+    def splits_twins(self) -> bool:
+        """Whether rows with equal cells may be left out of different bags."""
+        return any(bag.splits_twins for bag, _ in self._bag_spans)
+
+    @cached_property
+    def bags(self) -> list[Model]:
+        """Each bag as a model of its own; none, unless it was fitted with bags."""
+        return [
+            replace(
+                self,
+                totals=bag.counts.table[:, 0] * self.unit_weights,
+                intercepts=bag.intercepts,
+                terms=self.terms[span],
+            )
+            for bag, span in self._bag_spans
+        ]
+
+    def with_bags(self, bags: Sequence[Model]) -> Model:
+        """The model with the terms, intercepts and totals of these in place of its bags'."""
+        terms = [*self._shared_terms]
+        for (head, _), bag in zip(self._bag_spans, bags, strict=True):
+            counts = Cells((bag.totals / self.unit_weights)[:, None])
+            terms += [replace(head, counts=counts, intercepts=bag.intercepts), *bag.terms]
+        totals = np.sum([bag.totals for bag in bags], axis=0) / (len(bags) - 1)
+        return replace(self, totals=totals, terms=tuple(terms))
+
+    @cached_property
     def unit_weights(self) -> Floats:
         return np.array(self.units) if self.units else np.ones(len(self.classes))
 
@@ -136,6 +181,8 @@ class Model:
     @cached_property
     def formulas(self) -> list[Formula]:
         """The model as data. Their sum is the log likelihood."""
+        if self.bags:
+            return average([bag.formulas for bag in self.bags])
         stated = [formula for term in self.terms for formula in term.formulas() if formula.weight]
         return [*stated, Formula([Lookup((), self.baseline[:, None])])]
 
@@ -149,7 +196,7 @@ class Model:
     @cached_property
     def marginals(self) -> Marginals:
         """The counts of single features, from whichever terms keep them."""
-        return Marginals.union(term.marginals() for term in self.terms)
+        return Marginals.union(term.marginals() for term in self._shared_terms)
 
     @property
     def weighted_terms(self) -> list[WeightedTerm[Any]]:
@@ -190,15 +237,19 @@ class Model:
         counts = [term.counts for term in self.terms]
         return Statistics(self.totals, self.extent, counts, self.spellings)
 
-    def count(self, data: Labelled) -> Statistics:
-        """What `data` alone teaches, under this plan."""
-        rows = (
-            replace(data, weights=data.weights / self.unit_weights[data.labels])
-            if self.units
-            else data
-        )
-        counts = [term.count(rows) for term in self.terms]
+    def count(self, data: Labelled, by_bag: Iterable[Floats] = ()) -> Statistics:
+        """What `data` alone teaches, under this plan. `by_bag` has the rows' weights in each."""
+        rows, counts, by_bag = self._in_units(data), [], iter(by_bag)
+        for term in self.terms:
+            if isinstance(term, Bag):
+                rows = self._in_units(replace(data, weights=next(by_bag, data.weights)))
+            counts.append(term.count(rows))
         return Statistics(data.totals, data.rows.extent, counts, data.rows.spellings())
+
+    def _in_units(self, data: Labelled) -> Labelled:
+        if not self.units:
+            return data
+        return replace(data, weights=data.weights / self.unit_weights[data.labels])
 
     def with_statistics(self, statistics: Statistics) -> Model:
         """This plan with other counts, for which no cap on errors has been priced."""

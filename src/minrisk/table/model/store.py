@@ -36,6 +36,7 @@ from minrisk.table.model.counts.scatter import Scatter
 from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.model import AMOUNT, CALIBRATION, Model
 from minrisk.table.model.terms.amount import Amount
+from minrisk.table.model.terms.bag import Bag
 from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.model.terms.calibrated import Calibrated
@@ -48,7 +49,7 @@ from minrisk.table.model.terms.grid import Curve, Interaction
 from minrisk.table.model.terms.number import Numbers
 from minrisk.table.model.terms.text import WeightedWords, Words
 from minrisk.table.model.trees import Tree
-from minrisk.table.settings import ESTIMATE, MODELS
+from minrisk.table.settings import ESTIMATE, MODELS, MOST_BAGS
 
 T = TypeVar("T")
 
@@ -77,6 +78,7 @@ _TERMS: dict[str, tuple[type, type]] = {
     "forest": (Forest, Cells),
     "boosted trees": (BoostedTrees, Cells),
     "amount": (Amount, Residuals),
+    "bag": (Bag, Cells),
 }
 _TERM_NAMES = {term: name for name, (term, _) in _TERMS.items()}
 _hints = cache(get_type_hints)
@@ -352,6 +354,7 @@ def _check_model(model: Model) -> None:
     for i, term in enumerate(model.terms):
         _require(term.is_valid(schema, classes), f"term {i} does not match its classes and columns")
     _require(not model.effects or model.effects.is_valid(schema, classes), "its effects do not fit")
+    _require(len(model.bags) != 1 and len(model.bags) <= MOST_BAGS, "it has one bag, or too many")
     # This derives every posterior, so that none fails later.
     model.log_likelihoods(Features.none(schema))
     _require(all(abs(each.weight) < 1e100 for each in model.formulas), "a weight is too large")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -110,7 +111,7 @@ def _gather(
     if len(block) < counts.rows.sum() or dataset.grouped:
         first = Labelled(rows, labels, weights, hyper.regression.classes_in_memory)
         size = max(rows_that_fit(first, hyper.sampling.max_bytes), size)
-        return draw(dataset, counts, encoder, size, shared)
+        return draw(dataset, counts, encoder, size, partial(groups_by, column=shared))
     assert dataset.amounts
     data = Labelled(rows, labels, weights, 1, amounts=dataset.amounts(block))
     return data, groups_by(block, shared), invalid

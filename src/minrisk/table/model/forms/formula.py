@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -83,3 +83,11 @@ class Formula:
                 rest -= share
                 yield columns, share
         yield (), rest
+
+
+def average(models: Sequence[Sequence[Formula]]) -> list[Formula]:
+    """Formulas whose sum is the mean of some models' sums. The plain ones become one."""
+    share, formulas = 1 / len(models), [formula for model in models for formula in model]
+    plain = [form for formula in formulas if formula.is_plain for form in formula.forms]
+    linked = (replace(each, weight=share * each.weight) for each in formulas if not each.is_plain)
+    return [*linked, Formula(plain, weight=share)]
