@@ -121,7 +121,7 @@ def _pool_effects(rows: Rows, errors: Floats, effect: Floats, freedom: Floats) -
     units, squares = rows.sum(rows.size > 0), rows.sum(errors**2)
     pooled = ratio(freedom @ effect, freedom.sum())
     # Satterthwaite's degrees of freedom, which are few where a few units make most of the spread.
-    unevenness = ratio(rows.sum(errors**4), squares**2) - ratio(1, units)
+    unevenness = ratio(rows.sum(np.square(errors**2)), squares**2) - ratio(1, units)
     own = np.minimum(freedom, 2 / np.maximum(unevenness, 1e-15))
     freedom = np.where(freedom > 0, own, own.sum())
     return Spread(units, np.maximum(effect, max(float(pooled), 1)), np.maximum(freedom, 1))

@@ -17,7 +17,8 @@ from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import Batch, Table, find_column, open_table
 from minrisk.rates.counts import Counts
 from minrisk.rates.readers import Reader, label_keys, reader_for
-from minrisk.rates.units import choose_unit, rows_of, with_spread
+from minrisk.rates.spread import Rows
+from minrisk.rates.units import choose_unit, with_spread
 
 MOST_SEGMENTS = 200
 _NO_SEGMENT = "(missing)"
@@ -97,14 +98,19 @@ def count_by_group(
     rows = rows.with_columns(_one_spelling(rows[key], warnings) for key in ("name", "segment"))
     if rows.is_empty() or (rows := reader.finish(rows, warnings)).is_empty():
         raise MinriskError(f"{title} has no rows to count.")
+    # As an Enum, the groups keep the order in which they first came up, in every segment too.
+    rows = rows.cast({"name": pl.Enum(rows["name"].unique(maintain_order=True))})
     rows, found_unit = choose_unit(rows, identifiers, unit is not None, warnings)
     if found_unit is not None:
         columns["unit"] = found_unit
 
-    def counts_of(rows: pl.DataFrame) -> Counts:
-        counts, names = reader.counts(rows_of(rows)), rows["name"].unique(maintain_order=True)
-        counts = replace(counts, names=names.to_list(), counted=columns | reader.findings)
-        return with_spread(counts, rows)
+    def counts_of(frame: pl.DataFrame) -> Counts:
+        names = frame["name"].unique().sort()
+        group = np.searchsorted(names.to_physical(), frame["name"].to_physical())
+        sums = (frame[name].to_numpy() for name in ("total", "size", "repeats"))
+        rows, found = Rows(len(names), group, *sums), columns | reader.findings
+        counts = replace(reader.counts(rows), names=names.to_list(), counted=found)
+        return with_spread(counts, rows, frame)
 
     segments = _segments(rows, columns["within"]) if within is not None else {}
     for message in warnings:
@@ -170,31 +176,33 @@ def _distinct_rows(
         segments = _labels(batch, columns.get("within")).fill_null(_NO_SEGMENT)
         total, size = reader.read(batch)
         cells = {"name": names, "segment": segments, "total": total, "size": size}
-        cells |= {str(i): batch.texts(name).str.strip_chars() for i, name in enumerate(identifiers)}
+        units = {str(i): batch.texts(name) for i, name in enumerate(identifiers)}
         gaps = names.is_null() | pl.Series(np.isnan(total))
         if gaps.any() and not left_out:
             first_left_out = batch.where(gaps.arg_true()[0])
         left_out += int(gaps.sum())
-        rows = pl.DataFrame(cells).filter(~gaps)
-        kept.append(rows.group_by(pl.all(), maintain_order=True).len("repeats"))
+        rows = pl.DataFrame(cells | units).filter(~gaps)
+        if any(2 * each.approx_n_unique() > len(batch) for each in units.values()):
+            kept.append(rows.with_columns(repeats=1.0))  # too few are alike to be worth finding
+        else:
+            kept.append(rows.group_by(pl.all(), maintain_order=True).agg(repeats=pl.len() * 1.0))
         if progress:
             progress("Counting", batch.done)
     if left_out:
         warnings.append(
             f"Left out {counted(left_out, 'row')} with a value missing (first: {first_left_out})."
         )
-    return pl.concat(kept).cast({"repeats": pl.Float64})
+    return pl.concat(kept)
 
 
 def _segments(rows: pl.DataFrame, column: str) -> dict[str, pl.DataFrame]:
-    """Each segment's rows, with the groups in the order that they have in the whole."""
+    """Each segment's rows, with the first group's segments first."""
     if (number := rows["segment"].n_unique()) > MOST_SEGMENTS:
         raise MinriskError(
             f"The column {quoted(column)} has {number:,} values, but a comparison takes at most "
             f"{MOST_SEGMENTS} segments. Merge them into fewer."
         )
-    ordered = rows.with_row_index().sort(pl.col("index").min().over("name"), "index")
-    parts = ordered.drop("index").partition_by("segment", as_dict=True)
+    parts = rows.sort("name", maintain_order=True).partition_by("segment", as_dict=True)
     return {str(name): part for (name,), part in parts.items()}
 
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from minrisk.arrays import Positions
+from minrisk.arrays import Mask, Positions
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.rates.counts import Amounts, Counts, Events
 from minrisk.rates.spread import Rows, spread_of_rows, spread_of_units
 
 _FEWEST_SHARED = 20  # fewer values that the groups share are categories, such as a `country_id`
+_NO_UNIT = -1
 
 
 def choose_unit(
@@ -22,22 +23,27 @@ def choose_unit(
     """
     choices, groups = [], rows["name"].n_unique()
     for key, column in enumerate(identifiers):
-        cells = rows.select("name", "repeats", unit=str(key)).drop_nulls()
-        units = cells.group_by("unit", maintain_order=True).agg(pl.col("name").n_unique())
-        shared = units.filter(pl.col("name") > 1)["unit"]
-        crossed = 2 * len(shared) > len(units)
+        is_named = rows[str(key)].is_not_null()
+        cells = rows.select("name", "repeats", unit=str(key)).filter(is_named)
+        unit, group = _codes(cells["unit"]), cells["name"].to_physical().to_numpy()
+        is_shared = _has_several(unit, group)
+        count = len(is_shared)
+        crossed = 2 * is_shared.sum() > count
         # One value for each group, or one for all, only names the variant or the experiment.
-        enough = len(units) >= _FEWEST_SHARED if crossed else len(units) > groups
-        if given and units["name"].sum() <= cells["name"].n_unique():
+        enough = count >= _FEWEST_SHARED if crossed else count > groups
+        if given and not _has_several(group, unit).any():
             raise MinriskError(
                 f"No group has two values of {quoted(column)}, so nothing shows how much such "
                 "units differ. It takes at least two units in a group."
             )
-        if given or (enough and cells["repeats"].sum() > len(units)):
-            choices.append((crossed, len(units), key, shared))
+        if given or (enough and cells["repeats"].sum() > count):
+            units = np.full(len(rows), _NO_UNIT)
+            units[is_named.to_numpy()] = unit
+            shared = cells["unit"].filter(is_shared[unit]).unique(maintain_order=True)
+            choices.append((crossed, count, key, shared, units))
     if not choices:
         return rows, None
-    _, count, key, shared = min(choices)
+    _, count, key, shared, units = min(choices)
     column = identifiers[key]
     if not given:
         warnings.append(
@@ -50,43 +56,42 @@ def choose_unit(
             f"{listed(shared)}. Each row counts in its own group. If an experiment was to give "
             "each unit one variant, its assignment is broken."
         )
-    return rows.with_columns(unit=str(key)), column
+    return rows.with_columns(unit=units), column
 
 
-def rows_of(frame: pl.DataFrame) -> Rows:
-    """The frame as arrays, with the groups in the order in which they first come up."""
-    group = _indices(frame["name"])
-    total, size, repeats = (frame[name].to_numpy() for name in ("total", "size", "repeats"))
-    return Rows(group.max() + 1, group, total, size, repeats)
-
-
-def with_spread(counts: Counts, frame: pl.DataFrame) -> Counts:
-    """The counts, with the spread of the frame's units or, if it has none, that of its rows."""
-    variance = np.nan_to_num(counts._variance)
+def with_spread(counts: Counts, rows: Rows, frame: pl.DataFrame) -> Counts:
+    """The counts of a frame's `rows`, with the spread of its units or, failing those, its rows."""
+    variance, unit = np.nan_to_num(counts._variance), None
     if "unit" in frame.columns:
-        sums = (pl.col("total", "size") * pl.col("repeats")).sum()
-        named = frame.drop_nulls("unit").group_by("name", "unit", maintain_order=True).agg(sums)
-        # A row with no unit is one of its own.
-        parts = [named.with_columns(repeats=1.0), frame.filter(pl.col("unit").is_null())]
-        order = pl.col("name").cast(pl.Enum(counts.names))
-        frame = pl.concat(parts, how="diagonal").sort(order, maintain_order=True)
-    if not isinstance(counts, Events) and (frame["size"] <= 1).all():
+        rows, unit = _by_unit(rows, frame["unit"].to_numpy())
+    if not isinstance(counts, Events) and (rows.size <= 1).all():
         return counts  # single trials cannot vary more than chance makes them
-    rows = rows_of(frame)
-    if "unit" in frame.columns:
-        spread = spread_of_units(rows, variance, _indices(frame["unit"]))
-    elif isinstance(counts, Amounts):  # nothing but the rows shows how amounts vary
-        spread = spread_of_units(rows, variance, np.arange(len(frame)))
-    else:
-        return replace(counts, _spread=spread_of_rows(rows, variance, _indices(frame["segment"])))
-    if isinstance(counts, Amounts):
+    if isinstance(counts, Amounts):  # with no units, nothing but the rows shows how amounts vary
+        unit = np.arange(len(rows.size)) if unit is None else unit
         counts = replace(counts, _unseen=rows.unseen())
-    return replace(counts, _spread=spread)
+    if unit is None:
+        return replace(counts, _spread=spread_of_rows(rows, variance, _codes(frame["segment"])))
+    return replace(counts, _spread=spread_of_units(rows, variance, unit))
 
 
-def _indices(labels: pl.Series) -> Positions:
-    """Each label's position among the distinct ones as they come up. No two nulls are alike."""
-    frame = labels.to_frame("label").with_row_index()
-    label, index = pl.col("label"), pl.col("index")
-    first = pl.when(label.is_null()).then(index).otherwise(index.min().over(label))
-    return frame.select(first.rank("dense") - 1).to_series().to_numpy().astype(np.intp)
+def _by_unit(rows: Rows, unit: Positions) -> tuple[Rows, Positions]:
+    """A row for each unit in each group, and those units. A row with none is one of its own."""
+    alone = unit == _NO_UNIT
+    unit = np.where(alone, unit.max() + np.cumsum(alone), unit)
+    pairs, place = np.unique(unit * rows.groups + rows.group, return_inverse=True)
+    added = np.where(alone, 1, rows.repeats)
+    total, size = (np.bincount(place, added * each) for each in (rows.total, rows.size))
+    repeats = np.bincount(place, alone * rows.repeats).clip(1)
+    return Rows(rows.groups, pairs % rows.groups, total, size, repeats), pairs // rows.groups
+
+
+def _has_several(keys: Positions, values: Positions) -> Mask:
+    """By key: whether its rows have more than one value."""
+    one = np.zeros(int(keys.max(initial=0)) + 1, values.dtype)
+    one[keys] = values
+    return np.bincount(keys, one[keys] != values) > 0
+
+
+def _codes(labels: pl.Series) -> Positions:
+    """A number from 0 for each distinct label. Hashes of 64 bits sort much faster than text."""
+    return np.unique(labels.hash().to_numpy(), return_inverse=True)[1]

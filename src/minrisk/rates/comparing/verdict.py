@@ -57,7 +57,10 @@ class Judge:
             reach = np.take_along_axis(-low if self.lowest else high, self.rivals, axis=-1)
             return reach < (tolerance or 0)
         order = (self.rivals, self._first) if self.lowest else (self._first, self.rivals)
-        clear = chances_and_losses(leads.pairs(self._rates, *order), False)[0][..., 1] <= tail
+        upsets = np.take_along_axis(self.p_best, self.rivals, axis=-1)  # right for a lone rival
+        if upsets.shape[-1] > 1:
+            upsets = chances_and_losses(leads.pairs(self._rates, *order), False)[0][..., 1]
+        clear = upsets <= tail
         if self._counts is not None and clear.any():
             pairs = leads.pairs(self._evidence(tail), *order)
             clear[clear] = leads.beyond_chance(pairs[clear], tail)
