@@ -1,6 +1,6 @@
 """An audit's false alarms, the changed columns that it names, and its "decisions changed".
 
-python benchmarks/audit.py ../shared/data/tables
+python benchmarks/audit.py ../shared/data/tables [--amounts ../shared/data/amounts]
 
 Each seeded run learns from a random half of a table, and audits the other half with its labels.
 Then one column at a time is changed in 1,000 of the other rows, where there are so many. The
@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 from measuring import print_header, print_row
 
-from minrisk import BayesClassifier, MinriskWarning, read_table
+from minrisk import BayesClassifier, BayesRegressor, MinriskWarning, read_table
 
 NEW_ROWS, MOST_LEARNED, MOST_CHANGED = 1_000, 5_000, 4
 CHANGES = {
@@ -95,11 +95,25 @@ def show_effects(effects, tried):
         print_row(change, f"{len(effects[change])} of {tried[change]}", *cells)
 
 
+def show_amounts(folder, runs):
+    """How often an audit of an amount's model names a column or the cost, where nothing moved."""
+    print_header("amounts", "a column falsely named", "the cost falsely high")
+    for path in sorted(folder.glob("*.parquet")):
+        table, alarms = pl.read_parquet(path), np.zeros(2, int)
+        for seed in range(runs):
+            rows = table.sample(min(len(table), 2 * NEW_ROWS), shuffle=True, seed=seed)
+            learned, new = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+            found = BayesRegressor(under=3, over=1).fit(learned, "y").audit(new).to_dict()
+            alarms += bool(found["moved"]), found["cost_exceeded"]
+        print_row(path.stem, *(f"{each} of {runs}" for each in alarms))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", default="auto")
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--amounts", type=Path, help="a folder of tables whose amount is y")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", MinriskWarning)
     names, all_found, all_tried = ["false alarms", *CHANGES], Counter(), Counter()
@@ -118,6 +132,8 @@ def main():
         all_found, all_tried = all_found + found, all_tried + tried
     show("all", all_found, all_tried)
     show_effects(effects, all_tried)
+    if arguments.amounts:
+        show_amounts(arguments.amounts, 10 * arguments.runs)
 
 
 if __name__ == "__main__":

@@ -48,8 +48,8 @@ class Audit(Result):
             *self._details(),
             title="Audit",
             headline=_verdict(figures),
-            method="Each column is set against the counts in the model, by tests that together "
-            "raise about one false alarm in 500 audits.",
+            method="Each column is set against the counts in the model, by tests that are set to "
+            "raise, together, about one false alarm in 500 audits.",
             warnings=figures["warnings"],
         )
 
