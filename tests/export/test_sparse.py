@@ -24,9 +24,9 @@ def crossed(monkeypatch):
     for features, seen in ([0, 1, 2], 40), ([2, 0], 9), ([0, 1], 0):
         known = {tuple(row): random.normal() for row in codes[:seen, features].tolist()}
         cells = [np.polyval(row, LEVELS + 1) for row in sorted(known)]
-        table = np.array([[0.0] * len(known), [known[row] for row in sorted(known)]])
+        table = np.array([[0.0] * (len(known) + 1), [*(known[row] for row in sorted(known)), 0.3]])
         forms.append(SparseLookup(tuple(axes[j] for j in features), np.array(cells, int), table))
-        odds += [known.get(tuple(row), 0) for row in codes[:, features].tolist()]
+        odds += [known.get(tuple(row), 0.3) for row in codes[:, features].tolist()]
     stated = [Formula(forms), clf._model.formulas[-1]]
     vars(clf._model).pop("_scorer", None)
     monkeypatch.setattr(type(clf._model), "formulas", property(lambda _: stated))

@@ -11,7 +11,7 @@ from minrisk.table.export.onnx.features import Encoded
 from minrisk.table.export.onnx.graph import Tensor
 from minrisk.table.model.forms.ensemble import Ensemble, leaf_starts
 from minrisk.table.model.forms.formula import Form
-from minrisk.table.model.forms.lookups import Lookup, SparseLookup
+from minrisk.table.model.forms.lookups import Lookup, SparseLookup, beyond_defaults
 from minrisk.table.model.forms.quadratic import FARTHEST, IndependentT, Linear, MultivariateT
 
 
@@ -20,7 +20,7 @@ def values(forms: Sequence[Form], rows: Encoded) -> Iterator[Tensor]:
     if lookups := [form for form in forms if isinstance(form, Lookup)]:
         cells, _ = _cells(lookups, rows)
         yield cells.at(np.hstack([lookup.table for lookup in lookups]).T).sum(1)
-    if sparse := [form for form in forms if isinstance(form, SparseLookup) and len(form.cells)]:
+    if sparse := [form for form in forms if isinstance(form, SparseLookup)]:
         yield _sparse_lookups(sparse, rows)
     for form in forms:
         if isinstance(form, Ensemble):
@@ -48,12 +48,12 @@ def _sparse_lookups(lookups: Sequence[SparseLookup], rows: Encoded) -> Tensor:
     places = cells.apply(
         "LabelEncoder",
         domain="ai.onnx.ml",
-        keys_int64s=known.tolist(),
-        values_int64s=range(len(known)),
+        keys_int64s=[*known.tolist(), -1],  # never empty
+        values_int64s=range(len(known) + 1),
         default_int64=len(known),
     )
-    table = np.hstack([lookup.table for lookup in lookups])
-    return places.at(np.pad(table, ((0, 0), (0, 1))).T).sum(1)
+    table, defaults = beyond_defaults(lookups)
+    return places.at(np.pad(table, ((0, 1), (0, 0)))).sum(1) + defaults
 
 
 def _ensemble(form: Ensemble, rows: Encoded) -> Tensor:

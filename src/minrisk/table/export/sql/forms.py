@@ -13,7 +13,7 @@ from minrisk.table.export.sql.features import Encoded
 from minrisk.table.export.sql.text import Sql, Steps, chosen, dot, double, literal, total
 from minrisk.table.model.forms.ensemble import Ensemble, leaf_starts
 from minrisk.table.model.forms.formula import Form
-from minrisk.table.model.forms.lookups import Lookup, SparseLookup
+from minrisk.table.model.forms.lookups import Lookup, SparseLookup, beyond_defaults
 from minrisk.table.model.forms.quadratic import FARTHEST, IndependentT, Linear, MultivariateT
 from minrisk.table.model.trees import Tree
 
@@ -78,8 +78,8 @@ def _sparse_lookups(
         cells.append(total([start, *offsets]))
         numbers.append(form.cells + start)
         start += prod(sizes)
-    table = np.hstack([form.table for form in forms]).T
-    return _sum_of_cells(steps, cells, np.concatenate(numbers), table, rows)
+    table = np.vstack(beyond_defaults(forms))  # whose last line every case gets, as the cell -1
+    return _sum_of_cells(steps, [*cells, "-1"], np.concatenate([*numbers, [-1]]), table, rows)
 
 
 def _sum_of_cells(

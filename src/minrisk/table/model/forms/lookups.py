@@ -1,6 +1,6 @@
 """Forms that look a row up in a table: by its bins, or by its words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,9 +34,10 @@ class Lookup(_Whole):
 
 @dataclass(frozen=True, eq=False)
 class SparseLookup(_Whole):
-    """A lookup in a grid too large to hold: `table[class, i]` at `cells[i]`, and 0 elsewhere.
+    """A lookup in a grid too large to hold: `table[class, i]` at `cells[i]`.
 
-    The `cells` ascend, and are numbered with the last axis varying fastest.
+    The table's last column is for every other cell. The `cells` ascend, and are numbered with the
+    last axis varying fastest.
     """
 
     axes: tuple[Axis, ...]
@@ -49,7 +50,13 @@ class SparseLookup(_Whole):
         places = np.searchsorted(self.cells, cells)
         places[np.append(self.cells, -1)[places] != cells] = len(self.cells)
         columns = dict.fromkeys(axis.column(rows.schema) for axis in self.axes)
-        yield tuple(columns), np.pad(self.table, ((0, 0), (0, 1))).take(places, axis=1)
+        yield tuple(columns), self.table.take(places, axis=1)
+
+
+def beyond_defaults(forms: Sequence[SparseLookup]) -> tuple[Floats, Floats]:
+    """What each of the forms' cells adds to its default, as [cell, class]; the defaults' sum."""
+    table = np.hstack([form.table[:, :-1] - form.table[:, -1:] for form in forms])
+    return table.T, np.sum([form.table[:, -1] for form in forms], axis=0)
 
 
 @dataclass(frozen=True, eq=False)
