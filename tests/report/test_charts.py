@@ -27,13 +27,13 @@ def test_the_threshold_chart_is_the_cost_of_each_threshold():
     assert line(figure, -1)[0] == pytest.approx([np.log(1 / 5)])
 
 
-def test_reliability_is_the_mean_in_each_bin_with_wilsons_interval():
+def test_reliability_is_the_mean_in_each_bin_with_the_interval_of_any_other_share():
     figure = report.reliability_chart(P, Y)
     means, _, bins = stats.binned_statistic(P, [P, Y], bins=10)
     assert np.array(line(figure, 1)) == pytest.approx(means)
-    wilson = stats.binomtest(int(Y[bins == 1].sum()), int((bins == 1).sum()))
+    posterior = stats.beta(1 + Y[bins == 1].sum(), 1 + (~Y[bins == 1]).sum())
     bar = figure.axes[0].collections[0].get_segments()[0][:, 1]
-    assert bar == pytest.approx(wilson.proportion_ci(method="wilson"), rel=1e-4)
+    assert bar == pytest.approx(posterior.interval(0.95), rel=1e-4)
 
 
 def test_reliability_never_plots_a_lone_row():

@@ -11,7 +11,8 @@ from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, members
+from minrisk.decision.metrics import Mean, Share, Weights
 from minrisk.errors import MinriskError
 from minrisk.report import drawing
 from minrisk.report.drawing import BLUE, GREY, INK, RED, canvas, colour, legend, vector
@@ -35,16 +36,15 @@ def reliability_chart(
     said = vector(stated, "stated")
     seen, weight = vector(outcomes, "outcomes", len(said)), _weights(weights, len(said))
     chances = bool(np.asarray(outcomes).dtype == bool)
-    groups = _groups(said[weight > 0])
     said, seen, weight = (values[weight > 0] for values in (said, seen, weight))
-    totals = np.bincount(groups, weight)
-    x, y = (np.bincount(groups, weight * values) / totals for values in (said, seen))
-    if chances:
-        low, high = _wilson(y, totals**2 / np.bincount(groups, weight**2))
-    else:
-        margin = 1.96 * np.sqrt(np.bincount(groups, (weight * (seen - y[groups])) ** 2)) / totals
-        low, high = np.maximum(y - margin, 0 if seen.min() >= 0 else -np.inf), y + margin
-    return calibration_chart(x, y, (low, high), chances)
+    x, estimates = [], []
+    for rows in members(_groups(said)).values():
+        own = Weights.of(weight[rows])
+        x.append(Mean.of(said[rows], own).value)
+        share = Share.of(own.values @ seen[rows], np.array([own.values.sum(), own.squares.sum()]))
+        estimates.append((share if chances else Mean.of_costs(seen[rows], own)).estimate)
+    y, *ends = np.transpose(estimates)
+    return calibration_chart(np.array(x), y, ends, chances)
 
 
 def calibration_chart(x: Any, y: Any, interval: Any, chances: bool = True) -> Figure:
@@ -72,12 +72,6 @@ def _groups(values: Floats) -> Any:
         if min(held, left) >= _FEWEST_IN_A_BIN:
             group, held = group + 1, 0
     return np.array(joined)[bins]
-
-
-def _wilson(share: Floats, rows: Floats) -> tuple[Floats, Floats]:
-    pull = 1.96**2 / rows
-    margin = np.sqrt(np.maximum(pull * share * (1 - share), 0) + pull**2 / 4)
-    return (share + pull / 2 - margin) / (1 + pull), (share + pull / 2 + margin) / (1 + pull)
 
 
 def threshold_chart(
