@@ -1,19 +1,11 @@
 """What each size of budget would gain on some rows."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from minrisk.arrays import Floats, ratio
-from minrisk.decision.costs import Costs
 from minrisk.decision.rules import cheapest
 
 _POINTS = 80
-
-
-def spending(costs: Costs, amounts: Mapping[str, Floats], rows: int) -> Floats:
-    """[row, action]: what each action takes from a budget."""
-    return np.column_stack([n * (amounts[by] if by else np.ones(rows)) for n, by in costs.spend])
 
 
 def budget_curve(spend: Floats, priced: Floats, weights: Floats, *costs: Floats) -> Floats:

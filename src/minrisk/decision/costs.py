@@ -188,6 +188,12 @@ class Costs:
             risks = risks + values * weighted(probabilities, matrices[name])
         return risks
 
+    def spending(self, amounts: Mapping[str, Floats], rows: int) -> Floats:
+        """[row, action]: what each action takes from a budget."""
+        import numpy as np
+
+        return np.transpose([n * (amounts[by] if by else np.ones(rows)) for n, by in self.spend])
+
     def minimised_by(
         self, rule: str, priors: Sequence[float]
     ) -> tuple[list[float], list[list[float]]]:

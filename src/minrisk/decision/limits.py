@@ -108,9 +108,8 @@ class Limits:
         options = np.empty((len(bins) + len(self.paid), len(risks)))
         for option, place in zip(options, bins, strict=False):
             option[:] = risks[:, place]
-        for option, place in zip(options[len(bins) :], self.paid, strict=True):
-            factor, by = self._costs.spend[place]
-            option[:] = factor if by is None else factor * amounts[by]
+        if self.paid:
+            options[len(bins) :] = self._costs.spending(amounts, len(risks)).T[self.paid]
         for place in self.free[1:]:
             np.minimum(options[0], risks[:, place], out=options[0])
         for place in (place for place in self.rationed if place < max(self.free, default=0)):

@@ -155,15 +155,23 @@ def incurred_costs(costs: Costs, labels: Ints, amounts: Mapping[str, Floats]) ->
     return costs.risks(np.equal.outer(labels, range(len(costs.classes))).astype(float), amounts)
 
 
-def row_losses(costs: Costs, choices: Choices, labels: Ints) -> Floats:
-    """[3, row]: each row's cost, error and log loss. A further action is no error."""
+class RowLosses(NamedTuple):
+    """What each decided row came to, given its class."""
+
+    cost: Floats
+    error: Floats  # 1 or 0; a further action is no error
+    log_loss: Floats
+    verdicts: Ints
+
+
+def row_losses(costs: Costs, choices: Choices, labels: Ints) -> RowLosses:
     each, chosen = np.arange(len(labels)), choices.chosen
-    return np.array(
-        [
-            incurred_costs(costs, labels, choices.amounts)[each, chosen],
-            is_error(verdicts_of(costs, chosen, choices.amounts, labels), labels),
-            -np.log(np.maximum(choices.probabilities[each, labels], LEAST_PROBABILITY)),
-        ]
+    verdicts = verdicts_of(costs, chosen, choices.amounts, labels)
+    return RowLosses(
+        incurred_costs(costs, labels, choices.amounts)[each, chosen],
+        is_error(verdicts, labels).astype(float),
+        -np.log(np.maximum(choices.probabilities[each, labels], LEAST_PROBABILITY)),
+        verdicts,
     )
 
 
@@ -191,8 +199,7 @@ class Metrics(Additive):
         known = weights = weights or Weights.of(np.ones(len(chosen)))
         if labels is None:
             labels, known = np.zeros_like(chosen), weights.scaled(np.zeros(len(chosen)))
-        cost, wrong, log_loss = row_losses(costs, choices, labels)
-        verdicts = verdicts_of(costs, chosen, choices.amounts, labels)
+        cost, wrong, log_loss, verdicts = row_losses(costs, choices, labels)
         return cls(
             int(weights.counts.sum()),
             weights.tally(chosen, len(costs.actions)),

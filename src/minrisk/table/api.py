@@ -39,11 +39,8 @@ from minrisk.table.decide.output import free_prefix
 from minrisk.table.decide.records import ModelAnnotator, RecordDecider, annotator_for
 from minrisk.table.evaluate.pricing import fit_prices
 from minrisk.table.evaluate.updating import update
-from minrisk.table.explain.amounts.overview import AmountOverview
 from minrisk.table.explain.describe import cautions
-from minrisk.table.explain.effects.overview import EffectOverview
 from minrisk.table.explain.explanations import BaseExplanation
-from minrisk.table.explain.overview import Overview
 from minrisk.table.explain.points import save_points
 from minrisk.table.explain.reasons import reasoning_for, wordings
 from minrisk.table.features.encoder import Encoder, InvalidCells, reporting
@@ -66,6 +63,7 @@ from minrisk.table.settings import (
     MixtureSettings,
     check_for_amount,
     check_for_classes,
+    has_goals,
     is_estimate,
 )
 
@@ -119,7 +117,7 @@ def fit(
         return _fit_amount(dataset, settings, decay)
     counts = checked_counts(dataset, settings, classes, fewest_classes)
     check_given(dataset, settings)
-    if not settings.has_goals:
+    if not has_goals(settings):
         policy = Policy(settings.loss, counts.classes, arms=arms_of(dataset, counts, settings))
         check_actions(policy, dataset.columns, dataset.blocks())
     if not settings.probabilities:
@@ -345,6 +343,10 @@ def decide_files(
 
 def overview(model: Model) -> Result:
     """What `minrisk show` says of a model."""
+    from minrisk.table.explain.amounts.overview import AmountOverview
+    from minrisk.table.explain.effects.overview import EffectOverview
+    from minrisk.table.explain.overview import Overview
+
     if model.kind == AMOUNT:
         return AmountOverview(model)
     return EffectOverview(model) if model.effects else Overview(model)

@@ -33,6 +33,11 @@ def is_estimate(priors: Any) -> bool:
     return isinstance(priors, str) and priors == ESTIMATE
 
 
+def has_goals(fitting: Any) -> bool:
+    """Whether a fit by these `FitSettings`, or by this estimator of ours, must find prices."""
+    return bool(fitting.limits or fitting.max_error or fitting.budget_per_row is not None)
+
+
 @dataclass(frozen=True)
 class FitSettings:
     """What `BayesClassifier` takes, and documents, with every column given by its name."""
@@ -134,11 +139,6 @@ class FitSettings:
     def name(self) -> str:
         """What an evaluation calls a model of these settings."""
         return "calibrated" if self.probabilities else self.model
-
-    @property
-    def has_goals(self) -> bool:
-        """Whether a fit must find prices."""
-        return bool(self.limits or self.max_error or self.budget_per_row is not None)
 
     @property
     def column_kinds(self) -> dict[str, str | None]:

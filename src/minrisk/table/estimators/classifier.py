@@ -33,7 +33,7 @@ from minrisk.table.explain.points import scorecard_parameters
 from minrisk.table.features.schema import Schema
 from minrisk.table.model import store
 from minrisk.table.model.model import Model
-from minrisk.table.settings import DecideSettings, FitSettings, is_estimate
+from minrisk.table.settings import DecideSettings, FitSettings, has_goals, is_estimate
 
 
 class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
@@ -179,8 +179,7 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
             model = self._model.with_loss(as_loss(self.loss))
             model = replace(model, priors=self._fitted().priors) if model.prices else model
             return self._adopt(api.update(model, dataset, known))
-        priced = self.limits or self.max_error or self.budget_per_row is not None
-        if self.probabilities or priced or self.time or self.treatment:
+        if self.probabilities or has_goals(self) or self.time or self.treatment:
             return self.fit(X, y, sample_weight)
         dataset = checked_dataset(X, y, sample_weight)
         # The loss and priors are not checked yet, since they may name classes that are to come.

@@ -18,6 +18,7 @@ from minrisk.errors import MinriskError, listed, quoted, warn
 from minrisk.table.data import frames
 from minrisk.table.data.in_memory import Labels, is_frame
 from minrisk.table.estimators.validation import checked_table
+from minrisk.table.settings import has_goals
 
 AROUND_THE_PIPELINE = (
     "In a pipeline, give the loss outside it, as in MinRiskClassifier(pipeline, loss), which "
@@ -42,8 +43,7 @@ def loss_at_fit(estimator: Any, X: Any, y: Any) -> Loss:
         costs = Costs(loss, [labels.values[code] for code in present])
     except MinriskError:
         may_be_renumbered = isinstance(y, np.ndarray) and y.dtype.kind in "iu"
-        is_priced = estimator.limits or estimator.max_error or estimator.budget_per_row
-        return Loss() if may_be_renumbered and not is_priced else loss
+        return Loss() if may_be_renumbered and not has_goals(estimator) else loss
     if costs.columns:
         # Around another estimator, a frame need have the costs' columns only when it is decided.
         _check_amounts(

@@ -27,6 +27,7 @@ from minrisk.table.estimators.losses import AROUND_THE_PIPELINE
 from minrisk.table.estimators.min_risk import MinRiskClassifier
 from minrisk.table.evaluate.held_out import Fitted, Scored, Task
 from minrisk.table.evaluate.learners import from_probabilities
+from minrisk.table.settings import has_goals
 
 OURS = BayesClassifier, MinRiskClassifier
 THRESHOLDS = FixedThresholdClassifier, TunedThresholdClassifierCV
@@ -56,9 +57,7 @@ class OtherEstimator:
         )
         estimator = clone(self._estimator, safe=False)
         last = final_step(estimator)
-        if isinstance(last, OURS) and (
-            last.limits or last.max_error or last.budget_per_row is not None
-        ):
+        if isinstance(last, OURS) and has_goals(last):
             last.set_params(loss=task.loss)  # so that it prices for this loss
         inner = Inner(estimator, X, rows, np.array(counts.classes), labels, weights, groups)
         last = final_step(inner.estimator)

@@ -32,6 +32,7 @@ from minrisk.table.settings import (
     EvaluateSettings,
     FitSettings,
     check_for_classes,
+    has_goals,
     is_estimate,
 )
 
@@ -74,7 +75,7 @@ def prepare(
     classes = holdout.counts.classes
     arms = arms_of(dataset, counts, task_only)
     policy = Policy(loss, classes, rule, (), deciding.limits, deciding.budget, arms)
-    if not own.has_goals:
+    if not has_goals(own):
         check_actions(policy, holdout.table.columns, holdout.table.blocks())
     mix, factors = (None, np.ones(len(classes))) if priors is None else class_mix(holdout, priors)
     segmenter = segmenter_for(holdout, by, own.kinds)

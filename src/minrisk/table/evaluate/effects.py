@@ -21,7 +21,7 @@ from minrisk.table.model.effects import Assignment
 from minrisk.table.monitor.effects import wording
 from minrisk.table.monitor.effects.value import Logged, LogSample, PolicyValue
 from minrisk.table.monitor.outcomes import positions
-from minrisk.table.settings import FitSettings
+from minrisk.table.settings import FitSettings, has_goals
 
 
 class PolicyEvaluation(Result):
@@ -105,7 +105,7 @@ def evaluate_policy(run: Run, settings: FitSettings, time: str | None) -> Policy
         | value.figures({"segments": segmenter.name} if segmenter else {})
         | {
             "by": segmenter and segmenter.column,
-            "limited": bool(policy.limits) or settings.has_goals,
+            "limited": bool(policy.limits) or has_goals(settings),
             "limits": [*map(str, usage), *(price.wording(costs) for price in prices)],
             "gain_by_budget": value.gain_by_budget(budget) if budget else None,
             "warnings": warnings,

@@ -12,7 +12,6 @@ from minrisk.additive import Additive
 from minrisk.arrays import Floats, Ints
 from minrisk.columns.cells import TRUTHS
 from minrisk.decision import Costs, cheapest
-from minrisk.decision.budget_curve import spending
 from minrisk.decision.clinical import THRESHOLDS, Clinical, ClinicalSums, net_benefits
 from minrisk.decision.limits import Spending, Usage
 from minrisk.decision.metrics import Estimate, Mean, Metrics, Segments, incurred_costs
@@ -191,7 +190,7 @@ class Performance:
 
     def spending(self, rows: HeldOut) -> Floats:
         """[row, action]: what each action takes from a budget."""
-        return spending(self.costs, rows.amounts, len(rows.labels))
+        return self.costs.spending(rows.amounts, len(rows.labels))
 
     @property
     def caps(self) -> list[Cap]:

@@ -14,7 +14,6 @@ from minrisk.decision import Costs, cheapest, class_priors
 from minrisk.decision.clinical import ClinicalSums
 from minrisk.decision.metrics import Mean, Metrics, Segments, Weights, incurred_costs, row_losses
 from minrisk.decision.ranking import Ranking
-from minrisk.decision.verdicts import verdicts_of
 from minrisk.errors import MinriskError, quoted
 from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.segments import Segmenter
@@ -70,11 +69,11 @@ class Score:
         return self._sums
 
     def add(self, rows: Tested, scored: Scored, weights: Weights, places: Ints | None) -> Floats:
-        """Count rows, of these `weights` under the priors. Returns their `row_losses`."""
+        """Count rows, of these `weights` under the priors. Returns the three losses."""
         costs, labels, choices = self._costs, rows.labels, scored.choices
         incurred = incurred_costs(costs, labels, choices.amounts)
         losses, p = row_losses(costs, choices, labels), choices.probabilities
-        cost, metrics, segments = losses[0], Metrics.of(costs, choices, labels, weights), None
+        cost, metrics, segments = losses.cost, Metrics.of(costs, choices, labels, weights), None
         likeliest = actions_if(costs, p.argmax(axis=1), choices.amounts)
 
         def baseline(chosen: Ints) -> Baseline:
@@ -86,10 +85,7 @@ class Score:
 
         if self._segmenter and places is not None:
             segments = Segments.of(self._segmenter.name, places, costs, choices, labels, weights)
-        clinical = None
-        if p.shape[1] == 2:
-            verdicts = verdicts_of(costs, choices.chosen, choices.amounts)
-            clinical = ClinicalSums.of(p, labels, verdicts, weights)
+        clinical = ClinicalSums.of(p, labels, losses.verdicts, weights) if p.shape[1] == 2 else None
         sums = _Sums(
             metrics,
             [Ranking.of(own, labels == k, weights.values, p.shape[1]) for k, own in enumerate(p.T)],
@@ -106,7 +102,7 @@ class Score:
         kept = [rows.folds, choices.chosen, rows.weights.values, p, scored.log_likelihoods]
         amounts = [choices.amounts[name] for name in costs.columns]
         self._kept.add_numbers(np.column_stack([*kept, *amounts]), labels)
-        return losses
+        return np.array([cost, losses.error, losses.log_loss])
 
     def figures(self, shares: Floats) -> dict[str, Any]:
         """The fields of a `Performance` that come from the rows. `shares` are the folds' own."""

@@ -43,7 +43,7 @@ class Sums(Additive):
             len(labels),
             Metrics.of(costs, choices.take(made), None, Weights.of(weights[made])),
             Metrics.of(costs, own, truth, weighed),
-            Mean.of(row_losses(costs, own, truth)[0] - own.risk, weighed),
+            Mean.of(row_losses(costs, own, truth).cost - own.risk, weighed),
             np.array([np.bincount(bins, weighed.values * p, _CALIBRATION_BINS) for p in parts]),
         )
 

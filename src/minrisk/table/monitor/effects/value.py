@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints, hashed, members
 from minrisk.decision import Costs
-from minrisk.decision.budget_curve import budget_curve, spending
+from minrisk.decision.budget_curve import budget_curve
 from minrisk.decision.metrics import UNKNOWN, Estimate, Mean, Weights, incurred_costs
 from minrisk.decision.policy import Choices
 from minrisk.table.data.blocks import Block, stacked
@@ -108,7 +108,7 @@ class PolicyValue:
     def gain_by_budget(self, per_row: float) -> dict[str, Any]:
         """What each budget gains on these rows, with no other limit, and the budget in use."""
         choices, weights = self._rows.choices, self._rows.weights.values
-        spend = spending(self._costs, choices.amounts, len(weights))
+        spend = self._costs.spending(choices.amounts, len(weights))
         curves = budget_curve(spend, choices.risks, weights, self._by_arm, choices.risks)
         named = dict(zip(("spent", "gain", "stated_gain"), curves.tolist(), strict=True))
         return named | {"budget": per_row * weights.sum()}
