@@ -7,7 +7,7 @@ What is kept is a frame of the distinct rows: their `name`, `segment`, identifie
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -182,7 +182,7 @@ def _distinct_rows(
             first_left_out = batch.where(gaps.arg_true()[0])
         left_out += int(gaps.sum())
         rows = pl.DataFrame(cells | units).filter(~gaps)
-        if any(2 * each.approx_n_unique() > len(batch) for each in units.values()):
+        if any(2 * cast(int, each.approx_n_unique()) > len(batch) for each in units.values()):
             kept.append(rows.with_columns(repeats=1.0))  # too few are alike to be worth finding
         else:
             kept.append(rows.group_by(pl.all(), maintain_order=True).agg(repeats=pl.len() * 1.0))

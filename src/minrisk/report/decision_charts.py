@@ -41,8 +41,8 @@ def reliability_chart(
     for rows in members(_groups(said)).values():
         own = Weights.of(weight[rows])
         x.append(Mean.of(said[rows], own).value)
-        share = Share.of(own.values @ seen[rows], np.array([own.values.sum(), own.squares.sum()]))
-        estimates.append((share if chances else Mean.of_costs(seen[rows], own)).estimate)
+        mean, trials = Mean.of_costs(seen[rows], own), own.values.sum() ** 2 / own.squares.sum()
+        estimates.append((Share(mean.value, trials) if chances else mean).estimate)
     y, *ends = np.transpose(estimates)
     return calibration_chart(np.array(x), y, ends, chances)
 
