@@ -188,3 +188,9 @@ def test_decisions_made_under_other_costs_raise_no_false_alarm(minrisk):
     found = minrisk("audit", "model.json", "decided.csv", "--json").json
     assert found["alarms"] == []
     assert found["stated_cost"] == pytest.approx(found["cost"], rel=0.15)
+
+
+def test_an_audit_passes_over_a_decision_that_is_no_amount(reg):
+    X, y = sales(300, 1)[:2]
+    with pytest.warns(MinriskWarning, match="'decision' has no amounts"):
+        assert reg.audit(X.with_columns(decision=pl.lit("open")), y).cost == reg.audit(X, y).cost

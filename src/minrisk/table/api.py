@@ -439,11 +439,12 @@ def audit(
 ) -> Audit:
     """What has drifted in some rows and, where their classes are known, what they really cost."""
     from minrisk.table.monitor.amounts.audit import AmountAuditor
-    from minrisk.table.monitor.auditor import Auditor, audit
+    from minrisk.table.monitor.auditor import ClassAuditor, audit
     from minrisk.table.monitor.effects.audit import PolicyAuditor
 
     predictor = predictor_for(model, table, replace(settings, on_error="skip"), progress)
-    kind = AmountAuditor if model.kind == AMOUNT else PolicyAuditor if model.effects else Auditor
+    of_classes = PolicyAuditor if model.effects else ClassAuditor
+    kind = AmountAuditor if model.kind == AMOUNT else of_classes
     return audit(kind, predictor, table, y, by, time, outcomes, key, progress)
 
 

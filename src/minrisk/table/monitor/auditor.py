@@ -2,19 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterator, Mapping, Sized
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import chain
+from itertools import chain, starmap
 from operator import add
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from minrisk.additive import Additive, ByKey
 from minrisk.arrays import Floats, Ints, members
 from minrisk.compiled import stream_in_threads
-from minrisk.decision.policy import Choices
 from minrisk.errors import MinriskError, counted, listed, quoted, warn
 from minrisk.files import Batch, Table, find_column, match_columns
 from minrisk.table.data import frames
@@ -26,17 +25,18 @@ from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.segments import SAMPLED_ROWS, Segmenter
 from minrisk.table.model.model import AMOUNT
 from minrisk.table.monitor.drift import Drift, Monitor
-from minrisk.table.monitor.findings import cost_findings, findings
+from minrisk.table.monitor.findings import Latest, cost_findings, findings, undecided_warning
 from minrisk.table.monitor.outcomes import NONE, Outcomes, Recorded, positions
 from minrisk.table.monitor.periods import by_period, latest_period
 from minrisk.table.monitor.result import Audit
-from minrisk.table.monitor.stability import Change, Histograms
-from minrisk.table.monitor.sums import Sums, Unresolved
+from minrisk.table.monitor.stability import Histograms
+from minrisk.table.monitor.sums import JudgedClasses, Sums
 from minrisk.table.monitor.wording import Figures
-from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Predictor
+from minrisk.table.predict.amounts import AmountPredictor
+from minrisk.table.predict.predictor import BasePredictor, Decisions, Predictor
 
-P = TypeVar("P", bound=BasePredictor)
-S = TypeVar("S")
+P = TypeVar("P", bound=Predictor | AmountPredictor)
+J = TypeVar("J", bound="Judged")
 
 _KEPT_ROWS = 4_000  # to look new levels up in, and to find a column's impact to about a point
 
@@ -49,31 +49,29 @@ class Rows(NamedTuple):
     by: Block
 
 
+class Judged(Protocol):
+    """Decided rows beside their outcomes, of whichever kind."""
+
+    def take(self, rows: Ints) -> Self: ...
+
+    def sums(self) -> Any:
+        """Their figures, as a value that adds."""
+
+
 @dataclass(frozen=True, eq=False)
-class _Found(Additive):
-    """What some rows showed."""
+class Found(Additive):
+    """What some rows showed. `whole`, each segment and each period are `Judged.sums`."""
 
     drift: Drift
-    whole: Sums
-    unresolved: Unresolved
-    segments: ByKey[int, Sums]
-    periods: ByKey[int, Sums]
+    whole: Any
+    details: Any  # what only the whole table is asked for
+    segments: ByKey[int, Any]
+    periods: ByKey[int, Any]
     histograms: ByKey[int, Histograms]  # by period
-    others: Counter[str]  # outcomes that are no class
-
-
-class Counted(NamedTuple):
-    """Some rows with their choices, classes and weights, and what they showed."""
-
-    rows: Rows
-    choices: Choices
-    labels: Ints
-    weights: Floats
-    found: _Found
 
 
 def audit(
-    kind: Callable[..., "BaseAuditor[Any]"],
+    kind: Callable[..., "Auditor[Any, Any]"],
     predictor: BasePredictor,
     table: Any,
     y: Any = None,
@@ -118,8 +116,11 @@ def _check(y: Any, by: Any, time: Any, outcomes: Any, key: Any) -> None:
         raise MinriskError("With a table of outcomes, y may only name its column of classes.")
 
 
-class BaseAuditor(ABC, Generic[P]):
-    """Goes through the audited rows, with their outcomes, segments and periods."""
+class Auditor(ABC, Generic[P, J]):
+    """Goes through the audited rows, with their outcomes, segments and periods.
+
+    A subclass for each kind of outcome judges a block's decisions, and words what was found.
+    """
 
     def __init__(self, predictor: P, table: Any, y: Any, by: Any, progress: Progress) -> None:
         self._predictor, self._table, self._progress = predictor, table, progress
@@ -131,6 +132,7 @@ class BaseAuditor(ABC, Generic[P]):
         self._by: Segmenter | None = None
         self._time: Segmenter | None = None
         self._kept = LowestRows(_KEPT_ROWS)
+        self._recorded: Recorded | None = None
 
     def find_target(self, y: Any) -> None:
         """Unless it is given, the column that the model learned from, if the rows have it."""
@@ -171,152 +173,130 @@ class BaseAuditor(ABC, Generic[P]):
         if not end:
             raise MinriskError("There are no rows to audit.")
 
-    def _audited_blocks(self) -> Iterator[Rows]:
-        """The blocks of the main pass, of which a sample is kept."""
-        for rows in self._blocks("Auditing"):
-            self._kept.add(rows.block)
-            yield rows
+    def run(self) -> Audit:
+        """The pass itself. Its first block shows whether the table records its decisions."""
+        blocks = self._blocks("Auditing")
+        first = next(blocks)
+        self._recorded = Recorded.among(self.columns, self._predictor, first.block)
+        founds = stream_in_threads(self._count, chain([first], blocks))
+        found = reduce(add, starmap(self._keep, founds))
+        self._monitor.warn(found.drift, whole_table=False)
 
-    def _histograms_by_period(
-        self, decided: BaseDecisions, block: Block, weights: Floats
-    ) -> ByKey[int, Histograms]:
-        count = self._monitor.stability.count
-        periods = members(self._time.places(block)) if self._time else {}
-        return ByKey({k: count(decided.rows.take(own), weights[own]) for k, own in periods.items()})
-
-    def _changes_by_period(
-        self, histograms: ByKey[int, Histograms]
-    ) -> tuple[dict[int, list[Change]], tuple[str, list[Change]]]:
-        """The columns that moved in each period, and the name and those of the latest."""
         stability, priors = self._monitor.stability, self._predictor.priors
-        changes = {
+        moved = {
             place: [change for change in stability.changes(seen, priors) if change.moved]
-            for place, seen in histograms.items()
+            for place, seen in found.histograms.items()
         }
-        if self._time and (last := latest_period(self._time, histograms)) is not None:
-            return changes, (self._time.name(last), changes[last])
-        return changes, ("", [])
-
-    def _parts(
-        self,
-        periods: Mapping[int, S],
-        segments: Mapping[int, S],
-        figures_of: Callable[[S], Figures],
-        changes: Mapping[int, list[Change]],
-    ) -> Figures:
-        """Each period's and segment's name and figures, in order, and what moved in a period."""
-
-        def listing(by: Segmenter | None, sums: Mapping[int, S]) -> list[Figures]:
-            return [{"name": by.name(k), **figures_of(sums[k])} for k in sorted(sums) if by]
-
-        in_order = listing(self._time, periods)
-        for period, place in zip(in_order, sorted(periods), strict=True):
-            period["moved"] = [change.profile.column for change in changes[place]]
-        return {
+        latest: Latest = "", []
+        if self._time and (last := latest_period(self._time, found.histograms)) is not None:
+            latest = self._time.name(last), moved[last]
+        figures = self._findings(found, latest) | self._figures_of(found.whole)
+        figures |= {
+            "decisions": self._recorded and self._recorded.decision,
             "time": self._time and self._time.column,
-            "periods": in_order,
+            "periods": self._parts(self._time, found.periods),
             "by": self._by and self._by.column,
-            "segments": listing(self._by, segments),
+            "segments": self._parts(self._by, found.segments),
         }
+        for period, place in zip(figures["periods"], sorted(moved), strict=True):
+            period["moved"] = [change.profile.column for change in moved[place]]
+        if lacking := figures["without_decision"]:
+            figures["warnings"].insert(0, undecided_warning(lacking, figures["rows"]))
+        result = self._result(figures)
+        for caution in figures["warnings"]:
+            warn(caution)
+        return result
+
+    def _count(self, rows: Rows) -> tuple[Rows, J, Found]:
+        block, count = rows.block, self._monitor.stability.count
+        decided = self._predictor.decide(block)
+        weights = self._monitor.weights(decided)
+        judged, details = self._judge(rows, decided, weights)
+        segments = members(self._by.places(rows.by)) if self._by else {}
+        periods = members(self._time.places(block)) if self._time else {}
+        found = Found(
+            self._monitor.observe(decided, every_row=True),
+            judged.sums(),
+            details,
+            ByKey({k: judged.take(own).sums() for k, own in segments.items()}),
+            ByKey({k: judged.take(own).sums() for k, own in periods.items()}),
+            ByKey({k: count(decided.rows.take(own), weights[own]) for k, own in periods.items()}),
+        )
+        return rows, judged, found
+
+    def _keep(self, rows: Rows, judged: J, found: Found) -> Found:
+        """What a block showed, once a sample of its rows is kept. Blocks come here in order."""
+        self._kept.add(rows.block)
+        return found
+
+    def _parts(self, by: Segmenter | None, sums: Mapping[int, Any]) -> list[Figures]:
+        return [{"name": by.name(k), **self._figures_of(sums[k])} for k in sorted(sums) if by]
 
     @abstractmethod
-    def run(self) -> Audit:
-        """The pass itself."""
+    def _judge(self, rows: Rows, decided: Any, weights: Floats) -> tuple[J, Any]:
+        """A block's decisions, or those that it records, with its outcomes; and its `details`."""
+
+    @abstractmethod
+    def _figures_of(self, sums: Any) -> Figures:
+        """Those of the whole, a segment or a period."""
+
+    @abstractmethod
+    def _findings(self, found: Found, latest: Latest) -> Figures:
+        """The columns' figures, the `alarms` and the `warnings`."""
+
+    @abstractmethod
+    def _result(self, figures: Figures) -> Audit: ...
 
 
-class Auditor(BaseAuditor[Predictor]):
+class ClassAuditor(Auditor[Predictor, JudgedClasses]):
     """Audits a model of classes."""
 
     def __init__(self, predictor: Predictor, *rows: Any) -> None:
         super().__init__(predictor, *rows)
         self._costs = predictor.policy.costs
         self._focus = int(self._model.shares.argmin()) if len(self._model.classes) == 2 else None
-        self._recorded: Recorded | None = None
 
-    def run(self) -> Audit:
-        return Audit(self._figures(self._counted()))
-
-    def _counted(self) -> Iterator[Counted]:
-        """Each block, counted. The first shows whether the table records its decisions."""
-        blocks = self._audited_blocks()
-        first = next(blocks)
-        self._recorded = Recorded.among(self.columns, self._predictor, first.block)
-        return stream_in_threads(self._count, chain([first], blocks))
-
-    def _count(self, rows: Rows) -> Counted:
-        block = rows.block
-        decided = self._predictor.decide(block)
-        choices, weights = decided.choices, self._monitor.weights(decided)
+    def _judge(self, rows: Rows, decided: Decisions, weights: Floats) -> tuple[JudgedClasses, Any]:
+        choices, labels, others = decided.choices, np.full(len(weights), NONE), Counter[str]()
         if self._recorded:
-            choices = self._recorded.choices(block, decided, self._predictor.policy)
+            choices = self._recorded.choices(rows.block, decided, self._predictor.policy)
         choices = replace(choices, chosen=choices.chosen.astype(np.intp))
         choices.chosen[decided.skipped] = NONE
-        labels, others = self._labels(rows)
-        costed, known = self._costed(choices, labels)
-
-        def sums(some: Ints) -> Sums:
-            return Sums.of(self._costs, costed.take(some), known[some], weights[some], self._focus)
-
-        segments = members(self._by.places(rows.by)) if self._by else {}
-        periods = members(self._time.places(block)) if self._time else {}
-        found = _Found(
-            self._monitor.observe(decided, every_row=True),
-            Sums.of(self._costs, costed, known, weights, self._focus),
-            Unresolved.of(self._costs, costed, known, weights),
-            ByKey({place: sums(some) for place, some in segments.items()}),
-            ByKey({place: sums(some) for place, some in periods.items()}),
-            self._histograms_by_period(decided, block, weights),
-            others,
-        )
-        return Counted(rows, choices, labels, weights, found)
-
-    def _costed(self, choices: Choices, labels: Ints) -> tuple[Choices, Ints]:
-        """The choices whose costs are added up, and the classes that tell those costs."""
-        return choices, labels
-
-    def _labels(self, rows: Rows) -> tuple[Ints, Counter[str]]:
         if self.outcomes:
-            return self.outcomes.of(rows.block), Counter()
-        if self._target:
-            return positions(rows.y, self._target, self._model.classes)
-        return np.full(len(rows.block), NONE), Counter()
+            labels = self.outcomes.of(rows.block)
+        elif self._target:
+            labels, others = positions(rows.y, self._target, self._model.classes)
+        judged = JudgedClasses(self._costs, self._focus, choices, labels, weights)
+        return judged, [judged.unresolved(), others]
 
-    def _figures(self, blocks: Iterable[Counted]) -> Figures:
-        found = reduce(add, (each.found for each in blocks))
-        sample, _ = self._kept.lowest()
-        monitor, costs, whole = self._monitor, self._costs, found.whole
-        monitor.warn(found.drift, whole_table=False)
-        costly, gaps = cost_findings(self._model, costs, whole, found.unresolved)
-        cautions = [*self._cautions(found), *gaps]
-        for caution in cautions:
-            warn(caution)
+    def _figures_of(self, sums: Sums) -> Figures:
+        return sums.to_dict(self._costs)
 
-        changes, latest = self._changes_by_period(found.histograms)
-        figures = findings(monitor, self._predictor, found.drift, whole, sample, latest)
+    def _findings(self, found: Found, latest: Latest) -> Figures:
+        whole, (unresolved, others), (sample, _) = found.whole, found.details, self._kept.lowest()
+        figures = findings(self._monitor, self._predictor, found.drift, whole, sample, latest)
+        costly, gaps = cost_findings(self._model, self._costs, whole, unresolved)
         if costly:
             figures["alarms"].append(costly)
-        return (
-            figures
-            | whole.to_dict(costs)
-            | {
-                "cost_exceeded": costly is not None,
-                "cost_bounds": found.unresolved.bounds(whole),
-                "warnings": cautions,
-                "decisions": self._recorded and self._recorded.decision,
-                "calibrated_class": None if self._focus is None else costs.classes[self._focus],
-            }
-            | self._parts(found.periods, found.segments, lambda sums: sums.to_dict(costs), changes)
-        )
+        return figures | {
+            "cost_exceeded": costly is not None,
+            "cost_bounds": unresolved.bounds(whole),
+            "warnings": [*self._cautions(whole, others), *gaps],
+            "calibrated_class": None if self._focus is None else self._costs.classes[self._focus],
+        }
 
-    def _cautions(self, found: _Found) -> Iterator[str]:
-        if others := self.outcomes.others if self.outcomes else found.others:
+    def _cautions(self, whole: Sums, others: Counter[str]) -> Iterator[str]:
+        if others := self.outcomes.others if self.outcomes else others:
             yield (
                 f"In {counted(others.total(), 'row')}, the outcome is none of the classes "
                 f"{listed(self._model.classes)}, and counts as unknown: "
                 f"{listed(label for label, _ in others.most_common())}."
             )
-        elif self.outcomes and not found.whole.judged.rows and not self._model.effects:
+        elif self.outcomes and not whole.judged.rows and not self._model.effects:
             yield self.outcomes.unmatched
+
+    def _result(self, figures: Figures) -> Audit:
+        return Audit(figures)
 
 
 def _beside(values: Any, name: str, noun: str) -> Batch | None:

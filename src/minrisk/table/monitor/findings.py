@@ -26,6 +26,9 @@ COST_MARGINS = 1.5  # of the 95% interval: three standard errors
 _COST_EXCESS = 0.15  # of the stated cost: a sound model may be out by nearly as much
 _MOSTLY_KNOWN = 0.95  # of the rows: with fewer outcomes, those may be a biased sample
 
+# The last period's name, and what had moved in it, which the whole table would dilute.
+Latest = tuple[str, list[Change]]
+
 
 class CostFindings(NamedTuple):
     alarm: str | None
@@ -38,12 +41,9 @@ def findings(
     drift: Drift,
     sums: Sums,
     sample: Block,
-    latest: tuple[str, list[Change]],
+    latest: Latest,
 ) -> dict[str, Any]:
-    """What has moved. The columns come by their index, those that moved first.
-
-    `latest` names the last period and what had moved in it, which the whole table would dilute.
-    """
+    """What has moved. The columns come by their index, those that moved first."""
     changes, _, mix = monitor.shift(drift)
     if mix and sums.judged.rows >= _MOSTLY_KNOWN * sums.rows:  # the real mix has its say
         real = np.array([share.value for share in sums.judged.class_shares])
@@ -63,7 +63,7 @@ def findings(
 def column_findings(
     model: Model,
     changes: list[Change],
-    latest: tuple[str, list[Change]],
+    latest: Latest,
     rows: Features,
     impacts: Mapping[Change, Impact | None],
     actions: list[Any],
@@ -125,8 +125,6 @@ def _column(change: Change, found: Impact | None, actions: list[Any]) -> dict[st
 def cost_findings(model: Model, costs: Costs, sums: Sums, unresolved: Unresolved) -> CostFindings:
     """Whether the cost is above the stated, and what may make it look other than it is."""
     judged, alarm, warnings = sums.judged, None, []
-    if lacking := sums.rows - sums.decided.rows:
-        warnings.append(undecided_warning(lacking, sums.rows))
     if warning := selective_labels_warning(sums.decided.actions, judged.actions[0], costs.actions):
         warnings.append(warning)
     if (excess := _excess(model, sums)) > 0:

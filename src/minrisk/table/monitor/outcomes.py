@@ -1,15 +1,16 @@
 """What became of audited rows: the decisions that a table records, and the true classes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from minrisk.arrays import Ints
+from minrisk.arrays import Floats, Ints
 from minrisk.decision.labels import position_of
+from minrisk.decision.newsvendor import Orders, risk_of
 from minrisk.decision.policy import Choices, Policy
 from minrisk.decision.probabilities import sound_rows
 from minrisk.errors import MinriskError, listed, quoted, warn
@@ -19,12 +20,14 @@ from minrisk.table.data.amounts import amounts_in
 from minrisk.table.data.blocks import Block, as_batch
 from minrisk.table.data.bounds import MOST_CLASSES
 from minrisk.table.data.labels import level_key
-from minrisk.table.predict.predictor import Decisions, Predictor
+from minrisk.table.predict.amounts import AmountDecisions
+from minrisk.table.predict.costs import plain_numbers
+from minrisk.table.predict.predictor import BasePredictor, Decisions, Predictor
 
 NONE = -1  # in place of a class or an action
 
 _ROWS_AT_ONCE = 2**17  # of a table of outcomes, of which only two columns are kept
-PREFIXES = ("minrisk_minrisk_", "minrisk_", "")  # that `decide` gives its columns, latest first
+_PREFIXES = ("minrisk_minrisk_", "minrisk_", "")  # that `decide` gives its columns, latest first
 
 
 def positions(block: Block, column: str, known: Sequence[Any]) -> tuple[Ints, Counter[str]]:
@@ -117,36 +120,66 @@ def _keys(block: Block, column: str) -> pl.Series:
 class Recorded:
     """The columns that an earlier `decide` added, perhaps by a model that has since changed."""
 
-    decision: str
-    probabilities: tuple[str, ...]  # by class, or none
+    columns: dict[str, str]  # by their names without a prefix
+
+    @property
+    def decision(self) -> str:
+        return self.columns["decision"]
 
     @classmethod
-    def among(cls, columns: Sequence[str], predictor: Predictor, sample: Block) -> Self | None:
-        model, actions = predictor.model, predictor.policy.costs.actions
+    def among(cls, columns: Sequence[str], predictor: BasePredictor, sample: Block) -> Self | None:
+        """None where there is no column of decisions, or the `sample` has none in it."""
+        model, names = predictor.model, list(Orders._fields)
         taken = {model.target, *predictor.encoder.names.values()}
         if model.effects:
             taken.add(model.effects.assignment.column)
+        if isinstance(predictor, Predictor):
+            names = ["decision", *(f"p_{label}" for label in model.classes if not model.effects)]
         spare = [column for column in columns if column not in taken]
-        for prefix in PREFIXES:
-            for decision in match_columns([f"{prefix}decision"], spare).values():
-                if (positions(sample, decision, actions)[0] == NONE).all():
+        for prefix in _PREFIXES:
+            found = match_columns([prefix + name for name in names], spare)
+            if decision := found.get(f"{prefix}decision"):
+                if lack := _lack_of_decisions(sample, decision, predictor):
                     warn(
-                        f"The column {quoted(decision)} has none of the actions {listed(actions)}, "
-                        "so the model's own decisions are judged."
+                        f"The column {quoted(decision)} has {lack}, so the model's own decisions "
+                        "are judged."
                     )
                     return None
-                names = tuple(f"{prefix}p_{label}" for label in model.classes)
-                return cls(
-                    decision, names if set(names) <= set(spare) and not model.effects else ()
-                )
+                return cls({name.removeprefix(prefix): own for name, own in found.items()})
         return None
+
+    def _numbers(self, block: Block, names: Iterable[str]) -> dict[str, Floats]:
+        columns = {name: self.columns[name] for name in names if name in self.columns}
+        cells = as_batch(block, columns.values())
+        return {name: cells.numbers(column)[0] for name, column in columns.items()}
 
     def choices(self, block: Block, decided: Decisions, policy: Policy) -> Choices:
         """As they were made and stated then. A row that has no known action has `NONE`."""
-        choices = decided.choices
-        if self.probabilities:
-            cells = as_batch(block, self.probabilities)
-            stated = np.column_stack([cells.numbers(name)[0] for name in self.probabilities])
+        choices, names = decided.choices, [f"p_{label}" for label in policy.costs.classes]
+        if self.columns.keys() >= set(names):
+            stated = np.column_stack([*self._numbers(block, names).values()])
             valid = sound_rows(stated)[:, None]
             choices = policy.choose(np.where(valid, stated, choices.probabilities), choices.amounts)
         return replace(choices, chosen=positions(block, self.decision, policy.costs.actions)[0])
+
+    def orders(self, block: Block, decided: AmountDecisions) -> Orders:
+        """The same for amounts, with NaN for none. What is not recorded, the model says of them."""
+        given = self._numbers(block, Orders._fields)
+        decision = given.pop("decision")
+        risk = risk_of(decided.forecast, decided.costs, decision)
+        orders = decided.orders._replace(decision=decision, risk=risk)
+        if {"mean", "risk"} <= given.keys():
+            # A recorded risk may be in other costs. Of the same forecast, ours is in these.
+            is_ours = np.isclose(given["mean"], orders.mean, atol=0)
+            given["risk"] = np.where(is_ours, np.nan, given["risk"])
+        known = {n: np.where(np.isnan(v), getattr(orders, n), v) for n, v in given.items()}
+        return orders._replace(**known)
+
+
+def _lack_of_decisions(sample: Block, column: str, predictor: BasePredictor) -> str:
+    """What a column lacks, if it has another meaning than a decision of this model."""
+    if not isinstance(predictor, Predictor):
+        return "no amounts" if np.isnan(plain_numbers(sample, column)).all() else ""
+    actions = predictor.policy.costs.actions
+    is_other = (positions(sample, column, actions)[0] == NONE).all()
+    return f"none of the actions {listed(actions)}" if is_other else ""

@@ -1,7 +1,7 @@
 """What an audit adds up over its rows, in memory that does not grow with their number."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -26,26 +26,6 @@ class Sums(Additive):
     judged: Metrics
     excess: Mean  # of the real cost over the stated
     calibration: Floats  # [weight, its square, stated probability, what came true; bin]
-
-    @classmethod
-    def of(
-        cls, costs: Costs, choices: Choices, labels: Ints, weights: Floats, focus: int | None
-    ) -> Self:
-        """Calibration is that of the class `focus`, or else of each row's likeliest."""
-        made = np.flatnonzero(choices.chosen != NONE)
-        known = made[labels[made] != NONE]
-        own, truth, weighed = choices.take(known), labels[known], Weights.of(weights[known])
-        followed = own.probabilities.argmax(axis=1) if focus is None else focus
-        stated = own.probabilities[np.arange(len(known)), followed]
-        bins = np.minimum(stated * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-        parts = 1, weighed.values, stated, truth == followed
-        return cls(
-            len(labels),
-            Metrics.of(costs, choices.take(made), None, Weights.of(weights[made])),
-            Metrics.of(costs, own, truth, weighed),
-            Mean.of(row_losses(costs, own, truth).cost - own.risk, weighed),
-            np.array([np.bincount(bins, weighed.values * p, _CALIBRATION_BINS) for p in parts]),
-        )
 
     def to_dict(self, costs: Costs) -> dict[str, Any]:
         """The stated cost is that of the rows with an outcome, if any has one."""
@@ -95,19 +75,6 @@ class Unresolved(Additive):
     costs: Floats  # [least, most, stated; action], of the rows with no outcome
     by_class: Floats  # [weight, cost; class], as stated for all rows
 
-    @classmethod
-    def of(cls, costs: Costs, choices: Choices, labels: Ints, weights: Floats) -> Self:
-        weights, chosen = weights * (choices.chosen != NONE), choices.chosen.clip(0)
-        losses = np.transpose(costs.factors(None))[chosen]  # [row, class]
-        for name in costs.columns:
-            losses += np.transpose(costs.factors(name))[chosen] * choices.amounts[name][:, None]
-        stated, unknown = losses * choices.probabilities, weights * (labels == NONE)
-        parts = losses.min(axis=1), losses.max(axis=1), stated.sum(axis=1)
-        return cls(
-            np.array([np.bincount(chosen, unknown * part, len(costs.actions)) for part in parts]),
-            np.array([weights @ choices.probabilities, weights @ stated]),
-        )
-
     def bounds(self, sums: Sums) -> list[float]:
         """The least and the most that a decided row costs on average, whatever the outcomes."""
         if not sums.judged.weight:
@@ -126,3 +93,55 @@ class Unresolved(Additive):
         # If one class is known sooner, the cost is what was stated for the known rows' class mix.
         by_mix = judged.classes[0] @ ratio(self.by_class[1], self.by_class[0]) / judged.weight
         return max(min(bias, float(by_mix) - judged.stated_cost.value), 0)
+
+
+class JudgedClasses(NamedTuple):
+    """Rows' choices beside their classes. Either may be `NONE`."""
+
+    costs: Costs
+    focus: int | None  # the class whose calibration is followed, or else each row's likeliest
+    choices: Choices
+    labels: Ints
+    weights: Floats
+
+    def take(self, rows: Ints) -> Self:
+        own = self.choices.take(rows), self.labels[rows], self.weights[rows]
+        return type(self)(self.costs, self.focus, *own)
+
+    @property
+    def _costed(self) -> Self:
+        """With no classes where actions change the outcome, as those came of other actions."""
+        if not self.costs.has_arms:
+            return self
+        unknown = np.full(len(self.labels), NONE)
+        return self._replace(choices=self.choices.as_chosen(), labels=unknown)
+
+    def sums(self) -> Sums:
+        costs, focus, choices, labels, weights = self._costed
+        made = np.flatnonzero(choices.chosen != NONE)
+        known = made[labels[made] != NONE]
+        own, truth, weighed = choices.take(known), labels[known], Weights.of(weights[known])
+        followed = own.probabilities.argmax(axis=1) if focus is None else focus
+        stated = own.probabilities[np.arange(len(known)), followed]
+        bins = np.minimum(stated * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+        parts = 1, weighed.values, stated, truth == followed
+        return Sums(
+            len(labels),
+            Metrics.of(costs, choices.take(made), None, Weights.of(weights[made])),
+            Metrics.of(costs, own, truth, weighed),
+            Mean.of(row_losses(costs, own, truth).cost - own.risk, weighed),
+            np.array([np.bincount(bins, weighed.values * p, _CALIBRATION_BINS) for p in parts]),
+        )
+
+    def unresolved(self) -> Unresolved:
+        costs, _, choices, labels, weights = self._costed
+        weights, chosen = weights * (choices.chosen != NONE), choices.chosen.clip(0)
+        losses = np.transpose(costs.factors(None))[chosen]  # [row, class]
+        for name in costs.columns:
+            losses += np.transpose(costs.factors(name))[chosen] * choices.amounts[name][:, None]
+        stated, unknown = losses * choices.probabilities, weights * (labels == NONE)
+        parts = losses.min(axis=1), losses.max(axis=1), stated.sum(axis=1)
+        return Unresolved(
+            np.array([np.bincount(chosen, unknown * part, len(costs.actions)) for part in parts]),
+            np.array([weights @ choices.probabilities, weights @ stated]),
+        )

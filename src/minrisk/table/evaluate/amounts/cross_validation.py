@@ -31,7 +31,7 @@ from minrisk.table.learn.amounts.fit import counted_amounts, fit
 from minrisk.table.model.forecast import Forecast
 from minrisk.table.monitor.amounts.sums import (
     SHOWN_LEVELS,
-    Judged,
+    JudgedAmounts,
     Sums,
     calibration_of,
     figures_of,
@@ -135,7 +135,7 @@ def evaluate(
     for rows in tested:
         invalid += rows.invalid
         judged = {
-            name: Judged(Orders(*orders), rows.costs, rows.real, rows.weights)
+            name: JudgedAmounts(Orders(*orders), rows.costs, rows.real, rows.weights)
             for name, orders in zip(learners, rows.orders, strict=True)
         }
         for (name, each), quantiles in zip(judged.items(), rows.quantiles, strict=True):
@@ -169,7 +169,7 @@ def evaluate(
 
 
 def _sums(
-    judged: Judged, quantiles: Floats, ways: Mapping[str, Floats], segments: Ints | None
+    judged: JudgedAmounts, quantiles: Floats, ways: Mapping[str, Floats], segments: Ints | None
 ) -> Sums:
     """What one learner's rows add up to. `ways` has their costs by each other way to decide."""
     weights = judged.weights

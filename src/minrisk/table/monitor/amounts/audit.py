@@ -1,125 +1,73 @@
 """The audit of an amount's model: its columns' drift, and what its decisions have cost."""
 
-from functools import partial, reduce
-from operator import add
-
 import numpy as np
 
-from minrisk.compiled import stream_in_threads
+from minrisk.arrays import Floats
 from minrisk.decision.metrics import Weights
-from minrisk.decision.newsvendor import Orders, risk_of
-from minrisk.errors import counted, percent, warn
-from minrisk.files import match_columns
+from minrisk.errors import counted, percent
 from minrisk.summary import Chart, Part
 from minrisk.table.data.amounts import amounts_in
-from minrisk.table.data.blocks import as_batch
 from minrisk.table.monitor.amounts.sums import (
     SHOWN_LEVELS,
-    Judged,
+    JudgedAmounts,
     Sums,
     calibration_of,
     figures_of,
     tables_of,
 )
-from minrisk.table.monitor.auditor import BaseAuditor, Rows
+from minrisk.table.monitor.auditor import Auditor, Found, Rows
 from minrisk.table.monitor.findings import (
+    Latest,
     against_stated,
     column_findings,
     excess_beyond_doubt,
-    undecided_warning,
 )
-from minrisk.table.monitor.outcomes import PREFIXES
 from minrisk.table.monitor.result import Audit, columns_table, cost_in_words
 from minrisk.table.monitor.stability import FEWEST_ROWS
-from minrisk.table.monitor.wording import (
-    Figures,
-)
-from minrisk.table.predict.amounts import AmountPredictor
+from minrisk.table.monitor.wording import Figures
+from minrisk.table.predict.amounts import AmountDecisions, AmountPredictor
 
 
-class AmountAuditor(BaseAuditor[AmountPredictor]):
+class AmountAuditor(Auditor[AmountPredictor, JudgedAmounts]):
     """Audits a model of an amount."""
 
-    def run(self) -> Audit:
-        recorded, monitor = self._recorded_columns(), self._monitor
-        count = partial(self._count, recorded=recorded)
-        total = reduce(add, stream_in_threads(count, self._audited_blocks()))
-        drift, whole = total["drift"], total["whole"]
-        monitor.warn(drift, whole_table=False)
+    def _judge(
+        self, rows: Rows, decided: AmountDecisions, weights: Floats
+    ) -> tuple[JudgedAmounts, Sums]:
+        orders, real = decided.orders, np.full(len(weights), np.nan)
+        if self._recorded:
+            orders = self._recorded.orders(rows.block, decided)
+        orders = orders._replace(decision=orders.decision.copy())
+        orders.decision[decided.skipped] = np.nan
+        if self.outcomes:
+            real = self.outcomes.of(rows.block)
+        elif self._target:
+            real = amounts_in(self._target, rows.y)
+        judged = JudgedAmounts(orders, decided.costs, real, Weights.of(weights))
+        return judged, judged.calibration(np.array([*map(decided.forecast.quantile, SHOWN_LEVELS)]))
 
+    def _figures_of(self, sums: Sums) -> Figures:
+        return figures_of(sums) | {
+            "without_decision": round(sums["rows"] - sums["decided"]),
+            "without_outcome": round(sums["decided"] - sums["known"]),
+        }
+
+    def _findings(self, found: Found, latest: Latest) -> Figures:
+        whole, changes = found.whole, self._monitor.shift(found.drift).changes
         few, _ = self._predictor.encoder.encode(self._kept.lowest()[0])
-        changes, latest = self._changes_by_period(total["histograms"])
-        figures = column_findings(self._model, monitor.shift(drift).changes, latest, few, {}, [])
-        figures |= figures_of(whole) | calibration_of(total["calibration"])
-        stated, weight = figures["stated_cost"], whole["cost"].totals[0].sum()
+        figures = column_findings(self._model, changes, latest, few, {}, [])
+        stated, weight = whole["stated_cost"].value, whole["cost"].totals[0].sum()
         is_costly = whole["known"] >= FEWEST_ROWS and bool(
             excess_beyond_doubt(self._model, whole["excess"].estimate, weight, stated) > 0
         )
         if is_costly:
-            alarm = f"The decisions cost {against_stated(figures['cost'], stated)}."
+            alarm = f"The decisions cost {against_stated(whole['cost'].value, stated)}."
             figures["alarms"].append(alarm)
-        return AmountAudit(
-            figures
-            | {
-                "rows": drift.rows,
-                "without_decision": drift.rows - round(whole["rows"]),
-                "without_outcome": round(whole["rows"] - whole["known"]),
-                "cost_exceeded": is_costly,
-                "warnings": self._cautions(drift.rows, whole),
-                "decisions": recorded.get("decision"),
-            }
-            | self._parts(total["periods"], total["segments"], figures_of, changes)
-        )
+        figures["warnings"] = [self.outcomes.unmatched] if self.outcomes and not weight else []
+        return figures | calibration_of(found.details) | {"cost_exceeded": is_costly}
 
-    def _recorded_columns(self) -> dict[str, str]:
-        """By field of `Orders`, the columns that an earlier `decide` added."""
-        taken = {self._model.target, *self._predictor.encoder.names.values()}
-        spare = [column for column in self.columns if column not in taken]
-        for prefix in PREFIXES:
-            found = match_columns([prefix + name for name in Orders._fields], spare)
-            if f"{prefix}decision" in found:
-                return {name.removeprefix(prefix): column for name, column in found.items()}
-        return {}
-
-    def _count(self, rows: Rows, recorded: dict[str, str]) -> Sums:
-        block, decided = rows.block, self._predictor.decide(rows.block)
-        weights, real = self._monitor.weights(decided), np.full(len(block), np.nan)
-        if self.outcomes:
-            real = self.outcomes.of(block)
-        elif self._target:
-            real = amounts_in(self._target, rows.y)
-        orders, forecast = decided.orders, decided.forecast
-        if recorded:  # what is not recorded is what the model says of that decision
-            cells = as_batch(block, recorded.values())
-            given = {name: cells.numbers(column)[0] for name, column in recorded.items()}
-            orders = orders._replace(risk=risk_of(forecast, decided.costs, given["decision"]))
-            if {"mean", "risk"} <= given.keys():
-                # A recorded risk may be in other costs. Of the same forecast, ours is in these.
-                is_ours = np.isclose(given["mean"], orders.mean, atol=0)
-                given["risk"] = np.where(is_ours, np.nan, given["risk"])
-            known = {n: np.where(np.isnan(v), getattr(orders, n), v) for n, v in given.items()}
-            orders = orders._replace(**known | {"decision": given["decision"]})
-        made = np.setdiff1d(np.flatnonzero(~np.isnan(orders.decision)), decided.skipped)
-        every = Judged(orders, decided.costs, real, Weights.of(weights))
-        judged, quantiles = every.take(made), np.array([*map(forecast.quantile, SHOWN_LEVELS)])
-        return Sums(
-            drift=self._monitor.observe(decided, every_row=True),
-            whole=judged.sums(),
-            calibration=judged.calibration(quantiles[:, made]),
-            segments=judged.by_part(self._by.places(rows.by)[made]) if self._by else Sums(),
-            periods=judged.by_part(self._time.places(block)[made]) if self._time else Sums(),
-            histograms=self._histograms_by_period(decided, block, weights),
-        )
-
-    def _cautions(self, rows: int, whole: Sums) -> list[str]:
-        cautions = []
-        if lacking := rows - round(whole["rows"]):
-            cautions.append(undecided_warning(lacking, rows))
-        if self.outcomes and not whole["known"]:
-            cautions.append(self.outcomes.unmatched)
-        for caution in cautions:
-            warn(caution)
-        return cautions
+    def _result(self, figures: Figures) -> Audit:
+        return AmountAudit(figures)
 
 
 class AmountAudit(Audit):

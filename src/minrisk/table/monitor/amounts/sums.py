@@ -24,8 +24,8 @@ SHOWN_LEVELS = 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95
 Sums = ByKey[Any, Any]
 
 
-class Judged(NamedTuple):
-    """Decided rows, beside their real amounts, which may be NaN."""
+class JudgedAmounts(NamedTuple):
+    """Rows' decisions beside their real amounts. Either may be NaN."""
 
     orders: Orders
     costs: RowCosts
@@ -40,9 +40,14 @@ class Judged(NamedTuple):
     def cost(self) -> Floats:
         return self.costs.loss(self.real, self.orders.decision)
 
+    @property
+    def _known(self) -> Ints:
+        return np.flatnonzero(~np.isnan(self.real + self.orders.decision))
+
     def sums(self) -> Sums:
-        """The main figures. All but `stated` are of the rows whose amount is known."""
-        known = self.take(np.flatnonzero(~np.isnan(self.real)))
+        """The main figures. All the means but `stated` are of the rows whose amount is known."""
+        decided = self.take(np.flatnonzero(~np.isnan(self.orders.decision)))
+        known = self.take(self._known)
         orders, _, real, weights = known
         values = {
             "cost": known.cost,
@@ -56,8 +61,9 @@ class Judged(NamedTuple):
         return Sums(
             {key: Mean.of_costs(each.astype(float), weights) for key, each in values.items()},
             rows=self.weights.counts.sum(),
+            decided=decided.weights.counts.sum(),
             known=weights.counts.sum(),
-            stated=Mean.of(self.orders.risk, self.weights),
+            stated=Mean.of(decided.orders.risk, decided.weights),
         )
 
     def by_part(self, places: Ints) -> Sums:
@@ -66,7 +72,7 @@ class Judged(NamedTuple):
 
     def calibration(self, quantiles: Floats) -> Sums:
         """How often the amounts lay under the `quantiles[level, row]`, and how often not over."""
-        rows = np.flatnonzero(~np.isnan(self.real))
+        rows = self._known
         real, weights, found = self.real[rows], self.weights.take(rows), Sums()
         for level, own in zip(SHOWN_LEVELS, quantiles[:, rows], strict=True):
             found[level, "below"] = Mean.of((real < own).astype(float), weights)

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import Ints
 from minrisk.decision.metrics import Weights
-from minrisk.decision.policy import Choices
-from minrisk.errors import counted, figure, listed, quoted, warn
+from minrisk.errors import counted, figure, listed, quoted
 from minrisk.files import match_columns
 from minrisk.plain import plain
 from minrisk.summary import Chart, Part
@@ -18,18 +16,19 @@ from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.roles import Role
 from minrisk.table.learn.effects.log import with_time
 from minrisk.table.model.effects import Assignment
-from minrisk.table.monitor.auditor import Auditor, Counted
+from minrisk.table.monitor.auditor import ClassAuditor, Found, Rows
 from minrisk.table.monitor.effects import wording
 from minrisk.table.monitor.effects.value import Logged, LogSample, PolicyValue
 from minrisk.table.monitor.findings import COST_MARGINS, against_stated, excess_beyond_doubt
 from minrisk.table.monitor.outcomes import NONE, positions
 from minrisk.table.monitor.result import Audit, columns_table
 from minrisk.table.monitor.stability import FEWEST_ROWS
+from minrisk.table.monitor.sums import JudgedClasses
 from minrisk.table.monitor.wording import Figures
 from minrisk.table.predict.predictor import Predictor
 
 
-class PolicyAuditor(Auditor):
+class PolicyAuditor(ClassAuditor):
     """Also gathers the rows that have an action and an outcome, and judges the policy on them."""
 
     def __init__(self, predictor: Predictor, *rows: Any) -> None:
@@ -38,12 +37,9 @@ class PolicyAuditor(Auditor):
         self._by_role = {roles[n]: own for n, own in match_columns(roles, self.columns).items()}
         self._log, self._with_outcome = LogSample(len(self.columns)), 0
 
-    def run(self) -> Audit:
-        figures = self._figures(map(self._gather, self._counted()))
+    def _result(self, figures: Figures) -> Audit:
         can_judge = self._log.seen >= FEWEST_ROWS
-        for caution in self._judge(figures) if can_judge else self._too_few():
-            warn(caution)
-            figures["warnings"].append(caution)
+        figures["warnings"] += self._add_value(figures) if can_judge else self._too_few()
         return PolicyAudit(figures) if can_judge else Audit(figures)
 
     @property
@@ -53,14 +49,9 @@ class PolicyAuditor(Auditor):
         treatment = self._by_role.get(Role.TREATMENT, decision)
         return Assignment(treatment, self._by_role.get(Role.PROPENSITY, ""))
 
-    def _costed(self, choices: Choices, labels: Ints) -> tuple[Choices, Ints]:
-        """The choices with no class, as the outcomes are those of other actions."""
-        return choices.as_chosen(), np.full(len(labels), NONE)
-
-    def _gather(self, some: Counted) -> Counted:
-        """The same rows, once they are in the log."""
-        rows, choices, labels, weights, _ = some
-        block = rows.block
+    def _keep(self, rows: Rows, judged: JudgedClasses, found: Found) -> Found:
+        """What a block showed, once its rows are in the log."""
+        block, (*_, choices, labels, weights) = rows.block, judged
         self._with_outcome += int(((labels != NONE) & (choices.chosen != NONE)).sum())
         arms, groups = np.full(len(block), NONE), None
         if column := self._assignment.column:
@@ -73,7 +64,7 @@ class PolicyAuditor(Auditor):
         labels = np.where(weights > 0, labels, NONE)
         logged = Logged(block, choices, arms, labels, Weights.of(weights, groups), places)
         self._log.add_complete(logged)
-        return some
+        return super()._keep(rows, judged, found)
 
     def _too_few(self) -> Iterator[str]:
         if self._with_outcome:
@@ -83,7 +74,7 @@ class PolicyAuditor(Auditor):
                 f"the column {quoted(column)}, one of the actions {listed(self._model.arms)}."
             )
 
-    def _judge(self, figures: Figures) -> Iterator[str]:
+    def _add_value(self, figures: Figures) -> Iterator[str]:
         """Add the policy's value and any alarms to the `figures`, and yield any warnings."""
         predictor, rows = self._predictor, self._log.as_added()
         schema = with_time(self._model.schema, rows.block, figures["time"])
