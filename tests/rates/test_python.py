@@ -1,6 +1,7 @@
 """Python gets what the commands give: counts from a table, the figures, and the warnings."""
 
 import pickle
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -145,3 +146,17 @@ def test_one_five_star_review_does_not_top_the_list(minrisk):
 def test_refusals(call, message):
     with pytest.raises(MinriskError, match=message):
         call()
+
+
+@pytest.mark.parametrize("names", [["EU", "N/A"], [date(2024, 1, 1), date(2024, 1, 2)]])
+def test_groups_have_the_same_names_in_every_kind_of_frame(names):
+    table = {"group": names * 2, "won": [1, 0, 1, 1]}
+    frames = [pl.DataFrame(table), pd.DataFrame(table)]
+    if isinstance(names[0], str):
+        frames += [frames[0].cast({"group": pl.Categorical}), frames[1].astype("category")]
+    else:
+        frames.append(frames[1].astype({"group": "datetime64[us]"}))
+    for frame in frames:
+        counts = count_by_group(frame, "group", outcome="won", success=1)
+        assert [name[:10] for name in counts.names] == list(map(str, names))
+        assert counts.successes.tolist() == [2, 1]

@@ -12,7 +12,9 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
+from minrisk.columns.cells import holds_text
 from minrisk.columns.identifiers import names_unit
+from minrisk.columns.python import array_as_cells
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import Batch, Table, find_column, open_table
 from minrisk.rates.counts import Counts
@@ -147,15 +149,10 @@ def _in_memory(table: Any, labels: list[Any]) -> Batch:
     """Some columns of a Narwhals frame."""
     if hasattr(table, "collect"):
         table = table.select(labels).collect()
-    if not table.implementation.is_pandas_like():
+    if not table.implementation.is_pandas():
         return Batch(table[labels].to_polars())
-    # pandas may have no PyArrow to convert it, and its objects may be of any mix of types.
-    cells = {}
-    for column in map(table.get_column, labels):
-        values, missing = column.to_numpy(), pl.Series(column.is_null().to_numpy())
-        typed = pl.Series(values if values.dtype.kind in "biuf" else values.astype(str))
-        cells[str(column.name)] = typed.scatter(missing.arg_true(), None)
-    return Batch(pl.DataFrame(cells))
+    native = table.to_native()
+    return Batch(pl.DataFrame({str(each): array_as_cells(native[each].array) for each in labels}))
 
 
 def _distinct_rows(
@@ -227,7 +224,7 @@ def _labels(batch: Batch, column: str | None) -> pl.Series:
         return pl.repeat("all", len(batch), eager=True)
     codes, values = batch.levels(column)
     labels = values.cast(pl.String).gather(pl.Series(codes).replace(-1, None))
-    if batch.frame[column].dtype != pl.String:
+    if not holds_text(batch.frame[column].dtype):
         return labels
     # Only a blank names no group: `NA` is as likely to be North America as to be missing.
-    return labels.fill_null(batch.frame[column].str.strip_chars().replace("", None))
+    return labels.fill_null(batch.frame[column].cast(pl.String).str.strip_chars().replace("", None))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time, timedelta
-from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ import polars as pl
 
 from minrisk.arrays import Floats, Ints, transposed
 from minrisk.columns.cells import plain_text
+from minrisk.columns.python import objects_as_cells
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import Batch
 
@@ -99,31 +99,6 @@ def _one_cell(name: str, value: Any) -> pl.Series:
         )
     typed = isinstance(value, bool | date | time | timedelta) and value == value  # not NaT
     return pl.Series([value]) if typed else objects_as_cells([value])
-
-
-def objects_as_cells(objects: list[Any]) -> pl.Series:
-    """Objects of any type are read from their text, as a file's cells are.
-
-    Fractions stay numbers, since the text of 1.125 would read as 1125 in a column that is known to
-    have a decimal comma.
-    """
-    text = pl.Series(
-        [cell if type(cell) is str else _text(cell) for cell in objects], dtype=pl.String
-    )
-    if all(cell is None or isinstance(cell, float | int | Decimal | np.number) for cell in objects):
-        numbers = text.cast(pl.Float64, strict=False)
-        if numbers.null_count() == text.null_count() and _has_fraction(numbers.to_numpy()):
-            return numbers
-    return text
-
-
-def _text(cell: Any) -> str | None:
-    text = str(cell)
-    return None if cell is None or text in ("nan", "NaN", "<NA>", "NaT") else text
-
-
-def _has_fraction(values: Floats) -> bool:
-    return bool((np.isinf(values) | (np.floor(values) < values)).any())
 
 
 Block: TypeAlias = Batch | Matrix

@@ -15,11 +15,12 @@ import polars as pl
 from narwhals import dependencies as backends
 
 from minrisk.arrays import Floats, Ints
-from minrisk.columns.arrow import allow_offsets, in_zone
+from minrisk.columns.arrow import allow_offsets
 from minrisk.columns.cells import factorise
+from minrisk.columns.python import array_as_cells
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import Batch
-from minrisk.table.data.blocks import Block, Matrix, objects_as_cells, position_name
+from minrisk.table.data.blocks import Block, Matrix, position_name
 from minrisk.table.data.dataset import Chunk
 from minrisk.table.data.labels import Label
 
@@ -133,40 +134,8 @@ def _cut_frame(frame: pl.DataFrame, first_row: int, rows: range | Ints) -> Batch
 
 
 def _cut_columns(columns: dict[str, Any], rows: range | Ints) -> Batch:
-    frame = pl.DataFrame({name: _series(values[_index(rows)]) for name, values in columns.items()})
-    return Batch(frame, rows=_numbers_of(rows))
-
-
-def _series(values: Any) -> pl.Series:
-    """One column, from a NumPy array or any of pandas' arrays. PyArrow is not needed."""
-    if values.dtype.kind == "c":
-        raise MinriskError("Complex data not supported. Give the two parts as two columns.")
-    if hasattr(values, "categories"):
-        return _from_categorical(
-            values.codes, _series(np.asarray(values.categories)).cast(pl.String)
-        )
-    if getattr(values.dtype, "storage", None) == "pyarrow":
-        allow_offsets(str(values.dtype))
-        return pl.Series(values.__arrow_array__())
-    if getattr(values, "tz", None) is not None:
-        return in_zone(_series(values.tz_convert(None)), values.tz)
-    cells = np.asarray(values)
-    if cells.dtype.kind == "M":
-        return pl.Series(cells.astype("datetime64[us]"))
-    if cells.dtype.kind == "m":
-        return pl.Series(cells.astype("timedelta64[us]"))
-    if cells.dtype.kind in "biuf":
-        return pl.Series(cells, nan_to_null=True)
-    return objects_as_cells(cells.tolist())
-
-
-def _from_categorical(codes: Ints, levels: pl.Series) -> pl.Series:
-    """A pandas categorical, whose code for missing, -1, becomes null as an unsigned number."""
-    if levels.is_duplicated().any():  # as 1 and "1" are, once both are text
-        return levels.gather(pl.Series(codes).cast(pl.UInt32, strict=False))
-    dtype = pl.Enum(levels)
-    width = levels.cast(dtype).to_physical().dtype
-    return pl.Series(codes).cast(width, strict=False).cat.to(dtype)
+    cells = {name: array_as_cells(values[_index(rows)]) for name, values in columns.items()}
+    return Batch(pl.DataFrame(cells), rows=_numbers_of(rows))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from minrisk.arrays import Floats, Ints
+from minrisk.columns.python import objects_as_cells
 from minrisk.errors import MinriskError, quoted
 from minrisk.files import Batch, find_column
-from minrisk.table.data.blocks import as_batch, objects_as_cells
+from minrisk.table.data.blocks import as_batch
 from minrisk.table.data.dataset import Chunk, Partition
 from minrisk.table.data.labels import level_key
 
