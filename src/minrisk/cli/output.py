@@ -27,13 +27,18 @@ def note(line: str) -> None:
 
 def print_result(result: "Result", as_json: bool = False, page: str | None = None) -> None:
     """Print a result. Its `page` is written first, so that a closed pipe cannot lose it."""
-    if page:
-        result.save_report(page)
-        note(f"Wrote the report to {page}.")
+    write_page(result, page)
     if as_json:
         print_json(result.to_dict())
     else:
         print(result)
+
+
+def write_page(result: "Result", page: str | None, *level: float, **goal: float | None) -> None:
+    """Write the `page` of `--report`, if one was asked for. A comparison's has a level and goal."""
+    if page:
+        result.save_report(page, *level, **goal)
+        note(f"Wrote the report to {page}.")
 
 
 def print_json(figures: object) -> None:

@@ -8,9 +8,9 @@ import os
 
 from minrisk.atomic.checks import kind_of
 from minrisk.cli.options import tables
+from minrisk.cli.options.output import add_json_flag, add_output_flag, add_report_flag
 from minrisk.cli.options.reading import add_reading_flags, open_data
-from minrisk.cli.options.report import add_report_flag
-from minrisk.cli.output import note, print_json, progress
+from minrisk.cli.output import note, print_json, progress, write_page
 from minrisk.cli.parser import Reads, Writes
 from minrisk.errors import counted
 from minrisk.table.settings import MixtureSettings
@@ -30,14 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--top", type=int, metavar="N", help="only the N oddest; by default 10, or with -o all"
     )
     result = parser.add_mutually_exclusive_group()
-    result.add_argument(
-        "-o",
-        "--output",
-        type=Writes.TABLE,
-        metavar="OUT",
-        help="write the ranked rows; - for standard output",
-    )
-    result.add_argument("--json", action="store_true", help="print the ranking as JSON")
+    add_output_flag(result, Writes.TABLE, "write the ranked rows; - for standard output")
+    add_json_flag(result, "the ranking")
     add_report_flag(parser)
     tables.add_column_flags(parser)
     add_reading_flags(parser)
@@ -57,9 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
         table = open_data(arguments.data, arguments, usual.columns) if path else usual
     with progress() as report:
         ranking = api.anomalies(table, saved or usual, settings, output, report)
-    if arguments.report:
-        ranking.save_report(arguments.report)
-        note(f"Wrote the report to {arguments.report}.")
+    write_page(ranking, arguments.report)
     if arguments.json:
         print_json(ranking.oddest)
     elif not output:

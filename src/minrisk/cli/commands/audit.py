@@ -7,8 +7,8 @@ is set against stated cost. Where they have the columns that `decide` added, tho
 import argparse
 
 from minrisk.cli.options import tables
+from minrisk.cli.options.output import add_json_flag, add_report_flag
 from minrisk.cli.options.reading import open_data
-from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import print_result, progress
 from minrisk.cli.parser import Reads
 
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help=f"exit with the status {_ALARM} if something has moved, or costs more than was stated",
     )
-    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    add_json_flag(parser)
     add_report_flag(parser)
     tables.add_decision_flags(parser)
 

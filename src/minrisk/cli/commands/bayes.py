@@ -7,6 +7,7 @@ import argparse
 from collections.abc import Sequence
 
 from minrisk.cli.options import costs
+from minrisk.cli.options.output import add_json_flag
 from minrisk.cli.output import print_result
 from minrisk.errors import MinriskError, listed, quoted
 
@@ -34,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     costs.add_prior_flags(parser)
     costs.add_cost_flags(parser)
-    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    add_json_flag(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

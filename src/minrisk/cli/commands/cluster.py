@@ -5,8 +5,8 @@ import sys
 from contextlib import redirect_stdout
 
 from minrisk.cli.options import tables
+from minrisk.cli.options.output import add_json_flag, add_output_flag, add_report_flag
 from minrisk.cli.options.reading import add_reading_flags, open_data
-from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import note, print_result, progress
 from minrisk.cli.parser import Writes
 from minrisk.table.settings import MixtureSettings
@@ -19,14 +19,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--clusters", type=int, metavar="N", help="by default, as many as suit the rows, up to 12"
     )
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Writes.TABLE,
-        metavar="OUT",
-        help="write the rows with their clusters; - for standard output",
+    add_output_flag(
+        parser, Writes.TABLE, "write the rows with their clusters; - for standard output"
     )
-    parser.add_argument("--json", action="store_true", help="print the clusters as JSON")
+    add_json_flag(parser, "the clusters")
     add_report_flag(parser)
     tables.add_column_flags(parser)
     add_reading_flags(parser)

@@ -15,6 +15,7 @@ from minrisk.cli.options.limits import (
     add_probability_flag,
     budget_from,
 )
+from minrisk.cli.options.output import add_output_flag
 from minrisk.cli.options.reading import open_data
 from minrisk.cli.output import note, progress
 from minrisk.cli.parser import Reads, Writes
@@ -30,12 +31,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Reads.MODEL, metavar="MODEL")
     # With nargs="*", argparse would take no DATA that comes after a flag.
     tables.add_data_argument(parser).required = False
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Writes.TABLE,
-        metavar="OUT",
-        help="a file, whose extension sets the format; by default, standard output. With "
+    add_output_flag(
+        parser,
+        Writes.TABLE,
+        "a file, whose extension sets the format; by default, standard output. With "
         "--scheduler, FOLDER/ has each worker write its own parts",
     )
     parser.add_argument("--risks", action="store_true", help="add the risk of every action")

@@ -15,8 +15,8 @@ from minrisk.cli.options.limits import (
     add_probability_flag,
     budget_from,
 )
+from minrisk.cli.options.output import add_json_flag, add_report_flag
 from minrisk.cli.options.reading import open_data
-from minrisk.cli.options.report import add_report_flag
 from minrisk.cli.output import note, print_result, progress
 from minrisk.cli.parser import Reads, Writes
 from minrisk.errors import MinriskError
@@ -56,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="OUT",
         help="write the held-out rows, with their decisions",
     )
-    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    add_json_flag(parser)
     add_report_flag(parser)
     add_limit_flag(parser, ", among those tested")
     add_budget_flag(parser, " on all the tested rows together")

@@ -10,6 +10,7 @@ The first two are the copies that come with scikit-learn.
 
 import argparse
 
+from minrisk.cli.options.output import add_output_flag
 from minrisk.cli.output import note
 from minrisk.cli.parser import Writes
 
@@ -19,9 +20,7 @@ EXAMPLE = "  minrisk example breast-cancer -o tumours.csv"
 def configure(parser: argparse.ArgumentParser) -> None:
     names = ("breast-cancer", "digits", "loans", "bakery")
     parser.add_argument("name", nargs="?", choices=names, default=names[0])
-    parser.add_argument(
-        "-o", "--output", type=Writes.TABLE, metavar="OUT", help="by default, standard output"
-    )
+    add_output_flag(parser, Writes.TABLE, "by default, standard output")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from minrisk.cli.options import tables
+from minrisk.cli.options.output import add_json_flag
 from minrisk.cli.output import print_json, progress
 from minrisk.cli.parser import Reads
 from minrisk.errors import MinriskError
@@ -28,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="only this row, numbered as a spreadsheet shows it (repeatable)",
     )
-    parser.add_argument("--json", action="store_true", help="print every reason, as JSON")
+    add_json_flag(parser, "every reason,")
     tables.add_decision_flags(parser)
 
 

@@ -5,6 +5,7 @@ The query runs on DuckDB, PostgreSQL and SQLite, and adds the columns of `decide
 
 import argparse
 
+from minrisk.cli.options.output import add_output_flag
 from minrisk.cli.output import note
 from minrisk.cli.parser import Reads, Writes
 
@@ -15,14 +16,7 @@ EXAMPLE = """\
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Reads.MODEL, metavar="MODEL")
-    parser.add_argument(
-        "-o",
-        "--output",
-        required=True,
-        type=Writes.OTHER,
-        metavar="FILE",
-        help="FILE.onnx or FILE.sql",
-    )
+    add_output_flag(parser, Writes.OTHER, "FILE.onnx or FILE.sql", "FILE", required=True)
     parser.add_argument(
         "--table", metavar="NAME", help="the table that the query reads; by default, data"
     )

@@ -10,6 +10,7 @@ from minrisk.cli.options import tables
 from minrisk.cli.options.amounts import add_target_flags, add_unit_cost_flags, unit_costs_from
 from minrisk.cli.options.costs import add_cost_flags, loss_from
 from minrisk.cli.options.limits import add_limit_flag, add_max_error_flag, add_probability_flag
+from minrisk.cli.options.output import add_output_flag
 from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.options.scorecard import scorecard_settings
 from minrisk.cli.output import note, progress
@@ -30,14 +31,7 @@ EXAMPLE = """\
 def configure(parser: argparse.ArgumentParser) -> None:
     tables.add_data_argument(parser)
     add_target_flags(parser)
-    parser.add_argument(
-        "-o",
-        "--output",
-        required=True,
-        type=Writes.MODEL,
-        metavar="MODEL",
-        help="the file to write",
-    )
+    add_output_flag(parser, Writes.MODEL, "the file to write", "MODEL", required=True)
     tables.add_model_flags(parser)
     parser.add_argument(
         "--like",

@@ -8,6 +8,7 @@ import argparse
 
 from minrisk.atomic import locked
 from minrisk.cli.options import tables
+from minrisk.cli.options.output import add_output_flag
 from minrisk.cli.output import note
 from minrisk.cli.parser import Reads, Writes
 from minrisk.errors import MinriskError
@@ -18,14 +19,7 @@ EXAMPLE = "  minrisk merge north.json south.json -o both.json"
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("first", type=Reads.MODEL, metavar="MODEL")
     parser.add_argument("others", nargs="+", type=Reads.MODEL, metavar="MODEL")
-    parser.add_argument(
-        "-o",
-        "--output",
-        required=True,
-        type=Writes.MODEL,
-        metavar="MODEL",
-        help="the file to write",
-    )
+    add_output_flag(parser, Writes.MODEL, "the file to write", "MODEL", required=True)
 
 
 def run(arguments: argparse.Namespace) -> None:

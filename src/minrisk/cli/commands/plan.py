@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from minrisk.cli.options.counts import typed_split, whole
+from minrisk.cli.options.output import add_json_flag
 from minrisk.cli.options.rate_prior import level
 from minrisk.cli.output import print_result
 from minrisk.columns.numerals import number
@@ -22,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--variants", default="2", metavar="N", help="how many, with the baseline (default: 2)")
     add("--split", nargs="+", metavar="SHARE", help="uneven shares, baseline first, as 90 10")
     add("--sequential", action="store_true", help="plan for compare --sequential")
-    add("--json", action="store_true", help="print the figures as JSON")
+    add_json_flag(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

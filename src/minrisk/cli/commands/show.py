@@ -2,8 +2,8 @@
 
 import argparse
 
-from minrisk.cli.options.report import add_report_flag
-from minrisk.cli.output import print_result
+from minrisk.cli.options.output import add_json_flag, add_output_flag, add_report_flag
+from minrisk.cli.output import print_result, write_page
 from minrisk.cli.parser import Reads, Writes
 from minrisk.errors import warn
 
@@ -12,14 +12,8 @@ EXAMPLE = "  minrisk show model.json"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Reads.MODEL, metavar="MODEL")
-    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Writes.TABLE,
-        metavar="OUT",
-        help="write a scorecard's points, as in points.xlsx",
-    )
+    add_json_flag(parser)
+    add_output_flag(parser, Writes.TABLE, "write a scorecard's points, as in points.xlsx")
     add_report_flag(parser)
 
 
@@ -30,9 +24,8 @@ def run(arguments: argparse.Namespace) -> None:
     overview = api.overview(model)
     if arguments.output:
         api.save_points(model, arguments.output)
-    if arguments.json or arguments.output != "-":
-        print_result(overview, arguments.json, arguments.report)
-    elif arguments.report:
-        overview.save_report(arguments.report)
+    write_page(overview, arguments.report)
+    if arguments.output != "-":
+        print_result(overview, arguments.json)
     for caution in overview.to_dict()["warnings"]:
         warn(caution)

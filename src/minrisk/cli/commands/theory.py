@@ -3,7 +3,7 @@
 import argparse
 
 from minrisk.cli.options import costs
-from minrisk.cli.options.report import add_report_flag
+from minrisk.cli.options.output import add_json_flag, add_report_flag
 from minrisk.cli.output import print_result
 from minrisk.cli.parser import Pairs
 from minrisk.columns.numerals import number
@@ -77,7 +77,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the actions around your boundaries, from the left (default: the classes by median)",
     )
     costs.add_cost_flags(parser)
-    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    add_json_flag(parser)
     add_report_flag(parser)
 
 

@@ -5,6 +5,7 @@ import argparse
 from minrisk.atomic import locked
 from minrisk.cli.options import tables
 from minrisk.cli.options.costs import probability
+from minrisk.cli.options.output import add_output_flag
 from minrisk.cli.options.reading import add_reading_flags
 from minrisk.cli.output import note, progress
 from minrisk.cli.parser import Reads, Writes
@@ -15,9 +16,7 @@ EXAMPLE = "  minrisk update model.json march.csv"
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Reads.MODEL, metavar="MODEL")
     tables.add_data_argument(parser)
-    parser.add_argument(
-        "-o", "--output", type=Writes.MODEL, metavar="MODEL", help="write here, not over the model"
-    )
+    add_output_flag(parser, Writes.MODEL, "write here, not over the model", "MODEL")
     parser.add_argument("--target", metavar="COLUMN", help="the class column, if it has a new name")
     parser.add_argument(
         "--keep", metavar="SHARE", help="first fade the rows so far to this share, such as 50%%"

@@ -3,21 +3,14 @@
 import argparse
 from typing import Any
 
-from minrisk.cli.options.report import add_report_flag
-from minrisk.cli.output import note, print_json
+from minrisk.cli.options.output import add_json_flag, add_output_flag, add_report_flag
+from minrisk.cli.output import print_json, write_page
 from minrisk.cli.parser import Writes
 
 
 def add_output_flags(parser: argparse.ArgumentParser, row: str) -> None:
-    add = parser.add_argument
-    add(
-        "-o",
-        "--output",
-        type=Writes.TABLE,
-        metavar="OUT",
-        help=f"write every {row}'s figures to a table",
-    )
-    add("--json", action="store_true", help="print the figures as JSON")
+    add_output_flag(parser, Writes.TABLE, f"write every {row}'s figures to a table")
+    add_json_flag(parser)
     add_report_flag(parser)
 
 
@@ -28,9 +21,7 @@ def show(arguments: argparse.Namespace, result: Any, *level: float, **goal: floa
 
         with write_table(arguments.output) as writer:
             writer.write(Batch(result.to_frame(*level)))
-    if arguments.report:
-        result.save_report(arguments.report, *level, **goal)
-        note(f"Wrote the report to {arguments.report}.")
+    write_page(result, arguments.report, *level, **goal)
     if arguments.json:
         print_json(result.to_dict(*level, **goal))
     elif arguments.output != "-":

@@ -7,7 +7,7 @@ Any failure exits with status 3, so that a delivery is tried again.
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 
 from minrisk.cli.commands.mail import actions
-from minrisk.cli.options.report import add_report_flag
+from minrisk.cli.options.output import add_json_flag, add_output_flag, add_report_flag
 from minrisk.cli.parser import Reads, Writes
 from minrisk.decision import Loss
 from minrisk.errors import quoted
@@ -25,17 +25,17 @@ def configure(parser: ArgumentParser) -> None:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     both = "--ham inbox.mbox --spam junk.mbox"
     for action, example, adders in (
-        (actions.learn, both, [_labelled, _wordlist, _json]),
-        (actions.forget, "message.eml", [_paths, _json]),
-        (actions.judge, "~/Maildir --cost ham spam 99", [_paths, _deciding, _json]),
+        (actions.learn, both, [_labelled, _wordlist, add_json_flag]),
+        (actions.forget, "message.eml", [_paths, add_json_flag]),
+        (actions.judge, "~/Maildir --cost ham spam 99", [_paths, _deciding, add_json_flag]),
         (actions.filter_, "< message.eml > stamped.eml", [_path, _deciding]),
-        (actions.explain, "message.eml", [_path, _top, _deciding, _json]),
-        (actions.evaluate, both, [_labelled, _deciding, _json, add_report_flag]),
+        (actions.explain, "message.eml", [_path, _top, _deciding, add_json_flag]),
+        (actions.evaluate, both, [_labelled, _deciding, add_json_flag, add_report_flag]),
         (actions.serve, "--socket /run/minrisk/spamd.sock", [_serving, _deciding]),
-        (actions.status, "--json", [_json]),
+        (actions.status, "--json", [add_json_flag]),
         (actions.dump, "-o backup.txt", [_output]),
         (actions.restore, "backup.txt", [_path]),
-        (actions.prune, "--days 365", [_pruning, _json]),
+        (actions.prune, "--days 365", [_pruning, add_json_flag]),
     ):
         name = action.__name__.rstrip("_")
         command = commands.add_parser(
@@ -162,9 +162,7 @@ def _top(parser: ArgumentParser) -> None:
 
 
 def _output(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-o", "--output", type=Writes.DUMP, metavar="DUMP", help="default: standard output"
-    )
+    add_output_flag(parser, Writes.DUMP, "default: standard output", "DUMP")
 
 
 def _pruning(parser: ArgumentParser) -> None:
@@ -210,7 +208,3 @@ def _serving(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help="drop a client that takes longer to send, or to receive (%(default)s)",
     )
-
-
-def _json(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
