@@ -97,6 +97,11 @@ FITS = {
         f"--model naive {COSTS} --action review 2",
         {"model": "naive", "loss": Loss({"bad": {"good": 5}}, {"review": 2})},
     ),
+    "bags": (
+        "--model counts --bags 3 --group branch --max-error bad 30%",
+        {"model": "counts", "bags": 3, "groups": "branch", "max_error": {"bad": 0.3}},
+    ),
+    "one bag": ("--bags 1", {"bags": 1}),
     "misspelt class": ("--cost bad god 5", {"loss": Loss({"bad": {"god": 5}})}),
     "misspelt column": ("--ignore wrok", {"kinds": {"wrok": None}}),
     "impossible cap": ("--model naive --max-error bad 0.1%", {"max_error": {"bad": 0.001}}),
@@ -118,6 +123,7 @@ DECISIONS = {
         {"loss": Loss({"bad": {"good": "income"}, "good": {"bad": 9000}}), "on_error": "skip"},
     ),
     "idle action": (f"{COSTS} --action review 2", {"loss": FITS["idle action"][1]["loss"]}),
+    "interval with no bags": ("--interval 90%", {"interval": 0.9}),
     "budget with no price": ("--budget 900", {"budget": 900}),
     "limit under a rule": ("--rule map --limit bad 9", {"rule": "map", "limits": {"bad": 9}}),
 }
@@ -212,6 +218,20 @@ def test_evaluate(minrisk, flags, options):
     found = assert_alike(result, lambda: evaluate(clf, rows, "outcome", **options))
     assert found.to_dict() == minrisk(*command, "--json").json
     assert f"{found}\n" == result.out
+
+
+def test_bags(minrisk):
+    fit(minrisk, flags := "--model naive --bags 4")
+    clf, old, new = load("model.json"), read_table("old.csv"), read_table("new.csv")
+    more = f"{REVIEW[0]} --limit review 5% --interval 80% -o out.parquet".split()
+    result = minrisk("decide", "model.json", "new.csv", *more)
+    options = {"loss": REVIEW[1], "limits": {"review": 0.05}, "interval": 0.8}
+    decided = assert_alike(result, lambda: clf.decide(new, **options))
+    assert_frame_equal(pl.read_parquet("out.parquet").select(decided.columns), decided)
+    result = minrisk("explain", "model.json", "old.csv", "--row", "2")
+    assert result.out == f"Row 2\n{clf.explain(old[:1])[0]}\n"
+    result = minrisk("evaluate", "old.csv", "--target", "outcome", *flags.split(), "--json")
+    assert assert_alike(result, lambda: evaluate(clf, old, "outcome")).to_dict() == result.json
 
 
 def test_effects(minrisk):

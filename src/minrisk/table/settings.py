@@ -6,7 +6,7 @@ They check what can be checked without a table, so that a slip is refused before
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
 from minrisk.columns.names import match_columns
@@ -167,9 +167,16 @@ class DecideSettings:
     reason_codes: Mapping[str, Any] | str | os.PathLike[str] | None = None
     budget: float | None = None
     unit_costs: UnitCosts = NO_UNIT_COSTS  # of an amount; any that it lacks are the model's
+    interval: float | None = None
 
     def __post_init__(self) -> None:
         check_rule(self.rule)
+        level = self.interval
+        if not (level is None or (isinstance(level, Real) and 0 < level < 1)):
+            raise MinriskError(
+                f"The interval's level is {quoted(level)}. Give a number between 0 and 1, such "
+                "as 0.9 for 90%."
+            )
         if self.on_error not in ON_ERROR:
             raise MinriskError(
                 f"on_error cannot be {quoted(self.on_error)}. {hint(self.on_error, ON_ERROR)}"

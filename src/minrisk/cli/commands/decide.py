@@ -38,6 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--scheduler, FOLDER/ has each worker write its own parts",
     )
     parser.add_argument("--risks", action="store_true", help="add the risk of every action")
+    tables.add_interval_flag(
+        parser,
+        "add each probability's interval of this level, such as 90%%, and agreement, the chance "
+        "that another training table would give the same decision",
+    )
     parser.add_argument(
         "--reasons",
         type=int,

@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="only this row, numbered as a spreadsheet shows it (repeatable)",
     )
     add_json_flag(parser, "every reason,")
+    tables.add_interval_flag(parser, "the level of the intervals; by default 90%%")
     tables.add_decision_flags(parser)
 
 

@@ -13,6 +13,7 @@ from minrisk.cli.options.limits import add_budget_flag, budget_from
 from minrisk.cli.options.reading import add_reading_flags, open_data
 from minrisk.cli.options.scorecard import add_scorecard_flags, scorecard_settings
 from minrisk.cli.parser import Pairs, Reads
+from minrisk.columns.numerals import number
 from minrisk.decision import RULES, Costs, Loss
 from minrisk.decision.labels import position_of
 from minrisk.decision.loss import arguments_of
@@ -126,13 +127,20 @@ def add_decision_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def decide_settings(arguments: argparse.Namespace) -> DecideSettings:
-    """What the flags of `add_decision_flags` say."""
+    """What the flags of `add_decision_flags` say, and any `--interval`."""
+    interval = vars(arguments).get("interval")
     return DecideSettings(
         loss_from(arguments),
         priors_from(arguments),
         arguments.rule,
         unit_costs=unit_costs_from(arguments),
+        interval=None if interval is None else number(interval, "--interval"),
     )
+
+
+def add_interval_flag(parser: argparse.ArgumentParser, how: str) -> None:
+    """Add `--interval`. `how` says what the command does with it."""
+    parser.add_argument("--interval", metavar="P%", help=f"for a model with --bags: {how}")
 
 
 def add_reason_codes_flag(parser: argparse.ArgumentParser) -> None:

@@ -25,6 +25,7 @@ class Wanted(NamedTuple):
     reasons: int = 0
     reasons_for: str | None = None
     risks: bool = False
+    interval: float | None = None
 
 
 class Decider:
@@ -54,6 +55,9 @@ class Decider:
             field = "reasons" if wanted.reasons > MOST_REASONS else "reasons_for"
             if wanted.risks and wanted.reasons_for is None and self.model.kind == api.AMOUNT:
                 field = "risks"
+            if wanted.interval is not None:
+                self.annotator(wanted._replace(interval=None))  # refuses any other option
+                field = "interval"
             raise Refusal(str(error), field) from None
 
     def decide(self, rows: Sequence[Any], wanted: Wanted) -> list[Row]:

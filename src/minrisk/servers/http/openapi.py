@@ -1,9 +1,11 @@
 """The service as an OpenAPI 3.1 document, made from the model's columns and classes."""
 
+from contextlib import suppress
 from typing import Any
 
 from minrisk.servers.http.decider import Decider, Wanted
 from minrisk.servers.http.reading import LARGEST_BODY, MOST_ROWS
+from minrisk.servers.http.refusal import Refusal
 from minrisk.table.api import AMOUNT, Field
 from minrisk.table.settings import MOST_REASONS
 
@@ -32,6 +34,10 @@ _OPTIONS = {
         "A class, or a treatment's action: give only the reasons towards it.",
     ),
     "risks": ({"type": "boolean"}, "Whether to add the expected cost of every action."),
+    "interval": (
+        {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+        "A level, such as 0.9: add each probability's interval, and the decision's agreement.",
+    ),
 }
 _REFUSAL = {
     "error": {"type": "string"},
@@ -59,6 +65,7 @@ def openapi(decider: Decider, needs_token: bool) -> dict[str, Any]:
             {"name": name, "in": "query", "schema": schema, "description": note}
             for name, (schema, note) in _OPTIONS.items()
             if name == "reasons" or decider.model.kind != AMOUNT
+            if name != "interval" or decider.model.bags
         ],
         "requestBody": {"required": True, **_json("A row, or a list.", _one_or_many("Row"))},
         "responses": {
@@ -105,6 +112,10 @@ def _decision(decider: Decider) -> dict[str, Any]:
     plain, has_actions = decider.annotator(Wanted()), decider.model.kind != AMOUNT
     with_risks = decider.annotator(Wanted(risks=has_actions))
     properties: dict[str, Any] = {name: {"type": "number"} for name in with_risks.names}
+    if decider.model.bags:
+        with suppress(Refusal):  # a class may have the name of another's interval
+            sure = decider.annotator(Wanted(interval=0.9))
+            properties |= {name: {"type": "number"} for name in sure.names}
     return {
         **_object(properties | ({"decision": {"enum": plain.actions}} if has_actions else {})),
         "required": plain.names,

@@ -8,7 +8,8 @@ from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 
-from minrisk.errors import hint, quoted
+from minrisk.columns.numerals import number
+from minrisk.errors import MinriskError, hint, quoted
 from minrisk.servers.http.decider import Wanted
 from minrisk.servers.http.refusal import Refusal
 
@@ -65,7 +66,11 @@ def parse_options(query: Mapping[str, str]) -> Wanted:
         raise Refusal(f"Give the number of reasons, not {quoted(reasons)}.", "reasons")
     if risks.lower() not in _TRUTHS:
         raise Refusal(f"Give risks as true or false, not {quoted(risks)}.", "risks")
-    return Wanted(int(reasons), query.get("reasons_for"), _TRUTHS[risks.lower()])
+    try:
+        interval = number(query["interval"], "The interval") if "interval" in query else None
+    except MinriskError as error:
+        raise Refusal(str(error), "interval") from None
+    return Wanted(int(reasons), query.get("reasons_for"), _TRUTHS[risks.lower()], interval)
 
 
 def _too_large(limit: str) -> Refusal:

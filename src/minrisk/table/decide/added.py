@@ -60,14 +60,20 @@ class Columns:
         return numbers
 
     def frame(
-        self, choices: Choices, skipped: Ints, reasons: Sequence[Sequence[str | None]] = ()
+        self,
+        choices: Choices,
+        skipped: Ints,
+        reasons: Sequence[Sequence[str | None]] = (),
+        sureness: Sequence[Floats] = (),
     ) -> pl.DataFrame:
-        """A row that was `skipped` keeps only its probabilities."""
+        """A row that was `skipped` keeps only its probabilities, and the ends of any intervals."""
         columns = [pl.Series(self.actions).gather(choices.chosen)]
         columns += [pl.Series(each) for each in self.numbers(choices)]
+        ends = range(len(columns), len(columns) + len(sureness) - 1)
+        columns += [pl.Series(each) for each in sureness]
         columns += [pl.Series(each, dtype=pl.String) for each in reasons]
         if len(skipped):
-            kept = range(2, 2 + len(self.policy.costs.outcomes))
+            kept = {*range(2, 2 + len(self.policy.costs.outcomes)), *ends}
             columns = [c if n in kept else c.scatter(skipped, None) for n, c in enumerate(columns)]
         return pl.DataFrame(dict(zip(self.names, columns, strict=True)))
 

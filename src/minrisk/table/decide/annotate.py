@@ -11,6 +11,7 @@ from minrisk.table.data.blocks import Block, Records
 from minrisk.table.decide.added import PolicyAnnotator
 from minrisk.table.explain.reasons import Reasons
 from minrisk.table.monitor.drift import Drift, Monitor
+from minrisk.table.predict.jackknife import Jackknife
 from minrisk.table.predict.predictor import Decisions, Predictor
 
 
@@ -21,11 +22,16 @@ class Annotator(PolicyAnnotator[Decisions]):
         super().__init__(predictor.policy, predictor.settings.risks)
         self.predictor, self.monitor = predictor, Monitor(predictor)
         self._reasons = Reasons(predictor)
+        level = predictor.settings.interval
+        self._jackknife = Jackknife(predictor, level) if level else None
+        self.names += self._jackknife.names if self._jackknife else []
         self.names += [f"reason_{n + 1}" for n in range(self._reasons.count)]
 
     @property
     def rows_at_once(self) -> int:
-        return self.predictor.model.rows_at_once(split=self._reasons.count > 0)
+        model = self.predictor.model
+        copies = len(model.bags) if self._jackknife else 1  # of each score
+        return max(model.rows_at_once(split=self._reasons.count > 0) // copies, 1)
 
     def decide(self, block: Block) -> Decisions:
         return self.predictor.decide(block)
@@ -35,13 +41,14 @@ class Annotator(PolicyAnnotator[Decisions]):
     ) -> tuple[pl.DataFrame, Drift]:
         if allotted is not None:
             decided = replace(decided, choices=self.policy.allotted(decided.choices, allotted))
-        frame = self.frame(decided.choices, decided.skipped, self._reasons(decided))
+        sureness = self._jackknife(decided, self.usage).columns() if self._jackknife else ()
+        frame = self.frame(decided.choices, decided.skipped, self._reasons(decided), sureness)
         return frame, self.monitor.observe(decided)
 
     def records(self, mappings: Sequence[Mapping[str, Any]]) -> tuple[list[dict[str, Any]], Drift]:
         """The same as plain values, since making a frame takes longer than deciding a row."""
         decided = self.predictor.decide(Records(mappings))
-        if len(decided.skipped):
+        if len(decided.skipped) or self._jackknife:
             frame, drift = self.annotate(decided)
             return frame.to_dicts(), drift
         columns = [[self.actions[action] for action in decided.choices.chosen.tolist()]]

@@ -45,6 +45,8 @@ class GivenAnnotator(PolicyAnnotator[Given]):
                 "Reasons, priors and the rule ml need a model. "
                 "`minrisk fit --probability` makes one."
             )
+        if settings.interval:
+            raise MinriskError("Given probabilities have no interval. That needs `fit --bags 8`.")
         super().__init__(policy, settings.risks)
         self._given = GivenColumns.among(columns, probabilities, policy.costs.classes)
         self._amounts = CostReader(policy.costs, columns, on_error=settings.on_error)

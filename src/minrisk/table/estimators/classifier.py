@@ -226,6 +226,7 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
         on_error: str = "stop",
         reasons_for: Any = None,
         reason_codes: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+        interval: float | None = None,
     ) -> Any:
         """A frame of `decision`, `risk` and `p_<class>`; for one row as a mapping, a dict of them.
 
@@ -254,22 +255,34 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
             Give only the reasons towards it, whatever is decided.
         reason_codes : mapping from column to wording, or the path of a file of them
             For a scorecard, a column may map its bins to wordings, with None for the other bins.
+        interval : a level, such as 0.9
+            With `bags`: add `p_<class>_low`, `p_<class>_high` and `agreement`, the chance that
+            another training table would give the same decision. They show the luck of the
+            training rows, and not the model's bias.
         """
         loss, priors = self._loss_and_priors(loss, priors)
         settings = DecideSettings(
             loss, priors, rule, limits, on_error, risks, reasons, reasons_for, reason_codes, budget
         )
-        return self._decide(X, settings)
+        return self._decide(X, replace(settings, interval=interval))
 
     def explain(
-        self, X: Any, rule: str = "risk", loss: Any = None, priors: Any = None
+        self,
+        X: Any,
+        rule: str = "risk",
+        loss: Any = None,
+        priors: Any = None,
+        *,
+        interval: float | None = None,
     ) -> list[Explanation]:
         """For each row, the evidence that adds up to its log odds, and what would flip it.
 
         With a `treatment`, each has instead the action's `effect` on the probability of a class.
-        That of a `typical` row, and each reason's, add up to it.
+        That of a `typical` row, and each reason's, add up to it. With `bags`, each has its
+        `agreement` and `intervals`, whose level is `interval` or else 0.9.
         """
-        return self._explain(X, DecideSettings(*self._loss_and_priors(loss, priors), rule))
+        loss, priors = self._loss_and_priors(loss, priors)
+        return self._explain(X, DecideSettings(loss, priors, rule, interval=interval))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,11 +1,11 @@
 """Pricing a model's limits and caps on errors, on rows that fits like it have not seen."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints
+from minrisk.arrays import Floats, Ints, members
 from minrisk.decision.metrics import Weights
 from minrisk.decision.prices import Price
 from minrisk.decision.pricing import Goals
@@ -13,8 +13,10 @@ from minrisk.errors import MinriskError
 from minrisk.table.data.blocks import Block, slices
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.row_sample import LowestRows
-from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.data.sampling import ClassCounts, as_it_is
 from minrisk.table.evaluate import splits
+from minrisk.table.features.encoder import Encoder
+from minrisk.table.learn.bags import Folds
 from minrisk.table.learn.observations import Observations
 from minrisk.table.learn.train import goals_of, train
 from minrisk.table.model.model import Model
@@ -79,6 +81,7 @@ def fit_prices(model: Model, dataset: Dataset, counts: ClassCounts, settings: Fi
 
     A calibration needs no further fit: it keeps the order of rows that its own model has not seen.
     Nor do effects, whose few smooth rules spread over new rows as they do over the log's.
+    Nor do bags, as each row is new to one of them.
     """
     goals = goals_of(settings, model.classes, model.arms)
     if not goals:
@@ -88,7 +91,7 @@ def fit_prices(model: Model, dataset: Dataset, counts: ClassCounts, settings: Fi
     def refit(rows: Dataset, counts: ClassCounts) -> Model:
         return train(rows, counts, settings).model
 
-    learn = None if settings.probabilities or model.effects else refit
+    learn = None if settings.probabilities or model.effects or model.bags else refit
     prices = find_prices(model, goals, dataset, counts, observations, learn)
     return replace(model, prices=tuple(replace(p, grouped=dataset.grouped) for p in prices))
 
@@ -101,7 +104,10 @@ def find_prices(
     observations: Observations,
     refit: Refit | None,
 ) -> tuple[Price, ...]:
-    """The prices that meet the goals on a table's rows, each scored by a `refit` on the others."""
+    """The prices that meet the goals on a table's rows, each scored by a `refit` on the others.
+
+    With none, a model that was just fitted with bags scores each row by the bag that lacks it.
+    """
     classes, names = len(model.classes), goals.costs.columns
     own, held = HeldOutSample(classes, names, len(model.arms)), HeldOutSample(classes, names)
     _score(own, model, dataset, [observations.draw(dataset, counts, KEPT_VALUES // classes)])
@@ -116,12 +122,30 @@ def find_prices(
             _score(held, scorer, dataset, holdout.held_out(fold))
             if (held.sizes >= enough).all():
                 break
+    elif model.bags:
+        for bag, parts in _out_of_bag(model, dataset, counts, observations):
+            _score(held, bag, dataset, parts)
+    if refit or model.bags:
         # Where many rows share a score, a price that splits the folds' slightly different scores
         # for them may let them all through in the final model. So it must hold for that too.
         is_coarse = len(np.unique(own.probabilities[:, 0])) * _ROWS_TO_A_SCORE < len(own.labels)
         samples = [held, own] if is_coarse else [held]
     found = (each.prices(goals, model.prior(), float(model.totals.sum())) for each in samples)
     return tuple(max(each, key=lambda price: price.amount) for each in zip(*found, strict=True))
+
+
+def _out_of_bag(
+    model: Model, dataset: Dataset, counts: ClassCounts, observations: Observations
+) -> Iterator[tuple[Model, list[tuple[Block, Ints, Weights]]]]:
+    """Each bag, under the whole model's class mix, and a sample of the rows that it lacks."""
+    folds, encoder = Folds.of(model, dataset), Encoder(model.schema, dataset.columns, dataset.named)
+    parts: list[list[tuple[Block, Ints, Weights]]] = [[] for _ in model.bags]
+    size = KEPT_VALUES // len(model.classes)
+    for block, labels, values, groups in counts.draw_as(as_it_is, dataset, size):
+        weights = observations.weights(block, values, groups)
+        for fold, rows in members(folds.in_block(block, encoder.encode(block)[0], groups)).items():
+            parts[fold].append((block.take(rows), labels[rows], weights.take(rows)))
+    return zip((replace(bag, totals=model.totals) for bag in model.bags), parts, strict=True)
 
 
 def _score(

@@ -57,6 +57,7 @@ def describe(model: Model) -> dict[str, Any]:
         "columns": columns,
         "interactions": [*map(list, dict.fromkeys(names for names, weight in crossed if weight))],
         "warnings": cautions(model),
+        **({"bags": len(model.bags)} if model.bags else {}),
         **({"half_life": model.decay.to_dict()} if model.decay else {}),
         **({"scorecard": scorecard(model)} if model.kind == "scorecard" else {}),
     }

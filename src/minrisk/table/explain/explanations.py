@@ -19,12 +19,14 @@ from minrisk.result import Result
 from minrisk.summary import Summary
 from minrisk.table.data.blocks import texts_of
 from minrisk.table.features.schema import PRESENCE, Feature
+from minrisk.table.predict.jackknife import Jackknife
 from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Decisions, Predictor
 
 # A reason should fit a line or a spreadsheet's cell, and an explanation a screen.
 _TELLING_WORDS = 3
 _LONGEST_CELL = 60
 _SHOWN_REASONS = 10
+_USUAL_LEVEL = 0.9
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,9 @@ class Explanation(BaseExplanation):
         How far one cost must move for the decision to change.
     prices
         By action, what is added to its risk to keep the model's limits.
+    level, intervals, agreement
+        With bags: by class, the ends of the probability's interval of that level; and the chance
+        that another training table would give the same decision.
     """
 
     decision: Any
@@ -111,6 +116,9 @@ class Explanation(BaseExplanation):
     risks: dict[Any, float]
     flips: list[Flip]
     prices: dict[Any, float] = field(default_factory=dict)
+    level: float | None = None
+    intervals: dict[Any, tuple[float, float]] = field(default_factory=dict)
+    agreement: float | None = None
 
     def summary(self) -> Summary:
         """The decision, its strongest reasons, and what would flip it."""
@@ -132,8 +140,14 @@ class Explanation(BaseExplanation):
         ]
 
     def remarks(self) -> list[str]:
-        """Any prices that keep the limits, and the flips."""
-        return [*price_lines(self.prices, "the expected costs"), *map(str, self.flips)]
+        """How sure it is, any prices that keep the limits, and the flips."""
+        prices = price_lines(self.prices, "the expected costs")
+        return [*self._agreement_lines(), *prices, *map(str, self.flips)]
+
+    def _agreement_lines(self) -> Iterator[str]:
+        if self.agreement is not None:
+            chance = "over 99%" if self.agreement > 0.99 else f"{self.agreement:.0%}"
+            yield f"Agreement: {chance}, the chance that another training table would decide so."
 
     def _lines(self, shown: int) -> Iterator[str]:
         yield f"Decision: {self.decision}"
@@ -141,9 +155,14 @@ class Explanation(BaseExplanation):
         yield from (f"  {value:+7.2f}  {text}" for value, text in self.steps())
         likely = sorted(self.probabilities.items(), key=lambda item: -item[1])[:shown]
         yield "Probabilities: " + ", ".join(f"{label} {figure(p)}" for label, p in likely)
+        if self.level:
+            ends = ((label, *map(figure, self.intervals[label])) for label, _ in likely)
+            spans = ", ".join(f"{label} {low} to {high}" for label, low, high in ends)
+            yield f"{figure(100 * self.level)}% intervals: {spans}"
         cheap = sorted(self.risks.items(), key=lambda item: item[1])[:shown]
         yield "Risks: " + ", ".join(f"{action} {figure(risk)}" for action, risk in cheap)
         yield from price_lines(self.prices, "them")
+        yield from self._agreement_lines()
         yield from map(str, self.flips)
 
 
@@ -281,6 +300,7 @@ class Reasoning(BaseReasoning):
         added = decided.choices.priced - decided.choices.risks
         with np.errstate(divide="ignore"):
             priors = np.log(self._predictor.priors)
+        sureness = self._sureness()
         for i, (towards, against) in enumerate(zip(self._towards, self._against, strict=True)):
             evidence = self.evidence[i]
             order = strongest_first(evidence)
@@ -297,7 +317,17 @@ class Reasoning(BaseReasoning):
                 risks=dict(zip(actions, decided.choices.risks[i].tolist(), strict=True)),
                 flips=self._flips(i),
                 prices={actions[j]: float(added[i, j]) for j in np.flatnonzero(added[i])},
+                **next(sureness, {}),
             )
+
+    def _sureness(self) -> Iterator[dict[str, Any]]:
+        """Each row's fields of how sure it is, if the model has bags."""
+        if self._predictor.model.bags:
+            level = self._predictor.settings.interval or _USUAL_LEVEL
+            found = Jackknife(self._predictor, level)(self._decided)
+            for low, high, agreement in zip(*(each.tolist() for each in found), strict=True):
+                intervals = dict(zip(self._classes, zip(low, high, strict=True), strict=True))
+                yield {"level": level, "intervals": intervals, "agreement": agreement}
 
     def lean(self, row: int, evidence: float) -> str:
         return lean(evidence, self._classes[self._towards[row]], self._classes[self._against[row]])

@@ -66,6 +66,8 @@ class Overview(Result):
         model, rows, planned = self._model, self._figures["rows"], self._figures["planned_rows"]
         of = f" of {model.target}" if model.target else ""
         yield f"The {model.kind} model{of}, from {counted(rows, 'row')}."
+        if model.bags:
+            yield f"It is the mean of {len(model.bags)} bags, each of which lacks one fold of them."
         if model.kind in ("auto", "counts"):
             plan = f"Its plan was made from {counted(planned, 'row')}"
             if model.decay or model.forgetful:

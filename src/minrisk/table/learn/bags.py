@@ -103,8 +103,8 @@ def fit_bags(
 
     def fit_bag(weights: Floats) -> list[Term[Any]]:
         if not len(kept := np.flatnonzero(weights)):
-            units = "rows" if groups is None else "groups"
-            raise MinriskError(f"There are too few {units} for {counted(folds.size, 'bag')}.")
+            noun = "rows" if groups is None else "groups"
+            raise MinriskError(f"There are too few {noun} for {counted(folds.size, 'bag')}.")
         sample, units = without_copies(
             Labelled(data.rows.take(kept), data.labels[kept], weights[kept], data.classes),
             None if groups is None else groups[kept],

@@ -119,6 +119,8 @@ def decided_columns(columns: Sequence[str], classes: Sequence[Label]) -> list[st
     prefixes = {start for start in prefixes if any(start + name in stems for name in chances)}
     added = r"decision|risk|(p|risk|price)_.*|reason_(code_)?[0-9]+|fold(_rows)?|decided_(at|by)"
     added += "" if classes else "|mean|low|high"
+    if any(f"{start}{name}_low" in folded for start in prefixes for name in chances):
+        added += "|agreement"
     return [
         column
         for name, column in folded.items()

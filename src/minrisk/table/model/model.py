@@ -269,6 +269,16 @@ class Model:
                 "--time and --half-life if older rows are to count less."
             )
 
+    def require_bags(self) -> None:
+        """Refuse a model that can give no interval."""
+        if self.effects or self.kind in ("scorecard", CALIBRATION):
+            kind = "model of effects" if self.effects else self.kind
+            raise MinriskError(f"An interval needs bags, which a {kind} cannot have.")
+        if not self.bags:
+            raise MinriskError(
+                "An interval needs a model with bags. Fit it again with --bags 8, or bags=8."
+            )
+
     def faded(self, keep: float) -> Model:
         """The model with every row so far at `keep` times its weight."""
         counts = [term.counts.faded(keep) for term in self.terms]

@@ -59,6 +59,8 @@ class Predictor(BasePredictor):
         if model.kind == AMOUNT:
             raise MinriskError("This needs a model of classes, and the model is of an amount.")
         check_for_classes(settings)
+        if settings.interval:
+            model.require_bags()
         super().__init__(model, columns, named, settings)
         loss = model.loss if settings.loss is None else settings.loss
         prices = still_valid(model.prices, model.loss, loss)
