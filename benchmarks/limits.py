@@ -1,6 +1,6 @@
 """What limits and budgets add to the time of deciding, and how often a cap on errors holds.
 
-python benchmarks/limits.py [--fits 500] [--only caps]
+python benchmarks/limits.py [--fits 500] [--only caps] [--bags 8]
 """
 
 import argparse
@@ -126,13 +126,13 @@ def update(clf, random):
 WAYS = plain, large_weights, uneven_weights, copies, groups, loose_groups, repeated_folds, update
 
 
-def errors(way, model, fits, cap=CAP):
+def errors(way, model, fits, cap=CAP, bags=None):
     """The true error of each fit that claims its cap, from 20,000 new rows of the class."""
     random, found = np.random.default_rng(0), []
     later = random.normal(size=(20_000, 3)) + 1
     for _ in range(fits):
         try:
-            clf = way(BayesClassifier(model, max_error={1: cap}), random)
+            clf = way(BayesClassifier(model, max_error={1: cap}, bags=bags), random)
         except MinriskError:  # very uneven weights may leave too few independent rows
             continue
         if clf.prices_[0]["max_error"]:
@@ -140,11 +140,11 @@ def errors(way, model, fits, cap=CAP):
     return np.array(found)
 
 
-def caps(models, fits):
+def caps(models, fits, bags):
     print_header("A cap of 5%", "Model", "Fits that claim it", "Held", "Mean error")
     for way in WAYS:
         for model in models:
-            found = errors(way, model, fits)
+            found = errors(way, model, fits, bags=bags)
             shares = (f"{np.mean(each):.1%}" for each in (found <= CAP, found))
             print_row(way.__name__.replace("_", " "), f"`{model}`", len(found), *shares)
 
@@ -154,13 +154,14 @@ def main():
     parser.add_argument("--fits", type=int, default=500)
     parser.add_argument("--models", nargs="+", default=["naive", "auto"])
     parser.add_argument("--only", choices=["speed", "caps"])
+    parser.add_argument("--bags", type=int)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     if arguments.only != "caps":
         speed()
         budgets()
     if arguments.only != "speed":
-        caps(arguments.models, arguments.fits)
+        caps(arguments.models, arguments.fits, arguments.bags)
 
 
 if __name__ == "__main__":
