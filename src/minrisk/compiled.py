@@ -25,14 +25,15 @@ _ROWS_WORTH_A_THREAD = 16_384  # fewer take less time than starting a thread doe
 _GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}  # versions 2, 1
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS["_nrt"] = False  # with no references to count, a kernel compiles and is called sooner
 _thread = local()  # has `is_worker` in the threads that `stream_in_threads` starts
 
 
 def kernel(function: _Function) -> _Function:
     """Compile `function` on its first call, and keep the result on disk where that is allowed.
 
-    Give a kernel its scratch arrays, and write its loops out: each NumPy function that it calls is
-    compiled too, which the first job after an install has to wait for.
+    A kernel cannot allocate, so give it its scratch arrays. Write its loops out: each NumPy
+    function that it calls is compiled too, which the first job after an install has to wait for.
     """
     import numba
 

@@ -28,7 +28,7 @@ def crossed(monkeypatch):
         forms.append(SparseLookup(tuple(axes[j] for j in features), np.array(cells, int), table))
         odds += [known.get(tuple(row), 0.3) for row in codes[:, features].tolist()]
     stated = [Formula(forms), clf._model.formulas[-1]]
-    vars(clf._model).pop("_scorer", None)
+    vars(clf._model).pop("scorer", None)
     monkeypatch.setattr(type(clf._model), "formulas", property(lambda _: stated))
     return clf, X, 1 / (1 + np.exp(-odds))
 

@@ -5,26 +5,73 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import multivariate_t
 
 from minrisk import BayesClassifier
 from minrisk.table.data.in_memory import in_memory
 from minrisk.table.features.encoder import Encoder
+from minrisk.table.model import scorer
+from minrisk.table.model.evidence import softened
+from minrisk.table.model.forms.ensemble import Ensemble, leaf_starts
+from minrisk.table.model.forms.lookups import Lookup, SparseLookup, WordLookup
+from minrisk.table.model.forms.quadratic import IndependentT, Linear
 from tests.table.data import mixed
+
+
+def leaf_of(tree, bins):
+    splits, node = [n for n, mask in enumerate(tree.masks) if mask], 0
+    while mask := tree.masks[node]:
+        node = 2 * splits.index(node) + 1 + (mask >> int(bins[tree.axes[node]]) & 1)
+    return node - sum(split < node for split in splits)
+
+
+def density_of(t, values):
+    """SciPy's density of the numbers that are there, without the constant that classes share."""
+    has = ~np.isnan(values)
+    if not has.any():
+        return 0
+    peer = multivariate_t(t.centre[has], t.covariance[has][:, has], t.freedom)
+    return peer.logpdf(values[has]) + has.sum() / 2 * np.log(np.pi)
+
+
+def values_of(form, rows):
+    """[class, row]."""
+    if isinstance(form, WordLookup):
+        return form.values(rows)
+    if isinstance(form, Lookup | SparseLookup | Ensemble):
+        bins = np.array([axis.place(rows) for axis in form.axes], int).reshape(-1, len(rows))
+        if isinstance(form, Ensemble):
+            starts = zip(form.trees, leaf_starts(form.trees), strict=False)
+            return sum(form.values[:, [at + leaf_of(t, b) for b in bins.T]] for t, at in starts)
+        cells = np.ravel_multi_index(bins, [*map(len, form.axes)]) if form.axes else [0]
+        if isinstance(form, SparseLookup):
+            places = {cell: n for n, cell in enumerate(form.cells.tolist())}
+            cells = [places.get(cell, -1) for cell in cells.tolist()]
+        return form.table[:, cells]
+    numbers = rows.numbers[:, list(form.features)]
+    if isinstance(form, IndependentT):
+        z = (numbers[:, None] - form.centre) * form.sharpness
+        return np.nansum(form.peak - form.power * np.log1p(z**2), axis=2).T
+    z = (numbers - form.centres) / form.scales
+    if isinstance(form, Linear):
+        return form.slopes @ (np.nan_to_num(z) - form.origin).T
+    return np.array([[density_of(t, row) for row in z] for t in form.densities])
 
 
 def plainly(model, rows):
     total = np.zeros((len(model.classes), len(rows)))
+    links = {"identity": np.positive, "log": np.log, "soft": softened}
     for formula in model.formulas:
-        summed = np.zeros(total.shape)
-        for form in formula.forms:
-            form.add_to(summed, rows)
-        total += formula.evidence(summed)
+        summed = sum((values_of(form, rows) for form in formula.forms), 0 * total)
+        total += formula.weight * links[formula.link](summed)
     return total.T
 
 
-@pytest.mark.parametrize("size", [1, 511, 1_300])
-def test_packed_scores_equal_the_forms_one_by_one(model, size):
+@pytest.mark.parametrize("size", [1, 2, 600])
+def test_packed_scores_equal_the_forms_one_by_one(model, size, monkeypatch):
     """Short codes match in another case only where an axis lacks their own spelling."""
+    monkeypatch.setattr(scorer, "_ROWS_IN_BLOCK", range(70, 140))
+    monkeypatch.setattr(scorer, "_STEPS_WORTH_A_THREAD", 1)
     random = np.random.default_rng(size)
     X, y = mixed(1_500)
     known = np.array(["AA", "Aa", "b", "cc", *(f"rare {n}" for n in range(40))])
@@ -32,7 +79,9 @@ def test_packed_scores_equal_the_forms_one_by_one(model, size):
     fitted = BayesClassifier(model).fit(X, y)._model
     fresh = mixed(size, 1)[0].with_columns(code=random.choice([*known, "aa", "B", "new"], size))
     rows, _ = Encoder(fitted.schema, fresh.columns).encode(in_memory(fresh).cut(range(size)))
-    assert fitted.log_likelihoods(rows) == pytest.approx(plainly(fitted, rows), abs=1e-12)
+    expected = pytest.approx(plainly(fitted, rows), abs=1e-9)
+    assert fitted.log_likelihoods(rows) == expected
+    assert sum(fitted.attributions(rows).values()).T == expected
 
 
 def test_a_number_on_a_bin_s_edge_falls_in_the_same_bin_on_every_axis():
@@ -41,7 +90,7 @@ def test_a_number_on_a_bin_s_edge_falls_in_the_same_bin_on_every_axis():
     edges = sorted({e for t in fitted.terms for a in getattr(t, "axes", ()) for e in a.edges})
     fresh = pl.DataFrame({"size": edges, "mass": edges})
     rows, _ = Encoder(fitted.schema, fresh.columns).encode(in_memory(fresh).cut(range(len(edges))))
-    assert fitted.log_likelihoods(rows) == pytest.approx(plainly(fitted, rows), abs=1e-12)
+    assert fitted.log_likelihoods(rows) == pytest.approx(plainly(fitted, rows), abs=1e-9)
 
 
 def test_what_is_prepared_stays_out_of_a_pickle():

@@ -36,7 +36,13 @@ class Levels:
 
     @cached_property
     def keys(self) -> list[str]:
-        return [level_key(name) for name in self.names]
+        together = "".join(self.names)
+        return list(self.names if together == together.casefold() else map(level_key, self.names))
+
+    @cached_property
+    def key(self) -> str:
+        """That of the first row."""
+        return level_key(self.names[self.codes[0]])
 
     def take(self, positions: Ints) -> Levels:
         taken = Levels(self.codes[positions], self.names, self.spelled)

@@ -78,6 +78,10 @@ class Schema:
     def notations(self) -> dict[str, Notation]:
         return {column.name: column.notation for column in self.columns}
 
+    def in_order(self, columns: Sequence[str]) -> tuple[str, ...]:
+        """Some columns' names, as they stood in the table."""
+        return tuple(sorted(columns, key=lambda name: self.positions.get(name, 0)))
+
     def weight_among(self, columns: Sequence[str]) -> str | None:
         """The column that weighed the rows of the first fit, if further rows have it too."""
         ours = [column.name for column in self.columns if column.role is Role.WEIGHT]

@@ -11,7 +11,7 @@ from scipy.special import softmax
 from minrisk.arrays import Floats
 from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.features.schema import Schema
-from minrisk.table.model.axes import LevelAxis, tally_levels
+from minrisk.table.model.axes import LevelAxis, cells_of, tally_levels
 from minrisk.table.model.counts.scatter import Scatter
 from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.forms.formula import Form, Formula
@@ -111,15 +111,16 @@ class Components:
 
     def leaving_out(self, rows: Features, numbers: list[int], categories: list[int]) -> Floats:
         """What `log_joint` gains when these features are integrated out."""
-        before, after = np.zeros((2, len(self), len(rows)))
+        gain = np.zeros((len(self), len(rows)))
         for feature in categories:
-            self._lookups[feature].add_to(before, rows)
+            lookup = self._lookups[feature]
+            gain -= lookup.table.take(cells_of(rows, lookup.axes), axis=1)
         blanked = replace(rows, numbers=rows.numbers.copy() if numbers else rows.numbers)
         blanked.numbers[:, numbers] = np.nan
         for block in {feature // _CORRELATED for feature in numbers}:
-            self._densities[block].add_to(before, rows)
-            self._densities[block].add_to(after, blanked)
-        return after - before
+            density = Scorer([Formula([self._densities[block]])], len(self))
+            gain += density(blanked) - density(rows)
+        return gain
 
     def checks(self, schema: Schema) -> Iterator[bool]:
         """Whether the fields agree with each other and with the schema. Kernels rely on it."""

@@ -1,8 +1,9 @@
 """Ways to put a feature's values in bins, which lookups and trees then read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import repeat
 from math import prod
 from typing import Self, TypeAlias
 
@@ -146,11 +147,20 @@ class LevelAxis:
     def index(self) -> dict[str, int]:
         return {key: place for place, key in enumerate(self.keys)}
 
+    def bin_of(self, key: str) -> int:
+        """A level's bin. A short code that has none may have one in another letter case."""
+        if key in self.index or len(key) > 2:
+            return self.index.get(key, len(self.keys))
+        spellings = key.upper(), key.lower(), key.title()
+        return next((self.index[s] for s in spellings if s in self.index), len(self.keys))
+
     def locate(self, keys: Sequence[str]) -> Ints:
-        """Each level's bin. A short code that has none may have one in another letter case."""
-        index = self.index
-        bins = [index[key] if key in index else _in_any_case(key, index) for key in keys]
-        return np.array(bins, dtype=np.int32)
+        """Each level's bin."""
+        bins = np.fromiter(map(self.index.get, keys, repeat(len(self.keys))), np.int32, len(keys))
+        for place in (bins == len(self.keys)).nonzero()[0].tolist():
+            if len(keys[place]) <= 2:
+                bins[place] = self.bin_of(keys[place])
+        return bins
 
     def place(self, rows: Features) -> Ints:
         levels = rows.categories[self.feature]
@@ -193,11 +203,6 @@ def tally_levels(data: Labelled, feature: int) -> Tally:
     levels = data.rows.categories[feature]
     table = Cells.of(data, levels.codes, len(levels.names)).table
     return Tally.of(levels.keys, table, table.sum(axis=1))
-
-
-def _in_any_case(key: str, index: Mapping[str, int]) -> int:
-    spellings = (key.upper(), key.lower(), key.title()) if len(key) <= 2 else ()
-    return next((index[s] for s in spellings if s in index), len(index))
 
 
 class BinSearch:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from minrisk.errors import listed, percent, quoted
 from minrisk.table.data.labels import Label
 from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import Schema
-from minrisk.table.model.forms.formula import Formula, sum_by_columns
+from minrisk.table.model.forms.formula import Formula, Part
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.scorer import Scorer
 
@@ -102,11 +101,13 @@ class Effects:
         return scores.reshape(len(rows), *self.means.shape)
 
     def attributions(
-        self, rows: Features, likelihoods: Mapping[tuple[str, ...], Floats]
-    ) -> dict[tuple[str, ...], Floats]:
+        self, rows: Features, likelihoods: Mapping[Part, Floats]
+    ) -> dict[Part, Floats]:
         """The scores [arm, class, row], split by column as the model's `likelihoods` are."""
-        mixed = ((columns, self.mixing @ part) for columns, part in likelihoods.items())
-        found = sum_by_columns(chain(mixed, Formula(self.lookups).attributions(rows)), rows.schema)
+        found = {columns: self.mixing @ part for columns, part in likelihoods.items()}
+        for columns, part in zip(*self._scorer.split(rows), strict=True):
+            found[columns] = found.get(columns, 0) + part
+        found[()] = found.pop(())
         return {key: part.reshape(*self.means.shape, len(rows)) for key, part in found.items()}
 
     def is_valid(self, schema: Schema, classes: int) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minrisk.arrays import Floats, ratio
+from minrisk.arrays import Floats
 
 SOFT_LIMIT = 8.0  # nats, or odds of 3,000 to 1: evidence below it is nearly left as it is
 
@@ -32,13 +32,3 @@ def softened(evidence: Floats) -> Floats:
     """
     soft: Floats = SOFT_LIMIT * np.arcsinh((evidence - evidence.max(axis=0)) / SOFT_LIMIT)
     return soft
-
-
-def softened_shares(shares: Floats) -> Floats:
-    """Parts [part, class, row] of some evidence, rescaled to add up to its softened form."""
-    whole = shares.sum(axis=0)
-    top = whole.argmax(axis=0)
-    behind = whole - whole.max(axis=0)
-    scale = np.where(behind == 0, 1.0, ratio(softened(whole), behind))
-    rescaled: Floats = (shares - np.take_along_axis(shares, top[None, None], axis=1)) * scale
-    return rescaled

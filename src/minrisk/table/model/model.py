@@ -25,7 +25,7 @@ from minrisk.table.model.counts import widened
 from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.effects import Effects
 from minrisk.table.model.forecast import LEVELS, SCORES
-from minrisk.table.model.forms.formula import Formula, average, sum_by_columns
+from minrisk.table.model.forms.formula import Formula, Part, average
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.marginals import Marginals
 from minrisk.table.model.points import whole_base
@@ -209,7 +209,7 @@ class Model:
         return [term for term in self.terms if isinstance(term, Characteristic)]
 
     @cached_property
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         return Scorer(self.formulas, len(self.classes))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -218,12 +218,11 @@ class Model:
 
     def log_likelihoods(self, rows: Features) -> Floats:
         """[row, class], up to a constant for each row."""
-        return self._scorer(rows).T
+        return self.scorer(rows).T
 
-    def attributions(self, rows: Features) -> dict[tuple[str, ...], Floats]:
+    def attributions(self, rows: Features) -> dict[Part, Floats]:
         """The log likelihoods [class, row], split by column. The baseline, `()`, comes last."""
-        parts = (part for formula in self.formulas for part in formula.attributions(rows))
-        return sum_by_columns(parts, self.schema)
+        return dict(zip(*self.scorer.split(rows), strict=True))
 
     def rows_at_once(self, split: bool = False) -> int:
         """How many rows to score together in bounded memory; fewer if their evidence is `split`."""

@@ -1,19 +1,20 @@
-"""Decision trees over binned columns: finding a row's leaf, and the steps that led there."""
+"""Decision trees over binned columns, and finding a row's leaf."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.compiled import inner, kernel
+from minrisk.compiled import kernel
 from minrisk.table.features.kernels import ROWS_AT_ONCE
 
 MOST_BINS = 256  # a row's bin is one byte, and a split is a set of bins, kept as a number's bits
 
-_LEVELS_AT_ONCE = 4  # before the rows that have reached a leaf are set aside
+_ROOT = np.zeros(1, np.uint32)
 
 
 class Nodes(NamedTuple):
@@ -26,6 +27,29 @@ class Nodes(NamedTuple):
     masks: Ints
     first: Ints
     leaves: Ints  # each leaf's number
+
+    @classmethod
+    def joined(cls, trees: "Sequence[Tree]") -> "tuple[Nodes, Ints]":
+        """The trees' nodes and leaves, numbered on from each other, and each tree's root."""
+        sizes = [len(tree.masks) for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]]).astype(np.uint32)
+        axes, masks, first, _ = map(np.concatenate, zip(*(t.nodes for t in trees), strict=True))
+        first += roots.repeat(sizes)
+        leaves = np.cumsum(first == np.arange(len(first)), dtype=np.int32) - 1
+        return cls(axes, masks, first, leaves), roots
+
+    def find_leaves(self, bins: Ints, roots: Ints) -> Ints:
+        """[root, row]: each row's leaf below each of the roots, given its bins as [axis, row]."""
+        found = np.empty((len(roots), bins.shape[1]), np.int32)
+        _find_leaves(found, bins, roots, *self, np.empty((3, ROWS_AT_ONCE), np.uint32))
+        return found
+
+    def totals(self, by_leaf: Floats) -> Floats:
+        """[node, class]: the sums of `by_leaf[class, leaf]` over the leaves below each node."""
+        totals = np.zeros((len(self.first), len(by_leaf)))
+        totals[self.first == np.arange(len(totals))] = by_leaf.T
+        _sum_upwards(totals, self.first)
+        return totals
 
 
 @dataclass(frozen=True)
@@ -74,20 +98,7 @@ class Tree:
 
     def place(self, bins: Ints) -> Ints:
         """Each row's leaf, given its bins as [axis, row]."""
-        found = np.empty(bins.shape[1], dtype=np.int32)
-        find_leaves(found, bins, 0, *self.nodes, np.empty((2, ROWS_AT_ONCE), np.uint32))
-        return found
-
-    def node_totals(self, by_leaf: Floats) -> Floats:
-        """[class, node]: the sums over the leaves below each node."""
-        totals = np.zeros((len(self.masks), len(by_leaf)))
-        totals[self.nodes.first == np.arange(len(totals))] = by_leaf.T
-        _sum_upwards(totals, self.nodes.first)
-        return totals.T
-
-    def add_steps(self, steps: Floats, values: Floats, bins: Ints) -> None:
-        """Add each change in `values[class, node]` on a row's path to `steps[axis, class, row]`."""
-        _add_steps(steps, values, bins, *self.nodes[:3])
+        return np.asarray(self.nodes.find_leaves(bins, _ROOT)[0])
 
     def is_valid(self, axes: int) -> bool:
         """Whether every path stays inside the tree, and ends."""
@@ -101,40 +112,50 @@ class Tree:
         )
 
 
-@inner
-def _side(masks: Ints, node: Any, found: Any) -> Any:
-    """The bit of a node's mask at a bin. Numba would take plain numbers as signed."""
-    found = np.uint64(found)
-    return np.uint64(masks[node, found >> np.uint64(3)]) >> (found & np.uint64(7)) & np.uint64(1)
-
-
 @kernel
-def find_leaves(
+def _find_leaves(
     found: Ints,
     bins: Ints,
-    root: int,
+    roots: Ints,
     axes: Ints,
     masks: Ints,
     first: Ints,
     leaves: Ints,
     scratch: Ints,
 ) -> None:
-    """Moves many rows down a level at a time, so that no step waits on the one before."""
-    rows, nodes = scratch[0], scratch[1]
-    for start in range(0, len(found), len(rows)):
-        moving = len(found[start : start + len(rows)])
-        for j in range(moving):
-            rows[j], nodes[j] = start + j, root
+    """Moves many pairs of a tree and a row down together, so that no step waits on the one before.
+
+    A batch has one tree's rows under way, and a single row all its trees. After every four levels,
+    those that have reached a leaf are set aside.
+    """
+    trees, rows, nodes = scratch[0], scratch[1], scratch[2]
+    width, room = bins.shape[1], len(nodes)
+    tree, start = 0, 0
+    while tree < len(roots):
+        moving = 0
+        while tree < len(roots) and moving < room:
+            count = width - start if width - start < room - moving else room - moving
+            for j in range(count):
+                at = np.uint64(moving + j)
+                trees[at], rows[at], nodes[at] = tree, start + j, roots[tree]
+            moving, start = moving + count, start + count
+            if start == width:
+                tree, start = tree + 1, 0
         while moving:
-            for _ in range(_LEVELS_AT_ONCE):
+            for _ in range(2):
                 for j in range(moving):
-                    node = nodes[j]
-                    nodes[j] = first[node] + _side(masks, node, bins[axes[node], rows[j]])
-            still = np.uint32(0)
+                    node, row = nodes[j], rows[j]
+                    for _ in range(2):
+                        at = np.uint64(bins[axes[node], row])
+                        byte = masks[node, at >> np.uint64(3)]
+                        node = np.uint32(first[node] + (byte >> (at & np.uint64(7)) & np.uint64(1)))
+                    nodes[j] = node
+            still = np.uint64(0)
             for j in range(moving):
-                row, node = rows[j], nodes[j]
-                found[row], rows[still], nodes[still] = leaves[node], row, node
-                still += np.uint32(first[node] != node)
+                own, row, node = trees[j], rows[j], nodes[j]
+                found[own, row] = leaves[node]
+                trees[still], rows[still], nodes[still] = own, row, node
+                still += np.uint64(first[node] != node)
             moving = np.intp(still)  # type: ignore[assignment]
 
 
@@ -143,16 +164,3 @@ def _sum_upwards(totals: Floats, first: Ints) -> None:
     for node in range(len(first) - 1, -1, -1):
         for k in range(totals.shape[1] if first[node] > node else 0):
             totals[node, k] = totals[first[node], k] + totals[first[node] + 1, k]
-
-
-@kernel
-def _add_steps(
-    steps: Floats, values: Floats, bins: Ints, axes: Ints, masks: Ints, first: Ints
-) -> None:
-    for row in range(bins.shape[1]):
-        node = np.intp(0)
-        while first[node] != node:
-            child = np.intp(first[node] + _side(masks, node, bins[axes[node], row]))
-            for k in range(len(values)):
-                steps[axes[node], k, row] += values[k, child] - values[k, node]
-            node = child

@@ -106,7 +106,7 @@ def _sum_of_cells(
 def _leaf(tree: Tree, bins: Sequence[tuple[str, int]], first_cell: int) -> str:
     """Only a node's smaller side is nested, so the depth is at most the logarithm of the leaves."""
     first, leaves = tree.nodes.first.tolist(), tree.nodes.leaves.tolist()
-    sizes = tree.node_totals(np.ones((1, tree.leaves)))[0]
+    sizes = tree.nodes.totals(np.ones((1, tree.leaves)))[:, 0]
 
     def below(node: int) -> str:
         branches = ""

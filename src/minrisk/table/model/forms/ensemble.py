@@ -1,18 +1,19 @@
 """The form that sums the leaves of trees."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.compiled import kernel
 from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.axes import Axis, bins_of
-from minrisk.table.model.forms.formula import Attribution, Form
-from minrisk.table.model.trees import MOST_BINS, Tree
+from minrisk.table.model.binner import Binner
+from minrisk.table.model.forms.formula import Form, Part, Placed, used_classes
+from minrisk.table.model.trees import MOST_BINS, Nodes, Tree
 
 
 def bin_matrix(rows: Features, axes: Sequence[Axis]) -> Ints:
@@ -46,25 +47,87 @@ class Ensemble(Form):
     values: Floats
     cover: Floats
 
-    def add_to(self, total: Floats, rows: Features) -> None:
-        bins = bin_matrix(rows, self.axes)
-        for tree, start in zip(self.trees, leaf_starts(self.trees), strict=False):
-            total += self.values.take(tree.place(bins) + start, axis=1)
-
-    @cached_property
-    def _node_values(self) -> list[Floats]:
-        """For each tree, [class, node]: the mean value of the rows that pass through."""
-        weighted = np.vstack([self.values * self.cover, self.cover])
-        spans = zip(self.trees, pairwise(leaf_starts(self.trees)), strict=True)
-        totals = (tree.node_totals(weighted[:, start:end]) for tree, (start, end) in spans)
-        return [np.ascontiguousarray(each[:-1] / each[-1]) for each in totals]
-
-    def attributions(self, rows: Features) -> Iterator[Attribution]:
+    def columns(self, schema: Schema) -> list[Part]:
         """Each step down a tree is credited to the column that it tested."""
-        bins = bin_matrix(rows, self.axes)
-        steps = np.zeros((len(self.axes) + 1, len(self.values), len(rows)))
-        for tree, values in zip(self.trees, self._node_values, strict=True):
-            tree.add_steps(steps, values, bins)
-            steps[-1] += values[:, :1]
-        names = [*((axis.column(rows.schema),) for axis in self.axes), ()]
-        return zip(names, steps, strict=True)
+        return [*((axis.column(schema),) for axis in self.axes), ()]
+
+
+class PackedTrees:
+    """The trees of some ensembles, whose nodes and leaves are numbered on from each other."""
+
+    def __init__(self, ensembles: Sequence[Placed[Ensemble]], binner: Binner) -> None:
+        forms = [form for form, _ in ensembles]
+        axes = {a: n for n, a in enumerate(dict.fromkeys(a for form in forms for a in form.axes))}
+        self._routes, self._maps = binner.routes([*axes]), binner.maps
+        nodes, self._roots = Nodes.joined([tree for form in forms for tree in form.trees])
+        # Each node's axis, among those of all the forms in turn.
+        own = nodes.axes + np.repeat(
+            np.cumsum([0, *(len(form.axes) for form in forms[:-1])]),
+            [sum(len(tree.masks) for tree in form.trees) for form in forms],
+        )
+        renumbered = np.array([axes[axis] for form in forms for axis in form.axes], np.uint32)
+        self._nodes = nodes._replace(axes=renumbered[own])
+        self._values = np.ascontiguousarray(np.hstack([form.values for form in forms], dtype=float))
+        by_form = [(*used_classes(form.values), slots[0], slots[-1]) for form, slots in ensembles]
+        self._trees = np.repeat(by_form, [len(form.trees) for form in forms], axis=0)
+        self._paths: tuple[Ints, Ints, Ints, Floats] | None = None
+        if len(ensembles[0][1]) > 1:
+            slots = np.concatenate([slots[1:-1] for _, slots in ensembles])[own]
+            self._paths = self._paths_upwards(slots, np.concatenate([f.cover for f in forms]))
+        self.steps = len(self._roots) * (10 + len(self._values)) * (5 if self._paths else 1)
+
+    def _paths_upwards(self, slots: Ints, cover: Floats) -> tuple[Ints, Ints, Ints, Floats]:
+        """Each leaf's node; each node's parent, the slot of the step to it, and what that adds.
+
+        A node's value is the mean of the rows that pass through it. The step to a root is from 0.
+        """
+        totals = self._nodes.totals(np.vstack([self._values * cover, cover]))
+        means, first = totals[:, :-1] / totals[:, -1:], self._nodes.first
+        splits = np.flatnonzero(first != np.arange(len(first)))
+        parents = np.full(len(first), -1)
+        parents[first[splits]] = parents[first[splits] + 1] = splits
+        gains, slots = means - means[parents], slots[parents]
+        gains[self._roots], slots[self._roots] = means[self._roots], self._trees[:, 3]
+        return np.flatnonzero(first == np.arange(len(first))), parents, slots, gains
+
+    def add_to(self, sums: Floats, fine: Ints) -> None:
+        """Add the values of rows with these `fine` bins to `sums[slot, class, row]`."""
+        bins = np.empty((len(self._routes), fine.shape[1]), np.uint8)
+        _rebin(bins, fine, self._routes, self._maps)
+        leaves = self._nodes.find_leaves(bins, self._roots)
+        _add_leaves(sums, leaves, self._trees, self._values)
+        if self._paths:
+            _add_paths(sums, leaves, self._trees, *self._paths)
+
+
+@kernel
+def _rebin(bins: Ints, fine: Ints, routes: Ints, maps: Ints) -> None:
+    for a in range(len(bins)):
+        line, own = fine[routes[a, 0]], maps[routes[a, 1] :]
+        for i in range(len(line)):
+            bins[a, i] = own[line[i]]
+
+
+@kernel
+def _add_leaves(sums: Floats, leaves: Ints, trees: Ints, values: Floats) -> None:
+    """`trees` has each one's start and end among the classes, and its slot."""
+    for t in range(len(trees)):
+        for k in range(trees[t, 0], trees[t, 1]):
+            out, table, found = sums[trees[t, 2], k], values[k], leaves[t]
+            for i in range(len(found)):
+                out[i] += table[np.uint32(found[i])]
+
+
+@kernel
+def _add_paths(
+    sums: Floats, leaves: Ints, trees: Ints, nodes: Ints, parents: Ints, slots: Ints, gains: Floats
+) -> None:
+    for t in range(len(trees)):
+        low, high = np.uint64(trees[t, 0]), np.uint64(trees[t, 1])
+        for i in range(leaves.shape[1]):
+            node = nodes[leaves[t, i]]
+            while node >= 0:
+                slot = np.uint64(slots[node])
+                for k in range(low, high):
+                    sums[slot, k, i] += gains[node, k]
+                node = parents[node]

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import lgamma
+from math import lgamma, log
 from typing import NamedTuple
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints, ratio
-
-_CELLS_AT_ONCE = 2**22  # 32 MB of the missing columns' blocks
+from minrisk.arrays import Floats, Ints, Mask, ratio
+from minrisk.compiled import kernel
 
 
 def log_gamma(values: Floats) -> Floats:
@@ -85,31 +84,48 @@ class StudentT:
         return self.peaks[columns] - log_determinant / 2 - falls
 
     def _solve(self, offsets: Floats) -> _Solution:
-        """Replaces NaN in `offsets` by 0.
-
-        Only the missing columns' block of the precision matrix is inverted for each row, and rows
-        that miss equally many are inverted together.
-        """
+        """Replaces NaN in `offsets` by 0."""
         precision, log_determinant = self.inverse
-        missing = np.isnan(offsets)
+        missing = np.isnan(offsets, order="C")
         if not missing.any():
             return _Solution(offsets @ precision, log_determinant, len(precision))
         offsets[missing] = 0
-        solved, gaps = offsets @ precision, missing.sum(axis=1)
-        log_determinants = np.full(len(offsets), log_determinant)
-        for size in np.unique(gaps[gaps > 0]).tolist():
-            alike = np.flatnonzero(gaps == size)
-            for rows in np.array_split(alike, 1 + len(alike) * size**2 // _CELLS_AT_ONCE):
-                absent = np.nonzero(missing[rows])[1].reshape(len(rows), size)
-                blocks = precision[absent[:, :, None], absent[:, None, :]]
-                fill = np.zeros((len(rows), len(precision)))
-                pull = np.linalg.solve(blocks, solved[rows[:, None], absent][..., None])
-                np.put_along_axis(fill, absent, pull[..., 0], axis=1)
-                solved[rows] -= fill @ precision
-                log_determinants[rows] += np.linalg.slogdet(blocks)[1]
-        solved[missing] = 0
-        return _Solution(solved, log_determinants, len(precision) - gaps)
+        solved, logs = offsets @ precision, np.full((len(offsets), 1), log_determinant)
+        scratch = np.empty(precision.shape), np.empty(len(precision), np.uint64)
+        integrate_out(solved[:, None], logs, missing, precision[None], *scratch)
+        return _Solution(solved, logs[:, 0], len(precision) - missing.sum(axis=1))
 
 
 def _dot(left: Floats, right: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", left, right))
+
+
+@kernel
+def integrate_out(
+    pulls: Floats, logs: Floats, missing: Mask, precisions: Floats, lines: Floats, absent: Ints
+) -> None:
+    """Cut each class's covariance Σ down to the columns that a row has.
+
+    `pulls[row, class]` is Σ⁻¹·offset, and becomes 0 where missing. `logs[row, class]` gets the
+    change in Σ's log determinant. This is Gaussian elimination, in only those `lines` of the
+    precision whose columns are `absent`.
+    """
+    size = len(absent)
+    for i in range(len(pulls)):
+        gaps = 0
+        for j in range(size):
+            absent[gaps] = j
+            gaps += missing[i, j]
+        for k in range(len(precisions)):
+            for a in range(gaps):
+                for j in range(size):
+                    lines[a, j] = precisions[k, absent[a], j]
+            for a in range(gaps):
+                line, column = lines[a], absent[a]
+                logs[i, k] += log(abs(line[column]))
+                for b in range(a + 1, gaps + 1):
+                    other = lines[b] if b < gaps else pulls[i, k]
+                    factor = other[column] / line[column]
+                    for j in range(size):
+                        other[j] -= factor * line[j]
+                    other[column] = 0.0

@@ -289,11 +289,8 @@ def amount_shares(term: Amount, rows: Features, costs: RowCosts) -> dict[tuple[s
     The scores move in turn from a typical row's to this one's. The columns share each move of the
     amount as they share that of the score.
     """
-    parts: dict[tuple[str, ...], Floats] = {}
-    for columns, values in term.formula.attributions(rows):
-        parts[columns] = parts.get(columns, 0) + values
-    scores, shape = parts.pop(()), term.shape._replace(is_whole=False)
-    moves = np.reshape([*parts.values()], (len(parts), *scores.shape))
+    (*parts, _), values = term._scorer.split(rows)
+    moves, scores, shape = values[:-1], values[-1], term.shape._replace(is_whole=False)
     typical = before = ideal(Forecast(shape, scores), costs)
     shares = np.zeros((len(parts), len(rows)))
     for score in ATOM, CENTRE, SPREAD:

@@ -161,7 +161,7 @@ class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
 
     def _held_out(self, sample: Sample) -> Floats:
         """A row leaves its own class's scatter, and through the shared one every other class's."""
-        values, rows = self._form.values(sample.rows), self.counts.rows
+        values, rows = self._form.values(sample.rows.numbers), self.counts.rows
         pseudo_counts, _ = self._prior(values.shape[1])
         densities = self._form.densities
         deviations = values - np.array([each.centre for each in densities])[sample.labels]
