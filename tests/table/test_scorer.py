@@ -81,7 +81,7 @@ def test_packed_scores_equal_the_forms_one_by_one(model, size, monkeypatch):
     rows, _ = Encoder(fitted.schema, fresh.columns).encode(in_memory(fresh).cut(range(size)))
     expected = pytest.approx(plainly(fitted, rows), abs=1e-9)
     assert fitted.log_likelihoods(rows) == expected
-    assert sum(fitted.attributions(rows).values()).T == expected
+    assert np.transpose(sum(fitted.attributions(rows).values())) == expected
 
 
 def test_a_number_on_a_bin_s_edge_falls_in_the_same_bin_on_every_axis():

@@ -94,6 +94,12 @@ class Policy:
         chosen = choose(self.rule, likelihoods, probabilities, priced)
         return Choices(probabilities, amounts, risks, priced, chosen)
 
+    def matrices(self) -> Floats:
+        """[action, amount, class, 2]: the costs and their surcharges. The first amount is 1."""
+        costs = np.array([self.costs.factors(by) for by in (None, *self.costs.columns)])
+        added = [self.surcharges.get(by, 0 * costs[0]) for by in (None, *self.costs.columns)]
+        return np.stack([costs, added], axis=3).transpose(2, 0, 1, 3).copy()
+
     def best_class(self, choices: Choices) -> Ints:
         """What the rule `risk` would choose among the classes; for named actions, the likeliest.
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 RULES = ("risk", "posterior", "map", "ml")
 
 ROWS_IN_CACHE = 16_384  # so many, of a few actions, fit the second-level cache
-_ROUNDING = 1e-14  # risks that differ by less than this share are tied
+ROUNDING = 1e-14  # risks that differ by less than this share are tied
 
 
 def check_rule(rule: str) -> str:
@@ -69,7 +69,7 @@ def cheapest(risks: Floats) -> NDArray[np.intp]:
     import numpy as np
 
     handicapped = abs(risks)
-    handicapped *= _ROUNDING * np.arange(1, risks.shape[-1] + 1)
+    handicapped *= ROUNDING * np.arange(1, risks.shape[-1] + 1)
     handicapped += risks
     return np.asarray(handicapped.argmin(axis=-1))
 
@@ -83,7 +83,7 @@ def cheapest_among(risks: Floats, places: list[int]) -> NDArray[np.intp]:
         span = slice(start, start + ROWS_IN_CACHE)
         for place in sorted(places):
             risk = risks[span, place]
-            risk = risk + abs(risk) * (_ROUNDING * (place + 1))
+            risk = risk + abs(risk) * (ROUNDING * (place + 1))
             np.maximum(best[span], (risk < least[span]) * place, out=best[span])
             np.minimum(least[span], risk, out=least[span])
     return best

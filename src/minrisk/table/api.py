@@ -36,7 +36,7 @@ from minrisk.table.decide.fields import Field, fields_of
 from minrisk.table.decide.frames import decide_frame
 from minrisk.table.decide.given import GivenAnnotator, classes_for
 from minrisk.table.decide.output import free_prefix
-from minrisk.table.decide.records import ModelAnnotator, RecordDecider, annotator_for
+from minrisk.table.decide.records import ModelAnnotator, RecordDecider, annotator_for, settings_of
 from minrisk.table.evaluate.pricing import fit_prices
 from minrisk.table.evaluate.updating import update
 from minrisk.table.explain.describe import cautions
@@ -98,6 +98,7 @@ __all__ = [
     "read",
     "save",
     "save_points",
+    "settings_of",
     "update",
     "wordings",
 ]

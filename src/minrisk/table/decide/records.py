@@ -1,13 +1,14 @@
 """Deciding rows that come as mappings, one or a few at a time, as a service gets them."""
 
+import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from minrisk.decision import as_loss
 from minrisk.errors import MinriskError
 from minrisk.table.data.blocks import Records
-from minrisk.table.decide.amounts import AmountAnnotator
-from minrisk.table.decide.annotate import Annotator
+from minrisk.table.decide.annotate import AmountAnnotator, Annotator
 from minrisk.table.explain.explanations import BaseExplanation
 from minrisk.table.explain.reasons import reasoning_for
 from minrisk.table.features.schema import PRESENCE
@@ -30,6 +31,12 @@ def predictor_of(
     return kind(model, columns, named, settings)
 
 
+def settings_of(options: Mapping[str, Any]) -> DecideSettings:
+    """The settings that an estimator's `decide` was given, where a loss may be bare costs."""
+    loss = {"loss": as_loss(options["loss"])} if "loss" in options else {}
+    return DecideSettings(**{**options, **loss})
+
+
 def annotator_for(predictor: Predictor | AmountPredictor) -> ModelAnnotator:
     return Annotator(predictor) if isinstance(predictor, Predictor) else AmountAnnotator(predictor)
 
@@ -40,6 +47,7 @@ class RecordDecider:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._prepared: dict[tuple[Sequence[str], str], ModelAnnotator] = {}
+        self._by_options: dict[tuple[Sequence[Any], bytes], ModelAnnotator] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Model]]:
         return RecordDecider, (self.model,)
@@ -73,12 +81,24 @@ class RecordDecider:
                 "fit, so that single rows keep them on average."
             )
 
-    def decide(self, row: Mapping[Any, Any], settings: DecideSettings) -> dict[str, Any]:
-        """The columns that `decide` adds, as plain values."""
-        cells = {str(name): cell for name, cell in row.items()}
-        annotator = self.annotator(tuple(cells), settings)
-        (answer,), drift = annotator.records([cells])
-        annotator.warn(drift)
+    def decide(self, row: Mapping[Any, Any], options: dict[str, Any]) -> dict[str, Any]:
+        """The columns that `decide` adds, as plain values. See `settings_of` for the `options`."""
+        try:  # settings take longer to make than a row does, and a pickle tells all options apart
+            key = tuple(row), pickle.dumps(options)
+        except (pickle.PicklingError, TypeError, AttributeError):
+            key = None
+        if key is None or (annotator := self._by_options.get(key)) is None:
+            columns = tuple(map(str, row))
+            annotator = self.annotator(columns, settings_of(options))
+            if columns != tuple(row):
+                row = dict(zip(columns, row.values(), strict=True))
+            elif key is not None:
+                if len(self._by_options) >= _MOST_PREPARED:
+                    self._by_options.clear()
+                self._by_options[key] = annotator
+        if (answer := annotator.ordinary(row)) is None:
+            (answer,), drift = annotator.records([row])
+            annotator.warn(drift)
         return answer
 
     def explain(self, row: Row, settings: DecideSettings) -> BaseExplanation:

@@ -127,10 +127,11 @@ class BayesEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             weights = self._model.schema.weight_among(frames.header(X).columns)
         return checked_dataset(X, y, weights, is_amount=self._model.kind == AMOUNT)
 
-    def _decide(self, X: Any, settings: DecideSettings) -> Any:
-        if isinstance(X, Mapping) and self.__sklearn_is_fitted__():
-            return self._records.decide(X, settings)
-        X = checked_like_training(self, X)
+    def _decide(self, X: Any, **options: Any) -> Any:
+        """The `options` are those of `DecideSettings`."""
+        if isinstance(X, dict | Mapping) and self.__sklearn_is_fitted__():  # dict is told sooner
+            return self._records.decide(X, options)
+        settings, X = api.settings_of(options), checked_like_training(self, X)
         return api.decide(self._model, X, settings)
 
     def _explain(self, X: Any, settings: DecideSettings) -> list[Any]:

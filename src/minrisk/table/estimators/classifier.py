@@ -260,11 +260,20 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
             another training table would give the same decision. They show the luck of the
             training rows, and not the model's bias.
         """
-        loss, priors = self._loss_and_priors(loss, priors)
-        settings = DecideSettings(
-            loss, priors, rule, limits, on_error, risks, reasons, reasons_for, reason_codes, budget
+        return self._decide(
+            X,
+            loss=self.loss if loss is None else loss,
+            priors=self.priors if priors is None else priors,
+            rule=rule,
+            limits=limits,
+            on_error=on_error,
+            risks=risks,
+            reasons=reasons,
+            reasons_for=reasons_for,
+            reason_codes=reason_codes,
+            budget=budget,
+            interval=interval,
         )
-        return self._decide(X, replace(settings, interval=interval))
 
     def explain(
         self,
@@ -281,7 +290,8 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
         That of a `typical` row, and each reason's, add up to it. With `bags`, each has its
         `agreement` and `intervals`, whose level is `interval` or else 0.9.
         """
-        loss, priors = self._loss_and_priors(loss, priors)
+        loss = as_loss(self.loss if loss is None else loss)
+        priors = self.priors if priors is None else priors
         return self._explain(X, DecideSettings(loss, priors, rule, interval=interval))
 
     def __sklearn_tags__(self) -> Tags:
@@ -324,11 +334,6 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
 
     def _decide_settings(self) -> DecideSettings:
         return DecideSettings(as_loss(self.loss), self.priors)
-
-    def _loss_and_priors(self, loss: Any, priors: Any) -> tuple[Loss, Any]:
-        """Those given, or else the classifier's own."""
-        loss = as_loss(self.loss if loss is None else loss)
-        return loss, self.priors if priors is None else priors
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -129,10 +129,9 @@ class BayesRegressor(RegressorMixin, BayesEstimator):  # type: ignore[misc]
             As for `BayesClassifier.decide`.
         """
         costs = self._costs(under, over, step)
-        settings = DecideSettings(
-            on_error=on_error, reasons=reasons, reason_codes=reason_codes, unit_costs=costs
+        return self._decide(
+            X, on_error=on_error, reasons=reasons, reason_codes=reason_codes, unit_costs=costs
         )
-        return self._decide(X, settings)
 
     def explain(
         self,

@@ -1,8 +1,8 @@
 """From cells to features, by a model's schema."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,10 +16,17 @@ from minrisk.table.data.blocks import Block, Matrix, Records, as_batch, name_pos
 from minrisk.table.data.bounds import LARGEST_NUMBER
 from minrisk.table.features.rows import MISSING, Bags, Features, Levels, no_extent
 from minrisk.table.features.schema import PRESENCE, Column, Schema
-from minrisk.table.features.transformers import TRANSFORMERS, Number
+from minrisk.table.features.transformers import (
+    PLAIN_NUMBERS,
+    TRANSFORMERS,
+    Category,
+    Number,
+    remembered_level,
+)
 from minrisk.table.features.words import matrix_bags, text_bags
 
 T = TypeVar("T")
+Cells: TypeAlias = tuple[Floats, list[Levels], list[str | None]]
 
 _NAMED_CELLS = 5  # enough to show a pattern, in a warning of a line or two
 
@@ -97,6 +104,13 @@ class Encoder:
             TRANSFORMERS[schema.used[name]](columns_by_name[name], self.names[name])
             for name in needed
         ]
+        plain = [
+            t for t in self._transformers if type(t) is Number and not t.column.notation.missing
+        ]
+        self._categories = [each for each in self._transformers if type(each) is Category]
+        self._is_usual = len(plain) + len(self._categories) == len(schema.used)
+        self._number_sources = [each.source for each in plain]
+        self._category_sources = [each.source for each in self._categories]
 
     def numbers(self, block: Block | Records, column: str) -> Floats:
         """One of the table's columns as numbers, NaN where there is none, in the model's notation.
@@ -151,29 +165,63 @@ class Encoder:
             extent = _extent(numbers)
         return Features(self.schema, numbers, categories, bags, extent), invalid
 
-    def _encode_records(self, records: Records) -> tuple[Features, InvalidCells] | None:
-        """`encode` a cell at a time; None if a row earns a warning or an error."""
-        if self.schema.given or len(self._transformers) < len(self.schema.used):
+    def encode_one(self, row: Mapping[str, Any]) -> Cells | None:
+        """A row's numbers [1, feature], levels and texts; None if it earns a warning or an error.
+
+        The numbers may still be past `LARGEST_NUMBER`.
+        """
+        try:
+            cells = self._usual_cells(row) or self._any_cells(row)
+            if cells and (given := self.schema.given):
+                sources = [each.source for each in self._transformers]
+                return given.checked(cells[0], sources, Records([row])), [], []
+        except (KeyError, OverflowError, MinriskError):
             return None
-        numbers: list[Sequence[Any]] = []
-        categories: list[Levels] = []
-        texts: list[Bags] = []
+        return cells
+
+    def _usual_cells(self, row: Mapping[str, Any]) -> Cells | None:
+        """Those of plain numbers and remembered levels, with no step in Python for each."""
+        numbers = [*map(row.__getitem__, self._number_sources)]
+        if not (self._is_usual and PLAIN_NUMBERS.issuperset(map(type, numbers))):
+            return None
+        try:
+            cells = map(row.__getitem__, self._category_sources)
+            levels = [*map(remembered_level, self._categories, cells)]
+        except TypeError:  # a cell that cannot be remembered
+            return None
+        return np.array([numbers], float), levels, []
+
+    def _any_cells(self, row: Mapping[str, Any]) -> Cells | None:
+        if len(self._transformers) < len(self.schema.used):
+            return None
+        numbers, levels, texts = [], [], []
         for transformer in self._transformers:
-            rows = [*map(transformer.transform_one, records.cells(transformer.source))]
-            if None in rows:
+            if (features := transformer.transform_one(row[transformer.source])) is None:
                 return None
-            for feature in zip(*rows, strict=True):
-                if isinstance(feature[0], float):
+            for feature in features:
+                if isinstance(feature, float):
                     numbers.append(feature)
-                elif isinstance(feature[0], Levels):
-                    categories.append(_join_cells(feature))
+                elif isinstance(feature, Levels):
+                    levels.append(feature)
                 else:
-                    separator = transformer.column.notation.separator
-                    texts.append(text_bags(pl.Series(feature, dtype=pl.String), separator))
-        matrix = np.array(numbers, dtype=float).reshape(len(numbers), len(records)).T.copy()
-        if (abs(matrix) > LARGEST_NUMBER).any():
+                    texts.append(feature)
+        return np.array([numbers], float), levels, texts
+
+    def _encode_records(self, records: Records) -> tuple[Features, InvalidCells] | None:
+        """`encode` a row at a time; None if one earns a warning or an error."""
+        rows = [cells for row in records.mappings if (cells := self.encode_one(row))]
+        if len(rows) < max(len(records), 1):
             return None
-        return Features(self.schema, matrix, categories, texts, _extent(matrix)), InvalidCells()
+        by_row, levels, texts = zip(*rows, strict=True)
+        numbers = np.concatenate(by_row)
+        if np.count_nonzero(abs(numbers) > LARGEST_NUMBER):
+            return None
+        categories = [*map(_join_cells, zip(*levels, strict=True))] if rows[1:] else levels[0]
+        bags = [
+            text_bags(pl.Series(cells, dtype=pl.String), self.schema.notations[column].separator)
+            for (column, _), cells in zip(self.schema.texts, zip(*texts, strict=True), strict=True)
+        ]
+        return Features(self.schema, numbers, categories, bags, _extent(numbers)), InvalidCells()
 
     def _presence(self, block: Block) -> Bags:
         if not isinstance(block, Matrix):
@@ -205,8 +253,6 @@ class Encoder:
 
 def _join_cells(cells: Sequence[Levels]) -> Levels:
     """Single cells as a column. Equal ones are mostly one object, as they were remembered."""
-    if len(cells) == 1:
-        return cells[0]
     places: dict[Levels, int] = {}
     codes = np.array([places.setdefault(cell, len(places) + 1) for cell in cells], np.int32)
     return Levels(codes, [MISSING, *(cell.names[cell.codes[0]] for cell in places)])

@@ -11,7 +11,7 @@ from minrisk.decision import find
 from minrisk.decision.probabilities import check_probabilities, with_rest
 from minrisk.errors import MinriskError, listed
 from minrisk.files import find_column
-from minrisk.table.data.blocks import Block, as_batch
+from minrisk.table.data.blocks import Block, Records, as_batch
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,11 @@ class GivenColumns:
             )
         return cls(tuple(found[k] for k in sorted(found)), lacking[0] if lacking else None)
 
-    def checked(self, given: Floats, names: Sequence[str], block: Block) -> Floats:
+    def checked(self, given: Floats, names: Sequence[str], block: Block | Records) -> Floats:
         """A block's numbers in these columns, in any order, with no rounding past a sum of 1."""
-        check_probabilities(given, names, as_batch(block, names).where, self.rest is None)
+        check_probabilities(
+            given, names, lambda i: as_batch(block, names).where(i), self.rest is None
+        )
         given = given.astype(float).clip(0, 1)
         return np.asarray(given / np.maximum(given.sum(axis=1, keepdims=True), 1))
 

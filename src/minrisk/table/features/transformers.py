@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -41,6 +41,7 @@ OneRow: TypeAlias = tuple[float | Levels | str | None, ...] | None
 _REMEMBERED_CELLS = 1 << 15  # for single rows: the levels of a wide model, in about 20 MB
 _LONGEST_REMEMBERED = 200  # characters; longer text is prose, which does not come again
 _SCALARS = (int, float, type(None), np.number, np.bool_, date, time, timedelta, Decimal)
+PLAIN_NUMBERS = frozenset({float, int, bool, type(None), np.float64, np.int64})  # as NumPy reads
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ALL_FIT: Ints = np.zeros(0, np.intp)
 
@@ -69,10 +70,9 @@ class Transformer(ABC):
         """`transform_one` for a cell that needs care: as a batch of one row, and remembered."""
         if isinstance(cell, float) and cell != cell:  # each NaN would be remembered anew
             cell = None
-        small = (
-            len(cell) <= _LONGEST_REMEMBERED if type(cell) is str else isinstance(cell, _SCALARS)
-        )
-        return _memo(_transform_alone, self, cell) if small else _transform_alone(self, cell)
+        if _is_small(cell):
+            return _memo(_transform_alone, self, cell)
+        return _transform_alone(self, cell)
 
     def _may_be_marker(self, cell: Any, value: float) -> bool:
         if not (markers := self.column.notation.missing):
@@ -90,8 +90,8 @@ class Number(Transformer):
         return [values], unfit
 
     def transform_one(self, cell: Any) -> OneRow:
-        if type(cell) is float and abs(cell) < 1e308 and not self.column.notation.missing:
-            return (cell,)  # as most are
+        if type(cell) in (float, int) and abs(cell) < 1e308 and not self.column.notation.missing:
+            return (float(cell),)  # as most are
         value = cell.item() if isinstance(cell, np.number) and cell.dtype.kind != "m" else cell
         if isinstance(value, str):
             found = readings(value.removesuffix(self.column.notation.unit))
@@ -225,6 +225,19 @@ def _transform_alone(transformer: Transformer, cell: Any) -> OneRow:
         Levels(each.codes, each.names) if isinstance(each, Levels) else float(each[0])
         for each in features
     )
+
+
+def _is_small(cell: Any) -> bool:
+    return len(cell) <= _LONGEST_REMEMBERED if type(cell) is str else isinstance(cell, _SCALARS)
+
+
+@lru_cache(_REMEMBERED_CELLS, typed=True)
+def remembered_level(category: Category, cell: Any) -> Levels:
+    """`transform_one`, straight from the cache. Raises TypeError for a cell too large to keep."""
+    if not _is_small(cell):
+        raise TypeError(cell)
+    (level,) = cast(tuple[Levels], category.transform_one(cell))
+    return level
 
 
 @lru_cache(_REMEMBERED_CELLS, typed=True)

@@ -23,13 +23,15 @@ class Binner:
             groups[type(axis), axis.feature].append(axis)
         finest = [kind.finest(group) for (kind, _), group in groups.items()]
         numbers = [axis for axis in finest if isinstance(axis, NumberAxis)]
-        self.level_axes = [axis for axis in finest if isinstance(axis, LevelAxis)]
+        levels = (axis for axis in finest if isinstance(axis, LevelAxis))
+        self.level_axes = sorted(levels, key=lambda axis: axis.feature)
         self._search = BinSearch([a.edges for a in numbers], [a.feature for a in numbers])
         self._searched, self._lines = len(numbers), len(finest)
         self._width = np.uint16 if max(map(len, finest), default=0) <= 2**16 else np.uint32
         self._routes: dict[Axis, tuple[int, int, int]] = {}
         maps, start = [np.zeros(0, int)], 0
-        for line, fine in enumerate([*numbers, *self.level_axes]):
+        lines: list[Axis] = [*numbers, *self.level_axes]
+        for line, fine in enumerate(lines):
             for axis in groups[type(fine), fine.feature]:
                 maps.append(axis.bins_for(fine))
                 self._routes[axis], start = (line, start, len(axis)), start + len(fine)
@@ -44,8 +46,8 @@ class Binner:
         if len(rows) == 1:
             bins = [axis.bin_of(rows.categories[axis.feature].key) for axis in self.level_axes]
             return np.array([bins], self._width)
-        bins = [axis.place(rows) for axis in self.level_axes]
-        return np.array(bins, self._width).reshape(len(bins), len(rows)).T
+        placed = [axis.place(rows) for axis in self.level_axes]
+        return np.array(placed, self._width).reshape(len(placed), len(rows)).T
 
     def fine_bins(self, numbers: Floats, level_bins: Ints | list[int]) -> Ints:
         fine = np.empty((self._lines, len(numbers)), self._width)

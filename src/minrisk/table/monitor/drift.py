@@ -62,6 +62,18 @@ class Monitor:
         self._weight = model.schema.weight_among(predictor.columns)
         self._categories = list(model.marginals.levels.values())
         self._low, self._high = far_bounds(model)
+        self._new_shares: dict[int, float] = {}  # by category: of the rows that bring a new level
+        self._commonest: dict[int, str] = {}  # and its commonest levels, in words
+
+    @property
+    def usual(self) -> Floats:
+        """The lowest and the highest of each number that can earn no warning."""
+        return np.clip([self._low[0], self._high[0]], -LARGEST_NUMBER, LARGEST_NUMBER)
+
+    def warns_of_level(self, feature: int, key: str) -> bool:
+        """Whether a single row with this level earns a warning."""
+        known = self._model.marginals.levels.get(feature)
+        return known is not None and _is_unseen(known, key) and self._are_many(known, 1, 1)
 
     @cached_property
     def stability(self) -> Stability:
@@ -124,18 +136,26 @@ class Monitor:
             others = counted(len(more), "further column has", "further columns have")
             warn(f"{others} moved. `minrisk audit` shows them all.")
 
+    def _are_many(self, known: LevelCounts, unseen: float, rows: int) -> bool:
+        """Whether so many rows with a new level are more than the rare levels would predict."""
+        feature, tally = self._model.schema.categories[known.feature], known.counts
+        if feature.aspect or len(tally.keys) <= (MISSING in tally.index):
+            return False
+        if known.feature not in self._new_shares:
+            self._new_shares[known.feature] = unseen_weights(tally).sum() / tally.totals.sum()
+        expected = self._new_shares[known.feature]
+        return bool(unseen > rows * (expected + _UNSEEN_SHARE) + 3 * (rows * expected) ** 0.5)
+
     def _warn_of_unseen(self, known: LevelCounts, unseen: float, rows: int) -> bool:
         feature, tally = self._model.schema.categories[known.feature], known.counts
-        if feature.aspect or set(tally.keys) <= {MISSING}:
-            return False
-        expected = unseen_weights(tally).sum() / tally.totals.sum()
-        many = bool(unseen > rows * (expected + _UNSEEN_SHARE) + 3 * np.sqrt(rows * expected))
-        if many:
-            names = level_names(self._model.spellings, known.feature, tally.commonest(9))
+        if many := self._are_many(known, unseen, rows):
+            if known.feature not in self._commonest:
+                names = level_names(self._model.spellings, known.feature, tally.commonest(9))
+                self._commonest[known.feature] = listed(names)
             warn(
                 f"In {unseen:,.0f} of {counted(rows, 'row')}, the column "
                 f"{quoted(feature.column)} has a level that the model has not seen, and that "
-                f"tells it nothing. It knows {listed(names)}."
+                f"tells it nothing. It knows {self._commonest[known.feature]}."
             )
         return many
 
@@ -197,9 +217,15 @@ def row_weights(encoder: Encoder, block: Block | Records, column: str | None) ->
     return np.where(weights >= 0, weights, 1)
 
 
+def _is_unseen(known: LevelCounts, key: str) -> bool:
+    return key != MISSING and known.axis.bin_of(key) == len(known.axis.keys)
+
+
 def _unseen(known: LevelCounts, levels: Levels) -> int:
     """How many rows have a level that was not counted. Missing is not one."""
     axis = known.axis
+    if len(levels.codes) == 1:
+        return _is_unseen(known, levels.key)
     if all(key in axis.index or key == MISSING for key in levels.keys):
         return 0
     new = (axis.locate(levels.keys) == len(axis.keys)) & [key != MISSING for key in levels.keys]

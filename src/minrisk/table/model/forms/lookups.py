@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 
@@ -87,7 +86,7 @@ class PackedLookups:
         keys = [np.append(f.cells, 2**63 - 1) if isinstance(f, SparseLookup) else () for f in forms]
         sizes = ([len(f.axes), f.table.shape[1], len(k)] for f, k in zip(forms, keys, strict=True))
         self._arrays = (
-            np.array([*accumulate(sizes, np.add, initial=[0, 0, 0])]),
+            np.cumsum([[0, 0, 0], *sizes], axis=0),
             np.array([used_classes(form.table) for form in forms]),
             np.array([own for _, own in lookups]),
             binner.routes([axis for form in forms for axis in form.axes]),
