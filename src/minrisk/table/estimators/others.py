@@ -25,7 +25,7 @@ from minrisk.table.estimators.decide import amounts_of
 from minrisk.table.estimators.inner import Inner, final_step, rows_of
 from minrisk.table.estimators.losses import AROUND_THE_PIPELINE
 from minrisk.table.estimators.min_risk import MinRiskClassifier
-from minrisk.table.evaluate.held_out import Fitted, Scored, Task
+from minrisk.table.evaluate.held_out import Fitted, Learner, Scored, Task
 from minrisk.table.evaluate.learners import from_probabilities
 from minrisk.table.settings import has_goals
 
@@ -33,18 +33,22 @@ OURS = BayesClassifier, MinRiskClassifier
 THRESHOLDS = FixedThresholdClassifier, TunedThresholdClassifierCV
 
 
-class OtherEstimator:
+class OtherEstimator(Learner):
     """It is given its rows as the user has them: those of `X`, and for testing those of `test`."""
 
     def __init__(self, estimator: Any, X: Any, test: Any) -> None:
-        self.name = type(final_step(estimator)).__name__
+        self._name = type(final_step(estimator)).__name__
         fits = all(hasattr(estimator, method) for method in ("fit", "predict"))
         if not fits or isinstance(estimator, type):
             raise MinriskError(
-                f"evaluate takes a classifier, such as BayesClassifier(), not a {self.name}."
+                f"evaluate takes a classifier, such as BayesClassifier(), not a {self._name}."
             )
         self._estimator, self._X = estimator, collected(X)
         self._test = self._X if test is X else collected(test)
+
+    @property
+    def name(self) -> str:
+        return self._name
 
     def fit(self, train: Dataset, counts: ClassCounts, task: Task) -> Fitted:
         rows, weights, groups = rows_of(train)

@@ -15,7 +15,7 @@ from minrisk.decision.metrics import Weights
 from minrisk.decision.policy import Choices, Policy
 from minrisk.decision.prices import Price
 from minrisk.table.data.blocks import Block
-from minrisk.table.data.dataset import Dataset, Progress
+from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.evaluate.rations import Ration
 from minrisk.table.evaluate.splits import Dealt, Holdout
@@ -64,6 +64,10 @@ class Learner(Protocol):
 
     def fit(self, train: Dataset, counts: ClassCounts, task: Task, /) -> Fitted: ...
 
+    def fit_folds(self, holdout: Holdout, folds: Sequence[int], task: Task) -> list[Fitted]:
+        """A fit for each of those folds."""
+        return [self.fit(*holdout.training(fold), task) for fold in folds]
+
 
 class Tested(NamedTuple):
     """Held-out rows in the table's order. A count of rows comes once for each of its folds."""
@@ -93,7 +97,7 @@ class Trial:
         count, limited = len(self._holdout.trains), bool(self._task.policy.limits)
         step = count if in_order or limited else _FITS_AT_ONCE
         for start in range(0, count, step):
-            fits = {fold: self._fit(fold) for fold in range(start, min(start + step, count))}
+            fits = self._fit(range(start, min(start + step, count)))
             yield from self._within_limits(fits) if limited else self._decided(fits, "Testing")
 
     def typical_prices(self, learner: int) -> list[Price]:
@@ -103,18 +107,15 @@ class Trial:
             for each in zip(*(fold[learner] for fold in self.prices), strict=True)
         ]
 
-    def _fit(self, fold: int) -> list[Fitted]:
-        train, count = self._holdout.trains[fold], len(self._holdout.trains)
-        if count > 1:
-            name = f"Fold {fold + 1} of {count}"
-            train = replace(train, progress=partial(_fold_progress, train.progress, name))
-        counts = ClassCounts.of(train, self._holdout.counts.classes)
-        counts.require(1, train.target)
-        fits = [learner.fit(train, counts, self._task) for learner in self._learners]
-        self.first = self.first or fits
-        self.shares.append([fit.shares for fit in fits])
-        self.prices.append([fit.prices for fit in fits])
-        return fits
+    def _fit(self, folds: range) -> dict[int, list[Fitted]]:
+        """By fold, each learner's fit."""
+        by_learner = [each.fit_folds(self._holdout, folds, self._task) for each in self._learners]
+        by_fold = dict(zip(folds, map(list, zip(*by_learner, strict=True)), strict=True))
+        for fits in by_fold.values():
+            self.first = self.first or fits
+            self.shares.append([fit.shares for fit in fits])
+            self.prices.append([fit.prices for fit in fits])
+        return by_fold
 
     def _within_limits(self, fits: Mapping[int, list[Fitted]]) -> Iterator[Tested]:
         """A first pass finds what the limits ask of each learner's choices."""
@@ -176,7 +177,3 @@ def _joined(parts: Sequence[Scored], order: Ints) -> Scored:
     return Scored(
         Choices.stacked(choices).take(order), np.vstack(likelihoods)[order], reduce(add, invalid)
     )
-
-
-def _fold_progress(progress: Progress, fold: str, stage: str, share: float) -> None:
-    progress(f"{fold}: {stage.lower()}", share)

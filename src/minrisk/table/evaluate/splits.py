@@ -1,7 +1,7 @@
 """Ways to hold rows out of a fit, which work on a table that streams past."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from minrisk.decision.metrics import Weights
 from minrisk.errors import MinriskError, counted, quoted, warn
 from minrisk.files import find_column
 from minrisk.table.data.blocks import Block, row_numbers
-from minrisk.table.data.dataset import Chunk, Dataset
+from minrisk.table.data.dataset import Chunk, Dataset, Progress
 from minrisk.table.data.labels import Label
 from minrisk.table.data.ordering import Ordering
 from minrisk.table.data.row_roles import NO_GROUP
@@ -50,6 +50,26 @@ class Holdout:
     deal: Dealer
     cut: str | None = None  # the earliest time that is held out
     observations: Observations = field(default_factory=Observations)
+    is_dealt: bool = False  # whether there are folds, each of which learns from all the others
+
+    def training(self, fold: int) -> tuple[Dataset, ClassCounts]:
+        """The rows that a fold learns from, and their labels' counts."""
+        train = self.trains[fold]
+        if len(self.trains) > 1:
+            name = f"Fold {fold + 1} of {len(self.trains)}"
+            train = replace(train, progress=partial(_fold_progress, train.progress, name))
+        counts = ClassCounts.of(train, self.counts.classes)
+        counts.require(1, train.target)
+        return train, counts
+
+    def held_weights(self, folds: Sequence[int]) -> Floats:
+        """[fold, row]: the weight of each labelled row of the table that those folds hold out."""
+        return np.hstack(
+            [
+                [held(fold)[chunk.codes >= 0] for fold in folds]
+                for chunk, held, _ in self.deal(False)
+            ]
+        )
 
     def weights(self, dealt: Dealt, rows: Ints, block: Block, held: Floats) -> Weights:
         """What some `rows` of a chunk count for, where `held` of their weight is held out."""
@@ -81,7 +101,7 @@ def by_folds(
         deal = partial(_in_turn, dataset, counts.positions, folds, observations.by_count)
     trains = [_rest(dataset, deal, fold) for fold in range(folds)]
     method = f"{folds}-fold cross-validation{how}"
-    return Holdout(method, trains, dataset, counts, deal, observations=observations)
+    return Holdout(method, trains, dataset, counts, deal, observations=observations, is_dealt=True)
 
 
 def by_splits(
@@ -157,6 +177,10 @@ def by_time(dataset: Dataset, counts: ClassCounts, column: str, since: object = 
 def total_weight(dataset: Dataset) -> float:
     """That of the labelled rows."""
     return float(sum(_weights(chunk).sum() for chunk in _chunks(dataset, False)))
+
+
+def _fold_progress(progress: Progress, fold: str, stage: str, share: float) -> None:
+    progress(f"{fold}: {stage.lower()}", share)
 
 
 def _checked_folds(folds: int | None, units: int, unit: str) -> int:

@@ -7,6 +7,7 @@ an update and a shard on another machine all leave it out of the same bag.
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,10 @@ from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import Features, Labelled, Sample
 from minrisk.table.learn.copies import row_hashes, without_copies
-from minrisk.table.learn.planning_sample import groups_by
+from minrisk.table.learn.planning_sample import Encoded, groups_by
+from minrisk.table.learn.survey import SURVEY_ROWS
 from minrisk.table.model.counts.cells import Cells
-from minrisk.table.model.model import Model
+from minrisk.table.model.model import STACKED_MODELS, Model
 from minrisk.table.model.terms.bag import Bag
 from minrisk.table.model.terms.base import Term
 
@@ -83,43 +85,45 @@ class Folds:
             yield data.weights / sizes * (sizes - held - (folds == fold))
 
 
-def has_independent_twins(sample: Sample) -> bool:
+def fit_bags(
+    empty: Model, encoded: Encoded, size: int, plan: Planner, progress: Progress
+) -> tuple[Model, Sample]:
+    """The model with so many bags that have counted the rows, and a few of those rows."""
+    few, units = without_copies(encoded.data, encoded.groups)
+    model = empty.with_units(units) if empty.kind in STACKED_MODELS else empty
+    folds = Folds(size, _has_independent_twins(few), model.unit_weights)
+    few = few.balanced(SURVEY_ROWS)
+    own = folds.by_row(encoded.data.rows, encoded.groups, encoded.numbers)
+
+    def fit_bag(weights: Floats) -> tuple[Term[Any], ...]:
+        sample = _sample_of_bag(encoded.with_weights(weights), folds)
+        terms, intercepts = plan(sample)
+        return Bag(Cells(sample.totals[:, None]), intercepts, folds.splits_twins), *terms
+
+    bags = []
+    progress("Fitting the bags", 0)
+    for bag in stream_in_threads(fit_bag, folds.weights(encoded.data, own), encoded.fits_at_once):
+        bags.append(bag)
+        progress("Fitting the bags", len(bags) / size)
+    data = model.in_units(encoded.data)
+    shared = [replace(term, counts=term.count(data)) for term in bags[0] if term.marginals()]
+    return replace(model, terms=tuple(chain(shared, *bags))), few
+
+
+def _has_independent_twins(sample: Sample) -> bool:
     """Whether so many rows are alike by chance that they must not all share a fold."""
     together, apart = sample.weights @ sample.weights, sample.weights @ sample.own
     return sample.groups is None and bool(together > _TOO_MANY_TWINS * apart)
 
 
-def fit_bags(
-    plan: Planner,
-    folds: Folds,
-    data: Labelled,
-    groups: Ints | None,
-    numbers: Ints,
-    at_once: int,
-    progress: Progress,
-) -> list[Term[Any]]:
-    """Each bag's terms in turn, with its own rows counted, and a `Bag` before them."""
-    own = folds.by_row(data.rows, groups, numbers)
-
-    def fit_bag(weights: Floats) -> list[Term[Any]]:
-        if not len(kept := np.flatnonzero(weights)):
-            noun = "rows" if groups is None else "groups"
-            raise MinriskError(f"There are too few {noun} for {counted(folds.size, 'bag')}.")
-        sample, units = without_copies(
-            Labelled(data.rows.take(kept), data.labels[kept], weights[kept], data.classes),
-            None if groups is None else groups[kept],
-        )
-        scale = (units / folds.units)[sample.labels]
-        sample = replace(sample, weights=sample.weights * scale, own=sample.own * scale)
-        terms, intercepts = plan(sample)
-        return [Bag(Cells(sample.totals[:, None]), intercepts, folds.splits_twins), *terms]
-
-    terms: list[Term[Any]] = []
-    progress("Fitting the bags", 0)
-    for done, bag in enumerate(stream_in_threads(fit_bag, folds.weights(data, own), at_once), 1):
-        terms += bag
-        progress("Fitting the bags", done / folds.size)
-    return terms
+def _sample_of_bag(rows: Encoded, folds: Folds) -> Sample:
+    """A bag's rows without their copies, in the units that all the bags share."""
+    if not rows.length:
+        noun = "rows" if rows.groups is None else "groups"
+        raise MinriskError(f"There are too few {noun} for {counted(folds.size, 'bag')}.")
+    sample, units = without_copies(rows.data, rows.groups)
+    scale = (units / folds.units)[sample.labels]
+    return replace(sample, weights=sample.weights * scale, own=sample.own * scale)
 
 
 def datasets(model: Model, dataset: Dataset, counts: ClassCounts) -> list[Dataset]:

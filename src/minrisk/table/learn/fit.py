@@ -15,7 +15,7 @@ from minrisk.files import match_columns
 from minrisk.table.data.amounts import Reader
 from minrisk.table.data.blocks import Block, row_numbers
 from minrisk.table.data.bounds import MOST_COVARIANCE_CELLS
-from minrisk.table.data.dataset import Chunk, Dataset, no_progress
+from minrisk.table.data.dataset import Chunk, Dataset, Progress, no_progress
 from minrisk.table.data.labels import Label
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
@@ -24,9 +24,9 @@ from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
 from minrisk.table.learn.auto import fit_terms
-from minrisk.table.learn.bags import Folds, fit_bags, has_independent_twins
+from minrisk.table.learn.bags import Folds, fit_bags
 from minrisk.table.learn.copies import without_copies
-from minrisk.table.learn.planning_sample import draw, gather, rows_that_fit, rows_to_read
+from minrisk.table.learn.planning_sample import Encoded, draw, rows_that_fit, rows_to_read
 from minrisk.table.learn.scorecard import fit as scorecard
 from minrisk.table.learn.scorecard.given import banded_kinds, given_by_column
 from minrisk.table.learn.survey import SURVEY_ROWS, survey
@@ -51,13 +51,16 @@ class Counted(Additive):
 
 @one_blas_thread
 def fit(
-    dataset: Dataset, counts: ClassCounts, settings: FitSettings, hyper: Hyperparameters = DEFAULTS
+    dataset: Dataset,
+    counts: ClassCounts,
+    settings: FitSettings,
+    hyper: Hyperparameters = DEFAULTS,
+    encoded: Encoded | None = None,
 ) -> tuple[Model, InvalidCells]:
-    """A new model of a table whose labels have been counted."""
-    kind = settings.model
-    model, sample, invalid = _plan(dataset, counts, settings, hyper)
+    """A new model of a table whose labels have been counted, or of its rows that are `encoded`."""
+    model, sample, invalid = _plan(dataset, counts, settings, hyper, encoded)
     if invalid is None:
-        if kind in STACKED_MODELS:
+        if settings.model in STACKED_MODELS:
             release_memory()  # of the sample, which is as much again as counting takes
         counted = count(model.blank(), dataset, counts)
         model, invalid = model.with_statistics(counted.statistics), counted.invalid
@@ -66,89 +69,86 @@ def fit(
     return replace(model, survey=survey(model, sample)), invalid
 
 
-def _plan(
-    dataset: Dataset, counts: ClassCounts, settings: FitSettings, hyper: Hyperparameters
-) -> tuple[Model, Sample, InvalidCells | None]:
-    """A model of a sample, and some of its rows. With the invalid cells, it has counted all."""
-    kind, kinds = settings.model, settings.column_kinds
-    classes = len(counts.classes)
+def encode(
+    dataset: Dataset,
+    counts: ClassCounts,
+    settings: FitSettings,
+    hyper: Hyperparameters = DEFAULTS,
+    for_folds: bool = False,
+) -> Encoded:
+    """The rows to plan on, once a first sample has settled the columns' kinds.
+
+    A stacked model and bags take as many as fit. So does a table `for_folds`, but only if all do.
+    """
+    kind, classes, length = settings.model, len(counts.classes), int(counts.rows.sum())
     block, labels, weights = counts.draw(dataset, _sample_size(dataset, kind, classes, hyper))
     dataset.progress("Planning", 0)
-    schema = schema_for(dataset, block, kinds | banded_kinds(settings, block, dataset.columns))
+    kinds = settings.column_kinds | banded_kinds(settings, block, dataset.columns)
+    schema = schema_for(dataset, block, kinds)
     if kind == "scorecard":
         schema = scorecard.without_dates_and_text(schema)
     encoder = Encoder(schema, dataset.columns, dataset.named)
-    rows, _ = encoder.encode(block)
-    sample = Sample(rows, labels, weights, classes, np.minimum(weights, 1))
-    model = Model(
-        kind,
-        dataset.target,
-        schema,
-        (*counts.classes,),
-        sample.totals,
-        rows.extent,
-        np.zeros(classes),
-        (),
-    )
-    if kind == "scorecard":
-        _, units = without_copies(sample)  # so that the scale of the weights does not matter
-        weights = weights / units[labels]
-        in_units = Sample(rows, labels, weights, classes, np.minimum(weights, 1))
-        given = given_by_column(settings, dataset.columns, counts.classes)
-        points, intercepts = scorecard.plan(in_units, given, settings.round_points, hyper.scorecard)
-        model = replace(model, terms=points, intercepts=intercepts, units=tuple(units.tolist()))
-        return model, sample, None
-    if settings.bags:
-        size = max(rows_that_fit(sample, hyper.sampling.max_bytes), len(labels))
-        del block, rows, sample
-        return _plan_bags(model, settings.bags, dataset, counts, size, hyper)
-    more = None
-    if kind in STACKED_MODELS:
-        more = gather(dataset, counts, encoder, sample, hyper.sampling.max_bytes)
-    if more is None or not can_stack(more.sample):
-        return replace(model, terms=_textbook(sample, kind)), sample, None
-    del block, rows, sample  # of a wide table, these take as much room as the rows that follow
+    rows, invalid = encoder.encode(block)
+    data = Labelled(rows, labels, weights, classes)
+    room = max(rows_that_fit(data, hyper.sampling.max_bytes), len(labels))
+    takes_more = kind in STACKED_MODELS or bool(settings.bags)
+    if for_folds:
+        takes_more = kind != "scorecard" and length <= room
+    if not (takes_more and (len(labels) < min(room, length) or dataset.grouped)):
+        return Encoded(data, None, row_numbers(block), invalid, length, room)
+    del block, rows, data  # of a wide table, these take as much room as the rows that follow
+    data, keys, invalid = draw(dataset, counts, encoder, room, row_numbers)
+    assert keys is not None
     dataset.progress("Planning", 0)
-    length = int(counts.rows.sum())
-    terms, intercepts = fit_terms(more.sample, length, kind == "auto", hyper, dataset.progress)
-    model = replace(model, totals=more.totals, extent=more.sample.rows.extent, units=more.units)
-    spellings = more.sample.rows.spellings()
-    model = replace(model, terms=terms, intercepts=intercepts, spellings=spellings)
-    return model, more.sample.balanced(hyper.sampling.rows_for_kinds), more.invalid
+    return Encoded(data, keys if dataset.grouped else None, keys, invalid, length, room)
 
 
-def _plan_bags(
-    model: Model,
-    bags: int,
+def _plan(
     dataset: Dataset,
     counts: ClassCounts,
-    size: int,
+    settings: FitSettings,
     hyper: Hyperparameters,
+    given: Encoded | None,
 ) -> tuple[Model, Sample, InvalidCells | None]:
-    """`_plan` for a model of so many bags, which share one sample of at most `size` rows."""
-    encoder, length = Encoder(model.schema, dataset.columns, dataset.named), int(counts.rows.sum())
-    data, keys, invalid = draw(dataset, counts, encoder, size, row_numbers)
-    assert keys is not None  # each row's group, or else its number
-    groups, is_stacked = keys if dataset.grouped else None, model.kind in STACKED_MODELS
-    whole, units = without_copies(data, groups)
-    if is_stacked and (units != 1).any():
-        model = replace(model, units=tuple(units.tolist()))
-    folds = Folds(bags, has_independent_twins(whole), model.unit_weights)
-    few = whole.balanced(hyper.sampling.rows_for_kinds)
-    del whole
+    """A model of a sample, and some of its rows. With the invalid cells, it has counted all."""
+    encoded, kind = given or encode(dataset, counts, settings, hyper), settings.model
+    data, length = encoded.data, encoded.length
+    invalid = encoded.invalid if encoded.is_whole else None
+    empty = (*counts.classes,), data.totals, data.rows.extent, np.zeros(data.classes), ()
+    model = Model(kind, dataset.target, data.rows.schema, *empty, spellings=data.rows.spellings())
+    if settings.bags:
+        planner = partial(_terms, kind, length, hyper, no_progress)
+        model, sample = fit_bags(model, encoded, settings.bags, planner, dataset.progress)
+        return model, sample, invalid
+    if kind in STACKED_MODELS:
+        sample, units = without_copies(data, encoded.groups)
+        if can_stack(sample):
+            del data, encoded  # the sample is a copy of them
+            terms, intercepts = _terms(kind, length, hyper, dataset.progress, sample)
+            model = replace(model.with_units(units), terms=terms, intercepts=intercepts)
+            return model, sample.balanced(hyper.sampling.rows_for_kinds), invalid
+    sample = _as_sample(data, data.weights)
+    if kind == "scorecard":
+        _, units = without_copies(sample)  # so that the scale of the weights does not matter
+        in_units = _as_sample(data, data.weights / units[data.labels])
+        asked = given_by_column(settings, dataset.columns, counts.classes)
+        points, intercepts = scorecard.plan(in_units, asked, settings.round_points, hyper.scorecard)
+        model = replace(model, terms=points, intercepts=intercepts, units=tuple(units.tolist()))
+        return model.with_statistics(model.count(data)), sample, invalid
+    return replace(model, terms=_textbook(sample, kind)), sample, invalid
 
-    def plan(sample: Sample) -> tuple[tuple[Term[Any], ...], Floats]:
-        if is_stacked and can_stack(sample):
-            return fit_terms(sample, length, model.kind == "auto", hyper, no_progress)
-        return _textbook(sample, model.kind), np.zeros(sample.classes)
 
-    at_once = size // len(data.labels)
-    terms = fit_bags(plan, folds, data, groups, keys, at_once, dataset.progress)
-    first = replace(model, terms=tuple(terms)).bags[0]
-    shared = replace(model, terms=tuple(term for term in first.terms if term.marginals()))
-    shared = shared.with_statistics(shared.count(data))
-    is_whole = is_stacked and len(data.labels) == length
-    return replace(shared, terms=(*shared.terms, *terms)), few, invalid if is_whole else None
+def _as_sample(data: Labelled, weights: Floats) -> Sample:
+    return Sample(data.rows, data.labels, weights, data.classes, np.minimum(weights, 1))
+
+
+def _terms(
+    kind: str, length: int, hyper: Hyperparameters, progress: Progress, sample: Sample
+) -> tuple[tuple[Term[Any], ...], Floats]:
+    """Terms that have counted the sample of a table of that `length`, and the intercepts."""
+    if kind in STACKED_MODELS and can_stack(sample):
+        return fit_terms(sample, length, kind == "auto", hyper, progress)
+    return _textbook(sample, kind), np.zeros(sample.classes)
 
 
 def schema_for(dataset: Dataset, sample: Block, kinds: Mapping[str, str | None]) -> Schema:

@@ -1,9 +1,10 @@
 """The rows that a model is planned on: as many of a table's as fit a bound on memory."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,8 +15,7 @@ from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.row_roles import groups_in
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder, InvalidCells
-from minrisk.table.features.rows import Features, Labelled, Sample
-from minrisk.table.learn.copies import without_copies
+from minrisk.table.features.rows import Features, Labelled
 from minrisk.table.model.hyperparameters import Sampling
 
 Grouping = Callable[[Block], Ints | None]
@@ -24,24 +24,36 @@ Grouping = Callable[[Block], Ints | None]
 _BYTES_A_ROW, _BYTES_A_FEATURE, _BYTES_A_WORD, _BYTES_A_CLASS = 50, 20, 40, 20
 
 
-class Gathered(NamedTuple):
-    sample: Sample  # without copies, and with weights in `units`
-    units: tuple[float, ...]  # as a model holds them
-    totals: Floats  # the weight of each class, as the table gives it
-    invalid: InvalidCells | None  # only if every row of the table was read for it
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Rows of a table, as features, in its order."""
 
+    data: Labelled
+    groups: Ints | None
+    numbers: Ints  # of the rows in their table; or, if they have groups, those again
+    invalid: InvalidCells
+    length: int  # of the table
+    room: int  # how many such rows can be planned on
 
-def gather(
-    dataset: Dataset, counts: ClassCounts, encoder: Encoder, first: Labelled, max_bytes: int
-) -> Gathered:
-    """As many rows as fit. The `first` that were drawn show how many, and may already be all."""
-    data, groups, invalid, length = first, None, None, counts.rows.sum()
-    size = max(rows_that_fit(first, max_bytes), len(first.labels))
-    if len(first.labels) < min(size, length) or dataset.grouped:
-        data, groups, invalid = draw(dataset, counts, encoder, size)
-    sample, units = without_copies(data, groups)
-    kept = tuple(units.tolist()) if (units != 1).any() else ()
-    return Gathered(sample, kept, data.totals, invalid if len(data.labels) == length else None)
+    @property
+    def is_whole(self) -> bool:
+        return len(self.numbers) == self.length
+
+    @property
+    def fits_at_once(self) -> int:
+        """How many fits of these rows the bound on memory allows side by side."""
+        return max(self.room // len(self.numbers), 1)
+
+    def with_weights(self, weights: Floats) -> Self:
+        """The rows with other weights, as a table of their own. One of weight 0 is no row."""
+        kept, data = np.flatnonzero(weights > 0), self.data
+        return replace(
+            self,
+            data=Labelled(data.rows.take(kept), data.labels[kept], weights[kept], data.classes),
+            groups=None if self.groups is None else self.groups[kept],
+            numbers=self.numbers[kept],
+            length=len(kept),
+        )
 
 
 def rows_to_read(dataset: Dataset, wanted: int, sampling: Sampling) -> int:

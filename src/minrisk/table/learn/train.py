@@ -19,6 +19,7 @@ from minrisk.table.learn import calibrate
 from minrisk.table.learn.effects.arms import action_columns, arms_of, check_attrition
 from minrisk.table.learn.effects.fit import with_effects
 from minrisk.table.learn.fit import fit
+from minrisk.table.learn.planning_sample import Encoded
 from minrisk.table.model.model import Model
 from minrisk.table.settings import FitSettings, check_for_classes, is_estimate
 
@@ -32,8 +33,13 @@ class Trained(NamedTuple):
     calibration: Calibration | None = None
 
 
-def train(dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> Trained:
-    """A model with the settings' loss and priors, but no prices yet. It warns of nothing."""
+def train(
+    dataset: Dataset, counts: ClassCounts, settings: FitSettings, encoded: Encoded | None = None
+) -> Trained:
+    """A model with the settings' loss and priors, but no prices yet. It warns of nothing.
+
+    Rows that are `encoded` stand in for the table's, unless it is to calibrate or learn effects.
+    """
     if settings.probabilities:
         model, calibration = calibrate.fit(dataset, counts, settings.probabilities)
         trained = Trained(model, InvalidCells(), calibration)
@@ -43,7 +49,7 @@ def train(dataset: Dataset, counts: ClassCounts, settings: FitSettings) -> Train
         model, invalid = fit(dataset, counts, replace(settings, kinds=kinds).leaving_out(columns))
         trained = Trained(with_effects(model, dataset, counts, settings), invalid)
     else:
-        trained = Trained(*fit(dataset, counts, settings))
+        trained = Trained(*fit(dataset, counts, settings, encoded=encoded))
     model = replace(trained.model, loss=settings.loss, priors=settings.priors)
     return trained._replace(model=model)
 

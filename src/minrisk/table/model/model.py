@@ -238,14 +238,15 @@ class Model:
 
     def count(self, data: Labelled, by_bag: Iterable[Floats] = ()) -> Statistics:
         """What `data` alone teaches, under this plan. `by_bag` has the rows' weights in each."""
-        rows, counts, by_bag = self._in_units(data), [], iter(by_bag)
+        rows, counts, by_bag = self.in_units(data), [], iter(by_bag)
         for term in self.terms:
             if isinstance(term, Bag):
-                rows = self._in_units(replace(data, weights=next(by_bag, data.weights)))
+                rows = self.in_units(replace(data, weights=next(by_bag, data.weights)))
             counts.append(term.count(rows))
         return Statistics(data.totals, data.rows.extent, counts, data.rows.spellings())
 
-    def _in_units(self, data: Labelled) -> Labelled:
+    def in_units(self, data: Labelled) -> Labelled:
+        """The rows, with their weights as the terms count them."""
         if not self.units:
             return data
         return replace(data, weights=data.weights / self.unit_weights[data.labels])
@@ -296,6 +297,10 @@ class Model:
         """This plan with no counts."""
         nothing = Features.none(self.schema), np.zeros(0, np.int32), np.zeros(0)
         return self.with_statistics(self.count(Labelled(*nothing, len(self.classes))))
+
+    def with_units(self, units: Floats) -> Model:
+        """The plan, with the weight of each class that its terms count as one row."""
+        return replace(self, units=tuple(units.tolist()) if (units != 1).any() else ())
 
     def with_loss(self, loss: Loss) -> Model:
         """The model with these costs, and without any prices that were found for others."""

@@ -98,8 +98,8 @@ class Jackknife:
     def _agreement(self, decided: Decisions, deviations: Floats, policy: Policy) -> Floats:
         """By row, the share of simulated refits that decide alike."""
         # The same spread on as few axes as it takes, as [row, axis, class]: one for two classes.
-        axes = np.linalg.qr((deviations[..., 1:] - deviations[..., :1]).swapaxes(0, 1), "r")
-        axes = np.pad(axes, ((0, 0), (0, 0), (1, 0)))
+        relative = (deviations[..., 1:] - deviations[..., :1]).swapaxes(0, 1)
+        axes = np.pad(np.linalg.qr(relative, "r"), ((0, 0), (0, 0), (1, 0)))
         choices, shifts = decided.choices, _refit_shifts(len(deviations))[: axes.shape[1]]
         rows, classes = decided.log_likelihoods.shape
         possible = np.where(self._predictor.model.totals > 0, 0, -np.inf)  # for the rule `ml`
