@@ -68,7 +68,6 @@ from minrisk.table.settings import (
 )
 
 if TYPE_CHECKING:
-    from minrisk.table.evaluate.amounts.cross_validation import Learner as AmountLearner
     from minrisk.table.evaluate.amounts.result import AmountEvaluation
     from minrisk.table.evaluate.effects import PolicyEvaluation
     from minrisk.table.evaluate.held_out import Learner
@@ -387,7 +386,7 @@ def evaluate(
 
 def evaluate_amounts(
     dataset: Dataset,
-    models: Mapping[str, FitSettings | AmountLearner],
+    models: Mapping[str, FitSettings | Learner],
     deciding: DecideSettings,
     settings: EvaluateSettings,
     test: Dataset | None = None,

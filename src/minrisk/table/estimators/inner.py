@@ -118,6 +118,13 @@ def final_step(estimator: Any) -> Any:
     return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
 
 
+def last_step_and_input(fitted: Any, X: Any) -> tuple[Any, Any]:
+    """The `final_step`, and X as it reaches that."""
+    while isinstance(fitted, Pipeline):
+        X, fitted = fitted[:-1].transform(X) if len(fitted) > 1 else X, fitted[-1]
+    return fitted, X
+
+
 def core_of(fitted: Any) -> Any:
     """The classifier that answers for any pipelines, searches and freezing around it."""
     last = final_step(fitted)

@@ -22,7 +22,7 @@ from minrisk.table.data.in_memory import is_frame
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.estimators.classifier import BayesClassifier
 from minrisk.table.estimators.decide import amounts_of
-from minrisk.table.estimators.inner import Inner, final_step, rows_of
+from minrisk.table.estimators.inner import Inner, final_step, last_step_and_input, rows_of
 from minrisk.table.estimators.losses import AROUND_THE_PIPELINE
 from minrisk.table.estimators.min_risk import MinRiskClassifier
 from minrisk.table.evaluate.held_out import Fitted, Learner, Scored, Task
@@ -33,32 +33,41 @@ OURS = BayesClassifier, MinRiskClassifier
 THRESHOLDS = FixedThresholdClassifier, TunedThresholdClassifierCV
 
 
-class OtherEstimator(Learner):
+class OtherLearner(Learner):
     """It is given its rows as the user has them: those of `X`, and for testing those of `test`."""
 
+    _wanted: str  # in the refusal of anything else
+
     def __init__(self, estimator: Any, X: Any, test: Any) -> None:
-        self._name = type(final_step(estimator)).__name__
-        fits = all(hasattr(estimator, method) for method in ("fit", "predict"))
-        if not fits or isinstance(estimator, type):
-            raise MinriskError(
-                f"evaluate takes a classifier, such as BayesClassifier(), not a {self._name}."
-            )
-        self._estimator, self._X = estimator, collected(X)
-        self._test = self._X if test is X else collected(test)
+        self._estimator = estimator
+        if not self._is_suitable():
+            raise MinriskError(f"{self._wanted}, not a {self.name}.")
+        self._X = _collected(X)
+        self._test = self._X if test is X else _collected(test)
 
     @property
     def name(self) -> str:
-        return self._name
+        return type(final_step(self._estimator)).__name__
+
+    def _is_suitable(self) -> bool:
+        fits = all(hasattr(self._estimator, method) for method in ("fit", "predict"))
+        return fits and not isinstance(self._estimator, type)
+
+    def _predictors(self, train: Dataset, task: Task) -> tuple[Any, Any]:
+        """`X` and `test`, without the columns that have another role."""
+        dropped = [train.target, train.weight, train.group, *task.left_out]
+        test = _without_columns(self._test, [*dropped, task.table.target])
+        return _without_columns(self._X, dropped), test
+
+
+class OtherEstimator(OtherLearner):
+    _wanted = "evaluate takes a classifier, such as BayesClassifier()"
 
     def fit(self, train: Dataset, counts: ClassCounts, task: Task) -> Fitted:
         rows, weights, groups = rows_of(train)
         labels = np.concatenate([c.classes(counts.positions) for c in train.chunks("Fitting")])
         labels = labels[labels >= 0]
-        dropped = [train.target, train.weight, train.group, *task.left_out]
-        X, test = (
-            without_columns(self._X, dropped),
-            without_columns(self._test, [*dropped, task.table.target]),
-        )
+        X, test = self._predictors(train, task)
         estimator = clone(self._estimator, safe=False)
         last = final_step(estimator)
         if isinstance(last, OURS) and has_goals(last):
@@ -98,8 +107,7 @@ class OtherEstimator(Learner):
 
 def _by_transformed_amounts(scored: Scored, policy: Policy, pipeline: Any, X: Any) -> Scored:
     """The choices of a pipeline whose last step reads the costs' columns after the other steps."""
-    while isinstance(pipeline, Pipeline):
-        X, pipeline = pipeline[:-1].transform(X) if len(pipeline) > 1 else X, pipeline[-1]
+    _, X = last_step_and_input(pipeline, X)
     true = scored.choices
     amounts, _ = amounts_of(policy.costs, X, len(true.chosen))
     if changed := [name for name in amounts if not np.allclose(amounts[name], true.amounts[name])]:
@@ -111,11 +119,11 @@ def _by_transformed_amounts(scored: Scored, policy: Policy, pipeline: Any, X: An
     return scored._replace(choices=replace(choices, amounts=true.amounts))
 
 
-def collected(X: Any) -> Any:
+def _collected(X: Any) -> Any:
     return X.collect() if isinstance(X, pl.LazyFrame) else X.tocsr() if hasattr(X, "tocsr") else X
 
 
-def without_columns(X: Any, columns: Sequence[str]) -> Any:
+def _without_columns(X: Any, columns: Sequence[str]) -> Any:
     if not is_frame(X) or not any(columns):
         return X
     frame = nw.from_native(X, eager_only=True)

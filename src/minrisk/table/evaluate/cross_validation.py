@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from minrisk.table.evaluate.predictions import written
 from minrisk.table.evaluate.scores import class_mix, score
 from minrisk.table.explain.curves import evidence_curves
 from minrisk.table.explain.describe import cautions
+from minrisk.table.features.encoder import InvalidCells
 from minrisk.table.learn.effects.arms import arms_of
 from minrisk.table.learn.fit import schema_for
 from minrisk.table.learn.observations import Observations
@@ -62,29 +64,57 @@ def prepare(
     like: Table | None = None,
 ) -> Run:
     """The held-out rows and the learners, once the settings have been checked against the table."""
-    loss, priors, rule = deciding.loss or Loss(), deciding.priors, deciding.rule
-    by, predictions = settings.by, settings.predictions
     check_for_classes(deciding)
-    if is_estimate(priors):
+    if is_estimate(deciding.priors):
         raise MinriskError("An evaluation cannot estimate priors. Give them as numbers, or none.")
     learners = {n: OwnModel(m) if isinstance(m, FitSettings) else m for n, m in models.items()}
-    own = own_settings(models)
-    task_only = FitSettings(loss=loss, priors=priors, treatment=own.treatment)
+    own, loss = own_settings(models), deciding.loss or Loss()
+    task_only = FitSettings(loss=loss, priors=deciding.priors, treatment=own.treatment)
     counts = checked_counts(dataset, task_only)
-    holdout, unused, notes = holdout_for(dataset, counts, own, settings, test)
-    classes = holdout.counts.classes
-    arms = arms_of(dataset, counts, task_only)
-    policy = Policy(loss, classes, rule, (), deciding.limits, deciding.budget, arms)
+    return start(dataset, counts, learners, own, deciding, settings, test, like)
+
+
+def start(
+    dataset: Dataset,
+    counts: ClassCounts,
+    learners: Mapping[str, Learner],
+    own: FitSettings,
+    deciding: DecideSettings,
+    settings: EvaluateSettings,
+    test: Dataset | None,
+    like: Table | None,
+) -> Run:
+    """The run of some learners on the same rows, whatever the kind of their outcome."""
+    loss, priors, predictions = deciding.loss or Loss(), deciding.priors, settings.predictions
+    holdout, unused, notes = _holdout_for(dataset, counts, own, settings, test)
+    table, classes = holdout.table, holdout.counts.classes
+    arms = arms_of(dataset, counts, FitSettings(loss=loss, treatment=own.treatment))
+    policy = Policy(loss, classes, deciding.rule, (), deciding.limits, deciding.budget, arms)
     if not has_goals(own):
-        check_actions(policy, holdout.table.columns, holdout.table.blocks())
+        check_actions(policy, table.columns, table.blocks())
     mix, factors = (None, np.ones(len(classes))) if priors is None else class_mix(holdout, priors)
-    segmenter = segmenter_for(holdout, by, own.kinds)
-    task = Task(holdout.table, loss, priors, factors, policy, unused)
+    segmenter = _segmenter_for(holdout, settings.by, own.kinds)
+    task = Task(
+        table, loss, priors, factors, policy, unused, deciding.unit_costs, holdout.observations
+    )
     trial = Trial(holdout, list(learners.values()), task)
     tested = trial.tested(in_order=predictions is not None)
     if predictions is not None:
         tested = written(tested, predictions, like, holdout, policy, list(learners))
     return Run(holdout, learners, task, trial, tested, segmenter, mix, notes, dataset.target)
+
+
+def warn_of_fits(run: Run, invalid: Iterable[InvalidCells]) -> list[list[str]]:
+    """By learner, the warnings, once they are given. `invalid` has each one's among tested rows."""
+    found = []
+    for fitted, cells in zip(run.trial.first, invalid, strict=True):
+        # In cross-validation every row is tested, and reported then.
+        (cells if run.holdout.trains[1:] else fitted.invalid + cells).report()
+        own = cautions(fitted.model) if fitted.model else []
+        found.append([*run.holdout.observations.warnings, *own])
+    for warning in dict.fromkeys(chain.from_iterable(found)):
+        warn(warning)
+    return found
 
 
 def own_settings(models: Mapping[str, object]) -> FitSettings:
@@ -93,7 +123,7 @@ def own_settings(models: Mapping[str, object]) -> FitSettings:
     return ours[-1] if ours else FitSettings()
 
 
-def holdout_for(
+def _holdout_for(
     dataset: Dataset,
     counts: ClassCounts,
     own: FitSettings,
@@ -138,24 +168,20 @@ def cross_validate(run: Run, curves: bool) -> SideBySide:
         "by": segmenter.column if segmenter else None,
         "notes": notes,
     }
-    results = {}
+    results, warnings = {}, warn_of_fits(run, (each.sums.invalid for each in scores))
     for n, (name, learner) in enumerate(learners.items()):
         fitted, ration = trial.first[n], trial.rations[n] if trial.rations else None
-        # In cross-validation every row is tested, and reported then.
-        invalid, model = scores[n].sums.invalid, fitted.model
-        (invalid if holdout.trains[1:] else fitted.invalid + invalid).report()
+        model = fitted.model
         results[name] = Performance(
             model=learner.name,
             rule="predict" if fitted.has_own_rule else policy.rule,
             usage=ration.usage if ration else (),
             prices=trial.typical_prices(n) + (ration.prices if ration else []),
-            warnings=[*holdout.observations.warnings, *(cautions(model) if model else [])],
+            warnings=warnings[n],
             curves=evidence_curves(model, holdout.trains[0]) if model and curves else (),
             **scores[n].figures(np.array(trial.shares)[:, n]),
             **setting,
         )
-    for warning in dict.fromkeys(each for result in results.values() for each in result.warnings):
-        warn(warning)
     return SideBySide(results, pairs)
 
 
@@ -184,7 +210,7 @@ def beside_given(
     return models
 
 
-def segmenter_for(
+def _segmenter_for(
     holdout: splits.Holdout, by: str | Segmenter | None, kinds: Mapping[str, str | None]
 ) -> Segmenter | None:
     if not isinstance(by, str):

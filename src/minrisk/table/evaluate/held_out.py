@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from operator import add
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -14,16 +14,19 @@ from minrisk.decision import Loss
 from minrisk.decision.metrics import Weights
 from minrisk.decision.policy import Choices, Policy
 from minrisk.decision.prices import Price
+from minrisk.decision.unit_costs import UnitCosts
 from minrisk.table.data.blocks import Block
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.evaluate.rations import Ration
 from minrisk.table.evaluate.splits import Dealt, Holdout
 from minrisk.table.features.encoder import InvalidCells
+from minrisk.table.learn.observations import Observations
 from minrisk.table.model.model import Model
 
 _FITS_AT_ONCE = 10  # the most that are usual; leaving one row out must not keep a model for each
 _ROWS_AT_ONCE = 2**17  # scoring makes some fifty numbers of each
+_AMOUNTS_AT_ONCE = 2**14  # each has a hundred outcomes
 _CELLS_AT_ONCE = 2**21  # 16 MB of risks, of which a few copies live at a time on each core
 
 
@@ -36,20 +39,28 @@ class Task(NamedTuple):
     factors: Floats  # by class: what weighs the tested rows to the priors
     policy: Policy
     left_out: Sequence[str]  # the columns that are no predictors, unless they are given a kind
+    unit_costs: UnitCosts  # of an amount, whose rows are all of one class
+    observations: Observations
 
 
 class Scored(NamedTuple):
-    """What one learner made of some rows."""
+    """What one learner made of some rows of classes. Amounts have their like in `Ordered`."""
 
     choices: Choices
     log_likelihoods: Floats  # [row, class]
     invalid: InvalidCells
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self], order: Ints) -> Self:
+        choices, likelihoods, invalid = zip(*parts, strict=True)
+        by_row = Choices.stacked(choices).take(order), np.vstack(likelihoods)[order]
+        return cls(*by_row, reduce(add, invalid))
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    score: Callable[[Block], Scored]
-    shares: Floats  # how common each class was in the rows learned from
+    score: Callable[[Block], Any]  # gives `Scored` or `Ordered`
+    shares: Floats = field(default_factory=lambda: np.ones(1))  # of the classes learned from
     model: Model | None = None  # if it is one of ours
     invalid: InvalidCells = field(default_factory=InvalidCells)  # among the rows learned from
     has_own_rule: bool = False
@@ -57,7 +68,7 @@ class Fitted:
 
 
 class Learner(Protocol):
-    """Anything that learns probabilities from rows."""
+    """Anything that learns from rows, and then decides others."""
 
     @property
     def name(self) -> str: ...
@@ -76,7 +87,7 @@ class Tested(NamedTuple):
     labels: Ints
     weights: Weights
     folds: Ints
-    scored: list[Scored]  # by learner
+    scored: list[Any]  # by learner: what its fit's `score` gave
 
 
 class Trial:
@@ -138,8 +149,9 @@ class Trial:
         # Another library's estimator may not be safe in threads.
         run = stream_in_threads if all(fit.model for fit in self.first) else map
         sizes = [fit.model.rows_at_once() for fit in self.first if fit.model]
-        size = min([*sizes, _ROWS_AT_ONCE, _CELLS_AT_ONCE // len(self._task.policy.costs.actions)])
-        return run(partial(self._decide, fits), pieces(self._holdout, list(fits), size, stage))
+        sizes.append(_AMOUNTS_AT_ONCE if self._task.table.amounts else _ROWS_AT_ONCE)
+        size = min([*sizes, _CELLS_AT_ONCE // len(self._task.policy.costs.actions)])
+        return run(partial(self._decide, fits), _pieces(self._holdout, list(fits), size, stage))
 
     def _decide(
         self, fits: Mapping[int, list[Fitted]], piece: tuple[Dealt, Ints, Ints, Floats]
@@ -155,11 +167,11 @@ class Trial:
             dealt.chunk.classes(self._holdout.counts.positions)[rows],
             self._holdout.weights(dealt, rows, block, weights),
             folds,
-            [_joined(parts, back) for parts in zip(*by_fold, strict=True)],
+            [parts[0].joined(parts, back) for parts in zip(*by_fold, strict=True)],
         )
 
 
-def pieces(
+def _pieces(
     holdout: Holdout, folds: Sequence[int], size: int, stage: str
 ) -> Iterator[tuple[Dealt, Ints, Ints, Floats]]:
     """A chunk, with up to `size` of its held-out rows, and the fold and weight of each."""
@@ -170,10 +182,3 @@ def pieces(
             own, at = rows[start : start + size], places[start : start + size]
             yield dealt, own, np.take(folds, at), held[own, at]
         holdout.table.progress(stage, dealt.chunk.done)
-
-
-def _joined(parts: Sequence[Scored], order: Ints) -> Scored:
-    choices, likelihoods, invalid = zip(*parts, strict=True)
-    return Scored(
-        Choices.stacked(choices).take(order), np.vstack(likelihoods)[order], reduce(add, invalid)
-    )

@@ -1,31 +1,27 @@
 """What decided amounts cost on held-out rows, beside simpler ways to decide them."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from functools import reduce
+from operator import add
+from typing import NamedTuple, Self
 
 import numpy as np
-import polars as pl
 
 from minrisk.arrays import Floats, Ints
-from minrisk.decision.metrics import Mean, Weights
+from minrisk.decision.metrics import Mean
 from minrisk.decision.newsvendor import Orders, RowCosts, choose
 from minrisk.decision.unit_costs import UnitCosts
-from minrisk.errors import warn
 from minrisk.files import Table
 from minrisk.table.data.blocks import Block
-from minrisk.table.data.dataset import Dataset, no_progress
+from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.row_sample import LowestRows
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.data.segments import Segmenter
 from minrisk.table.evaluate.amounts.result import CONSTANT, MEAN, AmountEvaluation
-from minrisk.table.evaluate.cross_validation import holdout_for, own_settings, segmenter_for
-from minrisk.table.evaluate.held_out import pieces
-from minrisk.table.evaluate.predictions import predictions_file
-from minrisk.table.evaluate.splits import Holdout
-from minrisk.table.explain.describe import cautions
+from minrisk.table.evaluate.cross_validation import own_settings, start, warn_of_fits
+from minrisk.table.evaluate.held_out import Fitted, Learner, Task
 from minrisk.table.features.encoder import Encoder, InvalidCells
 from minrisk.table.learn.amounts.fit import counted_amounts, fit
 from minrisk.table.model.forecast import Forecast
@@ -39,67 +35,69 @@ from minrisk.table.monitor.amounts.sums import (
 from minrisk.table.monitor.wording import Figures
 from minrisk.table.predict.amounts import row_costs
 from minrisk.table.predict.costs import CostReader, plain_numbers
-from minrisk.table.settings import EvaluateSettings, FitSettings
+from minrisk.table.settings import DecideSettings, EvaluateSettings, FitSettings
 
-_ROWS_AT_ONCE = 2**14  # each has a hundred outcomes
 _ROWS_FOR_A_CONSTANT = 100_000
 _ROWS_DRAWN = 1_500  # in the fan chart
 
 
-class Foreseen(NamedTuple):
-    forecast: Forecast
+class Ordered(NamedTuple):
+    """What one learner made of some rows."""
+
+    orders: Orders
+    quantiles: Floats  # [level, row]
     invalid: InvalidCells
-    means: Floats | None = None  # another estimator's own predictions, in place of the forecast's
 
+    @classmethod
+    def of(
+        cls,
+        forecast: Forecast,
+        costs: RowCosts,
+        invalid: InvalidCells,
+        means: Floats | None = None,
+    ) -> Self:
+        """`means` are another estimator's own predictions, in place of the forecast's."""
+        orders = choose(forecast, costs)
+        if means is not None:
+            decision = costs.in_steps(means) if costs.under is None else orders.decision
+            orders = orders._replace(decision=decision, mean=means)
+        return cls(orders, np.array([*map(forecast.quantile, SHOWN_LEVELS)]), invalid)
 
-class Fitted(NamedTuple):
-    foresee: Callable[[Block], Foreseen]
-    warnings: Sequence[str] = ()
-
-
-class Learner(Protocol):
-    """Anything that learns amounts from rows, without the columns that are `left_out`."""
-
-    @property
-    def name(self) -> str: ...
-
-    def fit(self, rows: Dataset, holdout: Holdout, left_out: Sequence[str], /) -> Fitted: ...
+    @classmethod
+    def joined(cls, parts: Sequence[Self], order: Ints) -> Self:
+        *by_row, invalid = zip(*parts, strict=True)
+        orders, quantiles = (np.concatenate(each, axis=1)[:, order] for each in by_row)
+        return cls(Orders(*orders), quantiles, reduce(add, invalid))
 
 
 @dataclass(frozen=True)
-class OwnModel:
+class OwnRegressor(Learner):
     settings: FitSettings
     time: str | None  # the column by which rows are held out
-    name: str = "auto"
 
-    def fit(self, rows: Dataset, holdout: Holdout, left_out: Sequence[str]) -> Fitted:
-        settings = replace(self.settings.leaving_out(left_out), unit_costs=UnitCosts())
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    def fit(self, rows: Dataset, counts: ClassCounts, task: Task) -> Fitted:
+        settings = replace(self.settings.leaving_out(task.left_out), unit_costs=UnitCosts())
         if decay := Decay.of(rows, settings.time, settings.half_life):
             rows, settings = decay.applied(rows), settings.leaving_out([decay.ordering.column])
-        model, invalid = fit(rows, ClassCounts.of(rows), settings, self.time)
-        if len(holdout.trains) == 1:  # or else every row is tested, and reported then
-            invalid.report()
-        encoder = Encoder(model.schema, holdout.table.columns, holdout.table.named)
+            counts = ClassCounts.of(rows)
+        model, invalid = fit(rows, counts, settings, self.time)
+        encoder = Encoder(model.schema, task.table.columns, task.table.named)
 
-        def foresee(block: Block) -> Foreseen:
-            features, invalid = encoder.encode(block)
-            return Foreseen(model.amount.forecast(features), invalid)
+        def score(block: Block) -> Ordered:
+            features, cells = encoder.encode(block)
+            costs = costs_of(block, task.table, task.unit_costs)
+            return Ordered.of(model.amount.forecast(features), costs, cells)
 
-        return Fitted(foresee, cautions(model))
+        return Fitted(score, model=model, invalid=invalid)
 
 
-class _Tested(NamedTuple):
-    """Some held-out rows, in the table's order. Arrays by learner are [learner, ..., row]."""
-
-    block: Block
-    folds: Ints
-    weights: Weights
-    real: Floats
-    costs: RowCosts
-    constants: Floats
-    orders: Floats
-    quantiles: Floats
-    invalid: InvalidCells
+def costs_of(block: Block, table: Dataset, costs: UnitCosts) -> RowCosts:
+    """Those of some of a table's rows."""
+    return row_costs(costs, CostReader(costs, table.columns), block, plain_numbers)[0]
 
 
 def evaluate(
@@ -111,60 +109,46 @@ def evaluate(
     like: Table | None = None,
 ) -> dict[str, AmountEvaluation]:
     """Each model's figures on the same held-out rows."""
-    costs = costs.over_defaults(UnitCosts())
-    own = own_settings(models)
-    holdout, unused, notes = holdout_for(
-        dataset, counted_amounts(dataset, costs), own, settings, test
-    )
-    segmenter = segmenter_for(holdout, settings.by, own.kinds)
+    costs, own = costs.over_defaults(UnitCosts()), own_settings(models)
     learners = {
-        n: OwnModel(m, settings.time) if isinstance(m, FitSettings) else m
+        n: OwnRegressor(m, settings.time) if isinstance(m, FitSettings) else m
         for n, m in models.items()
     }
-    fits = []
-    for fold, train in enumerate(holdout.trains):
-        dataset.progress("Fitting the folds", fold / len(holdout.trains))
-        train = replace(train, progress=no_progress) if holdout.trains[1:] else train
-        fits.append([learner.fit(train, holdout, unused) for learner in learners.values()])
-    tested = _tested(holdout, fits, costs)
-    if settings.predictions is not None:
-        tested = _written(tested, settings.predictions, like, holdout, list(learners))
-
-    totals, invalid = {name: Sums() for name in learners}, InvalidCells()
+    counts, deciding = counted_amounts(dataset, costs), DecideSettings(unit_costs=costs)
+    run = start(dataset, counts, learners, own, deciding, settings, test, like)
+    table, segmenter = run.holdout.table, run.segmenter
+    assert table.amounts
+    constants = np.array([_best_constant(train, costs) for train in run.holdout.trains])
+    totals = {name: Sums() for name in learners}
     drawn = {name: LowestRows(_ROWS_DRAWN) for name in learners}
-    for rows in tested:
-        invalid += rows.invalid
+    for block, _, weights, folds, scored in run.tested:
+        real, by_row = table.amounts(block), costs_of(block, table, costs)
+        places = segmenter.places(block) if segmenter else None
         judged = {
-            name: JudgedAmounts(Orders(*orders), rows.costs, rows.real, rows.weights)
-            for name, orders in zip(learners, rows.orders, strict=True)
+            name: JudgedAmounts(each.orders, by_row, real, weights)
+            for name, each in zip(learners, scored, strict=True)
         }
-        for (name, each), quantiles in zip(judged.items(), rows.quantiles, strict=True):
-            ways = {CONSTANT: rows.costs.loss(rows.real, rows.constants)}
+        for name, (orders, quantiles, invalid) in zip(learners, scored, strict=True):
+            ways = {CONSTANT: by_row.loss(real, constants[folds])}
             if not costs.is_squared:
-                ways[MEAN] = rows.costs.loss(rows.real, rows.costs.in_steps(each.orders.mean))
+                ways[MEAN] = by_row.loss(real, by_row.in_steps(orders.mean))
             ways |= {other: judged[other].cost for other in judged if other != name}
-            places = segmenter.places(rows.block) if segmenter else None
-            totals[name] += _sums(each, quantiles, ways, places)
-            drawn[name].add_numbers(np.column_stack([rows.real, each.orders.decision, *quantiles]))
-    invalid.report()
+            totals[name] += _sums(judged[name], quantiles, ways, places) + Sums(invalid=invalid)
+            drawn[name].add_numbers(np.column_stack([real, orders.decision, *quantiles]))
 
-    results, warnings = {}, []
-    for (name, learner), first in zip(learners.items(), fits[0], strict=True):
-        own_warnings = [*holdout.observations.warnings, *first.warnings]
+    results, warnings = {}, warn_of_fits(run, (each["invalid"] for each in totals.values()))
+    for (name, learner), own_warnings in zip(learners.items(), warnings, strict=True):
         figures = {
             "model": learner.name,
             "target": dataset.target,
-            "method": holdout.method,
-            "from": holdout.cut,
+            "method": run.holdout.method,
+            "from": run.holdout.cut,
             **vars(costs),
             **_figures(totals[name], segmenter),
-            "notes": notes,
+            "notes": run.notes,
             "warnings": own_warnings,
         }
         results[name] = AmountEvaluation(figures, costs, drawn[name].numbers()[0])
-        warnings += own_warnings
-    for warning in dict.fromkeys(warnings):
-        warn(warning)
     return results
 
 
@@ -203,44 +187,13 @@ def _figures(sums: Sums, segmenter: Segmenter | None) -> Figures:
     }
 
 
-def _tested(holdout: Holdout, fits: list[list[Fitted]], costs: UnitCosts) -> Iterator[_Tested]:
-    """Every held-out row, decided by each learner's fit that has not seen it."""
-    reader, amounts = CostReader(costs, holdout.table.columns), holdout.table.amounts
-    assert amounts
-    constants = np.array([_best_constant(train, costs) for train in holdout.trains])
-    for dealt, rows, folds, held in pieces(holdout, range(len(fits)), _ROWS_AT_ONCE, "Testing"):
-        block, invalid = dealt.chunk.load(rows), InvalidCells()
-        by_row, _ = row_costs(costs, reader, block, plain_numbers)
-        orders = np.empty((len(fits[0]), len(Orders._fields), len(rows)))
-        quantiles = np.empty((len(fits[0]), len(SHOWN_LEVELS), len(rows)))
-        for fold in np.unique(folds).tolist():
-            own = np.flatnonzero(folds == fold)
-            for n, fitted in enumerate(fits[fold]):
-                seen = fitted.foresee(block.take(own))
-                orders[n][:, own] = _orders(seen, by_row.take(own))
-                quantiles[n][:, own] = [*map(seen.forecast.quantile, SHOWN_LEVELS)]
-                invalid += InvalidCells() if n else seen.invalid
-        weights, real = holdout.weights(dealt, rows, block, held), amounts(block)
-        yield _Tested(
-            block, folds, weights, real, by_row, constants[folds], orders, quantiles, invalid
-        )
-
-
-def _orders(seen: Foreseen, costs: RowCosts) -> Orders:
-    orders = choose(seen.forecast, costs)
-    if seen.means is None:
-        return orders
-    decision = costs.in_steps(seen.means) if costs.under is None else orders.decision
-    return orders._replace(decision=decision, mean=seen.means)
-
-
 def _best_constant(rows: Dataset, costs: UnitCosts) -> float:
     """The one amount that would have cost these rows least."""
     assert rows.amounts
     counts = ClassCounts.of(rows)
     block, _, weights = counts.draw(rows, min(_ROWS_FOR_A_CONSTANT, 10**7 // len(rows.columns)))
     real = rows.amounts(block)
-    by_row, _ = row_costs(costs, CostReader(costs, rows.columns), block, plain_numbers)
+    by_row = costs_of(block, rows, costs)
     best = np.average(real, weights=weights)
     if by_row.under is not None and by_row.over is not None:
         order = np.argsort(real)  # passing a row ends its shortage, and starts its surplus
@@ -248,18 +201,3 @@ def _best_constant(rows: Dataset, costs: UnitCosts) -> float:
         best = real[order[np.argmax(slopes >= 0)]]
     near = by_row.in_steps(best + np.array([-0.5, 0.5]) * (costs.step or 0))
     return float(min(near, key=lambda amount: weights @ by_row.loss(real, amount)))
-
-
-def _written(
-    tested: Iterator[_Tested],
-    path: str | os.PathLike[str],
-    like: Table | None,
-    holdout: Holdout,
-    models: Sequence[str],
-) -> Iterator[_Tested]:
-    """The same rows, once they are written."""
-    with predictions_file(path, like, holdout, models) as write:
-        for rows in tested:
-            frames = [pl.DataFrame(Orders(*each)._asdict()) for each in rows.orders]
-            write(rows.block, pl.Series(rows.real), rows.folds, rows.weights, frames)
-            yield rows
