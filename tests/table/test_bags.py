@@ -1,11 +1,13 @@
 """Models with bags: what each bag counts, and that the whole is one model."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from scipy.special import expit, log_softmax
 
 from minrisk import BayesClassifier, MinriskError, compiled, load
@@ -14,6 +16,7 @@ from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
 from minrisk.table.learn.bags import datasets
 from minrisk.table.learn.fit import count, fit
+from minrisk.table.model import store
 from minrisk.table.model.hyperparameters import Hyperparameters, Sampling
 from minrisk.table.settings import FitSettings
 
@@ -161,6 +164,16 @@ def test_a_table_past_the_planning_sample_is_dealt_as_a_short_one_is():
     assert sum(levels(model).values()) == len(rows)
 
 
+def test_a_cap_is_priced_on_the_bag_that_lacks_each_row(rows):
+    clf = BayesClassifier("naive", kinds={"id": "category"}, bags=4, max_error={"yes": 0.1})
+    whole, yes = clf.fit(rows, "y")._model, rows.filter(y="yes")
+    bags = (replace(bag, totals=whole.totals) for bag in whole.bags)
+    by_bag = [BayesClassifier()._adopt(bag).predict_proba(yes.drop("y"))[:, 1] for bag in bags]
+    held = np.sort(np.transpose(by_bag)[absences(whole, yes)])
+    allowed = int(stats.binom.ppf(0.05, len(yes), 0.1)) - 1  # the most errors that show the cap
+    assert 1 / (2 + clf.prices_[0]["price"]) == pytest.approx(held[allowed])
+
+
 def test_the_answers_do_not_depend_on_the_cores(clf, rows, monkeypatch):
     for cores in 1, 3:
         monkeypatch.setattr(compiled, "cores", lambda cores=cores: cores)
@@ -173,6 +186,13 @@ def test_a_file_keeps_the_bags(clf, rows, tmp_path):
     loaded = load(tmp_path / "model.json")
     assert loaded.bags == 4
     assert_array_equal(loaded.predict_proba(rows.drop("y")), clf.predict_proba(rows.drop("y")))
+
+
+def test_bags_that_could_not_be_read_again_are_not_saved(clf, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MOST_MODEL_VALUES", 1_000)
+    with pytest.raises(MinriskError, match=r"1,000 numbers.* fewer bags"):
+        clf.save(tmp_path / "model.json")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("model", ["auto", "naive", "gaussian"])

@@ -38,6 +38,7 @@ def page(
         refusal=outcome if isinstance(outcome, Refusal) else None,
         explanation=explanation and vars(explanation),
         remarks=explanation.remarks() if explanation else [],
+        sureness=explanation.sureness() if explanation else [],
         scale=explanation and explanation.scale,
         steps=explanation.steps() if explanation else [],
     )

@@ -1,5 +1,6 @@
 """A model in plain values, for `show` and for a notebook."""
 
+from collections import defaultdict
 from math import exp
 from typing import Any
 
@@ -40,8 +41,6 @@ def describe(model: Model) -> dict[str, Any]:
         columns = [each | {"treatment": roles.get(str(each["name"]), "")} for each in columns]
     if values := information_values(model):
         columns = [each | {"information_value": values.get(str(each["name"]))} for each in columns]
-    crossed = [each for term in model.terms for each in term.interactions(model.schema).items()]
-    crossed.sort(key=lambda each: -each[1])
     return {
         "model": model.kind,
         "target": model.target,
@@ -55,12 +54,23 @@ def describe(model: Model) -> dict[str, Any]:
         **_worth_and_spend(model),
         "prices": [price.to_dict() for price in model.prices],
         "columns": columns,
-        "interactions": [*map(list, dict.fromkeys(names for names, weight in crossed if weight))],
+        "interactions": _interactions(model),
         "warnings": cautions(model),
         **({"bags": len(model.bags)} if model.bags else {}),
         **({"half_life": model.decay.to_dict()} if model.decay else {}),
         **({"scorecard": scorecard(model)} if model.kind == "scorecard" else {}),
     }
+
+
+def _interactions(model: Model) -> list[list[str]]:
+    """The crossed columns, by the summed weight of the terms that cross them, in any bag."""
+    names: dict[frozenset[str], list[str]] = {}
+    weights: dict[frozenset[str], float] = defaultdict(float)
+    for term in model.terms:
+        for columns, weight in term.interactions(model.schema).items():
+            names.setdefault(frozenset(columns), list(columns))
+            weights[frozenset(columns)] += weight
+    return [names[key] for key in sorted(names, key=lambda key: -weights[key]) if weights[key]]
 
 
 def cautions(model: Model) -> list[str]:

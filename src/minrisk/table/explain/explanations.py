@@ -13,7 +13,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.decision.verdicts import NO_VERDICT, verdicts_of
-from minrisk.errors import figure
+from minrisk.errors import figure, percent
 from minrisk.plain import plain
 from minrisk.result import Result
 from minrisk.summary import Summary
@@ -78,6 +78,10 @@ class BaseExplanation(Result):
     def remarks(self) -> list[str]:
         """What else bears on the decision, in sentences."""
 
+    def sureness(self) -> list[str]:
+        """How far the luck of the training rows moves it, which only bags can tell."""
+        return []
+
     def to_dict(self) -> dict[str, Any]:
         """Every reason and figure, as `minrisk explain --json` prints them for the row."""
         return {key: plain(value) for key, value in vars(self).items()}
@@ -140,14 +144,23 @@ class Explanation(BaseExplanation):
         ]
 
     def remarks(self) -> list[str]:
-        """How sure it is, any prices that keep the limits, and the flips."""
-        prices = price_lines(self.prices, "the expected costs")
-        return [*self._agreement_lines(), *prices, *map(str, self.flips)]
+        """Any prices that keep the limits, and the flips."""
+        return [*price_lines(self.prices, "the expected costs"), *map(str, self.flips)]
 
-    def _agreement_lines(self) -> Iterator[str]:
-        if self.agreement is not None:
-            chance = "over 99%" if self.agreement > 0.99 else f"{self.agreement:.0%}"
-            yield f"Agreement: {chance}, the chance that another training table would decide so."
+    def sureness(self) -> list[str]:
+        """The likeliest classes' intervals, and the agreement, if the model has bags."""
+        if self.level is None or self.agreement is None:
+            return []
+        likely = sorted(self.intervals, key=lambda label: -self.probabilities[label])
+        spans = (
+            f"{label} {' to '.join(map(percent, self.intervals[label]))}"
+            for label in likely[:_SHOWN_REASONS]
+        )
+        chance = "over 99%" if self.agreement > 0.99 else f"{self.agreement:.0%}"
+        return [
+            f"{figure(100 * self.level)}% intervals: {', '.join(spans)}",
+            f"Agreement: {chance} of other training tables would give this decision",
+        ]
 
     def _lines(self, shown: int) -> Iterator[str]:
         yield f"Decision: {self.decision}"
@@ -155,14 +168,10 @@ class Explanation(BaseExplanation):
         yield from (f"  {value:+7.2f}  {text}" for value, text in self.steps())
         likely = sorted(self.probabilities.items(), key=lambda item: -item[1])[:shown]
         yield "Probabilities: " + ", ".join(f"{label} {figure(p)}" for label, p in likely)
-        if self.level:
-            ends = ((label, *map(figure, self.intervals[label])) for label, _ in likely)
-            spans = ", ".join(f"{label} {low} to {high}" for label, low, high in ends)
-            yield f"{figure(100 * self.level)}% intervals: {spans}"
+        yield from self.sureness()
         cheap = sorted(self.risks.items(), key=lambda item: item[1])[:shown]
         yield "Risks: " + ", ".join(f"{action} {figure(risk)}" for action, risk in cheap)
         yield from price_lines(self.prices, "them")
-        yield from self._agreement_lines()
         yield from map(str, self.flips)
 
 

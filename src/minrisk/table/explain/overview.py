@@ -67,7 +67,7 @@ class Overview(Result):
         of = f" of {model.target}" if model.target else ""
         yield f"The {model.kind} model{of}, from {counted(rows, 'row')}."
         if model.bags:
-            yield f"It is the mean of {len(model.bags)} bags, each of which lacks one fold of them."
+            yield f"It is the mean of {len(model.bags)} bags, each fitted without one fold."
         if model.kind in ("auto", "counts"):
             plan = f"Its plan was made from {counted(planned, 'row')}"
             if model.decay or model.forgetful:

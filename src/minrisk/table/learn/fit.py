@@ -123,9 +123,12 @@ def _plan(
     if kind in STACKED_MODELS:
         sample, units = without_copies(data, encoded.groups)
         if can_stack(sample):
+            short = data if given is None and length <= hyper.sampling.rows_for_kinds else None
             del data, encoded  # the sample is a copy of them
             terms, intercepts = _terms(kind, length, hyper, dataset.progress, sample)
             model = replace(model.with_units(units), terms=terms, intercepts=intercepts)
+            if short:  # added up in the table's order, they equal a shard's to the last digit
+                model = model.with_statistics(model.count(short))
             return model, sample.balanced(hyper.sampling.rows_for_kinds), invalid
     sample = _as_sample(data, data.weights)
     if kind == "scorecard":

@@ -91,25 +91,37 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 
 def write(content: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """Write a model file that holds `content`, under a fresh header and checksum."""
-    text = _canonical(content | {"format": FORMAT, "version": VERSION, "checksum": ""})
-    if len(text) >= LARGEST_MODEL_FILE:
+    sizes: list[int] = []  # of its arrays, which may be few bytes and yet too many to read
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            sizes.append(_room_for(value.shape))
+        return _plain(value)
+
+    text = _canonical(content | {"format": FORMAT, "version": VERSION, "checksum": ""}, plain)
+    if len(text) >= LARGEST_MODEL_FILE or sum(sizes) > MOST_MODEL_VALUES:
         raise MinriskError(
-            f"The model would be past the limit of {LARGEST_MODEL_FILE:,} bytes. Leave out its "
-            "columns with the most levels or words."
+            f"The model would be past the limit of {LARGEST_MODEL_FILE:,} bytes or "
+            f"{MOST_MODEL_VALUES:,} numbers. Leave out its columns with the most levels or words, "
+            "or fit fewer bags."
         )
     with replacing(path, kind="model") as file:
         file.write(text.replace(b'"checksum":""', b'"checksum":"%b"' % _checksum(text), 1) + b"\n")
+
+
+def _room_for(shape: tuple[int, ...]) -> int:
+    return math.prod(max(length, 1) for length in shape)
 
 
 def _checksum(text: bytes) -> bytes:
     return hashlib.sha256(text).hexdigest().encode()
 
 
-def _canonical(document: dict[str, Any]) -> bytes:
+def _canonical(document: dict[str, Any], plain: Callable[[Any], Any]) -> bytes:
     """The one spelling of a document: its header, and then the rest with all keys sorted."""
     rest = dict(document)
     header = {key: rest.pop(key, None) for key in ("format", "version", "checksum")}
-    dumps = partial(json.dumps, default=_plain, allow_nan=False, separators=(",", ":"))
+    dumps = partial(json.dumps, default=plain, allow_nan=False, separators=(",", ":"))
     return f"{dumps(header)[:-1]},{dumps(rest, sort_keys=True)[1:]}".encode()
 
 
@@ -118,7 +130,7 @@ def _is_intact(text: bytes, document: dict[str, Any]) -> bool:
     checksum = str(document["checksum"]).encode(errors="replace")
     if not text.startswith(_AS_WRITTEN):
         try:
-            text = _canonical(document)
+            text = _canonical(document, _plain)
         except (ValueError, RecursionError):
             return False
     blanked = text.rstrip(b"\r\n").replace(checksum, b"", 1)
@@ -305,7 +317,7 @@ class Decoder:
     def array(self, raw: dict[str, Any]) -> Floats:
         shape = self.value(tuple[int, ...], raw["shape"])
         _require(len(shape) <= 3 and min(shape) >= 0, "an array has an impossible shape")
-        self._room -= math.prod(max(length, 1) for length in shape)
+        self._room -= _room_for(shape)
         _require(self._room >= 0, f"its arrays pass the limit of {MOST_MODEL_VALUES:,} numbers")
         values = np.array(raw["values"], dtype=float)
         _require(values.ndim == 1 and np.isfinite(values).all(), "an array holds no numbers")
