@@ -80,7 +80,9 @@ def _by_unit(rows: Rows, unit: Positions) -> tuple[Rows, Positions]:
     unit = np.where(alone, unit.max() + np.cumsum(alone), unit)
     pairs, place = np.unique(unit * rows.groups + rows.group, return_inverse=True)
     added = np.where(alone, 1, rows.repeats)
-    total, size = (np.bincount(place, added * each) for each in (rows.total, rows.size))
+    total, size = (
+        np.bincount(place, added * each).astype(float) for each in (rows.total, rows.size)
+    )
     repeats = np.bincount(place, alone * rows.repeats).clip(1)
     return Rows(rows.groups, pairs % rows.groups, total, size, repeats), pairs // rows.groups
 
