@@ -12,13 +12,23 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from minrisk.arrays import Floats, Mask, Positions
-from minrisk.columns.cells import Levels, Reading, SpelledLevels, as_text
+from minrisk.arrays import Floats, Ints, Mask, Positions
+from minrisk.columns.cells import (
+    Levels,
+    Reading,
+    Spelled,
+    as_text,
+    factorise,
+    holds_text,
+    levels_alone,
+)
 from minrisk.columns.names import find_column
 from minrisk.columns.notation import UNKNOWN, Clues, Notation, departure
 from minrisk.columns.reader import ColumnReader, MixedReader
 from minrisk.columns.together import bare_numerals
 from minrisk.errors import MinriskError, quoted
+
+_FEW_ROWS = 20_000  # beyond, the fixed cost of Polars is small beside that of the rows
 
 
 @dataclass(frozen=True)
@@ -185,19 +195,37 @@ class Batch:
         """Each row's position among the column's distinct values (-1 if missing), and those."""
         if not self._learned:
             self.check_na(column)
-        return self.spelled_levels(column)[:2]
+        return self._reader(column).levels()[:2]
 
-    def spelled_levels(self, column: str) -> SpelledLevels:
-        """`levels`, and then the distinct cells beside the level that each was read as."""
-        return self._reader(column).levels()
+    def spelled_levels(self, column: str) -> tuple[Ints, list[str], Spelled]:
+        """`levels` as a list, and the distinct cells beside the level that each was read as."""
+        learned = self._learned.get(column, UNKNOWN)
+        found = None if learned.missing else self._distinct_texts(column)
+        if found is None or (spelled := levels_alone(found[1], learned)) is None:
+            codes, names, spellings = self._reader(column).levels()
+            return codes, names.to_list(), spellings
+        codes, texts = found
+        if spelled == texts:
+            return codes, texts, ((texts, texts),)
+        places: dict[str, int] = {}
+        merged = [-1 if each is None else places.setdefault(each, len(places)) for each in spelled]
+        return np.array([*merged, -1], np.int32)[codes], [*places], ((texts, spelled),)
+
+    def _distinct_texts(self, column: str) -> tuple[Ints, list[str]] | None:
+        """`factorise`, if the column is short, and holds text with the usual markers."""
+        reader = self._own_reader(column)
+        if len(self) > _FEW_ROWS or reader.learned.missing or not holds_text(reader.column.dtype):
+            return None
+        codes, distinct = factorise(reader.cells())
+        return codes, distinct.to_list()
 
     def check_na(self, column: str) -> None:
         """Warn where `NA` counts as missing, though it may be Namibia or North America."""
         self._reader(column).check_na()
 
-    def texts(self, column: str) -> pl.Series:
-        """The column as free text, with null for missing."""
-        return self._reader(column).texts()
+    def texts(self, column: str, positions: Positions | None = None) -> pl.Series:
+        """The column, or its cells at some `positions`, as free text with null for missing."""
+        return self._reader(column).texts(positions)
 
     def _refuse_ambiguous(
         self, column: str, reading: Reading, problem: str, way_out: str
@@ -218,10 +246,14 @@ class Batch:
     def _reader(self, column: str) -> ColumnReader | MixedReader:
         return self._own_reader(column)
 
-    def _own_reader(self, column: str) -> ColumnReader:
+    def _cells(self, column: str) -> pl.Series:
         found = self.frame.get_column(column, default=None)
         if found is None:
-            found = self.frame.get_column(find_column(column, self.frame.columns))
+            return self.frame.get_column(find_column(column, self.frame.columns))
+        return found
+
+    def _own_reader(self, column: str) -> ColumnReader:
+        found = self._cells(column)
         clues, learned = self._notations.get(found.name), self._learned.get(column, UNKNOWN)
         if clues and clues.clear.missing:  # the markers that the user now gives
             learned = replace(learned, missing=clues.clear.missing)
@@ -273,6 +305,9 @@ class _Mixed(Batch):
 
     def numerals(self, columns: Iterable[str]) -> Iterator[tuple[str, Floats, Notation]]:
         return iter(())
+
+    def _distinct_texts(self, column: str) -> None:
+        return None
 
     def _reader(self, column: str) -> MixedReader:
         return MixedReader([piece._own_reader(column) for piece in self.pieces], self.order)

@@ -1,7 +1,8 @@
 """One column's cells as numbers, dates, levels or texts, whatever their type in the file."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -24,7 +25,8 @@ from minrisk.columns.numerals import LONGEST, readings
 from minrisk.columns.units import without_unit
 
 Levels = tuple[NDArray[np.int32], pl.Series]
-Spelled = tuple[tuple[pl.Series, pl.Series], ...]  # distinct texts, beside the level of each
+# Distinct texts, beside the level of each.
+Spelled = tuple[tuple[Iterable[str], Iterable[str | None]], ...]
 SpelledLevels = tuple[NDArray[np.int32], pl.Series, Spelled]
 _Read = Callable[[pl.Series, str], pl.Series]
 
@@ -38,9 +40,11 @@ _MISSING = rf"(?i)^(?:{_MARKERS})$"
 NO_VALUE = rf"(?i)^(?:{_MARKERS}|none|missing|\?|\.{{1,3}}|-+|–|—)$"
 # Most levels are plain words or whole numbers, which have one spelling already.
 NOT_PLAIN = re.compile(rf"(?i)[^ -~]|^ | $|[0-9][^0-9a-z]|[-.,][0-9]|^(?:{_MARKERS}|true|false)$")
+_SPECIAL_LINE = re.compile(rf"\n(?:{_MARKERS}|true|false)\n")
 _MAY_BE_NUMBER = r"^\D{0,8}\d"
 _SMALL = 10_000  # whole numbers below this are counted off in a table that fits the cache
 _FEW_LEVELS = 1_000  # Python looks through so many sooner than Polars compiles a pattern
+_FEW_CHARACTERS, _REMEMBERED_COLUMNS = 10_000, 512  # at most some tens of megabytes
 _SPACES = " \t\r\n\v\f\x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _NONE: Positions = np.empty(0, np.intp)
 
@@ -165,12 +169,41 @@ def levels(cells: pl.Series, shown: Callable[[], Notation], learned: Notation) -
         spelled = shortest(distinct.fill_nan(None))
     else:
         spelled = as_text(distinct)
-    if learned.booleans and not set(spelled) <= set(learned.booleans):
-        spelled = pl.Series(learned.booleans).gather(_truths(spelled)).fill_null(spelled)
+    spelled = _as_booleans(spelled, learned)
     spellings = ((distinct, spelled),) if holds_text(cells.dtype) else ()
     if cells.dtype.is_integer() or spelled.equals(distinct, check_dtypes=True):
         return codes, spelled, spellings
     return *recode(codes, spelled), spellings
+
+
+def _as_booleans(levels: pl.Series, learned: Notation) -> pl.Series:
+    if not learned.booleans or set(levels) <= set(learned.booleans):
+        return levels
+    return pl.Series(learned.booleans).gather(_truths(levels)).fill_null(levels)
+
+
+def levels_alone(distinct: list[str], learned: Notation) -> Sequence[str | None] | None:
+    """Each text's level, where that is quick to tell and no other cell bears on it; else None."""
+    together = "".join(distinct)
+    are_codes = together.isascii() and together.encode().isalnum() and not learned.booleans
+    if are_codes and not _SPECIAL_LINE.search("\n".join(["", *distinct, ""]).lower()):
+        return distinct
+    if len(distinct) > _FEW_LEVELS or len(together) > _FEW_CHARACTERS:
+        return None
+    return _remembered_levels(tuple(distinct), learned)
+
+
+@lru_cache(_REMEMBERED_COLUMNS)
+def _remembered_levels(distinct: tuple[str, ...], learned: Notation) -> list[str | None] | None:
+    """The same levels come in batch after batch, and Polars takes a millisecond over them."""
+    asked: list[Notation] = []
+
+    def shown() -> Notation:
+        asked.append(UNKNOWN)
+        return UNKNOWN
+
+    spelled = _canonical(pl.Series(distinct, dtype=pl.String), shown, learned)
+    return None if asked else _as_booleans(spelled, learned).to_list()
 
 
 def recode(codes: NDArray[np.int32], values: pl.Series) -> Levels:
@@ -209,12 +242,18 @@ def _factorise_small(cells: pl.Series) -> Levels:
     if whole.has_nulls():
         require_threads()
     codes = (whole.fill_null(-1) if whole.has_nulls() else whole).to_numpy(writable=True)
-    used = np.flatnonzero(np.bincount(codes + 1)[1:])
-    if used[-1] >= len(used):
+    codes, used = without_unused(codes)
+    return codes, pl.Series(used, dtype=cells.dtype)
+
+
+def without_unused(codes: NDArray[np.int32]) -> tuple[NDArray[np.int32], Positions]:
+    """Each code's position among those that occur, and those. -1 stays as it is."""
+    used = np.bincount(codes + 1)[1:].nonzero()[0]
+    if len(used) and used[-1] >= len(used):
         places = np.full(used[-1] + 2, -1, np.int32)
         places[used] = np.arange(len(used))
         codes = places.take(codes)
-    return codes, pl.Series(used, dtype=cells.dtype)
+    return codes, used
 
 
 def _canonical(text: pl.Series, shown: Callable[[], Notation], learned: Notation) -> pl.Series:
@@ -256,6 +295,8 @@ def marked_numbers(markers: tuple[str, ...]) -> list[float]:
 
 def texts(cells: pl.Series, markers: tuple[str, ...] = ()) -> pl.Series:
     """The cells as trimmed text, with null for missing. Users' `markers` replace the usual ones."""
+    if cells.dtype.is_numeric() and not markers:
+        return as_text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
     text = _trimmed(as_text(cells))
     if text.str.contains(r"[^\x00-\u02ff]").any():  # below these, all text is composed already
         text = text.str.normalize("NFC")

@@ -39,8 +39,9 @@ class ColumnReader:
     def levels(self) -> SpelledLevels:
         return cells.levels(self.cells(), self._binding_notation, self.learned)
 
-    def texts(self) -> pl.Series:
-        return cells.texts(self.cells(), self.learned.missing)
+    def texts(self, positions: Positions | None = None) -> pl.Series:
+        found = self.cells() if positions is None else self.cells().gather(positions)
+        return cells.texts(found, self.learned.missing)
 
     def cells(self) -> pl.Series:
         """The cells in one of Polars' own types, with null for the user's markers."""
@@ -127,8 +128,9 @@ class MixedReader:
         levels = cells.recode(np.concatenate(moved)[self.order], pl.concat(values))
         return *levels, sum(spellings, ())
 
-    def texts(self) -> pl.Series:
-        return pl.concat([piece.texts() for piece in self.pieces]).gather(self.order)
+    def texts(self, positions: Positions | None = None) -> pl.Series:
+        order = self.order if positions is None else self.order[positions]
+        return pl.concat([piece.texts() for piece in self.pieces]).gather(order)
 
     def notation(self) -> Notation:
         found = [piece.notation() for piece in self.pieces]

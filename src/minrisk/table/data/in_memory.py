@@ -15,9 +15,9 @@ import polars as pl
 from narwhals import dependencies as backends
 
 from minrisk.arrays import Floats, Ints
+from minrisk.columns.array_batch import ArrayBatch
 from minrisk.columns.arrow import allow_offsets
 from minrisk.columns.cells import factorise
-from minrisk.columns.python import array_as_cells
 from minrisk.errors import MinriskError, listed, quoted
 from minrisk.files import Batch
 from minrisk.table.data.blocks import Block, Matrix, position_name
@@ -62,14 +62,12 @@ class InMemory:
 def in_memory(table: Any, first_row: int = 0) -> InMemory:
     """A NumPy or SciPy array, or a pandas, Polars or Arrow table."""
     if backends.is_pandas_dataframe(table):
-        named = list(table.columns) != list(range(table.shape[1]))  # as pandas makes them up
-        names = list(map(str, table.columns)) if named else _position_names(table.shape[1])
+        labels = table.columns.tolist()
+        named = labels != list(range(len(labels)))  # as pandas makes them up
+        names = list(map(str, labels)) if named else _position_names(len(labels))
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise MinriskError(f"More than one column is named {listed(twice)}. Rename one.")
-        columns = {
-            name: column.array for name, (_, column) in zip(names, table.items(), strict=True)
-        }
-        return InMemory(names, named, len(table), partial(_cut_columns, columns))
+        return InMemory(names, named, len(table), partial(_cut_columns, names, table))
     if is_frame(table):
         if backends.is_pyarrow_table(table):
             allow_offsets(str(table.schema.types))
@@ -86,9 +84,7 @@ def in_memory(table: Any, first_row: int = 0) -> InMemory:
         )
     if table.dtype.kind in "biuf":
         return InMemory(names, False, size, partial(_cut_array, table), True)
-    return InMemory(
-        names, False, size, partial(_cut_columns, dict(zip(names, table.T, strict=True)))
-    )
+    return InMemory(names, False, size, partial(_cut_columns, names, table))
 
 
 def is_frame(table: Any) -> bool:
@@ -133,9 +129,12 @@ def _cut_frame(frame: pl.DataFrame, first_row: int, rows: range | Ints) -> Batch
     return Batch(frame[_index(rows)], rows=first_row + _numbers_of(rows))
 
 
-def _cut_columns(columns: dict[str, Any], rows: range | Ints) -> Batch:
-    cells = {name: array_as_cells(values[_index(rows)]) for name, values in columns.items()}
-    return Batch(pl.DataFrame(cells), rows=_numbers_of(rows))
+def _cut_columns(names: list[str], table: Any, rows: range | Ints) -> Batch:
+    """Of a pandas frame, or of an array of objects."""
+    arrays = table.T if isinstance(table, np.ndarray) else (each.array for _, each in table.items())
+    if not (isinstance(rows, range) and len(rows) == len(table)):
+        arrays = (values[_index(rows)] for values in arrays)
+    return ArrayBatch(dict(zip(names, arrays, strict=True)), _numbers_of(rows))
 
 
 @dataclass(frozen=True, eq=False)

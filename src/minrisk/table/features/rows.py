@@ -59,7 +59,7 @@ class Levels:
     def spellings(self) -> Spellings:
         found: dict[str, str] = {}
         for cells, levels in self.spelled:
-            found |= zip(cells.to_list(), levels.fill_null(MISSING).to_list(), strict=True)
+            found |= zip(cells, (level or MISSING for level in levels), strict=True)
         return Spellings.of(found)
 
 

@@ -112,7 +112,7 @@ class Category(Transformer):
 
     def transform(self, batch: Batch) -> Transformed:
         codes, names, spellings = batch.spelled_levels(self.source)
-        return [Levels(codes + 1, [MISSING, *names.to_list()], spellings)], _ALL_FIT
+        return [Levels(codes + 1, [MISSING, *names], spellings)], _ALL_FIT
 
     def transform_one(self, cell: Any) -> OneRow:
         has_rules = self.column.notation.booleans or self.column.notation.missing

@@ -65,7 +65,7 @@ def banded_kinds(settings: FitSettings, sample: Block, columns: Sequence[str]) -
 
 
 def _levels(block: Block, column: str) -> list[str]:
-    return as_batch(block, [column]).spelled_levels(column)[1].to_list()
+    return as_batch(block, [column]).spelled_levels(column)[1]
 
 
 def check_given(dataset: Dataset, settings: FitSettings) -> None:
