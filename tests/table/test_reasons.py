@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from minrisk import BayesClassifier, MinriskError, MinriskWarning
 from minrisk.files.reason_codes import read_reason_codes
-from minrisk.table.data.blocks import Records, texts_of
+from minrisk.table.data.blocks import Records, text_of
 from minrisk.table.settings import MODELS
 
 CODES = {"income": "Low income", "savings": "Low savings", "work": "Kind of work"}
@@ -97,7 +97,7 @@ def test_a_bad_file_of_codes_is_refused(naive, tmp_path, text, cause):
 @given(st.floats() | st.integers() | st.text() | st.sampled_from([" N/A", "x\n", None, True, ""]))
 def test_one_cell_is_spelled_as_in_a_table(cell):
     row = Records([{"a": cell}])
-    assert texts_of(row, "a") == texts_of(row.batch(["a"]), "a")
+    assert [text_of("a", cell)] == row.batch(["a"]).texts("a").to_list()
 
 
 def test_a_further_column_of_the_codes_is_pointed_out(tmp_path):

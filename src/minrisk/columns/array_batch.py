@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import polars as pl
 
 from minrisk.arrays import Floats, Ints, Positions
 from minrisk.columns.batch import Backing, Batch
-from minrisk.columns.cells import without_unused
+from minrisk.columns.cells import plain_text, without_unused
 from minrisk.columns.python import array_as_cells
 
 
@@ -41,9 +41,20 @@ class ArrayBatch(Batch):
                 return values.astype(float, copy=False), np.zeros(0, np.intp)
         return super().numbers(column, *way_out, **named)
 
+    def texts(self, column: str, positions: Positions | None = None) -> pl.Series:
+        array, learned = self._arrays.get(column), self._learned.get(column)
+        if positions is not None and _has_coded_text(array) and not (learned and learned.missing):
+            codes, used = without_unused(array.codes[positions].astype(np.int32))
+            if all(names := [*map(plain_text, np.asarray(array.categories)[used])]):
+                return pl.Series(np.array([*names, None], object)[codes].tolist(), dtype=pl.String)
+        return super().texts(column, positions)
+
     def _distinct_texts(self, column: str) -> tuple[Ints, list[str]] | None:
-        categories = getattr(array := self._arrays.get(column), "categories", None)
-        if array is None or categories is None or categories.inferred_type != "string":
+        if not _has_coded_text(array := self._arrays.get(column)):
             return super()._distinct_texts(column)
         codes, used = without_unused(array.codes.astype(np.int32))
-        return codes, np.asarray(categories)[used].tolist()
+        return codes, np.asarray(array.categories)[used].tolist()
+
+
+def _has_coded_text(array: Any) -> TypeGuard[Any]:
+    return hasattr(array, "categories") and array.categories.inferred_type == "string"

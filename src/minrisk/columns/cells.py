@@ -36,6 +36,7 @@ _MARKERS = (
     r"|#(?:field|blocked|connect|busy|unknown|python)!"
 )
 _MISSING = rf"(?i)^(?:{_MARKERS})$"
+_IS_MISSING = re.compile(_MISSING).match
 # These may be answers in a column of words, but not in one of numbers or dates.
 NO_VALUE = rf"(?i)^(?:{_MARKERS}|none|missing|\?|\.{{1,3}}|-+|–|—)$"
 # Most levels are plain words or whole numbers, which have one spelling already.
@@ -308,7 +309,7 @@ def plain_text(cell: object) -> str | None:
     if isinstance(cell, float) and (cell == 0 or 1e-4 <= abs(cell) < 1e15):  # with no exponent
         return str(cell)
     text = str(cell).strip(_SPACES) if type(cell) in (int, str) else ""
-    return text if text.isascii() and not re.match(_MISSING, text) else None
+    return text if text.isascii() and not _IS_MISSING(text) else None
 
 
 def _trimmed(text: pl.Series) -> pl.Series:

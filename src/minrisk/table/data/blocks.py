@@ -109,14 +109,19 @@ def as_batch(block: Block | Records, names: Iterable[str]) -> Batch:
     return block if isinstance(block, Batch) else block.batch(names)
 
 
-def texts_of(block: Block | Records, name: str) -> list[str | None]:
-    """A column's cells as text, with None for missing. A record's plain cell needs no Polars."""
+def texts_of(block: Block | Records, name: str, rows: Ints) -> list[str | None]:
+    """A column's cells in some rows as text, with None for missing."""
     if not isinstance(block, Records):
-        return as_batch(block, [name]).texts(name).to_list()
-    return [
-        plain_text(cell) or Records([{name: cell}]).batch([name]).texts(name)[0]
-        for cell in block.cells(name)
-    ]
+        return as_batch(block, [name]).texts(name, rows).to_list()
+    cells = block.cells(name)
+    return [text_of(name, cells[row]) for row in rows.tolist()]
+
+
+def text_of(name: str, cell: Any) -> str | None:
+    """`texts_of` one cell. A plain one needs no Polars."""
+    if cell is None or (type(cell) is float and cell != cell):
+        return None
+    return plain_text(cell) or Records([{name: cell}]).batch([name]).texts(name)[0]
 
 
 def row_numbers(block: Block) -> Ints:

@@ -88,6 +88,8 @@ def in_memory(table: Any, first_row: int = 0) -> InMemory:
 
 
 def is_frame(table: Any) -> bool:
+    if isinstance(table, np.ndarray | pl.DataFrame) or backends.is_pandas_dataframe(table):
+        return not isinstance(table, np.ndarray)  # the usual kinds are told sooner
     return backends.is_into_dataframe(table)
 
 

@@ -10,8 +10,10 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.compiled import kernel
 from minrisk.decision.rules import ROUNDING
-from minrisk.table.data.blocks import Records
+from minrisk.decision.verdicts import NO_VERDICT, verdicts_of
+from minrisk.table.data.blocks import Records, text_of
 from minrisk.table.decide.added import Columns
+from minrisk.table.explain.explanations import fact, lean, subject
 from minrisk.table.model.axes import LevelAxis
 from minrisk.table.monitor.drift import Monitor
 from minrisk.table.predict.predictor import Predictor
@@ -40,7 +42,8 @@ class OneRow:
 
     def __init__(self, predictor: Predictor, monitor: Monitor, columns: Columns) -> None:
         self._predictor, self._columns = predictor, columns
-        self._packed = predictor.model.scorer.packed
+        self._count, scorer = predictor.settings.reason_count, predictor.model.scorer
+        self._packed = scorer.splitting(predictor.model.schema) if self._count else scorer.packed
         axes = {axis.feature: axis for axis in self._packed.binner.level_axes}
         features = range(len(predictor.model.schema.categories))
         self._bins = [_Bins(axes.get(j, LevelAxis(j, ())), monitor) for j in features]
@@ -48,16 +51,19 @@ class OneRow:
         with np.errstate(divide="ignore"):
             self._tables = np.log(predictor.priors), monitor.usual, predictor.policy.matrices()
         self._width = 1 + len(predictor.priors) + len(columns.actions)
+        self._shown = len(columns.names) - self._count - 1  # of those numbers
 
     @staticmethod
     def suits(predictor: Predictor) -> bool:
-        """Whether the columns are only a policy's, and the model reads only bins and numbers."""
+        """Whether the columns are a policy's and plain reasons, from only bins and numbers."""
         model, settings = predictor.model, predictor.settings
-        is_more = settings.reason_count or settings.interval or model.effects or model.schema.texts
-        return settings.rule == "risk" and not is_more
+        is_worded = settings.reasons_for is not None or settings.reason_codes is not None
+        is_more = is_worded or settings.interval or model.effects or model.schema.texts
+        return settings.rule == "risk" and len(model.classes) > 1 and not is_more
 
     def __call__(self, row: Mapping[str, Any]) -> dict[str, Any] | None:
         predictor, amounts = self._predictor, _NO_AMOUNTS
+        values: dict[str, Floats] = {}
         if (cells := predictor.encoder.encode_one(row)) is None:
             return None
         numbers, levels, _ = cells
@@ -74,8 +80,31 @@ class OneRow:
         sums, found = self._packed.sums(numbers, bins), np.zeros(self._width)
         if (chosen := _choose(found, sums, numbers, amounts, *self._tables)) < 0:
             return None
-        answer = [self._columns.actions[chosen], *found.tolist()]
-        return dict(zip(self._columns.names, answer, strict=False))  # risks only if they are named
+        answer = [self._columns.actions[chosen], *found.tolist()[: self._shown]]
+        if self._count:
+            answer += self._reasons(row, sums[:, :, 0], chosen, values)
+        return dict(zip(self._columns.names, answer, strict=True))
+
+    def _reasons(
+        self, row: Mapping[str, Any], sums: Floats, chosen: int, amounts: Mapping[str, Floats]
+    ) -> list[str | None]:
+        """What `Reasons` gives, from the `sums[slot, class]` that the row was decided by."""
+        costs, names = self._predictor.policy.costs, self._predictor.encoder.names
+        order = (-sums[0] - self._tables[0]).argsort(kind="stable").tolist()
+        verdict = int(verdicts_of(costs, np.array([chosen]), amounts)[0])
+        towards = order[0] if verdict == NO_VERDICT else verdict
+        against = order[order[0] == towards]
+        parts = sums[self._packed.kept][:-1]
+        evidence = parts[:, towards] - parts[:, against]
+        reasons: list[str | None] = [None] * self._count
+        for rank, part in enumerate((-evidence).argsort(kind="stable")[: self._count].tolist()):
+            if (size := float(evidence[part])) > 0:
+                facts = [
+                    fact(c, text_of(names[c], row[names[c]])) for c in self._packed.parts[part]
+                ]
+                leaning = lean(size, costs.classes[towards], costs.classes[against])
+                reasons[rank] = f"{subject(facts)}: {leaning}"
+        return reasons
 
 
 @kernel

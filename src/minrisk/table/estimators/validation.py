@@ -68,9 +68,8 @@ def in_fitted_order(X: Any, schema: Schema) -> Any:
 
     For a model of other names, such a frame goes by position.
     """
-    labels = (
-        list(X.columns) if backends.is_pandas_dataframe(X) or backends.is_dask_dataframe(X) else []
-    )
+    is_labelled = backends.is_pandas_dataframe(X) or backends.is_dask_dataframe(X)
+    labels = X.columns.tolist() if is_labelled else []
     positions = list(range(len(labels)))
     if not labels or set(labels) != set(positions):
         return X
@@ -91,7 +90,8 @@ def _array(values: Any) -> np.ndarray:
 
 def checked_like_training(estimator: Any, X: Any) -> Any:
     """Rows for a fitted estimator. A frame's columns are matched later, by name."""
-    check_is_fitted(estimator)
+    if not hasattr(estimator, "_model"):
+        check_is_fitted(estimator)
     X = in_fitted_order(checked_table(X), estimator._model.schema)
     if not (is_frame(X) or frames.is_lazy(X)) and X.shape[1] != estimator.n_features_in_:
         raise MinriskError(

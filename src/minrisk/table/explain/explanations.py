@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints
+from minrisk.arrays import Floats, Ints, Mask, members
 from minrisk.decision.verdicts import NO_VERDICT, verdicts_of
 from minrisk.errors import figure, percent
 from minrisk.plain import plain
@@ -26,6 +26,7 @@ from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Decisi
 _TELLING_WORDS = 3
 _LONGEST_CELL = 60
 _SHOWN_REASONS = 10
+_LEAST_LEAN, _LARGEST_LEAN = 0.005, 20  # in log odds
 _USUAL_LEVEL = 0.9
 
 
@@ -199,12 +200,23 @@ def lean(log_odds: float, towards: Any, against: Any) -> str:
     >>> lean(-0.742, "good", "bad")
     '2.1× towards bad'
     """
-    if abs(log_odds) < 0.005:
+    if abs(log_odds) < _LEAST_LEAN:
         return "no lean"
-    factor = math.exp(min(abs(log_odds), 20))
+    factor = math.exp(min(abs(log_odds), _LARGEST_LEAN))
     digits = 2 if factor < 1.1 else 1 if factor < 10 else 0
     size = "over a million times" if factor > 1e6 else f"{factor:,.{digits}f}×"
     return f"{size} towards {towards if log_odds > 0 else against}"
+
+
+def fact(column: str, cell: str | None) -> str:
+    return f"{column} is {(cell or 'missing')[:_LONGEST_CELL]}"
+
+
+def subject(facts: Sequence[str]) -> str:
+    """What a reason is about, given a fact for each of its columns."""
+    if len(facts) > 1:
+        return f"{' and '.join(facts)}, together"
+    return facts[0] if facts else "the model's baseline"
 
 
 class BaseReasoning(ABC):
@@ -215,7 +227,6 @@ class BaseReasoning(ABC):
 
     def __init__(self, predictor: BasePredictor, decided: BaseDecisions) -> None:
         self._predictor, self._decided = predictor, decided
-        self._facts: dict[str, list[str | None]] = {}
 
     @abstractmethod
     def explanations(self) -> Iterator[BaseExplanation]:
@@ -229,19 +240,46 @@ class BaseReasoning(ABC):
         """How far evidence counts as a reason for the decision. What is not above 0 is none."""
         return evidence
 
-    def text(self, row: int, part: int) -> str:
-        columns = self.parts[part]
-        facts = " and ".join(self._fact(column, row) for column in columns)
-        subject = f"{facts}, together" if columns[1:] else facts or "the model's baseline"
-        return f"{subject}: {self.lean(row, self.evidence[row, part])}"
+    def leans(self, rows: Ints, evidence: Floats) -> list[str]:
+        """`lean` for many rows."""
+        return [*map(self.lean, rows.tolist(), evidence.tolist())]
 
-    def _fact(self, column: str, row: int) -> str:
+    def texts(self, rows: Ints, parts: Ints) -> list[str]:
+        """For each of the rows, the reason that its part gives. A cell is read only if needed."""
+        by_part, subjects = members(parts), np.empty(len(rows), object)
+        needed = {c: np.zeros(len(self.evidence), bool) for p in by_part for c in self.parts[p]}
+        for part, places in by_part.items():
+            for column in self.parts[part]:
+                needed[column][rows[places]] = True
+        facts = {column: self._facts(column, wanted) for column, wanted in needed.items()}
+        for part, places in by_part.items():
+            own = [facts[column][rows[places]] for column in self.parts[part]]
+            if len(own) == 1:
+                subjects[places] = own[0]
+            else:
+                subjects[places] = [*map(subject, zip(*own, strict=True))] or subject(())
+        pairs = zip(subjects.tolist(), self.leans(rows, self.evidence[rows, parts]), strict=True)
+        return [f"{about}: {leaning}" for about, leaning in pairs]
+
+    def text(self, row: int, part: int) -> str:
+        """That of a part that has any evidence."""
+        return str(self._every_text[row, part])
+
+    @cached_property
+    def _every_text(self) -> np.ndarray:
+        texts, telling = np.empty(self.evidence.shape, object), self.evidence.nonzero()
+        texts[telling] = self.texts(*telling)
+        return texts
+
+    def _facts(self, column: str, wanted: Mask) -> np.ndarray:
+        """By row, what the column holds, where that is `wanted`."""
+        facts, rows = np.empty(len(wanted), object), wanted.nonzero()[0]
         if self._predictor.model.schema.used[column] in ("text", PRESENCE):
-            return self._words(column, row)
-        if column not in self._facts:
-            block, name = self._decided.block, self._predictor.encoder.names[column]
-            self._facts[column] = texts_of(block, name)
-        return f"{column} is {(self._facts[column][row] or 'missing')[:_LONGEST_CELL]}"
+            facts[rows] = [self._words(column, row) for row in rows.tolist()]
+        else:
+            cells = texts_of(self._decided.block, self._predictor.encoder.names[column], rows)
+            facts[rows] = [fact(column, cell) for cell in cells]
+        return facts
 
     @cached_property
     def _word_evidence(self) -> dict[int, Floats]:
@@ -298,11 +336,10 @@ class Reasoning(BaseReasoning):
         others[each, self._towards] = -np.inf
         self._against: Ints = others.argmax(axis=1)
         self._log_odds = scores[each, self._towards] - scores[each, self._against]
-        parts = predictor.model.attributions(decided.rows)
-        self.parts = list(parts)
-        self.evidence = np.array(
-            [part[self._towards, each] - part[self._against, each] for part in parts.values()]
-        ).T
+        self.parts, parts = predictor.model.scorer.split(decided.rows)
+        parts = parts.reshape(len(parts), -1)
+        ours, theirs = (parts.take(k * len(each) + each, 1) for k in (self._towards, self._against))
+        self.evidence = (ours - theirs).T
 
     def explanations(self) -> Iterator[Explanation]:
         decided, actions = self._decided, self._predictor.policy.costs.actions
@@ -340,6 +377,16 @@ class Reasoning(BaseReasoning):
 
     def lean(self, row: int, evidence: float) -> str:
         return lean(evidence, self._classes[self._towards[row]], self._classes[self._against[row]])
+
+    def leans(self, rows: Ints, evidence: Floats) -> list[str]:
+        """Many rows' leans have few wordings, so each is worded once."""
+        factors = np.exp(np.minimum(abs(evidence), _LARGEST_LEAN)) * (abs(evidence) >= _LEAST_LEAN)
+        digits = (factors < 1.1).astype(int) + (factors < 10)
+        sizes = (np.rint(factors * 10.0**digits).astype(int) * 3 + digits) * 2 + (factors > 1e6)
+        winners = np.where(evidence > 0, self._towards[rows], self._against[rows])
+        keys = sizes * len(self._classes) + winners
+        _, first, alike = np.unique(keys, return_index=True, return_inverse=True)
+        return list(np.array(super().leans(rows[first], evidence[first]), object)[alike])
 
     def _word_leans(self, evidence: Floats, row: int) -> Floats:
         return np.asarray(evidence[self._towards[row]] - evidence[self._against[row]])

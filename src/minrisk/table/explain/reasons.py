@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from minrisk.arrays import Ints
+from minrisk.arrays import Floats, Ints
 from minrisk.decision.labels import find
 from minrisk.decision.verdicts import NO_VERDICT, verdicts_of
 from minrisk.errors import MinriskError, hint, listed, quoted, warn
@@ -56,35 +56,44 @@ class Reasons:
             return []
         towards = None if self._towards is None else _aims(self._predictor, decided, self._towards)
         reasoning = reasoning_for(self._predictor, decided, towards)
-        support, text = (
-            (reasoning.evidence[:, :-1], reasoning.text)  # without the baseline
-            if self._codes is None
-            else self._coded(reasoning, self._codes, decided.rows)
-        )
+        if self._codes is None:
+            support, texts = reasoning.evidence[:, :-1], reasoning.texts  # without the baseline
+        else:
+            support, texts = self._coded(reasoning, self._codes, decided.rows)
         support = reasoning.support(support)
         if towards is not None:
             support = np.where((towards == NO_VERDICT)[:, None], 0, support)
-        support = np.pad(support, ((0, 0), (0, self.count)))
-        return [
-            [text(row, part) if support[row, part] > 0 else None for row, part in enumerate(parts)]
-            for parts in np.argsort(-support, axis=1, kind="stable")[:, : self.count].T.tolist()
-        ]
+        ranked = _strongest(support, self.count)
+        found, given = np.full(ranked.shape, None), ranked >= 0
+        found[given] = texts(given.nonzero()[1], ranked[given])
+        return cast(list[list[str | None]], found.tolist())
 
     def _coded(self, reasoning: BaseReasoning, codes: "_Codes", rows: Features) -> tuple[Any, Any]:
         """Columns with one wording are one reason. An interaction's columns share it equally."""
-        texts, each = codes.texts, np.arange(len(rows))
-        support = np.zeros((len(rows), len(texts)))
+        each, support = np.arange(len(rows)), np.zeros((len(rows), len(codes.texts)))
         for columns, evidence in zip(reasoning.parts, reasoning.evidence.T, strict=True):
             for column in columns:
                 support[each, codes.of(column, rows)] += evidence / len(columns)
 
-        def text(row: int, part: int) -> str:
+        def texts(some: Ints, parts: Ints) -> list[str]:
+            worded = [codes.texts[part] for part in parts.tolist()]
             if self._towards is not None:
-                return texts[part]
+                return worded
             # Each row leans its own way, which a wording alone would not tell.
-            return f"{texts[part]}: {reasoning.lean(row, support[row, part])}"
+            leans = reasoning.leans(some, support[some, parts])
+            return [f"{text}: {lean}" for text, lean in zip(worded, leans, strict=True)]
 
-        return support, text
+        return support, texts
+
+
+def _strongest(support: Floats, count: int) -> Ints:
+    """[rank, row]: the places of the highest of `support[row, part]`, or -1 if not above 0."""
+    left, each = np.zeros((len(support), 1 + support.shape[1])), np.arange(len(support))
+    left[:, 1:] = support
+    ranked = np.empty((count, len(support)), np.intp)
+    for places in ranked:
+        left[each, left.argmax(axis=1, out=places)] = 0
+    return ranked - 1
 
 
 def _aims(predictor: Any, decided: Any, asked: int) -> Ints:

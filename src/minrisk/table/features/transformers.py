@@ -28,7 +28,7 @@ from minrisk.columns.notation import Notation
 from minrisk.columns.numerals import readings
 from minrisk.columns.timeline import century, spans_zones
 from minrisk.files import Batch
-from minrisk.table.data.blocks import Records, texts_of
+from minrisk.table.data.blocks import Records, text_of
 from minrisk.table.data.labels import level_key
 from minrisk.table.features.rows import MISSING, Levels
 from minrisk.table.features.schema import Column
@@ -173,7 +173,7 @@ class Text(Transformer):
         return [texts.str.len_chars().to_numpy().astype(float), texts], _ALL_FIT
 
     def transform_one(self, cell: Any) -> OneRow:
-        [text] = texts_of(Records([{self.source: cell}]), self.source)
+        text = text_of(self.source, cell)
         return math.nan if text is None else float(len(text)), text
 
 

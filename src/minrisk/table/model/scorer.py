@@ -43,11 +43,15 @@ class Scorer:
         """[class, row]."""
         return np.asarray(self.packed.score(rows)[0])
 
+    def splitting(self, schema: Schema) -> "Packed":
+        if self._splitting is None or self._splitting.schema is not schema:
+            self._splitting = Packed(self._formulas, self._classes, schema)
+        return self._splitting
+
     def split(self, rows: Features) -> tuple[list[Part], Floats]:
         """The parts, of which the baseline is the last, and the evidence as [part, class, row]."""
-        if self._splitting is None or self._splitting.schema is not rows.schema:
-            self._splitting = Packed(self._formulas, self._classes, rows.schema)
-        return self._splitting.parts, self._splitting.score(rows)
+        packed = self.splitting(rows.schema)
+        return packed.parts, packed.score(rows)
 
 
 class Packed:
@@ -86,11 +90,11 @@ class Packed:
         self._steps = self._start.size + sum(each.steps for each in self._packed)
         self._steps += sum(form.steps for form, _ in self._of_numbers)
         first = len(slots.weights)
-        self._kept = slice(first, first + len(self.parts)) if schema else slice(0, 1)
+        self.kept = slice(first, first + len(self.parts)) if schema else slice(0, 1)
 
     def score(self, rows: Features) -> Floats:
         """[part, class, row]; with no schema, the whole is the one part."""
-        kept = self._kept
+        kept = self.kept
         levels = self.binner.level_bins(rows)
         words = [(form.values(rows), own) for form, own in self._of_words]
         if len(rows) == 1:

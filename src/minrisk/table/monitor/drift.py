@@ -4,6 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -29,6 +30,8 @@ _TELLING_DATE = 0.1  # nats of influence; a date with less may go on unremarked
 _MOVED_SHARE = 0.2  # of a class's share, or of the rest if smaller; less moves few decisions
 _STANDARD_ERRORS = 4  # a false alarm in about 30,000 batches
 _MOST_NAMED = 5  # columns that have moved; an audit shows them all
+# A model's profiles take longer to make than a few thousand rows do to decide.
+_STABILITIES: WeakKeyDictionary[Model, Stability] = WeakKeyDictionary()
 _OR_THE_SCORES = (
     " But a shift in another model's probabilities looks the same, until outcomes tell."
 )
@@ -77,7 +80,9 @@ class Monitor:
 
     @cached_property
     def stability(self) -> Stability:
-        return Stability(self._model)
+        if self._model not in _STABILITIES:
+            _STABILITIES[self._model] = Stability(self._model)
+        return _STABILITIES[self._model]
 
     def weights(self, decided: BaseDecisions) -> Floats:
         return row_weights(self._predictor.encoder, decided.block, self._weight)
