@@ -14,6 +14,7 @@ from minrisk.table.features.kernels import ROWS_AT_ONCE
 
 MOST_BINS = 256  # a row's bin is one byte, and a split is a set of bins, kept as a number's bits
 
+_WORDS = MOST_BINS // 64  # of a mask
 _ROOT = np.zeros(1, np.uint32)
 
 
@@ -41,7 +42,8 @@ class Nodes(NamedTuple):
     def find_leaves(self, bins: Ints, roots: Ints) -> Ints:
         """[root, row]: each row's leaf below each of the roots, given its bins as [axis, row]."""
         found = np.empty((len(roots), bins.shape[1]), np.int32)
-        _find_leaves(found, bins, roots, *self, np.empty((3, ROWS_AT_ONCE), np.uint32))
+        nodes = self.axes, self.masks.view("<u8").ravel(), self.first, self.leaves
+        _find_leaves(found.ravel(), bins, roots, *nodes, np.empty((3, ROWS_AT_ONCE), np.uint32))
         return found
 
     def totals(self, by_leaf: Floats) -> Floats:
@@ -128,34 +130,31 @@ def _find_leaves(
     A batch has one tree's rows under way, and a single row all its trees. After every four levels,
     those that have reached a leaf are set aside.
     """
-    trees, rows, nodes = scratch[0], scratch[1], scratch[2]
-    width, room = bins.shape[1], len(nodes)
-    tree, start = 0, 0
-    while tree < len(roots):
-        moving = 0
-        while tree < len(roots) and moving < room:
-            count = width - start if width - start < room - moving else room - moving
-            for j in range(count):
-                at = np.uint64(moving + j)
-                trees[at], rows[at], nodes[at] = tree, start + j, roots[tree]
-            moving, start = moving + count, start + count
-            if start == width:
-                tree, start = tree + 1, 0
+    places, rows, nodes = scratch[0], scratch[1], scratch[2]
+    width, row, tree = bins.shape[1], 0, 0
+    for start in range(0, len(found), len(nodes)):
+        some = found[start : start + len(nodes)]
+        moving = len(some)
+        for j in range(moving):
+            places[j], rows[j], nodes[j] = j, row, roots[tree]
+            row += 1
+            if row == width:
+                row, tree = 0, tree + 1
         while moving:
             for _ in range(2):
                 for j in range(moving):
-                    node, row = nodes[j], rows[j]
+                    node, own = np.uint64(nodes[j]), rows[j]
                     for _ in range(2):
-                        at = np.uint64(bins[axes[node], row])
-                        byte = masks[node, at >> np.uint64(3)]
-                        node = np.uint32(first[node] + (byte >> (at & np.uint64(7)) & np.uint64(1)))
+                        at = np.uint64(bins[axes[node], own])
+                        word = masks[node * np.uint64(_WORDS) + (at >> np.uint64(6))]
+                        node = first[node] + (word >> (at & np.uint64(63)) & np.uint64(1))
                     nodes[j] = node
             still = np.uint64(0)
             for j in range(moving):
-                own, row, node = trees[j], rows[j], nodes[j]
-                found[own, row] = leaves[node]
-                trees[still], rows[still], nodes[still] = own, row, node
-                still += np.uint64(first[node] != node)
+                place, own, reached = places[j], rows[j], nodes[j]
+                some[place] = leaves[reached]
+                places[still], rows[still], nodes[still] = place, own, reached
+                still += np.uint64(first[reached] != reached)
             moving = np.intp(still)  # type: ignore[assignment]
 
 
