@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from datetime import time
+from types import SimpleNamespace
 
 import fastexcel
 import openpyxl
@@ -104,3 +105,12 @@ def test_charset_normalizer_takes_utf_8_for_another_encoding():
     tables = [f"a,b\n{'x,2' * rows}\n{cell},1\n".encode() for rows in (1, 50) for cell in "€▶é"]
     guesses = [from_bytes(table, cp_isolation=["utf_8", "cp1252"]).best() for table in tables]
     assert "cp1252" in [guess and guess.encoding for guess in guesses]
+
+
+def test_httptools_drops_the_body_behind_an_offer_to_upgrade():
+    httptools, bodies = pytest.importorskip("httptools"), []
+    parser = httptools.HttpRequestParser(SimpleNamespace(on_body=bodies.append))
+    head = b"POST / HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: 2\r\n\r\n"
+    with pytest.raises(httptools.HttpParserUpgrade):
+        parser.feed_data(head + b"{}")
+    assert not bodies

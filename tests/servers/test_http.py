@@ -10,6 +10,7 @@ import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
+from http.client import parse_headers
 from urllib.parse import urlencode
 
 import numpy as np
@@ -294,6 +295,61 @@ def test_an_offer_of_http_2_is_passed_over(served, lender, case, capfd):
     }
     assert served(lender)("/decide", case, **offer).json == lender.decide(case)
     assert capfd.readouterr().err == ""
+
+
+def posted(body, path=b"/decide", headers=b""):
+    body = json.dumps(body).encode()
+    head = b"POST %s HTTP/1.1\r\nHost: localhost\r\n%sContent-Length: %d\r\n\r\n"
+    return head % (path, headers, len(body)) + body
+
+
+def replies_to(port, *pieces):
+    """The status and the body of each answer, until the server closes the connection."""
+    with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
+        for piece in pieces:
+            client.sendall(piece)
+            time.sleep(0.05)
+        with client.makefile("rb") as stream:
+            while status := stream.readline():
+                size = int(parse_headers(stream)["content-length"])
+                yield int(status.split()[1]), stream.read(size)
+
+
+@pytest.mark.parametrize("size", [10**6, 150])
+def test_requests_are_answered_in_order_however_they_arrive(size, served, lender, case, tmp_path):
+    """Those in one piece take a shortcut, which must check and log as the others do."""
+    ask, other = served(lender, log="log.jsonl"), case | {"amount": 9}
+    sent = [
+        posted(case),
+        posted(other, b"/decide?reasons=1"),
+        posted(case, headers=b"Sec-Fetch-Site: cross-site\r\n"),
+        posted([other]),
+        posted(case, headers=b"Connection: Upgrade\r\nUpgrade: h2c\r\n"),
+        posted(case | {"amount": "lots"}),
+        posted(other, headers=b"Connection: close\r\n"),
+    ]
+    whole = b"".join(sent)
+    pieces = [whole[at : at + size] for at in range(0, len(whole), size)]
+    statuses, bodies = zip(*replies_to(ask.port, *pieces), strict=True)
+    assert statuses == (200, 200, 403, 200, 200, 422, 200)
+    first, second = lender.decide(case), lender.decide(other)
+    expected = [first, lender.decide(other, reasons=1), [pytest.approx(second)], first, second]
+    assert [json.loads(bodies[n]) for n in (0, 1, 3, 4, 6)] == expected
+    assert len((tmp_path / "log.jsonl").read_text().splitlines()) == 5
+
+
+def test_a_request_in_one_piece_needs_the_token_too(served, lender, case):
+    ask, last = served(lender, token="secret"), b"Connection: close\r\n"
+    sent = posted(case, headers=b"Authorization: Bearer secret\r\n") + posted(case)
+    replies = replies_to(ask.port, sent + posted(case, headers=last))
+    assert [status for status, _ in replies] == [200, 401, 401]
+
+
+@pytest.mark.parametrize(
+    "sent", [HEAD[:-2] + b"X: " + b"x" * 70_000, b"CONNECT a:1 HTTP/1.1\r\n\r\n"]
+)
+def test_an_endless_head_or_a_tunnel_is_refused(sent, served, lender):
+    assert [status for status, _ in replies_to(served(lender).port, sent)] == [400]
 
 
 def test_the_schema_is_made_from_the_model(served, lender, case):

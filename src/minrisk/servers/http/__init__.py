@@ -6,11 +6,12 @@ from collections.abc import Callable
 from minrisk.errors import MinriskError, quoted
 
 try:
+    import httptools  # noqa: F401
     import starlette  # noqa: F401
     import uvicorn
 except ImportError:
     raise MinriskError(
-        "Serving needs Starlette and uvicorn. Install minrisk with its extra: "
+        "Serving needs Starlette, uvicorn and httptools. Install minrisk with its extra: "
         "pip install '.[serve]'."
     ) from None
 

@@ -5,12 +5,13 @@ from base64 import b64decode
 from functools import lru_cache
 from http import HTTPStatus
 from ipaddress import ip_address
+from typing import TypeAlias
 from urllib.parse import urlsplit
-
-from starlette.requests import Request
 
 from minrisk.errors import MinriskError, quoted
 from minrisk.servers.http.refusal import Refusal
+
+Headers: TypeAlias = list[tuple[bytes, bytes]]  # with their names in lower case
 
 TOKEN_VARIABLE = "MINRISK_TOKEN"
 
@@ -24,19 +25,20 @@ def check_address(host: str, token: str | None) -> None:
         )
 
 
-def admit(request: Request, token: str | None) -> None:
+def admit(method: str, headers: Headers, token: str | None) -> None:
     """Refuse a request without the token, and one that another site's page made a browser send."""
-    headers = request.headers
-    if request.method == "POST" and headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+    first = dict(reversed(headers))
+    if method == "POST" and first.get(b"sec-fetch-site") in (b"cross-site", b"same-site"):
         raise Refusal("Pages of other sites may not ask.", status=HTTPStatus.FORBIDDEN)
     if token:
-        if not hmac.compare_digest(_secret(headers.get("authorization", "")), token.encode()):
+        secret = _secret(first.get(b"authorization", b"").decode("latin-1"))
+        if not hmac.compare_digest(secret, token.encode()):
             raise Refusal(
                 "Send the server's token, in the header 'Authorization: Bearer TOKEN'.",
                 status=HTTPStatus.UNAUTHORIZED,
             )
     # A site can point its own name at 127.0.0.1, and its pages then count as the server's.
-    elif not _names_this_machine(headers.get("host", "localhost")):
+    elif not _names_this_machine(first.get(b"host", b"localhost").decode("latin-1")):
         raise Refusal(
             f"Ask for localhost or 127.0.0.1. Any other name needs {TOKEN_VARIABLE} to be set.",
             status=HTTPStatus.FORBIDDEN,

@@ -11,7 +11,7 @@ _Waiting: TypeAlias = list[tuple[Any, "asyncio.Future[Row]"]]
 
 
 class Batcher:
-    """Most of a row's time is the fixed cost of the calls to NumPy, which a batch pays once.
+    """For rows that have no compiled way, as texts and amounts: a batch pays NumPy's calls once.
 
     No row waits for company: a batch is the requests that the event loop has read already.
     """

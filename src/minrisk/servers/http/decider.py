@@ -35,6 +35,7 @@ class Decider:
         self.model, self.fingerprint, self._records = model, fingerprint, api.RecordDecider(model)
         self.fields = api.fields_of(model)
         self._names = dict.fromkeys(field.name for field in self.fields).keys()
+        self._glances = [(n, field.name, field.is_plain) for n, field in enumerate(self.fields)]
         self._numbers = [field.name for field in self.fields if field.column.kind == "number"]
         self.predictor = self._records.annotator(list(self._names), DecideSettings()).predictor
         self._codes = api.wordings(model, reason_codes) if reason_codes else None
@@ -45,6 +46,7 @@ class Decider:
         blank |= {f.name: 1 / len(model.classes) for f in self.fields if f.is_probability}
         with suppress(MinriskError):  # a cost may divide by 0 for this row
             self.annotator(Wanted(reasons=1)).records([blank])
+            self.annotator(Wanted()).ordinary(blank)
 
     def _annotator(self, wanted: Wanted) -> api.ModelAnnotator:
         codes = self._codes if wanted.reasons or wanted.reasons_for is not None else None
@@ -59,6 +61,14 @@ class Decider:
                 self.annotator(wanted._replace(interval=None))  # refuses any other option
                 field = "interval"
             raise Refusal(str(error), field) from None
+
+    def ordinary(self, row: Any, wanted: Wanted) -> Row | None:
+        """One row's answer by the compiled way, or None if it needs `decide`."""
+        try:
+            answer = self.annotator(wanted).ordinary(named := self._match_names(row))
+        except (MinriskError, Refusal):
+            return None
+        return answer and self._with_warnings(answer, named)
 
     def decide(self, rows: Sequence[Any], wanted: Wanted) -> list[Row]:
         """All the rows' answers, or a refusal of the first bad row."""
@@ -80,13 +90,13 @@ class Decider:
         if drift.invalid.found:
             raise MinriskError("A cell does not fit its column.")
         annotator.warn(drift, whole_table=False)
-        for place, field in enumerate(self.fields):
-            name = field.name
-            cells = [row[name] for row in named]
-            for i in field.doubtful(cells):
-                if warning := self._warning_of(place, cells[i]):
-                    answers[i].setdefault("warnings", []).append(warning)
-        return answers
+        return [*map(self._with_warnings, answers, named)]
+
+    def _with_warnings(self, answer: Row, row: Row) -> Row:
+        for place, name, is_plain in self._glances:
+            if not is_plain(row[name]) and (warning := self._warning_of(place, row[name])):
+                answer.setdefault("warnings", []).append(warning)
+        return answer
 
     def _warning_of(self, place: int, cell: Any) -> str:
         is_short = len(str(cell)) <= _LONGEST_REMEMBERED and not isinstance(cell, list | dict)

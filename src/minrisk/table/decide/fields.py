@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -71,19 +71,14 @@ class Field:
         return Encoder(Schema((self.column,), named=True, width=1), [self.name])
 
     @cached_property
-    def _listed(self) -> frozenset[str]:
-        return frozenset(self.levels)
-
-    def doubtful(self, cells: Sequence[Any]) -> list[int]:
-        """The positions of the cells of which a glance cannot tell that `read` has no warning."""
+    def is_plain(self) -> Callable[[Any], bool]:
+        """The test of whether a glance at a cell tells that `read` has no warning."""
+        (low, high), listed = self.usual, frozenset(self.levels)
         if self.column.kind == "text":
-            return []
+            return lambda _: True
         if self.column.kind == "number" and not self.column.notation.missing:
-            low, high = self.usual
-            plain = [type(cell) in (int, float) and low <= cell <= high for cell in cells]
-        else:
-            plain = [type(cell) is str and cell in self._listed for cell in cells]
-        return [] if all(plain) else [i for i, is_plain in enumerate(plain) if not is_plain]
+            return lambda cell: type(cell) in (int, float) and low <= cell <= high
+        return lambda cell: type(cell) is str and cell in listed
 
     def read(self, cell: Any) -> Reading:
         """Of a cell that has no `fault`."""
