@@ -18,7 +18,7 @@ from minrisk.table.evaluate.pricing import find_prices
 from minrisk.table.explain.describe import cautions
 from minrisk.table.learn.fit import count
 from minrisk.table.learn.observations import Observations
-from minrisk.table.learn.restacking import were_counted
+from minrisk.table.learn.refresh import refresh, were_counted
 from minrisk.table.learn.selective_labels import selective_labels_warning
 from minrisk.table.learn.survey import SURVEY_ROWS
 from minrisk.table.learn.train import decided_columns
@@ -31,7 +31,7 @@ from minrisk.table.settings import DecideSettings
 _FEWEST_ROWS = 100  # fewer may all get one action by chance, and a small update should stay quick
 _SAMPLED_ROWS = 2_000  # they place a share to about a point
 _SAME_MIX = 0.1  # a class's share that moves by less of itself moves a limit's as little
-_MOVED = "The limits on {} were priced for another class mix, and may not hold. Fit again."
+_MOVED = "The limits on {} were priced for another class mix or model, and may not hold. Fit again."
 _NEARLY_ALL = 0.98
 _STANDARD_ERRORS = 4
 _FEWEST_ERRORS = 10  # that a cap allows among the new rows; with fewer, its price would jump about
@@ -40,7 +40,7 @@ _FEWEST_ERRORS = 10  # that a cap allows among the new rows; with fewer, its pri
 def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Model:
     """The model with a table's rows added. Its caps are priced again, or no longer claimed.
 
-    Its limits are priced again with them, or where the class mix has moved.
+    Its limits are priced again with them, or where the class mix or the weights have moved.
     """
     done = add_rows(model, dataset, classes)
     if bias := _selection_warning(done):
@@ -49,7 +49,7 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
         for caution in sorted(set(cautions(done.model)) - set(cautions(model))):
             warn(caution)
     caps = [price for price in model.prices if price.on_errors]
-    if not (caps or any(_has_moved(price.mix, done.model) for price in model.prices)):
+    if not (caps or any(_has_moved(price.mix, done) for price in model.prices)):
         return done.model
     try:
         prices = _new_prices(done, bool(bias))
@@ -64,13 +64,14 @@ def update(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Mod
     return replace(done.model, prices=prices)
 
 
-def _has_moved(mix: Sequence[float], model: Model) -> bool:
-    return len(mix) != len(model.classes) or not np.allclose(model.prior(), mix, _SAME_MIX, 0)
+def _has_moved(mix: Sequence[float], done: Update) -> bool:
+    now = done.model.prior()
+    return done.is_relearned or len(mix) != len(now) or not np.allclose(now, mix, _SAME_MIX, 0)
 
 
 def _new_prices(done: Update, is_biased: bool) -> tuple[Price, ...]:
-    """All the model's prices, found on the new rows. Counts add, so a fold needs no new fit."""
-    earlier, model, dataset, counts = done
+    """All the model's prices, found on the new rows. A fold needs only an update, and no fit."""
+    earlier, model, dataset, counts, _ = done
     caps = [price for price in model.prices if price.on_errors]
     if is_biased:
         raise MinriskError("Rows of one action cannot give a price.")
@@ -95,8 +96,11 @@ def _new_prices(done: Update, is_biased: bool) -> tuple[Price, ...]:
     )
 
     def refit(rows: Dataset, counts: ClassCounts) -> Model:
-        statistics = earlier.statistics + count(model, rows, counts).statistics
-        return model.with_statistics(replace(statistics, totals=model.totals))
+        statistics = earlier.statistics + count(earlier, rows, counts).statistics
+        fold = earlier.with_statistics(statistics)
+        if model.learned > earlier.learned:  # its weights and trees must not know the fold either
+            fold = refresh(earlier, fold, rows, counts)
+        return replace(fold, totals=model.totals)
 
     ignored = {column.name for column in model.schema.columns if column.kind == "ignore"}
     kinds = dict.fromkeys(ignored.intersection(dataset.columns))
@@ -106,7 +110,7 @@ def _new_prices(done: Update, is_biased: bool) -> tuple[Price, ...]:
 
 def _selection_warning(done: Update) -> str | None:
     """A warning, if the new rows all got one action, and lack the cases that would get others."""
-    model, _, dataset, counts = done
+    model, _, dataset, counts, _ = done
     rows = counts.rows.sum(axis=0)
     if rows.sum() < _FEWEST_ROWS or np.count_nonzero(model.totals) < 2:
         return None

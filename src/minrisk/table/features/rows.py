@@ -217,7 +217,10 @@ class Sample(Labelled):
     @cached_property
     def design_effect(self) -> float:
         """How many times more the class shares vary than those of independent rows of weight 1."""
-        shares = self.totals / self.totals.sum()
+        return self.design_effect_at(self.totals / self.totals.sum())
+
+    def design_effect_at(self, shares: Floats) -> float:
+        """The `design_effect` about given class shares, which even one row or group has."""
         squares = 1 - 2 * shares[self.labels] + shares @ shares
         variance = (self.weights * self.own) @ squares
         if self.groups is not None:

@@ -1,104 +1,117 @@
-"""Stacking a plan's terms again on new rows, to see whether its weights have gone stale."""
+"""Stacking a model's terms again on each update, however small, by a recursive Laplace update.
 
-from collections.abc import Sequence
+A challenger starts at the plan's weights, and each batch's posterior is the next one's prior. Its
+lead is the log Bayes factor against the plan's weights, kept from falling below 0 as in a CUSUM.
+"""
+
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from minrisk.arrays import Floats
-from minrisk.compiled import one_blas_thread
-from minrisk.decision.logit import log_softmax
-from minrisk.table.data.dataset import Dataset
-from minrisk.table.data.sampling import ClassCounts
-from minrisk.table.features.encoder import Encoder
-from minrisk.table.features.rows import Labelled, Sample
-from minrisk.table.learn.copies import without_copies
-from minrisk.table.learn.stacking import Stacker, stackable_classes
-from minrisk.table.model.evidence import class_shares
-from minrisk.table.model.hyperparameters import Penalty, Restacking
-from minrisk.table.model.model import STACKED_MODELS, Model
-from minrisk.table.model.terms.base import Term
+from minrisk.decision.logit import Logit, Prior
+from minrisk.table.learn.new_rows import NewRows, is_drawn
+from minrisk.table.model.hyperparameters import Updating
+from minrisk.table.model.model import Model
+from minrisk.table.model.terms.base import WeightedTerm
+from minrisk.table.model.terms.challenger import Challenger, Likelihood
 
-_ALL_BUT_FREE = Penalty(l2=0.1)
+_TOLERANCE = 1e-3
+_STIFF = 1e8  # the precision of a prior that stands in for a bound
+_LEAST_SHARE = 1e-12  # of a class that has no rows yet
 
 
-class Restacked(NamedTuple):
-    model: Model
-    saving: float  # the share of the new rows' log loss that it saves
+def restack(rows: NewRows, is_bounded: bool, settings: Updating) -> tuple[Challenger, Model]:
+    """The challenger after these rows, and the model with its weights and class mix.
 
-
-@one_blas_thread
-def restack(
-    earlier: Model, model: Model, dataset: Dataset, counts: ClassCounts, settings: Restacking
-) -> Restacked | None:
-    """The model with the weights and class mix of the rows that it has counted since `earlier`.
-
-    None unless that is surely better on them.
+    A bounded one leans on the memory of single rows no more than the plan does, and so gains
+    little from any that were counted before.
     """
-    new = model.totals - earlier.totals
-    own = model.weighted_terms[: settings.own_weights]
-    size = min(int(counts.rows.sum()), settings.scores // len(model.classes))
-    if model.kind not in STACKED_MODELS or not own or size < settings.min_rows or dataset.grouped:
-        return None
-    sample = _draw(model, dataset, counts, size)
-    if not stackable_classes(sample)[model.totals > 0].all():
-        return None
-    readings = [reading for term in own for reading in term.held_out(sample)]
-    rest = (term.held_out_evidence(sample) for term in model.terms if term not in own)
-    readings.append(sum(rest, np.zeros_like(readings[0])))
-    before = [*(weight for term in own for weight in term.weights), 1.0]
-    stacker = Stacker(sample)
-    stacker.add(readings, [settings.penalty] * len(readings), before)
+    model, labels, classes = rows.model, rows.sample.labels, len(rows.model.classes)
+    challenger = model.challenger
+    if challenger is None or not challenger.counts.totals.any():
+        challenger = new_challenger(model, settings)
+    own, offsets = challenger.own, np.log(np.maximum(model.shares, _LEAST_SHARE))
+    planned = np.r_[challenger.intercepts + offsets, challenger.planned[own], 1]
+    weights, features = rows.independent_weights(), _features(rows.readings(), challenger)
+    logit = Logit(labels, weights, np.zeros(classes))
+    logit.add_features(features, len(features))
+    logit.move_to(planned)
+    planned_loss = logit.log_loss
 
-    def loss(weights: Sequence[float] | Floats, intercepts: Floats) -> float:
-        offsets = intercepts + np.log(class_shares(sample.totals))
-        scores = np.tensordot(weights, readings, 1) + offsets[:, None]
-        return sample.log_loss(log_softmax(scores)) / sample.design_effect
+    # Even a model that never forgets must notice a change, however long the calm before it.
+    known = challenger.counts.faded(
+        np.exp(weights.sum() * model.shares @ offsets / settings.memory)
+    )
+    seen, flattery = known.totals + np.bincount(labels, weights, classes), known.flattery.copy()
+    if is_bounded and is_drawn(rows.earlier, chance := min(len(labels) / settings.stride, 1)):
+        rises = _features(rows.counted_readings(), challenger) - features
+        towards = (labels == np.arange(classes)[:, None]) - 1 / classes
+        flattery[classes:] += np.tensordot(rises, towards * weights, 2) / chance
 
-    # The sample has more than its share of a rare class, so the stale mix enters as a ratio.
-    off = np.log((model.totals + model.unit_weights) / (new + model.unit_weights))
-    stale = loss(before, model.intercepts + off)
-    gain = stale - loss(stacker.coefficients, stacker.intercepts)
-    gain -= np.count_nonzero(stacker.coefficients)
-    if gain < settings.sure_gain or _may_be_memory(earlier, sample, gain / stale, settings):
-        return None
-    *weights, scale = stacker.coefficients.tolist()
-    dealt = iter(weights)
-    changed: dict[Term[Any], Term[Any]] = {
-        term: replace(term, weights=tuple(islice(dealt, len(term.weights)))) for term in own
-    }
-    terms = tuple(changed.get(term) or term.scaled(scale) for term in model.terms)
-    totals = new * model.totals.sum() / new.sum()
-    model = replace(model, terms=terms, intercepts=stacker.intercepts, totals=totals)
-    return Restacked(model, gain / stale)
+    first = _first_precision(planned, classes, settings)
+    before = first + known.hessian
+    mean = np.linalg.solve(before, first @ planned + known.pull)
+    mean[classes:] = np.maximum(mean[classes:], 0)
+    logit.fit(Prior(before, mean), mean, _TOLERANCE)
+    memory = flattery / seen.sum()
+    most = max(memory @ planned, settings.little_memory)
+    if is_bounded and memory @ logit.parameters > most:
+        stiff = before + _STIFF * np.outer(memory, memory)
+        centre = np.linalg.solve(stiff, before @ mean + _STIFF * most * memory)
+        logit.fit(Prior(stiff, centre), logit.parameters, _TOLERANCE)
+    found, after = logit.parameters, before + logit.hessian(np.arange(len(features)))
+    occam = np.linalg.slogdet(after)[1] - np.linalg.slogdet(before)[1]
+    loss = logit.log_loss + ((found - mean) @ before @ (found - mean) + occam) / 2
+    pull, losses = after @ found - first @ planned, known.losses + np.array([planned_loss, loss])
+    likelihood = Likelihood(seen, after - first, pull, flattery, losses)
+    lead = np.clip(challenger.lead + planned_loss - loss, 0, 2 * settings.sure_lead)
 
-
-def were_counted(earlier: Model, dataset: Dataset, counts: ClassCounts) -> bool:
-    """Whether a model knows these rows far better than it would know new ones."""
-    settings = Restacking()
-    if earlier.kind not in STACKED_MODELS or not earlier.totals.any():
-        return False
-    sample = _draw(earlier, dataset, counts, settings.scores // len(earlier.classes))
-    return _may_be_memory(earlier, sample, 1, settings)
-
-
-def _may_be_memory(earlier: Model, sample: Sample, saving: float, settings: Restacking) -> bool:
-    """Whether the saving could come from rows that were counted before, as in overlapping exports.
-
-    On those the earlier model deserves more trust than it has. A change in the world earns it less.
-    """
-    stacker = Stacker(sample)
-    stacker.add([earlier.log_likelihoods(sample.rows).T], [_ALL_BUT_FREE], [1.0])
-    slack = settings.slack if saving >= settings.much_better else -settings.slack
-    return bool(stacker.coefficients[0] > 1 + slack)
+    best = challenger.planned * found[-1]
+    best[own] = found[classes:-1]
+    # The intercepts are kept apart from the class mix, so that other priors can take its place.
+    mix = model.shares * (seen + 1) / (seen.sum() * model.shares + 1)
+    model = with_weights(model, best, found[:classes] - np.log(np.maximum(mix, _LEAST_SHARE)))
+    model = replace(model, totals=mix * model.totals.sum() / mix.sum())
+    return replace(challenger, counts=likelihood, lead=float(lead)), model
 
 
-def _draw(model: Model, dataset: Dataset, counts: ClassCounts, size: int) -> Sample:
-    """Some rows, weighted as they were counted. Each is left out together with its copies."""
-    block, labels, weights = counts.draw(dataset, size)
-    rows, _ = Encoder(model.schema, dataset.columns, dataset.named).encode(block)
-    sample, units = without_copies(Labelled(rows, labels, weights, len(model.classes)))
-    scale = (units / model.unit_weights)[sample.labels]
-    return replace(sample, weights=sample.weights * scale, own=sample.own * scale)
+def new_challenger(model: Model, settings: Updating) -> Challenger:
+    """A challenger that has seen no rows, for which the model's present weights are the plan."""
+    planned, classes = weights_of(model), len(model.classes)
+    nothing = Likelihood.none(classes, classes + min(len(planned), settings.own_weights) + 1)
+    return Challenger(nothing, planned, model.intercepts, model.learned)
+
+
+def weights_of(model: Model) -> Floats:
+    """The weights of all the weighted terms, end to end."""
+    return np.array([weight for term in model.weighted_terms for weight in term.weights])
+
+
+def with_weights(model: Model, weights: Floats, intercepts: Floats) -> Model:
+    dealt, terms = iter(weights.tolist()), list(model.terms)
+    for place, term in enumerate(terms):
+        if isinstance(term, WeightedTerm):
+            terms[place] = replace(term, weights=tuple(islice(dealt, len(term.weights))))
+    return replace(model, terms=tuple(terms), intercepts=intercepts)
+
+
+def _features(readings: Iterable[Floats], challenger: Challenger) -> Floats:
+    """[weight, class, row]: the `own` weights' readings, and the weighted sum of the others."""
+    features, own, rest = [], set(challenger.own.tolist()), np.zeros(1)
+    for place, (weight, reading) in enumerate(zip(challenger.planned, readings, strict=True)):
+        if place in own:
+            features.append(reading)
+        else:
+            rest = rest + weight * reading
+    return np.array(np.broadcast_arrays(*features, rest))
+
+
+def _first_precision(planned: Floats, classes: int, settings: Updating) -> Floats:
+    """The prior's, before any update. Weights may move singly, and all together."""
+    moves = settings.relative_spread * np.r_[np.zeros(classes), planned[classes:]]
+    variances = settings.weight_spread**2 + moves**2
+    variances[:classes] = settings.intercept_spread**2
+    return np.linalg.inv(np.diag(variances) + np.outer(moves, moves))

@@ -13,11 +13,9 @@ from minrisk.table.features.encoder import Encoder
 from minrisk.table.features.roles import Role
 from minrisk.table.features.rows import MISSING
 from minrisk.table.learn.fit import count
-from minrisk.table.learn.restacking import Restacked, restack
-from minrisk.table.model.hyperparameters import Restacking
+from minrisk.table.learn.refresh import refresh
 from minrisk.table.model.model import AMOUNT, STACKED_MODELS, Model
 
-_RESTACKING = Restacking()
 _ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its interactions
 _MISFIT = 0.1  # of an amount's squared errors: what one column or one shift would explain
 _OUTGROWN = 10  # times the planned rows; sooner, the advice would come with every update
@@ -28,6 +26,7 @@ class Update(NamedTuple):
     model: Model
     dataset: Dataset  # the new rows, as they were counted
     counts: ClassCounts
+    is_relearned: bool  # whether its weights or trees have just taken a turn
 
 
 def add_rows(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> Update:
@@ -68,26 +67,24 @@ def add_rows(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> U
             "The new rows behave unlike the old. The model corrects for that in part, but its "
             "intervals widen, and a new fit would decide better."
         )
-    # A shard under a shared plan has to keep that plan, and has no older rows to differ from.
-    if before.totals.any():
-        updated = _refresh(updated, restack(model, updated, dataset, counts, _RESTACKING))
-    return Update(model, updated, dataset, counts)
+    updated = refresh(model, updated, dataset, counts)
+    return Update(model, updated, dataset, counts, _report_challenger(model, updated))
 
 
-def _refresh(model: Model, better: Restacked | None) -> Model:
-    """A model that forgets takes the weights that new rows call for. Any other only says so."""
-    if better is None:
-        return model
-    saving = f"{better.saving:.0%} of their log loss"
-    if model.forgetful:
-        warn(f"Took the weights and the class mix from the new rows, which saves {saving}.", Notice)
-        return better.model
-    if better.saving >= _RESTACKING.much_better:
+def _report_challenger(earlier: Model, model: Model) -> bool:
+    """Say so if other weights have just drawn ahead. Return whether the model took a turn."""
+    before, now = earlier.challenger, model.challenger
+    if now is None or (before and before.is_ahead and now.is_ahead and before.learned):
+        return False
+    share = f"{now.saving:.0%} of their log loss"
+    if now.is_ahead and model.forgetful:
+        warn(f"Took the weights and the class mix from the new rows, which saves {share}.", Notice)
+    elif now.is_ahead and not (before and before.is_ahead):
         warn(
-            f"The new rows behave unlike the old: a new fit on them would save about {saving}. "
+            f"The new rows behave unlike the old: a new fit on them would save about {share}. "
             "Fit again, or let the model forget (--keep; `forget`)."
         )
-    return model
+    return model.learned > earlier.learned
 
 
 def _still_empty(model: Model) -> set[str]:

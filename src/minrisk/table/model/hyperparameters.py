@@ -172,16 +172,27 @@ class Scorecard:
 
 
 @dataclass(frozen=True)
-class Restacking:
-    """When the rows of an update are taken to call for other weights."""
+class Updating:
+    """How the rows of updates change a model's weights, and when they grow further trees."""
 
-    min_rows: int = 300  # fewer cannot stack dozens of terms, and a small update should stay quick
-    scores: int = 20_000  # enough to see a loss of a few percent
-    own_weights: int = 120  # further terms keep their proportions, which bounds a wide table's work
-    penalty: Penalty = Selection.penalty
-    sure_gain: float = 15.0  # nats, besides one for each weight
+    scores: int = 100_000  # as many as a fit stacks on
+    own_weights: int = 100  # further ones keep their proportions, which bounds a wide table's work
+    # Standard deviations about the plan, before any update.
+    intercept_spread: float = 1.0
+    weight_spread: float = 0.3
+    relative_spread: float = 0.3  # of a weight's own size
+    memory: float = 3_000.0  # nats of labels, over which older rows fade to a third
+    sure_lead: float = 15.0  # nats, which luck gives once in three million tries
     much_better: float = 0.05  # of the log loss; a smaller saving moves few decisions
     slack: float = 0.1  # in the trust that evidence deserves; known rows within it save under 5%
+    little_memory: float = 0.02  # nats by which any weights may flatter a row that was counted
+    stride: int = 8  # a model that would only warn judges one single row in so many, to be quick
+    large_rows: int = 2_000  # from here on, an update can weigh all the terms, and grow trees
+    folds: int = 10  # one of them decides when the trees stop, and whether they stay
+    head_start: float = 0.85  # more than a fit's, since the old trees are part of it
+    trees_gain: float = 3.0  # nats on that fold; the luckiest round gains about half as much
+    kept_values: int = 400_000  # of earlier trees, beside the new ones
+    kept_sets: int = 7  # each is from one fit or update
 
 
 @dataclass(frozen=True)
@@ -280,6 +291,7 @@ class Hyperparameters:
     interactions: Interactions = Interactions()
     shrinkage: Shrinkage = Shrinkage()
     boosting: Boosting = Boosting()
+    updating: Updating = Updating()
     scorecard: Scorecard = Scorecard()
     regression: Regression = Regression()
     effects: SingleEffects = SingleEffects()

@@ -33,6 +33,8 @@ from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.amount import Amount
 from minrisk.table.model.terms.bag import Bag
 from minrisk.table.model.terms.base import Term, WeightedTerm
+from minrisk.table.model.terms.boosted import BoostedTrees
+from minrisk.table.model.terms.challenger import Challenger
 from minrisk.table.model.terms.characteristic import Characteristic
 from minrisk.table.settings import NO_PRIORS, is_estimate
 
@@ -204,6 +206,21 @@ class Model:
         return [term for term in self.terms if isinstance(term, WeightedTerm)]
 
     @property
+    def challenger(self) -> Challenger | None:
+        """What updates have shown of its weights; with bags, of the first one's."""
+        return next((term for term in self.terms if isinstance(term, Challenger)), None)
+
+    @property
+    def learned(self) -> float:
+        """How many rows of updates have shaped its weights and trees, over all its bags."""
+        return sum(term.learned for term in self.terms if isinstance(term, Challenger))
+
+    @property
+    def _counting_terms(self) -> list[Term[Any]]:
+        """The terms that all the shards of a plan have, whatever their updates have added."""
+        return [term for term in self.terms if not isinstance(term, BoostedTrees | Challenger)]
+
+    @property
     def characteristics(self) -> list[Characteristic]:
         """A scorecard's columns."""
         return [term for term in self.terms if isinstance(term, Characteristic)]
@@ -329,7 +346,10 @@ class Model:
         )
 
     def merged(self, other: Model) -> Model:
-        """One model of both models' rows, with this one's costs and priors."""
+        """One model of both models' rows, with this one's costs and priors.
+
+        Weights and trees do not add. They are those of the side that has `learned` more.
+        """
         self.require_counts()
         other.require_counts()
         self._check_same_plan(other)
@@ -341,7 +361,13 @@ class Model:
             warn(LAPSED.format(listed(caps)))
         ours = self.aged(other.decay).with_classes(other.classes)
         theirs = other.aged(self.decay).with_classes(ours.classes)
-        merged = ours.with_statistics(ours.statistics + theirs.statistics)
+        best, rest = (theirs, ours) if theirs.learned > ours.learned else (ours, theirs)
+        pairs = zip(best._counting_terms, rest._counting_terms, strict=True)
+        sums = {term: term.counts + twin.counts for term, twin in pairs}
+        both = replace(ours.statistics, counts=()) + replace(theirs.statistics, counts=())
+        counts = [sums.get(term, term.counts) for term in best.terms]
+        merged = replace(ours, terms=best.terms, intercepts=best.intercepts)
+        merged = merged.with_statistics(replace(both, counts=counts))
         merged = replace(merged, schema=self.schema.merged(other.schema))
         if theirs.survey.rows > ours.survey.rows and list(self.schema.used) == list(
             other.schema.used
@@ -378,7 +404,14 @@ class Model:
         if (
             list(names.values()) != list(theirs)
             or [f.aspect for f in self.schema.numbers] != [f.aspect for f in other.schema.numbers]
-            or len(self.terms) != len(other.terms)
-            or not all(a.same_plan(b) for a, b in zip(self.terms, other.terms, strict=True))
+            or not self._counts_as(other)
         ):
             raise MinriskError(f"Cannot merge models that have different plans. {_SHARE_A_PLAN}")
+
+    def _counts_as(self, other: Model) -> bool:
+        """Whether the terms' counts add. Models that come from one fit may differ in weights."""
+        is_kin = self.kind in STACKED_MODELS and self.survey.influence == other.survey.influence
+        return len(self._counting_terms) == len(other._counting_terms) and all(
+            a.same_plan(b) or (is_kin and a.scaled(0).same_plan(b.scaled(0)))
+            for a, b in zip(self._counting_terms, other._counting_terms, strict=True)
+        )

@@ -41,6 +41,7 @@ from minrisk.table.model.terms.base import Term
 from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.model.terms.calibrated import Calibrated
 from minrisk.table.model.terms.category import Category, WeightedCategory
+from minrisk.table.model.terms.challenger import Challenger, Likelihood
 from minrisk.table.model.terms.characteristic import BinnedNumber, GroupedLevels
 from minrisk.table.model.terms.discriminant import Discriminant, Products
 from minrisk.table.model.terms.forest import Forest
@@ -77,6 +78,7 @@ _TERMS: dict[str, tuple[type, type]] = {
     "linear": (Discriminant, Products),
     "forest": (Forest, Cells),
     "boosted trees": (BoostedTrees, Cells),
+    "challenger": (Challenger, Likelihood),
     "amount": (Amount, Residuals),
     "bag": (Bag, Cells),
 }

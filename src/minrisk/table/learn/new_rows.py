@@ -1,0 +1,105 @@
+"""A sample of an update's rows, which a model's terms read as if they had not been counted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+from typing import Self
+
+import numpy as np
+
+from minrisk.arrays import Floats, members, ratio
+from minrisk.table.data.dataset import Dataset
+from minrisk.table.data.sampling import ClassCounts
+from minrisk.table.features.encoder import Encoder
+from minrisk.table.features.rows import Sample
+from minrisk.table.learn.bags import Folds
+from minrisk.table.learn.copies import without_copies
+from minrisk.table.learn.planning_sample import draw, groups_by
+from minrisk.table.learn.stacking import Stacker
+from minrisk.table.model.hyperparameters import Penalty
+from minrisk.table.model.model import Model
+
+_ALL_BUT_FREE = Penalty(l2=0.1)
+_FEW = 0.25  # of the earlier rows' weight: fewer leave the counts much as they were
+_GROUP_FOLDS = 5
+_ROWS_AT_ONCE = 2**15
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    earlier: Model
+    model: Model  # which has counted the rows too
+    sample: Sample  # weighted as they were counted
+
+    @classmethod
+    def draw(
+        cls, earlier: Model, model: Model, dataset: Dataset, counts: ClassCounts, size: int
+    ) -> Self:
+        """About `size` rows. They are in groups if they have the column that the fit's were by."""
+        encoder = Encoder(model.schema, dataset.columns, dataset.named)
+        group = partial(groups_by, column=Folds.of(model, dataset).group)
+        data, groups, _ = draw(dataset, counts, encoder, size, group)
+        sample, units = without_copies(data, groups)
+        return cls(earlier, model, _scaled(sample, units / model.unit_weights))
+
+    @property
+    def totals(self) -> Floats:
+        """The weight of each class in the whole update."""
+        return self.model.totals - self.earlier.totals
+
+    @property
+    def are_few(self) -> bool:
+        return bool(self.totals.sum() < _FEW * self.earlier.totals.sum())
+
+    def independent_weights(self) -> Floats:
+        """Each row's weight in independent observations, and in the whole update's class mix."""
+        factors = ratio(self.totals / self.model.unit_weights.min(), self.sample.totals)
+        sample = _scaled(self.sample, factors)
+        return sample.weights / sample.design_effect_at(self.model.shares)
+
+    def readings(self) -> Iterator[Floats]:
+        """The evidence [class, row] that each weight is for, from counts that lack the row.
+
+        A few rows are read by the earlier counts, so that neighbours in time cannot flatter them.
+        """
+        sample, are_few = self.sample, self.are_few
+        folds, by_group = np.arange(len(sample.labels)) // _ROWS_AT_ONCE, False
+        if sample.groups is not None and not are_few:
+            folds, by_group = sample.groups % _GROUP_FOLDS, True
+        if are_few or by_group:
+            sample = replace(sample, own=np.zeros(len(folds)))
+        places = [*members(folds).values()]
+        parts, order = [*map(sample.take, places)], np.argsort(np.concatenate(places))
+        for old, new in zip(self.earlier.weighted_terms, self.model.weighted_terms, strict=True):
+            terms = [old if are_few else new] * len(parts)
+            if by_group:
+                counts = [*map(new.count, parts)]
+                others = (counts[:fold] + counts[fold + 1 :] for fold in range(len(parts)))
+                terms = [replace(new, counts=reduce(add, each, old.counts)) for each in others]
+            found = [term.held_out(part) for term, part in zip(terms, parts, strict=True)]
+            yield from np.concatenate(found, axis=2).take(order, axis=2)
+
+    def counted_readings(self) -> Iterator[Floats]:
+        """The `readings` of the updated model as it is, which has the rows in its counts."""
+        sample = replace(self.sample, own=np.zeros(len(self.sample.own)))
+        return (each for term in self.model.weighted_terms for each in term.held_out(sample))
+
+    def trust(self) -> float:
+        """The factor on the earlier model's evidence that suits these rows best.
+
+        It is above 1 if that model had counted them, and below 1 after a change in the world.
+        """
+        stacker = Stacker(self.sample)
+        stacker.add([self.earlier.log_likelihoods(self.sample.rows).T], [_ALL_BUT_FREE], [1.0])
+        return float(stacker.coefficients[0])
+
+
+def is_drawn(earlier: Model, chance: float) -> bool:
+    """Whether the next update is among a random share of them. Its own rows have no say."""
+    return np.random.default_rng(earlier.totals.view(np.uint64)).random() < chance
+
+
+def _scaled(sample: Sample, by_class: Floats) -> Sample:
+    scale = by_class[sample.labels]
+    return replace(sample, weights=sample.weights * scale, own=sample.own * scale)
