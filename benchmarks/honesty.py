@@ -1,4 +1,4 @@
-"""Whether the default model can be believed with weights, copies and noise, and after a change.
+"""Whether the default model can be believed with weights, copies and noise.
 
 python benchmarks/honesty.py ../shared/data/tables
 """
@@ -8,7 +8,6 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from measuring import print_header, print_row
 from scoring import cross_validate, score
 from tables import minrisk, read_tables
@@ -73,20 +72,6 @@ def noisy_columns(X, y, loss):
         print_row(f"Seed {seed}", f"{found / plain:.3f}×")
 
 
-def forgetting(folder):
-    """bank is in order of time, and its last rows say yes far more often."""
-    table = pl.read_csv(folder / "bank.csv")
-    X, y = table[:, :-1], (table[:, -1] == "yes").to_numpy().astype(int)
-    new, old = (X[40_000:43_000], y[40_000:43_000]), BayesClassifier().fit(X[:40_000], y[:40_000])
-    models = {"No update": old, "A fit on the new rows alone": BayesClassifier().fit(*new)}
-    for keep in (1, 0.9, 0.5, 0.1, 0.01):
-        models[f"`update --keep {keep:.0%}`"] = old.forget(keep).partial_fit(*new)
-    print_header("bank", "Cost", "Log loss")
-    for name, clf in models.items():
-        found = score(clf.predict_proba(X[43_000:]), y[43_000:], np.array([[0, 1], [5, 0]]))
-        print_row(name, f"{found.cost:.3f}", f"{found.log_loss:.3f}")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -96,7 +81,6 @@ def main():
     weights(tables)
     noise()
     noisy_columns(*tables["german_credit"])
-    forgetting(folder)
 
 
 if __name__ == "__main__":

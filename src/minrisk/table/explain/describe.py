@@ -101,6 +101,8 @@ def cautions(model: Model) -> list[str]:
             "The plan had too few rows of each class to weigh the evidence, so this model is the "
             "naive one. Fit it again when there are more."
         )
+    elif model.challenger and model.challenger.is_ahead and not model.forgetful:
+        found.append("Its latest rows behave unlike the old. Fit again, or let it forget.")
     elif outgrown(model):
         found.append("The model has outgrown its plan. A new fit would decide better.")
     return found

@@ -222,7 +222,7 @@ class Sample(Labelled):
     def design_effect_at(self, shares: Floats) -> float:
         """The `design_effect` about given class shares, which even one row or group has."""
         squares = 1 - 2 * shares[self.labels] + shares @ shares
-        variance = (self.weights * self.own) @ squares
+        variance = float((self.weights * self.own) @ squares)
         if self.groups is not None:
             sums = (self.weights * ((self.labels == k) - share) for k, share in enumerate(shares))
             variance = max(variance, sum((np.bincount(self.groups, s) ** 2).sum() for s in sums))

@@ -32,7 +32,7 @@ def refresh(
     if model.bags:
         parts = zip(earlier.bags, model.bags, bags.datasets(earlier, dataset, counts), strict=True)
         return model.with_bags(
-            [refresh(*bag, own, ClassCounts.of(own, model.classes), hyper) for *bag, own in parts]
+            [refresh(a, b, own, ClassCounts.of(own, model.classes), hyper) for a, b, own in parts]
         )
     rows = NewRows.draw(earlier, model, dataset, counts, settings.scores // classes)
     challenger, challenged = restack(rows, length < settings.large_rows, settings)

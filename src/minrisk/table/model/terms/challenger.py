@@ -30,7 +30,8 @@ class Likelihood(Additive):
 
     @classmethod
     def none(cls, classes: int, size: int) -> Self:
-        return cls(*map(np.zeros, (classes, (size, size), size, size, 2)))
+        shapes = (classes,), (size, size), (size,), (size,), (2,)
+        return cls(*(np.zeros(shape) for shape in shapes))
 
     def faded(self, keep: float) -> Self:
         return type(self)(*(keep * each for each in vars(self).values()))
