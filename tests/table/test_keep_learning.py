@@ -2,7 +2,6 @@
 
 import json
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
-from minrisk import BayesClassifier, MinriskError, MinriskWarning, load
+from minrisk import BayesClassifier, Loss, MinriskError, load
 from minrisk.table.data.frames import dataset_of
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.learn.fit import count
@@ -19,6 +18,7 @@ from minrisk.table.learn.refresh import refresh
 from minrisk.table.model import store
 from minrisk.table.model.hyperparameters import Hyperparameters, Sampling, Updating
 from minrisk.table.model.terms.boosted import BoostedTrees
+from tests.table.data import mixed
 from tests.table.test_boosting import deep
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
@@ -73,23 +73,24 @@ def first():
 
 @pytest.mark.parametrize("size", [pytest.param(1, marks=pytest.mark.slow), 20, 200])
 def test_small_updates_add_up_to_a_change(first, size):
-    new = plain(1_600, 1, a=0, b=2)
-    clf, said = streamed(first, new, size, half_life=400)
+    new = plain(800, 1, a=0, b=2)
+    clf, said = streamed(first, new, size, half_life=300)
     assert excess(clf, a=0, b=2) < 1.06
-    assert excess(only_counted(first.forget(0.06), new), a=0, b=2) > 1.1
+    assert excess(only_counted(first.forget(0.5 ** (800 / 300)), new), a=0, b=2) > 1.15
     assert len(said) == 1
     assert said[0].startswith("Took the weights")
 
 
 @pytest.mark.parametrize("size", [pytest.param(1, marks=pytest.mark.slow), 20])
 def test_a_model_that_does_not_forget_warns_once_and_stays_a_sum(first, size, minrisk):
-    new = plain(1_000, 1, a=-2)
+    new = plain(400, 1, a=-2)
     clf, said = streamed(first, new, size)
     assert len(said) == 1
     assert "a new fit on them would save" in said[0]
     assert clf.predict_proba(new) == pytest.approx(only_counted(first, new).predict_proba(new))
     clf.save("m.json")
-    assert "unlike the old" in minrisk("show", "m.json").out
+    shown = minrisk("show", "m.json")
+    assert "unlike the old" in shown.out + shown.err
 
 
 @pytest.mark.parametrize("half_life", [1_000, np.inf])
@@ -136,7 +137,9 @@ def test_a_class_may_come_while_the_weights_follow_a_change(first):
         y=pl.when(pl.col("b") > 1).then(pl.lit("maybe")).otherwise(pl.col("y").cast(pl.String))
     )
     clf, _ = streamed(clf, later[:2_000], 100, 400)
-    assert loss(clf, later[2_000:]) < 1.25 * loss(BayesClassifier().fit(later[:800], "y"), later[2_000:])
+    assert loss(clf, later[2_000:]) < 1.25 * loss(
+        BayesClassifier().fit(later[:800], "y"), later[2_000:]
+    )
 
 
 @pytest.mark.parametrize("change", [{}, {"a": 0, "b": 2}])
@@ -179,7 +182,9 @@ def test_shards_of_before_and_after_the_trees_merge_in_any_order(small, grown, t
     one, other = crossed(300, 3), crossed(300, 4)
     shards = [small.blank().partial_fit(one, "y"), grown.blank().partial_fit(other, "y")]
     expected = only_counted(grown, pl.concat([one, other])).predict_proba(TEST)
-    for a, b, c in np.array([*shards, load(tmp_path / "m.json")])[[[0, 1, 2], [0, 2, 1], [2, 0, 1]]]:
+    for a, b, c in np.array([*shards, load(tmp_path / "m.json")])[
+        [[0, 1, 2], [0, 2, 1], [2, 0, 1]]
+    ]:
         assert a.merge(b).merge(c).predict_proba(TEST) == pytest.approx(expected, abs=1e-9)
 
 
@@ -251,10 +256,8 @@ def test_a_cap_is_priced_on_rows_that_the_new_trees_have_not_seen():
 
 
 def test_a_limit_is_priced_again_for_new_trees():
-    costs = {"actions": {"review": 0.2}}
-    from minrisk import Loss
-
-    clf = BayesClassifier(loss=Loss(**costs), limits={"review": 0.05}).fit(crossed(1_000, 0), "y")
+    costs = Loss(actions={"review": 0.2})
+    clf = BayesClassifier(loss=costs, limits={"review": 0.05}).fit(crossed(1_000, 0), "y")
     decisions = clf.partial_fit(crossed(6_000, 1), "y").decide(TEST)["decision"]
     assert (decisions == "review").mean() == pytest.approx(0.05, abs=0.025)
 
@@ -277,14 +280,15 @@ def test_bags_follow_a_change_and_grow_trees_each_on_its_own_rows():
 def test_an_older_file_follows_a_change(name):
     folder = Path(__file__).parents[1] / "fixtures" / "tables"
     old = load(folder / f"format-{name}.json")
-    from tests.table.data import mixed
-
     X, y = mixed(2_000, seed=5)
-    table = X.with_columns(y=y).filter(pl.col("y").is_in(old.classes_.tolist()))
+    table = X.with_columns(y=y, left=None, right=None).filter(
+        pl.col("y").is_in(old.classes_.tolist())
+    )
     table = table.with_columns(pl.col("y").replace(old.classes_, np.roll(old.classes_, 1)))
     clf, said = streamed(old, table[500:], 50, 300)
     assert said
-    assert clf.score(table[:500], table["y"][:500]) > 0.8
+    fresh = BayesClassifier("counts").fit(table[-800:], "y")
+    assert loss(clf, table[:500]) < 1.15 * loss(fresh, table[:500])
 
 
 @pytest.mark.parametrize("key", ["planned", "intercepts"])

@@ -34,9 +34,10 @@ def with_further_trees(
     tested = next(tested_shares(sample, settings.folds), None)
     if tested is None or not columns:
         return None
+    head_start = 1 - settings.handed_over * rows.totals.sum() / model.totals.sum()
     surplus = _surplus_trees(model, settings)
-    terms = [term.scaled(0 if term in surplus else settings.head_start) for term in model.terms]
-    base = replace(model, terms=tuple(terms), intercepts=settings.head_start * model.intercepts)
+    terms = [term.scaled(0 if term in surplus else head_start) for term in model.terms]
+    base = replace(model, terms=tuple(terms), intercepts=head_start * model.intercepts)
     prior = np.tile(np.log(class_shares(sample.totals))[:, None], len(tested))
     present, start = (prior + each.intercepts[:, None] for each in (model, base))
     for now, then, reading in zip(

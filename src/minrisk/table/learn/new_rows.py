@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from minrisk.arrays import Floats, members, ratio
+from minrisk.decision.logit import Prior
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
@@ -17,10 +18,9 @@ from minrisk.table.learn.bags import Folds
 from minrisk.table.learn.copies import without_copies
 from minrisk.table.learn.planning_sample import draw, groups_by
 from minrisk.table.learn.stacking import Stacker
-from minrisk.table.model.hyperparameters import Penalty
 from minrisk.table.model.model import Model
 
-_ALL_BUT_FREE = Penalty(l2=0.1)
+_TRUST_SPREAD = 0.3  # beforehand, so that a model with hardly any evidence is trusted as it is
 _FEW = 0.25  # of the earlier rows' weight: fewer leave the counts much as they were
 _GROUP_FOLDS = 5
 _ROWS_AT_ONCE = 2**15
@@ -41,16 +41,14 @@ class NewRows:
         group = partial(groups_by, column=Folds.of(model, dataset).group)
         data, groups, _ = draw(dataset, counts, encoder, size, group)
         sample, units = without_copies(data, groups)
+        if groups is not None and sample.groups is None:  # they are all of one group
+            sample = replace(sample, groups=np.zeros(len(sample.labels), np.int64))
         return cls(earlier, model, _scaled(sample, units / model.unit_weights))
 
     @property
     def totals(self) -> Floats:
         """The weight of each class in the whole update."""
         return self.model.totals - self.earlier.totals
-
-    @property
-    def are_few(self) -> bool:
-        return bool(self.totals.sum() < _FEW * self.earlier.totals.sum())
 
     def independent_weights(self) -> Floats:
         """Each row's weight in independent observations, and in the whole update's class mix."""
@@ -63,7 +61,7 @@ class NewRows:
 
         A few rows are read by the earlier counts, so that neighbours in time cannot flatter them.
         """
-        sample, are_few = self.sample, self.are_few
+        sample, are_few = self.sample, self.totals.sum() < _FEW * self.earlier.totals.sum()
         folds, by_group = np.arange(len(sample.labels)) // _ROWS_AT_ONCE, False
         if sample.groups is not None and not are_few:
             folds, by_group = sample.groups % _GROUP_FOLDS, True
@@ -90,8 +88,9 @@ class NewRows:
 
         It is above 1 if that model had counted them, and below 1 after a change in the world.
         """
-        stacker = Stacker(self.sample)
-        stacker.add([self.earlier.log_likelihoods(self.sample.rows).T], [_ALL_BUT_FREE], [1.0])
+        stacker, at_one = Stacker(self.sample), np.r_[np.zeros(self.sample.classes), 1]
+        stacker.add_features([self.earlier.log_likelihoods(self.sample.rows).T], 1)
+        stacker.fit(Prior(np.diag(0.1 + at_one / _TRUST_SPREAD**2), at_one), at_one, 1e-4)
         return float(stacker.coefficients[0])
 
 

@@ -35,41 +35,35 @@ def refresh(
             [refresh(a, b, own, ClassCounts.of(own, model.classes), hyper) for a, b, own in parts]
         )
     rows = NewRows.draw(earlier, model, dataset, counts, settings.scores // classes)
-    challenger, challenged = restack(rows, length < settings.large_rows, settings)
-
-    # The more the new rows outnumber the old, the less it matters what the old model makes of them.
-    is_large, old = length >= settings.large_rows, max(earlier.totals.sum(), model.survey.rows)
-    trust = challenger.trust if rows.are_few and not is_large else rows.trust()
-    doubt = (trust - 1) / max(rows.totals.sum() / old, 1)
-    if doubt > settings.slack:  # they seem to have been counted before, as in overlapping exports
-        lead = settings.sure_lead if challenger.is_ahead else 0.0
-        return _with_challenger(model, replace(challenger, lead=min(challenger.lead, lead)))
-    is_changed = doubt < -settings.slack
-    is_large &= model.forgetful or not (is_changed or _mix_gain(rows) > settings.much_better)
-    is_worth_it = challenger.saving >= settings.much_better or (model.forgetful and is_changed)
-    is_sure = (
-        challenger.lead > settings.sure_lead and np.count_nonzero(challenger.counts.totals) > 1
+    is_large, is_new = (
+        _standing(rows, settings) if length >= settings.large_rows else (False, False)
     )
-    is_ahead = (is_sure and (is_large or is_worth_it)) or (
-        challenger.is_ahead and challenger.lead > 0
-    )
-
+    leeway = model.totals.sum() / earlier.totals.sum() if is_new else 1
+    challenger, challenged = restack(rows, leeway, settings)
+    # To refine the weights on rows like the old takes less proof than to say that the world changed.
+    if challenger.is_ahead or (is_large and not model.forgetful):
+        is_ahead = challenger.lead > 0
+    else:
+        matters = model.forgetful or challenger.saving >= settings.much_better
+        is_ahead = matters and challenger.lead > settings.sure_lead
+    is_ahead = is_ahead and int(np.count_nonzero(challenger.counts.totals)) > 1
     is_taken, grown = is_ahead and (model.forgetful or is_large), None
     if is_taken:
         model = challenged if model.forgetful else replace(challenged, totals=model.totals)
     else:
         model = with_weights(model, challenger.planned, challenger.intercepts)
-    if is_large and model.kind == "auto" and classes <= hyper.boosting.max_classes:
+    if is_large and is_new and model.kind == "auto" and classes <= hyper.boosting.max_classes:
         if length > settings.scores // classes:
             size = rows_that_fit(rows.sample, hyper.sampling.max_bytes)
             rows = NewRows.draw(earlier, rows.model, dataset, counts, size)
         grown = with_further_trees(model, rows, hyper, dataset.progress)
-    model, challenger = grown or model, replace(challenger, is_ahead=bool(is_ahead))
+    model, challenger = grown or model, replace(challenger, is_ahead=is_ahead)
     if grown or (is_taken and not model.forgetful):  # these weights are the plan's from now on
         challenger = new_challenger(model, settings)
     if grown or is_taken:
         challenger = replace(challenger, learned=challenger.learned + length)
-    return _with_challenger(model, challenger)
+    terms = (term for term in model.terms if not isinstance(term, Challenger))
+    return replace(model, terms=(*terms, challenger))
 
 
 def were_counted(earlier: Model, dataset: Dataset, counts: ClassCounts) -> bool:
@@ -89,13 +83,14 @@ def _is_due(earlier: Model, model: Model, length: int, settings: Updating) -> bo
     return is_new and (model.forgetful or is_drawn(earlier, length / settings.stride))
 
 
-def _mix_gain(rows: NewRows) -> float:
-    """The share of the log loss that the rows' own class mix would save, with no evidence."""
-    present = rows.totals > 0
-    mix, shares = rows.totals[present] / rows.totals.sum(), rows.model.shares[present]
-    return float(1 - (mix @ np.log(mix)) / (mix @ np.log(shares)))
+def _standing(rows: NewRows, settings: Updating) -> tuple[bool, bool]:
+    """Whether many rows can speak for all that the model is to hold, and whether they are new.
 
-
-def _with_challenger(model: Model, challenger: Challenger) -> Model:
-    terms = (term for term in model.terms if not isinstance(term, Challenger))
-    return replace(model, terms=(*terms, challenger))
+    The more they outnumber the old, the less it matters what the old model makes of them.
+    """
+    old, new = max(rows.earlier.totals.sum(), rows.model.survey.rows), rows.totals
+    excess = (rows.trust() - 1) / max(float(new.sum() / old), 1)
+    mix, shares = new[new > 0] / new.sum(), rows.model.shares[new > 0]
+    is_same_mix = mix @ np.log(mix) <= (1 - settings.much_better) * mix @ np.log(shares)
+    are_alike = bool(excess >= -settings.slack and is_same_mix)
+    return are_alike or rows.model.forgetful, excess <= settings.slack

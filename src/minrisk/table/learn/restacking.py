@@ -16,18 +16,19 @@ from minrisk.table.learn.new_rows import NewRows, is_drawn
 from minrisk.table.model.hyperparameters import Updating
 from minrisk.table.model.model import Model
 from minrisk.table.model.terms.base import WeightedTerm
+from minrisk.table.model.terms.boosted import BoostedTrees
 from minrisk.table.model.terms.challenger import Challenger, Likelihood
 
 _TOLERANCE = 1e-3
-_STIFF = 1e8  # the precision of a prior that stands in for a bound
+_STIFF = 1e8
 _LEAST_SHARE = 1e-12  # of a class that has no rows yet
 
 
-def restack(rows: NewRows, is_bounded: bool, settings: Updating) -> tuple[Challenger, Model]:
+def restack(rows: NewRows, leeway: float, settings: Updating) -> tuple[Challenger, Model]:
     """The challenger after these rows, and the model with its weights and class mix.
 
-    A bounded one leans on the memory of single rows no more than the plan does, and so gains
-    little from any that were counted before.
+    It leans on the memory of single rows at most `leeway` times as much as the plan does. So it
+    gains little from any that were counted before, as in exports that overlap.
     """
     model, labels, classes = rows.model, rows.sample.labels, len(rows.model.classes)
     challenger = model.challenger
@@ -46,7 +47,7 @@ def restack(rows: NewRows, is_bounded: bool, settings: Updating) -> tuple[Challe
         np.exp(weights.sum() * model.shares @ offsets / settings.memory)
     )
     seen, flattery = known.totals + np.bincount(labels, weights, classes), known.flattery.copy()
-    if is_bounded and is_drawn(rows.earlier, chance := min(len(labels) / settings.stride, 1)):
+    if is_drawn(rows.earlier, chance := min(len(labels) / settings.stride, 1)):
         rises = _features(rows.counted_readings(), challenger) - features
         towards = (labels == np.arange(classes)[:, None]) - 1 / classes
         flattery[classes:] += np.tensordot(rises, towards * weights, 2) / chance
@@ -55,13 +56,10 @@ def restack(rows: NewRows, is_bounded: bool, settings: Updating) -> tuple[Challe
     before = first + known.hessian
     mean = np.linalg.solve(before, first @ planned + known.pull)
     mean[classes:] = np.maximum(mean[classes:], 0)
-    logit.fit(Prior(before, mean), mean, _TOLERANCE)
-    memory = flattery / seen.sum()
-    most = max(memory @ planned, settings.little_memory)
-    if is_bounded and memory @ logit.parameters > most:
-        stiff = before + _STIFF * np.outer(memory, memory)
-        centre = np.linalg.solve(stiff, before @ mean + _STIFF * most * memory)
-        logit.fit(Prior(stiff, centre), logit.parameters, _TOLERANCE)
+    are_trees = [isinstance(t, BoostedTrees) for t in model.weighted_terms for _ in t.weights]
+    trees, memory = np.r_[np.zeros(classes), np.array(are_trees)[own], 0], flattery / seen.sum()
+    bounds = (memory, max(memory @ planned, settings.little_flattery)), (trees, trees @ planned)
+    _fit_within(logit, before, mean, [(along, leeway * most) for along, most in bounds])
     found, after = logit.parameters, before + logit.hessian(np.arange(len(features)))
     occam = np.linalg.slogdet(after)[1] - np.linalg.slogdet(before)[1]
     loss = logit.log_loss + ((found - mean) @ before @ (found - mean) + occam) / 2
@@ -107,6 +105,21 @@ def _features(readings: Iterable[Floats], challenger: Challenger) -> Floats:
         else:
             rest = rest + weight * reading
     return np.array(np.broadcast_arrays(*features, rest))
+
+
+def _fit_within(
+    logit: Logit, precision: Floats, mean: Floats, bounds: list[tuple[Floats, float]]
+) -> None:
+    """Move to the posterior's mode. A bound that it passes is pinned by a very stiff prior."""
+    logit.fit(Prior(precision, mean), mean, _TOLERANCE)
+    pull = precision @ mean
+    for along, most in bounds:
+        if along @ logit.parameters > most:
+            precision, pull = (
+                precision + _STIFF * np.outer(along, along),
+                pull + _STIFF * most * along,
+            )
+            logit.fit(Prior(precision, np.linalg.solve(precision, pull)), mean, _TOLERANCE)
 
 
 def _first_precision(planned: Floats, classes: int, settings: Updating) -> Floats:

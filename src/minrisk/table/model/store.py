@@ -367,6 +367,11 @@ def _check_model(model: Model) -> None:
     )
     for i, term in enumerate(model.terms):
         _require(term.is_valid(schema, classes), f"term {i} does not match its classes and columns")
+    for each in model.bags or [model]:
+        weights = sum(len(term.weights) for term in each.weighted_terms)
+        _require(
+            not each.challenger or len(each.challenger.planned) == weights, "it lacks a weight"
+        )
     _require(not model.effects or model.effects.is_valid(schema, classes), "its effects do not fit")
     _require(len(model.bags) != 1 and len(model.bags) <= MOST_BAGS, "it has one bag, or too many")
     # This derives every posterior, so that none fails later.

@@ -69,15 +69,6 @@ class Challenger(Term[Likelihood]):
         planned, own = self.counts.losses
         return float(ratio(planned - own, planned))
 
-    @property
-    def trust(self) -> float:
-        """The factor on all the plan's weights that suits recent rows best; 1 if any does."""
-        classes = len(self.intercepts)
-        along = np.eye(len(self.counts.pull), classes + 1)
-        along[classes:, -1] = *self.planned[self.own], 1
-        hessian = along.T @ self.counts.hessian @ along + 1e-3 * np.eye(classes + 1)
-        return float(np.linalg.solve(hessian, along.T @ self.counts.pull + 1e-3)[-1])
-
     def count(self, data: Labelled) -> Likelihood:
         """Nothing, since a row's likelihood rests on all the other terms."""
         return Likelihood.none(data.classes, len(self.counts.pull))
