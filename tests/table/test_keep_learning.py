@@ -18,8 +18,6 @@ from minrisk.table.learn.refresh import refresh
 from minrisk.table.model import store
 from minrisk.table.model.hyperparameters import Hyperparameters, Sampling, Updating
 from minrisk.table.model.terms.boosted import BoostedTrees
-from tests.table.data import mixed
-from tests.table.test_boosting import deep
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 
@@ -34,8 +32,11 @@ def plain(rows, seed, a=2.0, b=0.0, base=0.0):
 
 
 def crossed(rows, seed):
-    X, y = deep(rows, seed)
-    return X.with_columns(y=y)
+    """Beside a plain column, the class hangs on four at once, which only many rows show."""
+    random = np.random.default_rng(seed)
+    cells, x = random.random((rows, 4)), random.normal(size=rows)
+    odds = 1.5 * x + 6 * ((cells > 0.3).sum(axis=1) % 2) - 3
+    return pl.DataFrame(cells, list("abcd")).with_columns(x=x, y=random.random(rows) < expit(odds))
 
 
 def loss(clf, table):
@@ -73,12 +74,19 @@ def first():
 
 @pytest.mark.parametrize("size", [pytest.param(1, marks=pytest.mark.slow), 20, 200])
 def test_small_updates_add_up_to_a_change(first, size):
-    new = plain(800, 1, a=0, b=2)
-    clf, said = streamed(first, new, size, half_life=300)
-    assert excess(clf, a=0, b=2) < 1.06
-    assert excess(only_counted(first.forget(0.5 ** (800 / 300)), new), a=0, b=2) > 1.15
+    """Most of the counts are still the old ones, which alone do worse than a constant."""
+    new = plain(600, 1, a=0, b=2)
+    clf, said = streamed(first, new, size, half_life=600)
+    test = plain(10_000, 2, a=0, b=2)
+    assert loss(clf, test) < 0.9 * np.log(2)
+    assert loss(only_counted(first.forget(0.5), new), test) > np.log(2)
     assert len(said) == 1
     assert said[0].startswith("Took the weights")
+
+
+def test_with_the_old_rows_gone_the_new_rule_is_all_but_known(first):
+    clf, _ = streamed(first, plain(3_000, 1, a=0, b=2), 200, half_life=400)
+    assert excess(clf, a=0, b=2) < 1.05
 
 
 @pytest.mark.parametrize("size", [pytest.param(1, marks=pytest.mark.slow), 20])
@@ -191,8 +199,8 @@ def test_shards_of_before_and_after_the_trees_merge_in_any_order(small, grown, t
 @pytest.mark.parametrize("keep", [1, 0.1])
 def test_a_large_table_that_was_counted_before_grows_no_trees(grown, keep):
     again = grown.forget(keep).partial_fit(crossed(8_000, 1), "y")
-    expected = only_counted(grown.forget(keep), crossed(8_000, 1))
-    assert again.predict_proba(TEST) == pytest.approx(expected.predict_proba(TEST))
+    assert sets_of_trees(again._model) == sets_of_trees(grown._model)
+    assert loss(again, TEST) < 1.01 * loss(grown, TEST)
 
 
 @pytest.mark.parametrize("chosen", [pl.col("y"), pl.col("y") | (pl.int_range(8_000) % 9 == 0)])
@@ -265,9 +273,9 @@ def test_a_limit_is_priced_again_for_new_trees():
 @pytest.mark.slow
 def test_bags_follow_a_change_and_grow_trees_each_on_its_own_rows():
     clf = BayesClassifier(bags=3).fit(plain(2_000, 0), "y")
-    followed, said = streamed(clf, plain(1_600, 1, a=0, b=2), 100, half_life=400)
+    followed, said = streamed(clf, plain(3_000, 1, a=0, b=2), 200, half_life=400)
     assert len(said) == 1
-    assert excess(followed, a=0, b=2) < 1.06
+    assert excess(followed, a=0, b=2) < 1.05
     clf = BayesClassifier(bags=3).fit(crossed(1_000, 0), "y")
     shard = clf.blank().partial_fit(crossed(300, 3), "y")
     merged = shard.merge(clf.partial_fit(crossed(9_000, 1), "y"))
@@ -280,15 +288,13 @@ def test_bags_follow_a_change_and_grow_trees_each_on_its_own_rows():
 def test_an_older_file_follows_a_change(name):
     folder = Path(__file__).parents[1] / "fixtures" / "tables"
     old = load(folder / f"format-{name}.json")
-    X, y = mixed(2_000, seed=5)
-    table = X.with_columns(y=y, left=None, right=None).filter(
-        pl.col("y").is_in(old.classes_.tolist())
-    )
-    table = table.with_columns(pl.col("y").replace(old.classes_, np.roll(old.classes_, 1)))
-    clf, said = streamed(old, table[500:], 50, 300)
-    assert said
-    fresh = BayesClassifier("counts").fit(table[-800:], "y")
-    assert loss(clf, table[:500]) < 1.15 * loss(fresh, table[:500])
+    rows = pl.read_csv(folder / "rows.csv", infer_schema=False).rename({"label": "y"})
+    rows = rows.filter(pl.col("y").is_in(old.classes_.tolist()))
+    said = old.predict(rows)
+    turned = rows.with_columns(y=pl.Series(said).replace(old.classes_, np.roll(old.classes_, 1)))
+    clf, said = streamed(old, turned, 10, 10_000)
+    assert len(said) == 1
+    assert loss(clf, turned) < 0.8 * loss(only_counted(old, turned), turned)
 
 
 @pytest.mark.parametrize("key", ["planned", "intercepts"])

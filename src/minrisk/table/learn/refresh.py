@@ -40,7 +40,7 @@ def refresh(
     )
     leeway = model.totals.sum() / earlier.totals.sum() if is_new else 1
     challenger, challenged = restack(rows, leeway, settings)
-    # To refine the weights on rows like the old takes less proof than to say that the world changed.
+    # It takes less proof to refine the weights on rows like the old than to declare a change.
     if challenger.is_ahead or (is_large and not model.forgetful):
         is_ahead = challenger.lead > 0
     else:
@@ -88,9 +88,14 @@ def _standing(rows: NewRows, settings: Updating) -> tuple[bool, bool]:
 
     The more they outnumber the old, the less it matters what the old model makes of them.
     """
-    old, new = max(rows.earlier.totals.sum(), rows.model.survey.rows), rows.totals
-    excess = (rows.trust() - 1) / max(float(new.sum() / old), 1)
+    earlier, new = rows.earlier, rows.totals
+    shaped = earlier.survey.rows + earlier.learned * earlier.unit_weights.min()  # trees never fade
+    times = float(new.sum() / max(earlier.totals.sum(), shaped))
+    excess = (rows.trust() - 1) / max(times, 1)
     mix, shares = new[new > 0] / new.sum(), rows.model.shares[new > 0]
     is_same_mix = mix @ np.log(mix) <= (1 - settings.much_better) * mix @ np.log(shares)
     are_alike = bool(excess >= -settings.slack and is_same_mix)
-    return are_alike or rows.model.forgetful, excess <= settings.slack
+    return (
+        are_alike or rows.model.forgetful,
+        excess <= settings.slack or times >= settings.mostly_new,
+    )

@@ -179,13 +179,14 @@ class Updating:
     own_weights: int = 100  # further ones keep their proportions, which bounds a wide table's work
     # Standard deviations about the plan, before any update.
     intercept_spread: float = 1.0
-    weight_spread: float = 0.15
+    weight_spread: float = 0.2
     relative_spread: float = 0.3  # of a weight's own size
     memory: float = 3_000.0  # nats of labels, over which older rows fade to a third
     sure_lead: float = 15.0  # nats, which luck gives once in three million tries
     much_better: float = 0.05  # of the log loss; a smaller saving moves few decisions
     slack: float = 0.1  # in the trust that evidence deserves; known rows within it save under 5%
     little_flattery: float = 0.02  # nats by which any weights may flatter a row that was counted
+    mostly_new: float = 3.0  # times the old rows: even if all of those come again, trees gain
     stride: int = 8  # of single rows, only one in so many gets the work that can be spared
     large_rows: int = 2_000  # from here on, an update can weigh all the terms, and grow trees
     folds: int = 10  # one of them decides when the trees stop, and whether they stay
