@@ -256,9 +256,9 @@ def test_groups_keep_a_large_update_from_trusting_what_they_share():
 
 @pytest.mark.slow
 def test_a_cap_is_priced_on_rows_that_the_new_trees_have_not_seen():
-    clf = BayesClassifier(max_error={True: 0.1}).fit(crossed(1_000, 0), "y")
-    clf.partial_fit(crossed(6_000, 1), "y")
-    assert clf._model.learned
+    clf = BayesClassifier(max_error={True: 0.1}).fit(crossed(3_000, 0), "y")
+    clf.partial_fit(crossed(9_000, 1), "y")
+    assert sets_of_trees(clf._model)
     assert clf.prices_[0]["max_error"] == 0.1
     assert 0.05 < np.mean(~clf.predict(crossed(20_000, 2).filter("y"))) < 0.1
 
@@ -292,9 +292,9 @@ def test_an_older_file_follows_a_change(name):
     rows = rows.filter(pl.col("y").is_in(old.classes_.tolist()))
     said = old.predict(rows)
     turned = rows.with_columns(y=pl.Series(said).replace(old.classes_, np.roll(old.classes_, 1)))
-    clf, said = streamed(old, turned, 10, 10_000)
+    clf, said = streamed(old, pl.concat([turned] * 20), len(turned), 10_000)
     assert len(said) == 1
-    assert loss(clf, turned) < 0.8 * loss(only_counted(old, turned), turned)
+    assert loss(clf, turned) < 0.8 * loss(only_counted(old, pl.concat([turned] * 20)), turned)
 
 
 @pytest.mark.parametrize("key", ["planned", "intercepts"])
