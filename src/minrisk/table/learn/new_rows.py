@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import Self
 
@@ -50,6 +50,11 @@ class NewRows:
         """The weight of each class in the whole update."""
         return self.model.totals - self.earlier.totals
 
+    @cached_property
+    def _uncounted(self) -> Sample:
+        """The sample, for terms that are to take nothing out of their counts."""
+        return replace(self.sample, own=np.zeros(len(self.sample.own)))
+
     def independent_weights(self) -> Floats:
         """Each row's weight in independent observations, and in the whole update's class mix."""
         factors = ratio(self.totals / self.model.unit_weights.min(), self.sample.totals)
@@ -66,7 +71,7 @@ class NewRows:
         if sample.groups is not None and not are_few:
             folds, by_group = sample.groups % _GROUP_FOLDS, True
         if are_few or by_group:
-            sample = replace(sample, own=np.zeros(len(folds)))
+            sample = self._uncounted
         places = [*members(folds).values()]
         parts, order = [*map(sample.take, places)], np.argsort(np.concatenate(places))
         for old, new in zip(self.earlier.weighted_terms, self.model.weighted_terms, strict=True):
@@ -80,8 +85,8 @@ class NewRows:
 
     def counted_readings(self) -> Iterator[Floats]:
         """The `readings` of the updated model as it is, which has the rows in its counts."""
-        sample = replace(self.sample, own=np.zeros(len(self.sample.own)))
-        return (each for term in self.model.weighted_terms for each in term.held_out(sample))
+        terms = self.model.weighted_terms
+        return (reading for term in terms for reading in term.held_out(self._uncounted))
 
     def trust(self) -> float:
         """The factor on the earlier model's evidence that suits these rows best.
@@ -89,7 +94,10 @@ class NewRows:
         It is above 1 if that model had counted them, and below 1 after a change in the world.
         """
         stacker, at_one = Stacker(self.sample), np.r_[np.zeros(self.sample.classes), 1]
-        stacker.add_features([self.earlier.log_likelihoods(self.sample.rows).T], 1)
+        evidence = sum(
+            term.held_out_evidence(self._uncounted) for term in self.earlier.weighted_terms
+        )
+        stacker.add_features([np.asarray(evidence)], 1)
         stacker.fit(Prior(np.diag(0.1 + at_one / _TRUST_SPREAD**2), at_one), at_one, 1e-4)
         return float(stacker.coefficients[0])
 

@@ -27,13 +27,15 @@ def refresh(
 ) -> Model:
     """The model, with the weights and trees that the rows counted since `earlier` call for."""
     settings, classes, length = hyper.updating, len(model.classes), int(counts.rows.sum())
-    if not _is_due(earlier, model, length, settings):
+    if not (_is_stacked(earlier) and (model.totals > earlier.totals).any()):
         return model
     if model.bags:
         parts = zip(earlier.bags, model.bags, bags.datasets(earlier, dataset, counts), strict=True)
         return model.with_bags(
             [refresh(a, b, own, ClassCounts.of(own, model.classes), hyper) for a, b, own in parts]
         )
+    if not (model.forgetful or is_drawn(earlier, length / settings.stride)):  # it would only warn
+        return model
     rows = NewRows.draw(earlier, model, dataset, counts, settings.scores // classes)
     is_large, is_new = (
         _standing(rows, settings) if length >= settings.large_rows else (False, False)
@@ -68,19 +70,16 @@ def refresh(
 
 def were_counted(earlier: Model, dataset: Dataset, counts: ClassCounts) -> bool:
     """Whether a model knows these rows far better than it would know new ones."""
-    if earlier.kind not in STACKED_MODELS or not earlier.totals.any():
+    if not _is_stacked(earlier):
         return False
-    settings = DEFAULTS.updating
+    settings, earlier = DEFAULTS.updating, (earlier.bags or [earlier])[0]
     rows = NewRows.draw(earlier, earlier, dataset, counts, settings.scores // len(earlier.classes))
     return rows.trust() > 1 + settings.slack
 
 
-def _is_due(earlier: Model, model: Model, length: int, settings: Updating) -> bool:
-    """Whether to judge the rows. A new shard has no older ones for them to differ from."""
-    if model.kind not in STACKED_MODELS or not (model.weighted_terms and earlier.totals.any()):
-        return False
-    is_new = bool((model.totals > earlier.totals).any())
-    return is_new and (model.forgetful or is_drawn(earlier, length / settings.stride))
+def _is_stacked(model: Model) -> bool:
+    """Whether it has weights, and rows for new ones to differ from, which a new shard has not."""
+    return model.kind in STACKED_MODELS and bool(model.weighted_terms and model.totals.any())
 
 
 def _standing(rows: NewRows, settings: Updating) -> tuple[bool, bool]:

@@ -119,7 +119,8 @@ def _fit_within(
                 precision + _STIFF * np.outer(along, along),
                 pull + _STIFF * most * along,
             )
-            logit.fit(Prior(precision, np.linalg.solve(precision, pull)), mean, _TOLERANCE)
+            centre = np.asarray(np.linalg.solve(precision, pull), float)
+            logit.fit(Prior(precision, centre), mean, _TOLERANCE)
 
 
 def _first_precision(planned: Floats, classes: int, settings: Updating) -> Floats:
