@@ -29,6 +29,7 @@ from minrisk.table.data.dataset import Dataset, Progress, no_progress
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.examples import example
 from minrisk.table.data.files import dataset_of_files
+from minrisk.table.data.in_memory import InMemory
 from minrisk.table.data.labels import Label
 from minrisk.table.decide import output
 from minrisk.table.decide.added import AnyAnnotator
@@ -36,7 +37,13 @@ from minrisk.table.decide.fields import Field, fields_of
 from minrisk.table.decide.frames import decide_frame
 from minrisk.table.decide.given import GivenAnnotator, classes_for
 from minrisk.table.decide.output import free_prefix
-from minrisk.table.decide.records import ModelAnnotator, RecordDecider, annotator_for, settings_of
+from minrisk.table.decide.records import (
+    ModelAnnotator,
+    RecordDecider,
+    annotator_for,
+    predictor_of,
+    settings_of,
+)
 from minrisk.table.evaluate.pricing import fit_prices
 from minrisk.table.evaluate.updating import update
 from minrisk.table.explain.describe import cautions
@@ -204,11 +211,17 @@ def predictor_for(
     model: Model, table: Any, settings: DecideSettings, progress: Progress = no_progress
 ) -> Predictor | AmountPredictor:
     """A predictor for the columns of some files, a frame or an array."""
-    head = frames.header(table)
-    if model.kind == AMOUNT:
-        return AmountPredictor(model, head.columns, head.named, settings)
-    priors = _settled_priors(model, table, settings.priors, progress)
-    return Predictor(model, head.columns, head.named, replace(settings, priors=priors))
+    return _predictor(model, table, frames.header(table), settings, progress)
+
+
+def _predictor(
+    model: Model, table: Any, head: InMemory, settings: DecideSettings, progress: Progress
+) -> Predictor | AmountPredictor:
+    if model.kind != AMOUNT:
+        settings = replace(
+            settings, priors=_settled_priors(model, table, settings.priors, progress)
+        )
+    return predictor_of(model, head.columns, head.named, settings)
 
 
 def _settled_priors(model: Model, table: Any, priors: Any, progress: Progress = no_progress) -> Any:
@@ -289,7 +302,8 @@ def quantiles(model: Model, table: Any, levels: Sequence[float]) -> Floats:
 
 def decide(model: Model, table: Any, settings: DecideSettings) -> Any:
     """The decisions for a frame or an array, as a frame."""
-    predictor, head = predictor_for(model, table, settings), frames.header(table)
+    head = frames.header(table)
+    predictor = _predictor(model, table, head, settings, no_progress)
     first = map(head.cut, head.spans(ROWS_CHECKED))
     return decide_frame(_checked_annotator(predictor, first), table)
 

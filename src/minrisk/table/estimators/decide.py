@@ -60,22 +60,21 @@ def decide(
     loss = as_loss(loss)
     table, classes = _by_class(probabilities, loss, classes)
     policy = Policy(loss, classes, limits=limits, budget=budget)
-    frame = decided_frame(policy, table, columns, DecideSettings(on_error=on_error, risks=risks))
+    settings = DecideSettings(on_error=on_error, risks=risks)
     names, block = _cells(columns if policy.costs.columns else None, len(table))
+    amounts, skipped = CostReader(policy.costs, names, on_error=on_error).read(block, plain_numbers)
+    frame = decided_frame(policy, Given(policy.choose(table, amounts), skipped), settings)
     check_actions(policy, names, [block])
     return like(probabilities if is_frame(probabilities) else columns, frame)
 
 
-def decided_frame(
-    policy: Policy, probabilities: Floats, table: Any, settings: DecideSettings
-) -> pl.DataFrame:
-    """The added columns for a whole batch. The `table` has the columns that the costs name."""
+def decided_frame(policy: Policy, decided: Given, settings: DecideSettings) -> pl.DataFrame:
+    """The added columns for a whole batch."""
     added = Columns(policy, settings.risks)
-    decided = choices_for(policy, probabilities, table, settings.on_error)
     choices: Choices = decided.choices
     if added.is_limited:
         choices = policy.allotted(choices, added.allot([added.options(decided)]))
-    warn_of_skipped(len(decided.skipped), len(probabilities))
+    warn_of_skipped(len(decided.skipped), len(choices.chosen))
     return added.frame(choices, decided.skipped)
 
 

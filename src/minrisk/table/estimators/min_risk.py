@@ -165,7 +165,9 @@ class MinRiskClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         """A frame of `decision`, `risk` and `p_<class>`, as `BayesClassifier.decide` gives it."""
         chances = self.predict_proba(X)
         settings = DecideSettings(on_error=on_error, risks=risks)
-        return like(X, decided_frame(self._policy(loss, limits, budget), chances, X, settings))
+        policy = self._policy(loss, limits, budget)
+        decided = choices_for(policy, chances, X, settings.on_error)
+        return like(X, decided_frame(policy, decided, settings))
 
     @property
     def prices_(self) -> list[dict[str, Any]]:
