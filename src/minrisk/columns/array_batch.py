@@ -1,8 +1,9 @@
 """The columns of a pandas frame, or of an array of objects, as a batch."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,11 @@ import polars as pl
 from minrisk.arrays import Floats, Ints, Positions
 from minrisk.columns.batch import Backing, Batch
 from minrisk.columns.cells import plain_text, without_unused
+from minrisk.columns.notation import UNKNOWN, Notation
 from minrisk.columns.python import array_as_cells
+
+# In levels parted by nulls: a digit beside something else, or `NA`, which is then no marker.
+_HAS_NOTATION = re.compile(r"\d[^\d\0]|[^\d\0]\d|\bNA\b")
 
 
 class ArrayBatch(Batch):
@@ -33,28 +38,58 @@ class ArrayBatch(Batch):
             self._converted[column] = array_as_cells(self._arrays[column]).alias(column)
         return self._converted[column]
 
+    def _plain_array(self, column: str) -> Any:
+        """The column's array, unless the user has markers of their own for it."""
+        return None if self._learned.get(column, UNKNOWN).missing else self._arrays.get(column)
+
+    def _numbers(self, column: str) -> Floats | None:
+        """The column's numbers, if that is all that it holds."""
+        array = self._plain_array(column)
+        if array is None or array.dtype.kind not in "biuf":
+            return None
+        values = np.array(array)
+        if values.dtype.kind not in "biuf" or np.count_nonzero(np.isinf(values)):
+            return None
+        return values.astype(float, copy=False)
+
+    def _categories(self, column: str) -> Any:
+        """The column's declared levels, if it has any and they are text."""
+        categories = getattr(self._plain_array(column), "categories", None)
+        is_text = categories is not None and categories.inferred_type == "string"
+        return np.asarray(categories) if is_text else None
+
+    def dtype(self, column: str) -> pl.DataType:
+        if self._categories(column) is not None:
+            return pl.Categorical()
+        is_number = self._numbers(column) is not None and self._arrays[column].dtype.kind != "b"
+        return pl.Float64() if is_number else super().dtype(column)
+
+    def notation(self, column: str) -> Notation:
+        """Plain words and plain numbers show none."""
+        categories = self._categories(column)
+        is_words = categories is not None and not _HAS_NOTATION.search("\0".join(categories))
+        if is_words or self._numbers(column) is not None:
+            return UNKNOWN
+        return super().notation(column)
+
+    def check_na(self, column: str) -> None:
+        if (categories := self._categories(column)) is None or "NA" in categories:
+            super().check_na(column)
+
     def numbers(self, column: str, *way_out: str, **named: str) -> tuple[Floats, Positions]:
-        array, learned = self._arrays.get(column), self._learned.get(column)
-        if array is not None and array.dtype.kind in "biuf" and not (learned and learned.missing):
-            values = np.array(array)
-            if values.dtype.kind in "biuf" and not np.count_nonzero(np.isinf(values)):
-                return values.astype(float, copy=False), np.zeros(0, np.intp)
-        return super().numbers(column, *way_out, **named)
+        if (values := self._numbers(column)) is None:
+            return super().numbers(column, *way_out, **named)
+        return values, np.zeros(0, np.intp)
 
     def texts(self, column: str, positions: Positions | None = None) -> pl.Series:
-        array, learned = self._arrays.get(column), self._learned.get(column)
-        if positions is not None and _has_coded_text(array) and not (learned and learned.missing):
-            codes, used = without_unused(array.codes[positions].astype(np.int32))
-            if all(names := [*map(plain_text, np.asarray(array.categories)[used])]):
+        if positions is not None and (categories := self._categories(column)) is not None:
+            codes, used = without_unused(self._arrays[column].codes[positions].astype(np.int32))
+            if all(names := [*map(plain_text, categories[used])]):
                 return pl.Series(np.array([*names, None], object)[codes].tolist(), dtype=pl.String)
         return super().texts(column, positions)
 
     def _distinct_texts(self, column: str) -> tuple[Ints, list[str]] | None:
-        if not _has_coded_text(array := self._arrays.get(column)):
+        if (categories := self._categories(column)) is None:
             return super()._distinct_texts(column)
-        codes, used = without_unused(array.codes.astype(np.int32))
-        return codes, np.asarray(array.categories)[used].tolist()
-
-
-def _has_coded_text(array: Any) -> TypeGuard[Any]:
-    return hasattr(array, "categories") and array.categories.inferred_type == "string"
+        codes, used = without_unused(self._arrays[column].codes.astype(np.int32))
+        return codes, categories[used].tolist()

@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from minrisk.arrays import Floats, Ints, Mask, Positions
+from minrisk.columns.arrow import plain
 from minrisk.columns.cells import (
     Levels,
     Reading,
@@ -27,6 +28,8 @@ from minrisk.columns.notation import UNKNOWN, Clues, Notation, departure
 from minrisk.columns.reader import ColumnReader, MixedReader
 from minrisk.columns.together import bare_numerals
 from minrisk.errors import MinriskError, quoted
+
+NamedLevels = tuple[Ints, list[str], Spelled]
 
 _FEW_ROWS = 20_000  # beyond, the fixed cost of Polars is small beside that of the rows
 
@@ -161,6 +164,10 @@ class Batch:
         batch._learned, batch._departed = learned, departure(self._notations, learned)
         return batch
 
+    def dtype(self, column: str) -> pl.DataType:
+        """The type of a column's cells, as one of Polars' own."""
+        return plain(self._cells(column)).dtype
+
     def notation(self, column: str) -> Notation:
         """What a model should remember of a column's notation, whatever its kind."""
         return self._reader(column).notation()
@@ -175,7 +182,7 @@ class Batch:
             and not (clues.guessed or clues.clear.missing)
             and self.frame.get_column(name).dtype == pl.String
         }
-        for name, values, marked in bare_numerals(self.frame, list(likely)):
+        for name, values, marked in bare_numerals(self.frame, list(likely)) if likely else ():
             yield name, values, Notation("." if marked else None, likely[name].date_order)
 
     def numbers(
@@ -195,15 +202,23 @@ class Batch:
         """Each row's position among the column's distinct values (-1 if missing), and those."""
         if not self._learned:
             self.check_na(column)
-        return self._reader(column).levels()[:2]
+        if (found := self._few_levels(column)) is None:
+            return self._reader(column).levels()[:2]
+        return found[0], pl.Series(found[1], dtype=pl.String)
 
-    def spelled_levels(self, column: str) -> tuple[Ints, list[str], Spelled]:
+    def spelled_levels(self, column: str) -> NamedLevels:
         """`levels` as a list, and the distinct cells beside the level that each was read as."""
+        if (found := self._few_levels(column)) is not None:
+            return found
+        codes, names, spellings = self._reader(column).levels()
+        return codes, names.to_list(), spellings
+
+    def _few_levels(self, column: str) -> NamedLevels | None:
+        """`spelled_levels` without the fixed cost of Polars, where the cells need no care."""
         learned = self._learned.get(column, UNKNOWN)
         found = None if learned.missing else self._distinct_texts(column)
         if found is None or (spelled := levels_alone(found[1], learned)) is None:
-            codes, names, spellings = self._reader(column).levels()
-            return codes, names.to_list(), spellings
+            return None
         codes, texts = found
         if spelled == texts:
             return codes, texts, ((texts, texts),)

@@ -5,6 +5,7 @@ Only the standard library is imported, so that commands on counts can ask too.
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _FEWEST_CELLS = 20  # fewer may all differ by chance
 _DISTINCT_SHARE = 0.98  # not all, since a table often has a few rows twice
@@ -82,6 +83,7 @@ def names_code(name: str) -> bool:
     return any(pattern.search(words) for pattern in (_POSTCODE, _CODE, _UNIT))
 
 
+@lru_cache(1)  # the tests of one name come in a row
 def _words(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name)
     bare = "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from minrisk.arrays import Floats, Ints
-from minrisk.columns.arrow import plain
 from minrisk.columns.identifiers import all_differ, names_code, names_identifier
 from minrisk.columns.notation import Notation
 from minrisk.columns.numerals import CURRENCY
@@ -93,7 +92,7 @@ def _guess_all(sample: Batch, columns: Sequence[str], chosen: Mapping[str, Colum
 
 
 def _guess(batch: Batch, name: str, unit: str) -> Column:
-    dtype = plain(batch.frame[name]).dtype
+    dtype = batch.dtype(name)
     if dtype.is_numeric() or isinstance(dtype, pl.Duration | pl.Time):
         return _number_column(name, batch.numbers(name)[0])
     if isinstance(dtype, pl.Date | pl.Datetime):

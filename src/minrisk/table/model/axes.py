@@ -132,11 +132,24 @@ class LevelAxis:
     @classmethod
     def finest(cls, axes: Sequence[Self]) -> Self:
         """The axis whose bins tell those of all the `axes`, which are of one feature."""
-        return cls(axes[0].feature, tuple(dict.fromkeys(k for axis in axes for k in axis.keys)))
+        longest = max(axes, key=len)
+        others = (key for axis in axes if axis is not longest for key in axis.keys)
+        more = dict.fromkeys(key for key in others if key not in longest.index)
+        return cls(longest.feature, (*longest.keys, *more)) if more else longest
 
     def bins_for(self, finer: Self) -> Ints:
         """The bin that holds each bin of a finer axis."""
-        return np.append(self.locate(finer.keys), len(self.keys))
+        if finer is self:
+            return np.arange(len(self))
+        bins = np.full(len(finer), len(self.keys))
+        bins[finer.locate(self.keys)] = np.arange(len(self.keys))
+        for place in finer._short_codes:
+            bins[place] = self.bin_of(finer.keys[place])
+        return bins
+
+    @cached_property
+    def _short_codes(self) -> list[int]:
+        return [place for place, key in enumerate(self.keys) if len(key) <= 2]
 
     @property
     def ordered(self) -> int:
