@@ -1,6 +1,7 @@
 """The compiled scorer, against each form's own plain definition."""
 
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -10,11 +11,16 @@ from scipy.stats import multivariate_t
 from minrisk import BayesClassifier
 from minrisk.table.data.in_memory import in_memory
 from minrisk.table.features.encoder import Encoder
+from minrisk.table.features.rows import Features
+from minrisk.table.features.schema import Column, Schema
 from minrisk.table.model import scorer
+from minrisk.table.model.axes import NumberAxis
 from minrisk.table.model.evidence import softened
-from minrisk.table.model.forms.ensemble import Ensemble, leaf_starts
+from minrisk.table.model.forms.ensemble import Ensemble, are_valid, leaf_starts
+from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup, SparseLookup, WordLookup
 from minrisk.table.model.forms.quadratic import IndependentT, Linear
+from minrisk.table.model.trees import Tree
 from tests.table.data import mixed
 
 
@@ -82,6 +88,39 @@ def test_packed_scores_equal_the_forms_one_by_one(model, size, monkeypatch):
     expected = pytest.approx(plainly(fitted, rows), abs=1e-9)
     assert fitted.log_likelihoods(rows) == expected
     assert np.transpose(sum(fitted.attributions(rows).values())) == expected
+
+
+def random_tree(random, splits, axes):
+    """Its masks are thresholds or any bits at all, also beyond the axis's last bin."""
+    masks, waiting = [], 1
+    while waiting:
+        is_split = splits > 0 and (waiting == 1 or random.random() < 0.7)
+        bits = int.from_bytes(random.bytes(32)) if random.random() < 0.2 else 0
+        masks.append(is_split * (bits or 2**256 - 2 ** int(random.integers(1, 70))))
+        splits, waiting = splits - is_split, waiting + 2 * is_split - 1
+    return Tree(tuple(random.integers(axes, size=len(masks)).tolist()), tuple(masks))
+
+
+@pytest.mark.parametrize("bins", [5, 64, 65, 256])
+@pytest.mark.parametrize("size", [1, 20, 300])
+def test_trees_of_any_shape_are_scored_and_split(bins, size):
+    """Many rows sweep the small trees, and follow their paths through the others."""
+    random = np.random.default_rng(bins)
+    X = random.uniform(0, bins, (size, 2))
+    X[random.random(X.shape) < 0.1] = np.nan
+    schema = Schema((Column("a", "number"), Column("b", "number")), True, 2)
+    rows = Features(schema, X, [], [], np.zeros((2, 2)))
+    axes = tuple(NumberAxis(j, tuple(range(1, bins - 1)), (0.5,) * (bins - 1)) for j in (0, 1))
+    trees = tuple(random_tree(random, splits, 2) for splits in (3, 0, 200, 1, 160, 40))
+    values = random.normal(size=(3, leaf_starts(trees)[-1])) * [[0], [1], [1]]
+    form = Ensemble(axes, trees, values, random.uniform(1, 2, values.shape[1]))
+    assert are_valid(axes, trees, schema)
+    scoring, expected = scorer.Scorer([Formula([form])], 3), values_of(form, rows)
+    parts, split = scoring.split(rows)
+    assert (scoring(rows), split.sum(axis=0)) == (pytest.approx(expected),) * 2
+    spans = pairwise(leaf_starts(trees))
+    means = sum(np.average(values[:, a:b], 1, form.cover[a:b]) for a, b in spans)
+    assert (parts, split[-1, :, 0]) == ([("a",), ("b",), ()], pytest.approx(means))
 
 
 def test_a_number_on_a_bin_s_edge_falls_in_the_same_bin_on_every_axis():

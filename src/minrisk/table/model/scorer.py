@@ -24,7 +24,7 @@ from minrisk.table.model.forms.quadratic import NumberForm
 from minrisk.table.model.slots import Slots
 
 _ROWS_IN_BLOCK = range(50, 4_000)  # many rows share the loading of each tree, and of each call
-_STEPS_IN_BLOCK = 2**21  # so that the sums and the scratch stay near the cache
+_STEPS_IN_BLOCK = 2**23  # which bounds the sums and the scratch
 _STEPS_WORTH_A_THREAD = 400_000  # about half a millisecond
 
 

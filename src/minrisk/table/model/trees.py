@@ -41,10 +41,7 @@ class Nodes(NamedTuple):
 
     def find_leaves(self, bins: Ints, roots: Ints) -> Ints:
         """[root, row]: each row's leaf below each of the roots, given its bins as [axis, row]."""
-        found = np.empty((len(roots), bins.shape[1]), np.int32)
-        nodes = self.axes, self.masks.view("<u8").ravel(), self.first, self.leaves
-        _find_leaves(found.ravel(), bins, roots, *nodes, np.empty((3, ROWS_AT_ONCE), np.uint32))
-        return found
+        return Paths.of(self, int(bins.max(initial=0)) + 1).find_leaves(bins, roots)
 
     def totals(self, by_leaf: Floats) -> Floats:
         """[node, class]: the sums of `by_leaf[class, leaf]` over the leaves below each node."""
@@ -52,6 +49,32 @@ class Nodes(NamedTuple):
         totals[self.first == np.arange(len(totals))] = by_leaf.T
         _sum_upwards(totals, self.first)
         return totals
+
+
+class Paths(NamedTuple):
+    """Nodes laid out to be followed, each in one short stretch of memory.
+
+    A node has two words: its axis above its first child, and the start of its mask. That is the
+    whole of it, unless an axis has so many bins that the `masks` are needed.
+    """
+
+    words: Ints
+    masks: Ints
+    leaves: Ints
+
+    @classmethod
+    def of(cls, nodes: Nodes, bins: int) -> "Paths":
+        """For axes of at most so many `bins`."""
+        heads = nodes.axes.astype(np.uint64) << np.uint64(32) | nodes.first
+        masks = nodes.masks.view("<u8")
+        words = np.column_stack([heads, masks[:, 0]]).ravel()
+        return cls(words, masks.ravel() if bins > 64 else words[:0], nodes.leaves)
+
+    def find_leaves(self, bins: Ints, roots: Ints) -> Ints:
+        """As `Nodes.find_leaves`."""
+        found = np.empty((len(roots), bins.shape[1]), np.int32)
+        _find_leaves(found.ravel(), bins, roots, *self, np.empty((3, ROWS_AT_ONCE), np.uint32))
+        return found
 
 
 @dataclass(frozen=True)
@@ -116,14 +139,7 @@ class Tree:
 
 @kernel
 def _find_leaves(
-    found: Ints,
-    bins: Ints,
-    roots: Ints,
-    axes: Ints,
-    masks: Ints,
-    first: Ints,
-    leaves: Ints,
-    scratch: Ints,
+    found: Ints, bins: Ints, roots: Ints, words: Ints, masks: Ints, leaves: Ints, scratch: Ints
 ) -> None:
     """Moves many pairs of a tree and a row down together, so that no step waits on the one before.
 
@@ -131,7 +147,7 @@ def _find_leaves(
     those that have reached a leaf are set aside.
     """
     places, rows, nodes = scratch[0], scratch[1], scratch[2]
-    width, row, tree = bins.shape[1], 0, 0
+    width, row, tree, one = bins.shape[1], 0, 0, np.uint64(1)
     for start in range(0, len(found), len(nodes)):
         some = found[start : start + len(nodes)]
         moving = len(some)
@@ -145,17 +161,21 @@ def _find_leaves(
                 for j in range(moving):
                     node, own = np.uint64(nodes[j]), rows[j]
                     for _ in range(2):
-                        at = np.uint64(bins[axes[node], own])
-                        word = masks[node * np.uint64(_WORDS) + (at >> np.uint64(6))]
-                        node = first[node] + (word >> (at & np.uint64(63)) & np.uint64(1))
+                        head, mask = words[node + node], words[node + node + one]
+                        at = np.uint64(bins[head >> np.uint64(32), own])
+                        if len(masks):
+                            mask = masks[node * np.uint64(_WORDS) + (at >> np.uint64(6))]
+                        node = np.uint32(head) + (mask >> (at & np.uint64(63)) & one)
                     nodes[j] = node
             still = np.uint64(0)
             for j in range(moving):
-                place, own, reached = places[j], rows[j], nodes[j]
-                some[place] = leaves[reached]
+                place, own, reached = places[j], rows[j], np.uint64(nodes[j])
+                some[place] = reached
                 places[still], rows[still], nodes[still] = place, own, reached
-                still += np.uint64(first[reached] != reached)
+                still += np.uint64(np.uint32(words[reached + reached]) != reached)
             moving = np.intp(still)  # type: ignore[assignment]
+        for j in range(len(some)):
+            some[j] = leaves[np.uint32(some[j])]
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -13,7 +14,10 @@ from minrisk.table.features.schema import Schema
 from minrisk.table.model.axes import Axis, bins_of
 from minrisk.table.model.binner import Binner
 from minrisk.table.model.forms.formula import Form, Part, Placed, used_classes
-from minrisk.table.model.trees import MOST_BINS, Nodes, Tree
+from minrisk.table.model.forms.sweeps import Sweeps
+from minrisk.table.model.trees import MOST_BINS, Nodes, Paths, Tree
+
+_ROWS_WORTH_SWEEPS = 128
 
 
 def bin_matrix(rows: Features, axes: Sequence[Axis]) -> Ints:
@@ -67,14 +71,15 @@ class PackedTrees:
         )
         renumbered = np.array([axes[axis] for form in forms for axis in form.axes], np.uint32)
         self._nodes = nodes._replace(axes=renumbered[own])
+        self._paths = Paths.of(self._nodes, max(map(len, axes)))
         self._values = np.ascontiguousarray(np.hstack([form.values for form in forms], dtype=float))
         by_form = [(*used_classes(form.values), slots[0], slots[-1]) for form, slots in ensembles]
         self._trees = np.repeat(by_form, [len(form.trees) for form in forms], axis=0)
-        self._paths: tuple[Ints, Ints, Ints, Floats] | None = None
+        self._ways_up: tuple[Ints, Ints, Ints, Floats] | None = None
         if len(ensembles[0][1]) > 1:
             slots = np.concatenate([slots[1:-1] for _, slots in ensembles])[own]
-            self._paths = self._paths_upwards(slots, np.concatenate([f.cover for f in forms]))
-        self.steps = len(self._roots) * (10 + len(self._values)) * (5 if self._paths else 1)
+            self._ways_up = self._paths_upwards(slots, np.concatenate([f.cover for f in forms]))
+        self.steps = len(self._roots) * (10 + len(self._values)) * (5 if self._ways_up else 1)
 
     def _paths_upwards(self, slots: Ints, cover: Floats) -> tuple[Ints, Ints, Ints, Floats]:
         """Each leaf's node; each node's parent, the slot of the step to it, and what that adds.
@@ -94,10 +99,19 @@ class PackedTrees:
         """Add the values of rows with these `fine` bins to `sums[slot, class, row]`."""
         bins = np.empty((len(self._routes), fine.shape[1]), np.uint8)
         _rebin(bins, fine, self._routes, self._maps)
-        leaves = self._nodes.find_leaves(bins, self._roots)
-        _add_leaves(sums, leaves, self._trees, self._values)
-        if self._paths:
-            _add_paths(sums, leaves, self._trees, *self._paths)
+        roots, trees = self._roots, self._trees
+        if fine.shape[1] >= _ROWS_WORTH_SWEEPS and not self._ways_up:
+            are_small = self._sweeps.are_small
+            self._sweeps.add_to(sums, bins, trees[are_small])
+            roots, trees = roots[~are_small], trees[~are_small]
+        leaves = self._paths.find_leaves(bins, roots)
+        _add_leaves(sums, leaves, trees, self._values)
+        if self._ways_up:
+            _add_paths(sums, leaves, trees, *self._ways_up)
+
+    @cached_property
+    def _sweeps(self) -> Sweeps:
+        return Sweeps(self._nodes, self._roots, self._routes[:, 2], self._values)
 
 
 @kernel
