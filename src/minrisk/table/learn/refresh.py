@@ -27,7 +27,8 @@ def refresh(
 ) -> Model:
     """The model, with the weights and trees that the rows counted since `earlier` call for."""
     settings, classes, length = hyper.updating, len(model.classes), int(counts.rows.sum())
-    if not (_is_stacked(earlier) and (model.totals > earlier.totals).any()):
+    has_rows = (model.totals > earlier.totals).any()
+    if not (_is_stacked(earlier) and has_rows and classes <= settings.max_classes):
         return model
     if model.bags:
         parts = zip(earlier.bags, model.bags, bags.datasets(earlier, dataset, counts), strict=True)
@@ -37,18 +38,10 @@ def refresh(
     if not (model.forgetful or is_drawn(earlier, length / settings.stride)):  # it would only warn
         return model
     rows = NewRows.draw(earlier, model, dataset, counts, settings.scores // classes)
-    is_large, is_new = (
-        _standing(rows, settings) if length >= settings.large_rows else (False, False)
-    )
+    is_large, is_new = _standing(rows, length, settings)
     leeway = model.totals.sum() / earlier.totals.sum() if is_new else 1
     challenger, challenged = restack(rows, leeway, settings)
-    # It takes less proof to refine the weights on rows like the old than to declare a change.
-    if challenger.is_ahead or (is_large and not model.forgetful):
-        is_ahead = challenger.lead > 0
-    else:
-        matters = model.forgetful or challenger.saving >= settings.much_better
-        is_ahead = matters and challenger.lead > settings.sure_lead
-    is_ahead = is_ahead and int(np.count_nonzero(challenger.counts.totals)) > 1
+    is_ahead = _is_ahead(challenger, model.forgetful, is_large, settings)
     is_taken, grown = is_ahead and (model.forgetful or is_large), None
     if is_taken:
         model = challenged if model.forgetful else replace(challenged, totals=model.totals)
@@ -82,11 +75,23 @@ def _is_stacked(model: Model) -> bool:
     return model.kind in STACKED_MODELS and bool(model.weighted_terms and model.totals.any())
 
 
-def _standing(rows: NewRows, settings: Updating) -> tuple[bool, bool]:
-    """Whether many rows can speak for all that the model is to hold, and whether they are new.
+def _is_ahead(challenger: Challenger, forgets: bool, is_large: bool, settings: Updating) -> bool:
+    """It takes less proof to refine the weights on rows like the old than to declare a change."""
+    if np.count_nonzero(challenger.counts.totals) < 2:
+        return False
+    if challenger.is_ahead or (is_large and not forgets):
+        return challenger.lead > 0
+    matters = forgets or challenger.saving >= settings.much_better
+    return matters and challenger.lead > settings.sure_lead
+
+
+def _standing(rows: NewRows, length: int, settings: Updating) -> tuple[bool, bool]:
+    """Whether the rows can speak for all that the model is to hold, and whether they are new.
 
     The more they outnumber the old, the less it matters what the old model makes of them.
     """
+    if length < settings.large_rows:
+        return False, False
     earlier, new = rows.earlier, rows.totals
     shaped = earlier.survey.rows + earlier.learned * earlier.unit_weights.min()  # trees never fade
     times = float(new.sum() / max(earlier.totals.sum(), shaped))
@@ -94,7 +99,5 @@ def _standing(rows: NewRows, settings: Updating) -> tuple[bool, bool]:
     mix, shares = new[new > 0] / new.sum(), rows.model.shares[new > 0]
     is_same_mix = mix @ np.log(mix) <= (1 - settings.much_better) * mix @ np.log(shares)
     are_alike = bool(excess >= -settings.slack and is_same_mix)
-    return (
-        are_alike or rows.model.forgetful,
-        excess <= settings.slack or times >= settings.mostly_new,
-    )
+    are_new = excess <= settings.slack or times >= settings.mostly_new
+    return are_alike or earlier.forgetful, are_new

@@ -43,19 +43,16 @@ def restack(rows: NewRows, leeway: float, settings: Updating) -> tuple[Challenge
     planned_loss = logit.log_loss
 
     # Even a model that never forgets must notice a change, however long the calm before it.
-    known = challenger.counts.faded(
-        np.exp(weights.sum() * model.shares @ offsets / settings.memory)
-    )
-    seen, flattery = known.totals + np.bincount(labels, weights, classes), known.flattery.copy()
-    if is_drawn(rows.earlier, chance := min(len(labels) / settings.stride, 1)):
-        rises = _features(rows.counted_readings(), challenger) - features
-        towards = (labels == np.arange(classes)[:, None]) - 1 / classes
-        flattery[classes:] += np.tensordot(rises, towards * weights, 2) / chance
+    information = -weights.sum() * model.shares @ offsets
+    known = challenger.counts.faded(np.exp(-information / settings.memory))
+    seen = known.totals + np.bincount(labels, weights, classes)
+    flattery = known.flattery + _flattery(rows, weights, features, challenger, settings)
 
     first = _first_precision(planned, classes, settings)
     before = first + known.hessian
     mean = np.linalg.solve(before, first @ planned + known.pull)
     mean[classes:] = np.maximum(mean[classes:], 0)
+    # Trees do not count rows, but remember those that they grew on.
     are_trees = [isinstance(t, BoostedTrees) for t in model.weighted_terms for _ in t.weights]
     trees, memory = np.r_[np.zeros(classes), np.array(are_trees)[own], 0], flattery / seen.sum()
     bounds = (memory, max(memory @ planned, settings.little_flattery)), (trees, trees @ planned)
@@ -107,6 +104,19 @@ def _features(readings: Iterable[Floats], challenger: Challenger) -> Floats:
     return np.array(np.broadcast_arrays(*features, rest))
 
 
+def _flattery(
+    rows: NewRows, weights: Floats, features: Floats, challenger: Challenger, settings: Updating
+) -> Floats:
+    """For each parameter, how far counting the rows has raised the odds of their own classes."""
+    classes, labels = rows.sample.classes, rows.sample.labels
+    sums, chance = np.zeros(classes + len(features)), min(len(labels) / settings.stride, 1)
+    if is_drawn(rows.earlier, chance):
+        rises = _features(rows.counted_readings(), challenger) - features
+        towards = (labels == np.arange(classes)[:, None]) - 1 / classes
+        sums[classes:] = np.tensordot(rises, towards * weights, 2) / chance
+    return sums
+
+
 def _fit_within(
     logit: Logit, precision: Floats, mean: Floats, bounds: list[tuple[Floats, float]]
 ) -> None:
@@ -115,10 +125,8 @@ def _fit_within(
     pull = precision @ mean
     for along, most in bounds:
         if along @ logit.parameters > most:
-            precision, pull = (
-                precision + _STIFF * np.outer(along, along),
-                pull + _STIFF * most * along,
-            )
+            precision = precision + _STIFF * np.outer(along, along)
+            pull += _STIFF * most * along
             centre = np.asarray(np.linalg.solve(precision, pull), float)
             logit.fit(Prior(precision, centre), mean, _TOLERANCE)
 

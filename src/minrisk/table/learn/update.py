@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from minrisk.decision import Costs
 from minrisk.errors import MinriskError, Notice, listed, quoted, warn
 from minrisk.table.data.dataset import Dataset
@@ -67,24 +69,26 @@ def add_rows(model: Model, dataset: Dataset, classes: Sequence[Label] = ()) -> U
             "The new rows behave unlike the old. The model corrects for that in part, but its "
             "intervals widen, and a new fit would decide better."
         )
-    updated = refresh(model, updated, dataset, counts)
-    return Update(model, updated, dataset, counts, _report_challenger(model, updated))
+    refreshed = refresh(model, updated, dataset, counts)
+    return Update(model, refreshed, dataset, counts, _report_refresh(updated, refreshed))
 
 
-def _report_challenger(earlier: Model, model: Model) -> bool:
+def _report_refresh(counted: Model, model: Model) -> bool:
     """Say so if other weights have just drawn ahead. Return whether the model took a turn."""
-    before, now = earlier.challenger, model.challenger
-    if now is None or (before and before.is_ahead and now.is_ahead and before.learned):
+    before, now = counted.challenger, model.challenger
+    was_ahead = before is not None and before.is_ahead
+    if now is None or (was_ahead and now.is_ahead and counted.learned):
         return False
-    share = f"{now.saving:.0%} of their log loss"
-    if now.is_ahead and model.forgetful:
-        warn(f"Took the weights and the class mix from the new rows, which saves {share}.", Notice)
-    elif now.is_ahead and not (before and before.is_ahead):
+    is_new_plan = not (now.counts.totals.any() or np.allclose(counted.totals, model.totals, atol=0))
+    if model.forgetful and (now.is_ahead or is_new_plan):
+        warn("Took the weights and the class mix from the new rows, for a lower log loss.", Notice)
+    elif now.is_ahead and not was_ahead:
         warn(
-            f"The new rows behave unlike the old: a new fit on them would save about {share}. "
-            "Fit again, or let the model forget (--keep; `forget`)."
+            f"The new rows behave unlike the old: a new fit on them would save about "
+            f"{now.saving:.0%} of their log loss. Fit again, or let the model forget (--keep; "
+            "`forget`)."
         )
-    return model.learned > earlier.learned
+    return model.learned > counted.learned
 
 
 def _still_empty(model: Model) -> set[str]:

@@ -176,6 +176,7 @@ class Updating:
     """How the rows of updates change a model's weights, and when they grow further trees."""
 
     scores: int = 100_000  # as many as a fit stacks on
+    max_classes: int = 100  # a challenger's size grows with their square
     own_weights: int = 100  # further ones keep their proportions, which bounds a wide table's work
     # Standard deviations about the plan, before any update.
     intercept_spread: float = 1.0
