@@ -121,7 +121,7 @@ def forgetting(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1, 20, 200])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[20, 200], help="1 takes long")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     steady(arguments.folder)

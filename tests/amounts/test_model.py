@@ -240,3 +240,10 @@ def test_an_update_follows_a_shift_once_the_old_rows_fade(reg):
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_s_checks():
     check_estimator(BayesRegressor())
+
+
+def test_an_update_that_far_outgrows_the_plan_says_so():
+    X, y, _ = drawn("skewed", 2_500, 0)
+    more, amounts, _ = drawn("skewed", 8_000, 1)
+    with pytest.warns(MinriskWarning, match="10,500 rows.*only 2,500"):
+        BayesRegressor().fit(X, y).partial_fit(more, amounts)

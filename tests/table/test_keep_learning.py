@@ -84,6 +84,14 @@ def test_small_updates_add_up_to_a_change(first, size):
     assert said[0].startswith("Took the weights")
 
 
+def test_a_model_between_two_rules_sees_no_bias_in_deciding_alike(recwarn):
+    clf = BayesClassifier(loss={True: {False: 5}}).fit(plain(5_000, 0), "y")
+    for rows in plain(3_000, 1, a=-2).iter_slices(200):
+        clf = clf.forget(0.97).partial_fit(rows, "y")
+    assert clf.predict(plain(500, 2)).all()
+    assert [str(each.message)[:16] for each in recwarn] == ["Took the weights"]
+
+
 def test_with_the_old_rows_gone_the_new_rule_is_all_but_known(first):
     clf, _ = streamed(first, plain(3_000, 1, a=0, b=2), 200, half_life=400)
     assert excess(clf, a=0, b=2) < 1.05

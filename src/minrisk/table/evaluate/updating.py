@@ -134,7 +134,8 @@ def _selection_warning(done: Update) -> str | None:
     chances, shares = posterior(decided.log_likelihoods, model.shares), weights / weights.sum()
     shift = shares @ chances - model.shares - model.survey.bias
     doubt = (shares @ shares + 1 / SURVEY_ROWS) * chances.var(axis=0).round(12)
-    if ratio(shift**2, doubt).max() < _STANDARD_ERRORS**2:
+    is_slight = (abs(shift) <= _SAME_MIX * model.shares).all()  # as new weights may leave
+    if is_slight or ratio(shift**2, doubt).max() < _STANDARD_ERRORS**2:
         return None
     even = np.full((2, len(actions)), float(len(labels)))
     return selective_labels_warning(even, len(labels) * known / known.sum(), actions)

@@ -21,6 +21,7 @@ from minrisk.table.model.model import AMOUNT, STACKED_MODELS, Model
 _ROWS_FOR_A_SOUND_PLAN = 2_000  # by then a plan has its finest curves and its interactions
 _MISFIT = 0.1  # of an amount's squared errors: what one column or one shift would explain
 _OUTGROWN = 10  # times the planned rows; sooner, the advice would come with every update
+_AMOUNT_OUTGROWN = 4  # its updates grow no trees, and by then a new fit saves a tenth or more
 
 
 class Update(NamedTuple):
@@ -120,8 +121,8 @@ def weight_by_age(dataset: Dataset, decay: Decay) -> Dataset:
 
 def outgrown(model: Model) -> bool:
     """Whether a plan was made from too few rows for all that it has counted since."""
-    planned = model.survey.rows
-    small = (
-        model.kind in (*STACKED_MODELS, "scorecard", AMOUNT) and planned < _ROWS_FOR_A_SOUND_PLAN
-    )
-    return small and bool(model.totals.sum() > _OUTGROWN * planned)
+    planned, rows = model.survey.rows, float(model.totals.sum())
+    if model.kind == AMOUNT:
+        return rows > _AMOUNT_OUTGROWN * planned
+    small = model.kind in (*STACKED_MODELS, "scorecard") and planned < _ROWS_FOR_A_SOUND_PLAN
+    return small and rows > _OUTGROWN * planned
