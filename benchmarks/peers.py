@@ -77,18 +77,23 @@ def lightgbm_tuned(train, y, test):
 
 
 def lightgbm_stopped(train, y):
-    """63 leaves, stopped early on a tenth of the rows. Gives the function for probabilities."""
+    """Gives the function for probabilities."""
+    model = stopped_booster(train, y)
+    return lambda test: _by_class(model.predict(test, num_threads=cores()))
+
+
+def stopped_booster(train, y):
+    """63 leaves, stopped early on a tenth of the rows."""
     classes, held = int(y.max()) + 1, np.random.default_rng(0).random(len(y)) < 0.1
     settings = {"num_leaves": 63, "lambda_l2": 1, "num_threads": cores(), "verbose": -1}
     rows = lightgbm.Dataset(train[~held], y[~held])
-    model = lightgbm.train(
+    return lightgbm.train(
         settings | _objective(classes),
         rows,
         600,
         [rows.create_valid(train[held], y[held])],
         callbacks=[lightgbm.early_stopping(20, verbose=False)],
     )
-    return lambda test: _by_class(model.predict(test, num_threads=cores()))
 
 
 def catboost(train, y):

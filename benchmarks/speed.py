@@ -1,21 +1,28 @@
-"""How fast tables in memory are fitted and decided, beside scikit-learn, and how that scales.
+"""How fast tables in memory are fitted and decided, beside peers, and how that scales.
 
-python benchmarks/speed.py ../shared/data/tables/german_credit.csv
+python benchmarks/speed.py ../shared [deciding] [start-up] [textbook] [scaling] [--lleaves PYTHON]
+
+lleaves needs an older llvmlite than Numba does, so give the Python of an environment of its own.
 """
 
 import argparse
+import subprocess
 import sys
 import tempfile
 import tracemalloc
+import warnings
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import peers
 import polars as pl
 from measuring import duration, print_header, print_row, process, timed
+from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
 from minrisk import BayesClassifier
+from minrisk.compiled import cores
 
 MINRISK = Path(sys.executable).with_name("minrisk")
 SHAPES = [
@@ -25,6 +32,14 @@ SHAPES = [
     (10_000, 1_000, 2),
     (100_000, 20, 100),
 ]
+SINGLE_ROWS = 200
+LLEAVES = """
+import lleaves, numpy, sys, timeit
+model, rows = lleaves.Model(sys.argv[1]), numpy.load(sys.argv[2])
+model.compile()
+each = lambda: [model.predict(row, n_jobs=1) for row in rows]
+print(min(timeit.repeat(each, number=1, repeat=7)) / len(rows))
+"""
 
 
 def blobs(rows, columns, classes=2):
@@ -56,22 +71,59 @@ def textbook():
     race("2,000,000 × 20 categories", naive, CategoricalNB(), codes, y, 3)
 
 
-def one_row(path):
-    """The peer gets the row as the array of numbers that it needs, made beforehand."""
-    table = pl.read_csv(path)
-    X, y = table[:, :-1], table[:, -1]
-    numbers = X.to_dummies(pl.selectors.string()).to_numpy().astype(float)
-    ours, theirs, row = (
-        BayesClassifier().fit(X, y),
-        GaussianNB().fit(numbers, y),
-        X.row(0, named=True),
+def least_times(*works, rounds=7):
+    """They take turns, so that a busy moment of the machine falls on all alike."""
+    return np.min([[timed(work, 2)[1] for work in works] for _ in range(rounds)], axis=0)
+
+
+def each_of(work, rows):
+    return lambda: [work(row) for row in rows]
+
+
+def by_lleaves(python, booster, arrays, folder):
+    booster.save_model(folder / "booster.txt")
+    np.save(folder / "rows.npy", arrays)
+    command = python, "-c", LLEAVES, folder / "booster.txt", folder / "rows.npy"
+    return float(subprocess.check_output(command))
+
+
+def deciding_on(table, lleaves, folder):
+    """LightGBM's times for a row and for a batch, and the others as multiples of those."""
+    X, y = peers.categorical(table.drop("y")), np.unique(table["y"], return_inverse=True)[1]
+    X.columns = [f"c{n}" for n in range(X.shape[1])]  # LightGBM refuses some names
+    train, test = next(StratifiedKFold(3, shuffle=True, random_state=0).split(y, y))
+    ours, batch = BayesClassifier().fit(X.iloc[train], y[train]), X.iloc[test]
+    booster, few = peers.stopped_booster(X.iloc[train], y[train]), batch.head(SINGLE_ROWS)
+    coded = few.apply(lambda cells: cells.cat.codes if cells.dtype == "category" else cells)
+    arrays, rows = np.ascontiguousarray(coded, float)[:, None], few.to_dict("records")
+    row, *singly = least_times(
+        each_of(partial(booster.predict, num_threads=1), arrays),
+        each_of(ours.decide, rows),
+        each_of(partial(ours.decide, reasons=3), rows),
+    ) / len(rows)
+    singly += [by_lleaves(lleaves, booster, arrays, folder)] if lleaves else []
+    many, *together = least_times(
+        partial(booster.predict, batch, num_threads=cores()),
+        partial(ours.predict_proba, batch),
+        partial(ours.decide, batch),
+        partial(ours.decide, batch, reasons=3),
     )
-    peer = partial(theirs.predict_proba, numbers[:1])
-    print_header(
-        f"One row of {Path(path).stem}", "`decide`", "`GaussianNB.predict_proba`", "Speed-up"
-    )
-    compare("As a mapping", partial(ours.decide, row), peer, 2_000)
-    compare("With three reasons", partial(ours.decide, row, reasons=3), peer, 200)
+    return [row, many], [*np.divide(singly, row), *np.divide(together, many)]
+
+
+def deciding(shared, lleaves, folder):
+    """LightGBM gets a row as an array that was made beforehand, and minrisk as a mapping."""
+    singly = ["One row", "with 3 reasons", *(["lleaves"] if lleaves else [])]
+    together = "Batch", "`decide`", "with 3 reasons"
+    print_header("Time ÷ LightGBM's", *singly, *together, "Its row", "Its batch")
+    found = []
+    for path in sorted((shared / "data" / "arena").glob("*.parquet")):
+        with warnings.catch_warnings(action="ignore"):
+            times, ratios = deciding_on(pl.read_parquet(path), lleaves, folder)
+        print_row(path.stem, *(f"{ratio:.2f}" for ratio in ratios), *map(duration, times))
+        found.append(ratios)
+    means = np.exp(np.log(found).mean(axis=0))
+    print_row("**Geometric mean**", *(f"**{mean:.2f}**" for mean in means), "", "")
 
 
 def scaling(folder):
@@ -110,13 +162,19 @@ def start_up(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", help="a CSV file whose last column is the class")
+    parser.add_argument("shared", type=Path, help="the folder that has data/arena")
+    parser.add_argument("parts", nargs="*", help="by default, all of them")
+    parser.add_argument("--lleaves", metavar="PYTHON")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        start_up(Path(folder))
-        one_row(arguments.table)
-        textbook()
-        scaling(Path(folder))
+        parts = {
+            "deciding": partial(deciding, arguments.shared, arguments.lleaves, Path(folder)),
+            "start-up": partial(start_up, Path(folder)),
+            "textbook": textbook,
+            "scaling": partial(scaling, Path(folder)),
+        }
+        for name in arguments.parts or parts:
+            parts[name]()
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ from minrisk.errors import MinriskError, quoted
 
 NamedLevels = tuple[Ints, list[str], Spelled]
 
+_ROWS_FOR_PYTHON = 1_000  # it numbers so many texts before Polars has started
 _FEW_ROWS = 20_000  # beyond, the fixed cost of Polars is small beside that of the rows
 
 
@@ -222,17 +223,18 @@ class Batch:
         codes, texts = found
         if spelled == texts:
             return codes, texts, ((texts, texts),)
-        places: dict[str, int] = {}
-        merged = [-1 if each is None else places.setdefault(each, len(places)) for each in spelled]
-        return np.array([*merged, -1], np.int32)[codes], [*places], ((texts, spelled),)
+        merged, names = _factorise_list([*spelled, None])
+        return merged[codes], names, ((texts, spelled),)
 
     def _distinct_texts(self, column: str) -> tuple[Ints, list[str]] | None:
         """`factorise`, if the column is short, and holds text with the usual markers."""
         reader = self._own_reader(column)
         if len(self) > _FEW_ROWS or reader.learned.missing or not holds_text(reader.column.dtype):
             return None
-        codes, distinct = factorise(reader.cells())
-        return codes, distinct.to_list()
+        if len(self) > _ROWS_FOR_PYTHON or reader.column.dtype != pl.String:
+            codes, distinct = factorise(reader.cells())
+            return codes, distinct.to_list()
+        return _factorise_list(reader.column.to_list())
 
     def check_na(self, column: str) -> None:
         """Warn where `NA` counts as missing, though it may be Namibia or North America."""
@@ -262,7 +264,7 @@ class Batch:
         return self._own_reader(column)
 
     def _cells(self, column: str) -> pl.Series:
-        found = self.frame.get_column(column, default=None)
+        found: pl.Series | None = self.frame.get_column(column, default=None)
         if found is None:
             return self.frame.get_column(find_column(column, self.frame.columns))
         return found
@@ -326,6 +328,12 @@ class _Mixed(Batch):
 
     def _reader(self, column: str) -> MixedReader:
         return MixedReader([piece._own_reader(column) for piece in self.pieces], self.order)
+
+
+def _factorise_list(texts: Iterable[str | None]) -> tuple[Ints, list[str]]:
+    places: dict[str, int] = {}
+    codes = [-1 if text is None else places.setdefault(text, len(places)) for text in texts]
+    return np.array(codes, np.int32), [*places]
 
 
 def _join(batches: list[Batch]) -> Batch:

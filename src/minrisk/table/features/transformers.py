@@ -70,9 +70,8 @@ class Transformer(ABC):
         """`transform_one` for a cell that needs care: as a batch of one row, and remembered."""
         if isinstance(cell, float) and cell != cell:  # each NaN would be remembered anew
             cell = None
-        if _is_small(cell):
-            return _memo(_transform_alone, self, cell)
-        return _transform_alone(self, cell)
+        small = _is_small(cell)
+        return _memo(_transform_alone, self, cell) if small else _transform_alone(self, cell)
 
     def _may_be_marker(self, cell: Any, value: float) -> bool:
         if not (markers := self.column.notation.missing):

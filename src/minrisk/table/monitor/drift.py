@@ -71,7 +71,7 @@ class Monitor:
     @property
     def usual(self) -> Floats:
         """The lowest and the highest of each number that can earn no warning."""
-        return np.clip([self._low[0], self._high[0]], -LARGEST_NUMBER, LARGEST_NUMBER)
+        return np.array([self._low[0], self._high[0]]).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
 
     def warns_of_level(self, feature: int, key: str) -> bool:
         """Whether a single row with this level earns a warning."""
