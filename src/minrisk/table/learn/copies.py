@@ -11,10 +11,9 @@ from itertools import islice
 from zlib import crc32
 
 import numpy as np
-import polars as pl
 
 from minrisk.arrays import Floats, Ints, mixed, ratio
-from minrisk.columns.cells import factorise
+from minrisk.compiled import kernel
 from minrisk.table.data.row_roles import NO_GROUP
 from minrisk.table.features.rows import Features, Labelled, Sample
 from minrisk.table.learn.holdout import numbered
@@ -160,7 +159,24 @@ def _hashes(texts: Sequence[str]) -> Ints:
 
 
 def _codes(keys: Ints) -> Ints:
-    return factorise(pl.Series(keys))[0].astype(np.int64)
+    """A number from 0 up for each distinct key."""
+    codes, bits = np.empty(len(keys), np.int64), (2 * len(keys)).bit_length()
+    _number(codes, keys.view(np.int64), np.zeros(2**bits, np.int32), 64 - bits)
+    return codes
+
+
+@kernel
+def _number(codes: Ints, keys: Ints, first_rows: Ints, shift: int) -> None:
+    """`first_rows` is a hash table, which counts rows from 1."""
+    count, last = 0, len(first_rows) - 1
+    for i in range(len(keys)):
+        slot = (keys[i] ^ keys[i] >> 32) * 0x2545F4914F6CDD1D >> shift & last
+        while first_rows[slot] and keys[first_rows[slot] - 1] != keys[i]:
+            slot = slot + 1 & last
+        if first_rows[slot]:
+            codes[i] = codes[first_rows[slot] - 1]
+        else:
+            first_rows[slot], codes[i], count = i + 1, count, count + 1
 
 
 def _totals_by(codes: Ints, weights: Floats) -> Floats:
