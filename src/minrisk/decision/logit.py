@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 
 _MOST_STEPS = 100  # Newton's method takes about ten
-_CELLS_AT_ONCE = 2**18  # 2 MB of features, which stay in the cache while the Hessian is summed
+_CELLS_AT_ONCE = 2**16  # 512 kB of features, which stay in the cache while the Hessian is summed
 
 
 def log_softmax(scores: Floats) -> Floats:
@@ -48,6 +48,10 @@ class Logit:
     def coefficients(self) -> Floats:
         return self.parameters[self._classes :]
 
+    @property
+    def _flat(self) -> Floats:
+        return self._features.reshape(len(self._features), self._truth[1:].size)
+
     def add_features(self, features: Iterable[Floats], count: int) -> None:
         """Take in `count` more features, whose coefficients the next `fit` must start."""
         # Grown in place and filled as the features come, since they are most of a fit's memory.
@@ -57,11 +61,14 @@ class Logit:
             np.subtract(each[1:], each[0], out=self._features[place])
 
     def move_to(self, parameters: Floats) -> None:
-        """Set the `parameters`, and with them the `log_loss` and the `residuals` [class, row]."""
+        """Set the `parameters`, and with them the `log_loss`, `evidence` and `residuals`.
+
+        The last two are [class, row], and the evidence is the scores less the offsets.
+        """
         self.parameters = parameters
-        scores = np.repeat(self._offsets + self.intercepts[:, None], len(self._weights), axis=1)
-        scores[1:] += np.tensordot(self.coefficients, self._features, 1)
-        logs = log_softmax(scores)
+        self.evidence = np.repeat(self.intercepts[:, None], len(self._weights), axis=1)
+        self.evidence[1:] += (self.coefficients @ self._flat).reshape(self._features.shape[1:])
+        logs = log_softmax(self._offsets + self.evidence)
         self._probabilities = np.exp(logs)
         self._expected = self._probabilities * self._weights
         self.residuals: Floats = self._truth - self._expected
@@ -102,7 +109,7 @@ class Logit:
         return float(descent**2 / (np.vdot(centred * centred, self._expected) + 1))
 
     def _gradient(self) -> Floats:
-        by_feature = np.tensordot(self._features, self.residuals[1:], 2)
+        by_feature = self._flat @ self.residuals[1:].ravel()
         return -np.concatenate([self.residuals.sum(axis=1), by_feature])
 
     def _newton_step(self, gradient: Floats, precision: Floats, least: float) -> Floats:
@@ -120,17 +127,22 @@ class Logit:
         """The log loss's Hessian in the intercepts and the `chosen` coefficients."""
         classes, rows = self._truth.shape
         among, across = np.zeros((len(chosen), len(chosen))), np.zeros((len(chosen), classes))
-        stride = max(_CELLS_AT_ONCE // (classes * len(chosen) + 1), 16)
+        stride = max(_CELLS_AT_ONCE // ((classes - 1) * len(chosen) + 1), 256 // classes, 16)
         for start in range(0, rows, stride):
             some = slice(start, start + stride)
             features, shares = self._features[chosen, :, some], self._probabilities[:, some]
             expected = self._expected[:, some]
-            mean = np.einsum("tki,ki->ti", features, shares[1:])
-            across -= mean @ expected.T
-            across[:, 1:] += np.einsum("tki,ki->tk", features, expected[1:])
-            # Taking off this much of the mean makes up for the first class, which is left out.
-            features -= (mean / (1 + np.sqrt(shares[0])))[:, None]
-            features *= np.sqrt(expected[1:])
+            if classes == 2:  # the same in a third of the passes
+                variances = expected[1] * shares[0]
+                across += np.outer(features[:, 0] @ variances, [-1, 1])
+                features *= np.sqrt(variances)
+            else:
+                mean = np.einsum("tki,ki->ti", features, shares[1:])
+                across -= mean @ expected.T
+                across[:, 1:] += np.einsum("tki,ki->tk", features, expected[1:])
+                # Taking off this much of the mean makes up for the first class, which is left out.
+                features -= (mean / (1 + np.sqrt(shares[0])))[:, None]
+                features *= np.sqrt(expected[1:])
             flat = features.reshape(len(chosen), expected[1:].size)
             among += flat @ flat.T
         own = np.diag(self._expected.sum(axis=1)) - self._expected @ self._probabilities.T

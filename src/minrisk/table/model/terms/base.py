@@ -17,7 +17,8 @@ from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.marginals import Marginals
 from minrisk.table.model.scorer import Scorer
 
-TUNING_ROWS = 2_000  # enough to choose among a few settings
+# Enough to choose among a few settings: rows times classes times columns, within bounds on rows.
+_TUNING_VALUES, _FEWEST_TUNING_ROWS, _MOST_TUNING_ROWS = 40_000, 500, 1_500
 
 C = TypeVar("C", bound=Counts, covariant=True)
 
@@ -95,6 +96,12 @@ class WeightedTerm(Term[C]):
 def within(positions: tuple[int, ...], length: int) -> bool:
     """Whether `positions` ascend, and all lie in a list of that length."""
     return list(positions) == sorted(set(positions) & set(range(length)))
+
+
+def tuning_rows(sample: Sample, columns: int) -> Sample:
+    """The rows on which a term of so many columns chooses its settings."""
+    size = _TUNING_VALUES // (sample.classes * max(columns, 1))
+    return sample.subsample(min(max(size, _FEWEST_TUNING_ROWS), _MOST_TUNING_ROWS))
 
 
 def likeliest(sample: Sample, candidates: Iterable[Floats]) -> int:

@@ -21,12 +21,7 @@ from minrisk.table.model.forms.formula import Form, Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.forms.quadratic import Linear, standardised
 from minrisk.table.model.forms.student_t import remaining
-from minrisk.table.model.terms.base import (
-    TUNING_ROWS,
-    WeightedTerm,
-    likeliest,
-    within,
-)
+from minrisk.table.model.terms.base import WeightedTerm, likeliest, tuning_rows, within
 
 # In variances: from trusting near-copies of a column to hardly any.
 _RIDGES = (1e-5, 1e-3, 0.03, 0.3)
@@ -75,7 +70,7 @@ class Discriminant(WeightedTerm[Products]):
         spread = np.where(variance > 0, np.sqrt(variance), 1)  # tiny values' squares underflow
         centres, scales = tuple(mean.tolist()), tuple(spread.tolist())
         term = cls(nothing, (0.0,), tuple(features), centres, scales, tuple(axes), 0.0)
-        term, few = replace(term, counts=term.count(sample)), sample.subsample(TUNING_ROWS)
+        term, few = replace(term, counts=term.count(sample)), tuning_rows(sample, len(features))
         return replace(term, ridge=_RIDGES[likeliest(few, term._held_out(few, _RIDGES))])
 
     @cached_property
@@ -123,12 +118,16 @@ class Discriminant(WeightedTerm[Products]):
         forms.append(Lookup((), -0.5 * (slopes * means).sum(axis=1, keepdims=True)))
         return [Formula(forms, "soft", self.weights[0])]
 
-    def _coordinates(self, rows: Features) -> Floats:
-        """[row, coordinate], from the centre."""
-        coordinates = np.zeros((len(rows), self._starts[-1]))
-        coordinates[:, : len(self.features)] = self._standardised(rows)
-        np.put_along_axis(coordinates, self._flags(rows), _LEVEL_SCALE, axis=1)
-        return coordinates - self._shape.centre
+    def _deviations(self, sample: Sample) -> Floats:
+        """[row, direction], from the mean of each row's class."""
+        (centre, means, _, directions), size = self._shape, self._starts[-1]
+        each, numbers = np.arange(len(sample.labels)), len(self.features)
+        coordinates = np.zeros((len(each), size + sample.classes))  # and a flag for the class
+        coordinates[:, :numbers] = self._standardised(sample.rows)
+        for flags in self._flags(sample.rows).T:
+            coordinates[each, flags] = _LEVEL_SCALE
+        coordinates[each, size + sample.labels] = -1
+        return np.asarray(coordinates @ np.vstack([directions, (centre + means) @ directions]))
 
     def held_out(self, sample: Sample) -> list[Floats]:
         return [softened(*self._held_out(sample, [self.ridge]))]
@@ -138,15 +137,15 @@ class Discriminant(WeightedTerm[Products]):
         _, means, spreads, directions = self._shape
         means, rows = means @ directions, self.counts.rows.sum()
         labels, each = sample.labels, np.arange(len(sample.labels))
-        deviations = self._coordinates(sample.rows) @ directions - means[labels]
-        stretch, squares = sample.stretch(self.counts.rows), deviations**2
+        deviations, stretch = self._deviations(sample), sample.stretch(self.counts.rows)
+        inverses = 1 / (spreads + rows * np.array(ridges)[:, None])
+        alongs = np.vstack([*(means * inverses[:, None])]) @ deviations.T
+        lengths = inverses @ np.square(deviations, out=deviations).T
         readings = []
-        for ridge in ridges:
-            inverse = 1 / (spreads + ridge * rows)
+        by_ridge = zip(inverses, lengths, np.split(alongs, len(ridges)), strict=True)
+        for inverse, length, along in by_ridge:
             between = (means * inverse) @ means.T
             apart = np.add.outer(between.diagonal(), between.diagonal()) - 2 * between
-            length = squares @ inverse
-            along = (means * inverse) @ deviations.T
             cross = length + along[labels, each] - along
             distance = 2 * cross - length + apart[:, labels]
             cross[labels, each] *= stretch

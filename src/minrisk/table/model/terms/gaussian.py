@@ -19,13 +19,7 @@ from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.quadratic import MultivariateT
 from minrisk.table.model.forms.student_t import StudentT
 from minrisk.table.model.marginals import Marginals
-from minrisk.table.model.terms.base import (
-    TUNING_ROWS,
-    Term,
-    WeightedTerm,
-    likeliest,
-    within,
-)
+from minrisk.table.model.terms.base import Term, WeightedTerm, likeliest, tuning_rows, within
 
 _POOLINGS = (0.5, 8.0)  # pseudo-counts per column: each class its own shape, or nearly one shape
 _RIDGES = (1e-4, 0.01, 0.1)  # in variances: from trusting near-copies of a column to hardly any
@@ -143,7 +137,7 @@ class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
     def plan(cls, sample: Sample, features: Sequence[int]) -> Self:
         counts = Scatter.of(sample, sample.rows.select(features))
         term = cls(counts=counts, weights=(0.0,), features=tuple(features), pooling=0, ridge=0)
-        few = sample.subsample(TUNING_ROWS)
+        few = tuning_rows(sample, len(features))
         choices = [replace(term, pooling=p, ridge=r) for p, r in product(_POOLINGS, _RIDGES)]
         return choices[likeliest(few, (choice._held_out(few) for choice in choices))]
 
