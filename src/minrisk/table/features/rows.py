@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -186,6 +186,11 @@ class Labelled:
 
     @cached_property
     def _distinct(self) -> dict[int, tuple[Floats, Floats]]:
+        return {}
+
+    @cached_property
+    def planned(self) -> dict[tuple[object, ...], Any]:
+        """The axes and tallies that were made from these rows, for the terms that share them."""
         return {}
 
     def distinct_numbers(self, feature: int) -> tuple[Floats, Floats]:

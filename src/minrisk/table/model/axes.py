@@ -27,7 +27,7 @@ _HEAVIEST = 0.1
 # other bin lends it counts, so what held in the last weeks is not carried into the future.
 _LATER = 100.0
 _REACH = 10.0  # in widths: farther off, a bin would lend under 1e-21 of its counts
-_BLURS_KEPT = 96  # those of a few dozen columns, in at most 50 MB
+_BLURS_KEPT = 256  # those of some fifty columns, in about 50 MB
 _GRACE = 0.999  # in days: the rest of the last one
 
 
@@ -41,16 +41,25 @@ class NumberAxis:
 
     @classmethod
     def plan(cls, sample: Labelled, feature: int, bins: int) -> Self:
-        values, mass = sample.distinct_numbers(feature)
+        """About so many bins. An axis that has a bin for every value serves any larger number."""
+        planned: dict[int, Self] = sample.planned.setdefault((cls, feature), {})
+        if bins not in planned:
+            values, mass = sample.distinct_numbers(feature)
+            whole = (a for n, a in planned.items() if n < bins and a.ordered == len(values))
+            planned[bins] = next(whole, None) or cls._cut(sample, feature, values, mass, bins)
+        return planned[bins]
+
+    @classmethod
+    def _cut(cls, sample: Labelled, feature: int, values: Floats, mass: Floats, bins: int) -> Self:
         if len(values) < 2:
             return cls(feature, (), (0.5,))
         mass = np.minimum(mass, _HEAVIEST * mass.sum())
         ends = np.cumsum(mass)
         groups = np.floor((ends - mass / 2) * bins / ends[-1] + 1e-9)
         tied = mass * bins >= ends[-1]  # such a value gets a bin of its own
-        last = np.flatnonzero((np.diff(groups) > 0) | tied[1:] | tied[:-1])
+        last = ((groups[1:] > groups[:-1]) | tied[1:] | tied[:-1]).nonzero()[0]
         edges = values[last] + _EDGE_IN_GAP * (values[last + 1] - values[last])
-        bounds = np.r_[0, ends[last], ends[-1]] / ends[-1]
+        bounds = np.concatenate([[0], ends[last], ends[-1:]]) / ends[-1]
         ranks = (bounds[1:] + bounds[:-1]) / 2
         if sample.rows.schema.numbers[feature].aspect == "day":
             edges = np.append(edges, sample.rows.extent[1, feature] + _GRACE)
@@ -106,9 +115,12 @@ class NumberAxis:
 @lru_cache(_BLURS_KEPT)
 def _blur(ranks: tuple[float, ...], width: float) -> Floats:
     """[bin, bin]. Far bins lend exactly nothing, since tiny numbers slow a product down."""
-    apart = abs(np.subtract.outer(ranks, ranks)) / width
-    blur = np.eye(len(ranks) + 1)
-    blur[:-1, :-1] = np.exp(-0.5 * np.minimum(apart, _REACH) ** 2) * (apart < _REACH)
+    places = np.array([*ranks, -_LATER]) / width  # the bin for missing is as far off
+    blur: Floats = places - places[:, None]
+    np.minimum(np.square(blur, out=blur), _REACH**2, out=blur)
+    blur *= -0.5
+    np.exp(blur, out=blur)
+    blur -= blur.min()
     return blur
 
 
@@ -121,7 +133,12 @@ class LevelAxis:
 
     @classmethod
     def plan(cls, sample: Labelled, feature: int, bins: int) -> Self:
-        return cls(feature, tally_levels(sample, feature).commonest(bins))
+        counts = tally_levels(sample, feature)
+        key = cls, feature, min(bins, len(counts.keys))
+        if key not in sample.planned:
+            sample.planned[key] = cls(feature, counts.commonest(bins))
+        axis: Self = sample.planned[key]
+        return axis
 
     def __len__(self) -> int:
         return len(self.keys) + 1
@@ -158,7 +175,7 @@ class LevelAxis:
 
     @cached_property
     def index(self) -> dict[str, int]:
-        return {key: place for place, key in enumerate(self.keys)}
+        return dict(zip(self.keys, range(len(self.keys)), strict=True))
 
     def bin_of(self, key: str) -> int:
         """A level's bin. A short code that has none may have one in another letter case."""
@@ -197,9 +214,9 @@ Axis: TypeAlias = NumberAxis | LevelAxis
 
 def bins_of(rows: Features, axis: Axis) -> Ints:
     """Each row's bin, found once however many terms ask."""
-    if axis not in rows.bins:
-        rows.bins[axis] = axis.place(rows)
-    return rows.bins[axis]
+    if (bins := rows.bins.get(axis)) is None:
+        bins = rows.bins[axis] = axis.place(rows)
+    return bins
 
 
 def cells_of(rows: Features, axes: Sequence[Axis]) -> Ints:
@@ -213,9 +230,13 @@ def cells_of(rows: Features, axes: Sequence[Axis]) -> Ints:
 
 
 def tally_levels(data: Labelled, feature: int) -> Tally:
-    levels = data.rows.categories[feature]
-    table = Cells.of(data, levels.codes, len(levels.names)).table
-    return Tally.of(levels.keys, table, table.sum(axis=1))
+    """The counts of a category's levels, made once however many terms ask."""
+    if (key := (Tally, feature)) not in data.planned:
+        levels = data.rows.categories[feature]
+        table = Cells.of(data, levels.codes, len(levels.names)).table
+        data.planned[key] = Tally.of(levels.keys, table, table.sum(axis=1))
+    counts: Tally = data.planned[key]
+    return counts
 
 
 class BinSearch:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import filterfalse, repeat
 from typing import Self
 
 import numpy as np
@@ -33,35 +34,40 @@ class Tally:
     def of(cls, keys: Sequence[str], table: Floats, totals: Floats) -> Self:
         """From columns of counts whose keys may repeat, or may have no rows."""
         used = np.flatnonzero(table.any(axis=0))
+        found = tuple(map(keys.__getitem__, used.tolist()))
+        if len(set(found)) == len(found):
+            return cls(found, table.take(used, axis=1), totals)
         index: dict[str, int] = {}
-        positions = [index.setdefault(keys[i], len(index)) for i in used.tolist()]
-        if len(index) == len(used):
-            return cls(tuple(index), table[:, used], totals)
+        positions = [index.setdefault(key, len(index)) for key in found]
         joined = np.zeros((len(table), len(index)))
         np.add.at(joined.T, positions, table[:, used].T)
         return cls(tuple(index), joined, totals)
 
     @cached_property
     def index(self) -> dict[str, int]:
-        return {key: position for position, key in enumerate(self.keys)}
+        return dict(zip(self.keys, range(len(self.keys)), strict=True))
 
     def positions(self, keys: Sequence[str]) -> Ints:
         """Where each key is counted; one past the last for a key that was never seen."""
-        find, unseen = self.index.get, len(self.keys)
-        return np.array([find(key, unseen) for key in keys], dtype=np.int32)
+        return np.fromiter(map(self.index.get, keys, repeat(len(self.keys))), np.int32, len(keys))
+
+    @cached_property
+    def _ranked(self) -> tuple[tuple[str, ...], Floats]:
+        """The keys and their weights, the commonest first and then in alphabetical order."""
+        weights = self.table.sum(axis=0)
+        order = np.array(sorted(range(len(self.keys)), key=self.keys.__getitem__), np.intp)
+        order = order[np.argsort(-weights[order], kind="stable")]
+        return tuple(map(self.keys.__getitem__, order.tolist())), weights[order]
 
     def commonest(self, count: int, at_least: float = 0) -> tuple[str, ...]:
-        weights = self.table.sum(axis=0)
-        ranked = sorted(
-            (-weights[i], self.keys[i]) for i in np.flatnonzero(weights >= at_least).tolist()
-        )
-        return tuple(key for _, key in ranked[:count])
+        keys, weights = self._ranked
+        return keys[: min(count, np.count_nonzero(weights >= at_least))]
 
     def pinning_commonest(self) -> Self:
         return replace(self, pinned=self.commonest(MOST_PINNED_KEYS, at_least=2))
 
     def __add__(self, other: Self) -> Self:
-        keys = self.keys + tuple(key for key in other.keys if key not in self.index)
+        keys = self.keys + tuple(filterfalse(self.index.__contains__, other.keys))
         positions = self.positions(other.keys)
         positions[positions == len(self.keys)] = np.arange(len(self.keys), len(keys))
         table = np.zeros((len(self.table), len(keys)))

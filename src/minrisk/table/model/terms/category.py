@@ -10,14 +10,15 @@ import numpy as np
 from minrisk.arrays import Floats, top_indices
 from minrisk.table.features.rows import MISSING, Labelled, Sample
 from minrisk.table.features.schema import Schema
-from minrisk.table.model.axes import LevelAxis, tally_levels
+from minrisk.table.model.axes import LevelAxis, bins_of, tally_levels
 from minrisk.table.model.counts.tally import Tally
-from minrisk.table.model.evidence import against_first, class_shares, posterior_mean
+from minrisk.table.model.evidence import against_first
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.hyperparameters import Curves
 from minrisk.table.model.marginals import LevelCounts, Marginals
 from minrisk.table.model.terms.base import Term, WeightedTerm
+from minrisk.table.model.terms.views import evidence_by_cell, held_out_evidence
 
 _STRENGTHS_PER_CLASS = (1, 4, 16)  # from trusting a level's few rows to all but ignoring them
 
@@ -41,7 +42,8 @@ class LevelTerm(Term[Tally]):
         return replace(tally_levels(data, self.feature), pinned=self.counts.pinned)
 
     def formulas(self) -> list[Formula]:
-        table = np.pad(against_first(self._level_evidence()), ((0, 0), (0, 1)))
+        table = np.zeros((len(self.counts.totals), len(self.axis)))
+        table[:, :-1] = against_first(self._level_evidence())
         return [Formula([Lookup((self.axis,), table)])]
 
     def marginals(self) -> Marginals:
@@ -87,28 +89,33 @@ class WeightedCategory(LevelTerm, WeightedTerm[Tally]):
         return self
 
     def _tune(self, sample: Sample) -> Self:
-        levels, prior = self._held_out_counts(sample)
-        strengths = [float(each * sample.classes) for each in _STRENGTHS_PER_CLASS]
-        scores = [
-            -sample.log_loss(np.log(posterior_mean(levels, prior, each))) for each in strengths
-        ]
-        return replace(self, strength=strengths[top_indices(scores, 1)[0]])
+        """The term with the strength under which rows that are left out are likeliest."""
+        (totals, table), bins = self._views, bins_of(sample.rows, self.axis)
+        alike, level = table[sample.labels, bins], table.sum(axis=0)[bins]
+        alike, level, of_class, every = (
+            np.maximum(each - sample.own, 0)
+            for each in (alike, level, totals[sample.labels, 0], totals[:, 0].sum())
+        )
+        prior = (of_class + 1) / (every + sample.classes)
+        strengths = sample.classes * np.array(_STRENGTHS_PER_CLASS, float)[:, None]
+        scores = np.log((alike + strengths * prior) / (level + strengths)) @ sample.weights
+        return replace(self, strength=strengths.item(top_indices(scores, 1)[0]))
+
+    @property
+    def _views(self) -> Floats:
+        """The totals and the counts, of every level and of those that were never seen."""
+        views = np.zeros((2, len(self.counts.totals), len(self.axis)))
+        views[0], views[1, :, :-1] = self.counts.totals[:, None], self.counts.table
+        return views
 
     def _level_evidence(self) -> Floats:
-        prior = class_shares(self.counts.totals[:, None])
-        return self.weights[0] * self._lift(self.counts.table, prior)
+        return np.asarray(
+            self.weights[0] * evidence_by_cell(self._views, [self.strength])[0, :, :-1]
+        )
 
     def held_out(self, sample: Sample) -> list[Floats]:
-        return [self._lift(*self._held_out_counts(sample))]
-
-    def _held_out_counts(self, sample: Sample) -> tuple[Floats, Floats]:
-        table = np.pad(self.counts.table, ((0, 0), (0, 1)))
-        levels = table.take(self.axis.place(sample.rows), axis=1)
-        prior = class_shares(sample.without_own(self.counts.totals[:, None]))
-        return sample.without_own(levels), prior
-
-    def _lift(self, counts: Floats, prior: Floats) -> Floats:
-        return np.log(posterior_mean(counts, prior, self.strength) / prior)
+        bins = bins_of(sample.rows, self.axis)
+        return list(held_out_evidence(self._views, [self.strength], bins, sample))
 
     def is_valid(self, schema: Schema, classes: int) -> bool:
         return super().is_valid(schema, classes) and len(self.weights) == 1 and self.strength > 0

@@ -1,10 +1,10 @@
 """Evidence from class counts in bins: of one number, or of several columns crossed."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -13,16 +13,13 @@ from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.axes import Axis, NumberAxis, cells_of
 from minrisk.table.model.counts.cells import Cells
-from minrisk.table.model.evidence import against_first, class_shares, posterior_mean
+from minrisk.table.model.evidence import against_first
 from minrisk.table.model.forms.formula import Formula
 from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.hyperparameters import Curves
 from minrisk.table.model.marginals import Histogram, Marginals
 from minrisk.table.model.terms.base import WeightedTerm
-
-# Class counts along some of the axes, smoothed to a width. A grid's formula is written once, in
-# terms of this, and serves both for every cell and for held-out rows.
-View: TypeAlias = Callable[[range, float], Floats]
+from minrisk.table.model.terms.views import INDEPENDENT, evidence_by_cell, held_out_evidence
 
 _MOST_CELLS = 2**20  # a cell's number and its class then fit 32 bits
 
@@ -38,44 +35,20 @@ class Grid(WeightedTerm[Cells]):
     axes: tuple[Axis, ...]
 
     @abstractmethod
-    def _readings(self, view: View) -> list[Floats]:
-        """Each reading's evidence."""
+    def _views(self) -> tuple[Floats, Sequence[float]]:
+        """The counts [view, class, cell] that are read, and the strengths of all but the first."""
 
     def count(self, data: Labelled) -> Cells:
         return _count(data, self.axes)
 
-    def _view(self, kept: range, width: float) -> Floats:
-        counts = self.counts.table.reshape(-1, *map(len, self.axes))
-        others = tuple(a + 1 for a in range(len(self.axes)) if a not in kept)
-        counts = counts.sum(axis=others, keepdims=True)
-        for a in kept:
-            counts = self.axes[a].smooth(counts, a + 1, width)
-        return counts
-
     def formulas(self) -> list[Formula]:
-        evidence = np.tensordot(self.weights, self._readings(self._view), 1)
-        table = against_first(evidence.reshape(self.counts.table.shape))
+        readings = evidence_by_cell(*self._views())[-len(self.weights) :]
+        table = against_first(np.einsum("r,rkc->kc", self.weights, readings))
         return [Formula([Lookup(self.axes, table)])]
 
     def held_out(self, sample: Sample) -> list[Floats]:
-        # Rows of one class in one cell have the same evidence, so it is worked out once for them.
-        groups = cells_of(sample.rows, self.axes) + sample.labels * self.counts.table.shape[1]
-        sizes = np.bincount(groups, minlength=self.counts.table.size)
-        occupied = np.flatnonzero(sizes)
-        labels, *bins = np.unravel_index(occupied, (sample.classes, *map(len, self.axes)))
-        own = np.zeros((sample.classes, len(occupied)))
-        own[labels, np.arange(len(labels))] = np.bincount(groups, sample.own)[occupied]
-        own /= sizes[occupied]
-
-        def view(kept: range, width: float) -> Floats:
-            counts = self._view(kept, width).reshape(sample.classes, -1)
-            cells = np.zeros(1, dtype=np.intp)
-            for a in kept:
-                cells = cells * len(self.axes[a]) + bins[a]
-            return np.maximum(counts.take(cells, axis=1) - own, 0)
-
-        sizes[occupied] = np.arange(len(occupied))
-        return [reading.take(sizes.take(groups), axis=1) for reading in self._readings(view)]
+        cells = cells_of(sample.rows, self.axes)
+        return list(held_out_evidence(*self._views(), cells, sample)[-len(self.weights) :])
 
     def is_valid(self, schema: Schema, classes: int) -> bool:
         return (
@@ -123,15 +96,17 @@ class Curve(Grid):
 
     def is_valid(self, schema: Schema, classes: int) -> bool:
         is_one_number = [type(axis) for axis in self.axes] == [NumberAxis]
-        return is_one_number and super().is_valid(schema, classes)
+        readings = len(self.weights), len(self.widths), len(self.strengths)
+        are_alike = len(set(readings)) == 1 and min(self.strengths, default=0) > 0
+        return is_one_number and are_alike and super().is_valid(schema, classes)
 
-    def _readings(self, view: View) -> list[Floats]:
-        shares = prior = class_shares(view(range(0), 0))
-        readings = []
-        for width, strength in zip(self.widths, self.strengths, strict=True):
-            shares = posterior_mean(view(range(1), width), shares, strength)
-            readings.append(np.log(shares / prior))
-        return readings
+    def _views(self) -> tuple[Floats, Sequence[float]]:
+        table = self.counts.table
+        views = np.empty((len(self.widths) + 1, *table.shape))
+        views[0] = table.sum(axis=1, keepdims=True)
+        for view, width in zip(views[1:], self.widths, strict=True):
+            view[:] = self.axis.smooth(table, 1, width)
+        return views, self.strengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,12 +123,21 @@ class Interaction(Grid):
     def interactions(self, schema: Schema) -> dict[tuple[str, ...], float]:
         return {tuple(dict.fromkeys(axis.column(schema) for axis in self.axes)): self.weights[0]}
 
-    def _readings(self, view: View) -> list[Floats]:
-        prior = class_shares(view(range(0), 0))
-        joint = independent = posterior_mean(view(range(1), self.width), prior, len(prior))
-        for a in range(1, len(self.axes)):
-            alone = posterior_mean(view(range(a, a + 1), self.width), prior, len(prior))
-            independent = joint * alone / prior
-            independent /= independent.sum(axis=0)
-            joint = posterior_mean(view(range(a + 1), self.width), independent, self.strength)
-        return [np.log(joint / independent)]
+    def is_valid(self, schema: Schema, classes: int) -> bool:
+        is_crossed = len(self.weights) == 1 < len(self.axes) and self.strength > 0
+        return is_crossed and super().is_valid(schema, classes)
+
+    def _views(self) -> tuple[Floats, Sequence[float]]:
+        """The totals and the first axis; then each further one alone, and with those before it."""
+        counts = self.counts.table.reshape(-1, *map(len, self.axes))
+        places = range(1, counts.ndim)
+        views = np.empty((2 * len(places), *counts.shape))
+        views[0], joint = counts.sum(axis=(*places,), keepdims=True), counts
+        for a, axis in zip(places, self.axes, strict=True):
+            joint = axis.smooth(joint, a, self.width)
+            views[2 * a - 1] = joint.sum(axis=(*places[a:],), keepdims=True)
+            if a > 1:
+                alone = counts.sum(axis=(*places[: a - 1], *places[a:]), keepdims=True)
+                views[2 * a - 2] = axis.smooth(alone, a, self.width)
+        strengths = INDEPENDENT, *(INDEPENDENT, self.strength) * len(places[1:])
+        return views.reshape(len(views), *self.counts.table.shape), strengths
