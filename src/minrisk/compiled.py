@@ -168,6 +168,18 @@ def map_in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> 
     return list(stream_in_threads(work, items))
 
 
+def start_in_threads(
+    work: Callable[[_Item], _Result], items: Iterable[_Item]
+) -> Callable[[], list[_Result]]:
+    """Start `work` on every item beside the caller. What is returned waits for the results."""
+    if cores() == 1:
+        return lambda: [*map(work, items)]
+    pool = ThreadPoolExecutor(cores(), initializer=_become_worker)
+    running = [pool.submit(work, item) for item in items]
+    pool.shutdown(wait=False)
+    return lambda: [each.result() for each in running]
+
+
 def in_threads(work: Callable[[slice], _Result], rows: int) -> list[_Result]:
     """`work` on consecutive slices of `rows` rows: one slice per core, if there are enough rows."""
     pieces = max(1, min(cores(), rows // _ROWS_WORTH_A_THREAD))

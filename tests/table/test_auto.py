@@ -12,8 +12,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 from minrisk import BayesClassifier, Loss
 from minrisk.table.data import frames
 from minrisk.table.data.sampling import ClassCounts
-from minrisk.table.learn import term_selection as auto
 from minrisk.table.learn.stacking import Stacker
+from minrisk.table.learn.term_selection import Selector
 from minrisk.table.model.axes import NumberAxis
 from minrisk.table.model.hyperparameters import Hyperparameters, Penalty, RandomTrees
 from minrisk.table.model.terms.forest import Forest
@@ -109,7 +109,7 @@ def test_the_marginals_are_the_table_s_own_counts(kind):
 def test_held_out_evidence_equals_counting_without_the_row():
     X, y = mixed(300)
     sample = sample_of(X, y)
-    terms = auto.choose_terms(sample, 300, Hyperparameters()).terms
+    terms = Selector(sample, 300, Hyperparameters()).plan().terms
     assert len({type(term) for term in terms}) >= 5
     for term in terms:
         if isinstance(term, Forest):  # its evidence is from other trees, and is tested below
@@ -128,9 +128,8 @@ def test_a_forest_s_held_out_evidence_does_not_know_the_row_s_label():
     random = np.random.default_rng(0)
     y = random.integers(0, 2, 2000)
     sample = sample_of(random.normal(size=(2000, 6)), y)
-    forest = Forest.plan(
-        sample, [NumberAxis.plan(sample, j, 24) for j in range(6)], len(y), RandomTrees()
-    )
+    axes = [NumberAxis.plan(sample, j, 24) for j in range(6)]
+    forest = Forest.start(sample, axes, len(y), RandomTrees())()
     counted = evidence_of(replace(forest, weights=(1.0,)), sample.rows, 2)
     (held_out,) = forest.held_out(sample)
     assert roc_auc_score(y, counted[1] - counted[0]) > 0.9

@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss
 
 from minrisk import BayesClassifier, MinriskError, load
 from minrisk.table.data.frames import dataset_of
-from minrisk.table.learn.tree_grower import Grower
+from minrisk.table.learn.tree_grower import Grower, grow_tree
 from minrisk.table.model import store
 from minrisk.table.model.axes import LevelAxis, NumberAxis
 from minrisk.table.model.terms.boosted import BoostedTrees
@@ -117,9 +117,8 @@ def test_a_split_is_the_best_of_all_that_there_are(seed):
     axes = [NumberAxis(0, (1, 2, 3, 4), (0.5,) * 5), LevelAxis(0, ("a",))]
     bins = np.column_stack([random.integers(0, len(axis), 500) for axis in axes]).astype(np.uint8)
     gradients = random.normal(size=6)[bins[:, 0]] + random.normal(size=2)[bins[:, 1]] / 2
-    tree = Grower(axes, 1, 1, 10, 2).grow(
-        bins, np.float32(np.column_stack([gradients, np.ones(500)]))
-    )
+    grower, derivatives = Grower.of(axes, 500, 1, 1, 2), np.array([gradients, np.ones(500)])
+    tree = grow_tree(grower, bins, np.arange(500), derivatives, 10, 2)
 
     def gain(side):
         return sum(gradients[rows].sum() ** 2 / (rows.sum() + 10) for rows in (side, ~side))
@@ -127,3 +126,29 @@ def test_a_split_is_the_best_of_all_that_there_are(seed):
     above = [bins[:, 0] > cut for cut in range(5)]
     sides = [bins[:, 1] > 0, *above, *(side & (bins[:, 0] < 5) for side in above)]
     assert gain(tree.place(bins.T.copy()) > 0) == pytest.approx(max(map(gain, sides)))
+
+
+def stairs(rows, seed):
+    """A short table whose class follows a few sharp rules of three columns each."""
+    random = np.random.default_rng(seed)
+    x = random.random((rows, 12))
+    rules = [(x[:, j] > 0.4) & (x[:, j + 1] < 0.65) & (x[:, j + 2] > 0.3) for j in (0, 3, 6)]
+    return x, random.random(rows) < expit(5 * sum(rules) - 3)
+
+
+def test_a_short_table_is_boosted_too():
+    (rows, y), (fresh, truth) = stairs(2_000, 0), stairs(4_000, 1)
+    found = [BayesClassifier(kind).fit(rows, y).predict_proba(fresh) for kind in ("auto", "counts")]
+    assert log_loss(truth, found[0]) < 0.97 * log_loss(truth, found[1])
+
+
+def test_short_noise_gets_no_trees():
+    rows, y = stairs(1_000, 0)
+    assert not has_trees(BayesClassifier().fit(rows, np.random.default_rng(0).permutation(y)))
+
+
+@pytest.mark.parametrize("rows", [1_500, 9_000])
+def test_the_model_does_not_depend_on_the_cores(rows, monkeypatch):
+    found = BayesClassifier().fit(X[:rows], Y[:rows]).predict_proba(FRESH)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert (BayesClassifier().fit(X[:rows], Y[:rows]).predict_proba(FRESH) == found).all()

@@ -1,4 +1,8 @@
-"""The `counts` and `auto` models: a plan, judged and boosted on rows that had no part in it."""
+"""The `counts` and `auto` models: a plan and its trees, judged on rows that had no part in them.
+
+A long table's trees start from the plan, and learn what it leaves. A short one has too few rows to
+spare, so its trees start from nothing, beside the plan, and the two are blended.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -11,11 +15,11 @@ from minrisk.arrays import Floats
 from minrisk.decision.logit import log_softmax
 from minrisk.table.data.dataset import Progress
 from minrisk.table.features.rows import Sample
-from minrisk.table.learn.boosting import boost, tree_axes
+from minrisk.table.learn.boosting import boost, start_cross_fit, tree_axes
 from minrisk.table.learn.holdout import HeldOut, splits
-from minrisk.table.learn.term_selection import Plan, can_stack, choose_terms, sample_size
+from minrisk.table.learn.term_selection import Plan, Selector, can_stack
 from minrisk.table.model.evidence import class_shares
-from minrisk.table.model.hyperparameters import Boosting, Hyperparameters
+from minrisk.table.model.hyperparameters import Blend, Hyperparameters
 from minrisk.table.model.terms.base import Term
 
 SCALES = np.linspace(0, 2, 21)  # as far above 1 as below, so that a sound plan keeps its own
@@ -26,18 +30,52 @@ def fit_terms(
     sample: Sample, rows: int, boosted: bool, hyper: Hyperparameters, progress: Progress
 ) -> tuple[tuple[Term[Any], ...], Floats]:
     """Terms that have counted the sample of a table with so many `rows`, and the intercepts."""
-    boosting = hyper.boosting
-    long, head_start = _is_long(sample, boosting), boosting.head_start
-    parts = next(splits(sample, boosting.folds), None) if long and boosted else None
-    if parts is None or not can_stack(parts[0]):
-        plan = _plan_and_shrink(sample, rows, hyper, long)
-        return plan.terms, plan.intercepts
-    train, test = parts
-    plan = _plan_and_shrink(train, rows, hyper, long)
+    if boosted and hyper.boosting.suits(len(sample.labels), sample.classes):
+        parts = next(splits(sample, hyper.boosting.folds), None)
+        if parts and can_stack(parts[0]):
+            return _boost_what_is_left(*parts, rows, hyper, progress)
+    selector, growing = Selector(sample, rows, hyper), None
+    few, settings = selector.few, hyper.short_boosting
+    if boosted and selector.tree_columns and settings.suits(len(few.labels), few.classes):
+        growing = start_cross_fit(tree_axes(few, selector.tree_columns, settings), few, settings)
+    plan = _shrink_if_lucky(selector.plan(), sample, rows, hyper)
+    if growing and (grown := growing()):
+        trees, evidence = grown
+        if (share := _share_of_trees(plan, evidence, few, hyper.blend)) >= settings.min_scale:
+            plan = plan.scaled(1 - hyper.blend.overlap * share)
+            return (*plan.terms, trees.scaled(share)), plan.intercepts
+    return plan.terms, plan.intercepts
+
+
+def _share_of_trees(plan: Plan, evidence: Floats, sample: Sample, blend: Blend) -> float:
+    """The posterior mean of the weight of trees that gave this held-out `evidence` [class, row].
+
+    A mean of two good models beats either, by more than the rows that fitted the plan's weights
+    can show. So the prior is for a fair share, which falls as the trees lag behind.
+    """
+    prior, shares = _log_prior(sample), np.linspace(0, 1, 11)
+    change = evidence - blend.overlap * plan.held_out
+    losses = _losses_by_scale(sample, prior + plan.held_out, change, shares)
+    plain, alone = _losses_by_scale(sample, prior, evidence, shares[[0, -1]])
+    if plain - alone < blend.sure_gain:
+        return 0.0
+    optimism = min(plan.size, blend.max_optimism * losses[0])  # Akaike's: a nat for each weight
+    worth = min((losses[0] + optimism) / (alone + 1), 1) ** 2 + 1e-9
+    losses += ((shares / worth - blend.share) / blend.spread) ** 2 / 2 - optimism * shares
+    return float(np.average(shares, weights=np.exp(losses.min() - losses)))
+
+
+def _boost_what_is_left(
+    train: Sample, test: Sample, rows: int, hyper: Hyperparameters, progress: Progress
+) -> tuple[tuple[Term[Any], ...], Floats]:
+    """A long table's terms, with trees that start from their evidence."""
+    boosting, head_start = hyper.boosting, hyper.boosting.head_start
+    selector = Selector(train, rows, hyper)
+    plan, few = _shrink_if_lucky(selector.plan(), train, rows, hyper), selector.few
     prior, evidence = _log_prior(train), plan.evidence(test.rows)
-    few = train.balanced(sample_size(train.classes, hyper))
-    axes = tree_axes(few, plan.columns[: hyper.selection.tree_columns])
-    start = prior + head_start * _held_out_evidence(plan, train), prior + head_start * evidence
+    axes = tree_axes(few, plan.columns[: hyper.selection.tree_columns], boosting)
+    counted = plan.held_out if few is train else _held_out_evidence(plan, train)
+    start = prior + head_start * counted, prior + head_start * evidence
     trees: list[Term[Any]] = []
     if axes and (
         grown := boost(axes, (train, test), start, boosting, partial(progress, "Boosting"))
@@ -58,20 +96,15 @@ def held_out_log_probabilities(sample: Sample, hyper: Hyperparameters) -> Floats
     if can_stack(sample):
         order = np.random.default_rng(0).permutation(len(sample.labels))  # as a plan expects
         shuffled = sample.take(order)
-        plan = _plan_and_shrink(shuffled, len(order), hyper, _is_long(sample, hyper.boosting))
+        plan = Selector(shuffled, len(order), hyper).plan()
+        plan = _shrink_if_lucky(plan, shuffled, len(order), hyper)
         scores[:, order] += _held_out_evidence(plan, shuffled)
     return log_softmax(scores)
 
 
-def _is_long(sample: Sample, boosting: Boosting) -> bool:
-    """Whether boosted trees suit the sample better than a forest does."""
-    fewest = max(boosting.min_rows, boosting.min_rows_per_class * sample.classes)
-    return sample.classes <= boosting.max_classes and len(sample.labels) >= fewest
-
-
-def _plan_and_shrink(sample: Sample, rows: int, hyper: Hyperparameters, long: bool) -> Plan:
+def _shrink_if_lucky(plan: Plan, sample: Sample, rows: int, hyper: Hyperparameters) -> Plan:
     """The plan, shrunk by cross-validation if luck could explain its gain."""
-    plan, shrinkage = choose_terms(sample, rows, hyper, long), hyper.shrinkage
+    shrinkage = hyper.shrinkage
     if plan.gain >= shrinkage.sure_gain or not any(any(term.weights) for term in plan.terms):
         return plan
     if plan.gain <= 0 and len(sample.labels) >= shrinkage.min_rows_to_give_up:
@@ -80,15 +113,17 @@ def _plan_and_shrink(sample: Sample, rows: int, hyper: Hyperparameters, long: bo
     affordable = max(shrinkage.max_column_folds // max(len(plan.columns), 1), 1)
     for train, test in islice(splits(sample, shrinkage.folds), affordable):
         if tested < shrinkage.enough_rows and can_stack(train):
-            evidence = choose_terms(train, rows, hyper, long).evidence(test.rows)
+            evidence = Selector(train, rows, hyper).plan().evidence(test.rows)
             losses += _losses_by_scale(test, _log_prior(sample), evidence)
             tested += len(test.labels)
     return plan.scaled(min(posterior_shrinkage(losses), 1))
 
 
-def _losses_by_scale(test: Sample, scores: Floats, evidence: Floats) -> Floats:
+def _losses_by_scale(
+    test: Sample, scores: Floats, evidence: Floats, scales: Floats = SCALES
+) -> Floats:
     """The log loss with the evidence added to the scores, at each of the scales."""
-    losses = [test.log_loss(log_softmax(scores + scale * evidence)) for scale in SCALES]
+    losses = [test.log_loss(log_softmax(scores + scale * evidence)) for scale in scales]
     return np.array([loss / test.design_effect for loss in losses])
 
 

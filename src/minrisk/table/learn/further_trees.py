@@ -48,7 +48,7 @@ def with_further_trees(
     learning, testing = np.flatnonzero(tested < 1), np.flatnonzero(tested)
     train = replace(sample, weights=sample.weights * (1 - tested)).take(learning)
     test = replace(sample, weights=sample.weights * tested).take(testing)
-    axes = tree_axes(train, columns[: hyper.selection.tree_columns])
+    axes = tree_axes(train, columns[: hyper.selection.tree_columns], hyper.boosting)
     starts = start[:, learning], start[:, testing]
     if grown := boost(axes, (train, test), starts, hyper.boosting, partial(progress, "Boosting")):
         before, after = (test.log_loss(log_softmax(s)) for s in (present[:, testing], grown[1]))

@@ -13,7 +13,7 @@ from minrisk.table.model.hyperparameters import Penalty
 
 _INTERCEPT_L2 = 0.1  # only pins down the constant that could be added to all the intercepts
 _NEVER = -1e4  # a log prior whose probability is exactly 0, without the NaN of infinities
-_TOLERANCE = 2e-5
+_TOLERANCE, _ROUGH_TOLERANCE = 2e-5, 3e-3
 
 
 def stackable_classes(sample: Sample) -> NDArray[np.bool_]:
@@ -38,15 +38,30 @@ class Stacker(Logit):
         )
         self._penalties = [Penalty(_INTERCEPT_L2)] * sample.classes
         self._plain_loss, self.gain = self.log_loss, 0.0
+        self.strictness = 1.0  # times each weight's l2
+
+    @property
+    def unexplained(self) -> float:
+        """The share of the log loss that the evidence leaves."""
+        return self.log_loss / self._plain_loss
 
     def add(
-        self, evidence: Iterable[Floats], penalties: Sequence[Penalty], start: Sequence[float] = ()
+        self,
+        evidence: Iterable[Floats],
+        penalties: Sequence[Penalty],
+        start: Sequence[float] = (),
+        roughly: bool = False,
     ) -> None:
-        """Take in more evidence, each an array [class, row], and fit all the weights again."""
-        if not penalties:
+        """Take in more evidence, each an array [class, row], and fit all the weights again.
+
+        To fit them `roughly` is enough where more evidence will follow.
+        """
+        if roughly and not penalties:
             return
         self.add_features(evidence, len(penalties))
         self._penalties += penalties
         l2, l1 = np.array([(each.l2, each.l1) for each in self._penalties]).T
+        l2[len(self.intercepts) :] *= self.strictness
         parameters = np.r_[self.parameters, start or np.zeros(len(penalties))]
-        self.gain = self._plain_loss - self.fit(Prior(np.diag(l2), l1=l1), parameters, _TOLERANCE)
+        tolerance = _ROUGH_TOLERANCE if roughly else _TOLERANCE
+        self.gain = self._plain_loss - self.fit(Prior(np.diag(l2), l1=l1), parameters, tolerance)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from minrisk.arrays import Floats, top_indices
 from minrisk.table.features.rows import Features, Sample
+from minrisk.table.learn.boosting import tree_axis
 from minrisk.table.learn.holdout import HeldOut
 from minrisk.table.learn.interactions import Column, Found, Search
 from minrisk.table.learn.stacking import Stacker, stackable_classes
@@ -17,9 +19,10 @@ from minrisk.table.model.scorer import Scorer
 from minrisk.table.model.terms.base import WeightedTerm
 from minrisk.table.model.terms.category import WeightedCategory
 from minrisk.table.model.terms.discriminant import Discriminant
+from minrisk.table.model.terms.extra_trees import MASK_BITS
 from minrisk.table.model.terms.forest import Forest
 from minrisk.table.model.terms.gaussian import WeightedGaussian
-from minrisk.table.model.terms.grid import Curve, Interaction
+from minrisk.table.model.terms.grid import Curve
 from minrisk.table.model.terms.text import WeightedWords
 
 Weighted: TypeAlias = WeightedTerm[Any]
@@ -33,7 +36,9 @@ class Plan:
     terms: tuple[Weighted, ...]
     intercepts: Floats
     gain: float  # the log loss saved on the rows that chose the plan, less 1 for each weight
+    held_out: Floats  # its evidence [class, row] on those rows, each left out of the counts
     columns: Sequence[Column]  # those that vary, the strongest first
+    size: int  # how many weights were fitted
 
     def evidence(self, rows: Features) -> Floats:
         """[class, row], for rows that were not counted."""
@@ -42,8 +47,9 @@ class Plan:
 
     def scaled(self, scale: float) -> Self:
         """The same plan, trusted so much more or less."""
-        terms = [term.scaled(scale) for term in self.terms]
-        return replace(self, terms=_prune(terms), intercepts=scale * self.intercepts)
+        terms = _prune([term.scaled(scale) for term in self.terms])
+        intercepts, held_out = scale * self.intercepts, scale * self.held_out
+        return replace(self, terms=terms, intercepts=intercepts, held_out=held_out)
 
 
 def sample_size(classes: int, hyper: Hyperparameters) -> int:
@@ -58,27 +64,66 @@ def can_stack(sample: Sample) -> bool:
     return bool(stackable_classes(sample).sum() >= 2)
 
 
-def choose_terms(sample: Sample, rows: int, hyper: Hyperparameters, long: bool = False) -> Plan:
-    """The plan for a sample of a table that has so many `rows`. A `long` one has no forest."""
-    selection, few = hyper.selection, sample.balanced(sample_size(sample.classes, hyper))
-    stack = _Stack(sample, few, selection.penalty)
-    sure, doubtful = _screen_columns(few, stack.stacker, hyper)
-    noisy = len(doubtful) > max(2 * len(sure), selection.noisy_columns) and len(sure) > 1
-    joint: list[Weighted] = [WeightedWords.plan(few, j) for j in range(len(few.rows.texts))]
-    joint += _gaussians(few, sure + doubtful, selection)
-    if noisy:
-        joint += _gaussians(few, sure, selection)
-    stack.add([*_weight_groups(few, sure, doubtful, hyper), *([term] for term in joint)])
-    columns = [(type(term.axis), term.axis.feature) for term in sure + doubtful if _varies(term)]
-    if len(columns) > 1 and sample.totals.sum() >= selection.min_rows_to_cross:
-        if not long:
-            stack.add(_forest(few, columns[: len(sure)] if noisy else columns, rows, hyper))
-        trusted = 0 if long else len(sure)
-        search = Search(sample, few, columns, stack.stacker, trusted, hyper.interactions)
-        pairs = stack.add_found(search.pairs(), hyper.interactions.penalty)
-        stack.add_found(search.refinements(pairs), hyper.interactions.penalty)
-    gain = stack.stacker.gain - np.count_nonzero(stack.stacker.coefficients)
-    return Plan(_prune(stack.terms()), stack.stacker.intercepts, float(gain), columns)
+class Selector:
+    """Plans for a sample of a table that has so many `rows`, on a `few` of the sample's.
+
+    Making one ranks the columns, and starts the forest in other threads.
+    """
+
+    def __init__(self, sample: Sample, rows: int, hyper: Hyperparameters) -> None:
+        self._sample, self._hyper, selection = sample, hyper, hyper.selection
+        self.few = sample.balanced(sample_size(sample.classes, hyper))
+        self._stack = _Stack(sample, self.few, selection.penalty)
+        sure, doubtful = _screen_columns(self.few, self._stack.stacker, hyper)
+        self._sure, self._doubtful = sure, doubtful
+        self._is_noisy = (
+            len(doubtful) > max(2 * len(sure), selection.noisy_columns) and len(sure) > 1
+        )
+        self._columns = [(type(t.axis), t.axis.feature) for t in sure + doubtful if _varies(t)]
+        self._crosses = (
+            len(self._columns) > 1 and sample.totals.sum() >= selection.min_rows_to_cross
+        )
+        # On a very long table, boosting finds all that a forest and slight interactions would.
+        size = len(sample.labels)
+        self._is_long = size > hyper.forest.max_rows and hyper.boosting.suits(size, sample.classes)
+        self._forest = None
+        if self.tree_columns and not self._is_long:
+            axes = [
+                tree_axis(kind.plan, self.few, j, hyper.forest.bins, MASK_BITS)
+                for kind, j in self.tree_columns
+            ]
+            self._forest = Forest.start(self.few, axes, rows, hyper.forest)
+
+    @property
+    def tree_columns(self) -> list[Column]:
+        """Those for trees on the few. No dates, lest future rows go in with the latest."""
+        numbers = self.few.rows.schema.numbers
+        columns = self._columns[: len(self._sure)] if self._is_noisy else self._columns
+        return [
+            (kind, j)
+            for kind, j in columns[: self._hyper.selection.tree_columns]
+            if self._crosses and (kind is LevelAxis or numbers[j].aspect != "day")
+        ]
+
+    def plan(self) -> Plan:
+        """Choose the terms and their weights."""
+        hyper, few, stack, stacker = self._hyper, self.few, self._stack, self._stack.stacker
+        sure, doubtful, columns = self._sure, self._doubtful, self._columns
+        joint: list[Weighted] = [WeightedWords.plan(few, j) for j in range(len(few.rows.texts))]
+        joint += _gaussians(few, sure + doubtful, hyper.selection)
+        if self._is_noisy:
+            joint += _gaussians(few, sure, hyper.selection)
+        stack.add([*_weight_groups(few, sure, doubtful, hyper), *([term] for term in joint)])
+        stacker.strictness = hyper.selection.strictness(stacker.unexplained)
+        if self._forest:
+            stack.add([[self._forest()]])
+        if self._crosses:
+            trusted = 0 if self._is_long else len(sure)
+            search = Search(self._sample, few, columns, stacker, trusted, hyper.interactions)
+            stack.add_found(search.refinements(stack.add_found(search.pairs())))
+        stacker.add((), ())
+        terms, size = _prune(stack.terms()), int(np.count_nonzero(stacker.coefficients))
+        return Plan(terms, stacker.intercepts, stacker.gain - size, stacker.evidence, columns, size)
 
 
 def _prune(terms: Sequence[Weighted]) -> tuple[Weighted, ...]:
@@ -151,19 +196,6 @@ def _gaussians(sample: Sample, singles: Sequence[Single], selection: Selection) 
     return terms
 
 
-def _forest(
-    sample: Sample, columns: Sequence[Column], rows: int, hyper: Hyperparameters
-) -> list[Sequence[Weighted]]:
-    """The forest, if any. It leaves dates out, lest it send future rows in with the latest."""
-    numbers = sample.rows.schema.numbers
-    axes = [
-        kind.plan(sample, j, hyper.forest.levels if kind is LevelAxis else hyper.forest.bins)
-        for kind, j in columns[: hyper.selection.tree_columns]
-        if kind is LevelAxis or numbers[j].aspect != "day"
-    ]
-    return [[Forest.plan(sample, axes, rows, hyper.forest)]] if axes else []
-
-
 class _Stack:
     """Stacks terms on a `few` of a sample's rows, against the counts of all of them."""
 
@@ -178,7 +210,8 @@ class _Stack:
             groups = [[term.recounted(self._sample, self._few) for term in each] for each in groups]
         self._groups += groups
         evidence = (reading for group in groups for reading in self._readings(group))
-        self.stacker.add(evidence, [self._penalty for group in groups for _ in group[0].weights])
+        penalties = [self._penalty for group in groups for _ in group[0].weights]
+        self.stacker.add(evidence, penalties, roughly=True)
 
     def _readings(self, group: Sequence[Weighted]) -> list[Floats]:
         readings = HeldOut(group[0], self._sample)(self._few)
@@ -186,14 +219,15 @@ class _Stack:
             readings[0] += HeldOut(other, self._sample)(self._few)[0]
         return readings
 
-    def add_found(
-        self, found: Sequence[Found], penalty: Penalty
-    ) -> list[tuple[Interaction, float]]:
+    def add_found(self, found: Sequence[Found]) -> list[tuple[Found, float]]:
         """Take in interactions with their evidence, and return each with its weight."""
-        self._groups += [[term] for term, _ in found]
-        self.stacker.add([evidence for _, evidence in found], [penalty] * len(found))
-        weights = self.stacker.coefficients[len(self.stacker.coefficients) - len(found) :]
-        return [(term, weight) for (term, _), weight in zip(found, weights, strict=True)]
+        self._groups += [[each.term] for each in found]
+        penalties = [each.penalty for each in found for _ in each.readings]
+        self.stacker.add(
+            (reading for each in found for reading in each.readings), penalties, roughly=True
+        )
+        weights = iter(self.stacker.coefficients[len(self.stacker.coefficients) - len(penalties) :])
+        return [(each, sum(islice(weights, len(each.readings)))) for each in found]
 
     def terms(self) -> list[Weighted]:
         """Every term so far, with its weights."""

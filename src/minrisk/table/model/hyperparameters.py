@@ -47,6 +47,9 @@ class Selection:
     """Which columns take part in which terms. The bounds keep the work near linear."""
 
     penalty: Penalty = Penalty(3.0)
+    # Times its l2. Evidence that nearly settles the class needs large weights, and is seldom luck.
+    least_strictness: float = 0.7
+    most_strictness: float = 4.2
     false_discovery_rate: float = 0.15  # among the columns that get a weight of their own
     noise_above_zero: float = 0.4  # noise scores above s with a chance of this × exp(−s / 2)
     noisy_columns: int = 20  # so many doubtful columns blur a term that reads them all together
@@ -59,18 +62,29 @@ class Selection:
     tree_columns: int = 128
     min_rows_to_cross: int = 40  # with fewer, crossing doubles the time and gains little
 
+    def strictness(self, unexplained: float) -> float:
+        return self.least_strictness + (self.most_strictness - self.least_strictness) * unexplained
+
 
 @dataclass(frozen=True)
 class RandomTrees:
     """The forest of a table that is not long."""
 
-    bins: int = 24
-    levels: int = 32
-    max_teams: int = 16  # a held-out row then averages 16 trees, and more would mostly add time
-    max_placings: int = 5_000_000  # rows times trees: no other term takes as long
-    max_features: int = 24  # tried at a split: half of the columns, up to a bound on the time
+    bins: int = 32  # which such a table's boosted trees read too
+    max_rows: int = 24_000  # of a table that can be boosted
+    floor: float = 0.04  # of a class's prior, below which the forest does not put it
+    usual_teams: int = 16  # a held-out row then averages 16 trees
+    max_teams: int = 32  # on a few rows more trees cost little, and catch more of the rare cases
+    cheap_placings: int = 50_000  # rows times teams
+    max_placings: int = 1_700_000  # the same: no other term takes as long
+    column_share: float = 0.7  # tried at a split,
+    max_features: int = 24  # up to a bound on the time
     max_leaf_counts: int = 1_000_000  # about the most leaves times classes, over all trees
     max_splits: int = 1_500  # a node is split only if it has one part in so many of the sample
+
+    def teams(self, rows: int) -> int:
+        wanted = min(max(self.cheap_placings // rows, self.usual_teams), self.max_teams)
+        return max(min(wanted, self.max_placings // rows), 1)
 
 
 @dataclass(frozen=True)
@@ -96,10 +110,19 @@ class Interactions:
     wide_pairs: Round = Round(8, 128, 1_024, width=0.005, pseudo_counts=10.0, max_cells=400_000)
     pairs_extended: int = 8  # to triples
     wide_columns: int = 12  # the strongest so many are crossed with those of many levels
+    many_levels: int = 34  # more than `fine_pairs` tell apart, with those for blanks and others
+    combined_levels: int = 100_000  # of each code in a combination
+    combined_cells: int = 600_000  # times classes, over all combinations: some 4 MB in the file
+    combined_score: float = 6.0  # noise scores so much once in fifty times
+    # Where residuals agree less than by chance in the mean pair, a good score is mostly luck. Each
+    # standard error by which they do so adds so many standard errors to every l1.
+    doubt: float = 2.5
+    trust: float = 1.0  # the standard errors by which a pair of sure columns starts ahead
+    max_tried: float = 4.0  # of `kept`
     min_columns: int = 12
     max_columns: int = 64
     scores_searched: int = 16_000_000  # times pairs
-    scores_tried: int = 1_000_000  # times the pairs that are counted, down to half of `kept`
+    scores_tried: int = 1_500_000  # times the pairs that are counted, down to half of `kept`
     scores_kept: int = 6_000_000  # times the pairs that are kept, whose evidence takes 48 MB
     few_rows: int = 3_000  # below that, only rougher bins show a pair among much noise
 
@@ -123,28 +146,46 @@ class Pace:
     max_depth: int
     learning_rate: float
     subsample: float
+    column_share: float = 1.0  # that each tree may test
 
 
 @dataclass(frozen=True)
 class Boosting:
-    """Which tables are boosted, and how."""
+    """Which tables are boosted, and how. These values are for a long one."""
 
     min_rows: int = 6_000  # a tenth of so many can show what boosting gains
     min_rows_per_class: int = 300
     max_classes: int = 32  # a tree's time and size grow with them
+    bins: int = 254  # nearly the most that a tree can read
     folds: int = 10  # one of them decides when to stop
     # Trees start from this share of the counts' evidence. Given all of it, they would find no
     # single column worth a first split, and so miss the interactions below.
     head_start: float = 0.7
-    shortest: Pace = Pace(2**14, max_depth=8, learning_rate=0.12, subsample=0.5)
-    longest: Pace = Pace(2**21, max_depth=12, learning_rate=0.3, subsample=0.15)
+    min_columns: int = 4  # that a tree may test, whatever their share
+    shortest: Pace = Pace(2**14, max_depth=8, learning_rate=0.24, subsample=0.5)
+    longest: Pace = Pace(2**21, max_depth=12, learning_rate=0.6, subsample=0.15)
     l2_regularization: float = 10.0  # added to a leaf's hessians: a leaf of few rows moves little
     min_hessian_to_split: float = 2.0  # on either side: some ten or twenty rows
-    max_iter: int = 400
+    max_iter: int = 200  # rounds, of two trees each
     max_values: int = 400_000  # leaves times classes, over all trees: some 20 MB in a model's file
-    n_iter_no_change: int = 10
+    n_iter_no_change: int = 5
     tol: float = 3e-4  # of the held-out loss; a slower fall would cost more time than it is worth
     min_scale: float = 0.1  # trees that are believed less are not worth the time to score them
+
+    def suits(self, rows: int, classes: int) -> bool:
+        fewest = max(self.min_rows, self.min_rows_per_class * classes)
+        return classes <= self.max_classes and rows >= fewest
+
+
+@dataclass(frozen=True)
+class Blend:
+    """How far a short table's boosted trees count, beside the other terms."""
+
+    sure_gain: float = 15.0  # nats by which they must beat the class shares; luck gives fewer
+    share: float = 0.35  # their weight beforehand, if they are as good as the other terms,
+    spread: float = 0.1  # and its standard deviation
+    overlap: float = 0.8  # of their weight comes off the others', as a mean of two is too timid
+    max_optimism: float = 0.3  # of the others' loss, since a nearly solved table fits few weights
 
 
 @dataclass(frozen=True)
@@ -294,6 +335,21 @@ class Hyperparameters:
     shrinkage: Shrinkage = Shrinkage()
     boosting: Boosting = Boosting()
     updating: Updating = Updating()
+    short_boosting: Boosting = Boosting(
+        min_rows=400,
+        min_rows_per_class=50,
+        bins=100,
+        folds=3,
+        head_start=0.0,
+        shortest=Pace(2**11, 6, 0.15, 0.5, 0.5),
+        longest=Pace(2**14, 8, 0.2, 0.5, 0.7),
+        l2_regularization=3.0,
+        min_hessian_to_split=0.5,
+        max_iter=150,
+        n_iter_no_change=6,
+        tol=1.5e-3,
+    )
+    blend: Blend = Blend()
     scorecard: Scorecard = Scorecard()
     regression: Regression = Regression()
     effects: SingleEffects = SingleEffects()

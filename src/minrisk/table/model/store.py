@@ -33,6 +33,7 @@ from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.counts.residuals import Residuals
 from minrisk.table.model.counts.scatter import Scatter
+from minrisk.table.model.counts.sparse import SparseCells
 from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.model import AMOUNT, CALIBRATION, Model
 from minrisk.table.model.terms.amount import Amount
@@ -43,6 +44,7 @@ from minrisk.table.model.terms.calibrated import Calibrated
 from minrisk.table.model.terms.category import Category, WeightedCategory
 from minrisk.table.model.terms.challenger import Challenger, Likelihood
 from minrisk.table.model.terms.characteristic import BinnedNumber, GroupedLevels
+from minrisk.table.model.terms.combination import Combination
 from minrisk.table.model.terms.discriminant import Discriminant, Products
 from minrisk.table.model.terms.forest import Forest
 from minrisk.table.model.terms.gaussian import Gaussian, WeightedGaussian
@@ -75,6 +77,7 @@ _TERMS: dict[str, tuple[type, type]] = {
     "grouped levels": (GroupedLevels, Tally),
     "curve": (Curve, Cells),
     "interaction": (Interaction, Cells),
+    "combination": (Combination, SparseCells),
     "linear": (Discriminant, Products),
     "forest": (Forest, Cells),
     "boosted trees": (BoostedTrees, Cells),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -85,28 +85,24 @@ class Tree:
     masks: tuple[int, ...]
 
     @classmethod
-    def of_bits(cls, axes: Ints, masks: Ints) -> Self:
-        """From masks [node, byte], whose lowest byte comes first."""
-        raw, width = masks.tobytes(), masks.shape[1]
-        numbers = [
-            int.from_bytes(raw[at : at + width], "little") for at in range(0, len(raw), width)
-        ]
-        tree = cls(tuple(axes.tolist()), tuple(numbers))
-        vars(tree)["nodes"] = tree._linked(masks)  # sooner than from the numbers again
-        return tree
+    def several(cls, axes: Ints, masks: Ints, ends: Ints) -> list[Self]:
+        """The trees whose nodes lie between the `ends`. Masks are [node, byte], lowest first."""
+        words = masks.view("<u8")
+        numbers = words[:, 0].tolist()
+        for node in np.flatnonzero(words[:, 1] | words[:, 2] | words[:, 3]).tolist():
+            numbers[node] = int.from_bytes(masks[node].data, "little")
+        tested, trees, nodes = axes.tolist(), [], _linked(axes, masks, ends)
+        for start, end in pairwise(ends.tolist()):
+            trees.append(cls(tuple(tested[start:end]), tuple(numbers[start:end])))
+            # Sooner than from the numbers again.
+            vars(trees[-1])["nodes"] = Nodes(*(each[start:end] for each in nodes))
+        return trees
 
     @cached_property
     def nodes(self) -> Nodes:
         raw = bytearray().join([mask.to_bytes(MOST_BINS // 8, "little") for mask in self.masks])
-        return self._linked(np.frombuffer(raw, np.uint8).reshape(len(self.masks), -1))
-
-    def _linked(self, masks: Ints) -> Nodes:
-        splits = masks.any(axis=1)
-        first = np.where(splits, 2 * np.cumsum(splits) - 1, np.arange(len(masks)))
-        leaves = np.cumsum(~splits) - 1
-        return Nodes(
-            np.array(self.axes, np.uint32), masks, first.astype(np.uint32), leaves.astype(np.int32)
-        )
+        masks = np.frombuffer(raw, np.uint8).reshape(len(self.masks), -1)
+        return _linked(self.axes, masks, np.array([0, len(masks)]))
 
     @property
     def leaves(self) -> int:
@@ -135,6 +131,16 @@ class Tree:
             and 0 <= min(self.masks) <= max(self.masks) < 2**MOST_BINS
             and 0 <= min(self.axes) <= max(self.axes) < axes
         )
+
+
+def _linked(axes: Ints | Sequence[int], masks: Ints, ends: Ints) -> Nodes:
+    """The nodes of the trees between the `ends`, each numbered from its own root."""
+    splits = np.bitwise_or.reduce([*masks.view("<u8").T]) != 0
+    sizes = np.diff(ends)
+    places = np.arange(len(masks)) - ends[:-1].repeat(sizes)
+    earlier = np.cumsum(splits) - np.cumsum(np.r_[0, sizes[:-1] // 2]).repeat(sizes)
+    first = np.where(splits, 2 * earlier - 1, places).astype(np.uint32)
+    return Nodes(np.array(axes, np.uint32), masks, first, (places - earlier).astype(np.int32))
 
 
 @kernel

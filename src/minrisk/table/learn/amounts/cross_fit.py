@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from minrisk.table.learn.amounts.additive import Design
 from minrisk.table.learn.amounts.objectives import Objective
 from minrisk.table.learn.auto import SCALES, posterior_shrinkage
 from minrisk.table.learn.boosting import pace_for, tree_axis
-from minrisk.table.learn.tree_grower import Grower
+from minrisk.table.learn.tree_grower import Grower, grow_tree
 from minrisk.table.model.axes import Axis, LevelAxis, NumberAxis, bins_of
 from minrisk.table.model.forms.ensemble import Ensemble, bin_matrix
 from minrisk.table.model.forms.lookups import Lookup
@@ -162,12 +162,10 @@ class _Booster:
         self._objective, self._scores, self._weights = objective, scores.copy(), weights
         (self._bins, self._by_row), self._settings = bins, settings
         self._rows, self._random = np.flatnonzero(weights), np.random.default_rng(seed)
-        depth, self._rate, self._share = pace_for(
-            len(self._rows), settings.shortest, settings.longest
-        )
+        self._pace = pace_for(len(self._rows), settings.shortest, settings.longest)
         typical = objective.derivatives(scores, weights)[1].sum() / weights.sum()
-        self._l2, least = typical * settings.l2, typical * settings.min_hessian_to_split
-        self._grower = Grower(axes, 1, depth, self._l2, least)
+        self._l2, self._least = typical * settings.l2, typical * settings.min_hessian_to_split
+        self._grower = Grower.of(axes, len(self._rows), 1, self._pace.max_depth, len(axes))
         self.grown: list[tuple[Tree, Floats, Floats]] = []  # with their leaves' values and cover
         self.done = 0.0  # the share of the most rounds or leaves
 
@@ -176,13 +174,12 @@ class _Booster:
         settings, weights = self._settings, self._weights
         for _ in range(settings.rounds_at_once):
             gradients, hessians = self._objective.derivatives(self._scores, weights)
-            drawn = self._rows[self._random.random(len(self._rows)) < self._share]
-            derivatives: Any = np.empty((len(drawn), 2), np.float32)
-            derivatives[:, 0], derivatives[:, 1] = gradients[drawn], hessians[drawn]
-            tree = self._grower.grow(self._by_row.take(drawn, axis=0), derivatives)
+            drawn = self._rows[self._random.random(len(self._rows)) < self._pace.subsample]
+            derivatives = np.array([gradients[drawn], hessians[drawn]])
+            tree = grow_tree(self._grower, self._by_row, drawn, derivatives, self._l2, self._least)
             leaves = tree.place(self._bins).astype(np.intp)
             sums, cover = (np.bincount(leaves, each, tree.leaves) for each in (gradients, hessians))
-            values = self._rate * sums / (cover + self._l2)
+            values = self._pace.learning_rate * sums / (cover + self._l2)
             self._scores += values[leaves]
             self.grown.append((tree, values, np.ceil(cover + 1)))
             self.done += max(1 / settings.max_iter, tree.leaves / settings.max_leaves)

@@ -1,14 +1,14 @@
 """Evidence from class counts in the leaves of random trees, which reach deep interactions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from itertools import chain
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, hashed
-from minrisk.compiled import map_in_threads
+from minrisk.compiled import start_in_threads
 from minrisk.table.features.kernels import add_rows
 from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.features.schema import Schema
@@ -17,12 +17,14 @@ from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.evidence import class_shares, posterior_mean
 from minrisk.table.model.forms.ensemble import Ensemble, are_valid, bin_matrix, leaf_starts
 from minrisk.table.model.forms.formula import Formula
+from minrisk.table.model.forms.lookups import Lookup
 from minrisk.table.model.hyperparameters import RandomTrees
 from minrisk.table.model.terms import extra_trees
 from minrisk.table.model.terms.base import WeightedTerm
-from minrisk.table.model.trees import Tree
+from minrisk.table.model.trees import Nodes, Tree
 
 _TEAM = 3  # trees come in teams, and each row is hidden from one tree of every team
+_TREES_AT_ONCE, _ROWS_AT_ONCE = 12, 2**15
 _STRENGTH = 0.1  # pseudo-counts in a leaf: averaging smooths, so this only keeps a share above 0
 
 
@@ -36,41 +38,53 @@ class Forest(WeightedTerm[Cells]):
 
     axes: tuple[Axis, ...]
     trees: tuple[Tree, ...]
+    floor: float = 0.0  # added to each class's lift, as even a unanimous forest is sometimes wrong
 
     @classmethod
-    def plan(cls, sample: Sample, axes: Sequence[Axis], rows: int, forest: RandomTrees) -> Self:
-        """Grow trees on the sample of a table that has so many `rows`."""
-        teams = min(max(forest.max_placings // (rows * _TEAM), 1), forest.max_teams)
-        term = cls(Cells(np.zeros(0)), (0.0,), tuple(axes), ())
+    def start(
+        cls, sample: Sample, axes: Sequence[Axis], rows: int, forest: RandomTrees
+    ) -> Callable[[], "Forest"]:
+        """Start growing trees on a sample of so many `rows`. What is returned waits for them."""
+        teams = forest.teams(rows)
         bins = bin_matrix(sample.rows, axes)
         ordered = np.array([axis.ordered for axis in axes])
-        tries = min(max(len(axes) // 2, 2), forest.max_features)
+        tries = min(max(int(len(axes) * forest.column_share), 2), forest.max_features)
         splits = min(forest.max_splits, forest.max_leaf_counts / (sample.classes * teams * _TEAM))
-        hidden = _out_of_bag(bins, sample.groups, teams * _TEAM)
+        hidden = _out_of_bag(bins, sample.groups, teams)
+        seen = np.array([hidden[t // _TEAM] != t for t in range(teams * _TEAM)])
 
-        def grow(number: int) -> Tree:
-            seen = np.flatnonzero(~hidden[number])
-            weights = sample.weights[seen]
-            smallest = weights.sum() / splits
-            rows = bins.take(seen, axis=1), sample.labels[seen], weights
-            return extra_trees.grow(*rows, ordered, tries, smallest, number)
+        def grow(first: int) -> list[Tree]:
+            some = sample.labels, sample.weights, seen[first : first + _TREES_AT_ONCE]
+            return extra_trees.grow(bins, *some, ordered, tries, splits, first)
 
-        term = replace(term, trees=tuple(map_in_threads(grow, range(teams * _TEAM))))
-        return replace(term, counts=term.count(sample))
+        def finish() -> Forest:
+            trees = tuple(chain.from_iterable(grown()))
+            term = cls(Cells(np.zeros(0)), (0.0,), tuple(axes), trees, forest.floor)
+            return replace(term, counts=term.count(sample))
+
+        grown = start_in_threads(grow, range(0, len(seen), _TREES_AT_ONCE))
+        return finish
 
     @cached_property
     def _starts(self) -> list[int]:
         return leaf_starts(self.trees)
 
-    def _cells(self, bins: Ints) -> Iterator[Ints]:
-        return (
-            tree.place(bins) + start for tree, start in zip(self.trees, self._starts, strict=False)
-        )
+    def _leaves(self, bins: Ints) -> Iterator[tuple[slice, Ints]]:
+        """Stretches of the rows, each with its leaves [tree, row]."""
+        for start in range(0, bins.shape[1], _ROWS_AT_ONCE):
+            some = slice(start, start + _ROWS_AT_ONCE)
+            yield some, self._nodes[0].find_leaves(bins[:, some].copy(), self._nodes[1])
+
+    @cached_property
+    def _nodes(self) -> tuple[Nodes, Ints]:
+        return Nodes.joined(self.trees)
 
     def count(self, data: Labelled) -> Cells:
         table = np.zeros((data.classes, self._starts[-1]))
-        for cells in self._cells(bin_matrix(data.rows, self.axes)):
-            add_rows(table, data.labels, cells, data.weights)
+        for some, by_tree in self._leaves(bin_matrix(data.rows, self.axes)):
+            labels, weights = data.labels[some], data.weights[some]
+            for leaves in by_tree:
+                add_rows(table, labels, leaves, weights)
         return Cells(table)
 
     @cached_property
@@ -85,31 +99,34 @@ class Forest(WeightedTerm[Cells]):
     def formulas(self) -> list[Formula]:
         lifts = self._lift(self.counts.table, class_shares(self._totals))
         cover = self.counts.table.sum(axis=0) + _STRENGTH
-        return [Formula([Ensemble(self.axes, self.trees, lifts, cover)], "log", self.weights[0])]
+        floor = Lookup((), np.full((len(lifts), 1), self.floor))
+        return [
+            Formula([Ensemble(self.axes, self.trees, lifts, cover), floor], "log", *self.weights)
+        ]
 
     def held_out(self, sample: Sample) -> list[Floats]:
         bins = bin_matrix(sample.rows, self.axes)
         prior = class_shares(sample.without_own(self._totals))
         lifts = np.zeros(prior.shape)
-        unseen = _out_of_bag(bins, sample.groups, len(self.trees))
-        for cells, hidden in zip(self._cells(bins), unseen, strict=True):
-            lifts += hidden * self._lift(
-                sample.without_own(self.counts.table.take(cells, axis=1)), prior
-            )
-        return [np.log(lifts * _TEAM)]
+        hidden = _out_of_bag(bins, sample.groups, len(self.trees) // _TEAM)
+        for some, by_tree in self._leaves(bins):
+            for leaves in np.take_along_axis(by_tree, hidden[:, some], axis=0):
+                counts = self.counts.table.take(leaves, axis=1) - sample.own_counts[:, some]
+                lifts[:, some] += self._lift(np.maximum(counts, 0), prior[:, some])
+        return [np.log(lifts * _TEAM + self.floor)]
 
     def is_valid(self, schema: Schema, classes: int) -> bool:
         return (
             are_valid(self.axes, self.trees, schema)
+            and self.floor >= 0
             and self.counts.table.shape == (classes, self._starts[-1])
             and bool((self.counts.table >= 0).all())
         )
 
 
-def _out_of_bag(bins: Ints, groups: Ints | None, trees: int) -> np.ndarray:
-    """[tree, row]: whether the tree grows without the row. Its group decides, or else its bins."""
-    key = np.zeros(bins.shape[1], dtype=np.int64)
-    for column in bins if groups is None else [groups]:
-        key = hashed(key * extra_trees.MASK_BITS + column)
-    turns = [hashed(key + team) % _TEAM for team in range(trees // _TEAM)]
-    return np.array([turn == place for turn in turns for place in range(_TEAM)])
+def _out_of_bag(bins: Ints, groups: Ints | None, teams: int) -> Ints:
+    """[team, row]: the tree that grows without the row. Its group decides, or else its bins."""
+    if groups is None:
+        groups = np.einsum("a,ai->i", hashed(np.arange(len(bins))), bins)
+    team = np.arange(teams)[:, None]
+    return np.asarray(team * _TEAM + hashed(hashed(groups) + team) % _TEAM)
