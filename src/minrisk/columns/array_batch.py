@@ -10,7 +10,7 @@ import polars as pl
 
 from minrisk.arrays import Floats, Ints, Positions
 from minrisk.columns.batch import Backing, Batch
-from minrisk.columns.cells import plain_text, without_unused
+from minrisk.columns.cells import plain_text, texts, without_unused
 from minrisk.columns.notation import UNKNOWN, Notation
 from minrisk.columns.python import array_as_cells
 
@@ -82,7 +82,11 @@ class ArrayBatch(Batch):
         return values, np.zeros(0, np.intp)
 
     def texts(self, column: str, positions: Positions | None = None) -> pl.Series:
-        if positions is not None and (categories := self._categories(column)) is not None:
+        if positions is None:
+            return super().texts(column)
+        if self._numbers(column) is not None:
+            return texts(array_as_cells(self._arrays[column][positions]))
+        if (categories := self._categories(column)) is not None:
             codes, used = without_unused(self._arrays[column].codes[positions].astype(np.int32))
             if all(names := [*map(plain_text, categories[used])]):
                 return pl.Series(np.array([*names, None], object)[codes].tolist(), dtype=pl.String)
