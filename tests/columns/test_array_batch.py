@@ -56,10 +56,15 @@ def test_declared_levels_read_as_through_polars(cells, unused, notation):
         ([12, 2**63], "uint64"),
         ([True, None], "boolean"),
         ([True, False], "bool"),
+        ([pd.Interval(0, 1)], "interval"),
+        ([0.0, 12.0], "Sparse[float]"),
+        ([3, 12], "category"),
     ],
 )
 def test_numbers_read_as_through_polars(cells, dtype, notation):
     quick, usual = both(pd.Series(cells, dtype=dtype).array, notation)
     np.testing.assert_equal(quick.numbers("x"), usual.numbers("x"))
     assert quick.notation("x") == usual.notation("x")
+    last = np.array([len(cells) - 1])
+    assert quick.texts("x", last).to_list() == usual.texts("x").to_list()[-1:]
     assert quick.dtype("x").is_numeric() == usual.dtype("x").is_numeric()

@@ -14,6 +14,7 @@ from minrisk.columns.cells import plain_text, texts, without_unused
 from minrisk.columns.notation import UNKNOWN, Notation
 from minrisk.columns.python import array_as_cells
 
+_NUMERIC = {*"biuf"}  # kinds of dtype, where pandas' intervals have None
 # In levels parted by nulls: a digit beside something else, or `NA`, which is then no marker.
 _HAS_NOTATION = re.compile(r"\d[^\d\0]|[^\d\0]\d|\bNA\b")
 
@@ -45,10 +46,10 @@ class ArrayBatch(Batch):
     def _numbers(self, column: str) -> Floats | None:
         """The column's numbers, if that is all that it holds."""
         array = self._plain_array(column)
-        if array is None or array.dtype.kind not in "biuf":
+        if array is None or array.dtype.kind not in _NUMERIC:
             return None
         values = np.array(array)
-        if values.dtype.kind not in "biuf" or np.count_nonzero(np.isinf(values)):
+        if values.dtype.kind not in _NUMERIC or np.count_nonzero(np.isinf(values)):
             return None
         return values.astype(float, copy=False)
 

@@ -297,7 +297,7 @@ def marked_numbers(markers: tuple[str, ...]) -> list[float]:
 def texts(cells: pl.Series, markers: tuple[str, ...] = ()) -> pl.Series:
     """The cells as trimmed text, with null for missing. Users' `markers` replace the usual ones."""
     if cells.dtype.is_numeric() and not markers:
-        may_have_nan = cells.dtype.is_float() and np.isnan(cells.sum())
+        may_have_nan = cells.dtype.is_float() and np.isnan(float(cells.sum()))
         return as_text(cells.fill_nan(None) if may_have_nan else cells)
     text = _trimmed(as_text(cells))
     if text.str.contains(r"[^\x00-\u02ff]").any():  # below these, all text is composed already
