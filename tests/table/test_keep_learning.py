@@ -313,3 +313,20 @@ def test_a_damaged_challenger_is_refused(first, tmp_path, key):
     store.write(document, path)
     with pytest.raises(MinriskError, match="damaged"):
         load(path)
+
+
+def test_trees_do_not_learn_what_held_only_for_a_while():
+    """Each stretch of 100 rows has its own luck, and a `c` by which a tree can tell it."""
+
+    def weeks(rows, seed):
+        random = np.random.default_rng(seed)
+        luck, c = (random.normal(size=rows // 100).repeat(100) for _ in range(2))
+        table = plain(rows, seed).with_columns(c=c + random.normal(size=rows) / 100)
+        odds = 2 * table["a"].to_numpy() + 1.5 * luck
+        return table.with_columns(y=random.random(rows) < expit(odds))
+
+    clf = BayesClassifier().fit(plain(2_000, 0), "y")
+    sets = sets_of_trees(clf._model)
+    assert sets_of_trees(clf.forget(0.9).partial_fit(weeks(6_000, 1), "y")._model) == sets
+    shuffled = weeks(6_000, 1).sample(fraction=1, shuffle=True, seed=0)
+    assert sets_of_trees(clf.forget(0.9).partial_fit(shuffled, "y")._model) > sets

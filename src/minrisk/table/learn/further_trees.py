@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.arrays import Floats
 from minrisk.decision.logit import log_softmax
 from minrisk.table.data.dataset import Progress
 from minrisk.table.learn.boosting import boost, tree_axes
+from minrisk.table.learn.copies import row_hashes
 from minrisk.table.learn.holdout import tested_shares
 from minrisk.table.learn.interactions import Column
 from minrisk.table.learn.new_rows import NewRows
@@ -31,7 +33,7 @@ def with_further_trees(
         columns += [(NumberAxis, j) for j in kept.histograms] + [
             (LevelAxis, j) for j in kept.levels
         ]
-    tested = next(tested_shares(sample, settings.folds), None)
+    tested = _tested(rows, settings)
     if tested is None or not columns:
         return None
     head_start = 1 - settings.handed_over * rows.totals.sum() / model.totals.sum()
@@ -56,6 +58,19 @@ def with_further_trees(
             terms = [new for old, new in zip(model.terms, terms, strict=True) if old not in surplus]
             return replace(base, terms=(*terms, grown[0].scaled(1)))
     return None
+
+
+def _tested(rows: NewRows, settings: Updating) -> Floats | None:
+    """The share of each row that is held out; None if none can be.
+
+    Where the world changes, those are the last rows, or trees would learn what each week was like.
+    """
+    if not rows.model.forgetful or rows.sample.groups is not None:
+        return next(tested_shares(rows.sample, settings.folds), None)
+    first = [each[: round(len(each) * (1 - settings.last_share))] for each in rows.drawn.members]
+    known = row_hashes(rows.drawn.rows)[np.concatenate(first)]
+    is_later = ~np.isin(row_hashes(rows.sample.rows), known)
+    return is_later.astype(float) if is_later.any() else None
 
 
 def _surplus_trees(model: Model, settings: Updating) -> list[Term[Any]]:

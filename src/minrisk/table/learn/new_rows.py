@@ -13,7 +13,7 @@ from minrisk.decision.logit import Prior
 from minrisk.table.data.dataset import Dataset
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.features.encoder import Encoder
-from minrisk.table.features.rows import Sample
+from minrisk.table.features.rows import Labelled, Sample
 from minrisk.table.learn.bags import Folds
 from minrisk.table.learn.copies import without_copies
 from minrisk.table.learn.planning_sample import draw, groups_by
@@ -31,6 +31,7 @@ class NewRows:
     earlier: Model
     model: Model  # which has counted the rows too
     sample: Sample  # weighted as they were counted
+    drawn: Labelled  # the same rows with their copies, in the table's order
 
     @classmethod
     def draw(
@@ -43,7 +44,7 @@ class NewRows:
         sample, units = without_copies(data, groups)
         if groups is not None and sample.groups is None:  # they are all of one group
             sample = replace(sample, groups=np.zeros(len(sample.labels), np.int64))
-        return cls(earlier, model, _scaled(sample, units / model.unit_weights))
+        return cls(earlier, model, _scaled(sample, units / model.unit_weights), data)
 
     @property
     def totals(self) -> Floats:

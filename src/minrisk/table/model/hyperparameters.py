@@ -232,6 +232,7 @@ class Updating:
     stride: int = 8  # of single rows, only one in so many gets the work that can be spared
     large_rows: int = 2_000  # from here on, an update can weigh all the terms, and grow trees
     folds: int = 10  # one of them decides when the trees stop, and whether they stay
+    last_share: float = 0.2  # of the rows: the same, in a model that forgets
     handed_over: float = 0.2  # of the evidence, to the new trees, if theirs are nearly all the rows
     trees_gain: float = 2.0  # nats on that fold; by luck, the best round gains about one
     kept_values: int = 400_000  # of earlier trees, beside the new ones
