@@ -86,7 +86,7 @@ def _new_prices(done: Update, is_biased: bool) -> tuple[Price, ...]:
             )
     if counts.rows.sum() < _SAMPLED_ROWS and len(caps) < len(model.prices):
         raise MinriskError(f"An update needs {_SAMPLED_ROWS:,} rows to price a limit.")
-    if caps and were_counted(earlier, dataset, counts):
+    if caps and were_counted(earlier, model, dataset, counts):
         raise MinriskError("The model seems to have counted these rows before.")
     goals = Goals(
         Costs(model.loss, model.classes),

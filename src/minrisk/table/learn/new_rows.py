@@ -18,6 +18,7 @@ from minrisk.table.learn.bags import Folds
 from minrisk.table.learn.copies import without_copies
 from minrisk.table.learn.planning_sample import draw, groups_by
 from minrisk.table.learn.stacking import Stacker
+from minrisk.table.model.counts.cells import Cells
 from minrisk.table.model.model import Model
 
 _TRUST_SPREAD = 0.3  # beforehand, so that a model with hardly any evidence is trusted as it is
@@ -92,7 +93,8 @@ class NewRows:
     def trust(self) -> float:
         """The factor on the earlier model's evidence that suits these rows best.
 
-        It is above 1 if that model had counted them, and below 1 after a change in the world.
+        It is below 1 after a change in the world. It is above 1 if that model had counted them,
+        but also if its plan is timid.
         """
         stacker, at_one = Stacker(self.sample), np.r_[np.zeros(self.sample.classes), 1]
         evidence = sum(
@@ -101,6 +103,21 @@ class NewRows:
         stacker.add_features([np.asarray(evidence)], 1)
         stacker.fit(Prior(np.diag(0.1 + at_one / _TRUST_SPREAD**2), at_one), at_one, 1e-4)
         return float(stacker.coefficients[0])
+
+    def novelty(self) -> float:
+        """About the share of the rows that are new; less, if the earlier counts have faded.
+
+        Only a new row can land in a cell that its class had left empty. By Good and Turing's rule,
+        it does so as often as an earlier row is alone in its cell.
+        """
+        old, new = (
+            np.concatenate(
+                [t.counts.table.ravel() for t in terms if isinstance(t.counts, Cells)] or [[]]
+            )
+            for terms in (self.earlier.weighted_terms, self.model.weighted_terms)
+        )
+        expected = ratio(old[old < 1.5].sum(), old.sum()) * (new.sum() - old.sum())
+        return float(ratio(new[old == 0].sum(), expected))
 
 
 def is_drawn(earlier: Model, chance: float) -> bool:

@@ -61,13 +61,14 @@ def refresh(
     return replace(model, terms=(*terms, challenger))
 
 
-def were_counted(earlier: Model, dataset: Dataset, counts: ClassCounts) -> bool:
-    """Whether a model knows these rows far better than it would know new ones."""
+def were_counted(earlier: Model, model: Model, dataset: Dataset, counts: ClassCounts) -> bool:
+    """Whether the earlier model knows these rows far better than it would know new ones."""
     if not _is_stacked(earlier):
         return False
-    settings, earlier = DEFAULTS.updating, (earlier.bags or [earlier])[0]
-    rows = NewRows.draw(earlier, earlier, dataset, counts, settings.scores // len(earlier.classes))
-    return rows.trust() > 1 + settings.slack
+    earlier, model = ((each.bags or [each])[0] for each in (earlier, model))
+    settings = DEFAULTS.updating
+    rows = NewRows.draw(earlier, model, dataset, counts, settings.scores // len(model.classes))
+    return rows.trust() > 1 + settings.slack and rows.novelty() < settings.novel
 
 
 def _is_stacked(model: Model) -> bool:
@@ -100,4 +101,4 @@ def _standing(rows: NewRows, length: int, settings: Updating) -> tuple[bool, boo
     is_same_mix = mix @ np.log(mix) <= (1 - settings.much_better) * mix @ np.log(shares)
     are_alike = bool(excess >= -settings.slack and is_same_mix)
     are_new = excess <= settings.slack or times >= settings.mostly_new
-    return are_alike or earlier.forgetful, are_new
+    return are_alike or earlier.forgetful, are_new or rows.novelty() >= settings.novel

@@ -228,6 +228,7 @@ class Updating:
     much_better: float = 0.05  # of the log loss; a smaller saving moves few decisions
     slack: float = 0.1  # in the trust that evidence deserves; known rows within it save under 5%
     little_flattery: float = 0.02  # nats by which any weights may flatter a row that was counted
+    novel: float = 0.85  # of the rows: with so many new, more trust only shows a timid plan
     mostly_new: float = 3.0  # times the old rows: even if all of those come again, trees gain
     stride: int = 8  # of single rows, only one in so many gets the work that can be spared
     large_rows: int = 2_000  # from here on, an update can weigh all the terms, and grow trees
