@@ -110,7 +110,7 @@ def bags(table):
     return classifier("auto", by_row(table), {"review": 60}, flags=["--bags", 3], bags=3)
 
 
-@kind(rows=1_000, with_text=True)
+@kind(with_text=True)
 def words(table):
     recipe = classifier("auto", dear_miss(table))
     recipe.no_export = "Cannot export the text"
