@@ -17,7 +17,9 @@ from measuring import print_header, print_row
 from scoring import Score, cross_validate, ratio, usual_loss
 
 from minrisk import BayesClassifier
-from minrisk.table.learn import term_selection as auto
+from minrisk.table.learn import term_selection
+from minrisk.table.model.terms.boosted import BoostedTrees
+from minrisk.table.model.terms.combination import Combination
 from minrisk.table.model.terms.discriminant import Discriminant
 from minrisk.table.model.terms.forest import Forest
 from minrisk.table.model.terms.gaussian import WeightedGaussian
@@ -28,10 +30,11 @@ LARGE = 2_000
 ABLATIONS = {
     "the shared Gaussian": (Discriminant,),
     "the Gaussians per class": (WeightedGaussian,),
-    "pairs and triples": (Interaction,),
+    "pairs and triples": (Interaction, Combination),
     "the forest": (Forest,),
-    "all but single columns": (Discriminant, WeightedGaussian, Interaction, Forest),
+    "the boosted trees": (BoostedTrees,),
 }
+ABLATIONS["all but single columns"] = sum(ABLATIONS.values(), ())
 
 
 def minrisk(kind):
@@ -39,16 +42,17 @@ def minrisk(kind):
 
 
 def without(kinds):
-    """The default model, with no term of these kinds in its stack."""
-    add, add_found = auto._Stack.add, auto._Stack.add_found
+    """The default model, with no term of these kinds."""
+    add, add_found = term_selection._Stack.add, term_selection._Stack.add_found
 
     def add_others(stack, groups):
         add(stack, [group for group in groups if not isinstance(group[0], kinds)])
 
-    def add_others_found(stack, found, penalty):
-        return add_found(stack, [] if Interaction in kinds else found, penalty)
+    def add_others_found(stack, found):
+        return add_found(stack, [each for each in found if not isinstance(each.term, kinds)])
 
-    return patch.multiple(auto._Stack, add=add_others, add_found=add_others_found)(minrisk("auto"))
+    patched = patch.multiple(term_selection._Stack, add=add_others, add_found=add_others_found)
+    return patched(minrisk("counts" if BoostedTrees in kinds else "auto"))
 
 
 def read_tables(folder):

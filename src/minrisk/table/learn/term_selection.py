@@ -52,10 +52,12 @@ class Plan:
         return replace(self, terms=terms, intercepts=intercepts, held_out=held_out)
 
 
-def sample_size(classes: int, hyper: Hyperparameters) -> int:
+def sample_size(classes: int, hyper: Hyperparameters, is_long: bool = False) -> int:
     """How many rows the terms are chosen and stacked on."""
     sampling, boosted = hyper.sampling, classes <= hyper.boosting.max_classes
     scores = sampling.stacked_scores if boosted else sampling.unboosted_scores
+    if is_long:
+        scores = min(scores, max(sampling.long_scores, sampling.min_long_rows * classes))
     return max(min(sampling.stacked_rows, scores // classes), 2 * classes)
 
 
@@ -72,7 +74,10 @@ class Selector:
 
     def __init__(self, sample: Sample, rows: int, hyper: Hyperparameters) -> None:
         self._sample, self._hyper, selection = sample, hyper, hyper.selection
-        self.few = sample.balanced(sample_size(sample.classes, hyper))
+        # On a long table, boosting finds all that a forest and slight interactions would.
+        size = len(sample.labels)
+        self._is_long = size > hyper.forest.max_rows and hyper.boosting.suits(size, sample.classes)
+        self.few = sample.balanced(sample_size(sample.classes, hyper, self._is_long))
         self._stack = _Stack(sample, self.few, selection.penalty)
         sure, doubtful = _screen_columns(self.few, self._stack.stacker, hyper)
         self._sure, self._doubtful = sure, doubtful
@@ -83,9 +88,6 @@ class Selector:
         self._crosses = (
             len(self._columns) > 1 and sample.totals.sum() >= selection.min_rows_to_cross
         )
-        # On a very long table, boosting finds all that a forest and slight interactions would.
-        size = len(sample.labels)
-        self._is_long = size > hyper.forest.max_rows and hyper.boosting.suits(size, sample.classes)
         self._forest = None
         if self.tree_columns and not self._is_long:
             axes = [

@@ -26,6 +26,10 @@ class Sampling:
     max_bytes: int = 260_000_000  # for the rows that `auto` and `counts` plan and boost on
     stacked_rows: int = 24_000  # 200 for each of the most weights that a plan has
     stacked_scores: int = 100_000
+    long_scores: int = (
+        24_000  # on a long table, whose counts are sure and whose trees mend the rest
+    )
+    min_long_rows: int = 8_000
     unboosted_scores: int = 300_000  # the same, with so many classes that no boosting follows
 
 
@@ -135,7 +139,6 @@ class Shrinkage:
     folds: int = 5
     enough_rows: int = 4_000  # so many held-out rows settle a scale, and further folds are spared
     max_column_folds: int = 2_500  # so that a very wide table takes at most twice as long
-    min_rows_to_give_up: int = 60  # on a plan with no gain; with fewer, penalties exceed any gain
 
 
 @dataclass(frozen=True)
@@ -162,7 +165,7 @@ class Boosting:
     # single column worth a first split, and so miss the interactions below.
     head_start: float = 0.7
     min_columns: int = 4  # that a tree may test, whatever their share
-    shortest: Pace = Pace(2**14, max_depth=8, learning_rate=0.24, subsample=0.5)
+    shortest: Pace = Pace(2**14, max_depth=8, learning_rate=0.24, subsample=0.4)
     longest: Pace = Pace(2**21, max_depth=12, learning_rate=0.6, subsample=0.15)
     l2_regularization: float = 10.0  # added to a leaf's hessians: a leaf of few rows moves little
     min_hessian_to_split: float = 2.0  # on either side: some ten or twenty rows
