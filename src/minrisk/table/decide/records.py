@@ -82,9 +82,12 @@ class RecordDecider:
             )
 
     def decide(self, row: Mapping[Any, Any], options: dict[str, Any]) -> dict[str, Any]:
-        """The columns that `decide` adds, as plain values. See `settings_of` for the `options`."""
+        """The columns that `decide` adds, as plain values.
+
+        The `options` are as for `settings_of`, and have the same names in every call.
+        """
         try:  # settings take longer to make than a row does, and a pickle tells all options apart
-            key = tuple(row), pickle.dumps(options)
+            key = tuple(row), pickle.dumps((*options.values(),))
         except (pickle.PicklingError, TypeError, AttributeError):
             key = None
         if key is None or (annotator := self._by_options.get(key)) is None:

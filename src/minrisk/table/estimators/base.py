@@ -129,7 +129,7 @@ class BayesEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _decide(self, X: Any, **options: Any) -> Any:
         """The `options` are those of `DecideSettings`."""
-        if isinstance(X, dict | Mapping) and self.__sklearn_is_fitted__():  # dict is told sooner
+        if (type(X) is dict or isinstance(X, Mapping)) and self.__sklearn_is_fitted__():
             return self._records.decide(X, options)
         settings, X = api.settings_of(options), checked_like_training(self, X)
         return api.decide(self._model, X, settings)

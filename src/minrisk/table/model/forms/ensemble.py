@@ -99,19 +99,23 @@ class PackedTrees:
         """Add the values of rows with these `fine` bins to `sums[slot, class, row]`."""
         bins = np.empty((len(self._routes), fine.shape[1]), np.uint8)
         _rebin(bins, fine, self._routes, self._maps)
-        roots, trees = self._roots, self._trees
+        paths, roots, trees = self._paths, self._roots, self._trees
         if fine.shape[1] >= _ROWS_WORTH_SWEEPS and not self._ways_up:
-            are_small = self._sweeps.are_small
-            self._sweeps.add_to(sums, bins, trees[are_small])
-            roots, trees = roots[~are_small], trees[~are_small]
-        leaves = self._paths.find_leaves(bins, roots)
+            sweeps, paths = self._for_many_rows
+            sweeps.add_to(sums, bins, trees[sweeps.are_small])
+            roots, trees = roots[~sweeps.are_small], trees[~sweeps.are_small]
+        leaves = paths.find_leaves(bins, roots)
         _add_leaves(sums, leaves, trees, self._values)
         if self._ways_up:
             _add_paths(sums, leaves, trees, *self._ways_up)
 
     @cached_property
-    def _sweeps(self) -> Sweeps:
-        return Sweeps(self._nodes, self._roots, self._routes[:, 2], self._values)
+    def _for_many_rows(self) -> tuple[Sweeps, Paths]:
+        """The small trees, and the paths of the others, whose axes often have fewer bins."""
+        nodes, sizes = self._nodes, self._routes[:, 2]
+        sweeps = Sweeps(nodes, self._roots, sizes, self._values)
+        widest = np.maximum.reduceat(sizes[nodes.axes], self._roots)
+        return sweeps, Paths.of(nodes, widest[~sweeps.are_small].max(initial=0))
 
 
 @kernel
