@@ -14,6 +14,7 @@ from minrisk import BayesClassifier, Loss, MinriskError, load
 from minrisk.table.data.frames import dataset_of
 from minrisk.table.data.sampling import ClassCounts
 from minrisk.table.learn.fit import count
+from minrisk.table.learn.new_rows import NewRows
 from minrisk.table.learn.refresh import refresh
 from minrisk.table.model import store
 from minrisk.table.model.hyperparameters import Hyperparameters, Sampling, Updating
@@ -216,6 +217,15 @@ def test_chosen_rows_are_only_counted(grown, chosen):
     new = crossed(8_000, 3).filter(chosen)
     found = grown.forget(1).partial_fit(new, "y").predict_proba(TEST)
     assert found == pytest.approx(only_counted(grown, new).predict_proba(TEST))
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 1])
+def test_the_share_of_new_rows_is_known_without_the_old_ones(small, share):
+    table = pl.concat([crossed(1_000, 0)[int(1_000 * share) :], crossed(int(1_000 * share), 1)])
+    dataset = dataset_of(table.drop("y"), table["y"], None)
+    counts = ClassCounts.of(dataset, small._model.classes)
+    rows = NewRows.draw(small._model, only_counted(small, table)._model, dataset, counts, 1_000)
+    assert rows.novelty() == pytest.approx(share, rel=0.25)
 
 
 def refreshed(model, table, **settings):

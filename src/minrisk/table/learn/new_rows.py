@@ -110,12 +110,7 @@ class NewRows:
         Only a new row can land in a cell that its class had left empty. By Good and Turing's rule,
         it does so as often as an earlier row is alone in its cell.
         """
-        old, new = (
-            np.concatenate(
-                [t.counts.table.ravel() for t in terms if isinstance(t.counts, Cells)] or [[]]
-            )
-            for terms in (self.earlier.weighted_terms, self.model.weighted_terms)
-        )
+        old, new = _cells(self.earlier), _cells(self.model)
         expected = ratio(old[old < 1.5].sum(), old.sum()) * (new.sum() - old.sum())
         return float(ratio(new[old == 0].sum(), expected))
 
@@ -123,6 +118,12 @@ class NewRows:
 def is_drawn(earlier: Model, chance: float) -> bool:
     """Whether the next update is among a random share of them. Its own rows have no say."""
     return np.random.default_rng(earlier.totals.view(np.uint64)).random() < chance
+
+
+def _cells(model: Model) -> Floats:
+    """The counts of all the cells that the plan fixed, end to end."""
+    counts = (term.counts for term in model.weighted_terms)
+    return np.hstack([0.0, *(each.table.ravel() for each in counts if isinstance(each, Cells))])
 
 
 def _scaled(sample: Sample, by_class: Floats) -> Sample:
