@@ -180,10 +180,20 @@ def grown(small):
 TEST = crossed(5_000, 2)
 
 
-def test_a_large_update_comes_near_a_fresh_fit(small, grown):
-    fresh = BayesClassifier().fit(pl.concat([crossed(1_000, 0), crossed(8_000, 1)]), "y")
-    assert loss(grown, TEST) < 1.1 * loss(fresh, TEST)
-    assert loss(only_counted(small, crossed(8_000, 1)), TEST) > 1.3 * loss(fresh, TEST)
+@pytest.mark.slow
+def test_a_large_update_comes_near_a_fresh_fit(small):
+    """On three tables, since the round at which boosting stops moves one's loss by a tenth."""
+    losses = []
+    for new in (crossed(8_000, seed) for seed in (1, 3, 4)):
+        fresh = BayesClassifier().fit(pl.concat([crossed(1_000, 0), new]), "y")
+        models = fresh, small.forget(1).partial_fit(new, "y"), only_counted(small, new)
+        losses.append([loss(each, TEST) for each in models])
+    fresh, updated, counted = np.mean(losses, axis=0)
+    assert updated < 1.1 * fresh
+    assert counted > 1.3 * fresh
+
+
+def test_reasons_add_up_over_further_trees(grown):
     for row in grown.explain(TEST.head(5)):
         odds = np.log(row.probabilities[row.towards] / row.probabilities[row.against])
         assert row.prior + sum(reason.log_odds for reason in row.reasons) == pytest.approx(odds)

@@ -36,7 +36,7 @@ def with_further_trees(
     tested = _tested(rows, settings)
     if tested is None or not columns:
         return None
-    head_start = 1 - settings.handed_over * rows.totals.sum() / model.totals.sum()
+    head_start = 1 - settings.handed_over * float(rows.totals.sum() / model.totals.sum())
     surplus = _surplus_trees(model, settings)
     terms = [term.scaled(0 if term in surplus else head_start) for term in model.terms]
     base = replace(model, terms=tuple(terms), intercepts=head_start * model.intercepts)
