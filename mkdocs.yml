@@ -79,6 +79,7 @@ nav:
       - evaluation.md
       - Clinical figures: clinical.md
       - reasons.md
+      - Intervals and bagging: intervals.md
       - scorecards.md
       - columns.md
       - Weights and groups: weights.md

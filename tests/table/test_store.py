@@ -248,6 +248,18 @@ def test_format_3_keeps_its_answers_and_keeps_learning(format_3, kind, target):
         check("after_update")
 
 
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_bags_of_format_3_keep_their_answers_and_deal_new_rows_alike():
+    folder = Path(__file__).parents[1] / "fixtures" / "tables"
+    expected = json.loads((folder / "format-3-bags-answers.json").read_text())
+    clf, rows = load(folder / "format-3-bags.json"), pl.read_csv(folder / "format-3-rows.csv")
+    for column in clf.decide(rows):
+        assert column.to_list() == pytest.approx(expected["decided"][column.name], abs=1e-8)
+    assert [bag.totals.tolist() for bag in clf._model.bags] == expected["totals"]
+    updated = clf.partial_fit(rows, "y")._model
+    assert [bag.totals.tolist() for bag in updated.bags] == expected["totals_after_update"]
+
+
 def test_a_mixture_of_format_3_keeps_its_answers(format_3):
     mixture, rows, expected = format_3("mixture")
     assert mixture.score_samples(rows) == pytest.approx(expected["scores"], abs=1e-9)

@@ -45,8 +45,8 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         "--bags",
         type=int,
         metavar="N",
-        help="average N models, such as 8, each fitted without one fold of the rows; it decides "
-        "a little better, and allows `decide --interval`",
+        help="average N models, such as 8, each fitted without one fold of the rows, which "
+        "allows `decide --interval`",
     )
     add_column_flags(parser)
     add_scorecard_flags(parser)

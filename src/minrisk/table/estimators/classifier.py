@@ -80,7 +80,7 @@ class BayesClassifier(ClassifierMixin, BayesEstimator):  # type: ignore[misc]
         `predict_proba` tell what would happen under the control.
     bags : int
         Fit so many models, each without one fold of the rows, and average their log odds. That
-        decides a little better, and lets `decide` give an `interval`. 8 suits most tables.
+        lets `decide` give an `interval`. 8 suits most tables.
 
     Attributes
     ----------

@@ -21,7 +21,7 @@ _LATTICE = 37  # the generator that spreads so many most evenly
 _CELLS_AT_ONCE = 2**16  # of their risks, which then stay in the cache
 # Bags of a stacked model differ in their plans too. The jackknife magnifies that difference, though
 # their mean all but cancels it. benchmarks/intervals.py measures the variance that is left.
-_STACKED_VARIANCE = 1.5  # over the root of the number of bags, as a share of the jackknife's
+_STACKED_VARIANCE = 1.7  # over the root of the number of bags, as a share of the jackknife's
 _TINY = np.finfo(float).tiny
 
 
