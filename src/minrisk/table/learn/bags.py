@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, hashed, mixed
-from minrisk.compiled import stream_in_threads
+from minrisk.compiled import release_memory, stream_in_threads
 from minrisk.errors import MinriskError, counted
 from minrisk.files import match_columns
 from minrisk.table.data.blocks import Block, row_numbers
@@ -104,6 +104,7 @@ def fit_bags(
     progress("Fitting the bags", 0)
     for bag in stream_in_threads(fit_bag, folds.weights(encoded.data, own), encoded.fits_at_once):
         bags.append(bag)
+        release_memory()
         progress("Fitting the bags", len(bags) / size)
     data = model.in_units(encoded.data)
     shared = [replace(term, counts=term.count(data)) for term in bags[0] if term.marginals()]
