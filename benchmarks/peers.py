@@ -110,6 +110,14 @@ def catboost(train, y):
     return lambda test: model.predict_proba(coded(test), thread_count=cores())
 
 
+def chimeraboost(train, y):
+    """With its defaults. Gives the function for probabilities."""
+    from chimeraboost import ChimeraBoostClassifier
+
+    names = list(train.select_dtypes("category"))
+    return ChimeraBoostClassifier().fit(train, y, cat_features=names or None).predict_proba
+
+
 def _objective(classes):
     if classes > 2:
         return {"objective": "multiclass", "num_class": classes}
