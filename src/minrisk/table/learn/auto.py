@@ -107,6 +107,11 @@ def _shrink_if_lucky(plan: Plan, sample: Sample, rows: int, hyper: Hyperparamete
     shrinkage = hyper.shrinkage
     if plan.gain >= shrinkage.sure_gain or not any(any(term.weights) for term in plan.terms):
         return plan
+    if (
+        plan.gain <= 0
+        and len(sample.labels) >= shrinkage.min_rows_to_give_up * sample.design_effect
+    ):
+        return plan.scaled(0)
     losses, tested = np.zeros(len(SCALES)), 0
     affordable = max(shrinkage.max_column_folds // max(len(plan.columns), 1), 1)
     for train, test in islice(splits(sample, shrinkage.folds), affordable):

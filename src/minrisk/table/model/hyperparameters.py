@@ -139,6 +139,7 @@ class Shrinkage:
     folds: int = 5
     enough_rows: int = 4_000  # so many held-out rows settle a scale, and further folds are spared
     max_column_folds: int = 2_500  # so that a very wide table takes at most twice as long
+    min_rows_to_give_up: int = 1_000  # independent ones; with fewer, penalties can hide a true gain
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -53,12 +52,20 @@ class Forest(WeightedTerm[Cells]):
         hidden = _out_of_bag(bins, sample.groups, teams)
         seen = np.array([hidden[t // _TEAM] != t for t in range(teams * _TEAM)])
 
-        def grow(first: int) -> list[Tree]:
+        def grow(first: int) -> tuple[list[Tree], Ints]:
             some = sample.labels, sample.weights, seen[first : first + _TREES_AT_ONCE]
-            return extra_trees.grow(bins, *some, ordered, tries, splits, first)
+            trees = extra_trees.grow(bins, *some, ordered, tries, splits, first)
+            nodes, roots = Nodes.joined(trees)
+            return trees, nodes.find_leaves(bins, roots)
 
         def finish() -> Forest:
-            trees = tuple(chain.from_iterable(grown()))
+            trees: tuple[Tree, ...] = ()
+            leaves = []
+            for more, found in grown():
+                leaves.append(found + leaf_starts(trees)[-1])
+                trees += (*more,)
+            # Counting and the held-out reading both need them, and they were found in the threads.
+            sample.planned[Forest, id(trees)] = trees, np.vstack(leaves)
             term = cls(Cells(np.zeros(0)), (0.0,), tuple(axes), trees, forest.floor)
             return replace(term, counts=term.count(sample))
 
@@ -69,19 +76,23 @@ class Forest(WeightedTerm[Cells]):
     def _starts(self) -> list[int]:
         return leaf_starts(self.trees)
 
-    def _leaves(self, bins: Ints) -> Iterator[tuple[slice, Ints]]:
-        """Stretches of the rows, each with its leaves [tree, row]."""
-        for start in range(0, bins.shape[1], _ROWS_AT_ONCE):
-            some = slice(start, start + _ROWS_AT_ONCE)
-            yield some, self._nodes[0].find_leaves(bins[:, some].copy(), self._nodes[1])
-
     @cached_property
     def _nodes(self) -> tuple[Nodes, Ints]:
         return Nodes.joined(self.trees)
 
+    def _leaves(self, data: Labelled) -> Iterator[tuple[slice, Ints]]:
+        """Stretches of the rows, each with its leaves [tree, row]."""
+        if known := data.planned.get((Forest, id(self.trees))):
+            yield slice(None), known[1]
+            return
+        bins, (nodes, roots) = bin_matrix(data.rows, self.axes), self._nodes
+        for start in range(0, bins.shape[1], _ROWS_AT_ONCE):
+            some = slice(start, start + _ROWS_AT_ONCE)
+            yield some, nodes.find_leaves(bins[:, some].copy(), roots)
+
     def count(self, data: Labelled) -> Cells:
         table = np.zeros((data.classes, self._starts[-1]))
-        for some, by_tree in self._leaves(bin_matrix(data.rows, self.axes)):
+        for some, by_tree in self._leaves(data) if len(data.labels) else ():
             labels, weights = data.labels[some], data.weights[some]
             for leaves in by_tree:
                 add_rows(table, labels, leaves, weights)
@@ -109,7 +120,7 @@ class Forest(WeightedTerm[Cells]):
         prior = class_shares(sample.without_own(self._totals))
         lifts = np.zeros(prior.shape)
         hidden = _out_of_bag(bins, sample.groups, len(self.trees) // _TEAM)
-        for some, by_tree in self._leaves(bins):
+        for some, by_tree in self._leaves(sample):
             for leaves in np.take_along_axis(by_tree, hidden[:, some], axis=0):
                 counts = self.counts.table.take(leaves, axis=1) - sample.own_counts[:, some]
                 lifts[:, some] += self._lift(np.maximum(counts, 0), prior[:, some])
