@@ -119,6 +119,8 @@ def _shrink_if_lucky(plan: Plan, sample: Sample, rows: int, hyper: Hyperparamete
             evidence = Selector(train, rows, hyper).plan().evidence(test.rows)
             losses += _losses_by_scale(test, _log_prior(sample), evidence)
             tested += len(test.labels)
+    if plan.gain <= 0 and losses[0] - losses.min() < shrinkage.second_chance:
+        return plan.scaled(0)
     return plan.scaled(min(posterior_shrinkage(losses), 1))
 
 

@@ -55,7 +55,6 @@ class Booster:
     ) -> None:
         (outputs, size), trained = scores.shape, rows.trained
         tested = max(round(pace.column_share * len(axes)), min(len(axes), boosting.min_columns))
-        self._grower = Grower.of(axes, trained, outputs, pace.max_depth, tested)
         self._most_nodes, each = 2 * boosting.max_values // max(outputs, 2), 2 << pace.max_depth
         room = min(self._most_nodes, boosting.max_iter * each) + each
         self._nodes, self._masks = empty_nodes(room)
@@ -78,6 +77,7 @@ class Booster:
             float(boosting.min_hessian_to_split),
             boosting.n_iter_no_change,
             float(boosting.tol),
+            *Grower.of(axes, trained, outputs, pace.max_depth, tested),
         )
 
     @property
@@ -89,7 +89,7 @@ class Booster:
     def advance(self, rounds: int = 1) -> bool:
         """Grow so many further trees. False if it stopped before that."""
         grown = self._nodes, self._masks, self._sums, self._ends, self._state
-        return _advance(rounds, self._most_nodes, *grown, *self._arguments, *self._grower)
+        return _advance(rounds, self._most_nodes, *grown, *self._arguments)
 
     def best_nodes(self) -> tuple[Ints, Ints, Floats]:
         """The trees that helped: nodes, masks, and values and hessians [node, 2, output]."""

@@ -7,7 +7,7 @@ out all ten would take real evidence away. So twins are copies where chance does
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from zlib import crc32
 
 import numpy as np
@@ -26,6 +26,7 @@ _MILD = 1 / 3  # of a class's weight in twins; more may be a common stratum's sa
 _STANDARD_ERRORS = 3  # blind copies pass in one table of 700
 _BANDS = 16  # of an amount, within each of which it says little of the other columns
 _COLUMNS_COMPARED = 100  # bounds the time on a wide table
+_MOST_RANKED = 6_000  # rows; the order of more moves a model too little to be worth a sort
 
 
 def without_copies(data: Labelled, groups: Ints | None = None) -> tuple[Sample, Floats]:
@@ -41,6 +42,9 @@ def without_copies(data: Labelled, groups: Ints | None = None) -> tuple[Sample, 
     order = np.argsort(keys)
     starts = np.flatnonzero(np.r_[True, np.diff(keys[order]) != 0])
     first, weights = order[starts], np.add.reduceat(data.weights[order], starts)
+    if len(first) <= _MOST_RANKED:
+        order = np.argsort(_rank_hashes(data.rows.take(first), data.labels[first]), kind="stable")
+        first, weights = first[order], weights[order]
     distinct = Labelled(data.rows.take(first), data.labels[first], weights, data.classes)
     own, units = _observations(distinct, patterns[first], min(_typical(data.weights), 1))
     unit = units[distinct.labels]
@@ -138,6 +142,17 @@ def row_hashes(rows: Features) -> Ints:
     patterns = np.zeros(len(rows), np.uint64)
     for cells in cell_hashes(rows):
         patterns = mixed(patterns ^ cells)
+    return patterns
+
+
+def _rank_hashes(rows: Features, labels: Ints) -> Ints:
+    """A number for each row that neither a change of units nor a constant column moves."""
+    ranks = (np.unique(values, return_inverse=True)[1] for values in rows.numbers.T)
+    features = chain(ranks, islice(cell_hashes(rows), rows.numbers.shape[1], None))
+    varying = (cells for cells in features if cells.min() < cells.max())
+    patterns = mixed(labels)
+    for cells in islice(varying, _COLUMNS_COMPARED):
+        patterns = mixed(patterns ^ cells.astype(np.uint64))
     return patterns
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -79,12 +79,14 @@ class Selector:
         self._is_long = size > hyper.forest.max_rows and hyper.boosting.suits(size, sample.classes)
         self.few = sample.balanced(sample_size(sample.classes, hyper, self._is_long))
         self._stack = _Stack(sample, self.few, selection.penalty)
-        sure, doubtful = _screen_columns(self.few, self._stack.stacker, hyper)
+        sure, others = _screen_columns(self.few, self._stack.stacker, hyper)
+        doubtful = [*filter(_varies, others)]
+        self._constant = [term.recounted(sample, self.few) for term in filterfalse(_varies, others)]
         self._sure, self._doubtful = sure, doubtful
         self._is_noisy = (
             len(doubtful) > max(2 * len(sure), selection.noisy_columns) and len(sure) > 1
         )
-        self._columns = [(type(t.axis), t.axis.feature) for t in sure + doubtful if _varies(t)]
+        self._columns = [(type(t.axis), t.axis.feature) for t in sure + doubtful]
         self._crosses = (
             len(self._columns) > 1 and sample.totals.sum() >= selection.min_rows_to_cross
         )
@@ -116,7 +118,9 @@ class Selector:
         if self._is_noisy:
             joint += _gaussians(few, sure, hyper.selection)
         stack.add([*_weight_groups(few, sure, doubtful, hyper), *([term] for term in joint)])
-        stacker.strictness = hyper.selection.strictness(stacker.unexplained)
+        stacker.strictness = hyper.selection.strictness(
+            stacker.unexplained, len(stacker.coefficients)
+        )
         if self._forest:
             stack.add([[self._forest()]])
         if self._crosses:
@@ -124,7 +128,8 @@ class Selector:
             search = Search(self._sample, few, columns, stacker, trusted, hyper.interactions)
             stack.add_found(search.refinements(stack.add_found(search.pairs())))
         stacker.add((), ())
-        terms, size = _prune(stack.terms()), int(np.count_nonzero(stacker.coefficients))
+        terms = _prune([*stack.terms(), *self._constant])
+        size = int(np.count_nonzero(stacker.coefficients))
         return Plan(terms, stacker.intercepts, stacker.gain - size, stacker.evidence, columns, size)
 
 
@@ -146,8 +151,8 @@ def _screen_columns(
     curves = (Curve.coarse(sample, j, hyper.curves) for j in range(len(schema.numbers)))
     terms: list[Single] = [*filter(_varies, curves)]
     terms += [WeightedCategory.plan(sample, j) for j in range(len(schema.categories))]
-    scores = np.array([stacker.score_test(HeldOut(term, sample)(sample)[0]) for term in terms])
     varying = np.array([*map(_varies, terms)], dtype=bool)
+    scores = varying * [stacker.score_test(HeldOut(term, sample)(sample)[0]) for term in terms]
     noise = min(np.sum(varying & (scores == 0)) / (1 - selection.noise_above_zero), varying.sum())
     order = top_indices(scores, len(terms))
     false = noise * selection.noise_above_zero * np.exp(-scores[order] / 2)
@@ -182,7 +187,7 @@ def _gaussians(sample: Sample, singles: Sequence[Single], selection: Selection) 
     """One shared shape over the first columns, and a shape per class over the first numbers."""
     numbers: list[int] = []
     axes: list[LevelAxis] = []
-    for axis in (term.axis for term in singles if _varies(term)):
+    for axis in (term.axis for term in singles):
         if len(numbers) + sum(map(len, axes)) >= selection.linear_coordinates:
             break
         if isinstance(axis, LevelAxis):

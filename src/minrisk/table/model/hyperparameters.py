@@ -66,8 +66,10 @@ class Selection:
     tree_columns: int = 128
     min_rows_to_cross: int = 40  # with fewer, crossing doubles the time and gains little
 
-    def strictness(self, unexplained: float) -> float:
-        return self.least_strictness + (self.most_strictness - self.least_strictness) * unexplained
+    def strictness(self, unexplained: float, weights: int) -> float:
+        """The penalty spreads trust among weights that overlap, so a lone one needs the least."""
+        need = unexplained * (1 - 1 / max(weights, 1))
+        return self.least_strictness + (self.most_strictness - self.least_strictness) * need
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,7 @@ class Shrinkage:
     enough_rows: int = 4_000  # so many held-out rows settle a scale, and further folds are spared
     max_column_folds: int = 2_500  # so that a very wide table takes at most twice as long
     min_rows_to_give_up: int = 1_000  # independent ones; with fewer, penalties can hide a true gain
+    second_chance: float = 2.0  # nats that a plan with no gain must then save on the folds
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Tally:
 
     def commonest(self, count: int, at_least: float = 0) -> tuple[str, ...]:
         keys, weights = self._ranked
-        return keys[: min(count, np.count_nonzero(weights >= at_least))]
+        return keys[: min(count, int(np.count_nonzero(weights >= at_least)))]
 
     def pinning_commonest(self) -> Self:
         return replace(self, pinned=self.commonest(MOST_PINNED_KEYS, at_least=2))
