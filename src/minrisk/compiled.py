@@ -29,18 +29,19 @@ _OPTIONS["_nrt"] = False  # with no references to count, a kernel compiles and i
 _thread = local()  # has `is_worker` in the threads that `stream_in_threads` starts
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, allocates: bool = False) -> _Function:
     """Compile `function` on its first call, and keep the result on disk where that is allowed.
 
-    A kernel cannot allocate, so give it its scratch arrays. Write its loops out: each NumPy
-    function that it calls is compiled too, which the first job after an install has to wait for.
+    Unless it `allocates`, give it its scratch arrays. Write its loops out: each NumPy function
+    that it calls is compiled too, which the first job after an install has to wait for.
     """
     import numba
 
+    options = _OPTIONS | {"_nrt": allocates}
     try:
-        compiled: Any = numba.njit(cache=True, **_OPTIONS)(function)
+        compiled: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # a read-only install with no home folder has nowhere to cache
-        return cast(_Function, numba.njit(**_OPTIONS)(function))
+        return cast(_Function, numba.njit(**options)(function))
     if hasattr(compiled, "_cache"):  # not under NUMBA_DISABLE_JIT
         compiled._cache = _ForgivingCache(compiled._cache)
     return cast(_Function, compiled)

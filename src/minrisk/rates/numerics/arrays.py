@@ -44,7 +44,7 @@ class _Elementwise:
 @cache
 def _compiled(loop: _Loop) -> Callable[..., None]:
     _admit_helpers()
-    return kernel(loop)
+    return kernel(loop, allocates=True)
 
 
 @cache
