@@ -5,7 +5,7 @@ import warnings
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from minrisk.errors import MinriskError, MinriskWarning
@@ -201,6 +201,8 @@ CELLS = st.text('xé1 ,;\t"\n\r', max_size=5)
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.integers(1, 80),
 )
+@example(rows=[("\r", "k", "\r\r")], separator=",", quoting=csv.QUOTE_MINIMAL, size=1)
+@example(rows=[(";", "k", "\n;\n;")], separator=",", quoting=csv.QUOTE_MINIMAL, size=1)
 def test_what_the_csv_module_writes_is_read_in_any_batches(
     tmp_path_factory, rows, separator, quoting, size
 ):

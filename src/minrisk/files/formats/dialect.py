@@ -18,6 +18,7 @@ from minrisk.files.options import Options
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier, which is less likely to be part of a cell
 _ROWS_JUDGED = 60  # enough to outnumber a title and notes
 _INSIDE_QUOTES = rb'[^"]*+(?:""[^"]*+)*+'
+_QUOTED_CELL = re.compile(rb'(?<![^\t;|,\n])"%s"(?=[\t;|,\r\n])' % _INSIDE_QUOTES)
 ANNOUNCEMENT = re.compile(rb'"?sep=([\t !#-~])"?[,;\t]*\r?\n', re.IGNORECASE)  # Excel's `sep=;`
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 NO_SEPARATOR = "\x1f"  # for a single column
@@ -140,7 +141,8 @@ def _agreement(rows: Iterable[list[str]]) -> tuple[int, int]:
 def _likeliest(text: Text, options: Options) -> str:
     """The separator under which most rows have the same number of cells."""
     head = text.head[text.start :]
-    scores = {s: _agreement(_first_rows(head, s)) for s in _SEPARATORS if s.encode() in head}
+    bare = _QUOTED_CELL.sub(b'"x"', head)  # what stands inside quotes separates nothing
+    scores = {s: _agreement(_first_rows(bare, s)) for s in _SEPARATORS if s.encode() in bare}
     best = max(scores, key=lambda separator: scores[separator][0], default=",")
     agreeing, width = scores.get(best, (0, 0))
     best = best if agreeing else ","

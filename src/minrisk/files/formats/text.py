@@ -35,8 +35,9 @@ class Text:
             )
         self.bom = "\ufeff" if text.startswith("\ufeff") else ""
         self.start = len(self.bom.encode())  # of the first line, in bytes
-        self.newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
-        self._bare_returns = text.count("\r") > 2 * text.count("\n")
+        first = text.partition("\n")[0]
+        self.newline = "\r\n" if first.endswith("\r") else "\n"
+        self._bare_returns = "\r" in first.rstrip("\r") and text.count("\r") > 2 * text.count("\n")
         self.seekable = self.encoding == "utf-8" and not (self._gzipped or self._bare_returns)
         self._rewrites: list[Callable[[bytes], bytes]] = []
         self.head, done = next(self.blocks(size=limits.HEAD_BYTES))
