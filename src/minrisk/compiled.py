@@ -172,13 +172,21 @@ def map_in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> 
 def start_in_threads(
     work: Callable[[_Item], _Result], items: Iterable[_Item]
 ) -> Callable[[], list[_Result]]:
-    """Start `work` on every item beside the caller. What is returned waits for the results."""
+    """Start `work` on every item, on the cores that the caller leaves free.
+
+    What is returned gives the results. It works on the items that no thread has begun.
+    """
     if cores() == 1:
         return lambda: [*map(work, items)]
-    pool = ThreadPoolExecutor(cores(), initializer=_become_worker)
-    running = [pool.submit(work, item) for item in items]
+    pool = ThreadPoolExecutor(cores() - 1, initializer=_become_worker)
+    queued = [(pool.submit(work, item), item) for item in items]
     pool.shutdown(wait=False)
-    return lambda: [each.result() for each in running]
+
+    def finish() -> list[_Result]:
+        own = {future: work(item) for future, item in reversed(queued) if future.cancel()}
+        return [own[future] if future in own else future.result() for future, _ in queued]
+
+    return finish
 
 
 def in_threads(work: Callable[[slice], _Result], rows: int) -> list[_Result]:

@@ -1,6 +1,6 @@
 """A stacked model's plan: which terms it has, and the weight of each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse, islice
 from typing import Any, Self, TypeAlias
@@ -69,68 +69,61 @@ def can_stack(sample: Sample) -> bool:
 class Selector:
     """Plans for a sample of a table that has so many `rows`, on a `few` of the sample's.
 
-    Making one ranks the columns, and starts the forest in other threads.
+    Making one stacks all but the interactions, whose search leaves the other cores free.
     """
 
     def __init__(self, sample: Sample, rows: int, hyper: Hyperparameters) -> None:
         self._sample, self._hyper, selection = sample, hyper, hyper.selection
         # On a long table, boosting finds all that a forest and slight interactions would.
         size = len(sample.labels)
-        self._is_long = size > hyper.forest.max_rows and hyper.boosting.suits(size, sample.classes)
-        self.few = sample.balanced(sample_size(sample.classes, hyper, self._is_long))
-        self._stack = _Stack(sample, self.few, selection.penalty)
-        sure, others = _screen_columns(self.few, self._stack.stacker, hyper)
+        is_long = size > hyper.forest.max_rows and hyper.boosting.suits(size, sample.classes)
+        self.few = few = sample.balanced(sample_size(sample.classes, hyper, is_long))
+        self._stack = stack = _Stack(sample, few, selection.penalty)
+        sure, others = _screen_columns(few, stack.stacker, hyper)
         doubtful = [*filter(_varies, others)]
-        self._constant = [term.recounted(sample, self.few) for term in filterfalse(_varies, others)]
-        self._sure, self._doubtful = sure, doubtful
-        self._is_noisy = (
-            len(doubtful) > max(2 * len(sure), selection.noisy_columns) and len(sure) > 1
-        )
-        self._columns = [(type(t.axis), t.axis.feature) for t in sure + doubtful]
-        self._crosses = (
-            len(self._columns) > 1 and sample.totals.sum() >= selection.min_rows_to_cross
-        )
-        self._forest = None
-        if self.tree_columns and not self._is_long:
-            axes = [
-                tree_axis(kind.plan, self.few, j, hyper.forest.bins, MASK_BITS)
-                for kind, j in self.tree_columns
-            ]
-            self._forest = Forest.start(self.few, axes, rows, hyper.forest)
+        self._constant = [term.recounted(sample, few) for term in filterfalse(_varies, others)]
+        self._trusted = 0 if is_long else len(sure)
+        self._columns = columns = [(type(t.axis), t.axis.feature) for t in sure + doubtful]
+        self._crosses = len(columns) > 1 and sample.totals.sum() >= selection.min_rows_to_cross
+        is_noisy = len(doubtful) > max(2 * len(sure), selection.noisy_columns) and len(sure) > 1
+        self.tree_columns = self._for_trees(columns[: len(sure)] if is_noisy else columns)
+        forest = self._start_forest(rows) if self.tree_columns and not is_long else None
 
-    @property
-    def tree_columns(self) -> list[Column]:
-        """Those for trees on the few. No dates, lest future rows go in with the latest."""
+        joint: list[Weighted] = [WeightedWords.plan(few, j) for j in range(len(few.rows.texts))]
+        joint += _gaussians(few, sure + doubtful, selection)
+        if is_noisy:
+            joint += _gaussians(few, sure, selection)
+        stack.add([*_weight_groups(few, sure, doubtful, hyper), *([term] for term in joint)])
+        stacker = stack.stacker
+        stacker.strictness = selection.strictness(stacker.unexplained, len(stacker.coefficients))
+        if forest:
+            stack.add([[forest()]])
+
+    def plan(self) -> Plan:
+        """Add the interactions, and settle every weight."""
+        stack, stacker, columns = self._stack, self._stack.stacker, self._columns
+        if self._crosses:
+            settings = self._hyper.interactions
+            search = Search(self._sample, self.few, columns, stacker, self._trusted, settings)
+            stack.add_found(search.refinements(stack.add_found(search.pairs())))
+        stacker.add((), ())
+        terms = _prune([*stack.terms(), *self._constant])
+        size = int(np.count_nonzero(stacker.coefficients))
+        return Plan(terms, stacker.intercepts, stacker.gain - size, stacker.evidence, columns, size)
+
+    def _for_trees(self, columns: Sequence[Column]) -> list[Column]:
+        """Those that trees on the few read. No dates, lest future rows go in with the latest."""
         numbers = self.few.rows.schema.numbers
-        columns = self._columns[: len(self._sure)] if self._is_noisy else self._columns
         return [
             (kind, j)
             for kind, j in columns[: self._hyper.selection.tree_columns]
             if self._crosses and (kind is LevelAxis or numbers[j].aspect != "day")
         ]
 
-    def plan(self) -> Plan:
-        """Choose the terms and their weights."""
-        hyper, few, stack, stacker = self._hyper, self.few, self._stack, self._stack.stacker
-        sure, doubtful, columns = self._sure, self._doubtful, self._columns
-        joint: list[Weighted] = [WeightedWords.plan(few, j) for j in range(len(few.rows.texts))]
-        joint += _gaussians(few, sure + doubtful, hyper.selection)
-        if self._is_noisy:
-            joint += _gaussians(few, sure, hyper.selection)
-        stack.add([*_weight_groups(few, sure, doubtful, hyper), *([term] for term in joint)])
-        stacker.strictness = hyper.selection.strictness(
-            stacker.unexplained, len(stacker.coefficients)
-        )
-        if self._forest:
-            stack.add([[self._forest()]])
-        if self._crosses:
-            trusted = 0 if self._is_long else len(sure)
-            search = Search(self._sample, few, columns, stacker, trusted, hyper.interactions)
-            stack.add_found(search.refinements(stack.add_found(search.pairs())))
-        stacker.add((), ())
-        terms = _prune([*stack.terms(), *self._constant])
-        size = int(np.count_nonzero(stacker.coefficients))
-        return Plan(terms, stacker.intercepts, stacker.gain - size, stacker.evidence, columns, size)
+    def _start_forest(self, rows: int) -> Callable[[], Forest]:
+        few, settings = self.few, self._hyper.forest
+        axes = [tree_axis(k.plan, few, j, settings.bins, MASK_BITS) for k, j in self.tree_columns]
+        return Forest.start(few, axes, rows, settings)
 
 
 def _prune(terms: Sequence[Weighted]) -> tuple[Weighted, ...]:
