@@ -229,6 +229,15 @@ def test_chosen_rows_are_only_counted(grown, chosen):
     assert found == pytest.approx(only_counted(grown, new).predict_proba(TEST))
 
 
+@pytest.mark.parametrize("size", [100, 3_000])
+def test_a_file_for_each_class_is_no_change_in_the_world(first, size):
+    new, faded = plain(3_000, 1), first.forget(0.9)
+    clf, said = streamed(faded, new.filter("y"), size)
+    clf, more = streamed(clf, new.filter(~pl.col("y")), size)
+    assert clf.predict_proba(new) == pytest.approx(only_counted(faded, new).predict_proba(new))
+    assert said == more == []
+
+
 @pytest.mark.parametrize("share", [0, 0.5, 1])
 def test_the_share_of_new_rows_is_known_without_the_old_ones(small, share):
     table = pl.concat([crossed(1_000, 0)[int(1_000 * share) :], crossed(int(1_000 * share), 1)])

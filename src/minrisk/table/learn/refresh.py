@@ -30,6 +30,8 @@ def refresh(
     has_rows = (model.totals > earlier.totals).any()
     if not (_is_stacked(earlier) and has_rows and classes <= settings.max_classes):
         return model
+    if _lacks_a_class(earlier, counts, settings):
+        return model
     if model.bags:
         parts = zip(earlier.bags, model.bags, bags.datasets(earlier, dataset, counts), strict=True)
         return model.with_bags(
@@ -74,6 +76,16 @@ def were_counted(earlier: Model, model: Model, dataset: Dataset, counts: ClassCo
 def _is_stacked(model: Model) -> bool:
     """Whether it has weights, and rows for new ones to differ from, which a new shard has not."""
     return model.kind in STACKED_MODELS and bool(model.weighted_terms and model.totals.any())
+
+
+def _lacks_a_class(earlier: Model, counts: ClassCounts, settings: Updating) -> bool:
+    """Whether luck cannot be why a class has no rows, as in a file of confirmed frauds.
+
+    Such rows say nothing of how to tell that class from the others.
+    """
+    rows, observations = counts.rows.sum(axis=0), earlier.totals / earlier.unit_weights
+    expected = rows.sum() * observations[rows == 0] / observations.sum()
+    return bool((expected > settings.sure_lead).any())
 
 
 def _is_ahead(challenger: Challenger, forgets: bool, is_large: bool, settings: Updating) -> bool:
