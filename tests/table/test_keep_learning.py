@@ -229,6 +229,16 @@ def test_chosen_rows_are_only_counted(grown, chosen):
     assert found == pytest.approx(only_counted(grown, new).predict_proba(TEST))
 
 
+def test_a_file_for_each_region_leaves_the_model_right_for_both():
+    """Each region's class mix is 11 points off the whole table's."""
+    clf = BayesClassifier().fit(plain(2_000, 0, a=1, b=0.7).drop("town"), "y")
+    new = plain(6_000, 1, a=1, b=0.7).drop("town")
+    updated = clf.forget(1)
+    for region in new.filter(pl.col("b") > 0), new.filter(pl.col("b") <= 0):
+        updated.partial_fit(region, "y")
+    assert updated.predict_proba(new) == pytest.approx(only_counted(clf, new).predict_proba(new))
+
+
 @pytest.mark.parametrize("size", [100, 3_000])
 def test_a_file_for_each_class_is_no_change_in_the_world(first, size):
     new, faded = plain(3_000, 1), first.forget(0.9)

@@ -16,6 +16,8 @@ from minrisk.table.model.hyperparameters import DEFAULTS, Hyperparameters, Updat
 from minrisk.table.model.model import STACKED_MODELS, Model
 from minrisk.table.model.terms.challenger import Challenger
 
+_OTHER_MIX = 0.01  # of the labels' entropy: a share of 50% moving to 56%, or of 10% to 13%
+
 
 @one_blas_thread
 def refresh(
@@ -109,8 +111,21 @@ def _standing(rows: NewRows, length: int, settings: Updating) -> tuple[bool, boo
     shaped = earlier.survey.rows + earlier.learned * earlier.unit_weights.min()  # trees never fade
     times = float(new.sum() / max(earlier.totals.sum(), shaped))
     excess = (rows.trust() - 1) / max(times, 1)
-    mix, shares = new[new > 0] / new.sum(), rows.model.shares[new > 0]
-    is_same_mix = mix @ np.log(mix) <= (1 - settings.much_better) * mix @ np.log(shares)
-    are_alike = bool(excess >= -settings.slack and is_same_mix)
+    are_alike = excess >= -settings.slack and _is_same_mix(rows, length, times, settings)
     are_new = excess <= settings.slack or times >= settings.mostly_new
     return are_alike or earlier.forgetful, are_new or rows.novelty() >= settings.novel
+
+
+def _is_same_mix(rows: NewRows, length: int, times: float, settings: Updating) -> bool:
+    """Whether the class mix is near the whole model's, and not surely another than the old rows'.
+
+    Weights from one region's rows would be biased for the rest, unless those are few beside them.
+    """
+    earlier, present = rows.earlier, rows.totals > 0
+    mix, old = rows.totals[present] / rows.totals.sum(), earlier.shares[present]
+    entropy, before = -mix @ np.log(mix), (earlier.totals / earlier.unit_weights).sum()
+    if entropy < (1 - settings.much_better) * -mix @ np.log(rows.model.shares[present]):
+        return False
+    divergence = mix @ np.log(mix / np.where(old > 0, old, mix))
+    is_sure = divergence * length * before / (length + before) > settings.sure_lead
+    return bool(times >= settings.mostly_new or not is_sure or divergence < _OTHER_MIX * entropy)
