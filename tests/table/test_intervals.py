@@ -85,7 +85,9 @@ def test_a_narrow_band_of_review_has_less_than_even_agreement(clf):
 
 
 def test_an_action_with_no_room_is_never_a_rival(clf):
-    assert clf.decide(NEW, limits={"yes": 0}, interval=0.9)["agreement"].min() >= 0.45
+    assert clf.decide(NEW, limits={"yes": 0}, interval=0.9)["agreement"].min() == 1
+    dear = Loss(spend={"yes": 0.1})
+    assert clf.decide(NEW, loss=dear, budget=0, interval=0.9)["agreement"].min() == 1
 
 
 @pytest.mark.slow

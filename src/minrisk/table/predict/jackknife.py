@@ -22,6 +22,7 @@ _CELLS_AT_ONCE = 2**16  # of their risks, which then stay in the cache
 # Bags of a stacked model differ in their plans too. The jackknife magnifies that difference, though
 # their mean all but cancels it. benchmarks/intervals.py measures the variance that is left.
 _STACKED_VARIANCE = 1.7  # over the root of the number of bags, as a share of the jackknife's
+_PROHIBITIVE = 1e100  # a price that no saving pays, and no amount makes infinite
 _TINY = np.finfo(float).tiny
 
 
@@ -88,12 +89,9 @@ class Jackknife:
         policy, model = self._predictor.policy, self._predictor.model
         if not usage:
             return policy
-        prices = [
-            Price(u.action if isinstance(u, Usage) else None, False, 0, u.price) for u in usage
-        ]
         loss = self._predictor.settings.loss
         loss = model.loss if loss is None else loss
-        return Policy(loss, model.classes, policy.rule, [*policy.prices, *prices])
+        return Policy(loss, model.classes, policy.rule, [*policy.prices, *map(_price, usage)])
 
     def _agreement(self, decided: Decisions, deviations: Floats, policy: Policy) -> Floats:
         """By row, the share of simulated refits that decide alike."""
@@ -115,6 +113,14 @@ class Jackknife:
             chosen = policy.choose(chances, amounts, scores + possible).chosen
             agreement[some] = (choices.chosen[some] == chosen.reshape(-1, _REFITS).T).mean(axis=0)
         return agreement
+
+
+def _price(usage: Usage | Spending) -> Price:
+    """With no room, the price of one more row would let half of that row's refits through."""
+    label, room = (
+        (usage.action, usage.capacity) if isinstance(usage, Usage) else (None, usage.budget)
+    )
+    return Price(label, False, 0, usage.price if room else _PROHIBITIVE)
 
 
 def _others(chances: Floats) -> Floats:
