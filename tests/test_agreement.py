@@ -18,6 +18,8 @@ import pytest
 
 from minrisk import BayesClassifier, BayesRegressor, Loss, load, read_table
 from minrisk.cli import main
+from minrisk.table.model.terms.bag import Bag
+from minrisk.table.model.terms.combination import Combination
 from tests import awkward
 from tests.export.conftest import postgres_address  # noqa: F401 (a fixture)
 from tests.servers.conftest import served  # noqa: F401 (a fixture)
@@ -39,6 +41,7 @@ class Recipe:
     target: str = "--target"
     unread: tuple = ()  # the kinds of column that it leaves out
     no_export: str = ""  # words of the refusal, where it cannot be exported
+    term: type = object  # that the model must have, or the case would test nothing new
 
 
 def kind(rows=400, with_text=False):
@@ -107,7 +110,24 @@ def boosted(table):
 
 @kind()
 def bags(table):
-    return classifier("auto", by_row(table), {"review": 60}, flags=["--bags", 3], bags=3)
+    recipe = classifier("auto", by_row(table), {"review": 60}, flags=["--bags", 3], bags=3)
+    recipe.term = Bag
+    return recipe
+
+
+@kind(rows=3_000)
+def pairs_of_codes(table):
+    """Each of 300 agents has one product that goes with the first class, and one that does not."""
+    random, y = np.random.default_rng(0), table.values["y"]
+    table = table.with_column("y", y.shuffle(0))  # or the other columns would hide the pair
+    is_other = (table.values["y"] != table.classes[0]).to_numpy().astype(int)
+    agents = random.integers(300, size=len(y))
+    products = random.integers(40, size=(300, 2))[agents, is_other]
+    recipe = classifier("counts", dear_miss(table))
+    table = table.with_column("agent", [f"agent {n}" if n else None for n in agents])
+    recipe.table = table.with_column("product", [f"p'{n}" for n in products])
+    recipe.term = Combination
+    return recipe
 
 
 @kind(with_text=True)
@@ -289,6 +309,7 @@ def test_columns_are_taken_for_what_they_hold(case):
         name: "ignore" if kind in unread else kind for name, kind in case.rows.kinds.items()
     }
     assert case.expected["decision"].n_unique() > 1  # or a route could not go wrong
+    assert any(isinstance(term, case.recipe.term) for term in case.recipe.estimator._model.terms)
 
 
 def test_a_fit_in_python(case):
