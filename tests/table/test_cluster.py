@@ -50,6 +50,17 @@ def test_a_dask_frame_equals_one_machine(client, model):
     assert decided[["p_a", "p_b", "p_c"]].to_numpy() == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("how", [{"bags": 2}, {"time": "week", "half_life": 5}])
+def test_a_dask_frame_is_dealt_to_bags_and_faded_as_on_one_machine(client, how):
+    table = X.with_columns(label=Y, week=np.arange(len(Y)) % 10).to_pandas()
+    expected, found = (
+        BayesClassifier("counts", **how).fit(rows, "label").partial_fit(rows, "label")
+        for rows in (table, dd.from_pandas(table, npartitions=3))
+    )
+    assert found.predict_proba(table) == pytest.approx(expected.predict_proba(table), abs=1e-9)
+
+
 def test_a_dask_frame_gives_the_same_sample(client):
     table, sizes = partitioned(), {"stacked_rows": 500, "rows_for_kinds": 500}
     expected = sampled_probabilities(dataset_of(X, Y, None), X, **sizes)

@@ -7,10 +7,11 @@ its result still enters the sum once.
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import repeat
 from operator import add
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from minrisk.errors import MinriskError
 from minrisk.table.data.dataset import Chunk, Dataset, Partition, Progress, Work
@@ -48,6 +49,16 @@ class DaskDataset(Dataset):
             level = [_delayed(_add_all)(*group) for group in groups]
         totals: list[T] = _compute(level, leaves, stage, self.progress)
         return totals[0] if totals else nothing
+
+    def through(self, change: Callable[[Partition, bool], Iterable[Chunk]]) -> Self:
+        """A frame's part is a task, which Dask would not find inside a plain function."""
+        parts = [
+            _delayed(partial)(_opaque(change), part)
+            if hasattr(part, "dask")
+            else partial(change, part)
+            for part in self.partitions
+        ]
+        return replace(self, partitions=parts)
 
 
 def labelled_partitions(

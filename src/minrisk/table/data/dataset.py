@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
-from typing import TypeAlias, TypeVar
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -106,6 +106,10 @@ class Dataset:
     def total(self, stage: str, count: Callable[[Chunk], T], nothing: T) -> T:
         """The sum of `count` over all the chunks."""
         return reduce(add, stream_in_threads(count, self.chunks(stage)), nothing)
+
+    def through(self, change: Callable[[Partition, bool], Iterable[Chunk]]) -> Self:
+        """The table with the chunks that `change` makes of each part."""
+        return replace(self, partitions=[partial(change, part) for part in self.partitions])
 
     def chunks(self, stage: str) -> Iterator[Chunk]:
         for partition in self.partitions:

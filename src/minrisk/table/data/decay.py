@@ -114,7 +114,7 @@ class Decay:
     def applied(self, dataset: Dataset) -> Dataset:
         """The table with each row's weight faded by its age."""
         decay = replace(self, ordering=self._ordering_in(dataset))
-        return replace(dataset, partitions=[partial(_fade, decay, p) for p in dataset.partitions])
+        return dataset.through(partial(_fade, decay))
 
     def share_left(self, later: "Decay") -> float:
         """What a row that counts in full now counts for at a later time."""

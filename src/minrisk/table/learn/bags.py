@@ -132,10 +132,7 @@ def datasets(model: Model, dataset: Dataset, counts: ClassCounts) -> list[Datase
     folds = Folds.of(model, dataset, model.totals.sum())
     encoder = Encoder(model.schema, dataset.columns, dataset.named)
     rows = partial(_rows_of_bag, folds, encoder, counts.positions)
-    return [
-        replace(dataset, partitions=[partial(rows, bag, part) for part in dataset.partitions])
-        for bag in range(folds.size)
-    ]
+    return [dataset.through(partial(rows, bag)) for bag in range(folds.size)]
 
 
 def _rows_of_bag(
