@@ -122,3 +122,14 @@ def test_a_spike_in_the_last_month_is_not_carried_on(rows):
     later = table.head(300).with_columns(opened=first + np.arange(740, 1040))
     with pytest.warns(MinriskWarning, match="'opened' is after the last date.*2024-12-30"):
         assert clf.decide(later)["p_True"].mean() < 0.2
+
+
+@pytest.mark.filterwarnings("error::minrisk.MinriskWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_date_that_tells_nothing_may_go_on_unremarked(seed):
+    random, first = np.random.default_rng(seed), np.datetime64("2023-01-01")
+    size = random.normal(size=1_000)
+    y = random.logistic(size=1_000) < 3 * size
+    table = pl.DataFrame({"opened": first + random.integers(0, 730, 1_000), "size": size})
+    later = table.head(300).with_columns(opened=first + np.arange(740, 1040))
+    assert (BayesClassifier().fit(table, y).decide(later)["decision"] == y[:300]).mean() > 0.75

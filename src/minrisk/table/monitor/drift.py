@@ -21,7 +21,14 @@ from minrisk.table.learn.survey import SURVEY_ROWS
 from minrisk.table.model.marginals import LevelCounts
 from minrisk.table.model.model import AMOUNT, Model
 from minrisk.table.monitor.profiles import unseen_weights
-from minrisk.table.monitor.stability import FEWEST_ROWS, Change, Histograms, Stability, percentages
+from minrisk.table.monitor.stability import (
+    FEWEST_ROWS,
+    Change,
+    Histograms,
+    Stability,
+    may_vary_by_class,
+    percentages,
+)
 from minrisk.table.predict.predictor import BaseDecisions, BasePredictor, Decisions
 
 _UNSEEN_SHARE = 0.1  # of the rows, beyond what the training data's rare levels would predict
@@ -246,6 +253,6 @@ def far_bounds(model: Model) -> tuple[Floats, Floats]:
     low, high = low - margins, high + margins
     influence = dict(zip(model.schema.used, model.survey.influence, strict=True))
     for j, (column, aspect) in enumerate(model.schema.numbers):
-        if aspect == "day" and influence[column] > _TELLING_DATE:
+        if aspect == "day" and influence[column] > _TELLING_DATE and may_vary_by_class(model, j):
             high[0, j] = model.extent[1, j] + 1
     return low, high

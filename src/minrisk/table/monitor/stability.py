@@ -26,6 +26,7 @@ _SAMPLED_ROWS = 4_096  # of a block: enough to find the least index nearly alway
 _LEAST_RANK_VARIANCE = 0.03  # below it nearly all rows tie, and a mean rank is far from normal
 _CONSTANT_INDEX = 6.0  # about what ten equal bins give when all rows fall in one
 _UNEXPLAINED = 0.01  # the p-value of what is left of a move, below which it is not explained
+_BY_CHANCE = 0.01  # the p-value above which the classes are alike in a number
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,10 +156,20 @@ def _change(profile: Profile, seen: Floats, rows: float, mix: Floats, level: flo
     return Change(profile, expected, observed, index, p_value, moved, summary)
 
 
+def may_vary_by_class(model: Model, feature: int) -> bool:
+    """False if the classes' counts of a number differ no more than chance would make them."""
+    if (histogram := model.marginals.histograms.get(feature)) is None or len(model.classes) < 2:
+        return True
+    tenths = np.minimum(histogram.ranks * 10, 9).astype(int)
+    counts = histogram.table[:, :-1] @ np.eye(10)[tenths]
+    return bool(counts.any()) and _g_test(counts) < _BY_CHANCE
+
+
 def _g_test(counts: Floats) -> float:
-    """Whether two samples share a distribution. Unlike Pearson's test it bears a rare bin."""
+    """Whether some samples share a distribution. Unlike Pearson's test it bears a rare bin."""
     alike = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    freedom, some = int(np.count_nonzero(alike[0])) - 1, counts > 0
+    samples, bins = (int(np.count_nonzero(alike.any(axis=a))) for a in (1, 0))
+    freedom, some = (samples - 1) * (bins - 1), counts > 0
     if freedom < 1:
         return 1
     g = max(2 * float(counts[some] @ np.log(counts[some] / alike[some])), 0)
