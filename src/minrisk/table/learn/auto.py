@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Floats
+from minrisk.compiled import in_threads
 from minrisk.decision.logit import log_softmax
 from minrisk.table.data.dataset import Progress
 from minrisk.table.features.rows import Sample
@@ -74,7 +75,7 @@ def _boost_what_is_left(
     plan, few = _shrink_if_lucky(selector.plan(), train, rows, hyper), selector.few
     prior, evidence = _log_prior(train), plan.evidence(test.rows)
     axes = tree_axes(few, plan.columns[: hyper.selection.tree_columns], boosting)
-    counted = plan.held_out if few is train else _held_out_evidence(plan, train)
+    counted = _held_out_evidence(plan, train, few)
     start = prior + head_start * counted, prior + head_start * evidence
     trees: list[Term[Any]] = []
     if axes and (
@@ -96,9 +97,9 @@ def held_out_log_probabilities(sample: Sample, hyper: Hyperparameters) -> Floats
     if can_stack(sample):
         order = np.random.default_rng(0).permutation(len(sample.labels))  # as a plan expects
         shuffled = sample.take(order)
-        plan = Selector(shuffled, len(order), hyper).plan()
-        plan = _shrink_if_lucky(plan, shuffled, len(order), hyper)
-        scores[:, order] += _held_out_evidence(plan, shuffled)
+        selector = Selector(shuffled, len(order), hyper)
+        plan = _shrink_if_lucky(selector.plan(), shuffled, len(order), hyper)
+        scores[:, order] += _held_out_evidence(plan, shuffled, selector.few)
     return log_softmax(scores)
 
 
@@ -144,14 +145,23 @@ def _log_prior(sample: Sample) -> Floats:
     return prior
 
 
-def _held_out_evidence(plan: Plan, counted: Sample) -> Floats:
+def _held_out_evidence(plan: Plan, counted: Sample, few: Sample) -> Floats:
     """The plan's evidence [class, row] on the rows that it counted, each as if it were new."""
-    readers = [(term.weights, HeldOut(term, counted)) for term in plan.terms if any(term.weights)]
-    evidence = np.repeat(plan.intercepts[:, None], len(counted.labels), axis=1)
-    for start in range(0, len(counted.labels), _ROWS_AT_ONCE):
-        some = evidence[:, start : start + _ROWS_AT_ONCE]
-        rows = counted.take(np.arange(start, start + some.shape[1]))
-        for weights, read in readers:
-            for weight, reading in zip(weights, read(rows), strict=True):
-                some += weight * reading
+    if few is counted:
+        return plan.held_out
+    # One of so many rows hardly moves a Gaussian, and leaving it out takes longer than all else.
+    smooth = [term for term in plan.terms if term.is_smooth and counted.groups is None]
+    evidence = replace(plan, terms=tuple(smooth)).evidence(counted.rows)
+    others = [term for term in plan.terms if any(term.weights) and term not in smooth]
+    readers = [(term.weights, HeldOut(term, counted)) for term in others]
+
+    def add(some: slice) -> None:
+        for start in range(some.start, some.stop, _ROWS_AT_ONCE):
+            block = evidence[:, start : min(start + _ROWS_AT_ONCE, some.stop)]
+            rows = counted.take(np.arange(start, start + block.shape[1]))
+            for weights, read in readers:
+                for weight, reading in zip(weights, read(rows), strict=True):
+                    block += weight * reading
+
+    in_threads(add, len(counted.labels))
     return evidence

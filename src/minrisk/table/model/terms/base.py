@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
-from typing import Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -77,6 +77,7 @@ class WeightedTerm(Term[C]):
     """A term that reads its counts in one or more ways, and trusts each by a learned weight."""
 
     weights: tuple[float, ...]
+    is_smooth: ClassVar[bool] = False  # whether all the rows share in each of its counts
 
     @abstractmethod
     def held_out(self, sample: Sample) -> list[Floats]:

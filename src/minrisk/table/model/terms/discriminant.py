@@ -62,6 +62,7 @@ class Discriminant(WeightedTerm[Products]):
     scales: tuple[float, ...]
     axes: tuple[LevelAxis, ...]
     ridge: float
+    is_smooth = True
 
     @classmethod
     def plan(cls, sample: Sample, features: Sequence[int], axes: Sequence[LevelAxis]) -> Self:

@@ -132,6 +132,7 @@ class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
 
     pooling: float  # pseudo-counts per column
     ridge: float
+    is_smooth = True
 
     @classmethod
     def plan(cls, sample: Sample, features: Sequence[int]) -> Self:
