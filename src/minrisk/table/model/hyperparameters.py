@@ -112,7 +112,7 @@ class Interactions:
     penalty: Penalty = Penalty(10.0, 3.0)  # the best of many candidates looks better than it is
     pairs: Round = Round(40, bins=16, levels=16, width=0.08, pseudo_counts=10.0)
     triples: Round = Round(20, bins=8, levels=16, width=0.1, pseudo_counts=10.0)
-    fine_pairs: Round = Round(10, bins=32, levels=32, width=0.025, pseudo_counts=20.0)
+    fine_pairs: Round = Round(5, bins=32, levels=32, width=0.025, pseudo_counts=20.0)
     wide_pairs: Round = Round(8, 128, 1_024, width=0.005, pseudo_counts=10.0, max_cells=400_000)
     pairs_extended: int = 8  # to triples
     wide_columns: int = 12  # the strongest so many are crossed with those of many levels
@@ -171,8 +171,8 @@ class Boosting:
     min_columns: int = 4  # that a tree may test, whatever their share
     shortest: Pace = Pace(2**14, max_depth=8, learning_rate=0.24, subsample=0.4)
     longest: Pace = Pace(2**21, max_depth=12, learning_rate=0.6, subsample=0.15)
-    l2_regularization: float = 10.0  # added to a leaf's hessians: a leaf of few rows moves little
-    min_hessian_to_split: float = 2.0  # on either side: some ten or twenty rows
+    l2_regularization: float = 6.0  # added to a leaf's hessians: a leaf of few rows moves little
+    min_hessian_to_split: float = 0.5  # on either side: a few rows that are in doubt
     max_iter: int = 200  # rounds, of two trees each
     max_values: int = 400_000  # leaves times classes, over all trees: some 20 MB in a model's file
     n_iter_no_change: int = 5
@@ -348,14 +348,14 @@ class Hyperparameters:
         min_rows=400,
         min_rows_per_class=50,
         bins=100,
-        folds=3,
+        folds=5,
         head_start=0.0,
-        shortest=Pace(2**11, 6, 0.15, 0.5, 0.5),
-        longest=Pace(2**14, 8, 0.2, 0.5, 0.7),
-        l2_regularization=3.0,
-        min_hessian_to_split=0.5,
+        shortest=Pace(2**11, 6, 0.25, 0.6, 0.5),
+        longest=Pace(2**14, 8, 0.3, 0.5, 0.7),
+        l2_regularization=1.0,
+        min_hessian_to_split=0.1,
         max_iter=150,
-        n_iter_no_change=6,
+        n_iter_no_change=4,
         tol=1.5e-3,
     )
     blend: Blend = Blend()
