@@ -65,10 +65,10 @@ def arena(shared, models):
     scores = pl.read_csv(shared / "reference" / "arena-scores.csv")
     paths = sorted((shared / "data" / "arena").glob("*.parquet"))
     learners = OURS | PEERS
-    for name in models:  # so that compiling is not timed
-        for path in paths[:2]:
-            X, y = read(path)
-            learners[name](X[:7_000], y[:7_000])
+    for name in {*models} - {"bags", "catboost"}:  # so that compiling is not timed
+        for X, y in map(read, paths):
+            some = np.random.default_rng(0).permutation(len(y))[:7_000]
+            learners[name](X.iloc[some], y[some])
     results = {name: [] for name in learners if name in models or name in PEERS}
     print_header("Table", *(f"`{name}`" for name in results), *(f"Fit: `{n}`" for n in models))
     for path in paths:

@@ -3,8 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import product
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -21,7 +20,7 @@ from minrisk.table.model.forms.student_t import StudentT
 from minrisk.table.model.marginals import Marginals
 from minrisk.table.model.terms.base import Term, WeightedTerm, likeliest, tuning_rows, within
 
-_POOLINGS = (0.5, 8.0)  # pseudo-counts per column: each class its own shape, or nearly one shape
+_OWN_SHAPES, _NEARLY_ONE_SHAPE = 0.5, 8.0  # pseudo-counts per column
 _RIDGES = (1e-4, 0.01, 0.1)  # in variances: from trusting near-copies of a column to hardly any
 _COLLINEAR = 0.02  # of a column's variance: with more left unexplained, it tells something new
 _WEIGHTED_FREEDOM = 10.0  # tails heavy enough that one outlying number does not settle the class
@@ -139,8 +138,12 @@ class WeightedGaussian(CovarianceTerm, WeightedTerm[Scatter]):
         counts = Scatter.of(sample, sample.rows.select(features))
         term = cls(counts=counts, weights=(0.0,), features=tuple(features), pooling=0, ridge=0)
         few = tuning_rows(sample, len(features))
-        choices = [replace(term, pooling=p, ridge=r) for p, r in product(_POOLINGS, _RIDGES)]
-        return choices[likeliest(few, (choice._held_out(few) for choice in choices))]
+        read = cache(lambda choice: choice._held_out(few))
+        # One setting after the other chooses as well as all their combinations do.
+        choices = [replace(term, pooling=_OWN_SHAPES, ridge=ridge) for ridge in _RIDGES]
+        best = choices[likeliest(few, map(read, choices))]
+        choices = [best, replace(best, pooling=_NEARLY_ONE_SHAPE)]
+        return choices[likeliest(few, map(read, choices))]
 
     def _prior(self, columns: int) -> tuple[float, float]:
         return self.pooling * max(columns, 1), self.ridge
