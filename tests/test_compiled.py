@@ -79,3 +79,15 @@ def test_work_within_a_worker_stays_in_its_thread():
     before = compiled.cores()
     assert compiled.map_in_threads(nested, range(4)) == [(1, True)] * 4
     assert compiled.map_in_threads(lambda _: compiled.cores(), [0]) == [before]
+
+
+@pytest.mark.parametrize("at_once", [1, 2, 8])
+def test_started_work_is_done_once_and_comes_in_order(at_once):
+    done = []
+
+    def work(n):
+        done.append(n)
+        return n * n
+
+    assert compiled.start_in_threads(work, range(50), at_once)() == [n * n for n in range(50)]
+    assert sorted(done) == list(range(50))

@@ -170,21 +170,22 @@ def map_in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> 
 
 
 def start_in_threads(
-    work: Callable[[_Item], _Result], items: Iterable[_Item]
+    work: Callable[[_Item], _Result], items: Iterable[_Item], at_once: int = sys.maxsize
 ) -> Callable[[], list[_Result]]:
     """Start `work` on every item, on the cores that the caller leaves free.
 
     What is returned gives the results. It works on the items that no thread has begun.
     """
-    if cores() == 1:
+    if at_once == 1 or cores() == 1:
         return lambda: [*map(work, items)]
-    pool = ThreadPoolExecutor(cores() - 1, initializer=_become_worker)
+    pool = ThreadPoolExecutor(min(cores(), at_once) - 1, initializer=_become_worker)
     queued = [(pool.submit(work, item), item) for item in items]
     pool.shutdown(wait=False)
 
     def finish() -> list[_Result]:
-        own = {future: work(item) for future, item in reversed(queued) if future.cancel()}
-        return [own[future] if future in own else future.result() for future, _ in queued]
+        with one_blas_thread:
+            own = {future: work(item) for future, item in reversed(queued) if future.cancel()}
+            return [own[future] if future in own else future.result() for future, _ in queued]
 
     return finish
 

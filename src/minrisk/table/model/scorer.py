@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.compiled import cores, map_in_threads
+from minrisk.compiled import cores, start_in_threads
 from minrisk.table.features.rows import Features
 from minrisk.table.features.schema import Schema
 from minrisk.table.model.binner import Binner
@@ -25,7 +25,7 @@ from minrisk.table.model.slots import Slots
 
 _ROWS_IN_BLOCK = range(50, 4_000)  # many rows share the loading of each tree, and of each call
 _STEPS_IN_BLOCK = 2**23  # which bounds the sums and the scratch
-_STEPS_WORTH_A_THREAD = 400_000  # about half a millisecond
+_STEPS_WORTH_A_THREAD = 1_500_000  # about a millisecond; starting one takes a third of that
 
 
 class Scorer:
@@ -111,7 +111,7 @@ class Packed:
         count = math.ceil(len(rows) / size / threads)
         edges = np.linspace(0, len(rows), threads * count + 1, dtype=int).tolist()
         spans = [slice(*ends) for ends in pairwise(edges)]
-        map_in_threads(lambda n: [*map(score, spans[n::threads])], range(threads))
+        start_in_threads(score, spans, threads)()
         return found
 
     def sums(
