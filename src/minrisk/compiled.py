@@ -37,7 +37,7 @@ def kernel(function: _Function, allocates: bool = False) -> _Function:
     """
     import numba
 
-    options = _OPTIONS | {"_nrt": allocates}
+    options: dict[str, Any] = _OPTIONS | {"_nrt": allocates}
     try:
         compiled: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # a read-only install with no home folder has nowhere to cache
