@@ -27,9 +27,11 @@ def warn_of_dominated(costs: Costs, amounts: Mapping[str, Floats], rows: int) ->
     rivals = list(range(len(costs.actions)))
     for action in reversed(range(len(costs.actions))):  # a tie goes to the earlier
         others = [j for j in rivals if j != action]
+        if not others or (by_action[action] < by_action[others].min(axis=0)).any():
+            continue  # it is the cheapest where some class is certain
         pairs = sorted(combinations_with_replacement(others, 2), key=lambda pair: len(set(pair)))
         beaten = {pair: _is_matched(*by_action[[action, *pair]]) for pair in pairs}
-        if pairs and np.any(list(beaten.values()), axis=0).all():
+        if np.any(list(beaten.values()), axis=0).all():
             rivals.remove(action)
             best = dict.fromkeys(max(pairs, key=lambda pair: beaten[pair].sum()))
             where = f" in the first {counted(rows, 'row')}" if costs.columns else ""

@@ -93,9 +93,7 @@ class NumberAxis:
         return BinSearch([self.edges], [0])
 
     def place(self, rows: Features) -> Ints:
-        bins = np.empty((1, len(rows)), dtype=np.uint16)
-        self._search.fill(bins, rows.by_feature[self.feature][:, None])
-        return bins.ravel()
+        return self._search.place(rows.by_feature[self.feature])
 
     def smooth(self, counts: Floats, along: int, width: float) -> Floats:
         """Lend each bin its neighbours' counts, by a Gaussian kernel of peak 1 on the ranks."""
@@ -249,6 +247,12 @@ class BinSearch:
         self._starts = np.cumsum([0, *map(len, padded)])
         self._missing = np.array([len(each) + 1 for each in edges], dtype=np.int64)
         self._columns = np.array(columns, dtype=np.int64)
+
+    def place(self, values: Floats) -> Ints:
+        """The bins of one column's values, by a search that has one set of edges."""
+        bins = np.empty((1, len(values)), dtype=np.uint16)
+        self.fill(bins, values[:, None])
+        return bins.ravel()
 
     def fill(self, bins: Ints, numbers: Floats) -> None:
         """Write the bins of `numbers[row, column]` to the first rows of `bins[search, row]`."""

@@ -13,6 +13,7 @@ from minrisk.arrays import Floats, Ints, ratio, top_indices
 from minrisk.errors import figure, quoted
 from minrisk.table.features.rows import MISSING, Features
 from minrisk.table.features.spellings import level_names
+from minrisk.table.model.axes import BinSearch
 from minrisk.table.model.counts.moments import Moments
 from minrisk.table.model.counts.tally import Tally
 from minrisk.table.model.marginals import LevelCounts
@@ -75,12 +76,12 @@ class NumberProfile(Profile):
         table = fine @ np.eye(len(names) + 1)[groups]
         return cls(column, feature, [*names, BLANK], table, edges, fine, groups, cuts)
 
-    def fine_bins(self, values: Floats) -> Ints:
-        found = np.searchsorted(self.edges, values, side="right")
-        return np.where(np.isnan(values), len(self.edges) + 1, found)
+    @cached_property
+    def _search(self) -> BinSearch:
+        return BinSearch([self.edges.tolist()], [0])
 
     def bins(self, rows: Features) -> Ints:
-        return self.groups.take(self.fine_bins(rows.by_feature[self.feature]))
+        return self.groups.take(self._search.place(rows.by_feature[self.feature]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -49,17 +50,46 @@ class Histograms:
         return self.weight**2 / self.squares if self.weight else 0
 
 
+class _MomentShift(NamedTuple):
+    instability: float  # what it adds to the stability index
+    p_value: float
+    summary: str
+
+
 @dataclass(frozen=True, eq=False)
 class Change:
-    """One column of new rows, beside what the training rows lead one to expect."""
+    """One column of new rows, beside what the training rows lead one to expect.
+
+    Few columns move, so the tests and the words wait until they are asked for.
+    """
 
     profile: Profile
     expected: Floats  # each bin's share
     observed: Floats
+    counts: Floats  # [2, bin]: the same in rows
     index: float  # the population stability index
-    p_value: float
-    moved: bool
-    summary: str  # the largest difference, in words that follow the column's name
+    level: float  # a p-value under it is no chance
+    moments: _MomentShift | None
+
+    @cached_property
+    def p_value(self) -> float:
+        p_values, filled = [_g_test(self.counts)], self.counts[:, :-1]
+        if isinstance(self.profile, NumberProfile) and filled.any(axis=1).all():
+            p_values.append(_rank_test(filled))
+        if self.moments:
+            p_values.append(self.moments.p_value)
+        return min(min(p_values) * len(p_values), 1)
+
+    @property
+    def moved(self) -> bool:
+        return self.index >= LEAST_INDEX and self.p_value < self.level
+
+    @property
+    def summary(self) -> str:
+        """The largest difference, in words that follow the column's name."""
+        if self.moments and 2 * self.moments.instability >= self.index:
+            return self.moments.summary
+        return _summary(self.profile, self.expected, self.observed)
 
     def remains_in(self, after: Self) -> bool:
         """Whether an explanation of this change has failed, given the change that it leaves."""
@@ -132,7 +162,7 @@ class Stability:
 
 
 def _change(profile: Profile, seen: Floats, rows: float, mix: Floats, level: float) -> Change:
-    """`seen` is the mean of what the profile counts. A p-value under `level` is no chance."""
+    """`seen` is the mean of what the profile counts."""
     sizes, bins = profile.table.sum(axis=1), len(profile.names)
     mix = mix * (sizes > 0) if mix @ sizes else sizes
     mix = mix / mix.sum()
@@ -142,18 +172,12 @@ def _change(profile: Profile, seen: Floats, rows: float, mix: Floats, level: flo
         expected[-3:-1] += max(expected[-2] - observed[-2], 0) * np.array([1, -1])
     least = 0.5 / max(min(rows, trained), 1)  # half a row, in place of none
     logs = np.log(np.maximum(observed, least) / np.maximum(expected, least))
-    index, summary = float((observed - expected) @ logs), _summary(profile, expected, observed)
+    index, moments = float((observed - expected) @ logs), None
     counts = np.array([expected * trained, observed * rows])
-    p_values, filled = [_g_test(counts)], counts[:, :-1].sum(axis=1)
-    if isinstance(profile, NumberProfile) and filled.all():
-        p_values.append(_rank_test(counts[:, :-1]))
-    elif isinstance(profile, MomentProfile) and filled.all():
-        more, p_value, words = _moment_test(profile, means, seen, 1 / float((1 / filled).sum()))
-        index, summary = index + more, words if more >= index else summary
-        p_values.append(p_value)
-    p_value = min(min(p_values) * len(p_values), 1)
-    moved = p_value < level and index >= LEAST_INDEX
-    return Change(profile, expected, observed, index, p_value, moved, summary)
+    if isinstance(profile, MomentProfile) and (filled := counts[:, :-1].sum(axis=1)).all():
+        moments = _moment_test(profile, means, seen, 1 / float((1 / filled).sum()))
+        index += moments.instability
+    return Change(profile, expected, observed, counts, index, level, moments)
 
 
 def may_vary_by_class(model: Model, feature: int) -> bool:
@@ -190,8 +214,8 @@ def _rank_test(counts: Floats) -> float:
 
 def _moment_test(
     profile: MomentProfile, expected: Floats, observed: Floats, rows: float
-) -> tuple[float, float, str]:
-    """The index, p-value and words of a shifted mean, or of a number that has stopped varying."""
+) -> _MomentShift:
+    """The test of a shifted mean, or of a number that has stopped varying."""
     (was, before), (now, after) = ((each[2:] / each[0]).tolist() for each in (expected, observed))
     before, after, gap = max(before - was**2, 1e-12), after - now**2, now - was
     old_mean, new_mean = (round(profile.centre + profile.scale * each, 12) for each in (was, now))
@@ -202,8 +226,11 @@ def _moment_test(
         reach = float(abs((profile.extent - profile.centre) / profile.scale - now).max())
         chance = math.exp(-rows * min((before + gap**2) / reach**2, 1))
         if (p_value := min(p_value, chance)) < _UNEXPLAINED:
-            return _CONSTANT_INDEX, p_value, f"is always {new}, and varied in training"
-    return 2 * gap**2 / (before + abs(after)), p_value, f"averages {new}, against {old} in training"
+            return _MomentShift(
+                _CONSTANT_INDEX, p_value, f"is always {new}, and varied in training"
+            )
+    instability = 2 * gap**2 / (before + abs(after))
+    return _MomentShift(instability, p_value, f"averages {new}, against {old} in training")
 
 
 def _above(z: float) -> float:
