@@ -219,6 +219,12 @@ def test_hostile_names_stay_text(minrisk):
     assert (cell.value, cell.data_type) == ("=1+1", "s")
 
 
+def test_a_shard_tells_of_its_caps_price_once(minrisk):
+    minrisk(*FIT, "--model", "naive", "--max-error", "bad", "20%")
+    said = minrisk("fit", "loans.csv", "--like", "model.json", "-o", "shard.json").err
+    assert said.count("To keep the error on 'bad' under 20%") == 1
+
+
 @pytest.mark.parametrize("model", ["auto", "naive", "gaussian"])
 def test_update_and_merge_agree(minrisk, model):
     minrisk(*FIT, "--model", model)

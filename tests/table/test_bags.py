@@ -140,6 +140,11 @@ def test_shards_merge_to_the_update_however_they_are_cut(clf):
     assert_allclose(merged.predict_proba(more.drop("y")), updated.predict_proba(more.drop("y")))
 
 
+def test_a_refused_merge_names_the_bags(clf):
+    with pytest.raises(MinriskError, match=r"models of 4 bags and of 0 bags.*--like"):
+        clf.merge(BayesClassifier("counts").fit(table(100), "y"))
+
+
 def test_each_bags_dataset_is_what_the_update_counts_for_it():
     model, more = bagged(colours(300))._model, dataset_of(colours(80, 1), "y", np.arange(80) % 4)
     counts = ClassCounts.of(more, model.classes)

@@ -61,8 +61,9 @@ def run(arguments: argparse.Namespace) -> None:
         model = (_fit_like if arguments.like else _fit)(arguments, report)
     with locked(arguments.output):  # or an update that is under way would undo this
         api.save(model, arguments.output)
-    for price in model.prices:
-        note(price.wording(Costs(model.loss, model.classes, arms=model.arms)))
+    if not arguments.like:  # which, as an update does, has told of any new price
+        for price in model.prices:
+            note(price.wording(Costs(model.loss, model.classes, arms=model.arms)))
     note(f"Learned {tables.size_of(model)}, and wrote {arguments.output}.")
 
 

@@ -14,7 +14,7 @@ from minrisk.arrays import Floats
 from minrisk.decision import Loss, class_priors
 from minrisk.decision.prices import LAPSED, Price, still_valid
 from minrisk.decision.unit_costs import UnitCosts
-from minrisk.errors import MinriskError, listed, quoted, warn
+from minrisk.errors import MinriskError, counted, listed, quoted, warn
 from minrisk.files import match_columns
 from minrisk.table.data.decay import Decay
 from minrisk.table.data.labels import Label, joined, warn_of_lookalikes
@@ -381,6 +381,9 @@ class Model:
                 f"Cannot merge a model of the kind {quoted(self.kind)} with one of the kind "
                 f"{quoted(other.kind)}. {_SHARE_A_PLAN}"
             )
+        if len(self.bags) != len(other.bags):
+            sizes = (counted(len(each.bags), "bag") for each in (self, other))
+            raise MinriskError(f"Cannot merge models of {' and of '.join(sizes)}. {_SHARE_A_PLAN}")
         if self.target and other.target and not match_columns([self.target], [other.target]):
             raise MinriskError(
                 f"Cannot merge a model of {quoted(self.target)} with one of {quoted(other.target)}."
