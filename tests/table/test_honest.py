@@ -132,4 +132,5 @@ def test_a_date_that_tells_nothing_may_go_on_unremarked(seed):
     y = random.logistic(size=1_000) < 3 * size
     table = pl.DataFrame({"opened": first + random.integers(0, 730, 1_000), "size": size})
     later = table.head(300).with_columns(opened=first + np.arange(740, 1040))
-    assert (BayesClassifier().fit(table, y).decide(later)["decision"] == y[:300]).mean() > 0.75
+    decided = BayesClassifier().fit(table, y).decide(later)["decision"].to_numpy()
+    assert (decided == y[:300]).mean() > 0.75
